@@ -1,0 +1,103 @@
+// Package model is the vocabulary that the runner and the wire adapters share:
+// a conversation, a request for its next reply, and how that can fail.
+//
+// A [Provider] only translates and sends. Money, retries of broken streams and
+// fallback belong to the meter, which is the only holder of providers.
+package model
+
+import (
+	"context"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Provider asks one model for its next reply. It is safe for concurrent use.
+type Provider interface {
+	// Generate returns a whole reply or an error, never half of one. A failure
+	// of the provider or the network is an [*Error].
+	Generate(ctx context.Context, req *Request) (*Reply, error)
+}
+
+// Request is everything that a model sees. Within an epoch, System and Tools
+// stay the same and Messages only grows.
+type Request struct {
+	System string
+	Tools  []ToolSpec
+	// Messages start with the user's. Several of one role may follow each
+	// other, and the results of a reply's calls come directly after it, one
+	// message each, in the order of the calls.
+	Messages []*Message
+	// MaxTokens bounds the reply, reasoning included.
+	MaxTokens int
+	// Effort is low, medium, high, max, or empty for the model's default.
+	Effort string
+	// CacheKey is the same for all requests of a conversation. It is empty for
+	// a one-off request, which is not worth a cache write.
+	CacheKey string
+
+	// OnText, if set, receives each piece of the reply's text as it arrives.
+	// It may block for as long as the reader of the events is slow.
+	OnText func(delta string)
+	// OnNotice, if set, hears of a retry or of a tool that had to be dropped.
+	OnNotice func(code, text string)
+}
+
+// ToolSpec declares a tool to a model.
+type ToolSpec struct {
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments, an object.
+	Schema []byte
+}
+
+// Stop says why a reply ended.
+type Stop string
+
+// The ways that a reply ends.
+const (
+	// Finished is a whole reply, with or without calls.
+	Finished Stop = "finished"
+	// Truncated is a reply cut by MaxTokens. It holds no partial call.
+	Truncated Stop = "truncated"
+	// Refused is a reply that the provider's filters ended.
+	Refused Stop = "refused"
+)
+
+// Reply is a model's answer to a [Request].
+type Reply struct {
+	Message *Message
+	Stop    Stop
+	// Tokens is nil when the provider reported no usage.
+	Tokens *streamio.Tokens
+}
+
+// Fault classes an [Error] by what the caller should do about it.
+type Fault int
+
+// The faults.
+const (
+	// Rejected will fail again: a bad key, model or request.
+	Rejected Fault = iota
+	// Unavailable is still failing after the transport's retries, and cost
+	// nothing. Another model may work.
+	Unavailable
+	// Broken was accepted and then cut, cancelled or left silent. It may have
+	// been billed, and is worth another try.
+	Broken
+	// TooLong does not fit the model's context window.
+	TooLong
+)
+
+// Error is a failed call of a model.
+type Error struct {
+	Fault Fault
+	// Err has the provider's own words and the remedy.
+	Err error
+	// Tokens is the usage that a broken stream had reported, if any.
+	Tokens *streamio.Tokens
+	// Received counts the bytes of text, reasoning and arguments that it sent.
+	Received int
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }

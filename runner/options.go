@@ -1,0 +1,77 @@
+// Package runner runs a Blitz session inside a Go program.
+//
+// [Open] a session, [Session.Send] it inputs, and call [Session.Run] or range
+// over [Session.Events]. These are the inputs and events of the JSON lines, so
+// a program can do exactly what a pipe can. A session never touches the
+// process's working directory, environment or signals: many can share one.
+package runner
+
+import (
+	"io/fs"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/tool"
+)
+
+// Config describes one run. Only Dir and Env are required; what is left empty
+// comes from the settings and then from the defaults.
+type Config struct {
+	// Dir is the workspace, an absolute path. AddDirs are further writable roots.
+	Dir     string
+	AddDirs []string
+	// Env is the environment as NAME=value. Keys and BLITZ_HOME are read from
+	// it, and commands get it without its credentials.
+	Env []string
+	// Secrets are further values to keep out of events, logs and requests.
+	Secrets []string
+	// Project, if set, is read for the project's settings and instructions in
+	// place of Dir.
+	Project      fs.FS
+	TrustProject bool
+	// Version is reported in the session line.
+	Version string
+
+	Model, FallbackModel, Effort, PriceAs string
+	// Record is a file that the model's replies are saved to, as a script.
+	Record string
+	// AppendSystemPrompt is added to the agent's instructions.
+	AppendSystemPrompt string
+	// Tools are offered beside the built-in ones, and pass the same gate.
+	Tools []tool.Tool
+
+	// MaxCostUSD, Timeout and MaxTurns cap the whole run. Zero keeps the default.
+	MaxCostUSD float64
+	Timeout    time.Duration
+	MaxTurns   int
+	// JSONSchema is a schema, or the path of one, that each answer must meet.
+	JSONSchema string
+	// Verify are commands that must exit 0 for a turn to succeed.
+	Verify []string
+
+	PermissionMode string
+	Allow, Deny    []string
+	// Attended says that someone answers approvals and questions until the
+	// input is closed. Otherwise, what would ask is denied.
+	Attended bool
+	// ApprovalTimeout denies a request that has waited so long. Zero is never.
+	ApprovalTimeout  time.Duration
+	PauseForApproval bool
+
+	AllowNetwork bool
+	AllowHosts   []string
+	PassEnv      []string
+	Expose       []string
+	// BlockedPaths are closed to tools and commands, beside the default ones.
+	BlockedPaths []string
+
+	// Resume is the id or name of a stored session; Continue takes the
+	// workspace's latest. With Fork, the run goes on in a copy of it.
+	Resume         string
+	Continue, Fork bool
+	Name           string
+	// Ephemeral keeps the session off the disk. The audit log is still written.
+	Ephemeral bool
+
+	// PartialText asks for text deltas as well as whole texts.
+	PartialText bool
+}

@@ -1,0 +1,26 @@
+// Package permission decides whether a call may run, from its described
+// [Effect], the rules and the mode. It never runs anything itself.
+package permission
+
+// An Effect describes what a call would do. Rules, hooks and approvals read
+// only this, so a new tool needs no policy code.
+type Effect struct {
+	// Tool is the tool's name. The gate fills it in.
+	Tool string
+	// Reads, Writes and Deletes are absolute paths with their links resolved.
+	// A search reads the folder that it starts from.
+	Reads, Writes, Deletes []string
+	// Command is shell text, run in the workspace.
+	Command string
+	// Host is a web host that the call contacts.
+	Host string
+	// Search is the provider of a web search.
+	Search string
+	// MCP is "server:tool".
+	MCP string
+	// Skill and Agent name what the call activates or starts.
+	Skill, Agent string
+	// Unknown marks a call that may change things in ways that are not
+	// described here, such as a tool of another program.
+	Unknown bool
+}

@@ -1,0 +1,64 @@
+// Package tool says what a tool is. The tools themselves are in the packages
+// below it, and every call of one passes the gate.
+package tool
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
+)
+
+// MaxOutput is the most text, in bytes, that one call gives the model. A tool
+// cuts its own output to fit and says how to get the rest; the gate cuts
+// whatever is still longer.
+const MaxOutput = 30_000
+
+// A Tool is something that a model can call.
+type Tool struct {
+	model.ToolSpec
+	// Plan turns arguments that met the schema into an action. It changes
+	// nothing and reveals no file's content: the rules have not been read yet.
+	Plan func(args []byte) (*Action, error)
+}
+
+// An Action is one call, described and ready to run.
+type Action struct {
+	Effect permission.Effect
+	// Detail is the call in a few words, for people: its command, path or pattern.
+	Detail string
+	// Preview, if set, returns the diff that Run would apply. It is called only
+	// before an approval, and Run then refuses files that changed meanwhile.
+	Preview func() (diff string, err error)
+	// Run does the work, and returns soon after ctx ends. An error's text goes
+	// to the model, unless it is a *streamio.Failure, which also ends the turn.
+	Run func(ctx context.Context) (Result, error)
+}
+
+// Result is what a call gives the model.
+type Result struct {
+	Output string
+	Images []model.Image
+	// IsError marks a failure that has output worth reading.
+	IsError bool
+	// ExitCode is set for a command that ran to its end.
+	ExitCode *int
+}
+
+// New makes a tool whose arguments are decoded into A. The schema is written
+// out, not derived, because every byte of it is paid for on every step.
+func New[A any](name, description, schema string, plan func(A) (*Action, error)) Tool {
+	return Tool{
+		ToolSpec: model.ToolSpec{Name: name, Description: description, Schema: []byte(schema)},
+		Plan: func(raw []byte) (*Action, error) {
+			var args A
+			if err := json.Unmarshal(raw, &args); err != nil {
+				return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
+			}
+			return plan(args)
+		},
+	}
+}

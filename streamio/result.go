@@ -1,0 +1,117 @@
+package streamio
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Status says how a turn or a run ended.
+type Status string
+
+// The statuses. [Status.ExitCode] groups them.
+const (
+	Success       Status = "success"
+	Failed        Status = "error"
+	InvalidOutput Status = "invalid_output"
+	VerifyFailed  Status = "verify_failed"
+	GoalUnmet     Status = "goal_unmet"
+	Stuck         Status = "stuck"
+	UsageError    Status = "usage_error"
+	MaxCost       Status = "max_cost"
+	Timeout       Status = "timeout"
+	MaxTurns      Status = "max_turns"
+	Blocked       Status = "blocked"
+	NeedsApproval Status = "needs_approval"
+	Interrupted   Status = "interrupted"
+)
+
+var exitCodes = map[Status]int{
+	Success: 0,
+	Failed:  1, InvalidOutput: 1, VerifyFailed: 1, GoalUnmet: 1, Stuck: 1,
+	UsageError: 2,
+	MaxCost:    3, Timeout: 3, MaxTurns: 3,
+	Blocked: 4, NeedsApproval: 4,
+	Interrupted: 130,
+}
+
+// ExitCode is the process's exit code for a status. SIGTERM makes 143 of 130.
+func (s Status) ExitCode() int { return exitCodes[s] }
+
+// Result ends a turn, or a run that failed outside a turn.
+type Result struct {
+	Header
+	ID               string          `json:"id,omitempty" jsonschema:"the id of the user line"`
+	SessionID        string          `json:"session_id,omitempty"`
+	Status           Status          `json:"status"`
+	IsError          bool            `json:"is_error"`
+	ExitCode         int             `json:"exit_code"`
+	Result           string          `json:"result" jsonschema:"the agent's last text"`
+	StructuredResult json.RawMessage `json:"structured_result,omitempty"`
+	Error            string          `json:"error,omitempty"`
+	DurationMS       int64           `json:"duration_ms"`
+	CostUSD          *float64        `json:"cost_usd" jsonschema:"this turn's; null when a price is unknown"`
+	TotalCostUSD     *float64        `json:"total_cost_usd" jsonschema:"the session's"`
+	Usage            TurnUsage       `json:"usage"`
+	FilesChanged     []string        `json:"files_changed"`
+	Denials          []Denial        `json:"denials"`
+	Steered          []string        `json:"steered,omitempty" jsonschema:"the ids of user lines that joined this turn"`
+	Verified         []Verification  `json:"verified,omitempty" jsonschema:"the last run of each --verify command"`
+}
+
+// TurnUsage sums a turn's model calls.
+type TurnUsage struct {
+	Tokens
+	ModelCalls int `json:"model_calls"`
+}
+
+// Denial is a call that was refused.
+type Denial struct {
+	Tool   string          `json:"tool"`
+	CallID string          `json:"call_id,omitempty"`
+	Args   json.RawMessage `json:"args,omitempty"`
+	Detail string          `json:"detail"`
+	Reason string          `json:"reason"`
+	Remedy string          `json:"remedy,omitempty" jsonschema:"the flag that would allow the call"`
+}
+
+// Verification is the outcome of one --verify command.
+type Verification struct {
+	Command  string `json:"command"`
+	ExitCode int    `json:"exit_code"`
+	Output   string `json:"output,omitempty" jsonschema:"what a failing command printed, bounded"`
+}
+
+// A Failure is an error that knows the status that it ends a turn with.
+// Any other error ends one as [Failed].
+type Failure struct {
+	Status Status
+	// Code replaces the status's exit code when it is not zero.
+	Code int
+	Err  error
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Fail makes a [*Failure] with a formatted message.
+func Fail(status Status, format string, args ...any) error {
+	return &Failure{Status: status, Err: fmt.Errorf(format, args...)}
+}
+
+// NewResult returns the result line for a turn or a run that ended with err,
+// which is nil for a success.
+func NewResult(err error) *Result {
+	r := &Result{Status: Success, CostUSD: new(0.0), TotalCostUSD: new(0.0), FilesChanged: []string{}, Denials: []Denial{}}
+	if err == nil {
+		return r
+	}
+	failure, ok := errors.AsType[*Failure](err)
+	if !ok {
+		failure = &Failure{Status: Failed}
+	}
+	r.Status, r.IsError, r.Error = failure.Status, true, err.Error()
+	r.ExitCode = cmp.Or(failure.Code, failure.Status.ExitCode())
+	return r
+}
