@@ -1,0 +1,164 @@
+package streamio
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-json"
+)
+
+// ErrUnknownEvent is what [DecodeEvent] returns for a type that it does not
+// know. Readers skip such a line.
+var ErrUnknownEvent = errors.New("unknown type of output line")
+
+// DecodeEvent parses one output line.
+func DecodeEvent(line []byte) (Event, error) {
+	kind, err := typeOf(line)
+	if err != nil {
+		return nil, err
+	}
+	for _, event := range newEvents() {
+		if event.Kind() == kind {
+			return event, json.Unmarshal(line, event)
+		}
+	}
+	return nil, fmt.Errorf("%w: %q", ErrUnknownEvent, kind)
+}
+
+// EncodeInput returns an input's line, without the newline.
+func EncodeInput(input Input) ([]byte, error) {
+	fields, err := json.Marshal(input)
+	if err != nil {
+		return nil, err
+	}
+	line := fmt.Appendf(nil, `{"type":%q`, input.Kind())
+	if len(fields) > len("{}") {
+		line = append(line, ',')
+	}
+	return append(line, fields[1:]...), nil
+}
+
+func typeOf(line []byte) (string, error) {
+	var head struct {
+		Type string `json:"type"`
+	}
+	err := json.Unmarshal(line, &head)
+	return head.Type, err
+}
+
+func badLine(format string, args ...any) *LineError {
+	return &LineError{Code: "bad_line", Message: fmt.Sprintf(format, args...)}
+}
+
+func decodeInput(line []byte) (Input, *LineError) {
+	const example = `write one object a line, such as {"type":"user","text":"Fix the build."}`
+	if bytes.IndexByte(line, 0) >= 0 {
+		return nil, badLine("the line holds NUL bytes, as UTF-16 does; send UTF-8")
+	}
+	kind, err := typeOf(line)
+	if err != nil {
+		return nil, badLine("the line is not a JSON object (%v); %s", err, example)
+	}
+	if kind == "" {
+		return nil, badLine("the line has no type; %s", example)
+	}
+	var known []string
+	for _, input := range newInputs() {
+		if known = append(known, input.Kind()); !strings.EqualFold(input.Kind(), kind) {
+			continue
+		}
+		if err := json.Unmarshal(line, input); err != nil {
+			return nil, badLine("the %s line cannot be read: %v; `blitz schema` lists its fields", input.Kind(), err)
+		}
+		return input, complete(input, line)
+	}
+	return nil, &LineError{Code: "unknown_type", Message: fmt.Sprintf("%.40q is not a type of input line; use one of %s", kind, strings.Join(known, ", "))}
+}
+
+// complete resolves the other spellings that a line may use, and checks what
+// its Go type cannot.
+func complete(input Input, line []byte) *LineError {
+	switch in := input.(type) {
+	case *User:
+		return in.complete(line)
+	case *Approval:
+		in.Args = withoutNull(in.Args)
+		if in.Decision = Decision(strings.ToLower(string(in.Decision))); in.Decision == "allow" {
+			in.Decision = Once
+		}
+		if in.ID == "" || (in.Decision != Once && in.Decision != ForSession && in.Decision != Always && in.Decision != Deny) {
+			return badLine("an approval needs the request's id, and a decision of once, session, always or deny")
+		}
+	case *Answer:
+		if in.ID == "" || in.Answer == nil {
+			return badLine("an answer needs the question's id, and an answer that is a string or a list of strings")
+		}
+	case *Command:
+		if in.Name == "" {
+			return badLine("a command needs a name; the command help lists them")
+		}
+	}
+	return nil
+}
+
+func withoutNull(value []byte) []byte {
+	if string(value) == "null" {
+		return nil
+	}
+	return value
+}
+
+func (u *User) complete(line []byte) *LineError {
+	u.JSONSchema = withoutNull(u.JSONSchema)
+	if u.Text == "" {
+		if err := u.readMessage(line); err != nil {
+			return badLine("the message cannot be read: %v", err)
+		}
+	}
+	if strings.TrimSpace(u.Text) == "" && len(u.Images) == 0 {
+		return badLine(`a user line needs a prompt in "text"`)
+	}
+	if u.Limits.MaxCostUSD < 0 || u.Limits.MaxTurns < 0 {
+		return badLine("a limit cannot be negative; leave it out to set none")
+	}
+	return nil
+}
+
+// readMessage takes the prompt from message.content, which is a string or a
+// list of text and image blocks, as in Anthropic's API.
+func (u *User) readMessage(line []byte) error {
+	var outer struct {
+		Message struct {
+			Content json.RawMessage `json:"content"`
+		} `json:"message"`
+	}
+	if err := json.Unmarshal(line, &outer); err != nil || outer.Message.Content == nil {
+		return err
+	}
+	if isString(outer.Message.Content) {
+		return json.Unmarshal(outer.Message.Content, &u.Text)
+	}
+	var blocks []struct {
+		Type   string `json:"type"`
+		Text   string `json:"text"`
+		Source Image  `json:"source"`
+	}
+	if err := json.Unmarshal(outer.Message.Content, &blocks); err != nil {
+		return err
+	}
+	var texts []string
+	for _, block := range blocks {
+		switch {
+		case block.Type == "text":
+			texts = append(texts, block.Text)
+		case block.Type == "image" && len(block.Source.Data) > 0:
+			u.Images = append(u.Images, block.Source)
+		default:
+			return fmt.Errorf("a block of type %.40q is neither text nor a base64 image", block.Type)
+		}
+	}
+	u.Text = strings.Join(texts, "\n\n")
+	return nil
+}
