@@ -1,0 +1,157 @@
+package pathpolicy
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const globMarks = `*?[{\`
+
+// A Pattern is a glob over paths, written as in .gitignore: one with no slash
+// is a name at any depth, and any other starts at "/", at "~/" or in a base
+// folder. A pattern that matches a folder matches all that is in it.
+type Pattern struct {
+	text string
+	// dir is the literal start of the pattern, kept apart from glob so that a
+	// folder with a glob's characters in its name stays literal.
+	dir, glob string
+	isName    bool
+}
+
+// CheckPattern says what is wrong with a pattern, if anything.
+func CheckPattern(text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return errors.New("the path is empty")
+	case !doublestar.ValidatePattern(filepath.ToSlash(text)):
+		return fmt.Errorf("%q is not a valid glob: close each [ and {, or put a backslash before it", text)
+	case text[0] == '!':
+		return fmt.Errorf(`%q: patterns cannot be negated; for a name that starts with "!", write ./%s`, text, text)
+	case strings.HasPrefix(text, "$"):
+		return fmt.Errorf("%q: variables are not expanded; write ~/ or the whole path", text)
+	case text[0] == '~' && text != "~" && !strings.HasPrefix(filepath.ToSlash(text), "~/"):
+		return fmt.Errorf(`%q: only ~/ is expanded; write the whole path, or ./%s for a file of that name`, text, text)
+	}
+	return nil
+}
+
+// Compile anchors a pattern that passed [CheckPattern]. It reads no file.
+func Compile(text, home, base string) Pattern {
+	glob := filepath.ToSlash(text)
+	switch name := strings.TrimSuffix(glob, "/"); {
+	case name == "~" || strings.HasPrefix(glob, "~/"):
+		base, glob = home, glob[1:]
+	case filepath.IsAbs(text) || glob[0] == '/':
+		volume := filepath.VolumeName(text)
+		base, glob = volume+"/", glob[len(volume):]
+	case !strings.Contains(name, "/") && name != "." && name != "..":
+		return Pattern{text: text, dir: normal(base), glob: normal(name), isName: true}
+	}
+	literal, rest := glob, ""
+	if mark := strings.IndexAny(glob, globMarks); mark >= 0 {
+		cut := strings.LastIndexByte(glob[:mark], '/') + 1
+		literal, rest = glob[:cut], strings.TrimSuffix(glob[cut:], "/")
+	}
+	if rest == "**" {
+		rest = ""
+	}
+	return Pattern{text: text, dir: normal(filepath.Join(base, literal)), glob: normal(rest)}
+}
+
+// Escape returns a pattern that matches only the given path.
+func Escape(name string) string {
+	var pattern strings.Builder
+	for _, c := range []byte(filepath.ToSlash(name)) {
+		if strings.IndexByte(globMarks+"]}", c) >= 0 {
+			pattern.WriteByte('\\')
+		}
+		pattern.WriteByte(c)
+	}
+	return pattern.String()
+}
+
+// IsName reports whether the pattern is a name at any depth.
+func (p Pattern) IsName() bool { return p.isName }
+
+// Resolved returns the pattern with the links in its literal start followed,
+// which is how it must be spelt to match a resolved path.
+func (p Pattern) Resolved() Pattern {
+	p.dir = normal(Resolve(p.dir))
+	return p
+}
+
+// Match reports whether the pattern covers a clean, absolute path.
+func (p Pattern) Match(abs string) bool { return p.match(normal(abs)) }
+
+func (p Pattern) match(abs string) bool {
+	rel, inside := below(p.dir, abs)
+	if p.isName {
+		if !inside {
+			rel = abs
+		}
+		for name := range strings.SplitSeq(rel, "/") {
+			if doublestar.MatchUnvalidated(p.glob, name) {
+				return true
+			}
+		}
+		return false
+	}
+	if !inside || p.glob == "" {
+		return inside
+	}
+	for rel != "" {
+		if doublestar.MatchUnvalidated(p.glob, rel) {
+			return true
+		}
+		rel = rel[:max(0, strings.LastIndexByte(rel, '/'))]
+	}
+	return false
+}
+
+// Resolve follows the links in as much of an absolute path as exists.
+func Resolve(abs string) string {
+	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(abs)
+	if parent == abs {
+		return abs
+	}
+	return filepath.Join(Resolve(parent), filepath.Base(abs))
+}
+
+// Within reports whether a clean, absolute path is dir or lies below it.
+func Within(dir, abs string) bool {
+	_, inside := below(normal(dir), normal(abs))
+	return inside
+}
+
+// below returns abs relative to dir. Both are in normal form.
+func below(dir, abs string) (rel string, inside bool) {
+	rest, ok := strings.CutPrefix(abs, strings.TrimSuffix(dir, "/"))
+	if !ok || rest == "" {
+		return "", ok
+	}
+	return rest[1:], rest[0] == '/'
+}
+
+// normal is the spelling in which paths are compared: with forward slashes,
+// and in lower case where file systems ignore case by default.
+func normal(name string) string {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return strings.ToLower(filepath.ToSlash(name))
+	}
+	return name
+}
+
+// existing lists the paths that an anchored pattern names now.
+func (p Pattern) existing() []string {
+	found, _ := doublestar.FilepathGlob(path.Join(Escape(p.dir), p.glob)) // a bad pattern was refused earlier
+	return found
+}

@@ -1,0 +1,312 @@
+// Package pathpolicy says which paths are blocked and which are protected.
+//
+// A blocked path holds secrets: no tool or command may read or write it. A
+// protected path decides what runs or what is allowed: it may be read, but a
+// change to it needs someone's approval.
+//
+// Paths given to a [Policy] are clean and absolute, with their links resolved.
+// A Policy never changes and is safe for concurrent use.
+package pathpolicy
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Config describes a session's folders and the user's additions to the defaults.
+type Config struct {
+	Home, BlitzHome string
+	// Roots are the workspace and then any further writable folders, with
+	// their links resolved.
+	Roots []string
+	// Blocked are patterns, relative to each root.
+	Blocked []string
+	// Exposed are paths or globs, relative to the workspace, that are not blocked.
+	Exposed []string
+	// Protected are files or folders, relative to the workspace.
+	Protected []string
+}
+
+// A Policy answers for one session.
+type Policy struct {
+	config Config
+	// The tables follow links, so they are made on first use, not at start-up.
+	tables func() *tables
+}
+
+type tables struct {
+	// zones are the roots, innermost first, and last the rest of the machine.
+	zones     []zone
+	exposed   []Pattern
+	protected []Pattern
+	// keys is the user's settings file, which nothing exposes.
+	keys string
+}
+
+// A zone is a folder with the blocked patterns that can apply inside it.
+type zone struct {
+	dir     string
+	blocked []Pattern
+}
+
+// New checks the patterns. It reads no file.
+func New(config Config) (*Policy, error) {
+	if len(config.Roots) == 0 {
+		return nil, errors.New("a path policy needs a workspace")
+	}
+	for _, text := range slices.Concat(config.Blocked, config.Exposed) {
+		if err := CheckPattern(text); err != nil {
+			return nil, err
+		}
+		if text[0] == '~' && config.Home == "" {
+			return nil, fmt.Errorf("%q needs a home folder: set HOME, or write the whole path", text)
+		}
+	}
+	p := &Policy{config: config}
+	p.tables = sync.OnceValue(p.makeTables)
+	return p, nil
+}
+
+func (p *Policy) makeTables() *tables {
+	t := &tables{}
+	c := p.config
+	var blocked []Pattern
+	for _, text := range credentialStores() {
+		if c.Home != "" || text[0] != '~' {
+			blocked = withResolved(blocked, Compile(text, c.Home, ""))
+		}
+	}
+	if c.BlitzHome != "" {
+		blocked = withResolved(blocked, Pattern{text: "BLITZ_HOME", dir: normal(p.abs(c.BlitzHome))})
+		t.keys = normal(Resolve(filepath.Join(p.abs(c.BlitzHome), ".env.toml")))
+		t.protected = withResolved(t.protected, Pattern{dir: normal(p.abs(c.BlitzHome))})
+	}
+	for _, text := range c.Blocked {
+		for _, root := range c.Roots {
+			blocked = withResolved(blocked, Compile(text, c.Home, root))
+		}
+	}
+	for _, text := range c.Exposed {
+		if Compile(text, c.Home, "").isName {
+			text = "./" + text
+		}
+		t.exposed = withResolved(t.exposed, Compile(text, c.Home, c.Roots[0]))
+	}
+	for _, name := range p.ProtectedPaths() {
+		t.protected = withResolved(t.protected, Pattern{dir: normal(name)})
+	}
+	for _, root := range c.Roots {
+		t.zones = append(t.zones, rootZone(normal(root), blocked))
+	}
+	slices.SortFunc(t.zones, func(a, b zone) int { return len(b.dir) - len(a.dir) })
+	t.zones = append(t.zones, zone{blocked: blocked})
+	return t
+}
+
+// rootZone keeps the patterns that can match in a root. One that covers a
+// folder above it is left out: the user chose to work there.
+func rootZone(root string, blocked []Pattern) zone {
+	z := zone{dir: root}
+	for _, pattern := range blocked {
+		var applies bool
+		switch {
+		case pattern.isName:
+			applies = pattern.dir == root
+		case Within(root, pattern.dir):
+			applies = true
+		default:
+			applies = Within(pattern.dir, root) && !pattern.Match(filepath.Dir(root))
+		}
+		if applies {
+			z.blocked = append(z.blocked, pattern)
+		}
+	}
+	return z
+}
+
+func withResolved(patterns []Pattern, pattern Pattern) []Pattern {
+	for _, spelling := range []Pattern{pattern, pattern.Resolved()} {
+		if !slices.Contains(patterns, spelling) {
+			patterns = append(patterns, spelling)
+		}
+	}
+	return patterns
+}
+
+func (p *Policy) abs(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(p.config.Roots[0], name)
+}
+
+func (t *tables) zoneOf(abs string) (z *zone, rel string) {
+	last := len(t.zones) - 1
+	for i := range t.zones[:last] {
+		if rel, inside := below(t.zones[i].dir, abs); inside {
+			return &t.zones[i], rel
+		}
+	}
+	return &t.zones[last], abs
+}
+
+// Blocked reports whether a path is closed, and by which pattern. A folder
+// that holds an exposed path is itself open, so that a walk can reach that
+// path; the rest of what it holds stays closed.
+func (p *Policy) Blocked(abs string) (pattern string, ok bool) {
+	t := p.tables()
+	abs = normal(abs)
+	if abs == t.keys {
+		return "BLITZ_HOME", true
+	}
+	if pattern = t.closedBy(abs); pattern == "" {
+		return "", false
+	}
+	for _, exposed := range t.exposed {
+		if exposed.match(abs) || Within(abs, exposed.dir) {
+			return "", false
+		}
+	}
+	return pattern, true
+}
+
+func (t *tables) closedBy(abs string) string {
+	z, _ := t.zoneOf(abs)
+	for i := range z.blocked {
+		if z.blocked[i].match(abs) {
+			return z.blocked[i].text
+		}
+	}
+	return secretFile(abs)
+}
+
+// Protected reports whether a change to the path could run code outside the
+// sandbox or alter a later session's policy.
+func (p *Policy) Protected(abs string) bool {
+	t := p.tables()
+	abs = normal(abs)
+	z, rel := t.zoneOf(abs)
+	for name := range strings.SplitSeq(rel, "/") {
+		if name == ".git" || slices.Contains(policyNames(), name) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(t.protected, func(pattern Pattern) bool {
+		holdsRoot := z.dir != "" && z.dir != pattern.dir && pattern.match(z.dir)
+		return !holdsRoot && pattern.match(abs)
+	})
+}
+
+// policyNames are protected at any depth, since a later run may start there.
+func policyNames() []string {
+	return []string{".blitz", ".agents", ".claude", ".mcp.json", ".husky", ".githooks", ".gitconfig"}
+}
+
+// ProtectedPaths lists the protected files and folders at the top of each root
+// and those of [Config.Protected], whether or not they exist. Of a .git folder
+// it names only the hooks and the configuration, since git must write the rest.
+func (p *Policy) ProtectedPaths() []string {
+	var paths []string
+	for _, root := range p.config.Roots {
+		for _, name := range append(policyNames(), ".git/hooks", ".git/config", ".git/config.worktree") {
+			paths = append(paths, filepath.Join(root, name))
+		}
+	}
+	for _, name := range p.config.Protected {
+		paths = append(paths, p.abs(name))
+	}
+	return paths
+}
+
+// Outside lists the blocked files and folders that exist outside the roots,
+// resolved and sorted. None of them holds another, a root or an exposed path,
+// so each can be hidden whole. Files that are blocked by name are looked for
+// in the home folder and in the folders above each root.
+func (p *Policy) Outside() []string {
+	t := p.tables()
+	var found []string
+	for _, name := range p.outsideCandidates() {
+		found = p.appendClosed(found, name)
+	}
+	if t.keys != "" {
+		found = p.appendClosed(found, t.keys)
+	}
+	slices.Sort(found)
+	found = slices.Compact(found)
+	return slices.DeleteFunc(slices.Clone(found), func(name string) bool {
+		return slices.ContainsFunc(found, func(dir string) bool { return dir != name && Within(dir, name) })
+	})
+}
+
+func (p *Policy) outsideCandidates() []string {
+	var names, dirs []string
+	zones := p.tables().zones
+	for _, pattern := range zones[len(zones)-1].blocked {
+		if !pattern.isName && (pattern.glob == "" || !p.inRoots(pattern.dir)) {
+			names = append(names, pattern.existing()...)
+		}
+	}
+	if home := p.config.Home; home != "" {
+		dirs = append(dirs, home)
+		for _, name := range mixedFiles() {
+			names = append(names, filepath.Join(home, name))
+		}
+	}
+	for _, root := range p.config.Roots {
+		for dir := root; dir != filepath.Dir(dir); {
+			dir = filepath.Dir(dir)
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		for _, name := range children(dir) {
+			if _, blocked := p.Blocked(name); blocked {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// appendClosed adds a path if it is blocked. In place of a folder that leads
+// to something open, it adds the entries beside the way there.
+func (p *Policy) appendClosed(found []string, name string) []string {
+	resolved, err := filepath.EvalSymlinks(name)
+	if err != nil || p.inRoots(resolved) {
+		return found
+	}
+	t := p.tables()
+	leadsOn := slices.ContainsFunc(p.config.Roots, func(root string) bool { return Within(resolved, root) }) ||
+		slices.ContainsFunc(t.exposed, func(e Pattern) bool { return Within(resolved, e.dir) })
+	if !leadsOn {
+		if _, blocked := p.Blocked(name); blocked {
+			found = append(found, resolved)
+		}
+		return found
+	}
+	for _, child := range children(resolved) {
+		if !Within(Resolve(child), resolved) { // a link that leads back up would never end
+			found = p.appendClosed(found, child)
+		}
+	}
+	return found
+}
+
+func (p *Policy) inRoots(abs string) bool {
+	return slices.ContainsFunc(p.config.Roots, func(root string) bool { return Within(root, abs) })
+}
+
+func children(dir string) []string {
+	entries, _ := os.ReadDir(dir) // what cannot be listed here cannot be listed by a command
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = filepath.Join(dir, entry.Name())
+	}
+	return names
+}
