@@ -1,0 +1,111 @@
+package secret
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/goccy/go-json"
+)
+
+// Learn makes the values in an exposed file known. It reads .env, INI, TOML
+// and YAML lines, JSON, .netrc, PEM blocks, and a file that is just a token.
+func (m *Masker) Learn(content []byte) {
+	var found []known
+	for _, field := range fields(strings.TrimPrefix(string(content), "\ufeff")) {
+		found = append(found, forms(field.name, field.value)...)
+	}
+	m.add(found)
+}
+
+type field struct{ name, value string }
+
+// fields returns what may be secret in a text. Where a line can be read in two
+// ways, it returns both.
+func fields(text string) []field {
+	var found []field
+	var document any
+	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Unmarshal([]byte(text), &document) == nil {
+		return jsonFields(nil, "", document)
+	}
+	for line := range strings.Lines(text) {
+		line = strings.TrimPrefix(strings.TrimSpace(line), "export ")
+		uncommented := strings.TrimLeft(line, "#; \t")
+		name, value, isPair := cutPair(uncommented)
+		switch words := strings.Fields(uncommented); {
+		case isPair:
+			found = appendValue(found, name, value)
+		case uncommented != line, strings.HasPrefix(line, "["), strings.HasSuffix(line, ":"):
+			// Prose or a heading.
+		case len(words) == 1:
+			found = appendValue(found, "", strings.TrimRight(line, `"'`))
+		default:
+			for i := 1; i < len(words); i++ {
+				if words[i-1] == "password" {
+					found = appendValue(found, "password", words[i])
+				}
+			}
+		}
+	}
+	return found
+}
+
+// cutPair splits "name=value" and "name: value", but not a URL or padded base64.
+func cutPair(line string) (name, value string, ok bool) {
+	name, value, ok = strings.Cut(line, "=")
+	if before, after, colon := strings.Cut(line, ": "); colon && len(before) < len(name) {
+		name, value, ok = before, after, true
+	}
+	name = strings.Trim(name, "\"'- \t")
+	padding := strings.Trim(value, `="'`) == "" && !strings.Contains(name, "_") && name != strings.ToUpper(name)
+	return name, strings.TrimSpace(value), ok && !padding && !strings.Contains(name, " ") && !strings.Contains(name, "://")
+}
+
+func appendValue(found []field, name, value string) []field {
+	readings := []string{value}
+	if value != "" && strings.ContainsRune("\"'`", rune(value[0])) {
+		inside, _, _ := strings.Cut(value[1:], value[:1])
+		if end := strings.LastIndexByte(value, value[0]); end > 0 && strings.HasSuffix(inside, `\`) {
+			inside = value[1:end]
+		}
+		readings = []string{inside, strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\$`, `$`).Replace(inside)}
+	} else if before, _, commented := strings.Cut(value, " #"); commented {
+		readings = []string{strings.TrimSpace(before)}
+	}
+	if strings.Contains(value, `\n`) {
+		readings = append(readings, strings.Split(readings[0], `\n`)...)
+	}
+	for _, reading := range readings {
+		if !public(reading) {
+			found = append(found, field{name, reading})
+		}
+	}
+	return found
+}
+
+func jsonFields(found []field, name string, value any) []field {
+	switch value := value.(type) {
+	case string:
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); !public(line) {
+				found = append(found, field{name, line})
+			}
+		}
+	case []any:
+		for _, item := range value {
+			found = jsonFields(found, name, item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			found = jsonFields(found, key, item)
+		}
+	}
+	return found
+}
+
+// public recognises PEM armour and a server's bare address, which source code
+// holds too.
+func public(value string) bool {
+	address, err := url.Parse(value)
+	return strings.HasPrefix(value, "-----") && !strings.Contains(value, `\n`) && len(value) < 48 ||
+		err == nil && address.Host != "" && address.User == nil && len(address.Path) < shortest && address.RawQuery == ""
+}
