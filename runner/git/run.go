@@ -96,6 +96,9 @@ func confine(args []string) ([]string, error) {
 		return slices.Insert(slices.Clone(args), 1, "--ignore-submodules=dirty"), nil
 	case "checkout":
 		return slices.Insert(slices.Clone(args), 1, "--quiet"), nil
+	case "config":
+		// Without --file it sees only the private configuration.
+		return args, nil
 	case "apply", "cat-file", "check-attr", "check-ignore", "check-ref-format", "checkout-index", "commit-tree", "diff-tree",
 		"fetch", "for-each-ref", "hash-object", "log", "ls-files", "ls-remote", "ls-tree", "merge-base", "mktree", "push",
 		"read-tree", "rev-list", "rev-parse", "show", "symbolic-ref", "update-index", "update-ref", "write-tree":
