@@ -1,0 +1,116 @@
+// Package transcript stores a session as an append-only log, one JSON line an
+// entry.
+//
+// Everything else is a view of the log: the same fold serves a live session
+// and a resumed one, so the two cannot disagree. What costs money or has side
+// effects is written before it happens. A torn last line is dropped; damage
+// anywhere else is a [*DamageError], and the file is left as it is.
+package transcript
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// Format is the version of the stored format that this package writes.
+const Format = 1
+
+// An Entry is one line of the log. Beside ID and Time it has one field set.
+type Entry struct {
+	// ID is the line's number, from 1.
+	ID   int       `json:"id"`
+	Time time.Time `json:"time"`
+
+	Session    *Identity      `json:"session,omitempty"`
+	Epoch      *Epoch         `json:"epoch,omitempty"`
+	Turn       *Prompt        `json:"turn,omitempty"`
+	Message    *model.Message `json:"message,omitempty"`
+	Reserve    *Reservation   `json:"reserve,omitempty"`
+	Settle     *Settlement    `json:"settle,omitempty"`
+	Request    *Request       `json:"request,omitempty"`
+	Tasks      *TaskList      `json:"tasks,omitempty"`
+	Checkpoint *Checkpoint    `json:"checkpoint,omitempty"`
+	Compact    *Compaction    `json:"compact,omitempty"`
+	// Start is the id of a call that is about to run.
+	Start string `json:"start,omitempty"`
+	// Closed is the id of a request that no longer waits.
+	Closed string `json:"closed,omitempty"`
+	// End is the status that the latest turn ended with.
+	End streamio.Status `json:"end,omitempty"`
+	// Rewind is the id of a Turn entry. The conversation is again what it was
+	// before that entry; spend, numbering and checkpoints stay.
+	Rewind int `json:"rewind,omitempty"`
+	// Undo is the id of a Turn entry whose changes to files, and those of all
+	// later turns, were taken back.
+	Undo int `json:"undo,omitempty"`
+}
+
+// Identity is the first entry. A later one renames, moves or forks the session.
+type Identity struct {
+	Format    int    `json:"format"`
+	ID        string `json:"id"`
+	Name      string `json:"name,omitempty"`
+	Workspace string `json:"workspace"`
+}
+
+// An Epoch is a stretch in which each request extends the one before it. A new
+// one makes all earlier signed reasoning stale.
+type Epoch struct {
+	// Fingerprint covers the model, the tools and the instructions.
+	Fingerprint string `json:"fingerprint"`
+	Model       string `json:"model"`
+	System      string `json:"system"`
+}
+
+// A Prompt starts a turn.
+type Prompt struct {
+	// ID is the id of the user line.
+	ID      string          `json:"id,omitempty"`
+	Message *model.Message  `json:"message"`
+	Schema  json.RawMessage `json:"schema,omitempty"`
+}
+
+// A Reservation is the most that a model call can cost. If the process dies
+// before the call is settled, the session is charged all of it.
+type Reservation struct {
+	CostUSD *float64 `json:"cost_usd"`
+}
+
+// A Settlement is what a model call did cost.
+type Settlement struct {
+	// Reservation is the id of the entry that it replaces.
+	Reservation int             `json:"reservation"`
+	Model       string          `json:"model"`
+	Tokens      streamio.Tokens `json:"tokens"`
+	CostUSD     *float64        `json:"cost_usd"`
+}
+
+// A Request is an approval or a question that a call waits for.
+type Request struct {
+	ID     string `json:"id"`
+	CallID string `json:"call_id"`
+}
+
+// TaskList replaces the agent's task list.
+type TaskList struct {
+	Tasks []streamio.Task `json:"tasks"`
+}
+
+// A Checkpoint is the workspace's files before the latest turn's first change,
+// or at its end.
+type Checkpoint struct {
+	ID        string `json:"id"`
+	Workspace string `json:"workspace"`
+	AtEnd     bool   `json:"at_end,omitempty"`
+}
+
+// A Compaction shortens the messages from index From up to To. It replaces
+// them with Summary or, if there is none, drops their tool output.
+type Compaction struct {
+	From    int    `json:"from"`
+	To      int    `json:"to"`
+	Summary string `json:"summary,omitempty"`
+}

@@ -1,0 +1,220 @@
+package transcript
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+// A medium holds a log's lines: a session's folder, or memory.
+type medium interface {
+	append(line []byte) error
+	read() ([]byte, error)
+	// describe keeps the summary that listings read.
+	describe(Info)
+	path() string
+	close() error
+}
+
+// A Log is an open session, with this process as its one writer. It is safe
+// for concurrent use.
+type Log struct {
+	mu     sync.Mutex
+	medium medium
+	state  State
+	lines  int
+	line   bytes.Buffer
+	err    error
+}
+
+// InMemory starts a session that is never stored. It goes on from a history,
+// which may be empty.
+func InMemory(from *History, identity Identity) *Log {
+	log := &Log{medium: &memory{from.raw}, state: from.State, lines: from.lines}
+	identity.Format, identity.ID = Format, newID()
+	_ = log.Append(Entry{Session: &identity}) // Memory does not fail.
+	return log
+}
+
+// Append writes an entry. After one failed write, all later ones fail too, so
+// that nothing is done that the log cannot record.
+func (l *Log) Append(entry Entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.append(&entry)
+}
+
+func (l *Log) append(entry *Entry) error {
+	entry.ID, entry.Time = l.lines+1, time.Now().UTC().Truncate(time.Millisecond)
+	// The state moves on even when the disk does not, so costs stay true.
+	if err := l.state.apply(entry, false); err != nil {
+		return fmt.Errorf("recording the session: %w", err)
+	}
+	l.lines++
+	if l.err != nil {
+		return l.err
+	}
+	l.line.Reset()
+	encoder := json.NewEncoder(&l.line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(entry)
+	if err == nil {
+		err = l.medium.append(l.line.Bytes())
+	}
+	if err != nil {
+		l.err = fmt.Errorf("the session cannot be saved: %w; free some space and resume it, or use --no-session-persistence", err)
+	} else if entry.Session != nil || entry.Turn != nil || entry.End != "" {
+		l.medium.describe(l.state.Info())
+	}
+	return l.err
+}
+
+// Reserve records the worst cost of a model call, and returns the entry's id.
+func (l *Log) Reserve(costUSD *float64) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	entry := &Entry{Reserve: &Reservation{costUSD}}
+	err := l.append(entry)
+	return entry.ID, err
+}
+
+// Reply records a model's message, after giving its calls their ids.
+func (l *Log) Reply(message *model.Message, callKind string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, call := range message.Calls() {
+		call.ID = l.nextID(callKind)
+		// Some servers number each reply's calls from zero, or not at all.
+		for n := l.state.numbers[callKind]; !plainID(call.WireID) || l.state.wireIDs[call.WireID]; n++ {
+			call.WireID = fmt.Sprintf("call%05d", n)
+		}
+		l.state.wireIDs[call.WireID] = true
+	}
+	return l.append(&Entry{Message: message})
+}
+
+func plainID(id string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	return id != "" && len(id) <= 40 && strings.Trim(id, allowed) == ""
+}
+
+func (l *Log) nextID(kind string) string {
+	l.state.numbers[kind]++
+	return kind + "-" + strconv.Itoa(l.state.numbers[kind])
+}
+
+// Ask records that a call waits for a request of a kind, approval or question,
+// and returns its id. A call that was already waiting keeps the id that it had.
+func (l *Log) Ask(kind, callID string) (string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, open := range l.state.Open {
+		if open.Call.ID == callID && strings.HasPrefix(open.Request, kind+"-") {
+			return open.Request, nil
+		}
+	}
+	id := l.nextID(kind)
+	return id, l.append(&Entry{Request: &Request{ID: id, CallID: callID}})
+}
+
+// Answerable reports whether the request with this id waits, or is yet to come.
+func (l *Log) Answerable(id string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	kind, digits, _ := strings.Cut(id, "-")
+	n, err := strconv.Atoi(digits)
+	return err == nil && strconv.Itoa(n) == digits &&
+		(n > l.state.numbers[kind] || slices.ContainsFunc(l.state.Open, func(open OpenCall) bool { return open.Request == id }))
+}
+
+// Messages returns the conversation and its revision. It costs the same
+// however long the conversation is.
+func (l *Log) Messages() ([]*model.Message, int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clip(l.state.Messages), l.state.Revision
+}
+
+// State returns a copy of the state, which later entries do not change.
+func (l *Log) State() *State {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	state := l.state
+	state.Open, state.Turns, state.Changes = slices.Clone(state.Open), slices.Clone(state.Turns), slices.Clone(state.Changes)
+	state.Spend.reserved = maps.Clone(state.Spend.reserved)
+	return &state
+}
+
+// History reads the whole log back.
+func (l *Log) History() (*History, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.history()
+}
+
+func (l *Log) history() (*History, error) {
+	data, err := l.medium.read()
+	if err != nil {
+		return nil, err
+	}
+	return parse(l.medium.path(), data)
+}
+
+// Rewind takes the conversation back to before the turn that began at entry.
+func (l *Log) Rewind(entry int) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.append(&Entry{Rewind: entry}); err != nil {
+		return err
+	}
+	history, err := l.history()
+	if err != nil {
+		l.err = err
+		return err
+	}
+	history.State.Revision = l.state.Revision + 1
+	l.state = history.State
+	l.medium.describe(l.state.Info())
+	return nil
+}
+
+// Path is the log's file, or "" for a session in memory.
+func (l *Log) Path() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.medium.path()
+}
+
+// Err returns the failed write that stopped the log, if any.
+func (l *Log) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// Close lets another process open the session.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.medium.close()
+}
+
+type memory struct{ lines []byte }
+
+func (m *memory) append(line []byte) error {
+	m.lines = append(m.lines, line...)
+	return nil
+}
+func (m *memory) read() ([]byte, error) { return m.lines, nil }
+func (*memory) describe(Info)           {}
+func (*memory) path() string            { return "" }
+func (*memory) close() error            { return nil }

@@ -1,0 +1,77 @@
+package transcript
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+// keptOutput is the longest tool output that is not worth dropping.
+const keptOutput = 200
+
+func (s *State) compact(c *Compaction) error {
+	if c.From < 0 || c.From > c.To || c.To > len(s.Messages) || len(s.Open) > 0 {
+		return errors.New("a compaction does not fit the conversation")
+	}
+	middle := WithoutOutput(s.Messages[c.From:c.To])
+	if c.Summary != "" {
+		if !CanCut(s.Messages, c.From) || !CanCut(s.Messages, c.To) {
+			return errors.New("a summary parts a call from its result")
+		}
+		middle = []*model.Message{model.UserText(c.Summary)}
+		for i := range s.Turns {
+			if turn := &s.Turns[i]; turn.Index >= c.To {
+				turn.Index += 1 - (c.To - c.From)
+			} else if turn.Index >= c.From {
+				turn.Index = -1
+			}
+		}
+	}
+	// Signed reasoning is tied to all that came before it.
+	s.replace(slices.Concat(s.Messages[:c.From], withoutReasoning(slices.Concat(middle, s.Messages[c.To:]))))
+	return nil
+}
+
+// CanCut reports whether a cut before messages[i] keeps each call with its result.
+func CanCut(messages []*model.Message, i int) bool {
+	return i == len(messages) || messages[i].Blocks[0].Result == nil
+}
+
+// WithoutOutput returns the messages with long tool output and the images of
+// results replaced by a remark.
+func WithoutOutput(messages []*model.Message) []*model.Message {
+	shorter := slices.Clone(messages)
+	for i, message := range messages {
+		result := message.Blocks[0].Result
+		if result == nil || (len(result.Output) <= keptOutput && len(result.Images) == 0) {
+			continue
+		}
+		dropped := *result
+		dropped.Output, dropped.Images = fmt.Sprintf("[%d bytes of output dropped to save context]", len(result.Output)), nil
+		shorter[i] = &model.Message{Role: message.Role, Blocks: []model.Block{{Result: &dropped}}}
+	}
+	return shorter
+}
+
+// withoutReasoning keeps every message in its place, since compactions and
+// turns refer to places. A reply is only ever stored with text or a call.
+func withoutReasoning(messages []*model.Message) []*model.Message {
+	plain := slices.Clone(messages)
+	for i, message := range messages {
+		if !slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return b.Opaque != nil }) {
+			continue
+		}
+		var blocks []model.Block
+		for _, block := range message.Blocks {
+			if block.Opaque = nil; block.Text != "" || block.Call != nil || block.Image != nil {
+				blocks = append(blocks, block)
+			}
+		}
+		if len(blocks) > 0 {
+			plain[i] = &model.Message{Role: message.Role, Blocks: blocks}
+		}
+	}
+	return plain
+}

@@ -1,0 +1,194 @@
+package transcript
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// State is what a log's entries add up to.
+type State struct {
+	Identity         Identity
+	Created, Updated time.Time
+	Epoch            Epoch
+	// Messages is the conversation as the model sees it. Messages are only ever
+	// appended to this slice; any other change replaces it.
+	Messages []*model.Message
+	// Revision counts the changes to Messages that were not appends.
+	Revision int
+	// Open holds the calls of the latest reply, until all have results.
+	Open  []OpenCall
+	Tasks []streamio.Task
+	Turns []Turn
+	// Changes lists the turns that may have changed files, oldest first.
+	Changes []Change
+	Spend   Spend
+
+	// numbers holds the highest N of the ids of the form kind-N, by kind.
+	numbers map[string]int
+	wireIDs map[string]bool
+}
+
+// An OpenCall is a call whose reply is not fully answered yet.
+type OpenCall struct {
+	Call *model.Call
+	// Request is the id of the approval or question that it waits for.
+	Request string
+	Started bool
+	Result  *model.Message
+}
+
+// A Turn is a prompt of the conversation.
+type Turn struct {
+	// Entry is the id of the entry that began it.
+	Entry  int
+	Time   time.Time
+	Prompt Prompt
+	// Index is the prompt's place in Messages, or -1 once it is summarised.
+	Index int
+	// Status is empty for a turn that never ended.
+	Status streamio.Status
+}
+
+// A Change is a turn's pair of checkpoints. After is empty if the run was
+// killed before the turn ended.
+type Change struct {
+	Turn          int
+	Workspace     string
+	Before, After string
+}
+
+// apply folds in one entry. An entry that a later rewind took back is dead:
+// only what it cost, used up or did to files still counts.
+func (s *State) apply(e *Entry, dead bool) error {
+	s.account(e)
+	switch {
+	case dead:
+		return nil
+	case e.Epoch != nil:
+		s.Epoch = *e.Epoch
+		s.replace(withoutReasoning(s.Messages))
+	case e.Turn != nil:
+		if e.Turn.Message == nil {
+			return errors.New("a turn has no prompt")
+		}
+		s.Turns = append(s.Turns, Turn{Entry: e.ID, Time: e.Time, Prompt: *e.Turn, Index: len(s.Messages)})
+		return s.add(e.Turn.Message)
+	case e.Message != nil:
+		return s.add(e.Message)
+	case e.Tasks != nil:
+		s.Tasks = e.Tasks.Tasks
+	case e.Compact != nil:
+		return s.compact(e.Compact)
+	case e.End != "" && len(s.Turns) > 0:
+		s.Turns[len(s.Turns)-1].Status = e.End
+	default:
+		s.track(e)
+	}
+	return nil
+}
+
+func (s *State) account(e *Entry) {
+	if s.Updated = e.Time; e.ID == 1 {
+		s.Created, s.numbers, s.wireIDs = e.Time, map[string]int{}, map[string]bool{}
+	}
+	switch {
+	case e.Session != nil:
+		s.Identity = *e.Session
+	case e.Reserve != nil:
+		s.Spend.reserve(e.ID, e.Reserve)
+	case e.Settle != nil:
+		s.Spend.settle(e.Settle)
+	case e.Request != nil:
+		s.useID(e.Request.ID)
+	case e.Message != nil:
+		for _, call := range e.Message.Calls() {
+			s.useID(call.ID)
+			s.wireIDs[call.WireID] = true
+		}
+	case e.Turn != nil:
+		s.numbers["turn"] = e.ID
+	case e.Checkpoint != nil && !e.Checkpoint.AtEnd:
+		s.Changes = append(s.Changes, Change{Turn: s.numbers["turn"], Workspace: e.Checkpoint.Workspace, Before: e.Checkpoint.ID})
+	case e.Checkpoint != nil && len(s.Changes) > 0:
+		s.Changes[len(s.Changes)-1].After = e.Checkpoint.ID
+	case e.Undo != 0:
+		s.Changes = slices.DeleteFunc(s.Changes, func(c Change) bool { return c.Turn >= e.Undo })
+	}
+}
+
+func (s *State) useID(id string) {
+	kind, digits, _ := strings.Cut(id, "-")
+	if n, err := strconv.Atoi(digits); err == nil {
+		s.numbers[kind] = max(s.numbers[kind], n)
+	}
+}
+
+// track follows an open call through its request and its start.
+func (s *State) track(e *Entry) {
+	for i := range s.Open {
+		switch open := &s.Open[i]; {
+		case e.Start == open.Call.ID:
+			open.Started = true
+		case e.Request != nil && e.Request.CallID == open.Call.ID:
+			open.Request = e.Request.ID
+		case e.Closed != "" && e.Closed == open.Request:
+			open.Request = ""
+		}
+	}
+}
+
+// add appends a message. Results wait in Open until all are there, because
+// they finish in any order and providers want them in the order of the calls.
+func (s *State) add(message *model.Message) error {
+	if len(message.Blocks) == 0 {
+		return errors.New("a message is empty")
+	}
+	result := message.Blocks[0].Result
+	if result == nil {
+		if len(s.Open) > 0 {
+			return errors.New("a message comes between a call and its result")
+		}
+		s.Messages = append(s.Messages, message)
+		for _, call := range message.Calls() {
+			s.Open = append(s.Open, OpenCall{Call: call})
+		}
+		return nil
+	}
+	i := slices.IndexFunc(s.Open, func(open OpenCall) bool { return open.Call.ID == result.ID && open.Result == nil })
+	if i < 0 {
+		return fmt.Errorf("the result of %s answers no open call", result.ID)
+	}
+	s.Open[i].Result, s.Open[i].Request = message, ""
+	if !slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Result == nil }) {
+		for _, open := range s.Open {
+			s.Messages = append(s.Messages, open.Result)
+		}
+		s.Open = nil
+	}
+	return nil
+}
+
+func (s *State) replace(messages []*model.Message) {
+	s.Messages = messages
+	s.Revision++
+}
+
+// Waiting reports whether a call waits for an approval or an answer.
+func (s *State) Waiting() bool {
+	return slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Request != "" })
+}
+
+// LastTurn returns the latest turn, or a zero one.
+func (s *State) LastTurn() Turn {
+	if len(s.Turns) == 0 {
+		return Turn{}
+	}
+	return s.Turns[len(s.Turns)-1]
+}
