@@ -3,9 +3,11 @@ package pathpolicy
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -79,6 +81,14 @@ func Escape(name string) string {
 // IsName reports whether the pattern is a name at any depth.
 func (p Pattern) IsName() bool { return p.isName }
 
+// Start is the deepest path that the pattern spells out in full.
+func (p Pattern) Start() string {
+	if p.isName && !strings.ContainsAny(p.glob, globMarks) {
+		return filepath.Join(p.dir, p.glob)
+	}
+	return filepath.FromSlash(p.dir)
+}
+
 // Resolved returns the pattern with the links in its literal start followed,
 // which is how it must be spelt to match a resolved path.
 func (p Pattern) Resolved() Pattern {
@@ -114,16 +124,31 @@ func (p Pattern) match(abs string) bool {
 	return false
 }
 
-// Resolve follows the links in as much of an absolute path as exists.
+// Resolve follows the links in as much of an absolute path as exists, and a
+// link whose target does not exist yet: a write would create that target.
 func Resolve(abs string) string {
-	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
-		return resolved
+	const maxLinks = 40
+	var missing []string
+	for links := 0; ; {
+		resolved, err := filepath.EvalSymlinks(abs)
+		// Split, unlike Dir, leaves "link/.." for the file system to answer.
+		dir, name := filepath.Split(strings.TrimRight(abs, "/"+string(filepath.Separator)))
+		if err != nil && dir == "" {
+			resolved, err = abs, nil
+		}
+		if err == nil {
+			slices.Reverse(missing)
+			return filepath.Join(resolved, filepath.Join(missing...))
+		}
+		switch target, err := os.Readlink(dir + name); {
+		case err != nil || links == maxLinks:
+			abs, missing = dir, append(missing, name)
+		case filepath.IsAbs(target):
+			abs, links = target, links+1
+		default:
+			abs, links = dir+target, links+1
+		}
 	}
-	parent := filepath.Dir(abs)
-	if parent == abs {
-		return abs
-	}
-	return filepath.Join(Resolve(parent), filepath.Base(abs))
 }
 
 // Within reports whether a clean, absolute path is dir or lies below it.

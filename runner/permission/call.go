@@ -1,0 +1,142 @@
+package permission
+
+import (
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/permission/shellscan"
+)
+
+// A call is an effect taken apart. Each part must be allowed by itself.
+type call struct {
+	tool    string
+	unknown bool
+	script  *shellscan.Script
+	parts   []part
+}
+
+type part struct {
+	kind kind
+	// value is a path, a host or a name. A path that is not known is "".
+	value     string
+	protected bool
+	ofCommand bool
+	// program is the call of a shell part. It is nil for shell code that only a
+	// rule for every command covers.
+	program *shellscan.Call
+	reading shellscan.Reading
+}
+
+func (p *Policy) split(effect Effect) *call {
+	c := &call{tool: effect.Tool, unknown: effect.Unknown}
+	add := func(k kind, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				c.parts = append(c.parts, part{kind: k, value: value})
+			}
+		}
+	}
+	add(readKind, effect.Reads...)
+	add(writeKind, effect.Writes...)
+	add(deleteKind, effect.Deletes...)
+	host := effect.Host
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	add(webKind, hostName(host))
+	add(searchKind, effect.Search)
+	add(mcpKind, effect.MCP)
+	add(skillKind, effect.Skill)
+	add(agentKind, effect.Agent)
+	if effect.Unknown && effect.MCP == "" {
+		add(toolKind, effect.Tool)
+	}
+	if effect.Command != "" {
+		c.script = shellscan.Scan(effect.Command, p.config.Roots[0], p.config.Home)
+		c.parts = append(c.parts, commandParts(c.script)...)
+	}
+	for i, part := range c.parts {
+		c.parts[i].protected = part.changesFile() && part.value != "" && p.config.Paths.Protected(part.value)
+	}
+	return c
+}
+
+func commandParts(script *shellscan.Script) []part {
+	var parts []part
+	resolved := map[string]string{"": ""}
+	resolve := func(name string) string {
+		if _, seen := resolved[name]; !seen {
+			resolved[name] = pathpolicy.Resolve(name)
+		}
+		return resolved[name]
+	}
+	for i, program := range script.Calls {
+		if program.OnlyWraps() {
+			continue
+		}
+		reading := program.Reading()
+		for j, name := range reading.Paths {
+			reading.Paths[j] = resolve(name)
+		}
+		parts = append(parts, part{kind: shellKind, ofCommand: true, program: &script.Calls[i], reading: reading})
+	}
+	if script.Evaluates {
+		parts = append(parts, part{kind: shellKind, ofCommand: true})
+	}
+	for _, redirect := range script.Redirects {
+		opened := part{kind: readKind, ofCommand: true, value: resolve(redirect.Path)}
+		if redirect.Writes {
+			opened.kind = writeKind
+		}
+		parts = append(parts, opened)
+	}
+	return parts
+}
+
+func (p part) changesFile() bool { return p.kind == writeKind || p.kind == deleteKind }
+
+func (c *call) unreadable() bool { return c.script != nil && c.script.Unreadable != "" }
+
+func (c *call) readOnly() bool {
+	return !c.unknown && !c.unreadable() && !slices.ContainsFunc(c.parts, func(p part) bool {
+		return p.changesFile() || p.kind == shellKind && !p.reading.Inert
+	})
+}
+
+// ruleFor returns a rule that would cover the part, and whether it covers
+// little else.
+func (p *Policy) ruleFor(part part) (rule string, narrow bool) {
+	switch {
+	case part.program != nil:
+		pattern, narrow := part.program.Pattern()
+		return fmt.Sprintf("shell(%s)", pattern), narrow
+	case part.value == "":
+		return "shell(*)", false
+	case part.kind == toolKind:
+		return part.value, true
+	}
+	name := part.value
+	if part.kind.isPath() {
+		if name = p.shorten(name); !filepath.IsAbs(name) && (!strings.Contains(name, "/") || strings.IndexAny(name, "~!$ ") == 0) {
+			name = "./" + name
+		}
+	}
+	pattern := strings.NewReplacer("(", `\(`, ")", `\)`).Replace(pathpolicy.Escape(name))
+	return fmt.Sprintf("%s(%s)", part.kind, pattern), true
+}
+
+// shorten makes a path in the workspace relative to it.
+func (p *Policy) shorten(abs string) string {
+	if rel, err := filepath.Rel(p.config.Roots[0], abs); err == nil && filepath.IsLocal(rel) {
+		return filepath.ToSlash(rel)
+	}
+	return abs
+}
+
+func (p *Policy) inRoots(abs string) bool {
+	return slices.ContainsFunc(p.config.Roots, func(root string) bool { return pathpolicy.Within(root, abs) })
+}

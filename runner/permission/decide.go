@@ -1,0 +1,226 @@
+package permission
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An Outcome is what happens to a call.
+type Outcome string
+
+// The outcomes. Review sends the call to auto mode's judge; no rule has it.
+const (
+	Allow  Outcome = "allow"
+	Ask    Outcome = "ask"
+	Deny   Outcome = "deny"
+	Review Outcome = "review"
+)
+
+// A Verdict is an outcome and its grounds.
+type Verdict struct {
+	Outcome Outcome `json:"outcome"`
+	// Forced says that an ask rule or a protected path calls for a person's
+	// answer. Neither a hook nor the judge may give it.
+	Forced bool   `json:"forced,omitempty"`
+	Reason string `json:"reason"`
+	// Rules are what approving for the session, or always, would add. There are
+	// none when no narrow rule would settle the call: approval then counts once.
+	Rules []string `json:"rules,omitempty"`
+	// Remedy holds the flags that would allow the call, quoted for a shell. It
+	// is empty when no flag would.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Denied reports whether a deny rule or a blocked path stops the call. Nothing
+// overrides that, so it is asked before hooks run.
+func (p *Policy) Denied(effect Effect) (Verdict, bool) {
+	_, rules := p.state()
+	if effect.Command != "" && !slices.ContainsFunc(rules, func(r Rule) bool { return r.Outcome == Deny }) {
+		effect.Command = "" // spare the parse
+	}
+	return p.denied(rules, p.split(effect))
+}
+
+func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
+	if reason, found := firstMatch(rules, Deny, c); found {
+		return Verdict{Outcome: Deny, Reason: reason}, true
+	}
+	for _, part := range c.parts {
+		// Outside the roots, and in commands, the workspace and the sandbox refuse.
+		if !part.kind.isPath() || part.ofCommand || !p.inRoots(part.value) {
+			continue
+		}
+		if pattern, blocked := p.config.Paths.Blocked(part.value); blocked {
+			name := p.shorten(part.value)
+			return Verdict{Outcome: Deny, Reason: fmt.Sprintf("%s is a blocked path (%s)", name, pattern), Remedy: "--expose " + quote(name)}, true
+		}
+	}
+	return Verdict{}, false
+}
+
+func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bool) {
+	for _, rule := range rules {
+		if rule.Outcome != outcome {
+			continue
+		}
+		switch doubt, matches := rule.touches(c); {
+		case matches && doubt == "":
+			return rule.String(), true
+		case matches && !found:
+			reason, found = rule.String()+", since "+doubt, true
+		}
+	}
+	return reason, found
+}
+
+// Decide settles a call: by deny rules again, since rules may have been added,
+// then by plan mode, ask rules, allow rules and the mode.
+func (p *Policy) Decide(effect Effect) Verdict {
+	mode, rules := p.state()
+	c := p.split(effect)
+	if verdict, denied := p.denied(rules, c); denied {
+		return verdict
+	}
+	verdict := p.byRules(mode, rules, c)
+	switch {
+	case mode == Plan && !c.readOnly():
+		remedy := verdict.Remedy
+		if !strings.Contains(remedy, modeFlag) && (remedy != "" || verdict.Outcome == Allow) {
+			remedy = strings.TrimSpace(modeFlag + string(Default) + " " + remedy)
+		}
+		return Verdict{Outcome: Deny, Reason: "plan mode allows only calls that change nothing", Remedy: remedy}
+	case verdict.Outcome == Allow:
+	case mode == DontAsk:
+		verdict.Outcome, verdict.Reason = Deny, verdict.Reason+", and dont-ask mode denies what would ask"
+	case verdict.Forced:
+	case mode == Auto:
+		verdict.Outcome = Review
+	}
+	return verdict
+}
+
+const modeFlag = "--permission-mode "
+
+// byRules allows the call or says what must be asked.
+func (p *Policy) byRules(mode Mode, rules []Rule, c *call) Verdict {
+	if reason, found := firstMatch(rules, Ask, c); found {
+		return Verdict{Outcome: Ask, Forced: true, Reason: reason}
+	}
+	var grounds []string
+	var open []part
+	for _, part := range c.parts {
+		if ground := p.ground(mode, rules, c, part); ground == "" {
+			open = append(open, part)
+		} else if !slices.Contains(grounds, ground) {
+			grounds = append(grounds, ground)
+		}
+	}
+	verdict := p.question(mode, c, open)
+	switch {
+	case mode == Bypass && verdict.Forced:
+		// Bypass leans on the sandbox, and a hook or a setting would act outside it.
+		verdict.Outcome = Deny
+	case mode == Bypass:
+		return Verdict{Outcome: Allow, Reason: "bypass mode"}
+	case len(open) == 0 && !c.unreadable():
+		if len(grounds) == 0 {
+			grounds = []string{changesNothing}
+		}
+		return Verdict{Outcome: Allow, Reason: strings.Join(grounds, ", ")}
+	}
+	return verdict
+}
+
+const changesNothing = "read-only"
+
+// ground says why a part may run without a question, or is "".
+func (p *Policy) ground(mode Mode, rules []Rule, c *call, part part) string {
+	if p.isFree(rules, part) {
+		return changesNothing
+	}
+	for _, rule := range rules {
+		if rule.Outcome == Allow && rule.covers(c, part) {
+			return rule.String()
+		}
+	}
+	if mode == AcceptEdits && p.isEdit(part) {
+		return string(mode) + " mode"
+	}
+	return ""
+}
+
+func (p *Policy) isEdit(part part) bool {
+	return part.changesFile() && !part.protected && p.isOpen(part.value)
+}
+
+// isOpen reports whether a path is known, in the roots and not blocked.
+func (p *Policy) isOpen(abs string) bool {
+	if abs == "" || !p.inRoots(abs) {
+		return false
+	}
+	_, blocked := p.config.Paths.Blocked(abs)
+	return !blocked
+}
+
+// isFree reports whether a part needs no permission in any mode.
+func (p *Policy) isFree(rules []Rule, part part) bool {
+	switch part.kind {
+	case skillKind, agentKind:
+		return true // whatever they go on to do passes the gate
+	case readKind:
+		return !part.ofCommand || p.isOpen(part.value)
+	case shellKind:
+		if part.reading.Descends && slices.ContainsFunc(rules, func(r Rule) bool { return r.guardsReading() }) {
+			return false
+		}
+		return part.reading.Inert && !slices.ContainsFunc(part.reading.Paths, func(name string) bool { return !p.isOpen(name) })
+	}
+	return false
+}
+
+// question describes the parts that nothing allows, and what would allow them.
+func (p *Policy) question(mode Mode, c *call, open []part) Verdict {
+	verdict := Verdict{Outcome: Ask}
+	var needed, flags []string
+	seen := map[string]bool{}
+	allNarrow := true
+	for _, part := range open {
+		rule, narrow := p.ruleFor(part)
+		if seen[rule] {
+			continue
+		}
+		seen[rule], needed, allNarrow = true, append(needed, rule), allNarrow && narrow
+		flag := "--allow " + quote(rule)
+		if p.isEdit(part) && (mode == Default || mode == Plan) {
+			flag = modeFlag + string(AcceptEdits)
+		}
+		if !seen[flag] {
+			seen[flag], flags = true, append(flags, flag)
+		}
+		if part.protected && !verdict.Forced {
+			verdict.Forced, verdict.Reason = true, p.shorten(part.value)+" is a protected path"
+		}
+	}
+	verdict.Remedy = strings.Join(flags, " ")
+	switch {
+	case verdict.Forced:
+	case c.unreadable():
+		verdict.Reason, verdict.Remedy = "no rule can allow the command, since "+c.script.Unreadable, modeFlag+string(Bypass)
+	default:
+		verdict.Reason = "no rule allows " + strings.Join(needed, ", ")
+	}
+	if allNarrow && !c.unreadable() {
+		verdict.Rules = needed
+	}
+	return verdict
+}
+
+// quote makes text one word of a shell command.
+func quote(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./"
+	if strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,137 @@
+package permission
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+)
+
+// Config describes a session's permissions.
+type Config struct {
+	Mode Mode
+	// Roots are the workspace and then any further writable folders, with
+	// their links resolved.
+	Roots []string
+	Home  string
+	Paths *pathpolicy.Policy
+	// Tools are the names that a rule may use bare. Include tools that exist
+	// but are not offered in this session, so that one file serves every run.
+	Tools []string
+	Rules []Entry
+}
+
+// A Policy holds a session's mode and rules. It is safe for concurrent use.
+type Policy struct {
+	config Config
+
+	mu   sync.RWMutex
+	mode Mode
+	// rules is replaced, never changed, so a reader needs no lock to range over it.
+	rules []Rule
+}
+
+// New parses the rules. An error names the source of the one at fault.
+func New(config Config) (*Policy, error) {
+	if len(config.Roots) == 0 || config.Paths == nil {
+		return nil, errors.New("a permission policy needs a workspace and a path policy")
+	}
+	p := &Policy{config: config, mode: cmp.Or(config.Mode, Default)}
+	if err := p.Add(config.Rules...); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Policy) state() (Mode, []Rule) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.mode, p.rules
+}
+
+// Mode returns the mode in force.
+func (p *Policy) Mode() Mode {
+	mode, _ := p.state()
+	return mode
+}
+
+// SetMode changes the mode for the calls that follow.
+func (p *Policy) SetMode(mode Mode) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.mode = mode
+}
+
+// Add adds all of the entries' rules, or none of them.
+func (p *Policy) Add(entries ...Entry) error {
+	var added []Rule
+	for _, entry := range entries {
+		rules, err := p.Parse(entry)
+		if err != nil {
+			return err
+		}
+		added = append(added, rules...)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rules = slices.Concat(p.rules, added)
+	return nil
+}
+
+// Remove drops the rules with this text and source, and reports whether there were any.
+func (p *Policy) Remove(text, source string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := len(p.rules)
+	p.rules = slices.DeleteFunc(slices.Clone(p.rules), func(r Rule) bool { return r.Text == text && r.Source == source })
+	return len(p.rules) < before
+}
+
+// Rules lists the rules one by one, in the order that they are read: deny, ask, allow.
+func (p *Policy) Rules() []Entry {
+	_, rules := p.state()
+	entries := make([]Entry, 0, len(rules))
+	for _, outcome := range []Outcome{Deny, Ask, Allow} {
+		for _, rule := range rules {
+			if rule.Outcome == outcome {
+				entries = append(entries, rule.Entry)
+			}
+		}
+	}
+	return entries
+}
+
+// Hidden reports whether a search must skip a path, because a deny or ask rule
+// stands in the way of reading it. Blocked paths are the path policy's to tell.
+func (p *Policy) Hidden(abs string) bool {
+	_, rules := p.state()
+	for i := range rules {
+		if rules[i].guardsReading() && rules[i].matchesValue(abs) {
+			return true
+		}
+	}
+	return false
+}
+
+// guardsReading leaves out a rule that only turns a whole tool off.
+func (r *Rule) guardsReading() bool {
+	return r.kind == readKind && r.Outcome != Allow && (!r.all || r.tool == "" && r.Outcome == Deny)
+}
+
+// ReadOnly reports whether the effect changes nothing.
+func (p *Policy) ReadOnly(effect Effect) bool { return p.split(effect).readOnly() }
+
+// Covers reports whether the rules between them cover every part of the
+// effect, as allow rules must. It is how a list of rules narrows a turn.
+func (p *Policy) Covers(rules []Rule, effect Effect) bool {
+	c := p.split(effect)
+	if len(c.parts) == 0 {
+		return slices.ContainsFunc(rules, func(r Rule) bool { return r.all && r.tool == c.tool })
+	}
+	return !c.unreadable() && !slices.ContainsFunc(c.parts, func(part part) bool {
+		part.protected = false // narrowing grants nothing: the call is still decided
+		return !slices.ContainsFunc(rules, func(r Rule) bool { return r.covers(c, part) })
+	})
+}
