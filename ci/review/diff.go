@@ -1,0 +1,223 @@
+package review
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/tool"
+)
+
+// A Diff is a change, file by file.
+type Diff []File
+
+// A File is one file of a diff. The paths differ only after a rename or a copy.
+type File struct {
+	Path, OldPath string
+	// Patch is the file's part of the diff, with its header.
+	Patch string
+}
+
+// ParseDiff splits what git diff prints, with its default a/ and b/ prefixes.
+func ParseDiff(text string) Diff {
+	const start = "diff --git "
+	var diff Diff
+	for strings.HasPrefix(text, start) {
+		end := strings.Index(text, "\n"+start) + 1
+		if end == 0 {
+			end = len(text)
+		}
+		file := File{Patch: text[:end]}
+		header, _, _ := strings.Cut(file.Patch, "\n@@ ")
+		for line := range strings.SplitSeq(header, "\n") {
+			if names, ok := strings.CutPrefix(line, start); ok {
+				// Unless a rename follows, both names are the same: the first is half of the line.
+				file.Path = strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")
+				file.OldPath = file.Path
+			} else if words := strings.SplitN(line, " ", 3); len(words) == 3 && (words[0] == "rename" || words[0] == "copy") {
+				if words[1] == "from" {
+					file.OldPath = unquote(words[2])
+				} else {
+					file.Path = unquote(words[2])
+				}
+			}
+		}
+		diff, text = append(diff, file), text[end:]
+	}
+	return diff
+}
+
+func unquote(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
+}
+
+// A Line is a line of a diff. Old is 0 if it was added, and New is 0 if it was removed.
+type Line struct {
+	Old, New int
+	Text     string
+}
+
+func (f File) hunks() (hunks [][]Line) {
+	var before, after int
+	for text := range strings.Lines(f.Patch) {
+		if strings.HasPrefix(text, "@@ -") {
+			oldRange, newRange, _ := strings.Cut(text[4:], " +")
+			before, after = leadingNumber(oldRange), leadingNumber(newRange)
+			hunks = append(hunks, nil)
+			continue
+		}
+		if len(hunks) == 0 || text[0] == '\\' {
+			continue
+		}
+		line := Line{Text: strings.TrimSuffix(text[1:], "\n")}
+		if text[0] != '+' {
+			line.Old = before
+			before++
+		}
+		if text[0] != '-' {
+			line.New = after
+			after++
+		}
+		hunks[len(hunks)-1] = append(hunks[len(hunks)-1], line)
+	}
+	return hunks
+}
+
+func leadingNumber(s string) int {
+	n, _ := strconv.Atoi(s[:len(s)-len(strings.TrimLeft(s, "0123456789"))])
+	return n
+}
+
+// A Position is where a finding lies in a diff.
+type Position struct {
+	Path, OldPath string
+	// First and Last are the same for one line. A range lies within one hunk.
+	First, Last Line
+	// Whole says that the position covers all of the finding's lines.
+	Whole bool
+	// around is the last line with its neighbours.
+	around []Line
+}
+
+// Locate finds a finding's last line in the diff, or returns nil.
+func (d Diff) Locate(f Finding) *Position {
+	numbered := func(n int) func(Line) bool {
+		return func(l Line) bool { return f.Removed && l.Old == n || !f.Removed && l.New == n }
+	}
+	for _, file := range d {
+		if f.Line < 1 || file.Path != f.Path && (!f.Removed || file.OldPath != f.Path) {
+			continue
+		}
+		for _, hunk := range file.hunks() {
+			last := slices.IndexFunc(hunk, numbered(f.Line))
+			if last < 0 {
+				continue
+			}
+			p := &Position{
+				Path: file.Path, OldPath: file.OldPath, First: hunk[last], Last: hunk[last],
+				Whole: f.StartLine == 0, around: hunk[max(last-1, 0):min(last+2, len(hunk))],
+			}
+			if first := slices.IndexFunc(hunk, numbered(f.StartLine)); !p.Whole && first >= 0 {
+				p.First, p.Whole = hunk[first], true
+			}
+			return p
+		}
+	}
+	return nil
+}
+
+// Fingerprint names a finding in a way that outlasts rewording and moved lines:
+// by the code that it is on or, outside the diff, by its title.
+func (d Diff) Fingerprint(f Finding) string {
+	subject := strings.ToLower(f.Title)
+	if p := d.Locate(f); p != nil {
+		subject = ""
+		for _, line := range p.around {
+			subject += line.Text + "\n"
+		}
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(f.Path+"\x00"+strings.Join(strings.Fields(subject), " "))))
+}
+
+// numbered is the file's patch with line numbers, which models miscount without.
+func (f File) numbered() string {
+	var out strings.Builder
+	header, _, _ := strings.Cut(f.Patch, "\n@@ ")
+	for line := range strings.SplitSeq(strings.TrimSuffix(header, "\n"), "\n") {
+		if kind, _, _ := strings.Cut(line, " "); kind != "index" && kind != "---" && kind != "+++" {
+			out.WriteString(line + "\n")
+		}
+	}
+	for _, hunk := range f.hunks() {
+		out.WriteString("@@\n")
+		for _, line := range hunk {
+			number, sign := line.New, " "
+			if line.Old == 0 {
+				sign = "+"
+			} else if line.New == 0 {
+				number, sign = line.Old, "-"
+			}
+			out.WriteString(sign + strconv.Itoa(number) + " " + line.Text + "\n")
+		}
+	}
+	return out.String()
+}
+
+// Render returns the diff for a prompt, and how many files did not fit into
+// limit bytes. Those are named, in up to a quarter as many bytes again, and
+// the agent reads them with [Diff.Tool].
+func (d Diff) Render(limit int) (text string, omitted int) {
+	var shown, names strings.Builder
+	shown.WriteString("Each line starts with its number: in the old file after -, otherwise in the new file.\n")
+	for _, file := range d {
+		if shown.Len()+len(file.Patch) <= limit {
+			shown.WriteString(file.numbered())
+			continue
+		}
+		if omitted++; names.Len() < limit/4 {
+			names.WriteString(file.Path + "\n")
+		}
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&shown, "\n%d of %d files are not shown. Read them with read_diff. They include:\n%s", omitted, len(d), names.String())
+	}
+	return shown.String(), omitted
+}
+
+// Tool returns read_diff, which pages through what [Diff.Render] left out.
+func (d Diff) Tool() tool.Tool {
+	type arguments struct {
+		Path   string `json:"path"`
+		Offset int    `json:"offset"`
+	}
+	const schema = `{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer","minimum":0}}}`
+	return tool.New("read_diff", "Read the diff of one changed file or, with no path, list them all.", schema,
+		func(args arguments) (*tool.Action, error) {
+			return &tool.Action{Detail: args.Path, Run: func(context.Context) (tool.Result, error) {
+				var all strings.Builder
+				for _, file := range d {
+					switch args.Path {
+					case "":
+						all.WriteString(file.Path + "\n")
+					case file.Path:
+						all.WriteString(file.numbered())
+					}
+				}
+				if all.Len() == 0 {
+					return tool.Result{}, fmt.Errorf("the change does not touch %s; call read_diff with no path for the list", args.Path)
+				}
+				const page = tool.MaxOutput - 200
+				text := all.String()[min(args.Offset, all.Len()):]
+				if len(text) > page {
+					text = fmt.Sprintf("%s\n[go on with offset %d]", text[:page], args.Offset+page)
+				}
+				return tool.Result{Output: strings.ToValidUTF8(text, "")}, nil
+			}}, nil
+		})
+}

@@ -1,0 +1,94 @@
+// Package review is a code review apart from any forge: the instructions, the
+// tool through which the agent hands in its findings, and the diff that they
+// are placed in.
+package review
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"sync/atomic"
+
+	"github.com/blitz-runner/blitz/runner/tool"
+)
+
+// Prompt asks for a review. The diff goes beside it.
+const Prompt = `Review this change. Look for what would go wrong if it were merged: wrong results, crashes, ` +
+	`security holes, lost data, broken callers, and missing tests of risky code. Read the code around a line before ` +
+	`you report it, and report only what you can back with a concrete case. Leave out style, praise, and faults ` +
+	`that the change did not bring in. Finish by calling submit_review once, even if you found nothing.`
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, from the least.
+const (
+	Low      Severity = "low"
+	Medium   Severity = "medium"
+	High     Severity = "high"
+	Critical Severity = "critical"
+)
+
+// Rank orders severities, from 0 for Low. It is -1 for any other word.
+func (s Severity) Rank() int { return slices.Index([]Severity{Low, Medium, High, Critical}, s) }
+
+// A Finding is one fault, at a line or a range of lines.
+type Finding struct {
+	// Path is relative to the repository's root.
+	Path string `json:"path"`
+	// Line is the last line of the range. StartLine is the first, or 0 for one line.
+	Line      int `json:"line"`
+	StartLine int `json:"start_line,omitempty"`
+	// Removed says that the lines are numbered as in the file before the change.
+	Removed  bool     `json:"removed,omitempty"`
+	Severity Severity `json:"severity"`
+	Title    string   `json:"title"`
+	Body     string   `json:"body"`
+	// Suggestion replaces the lines. An empty one deletes them.
+	Suggestion *string `json:"suggestion,omitempty"`
+}
+
+// A Report is a whole review.
+type Report struct {
+	// Verdict is "looks_good" or "needs_work".
+	Verdict  string    `json:"verdict"`
+	Summary  string    `json:"summary"`
+	Findings []Finding `json:"findings"`
+}
+
+const reportSchema = `{"type":"object","required":["verdict","summary","findings"],"properties":{` +
+	`"verdict":{"type":"string","enum":["looks_good","needs_work"]},"summary":{"type":"string"},` +
+	`"findings":{"type":"array","maxItems":50,"items":{"type":"object","required":["path","line","severity","title","body"],"properties":{` +
+	`"path":{"type":"string"},"line":{"type":"integer","minimum":1,"description":"in the new file; the last line of a range"},` +
+	`"start_line":{"type":"integer"},"removed":{"type":"boolean","description":"the lines were removed, and are numbered as in the old file"},` +
+	`"severity":{"type":"string","enum":["low","medium","high","critical"]},"title":{"type":"string"},"body":{"type":"string"},` +
+	`"suggestion":{"type":"string","description":"exact code to replace the lines with"}}}}}}`
+
+// An Inbox receives the agent's review. The zero value is ready.
+type Inbox struct{ report atomic.Pointer[Report] }
+
+// Report returns the last review that was handed in, gravest finding first, or
+// nil. A review without a report has no verdict, and has failed.
+func (in *Inbox) Report() *Report { return in.report.Load() }
+
+// Tool returns submit_review.
+func (in *Inbox) Tool() tool.Tool {
+	return tool.New("submit_review", "Hand in your review. A later call replaces an earlier one.", reportSchema,
+		func(report Report) (*tool.Action, error) {
+			for i := range report.Findings {
+				f := &report.Findings[i]
+				if f.StartLine > f.Line {
+					return nil, fmt.Errorf("finding %d starts at line %d and ends at %d; line is the last of the range", i+1, f.StartLine, f.Line)
+				}
+				if f.Path = path.Clean(f.Path); f.StartLine == f.Line || f.StartLine < 0 {
+					f.StartLine = 0
+				}
+			}
+			slices.SortStableFunc(report.Findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
+			return &tool.Action{Detail: report.Verdict, Run: func(context.Context) (tool.Result, error) {
+				in.report.Store(&report)
+				return tool.Result{Output: "The review is recorded."}, nil
+			}}, nil
+		})
+}
