@@ -1,0 +1,60 @@
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null | sed 's/^v//' | grep . || echo dev)
+PREFIX  ?= $(HOME)/.local
+PKGS    ?= ./...
+BENCH   ?= .
+
+# One set of flags for every target, so that all of them share Go's build cache.
+# Only the race detector (make test RACE=1) needs cgo.
+export CGO_ENABLED := $(if $(RACE),1,0)
+export GOFLAGS     := $(GOFLAGS) -trimpath
+
+BUILD     = go build -ldflags '-s -w -X main.version=$(VERSION)'
+RACE_FLAG = $(if $(RACE),-race)
+TESTED    = BLITZ_TEST_BINARY='$(CURDIR)/bin/test/make/blitz' GORACE=atexit_sleep_ms=0
+# Modules that keep heavy test-only dependencies out of go.mod.
+NESTED    = $(patsubst %/go.mod,%,$(shell find . -mindepth 2 -name go.mod -not -path './examples/*' -not -path '*/testdata/*' -not -path '*/.*/*'))
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+.PHONY: build demo test test-binary lint bench interop cross install dist clean help
+
+build: ## Build bin/blitz, one static binary
+	$(BUILD) -o bin/blitz ./cmd/blitz
+
+demo: build ## Watch a scripted model fix a failing test; needs no key
+	@bash examples/demo/run.sh bin/blitz
+
+test-binary:
+	$(BUILD) $(RACE_FLAG) -o bin/test/make/blitz ./cmd/blitz
+
+test: test-binary ## Run the offline tests; RACE=1 adds the race detector, PKGS= narrows them
+	$(TESTED) go test $(RACE_FLAG) $(PKGS)
+
+lint: ## Run gofmt, go vet and golangci-lint
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet -tags interop $(PKGS)
+	golangci-lint run $(PKGS)
+
+bench: test-binary ## Run the benchmarks, one package at a time; BENCH= picks some
+	$(TESTED) go test -p 1 -run '^$$' -bench '$(BENCH)' $(PKGS)
+
+interop: test-binary cross ## Test against other people's programs, which it may download
+	$(TESTED) go test -timeout 60m -tags interop -run Interop $(PKGS)
+	@set -e; for module in $(NESTED); do $(TESTED) go -C $$module test -timeout 60m -tags interop ./...; done
+
+cross: ## Check that macOS and Windows compile
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+install: build ## Install blitz and the link blitz-claude in PREFIX/bin (~/.local/bin)
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/blitz '$(DESTDIR)$(PREFIX)/bin/blitz'
+	ln -sf blitz '$(DESTDIR)$(PREFIX)/bin/blitz-claude'
+
+dist: ## Build dist/: an archive for each of PLATFORMS, and checksums.txt
+	go run ./ci/release -version '$(VERSION)' $(PLATFORMS)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
