@@ -1,0 +1,118 @@
+package provider
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const (
+	// defaultIdle allows for models that think for minutes and send nothing.
+	defaultIdle    = 5 * time.Minute
+	defaultRetries = 6
+)
+
+// A credential is a key, where it came from, and the header that it goes in.
+type credential struct{ key, from, header string }
+
+func (v vendor) credential(options Options) credential {
+	for _, source := range v.keys {
+		if key := strings.TrimSpace(options.Env.Get(source.variable)); key != "" {
+			return credential{key, source.variable, source.header}
+		}
+	}
+	if key := strings.TrimSpace(options.Endpoints[v.name].Key); key != "" {
+		return credential{key, "the key of [llm." + v.name + "]", v.keys[0].header}
+	}
+	return credential{}
+}
+
+func (c credential) authorize(request *http.Request) error {
+	if c.header == bearer {
+		request.Header.Set(bearer, "Bearer "+c.key)
+	} else {
+		request.Header.Set(c.header, c.key)
+	}
+	return nil
+}
+
+func (v vendor) config(options Options) (transport.Config, error) {
+	endpoint, key := options.Endpoints[v.name], v.credential(options)
+	config := transport.Config{
+		Name: v.name, Env: options.Env, Header: http.Header{},
+		KeyHint: cmp.Or(key.from, v.keys[0].variable), URLHint: v.urlVariable,
+	}
+	if !httpguts.ValidHeaderFieldValue(key.key) {
+		return config, fmt.Errorf("%s holds a line break or a control character; set it to the key alone", key.from)
+	}
+	if key.key != "" {
+		config.Authorize = key.authorize
+	}
+	for name, value := range endpoint.Headers {
+		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return config, fmt.Errorf("the header %q of [llm.%s] cannot be sent; remove spaces from its name and line breaks from its value", name, v.name)
+		}
+		config.Header.Set(name, value)
+	}
+	written := strings.TrimSpace(options.Env.Get(v.urlVariable))
+	if written == "" && endpoint.BaseURL != "" {
+		written, config.URLHint = strings.TrimSpace(endpoint.BaseURL), "base_url of [llm."+v.name+"]"
+	}
+	if config.Base = v.baseURL(cmp.Or(written, v.defaultURL)); config.Base == nil {
+		return config, fmt.Errorf("%s is not an http:// or https:// URL; write one such as %s", config.URLHint, v.defaultURL)
+	}
+	var err error
+	config.Idle, config.Retries, err = patience(options.Env)
+	return config, err
+}
+
+// baseURL returns the URL that an adapter's path follows, or nil. People write
+// it with and without the version, and sometimes with the adapter's path.
+func (v vendor) baseURL(written string) *url.URL {
+	bareHost := v.name == "ollama" && !strings.Contains(written, "://")
+	if bareHost {
+		written = "http://" + written
+	}
+	base, err := url.Parse(written)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil
+	}
+	if bareHost {
+		base.Host = net.JoinHostPort(cmp.Or(base.Hostname(), "127.0.0.1"), cmp.Or(base.Port(), "11434"))
+	}
+	base.Path = strings.TrimRight(base.Path, "/")
+	for _, own := range []string{"/messages", "/chat/completions", "/responses"} {
+		base.Path = strings.TrimSuffix(base.Path, own)
+	}
+	if v.version != "" && !strings.HasPrefix(path.Base(base.Path), "v1") {
+		base.Path += "/" + v.version
+	}
+	return base
+}
+
+func patience(list env.List) (idle time.Duration, retries int, err error) {
+	idle, retries = defaultIdle, defaultRetries
+	if written := list.Get("BLITZ_IDLE_TIMEOUT"); written != "" {
+		if (*streamio.Duration)(&idle).UnmarshalText([]byte(written)) != nil || idle == 0 || idle > 24*time.Hour {
+			return 0, 0, fmt.Errorf("BLITZ_IDLE_TIMEOUT is %q; write a length of time up to 24h, such as 90s or 10m", written)
+		}
+	}
+	if written := list.Get("BLITZ_MAX_RETRIES"); written != "" {
+		if retries, err = strconv.Atoi(strings.TrimSpace(written)); err != nil || retries < 0 {
+			return 0, 0, fmt.Errorf("BLITZ_MAX_RETRIES is %q; write a whole number, or 0 for none", written)
+		}
+	}
+	return idle, retries, nil
+}

@@ -1,0 +1,109 @@
+// Package provider turns a model's name into something that can be asked.
+//
+// It reads keys and base URLs from the environment that it is given, which beats
+// the settings. It makes no request, and each of its errors is a usage error
+// that names the remedy.
+package provider
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/script"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// Options is all that [Resolve] reads.
+type Options struct {
+	Env env.List
+	// Dir is what the path of a script is relative to.
+	Dir string
+	// Endpoints holds the [llm.NAME] settings, by provider: anthropic, openai,
+	// gemini or ollama.
+	Endpoints map[string]Endpoint
+}
+
+// Endpoint is a provider's settings. Any of it may be empty.
+type Endpoint struct {
+	BaseURL string
+	Headers map[string]string
+	Key     string
+}
+
+// Model is a resolved model.
+type Model struct {
+	// Name is the full name, PROVIDER/MODEL. ID is its second part, which is
+	// what the API and the price table call the model.
+	Name, ID string
+	// Free says that the model costs nothing.
+	Free     bool
+	Provider model.Provider
+	// ApplyPatch says that the model was trained to edit with apply_patch.
+	ApplyPatch bool
+	// Small names the model for light work such as judging. It is Name itself
+	// when no cheaper one is known to be there.
+	Small string
+}
+
+// MinTokens is the least MaxTokens that the model's API accepts at an effort.
+func (m *Model) MinTokens(effort string) int {
+	if limited, ok := m.Provider.(interface{ MinTokens(string) int }); ok {
+		return limited.MinTokens(effort)
+	}
+	return 1
+}
+
+// Resolve returns the model with a name, in which the provider may be left out
+// if the rest gives it away. With no name, it takes BLITZ_MODEL, or else the
+// default model of the first provider whose key is set.
+func Resolve(name string, options Options) (*Model, error) {
+	m, err := resolve(strings.TrimSpace(cmp.Or(name, options.Env.Get("BLITZ_MODEL"))), options)
+	if err != nil {
+		return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	return m, nil
+}
+
+func resolve(name string, options Options) (*Model, error) {
+	prefix, id, _ := strings.Cut(name, "/")
+	prefix = strings.ToLower(prefix)
+	if prefix == "script" {
+		return loadScript(id, options.Dir)
+	}
+	for _, v := range vendors() {
+		switch {
+		case name == "" && v.standard != "" && v.credential(options) != (credential{}):
+			return v.open(v.standard, options)
+		case prefix == v.name:
+			return v.open(cmp.Or(id, v.standard), options)
+		case !strings.Contains(name, "/") && v.makes(prefix):
+			return v.open(prefix, options)
+		}
+	}
+	if name == "" {
+		return nil, errors.New("no model key is set; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, " +
+			"or use a model that needs none: --model ollama/MODEL or --model script/FILE")
+	}
+	return nil, fmt.Errorf("the model %q names no known provider; begin it with anthropic/, openai/, gemini/, ollama/ or script/. "+
+		"For an OpenAI-compatible server, set OPENAI_BASE_URL and write openai/%s", name, name)
+}
+
+func loadScript(path, dir string) (*Model, error) {
+	if path == "" {
+		return nil, errors.New("a script needs a file: --model script/FILE")
+	}
+	name := "script/" + path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	replies, err := script.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{Name: name, ID: "script", Free: true, Provider: replies, Small: name}, nil
+}

@@ -1,0 +1,160 @@
+package transport
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+// maxWords bounds, in bytes, how much of a server's message an error repeats.
+const maxWords = 600
+
+// APIError is an error in a provider's own words, from a response or an event.
+type APIError struct {
+	// status is the HTTP status, or the one that an event names; else 0.
+	status     int
+	kinds      []string
+	message    string
+	retryDelay time.Duration
+}
+
+func (e *APIError) Error() string { return e.message }
+
+// ParseError reads an error that a server sent inside a stream.
+func ParseError(data []byte) *APIError { return parseError(0, data) }
+
+// parseError reads any provider's error, whose fields differ in type as well as
+// in name.
+func parseError(status int, data []byte) *APIError {
+	e := &APIError{status: status}
+	var value any
+	if json.Unmarshal(data, &value) == nil {
+		e.collect(value)
+	}
+	e.message = strings.Join(strings.Fields(cmp.Or(e.message, string(data))), " ")
+	if len(e.message) > maxWords {
+		e.message = e.message[:maxWords] + "…"
+	}
+	e.message = cmp.Or(strings.TrimSuffix(strings.ToValidUTF8(e.message, ""), "."), "no message")
+	return e
+}
+
+// collect gathers an error's fields from value and the objects that it wraps.
+func (e *APIError) collect(value any) {
+	switch value := value.(type) {
+	case string:
+		e.message = value
+	case []any:
+		for _, item := range value {
+			e.collect(item)
+		}
+	case map[string]any:
+		for _, key := range []string{"type", "code", "status", "reason"} {
+			switch field := value[key].(type) {
+			case string:
+				e.kinds = append(e.kinds, strings.ToLower(field))
+			case float64:
+				if e.status == 0 && field >= 400 && field < 600 {
+					e.status = int(field)
+				}
+			}
+		}
+		if delay, ok := value["retryDelay"].(string); ok {
+			e.retryDelay, _ = time.ParseDuration(delay)
+		}
+		// The innermost message is the provider's; outer ones are a gateway's.
+		for _, key := range []string{"details", "detail", "message", "error", "metadata", "raw"} {
+			e.collect(value[key])
+		}
+	}
+}
+
+func (e *APIError) is(kinds ...string) bool {
+	return slices.ContainsFunc(e.kinds, func(kind string) bool { return slices.Contains(kinds, kind) })
+}
+
+func (e *APIError) says(phrases ...string) bool {
+	message := strings.ToLower(e.message)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// tooLong has to read the message too: Anthropic, Gemini and vLLM give this
+// error no code of its own.
+func (e *APIError) tooLong() bool {
+	return e.status == http.StatusRequestEntityTooLarge || e.is("context_length_exceeded", "exceed_context_size_error") ||
+		e.status != http.StatusTooManyRequests && e.says("prompt is too long", "input is too long", "exceed context limit", "context length",
+			"context window", "context size", "exceeds the maximum number of tokens", "maximum prompt length", "maximum model length")
+}
+
+func (e *APIError) unpaid() bool {
+	return e.status == http.StatusPaymentRequired || e.is("insufficient_quota", "billing_error") || e.says("credit balance")
+}
+
+func (e *APIError) transient() bool {
+	return e.status == http.StatusRequestTimeout || e.status == http.StatusConflict || e.status == http.StatusTooManyRequests ||
+		e.status >= 500 && e.status != http.StatusNotImplemented
+}
+
+// explainStatus classes a response other than 200, and adds the remedy.
+func (c *Client) explainStatus(e *APIError, header http.Header) *model.Error {
+	status := strings.TrimSpace(fmt.Sprintf("%d %s", e.status, http.StatusText(e.status)))
+	err := fmt.Errorf("%s answered %s: %w", c.config.Name, status, e)
+	if location := header.Get("Location"); e.status/100 == 3 {
+		location, _, _ = strings.Cut(location, "?")
+		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s answered %s, to %q, where the key and the request are not passed on; if that is the API, set %s to it",
+			c.config.Name, status, location, c.config.URLHint)}
+	}
+	retry := header.Get("X-Should-Retry")
+	if !e.tooLong() && !e.unpaid() && (retry == "true" || e.transient() && retry != "false") {
+		return &model.Error{Fault: model.Unavailable, Err: err}
+	}
+	return c.lasting(e, err)
+}
+
+// lasting adds the remedy to an error that a retry would only repeat.
+func (c *Client) lasting(e *APIError, err error) *model.Error {
+	fault, remedy := model.Rejected, "check that the model supports tools, and any --effort or images given"
+	switch {
+	case e.tooLong():
+		fault, remedy = model.TooLong, "shorten the input, or use a model with a larger context window"
+	case e.unpaid():
+		remedy = "add credit to the account, or raise its spending limit"
+	case e.status == http.StatusUnauthorized || e.is("api_key_invalid", "authentication_error"):
+		remedy = "check " + c.config.KeyHint
+	case e.status == http.StatusForbidden:
+		remedy = "check that " + c.config.KeyHint + " may use this model"
+	case e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed || e.is("model_not_found"):
+		remedy = "check the name in --model, and " + c.config.URLHint
+	case e.transient():
+		remedy = "try again later"
+	}
+	return &model.Error{Fault: fault, Err: fmt.Errorf("%w; %s", err, remedy)}
+}
+
+// explainStream classes an error that came after a 200.
+func (c *Client) explainStream(err error) *model.Error {
+	if errors.Is(err, errWebPage) {
+		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s: %w; check %s", c.config.Name, err, c.config.URLHint)}
+	}
+	e, ok := errors.AsType[*APIError](err)
+	if ok && (e.tooLong() || e.unpaid() || e.status != 0 && !e.transient() ||
+		e.is("invalid_request_error", "authentication_error", "permission_error", "invalid_prompt", "invalid_image")) {
+		return c.lasting(e, fmt.Errorf("%s: %w", c.config.Name, e))
+	}
+	return c.broken(err)
+}
+
+// Broken is the error for a stream that ended well, but held no whole reply.
+func (c *Client) Broken(cause error) error { return c.broken(cause) }
+
+func (c *Client) broken(cause error) *model.Error {
+	return &model.Error{Fault: model.Broken, Err: fmt.Errorf("%s: the reply broke off: %w", c.config.Name, cause)}
+}

@@ -1,0 +1,119 @@
+package transport
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+const (
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// maxRetryAfter is the longest wait that a server may ask for.
+	maxRetryAfter = 5 * time.Minute
+	maxErrorBytes = 64 << 10
+)
+
+// check judges an attempt for retryablehttp. When it allows a retry, it has set
+// the wait and given notice.
+func (x *exchange) check(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if err == nil && response.StatusCode == http.StatusOK {
+		x.watch.stop()
+		return false, nil
+	}
+	var failure *model.Error
+	x.wait = backoff(x.attempts)
+	if err != nil {
+		failure = x.explainNetwork(ctx, err)
+	} else {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status says enough if this fails
+		_ = response.Body.Close()
+		refusal := parseError(response.StatusCode, body)
+		failure = x.explainStatus(refusal, response.Header)
+		if asked, ok := retryAfter(response.Header, refusal); ok {
+			x.wait = asked
+		}
+	}
+	x.watch.stop()
+	x.failure = failure.Err
+	if failure.Fault != model.Unavailable || ctx.Err() != nil {
+		return false, failure
+	}
+	if reason := x.whyGiveUp(ctx); reason != "" {
+		remedy := "try again later, or set --fallback-model"
+		if err != nil {
+			remedy = "check the network, and that a server is running at " + x.config.URLHint
+		}
+		failure.Err = fmt.Errorf("%w (%s); %s", failure.Err, reason, remedy)
+		return false, failure
+	}
+	if x.req.OnNotice != nil {
+		x.req.OnNotice("retry", fmt.Sprintf("%v; retry %d of %d in %s", failure, x.attempts, x.config.Retries, x.wait.Round(time.Millisecond)))
+	}
+	return true, nil
+}
+
+func (x *exchange) whyGiveUp(ctx context.Context) string {
+	deadline, bounded := ctx.Deadline()
+	switch {
+	case x.attempts > x.config.Retries:
+		return fmt.Sprintf("attempt %d of %[1]d", x.attempts)
+	case bounded && time.Until(deadline) <= x.wait:
+		return fmt.Sprintf("a retry in %s would be past the deadline", x.wait.Round(time.Millisecond))
+	case x.wait > maxRetryAfter:
+		return fmt.Sprintf("it asks for a wait of %s", x.wait.Round(time.Second))
+	}
+	return ""
+}
+
+// explainNetwork classes an attempt that got no response.
+func (x *exchange) explainNetwork(ctx context.Context, err error) *model.Error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // its URL may have a key in the query
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if x.delivered.Load() {
+		return x.broken(err)
+	}
+	err = fmt.Errorf("%s: cannot reach %s: %w", x.config.Name, x.config.Base.Host, err)
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%w; for a private certificate authority, set SSL_CERT_FILE", err)}
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%w; write http:// in %s", err, x.config.URLHint)}
+	}
+	return &model.Error{Fault: model.Unavailable, Err: err}
+}
+
+// backoff doubles, less up to a quarter so that a fleet does not retry in step.
+func backoff(attempt int) time.Duration {
+	wait := min(firstBackoff<<min(attempt-1, 16), maxBackoff)
+	return wait - rand.N(wait/4)
+}
+
+// retryAfter is the wait that the server asked for, in any provider's way.
+func retryAfter(header http.Header, refusal *APIError) (time.Duration, bool) {
+	for _, form := range []struct {
+		name string
+		unit time.Duration
+	}{{"Retry-After-Ms", time.Millisecond}, {"Retry-After", time.Second}} {
+		if n, err := strconv.ParseFloat(header.Get(form.name), 64); err == nil && n >= 0 {
+			return time.Duration(min(n, 1e9) * float64(form.unit)), true
+		}
+	}
+	if when, err := http.ParseTime(header.Get("Retry-After")); err == nil && time.Until(when) > 0 {
+		return time.Until(when), true
+	}
+	return refusal.retryDelay, refusal.retryDelay > 0
+}

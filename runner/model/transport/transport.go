@@ -1,0 +1,231 @@
+// Package transport posts a request to a model's API and reads the server-sent
+// events that answer it.
+//
+// It retries only what cannot have been billed: a request that was never
+// delivered, or that the server turned away. Anything later is
+// [model.Broken], for the holder of the budget to charge and try again. No wait
+// is unbounded, and no header is sent to a host but the configured one.
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+const (
+	connectTimeout = 15 * time.Second
+	maxRedirects   = 5
+	bufferBytes    = 32 << 10
+)
+
+// Config says where an API is and how patient to be with it.
+type Config struct {
+	// Name is the provider's, for messages.
+	Name string
+	// Base is the URL that an adapter's path is added to.
+	Base   *url.URL
+	Header http.Header
+	// Authorize, if set, adds credentials to each attempt. One that signs the
+	// body can read it with GetBody.
+	Authorize func(*http.Request) error
+	// KeyHint and URLHint name where the user sets the key and Base.
+	KeyHint, URLHint string
+	// Env is read for HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
+	Env env.List
+	// Idle is the longest silence to bear, before or after the headers.
+	Idle time.Duration
+	// Retries is how often a request is sent again.
+	Retries int
+}
+
+// A Client keeps its connections between requests. It is safe for concurrent use.
+type Client struct {
+	config Config
+	http   *http.Client
+}
+
+// New returns a client, which connects on first use.
+func New(config Config) *Client {
+	proxyFor := proxies(config.Env).ProxyFunc()
+	return &Client{config, &http.Client{
+		CheckRedirect: sameOrigin,
+		Transport: &http.Transport{
+			Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			ForceAttemptHTTP2:   true,
+			// Without pings, every retry would wait on the same dead connection.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: 2 * connectTimeout},
+			MaxIdleConnsPerHost: 16,
+			IdleConnTimeout:     90 * time.Second,
+			WriteBufferSize:     bufferBytes,
+			ReadBufferSize:      bufferBytes,
+			// A compressing proxy holds events back to fill its blocks.
+			DisableCompression: true,
+		},
+	}}
+}
+
+func proxies(list env.List) *httpproxy.Config {
+	either := func(upper, lower string) string {
+		if value := list.Get(upper); value != "" {
+			return value
+		}
+		return list.Get(lower)
+	}
+	return &httpproxy.Config{
+		HTTPSProxy: either("HTTPS_PROXY", "https_proxy"),
+		HTTPProxy:  either("HTTP_PROXY", "http_proxy"),
+		NoProxy:    either("NO_PROXY", "no_proxy"),
+	}
+}
+
+// sameOrigin follows only a redirect that keeps the request whole and the keys
+// where they were meant to go. net/http itself would pass on X-Api-Key.
+func sameOrigin(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// Request is one call of an API.
+type Request struct {
+	// Path follows the base URL, and Query joins its query.
+	Path, Query string
+	// Header holds the adapter's headers, which the configured ones override.
+	Header http.Header
+	// Body is JSON in pieces, which are sent in order and never changed.
+	Body [][]byte
+	// OnNotice, if set, hears of each retry.
+	OnNotice func(code, text string)
+	// OnEvent receives each event's data, which is valid until it returns. It
+	// returns [io.EOF] after the last event of a reply, and an [*APIError] for an
+	// error that the server sent.
+	OnEvent func(data []byte) error
+}
+
+// Stream sends the request and reads events until the stream ends or OnEvent
+// fails. Its error is a [*model.Error].
+func (c *Client) Stream(ctx context.Context, req *Request) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	x := &exchange{Client: c, req: req, watch: newWatchdog(c.config.Idle, cancel)}
+	defer x.watch.stop()
+
+	response, err := x.send(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch err := readEvents(response.Body, x.watch, req.OnEvent); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil && !errors.As(err, new(*APIError)):
+		return c.broken(context.Cause(ctx))
+	default:
+		return c.explainStream(err)
+	}
+}
+
+// An exchange is the state of one request across its attempts.
+type exchange struct {
+	*Client
+	req   *Request
+	watch *watchdog
+
+	// delivered is set once the server may have begun to work, and to bill.
+	delivered atomic.Bool
+	attempts  int
+	wait      time.Duration
+	failure   error
+}
+
+func (x *exchange) send(ctx context.Context) (*http.Response, error) {
+	target := x.config.Base.JoinPath(x.req.Path)
+	if x.req.Query != "" && target.RawQuery != "" {
+		target.RawQuery += "&"
+	}
+	target.RawQuery += x.req.Query
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteRequest: func(info httptrace.WroteRequestInfo) { x.delivered.Store(info.Err == nil) },
+	})
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, target.String(), x.body)
+	if err != nil {
+		return nil, &model.Error{Fault: model.Rejected, Err: err}
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"blitz"}}
+	for _, header := range []http.Header{x.req.Header, x.config.Header} {
+		for name, values := range header {
+			request.Header[name] = values
+		}
+	}
+	if err := x.prepare(request.Request); err != nil {
+		return nil, err
+	}
+	client := retryablehttp.Client{
+		HTTPClient:   x.http,
+		RetryMax:     x.config.Retries,
+		CheckRetry:   x.check,
+		Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return x.wait },
+		PrepareRetry: x.prepare,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	}
+	response, err := client.Do(request)
+	if err == nil {
+		return response, nil
+	}
+	if response != nil {
+		_ = response.Body.Close()
+	}
+	if !errors.As(err, new(*model.Error)) { // cancelled between two attempts
+		err = &model.Error{Fault: model.Unavailable, Err: fmt.Errorf("%w, while waiting to retry: %w", context.Cause(ctx), x.failure)}
+	}
+	return nil, err
+}
+
+// prepare runs before each attempt.
+func (x *exchange) prepare(request *http.Request) error {
+	if authorize := x.config.Authorize; authorize != nil {
+		if err := authorize(request); err != nil {
+			return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s: %w; check %s", x.config.Name, err, x.config.KeyHint)}
+		}
+	}
+	x.attempts++
+	x.delivered.Store(false)
+	x.watch.start()
+	return nil
+}
+
+func (x *exchange) body() (io.Reader, error) {
+	body := &pieces{rest: slices.Clone(x.req.Body)}
+	for _, piece := range body.rest {
+		body.size += len(piece)
+	}
+	return body, nil
+}
+
+// pieces has the Len from which retryablehttp takes the Content-Length.
+type pieces struct {
+	rest net.Buffers
+	size int
+}
+
+func (p *pieces) Read(buffer []byte) (int, error) { return p.rest.Read(buffer) }
+func (p *pieces) Len() int                        { return p.size }

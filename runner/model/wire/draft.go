@@ -1,0 +1,144 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const maxParts = 4096
+
+// Kind says what a [Part] becomes.
+type Kind int
+
+// The kinds. Reasoning becomes a block only if it is given an Opaque.
+const (
+	Reasoning Kind = iota
+	Text
+	Call
+)
+
+// A Part is a block of a reply that is still arriving.
+type Part struct {
+	Kind Kind
+	// ID and Name are a call's.
+	ID, Name string
+	// Body is the text, reasoning or arguments so far.
+	Body   []byte
+	Opaque json.RawMessage
+}
+
+// A Draft is a reply that is still arriving.
+type Draft struct {
+	Parts []*Part
+	// Stop is empty until the stream has said why the reply ended.
+	Stop model.Stop
+	// Tokens is the usage that the stream has reported so far.
+	Tokens streamio.Tokens
+	// Received counts the bytes of text, reasoning and arguments.
+	Received int
+
+	origin  string
+	request *model.Request
+}
+
+// NewDraft starts the reply to request by the adapter named origin.
+func NewDraft(origin string, request *model.Request) *Draft {
+	return &Draft{origin: origin, request: request}
+}
+
+// Add starts a part after the others.
+func (d *Draft) Add(kind Kind) *Part {
+	part := &Part{Kind: kind}
+	d.Parts = append(d.Parts, part)
+	return part
+}
+
+// Append adds a delta to a part, and passes it on if it is text.
+func (d *Draft) Append(part *Part, delta string) {
+	part.Body = append(part.Body, delta...)
+	d.Received += len(delta)
+	if part.Kind == Text && delta != "" && d.request.OnText != nil {
+		d.request.OnText(delta)
+	}
+}
+
+// SetUsage records counts whose input includes the cache's reads and writes.
+func (d *Draft) SetUsage(input, cached, written, output int64) {
+	cached, written = max(cached, 0), max(written, 0)
+	d.Tokens = streamio.Tokens{Input: max(input-cached-written, 0), CachedInput: cached, CacheWrite: written, Output: max(output, 0)}
+}
+
+// tokens is nil without a count of the input: servers that do not count send
+// zeros, and no request is free.
+func (d *Draft) tokens() *streamio.Tokens {
+	if t := d.Tokens; t.Input > 0 || t.CachedInput > 0 || t.CacheWrite > 0 {
+		return &t
+	}
+	return nil
+}
+
+// Reply returns the finished reply.
+func (d *Draft) Reply() *model.Reply {
+	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Tokens: d.tokens()}
+	if d.Tokens.Output == 0 && d.Received > 0 {
+		reply.Tokens = nil
+	}
+	for _, part := range d.Parts {
+		block := model.Block{Opaque: part.Opaque}
+		switch part.Kind {
+		case Call:
+			block.Call = NewCall(part.ID, part.Name, part.Body)
+			partial := block.Call.Malformed != "" || len(part.Body) == 0
+			if d.Stop == model.Refused || d.Stop == model.Truncated && partial {
+				continue
+			}
+		case Text:
+			if block.Text = string(part.Body); block.Text == "" {
+				continue
+			}
+		case Reasoning:
+			if block.Opaque == nil {
+				continue
+			}
+		}
+		reply.Message.Blocks = append(reply.Message.Blocks, block)
+	}
+	return reply
+}
+
+// NewCall makes a call from arguments as a model wrote them: an object, a
+// string that holds one, or nothing. Anything else is kept as malformed.
+//
+// It uses the standard package because goccy passes some invalid JSON, which
+// the provider would refuse in every later request.
+func NewCall(wireID, name string, args []byte) *model.Call {
+	if name == "" {
+		name = "unnamed" // APIs refuse a history in which a call has no name
+	}
+	call := &model.Call{WireID: wireID, Name: name, Args: json.RawMessage("{}")}
+	args = bytes.TrimSpace(bytes.ToValidUTF8(args, []byte("\uFFFD")))
+	if inner := ""; bytes.HasPrefix(args, []byte(`"`)) && json.Unmarshal(args, &inner) == nil {
+		args = bytes.TrimSpace([]byte(inner))
+	}
+	var compact bytes.Buffer
+	switch {
+	case !Present(args):
+	case args[0] == '{' && json.Compact(&compact, args) == nil:
+		call.Args = compact.Bytes()
+	default:
+		call.Malformed = string(args)
+	}
+	return call
+}
+
+// Keep returns a provider's JSON as a block's Opaque, or nil if it is invalid.
+func Keep(raw []byte) json.RawMessage {
+	var compact bytes.Buffer
+	if !Present(raw) || json.Compact(&compact, bytes.ToValidUTF8(raw, nil)) != nil {
+		return nil
+	}
+	return compact.Bytes()
+}
