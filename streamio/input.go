@@ -82,6 +82,7 @@ type Command struct {
 	Name string  `json:"name"`
 	Args Strings `json:"args,omitempty"`
 	ID   string  `json:"id,omitempty"`
+	Now  bool    `json:"now,omitempty" jsonschema:"do not wait for earlier prompts, if the command can run during a turn"`
 }
 
 // A LineError stands in for a line that could not be read. It is an [Input]

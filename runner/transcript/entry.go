@@ -36,7 +36,7 @@ type Entry struct {
 	Compact    *Compaction    `json:"compact,omitempty"`
 	// Start is the id of a call that is about to run.
 	Start string `json:"start,omitempty"`
-	// Closed is the id of a request that no longer waits.
+	// Closed is the id of a call that no longer waits for its requests.
 	Closed string `json:"closed,omitempty"`
 	// End is the status that the latest turn ended with.
 	End streamio.Status `json:"end,omitempty"`
@@ -88,10 +88,10 @@ type Settlement struct {
 	CostUSD     *float64        `json:"cost_usd"`
 }
 
-// A Request is an approval or a question that a call waits for.
+// A Request is the approval, or the questions, that a call waits for.
 type Request struct {
-	ID     string `json:"id"`
-	CallID string `json:"call_id"`
+	IDs    []string `json:"ids"`
+	CallID string   `json:"call_id"`
 }
 
 // TaskList replaces the agent's task list.

@@ -112,18 +112,22 @@ func (l *Log) nextID(kind string) string {
 	return kind + "-" + strconv.Itoa(l.state.numbers[kind])
 }
 
-// Ask records that a call waits for a request of a kind, approval or question,
-// and returns its id. A call that was already waiting keeps the id that it had.
-func (l *Log) Ask(kind, callID string) (string, error) {
+// Ask records that a call waits for count requests of a kind, approval or
+// question, and returns their ids. A call that was already waiting for them
+// keeps the ids that it had.
+func (l *Log) Ask(kind, callID string, count int) ([]string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, open := range l.state.Open {
-		if open.Call.ID == callID && strings.HasPrefix(open.Request, kind+"-") {
-			return open.Request, nil
+		if open.Call.ID == callID && len(open.Requests) == count && strings.HasPrefix(open.Requests[0], kind+"-") {
+			return open.Requests, nil
 		}
 	}
-	id := l.nextID(kind)
-	return id, l.append(&Entry{Request: &Request{ID: id, CallID: callID}})
+	ids := make([]string, count)
+	for i := range ids {
+		ids[i] = l.nextID(kind)
+	}
+	return ids, l.append(&Entry{Request: &Request{IDs: ids, CallID: callID}})
 }
 
 // Answerable reports whether the request with this id waits, or is yet to come.
@@ -133,7 +137,7 @@ func (l *Log) Answerable(id string) bool {
 	kind, digits, _ := strings.Cut(id, "-")
 	n, err := strconv.Atoi(digits)
 	return err == nil && strconv.Itoa(n) == digits &&
-		(n > l.state.numbers[kind] || slices.ContainsFunc(l.state.Open, func(open OpenCall) bool { return open.Request == id }))
+		(n > l.state.numbers[kind] || slices.ContainsFunc(l.state.Open, func(open OpenCall) bool { return slices.Contains(open.Requests, id) }))
 }
 
 // Messages returns the conversation and its revision. It costs the same

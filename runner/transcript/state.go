@@ -38,8 +38,8 @@ type State struct {
 // An OpenCall is a call whose reply is not fully answered yet.
 type OpenCall struct {
 	Call *model.Call
-	// Request is the id of the approval or question that it waits for.
-	Request string
+	// Requests are the ids of the approval or the questions that it waits for.
+	Requests []string
 	Started bool
 	Result  *model.Message
 }
@@ -106,7 +106,9 @@ func (s *State) account(e *Entry) {
 	case e.Settle != nil:
 		s.Spend.settle(e.Settle)
 	case e.Request != nil:
-		s.useID(e.Request.ID)
+		for _, id := range e.Request.IDs {
+			s.useID(id)
+		}
 	case e.Message != nil:
 		for _, call := range e.Message.Calls() {
 			s.useID(call.ID)
@@ -137,9 +139,9 @@ func (s *State) track(e *Entry) {
 		case e.Start == open.Call.ID:
 			open.Started = true
 		case e.Request != nil && e.Request.CallID == open.Call.ID:
-			open.Request = e.Request.ID
-		case e.Closed != "" && e.Closed == open.Request:
-			open.Request = ""
+			open.Requests = e.Request.IDs
+		case e.Closed == open.Call.ID:
+			open.Requests = nil
 		}
 	}
 }
@@ -165,7 +167,7 @@ func (s *State) add(message *model.Message) error {
 	if i < 0 {
 		return fmt.Errorf("the result of %s answers no open call", result.ID)
 	}
-	s.Open[i].Result, s.Open[i].Request = message, ""
+	s.Open[i].Result, s.Open[i].Requests = message, nil
 	if !slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Result == nil }) {
 		for _, open := range s.Open {
 			s.Messages = append(s.Messages, open.Result)
@@ -182,7 +184,7 @@ func (s *State) replace(messages []*model.Message) {
 
 // Waiting reports whether a call waits for an approval or an answer.
 func (s *State) Waiting() bool {
-	return slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Request != "" })
+	return slices.ContainsFunc(s.Open, func(open OpenCall) bool { return len(open.Requests) > 0 })
 }
 
 // LastTurn returns the latest turn, or a zero one.

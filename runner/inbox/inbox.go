@@ -1,0 +1,153 @@
+// Package inbox orders what a session has been told and has not yet acted on.
+//
+// Prompts and commands are served in the order they came. Steering prompts and
+// Blitz's own notes join the running turn at its next step. Nothing here ever
+// blocks a sender.
+package inbox
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// ErrInterrupted ends a turn on an interrupt line.
+var ErrInterrupted = streamio.Fail(streamio.Interrupted, "the turn was interrupted")
+
+// An Inbox is safe for concurrent use.
+type Inbox struct {
+	mu     sync.Mutex
+	queue  []streamio.Input
+	notes  []string
+	urgent bool
+	closed bool
+	// current is what Next returned last. stop is set once it has a context,
+	// and doomed is a prompt that was interrupted before that.
+	current streamio.Input
+	stop    context.CancelCauseFunc
+	doomed  streamio.Input
+	changed chan struct{}
+}
+
+// New returns an empty inbox.
+func New() *Inbox { return &Inbox{changed: make(chan struct{}, 1)} }
+
+func (b *Inbox) change(apply func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	apply()
+	select {
+	case b.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Put queues a prompt or a command.
+func (b *Inbox) Put(input streamio.Input) { b.change(func() { b.queue = append(b.queue, input) }) }
+
+// Note leaves the agent a message for its next step.
+func (b *Inbox) Note(text string) { b.change(func() { b.notes = append(b.notes, text) }) }
+
+// Wake is a Note that starts a turn if the session is idle.
+func (b *Inbox) Wake(text string) {
+	b.change(func() { b.notes, b.urgent = append(b.notes, text), true })
+}
+
+// Close says that no more input will come.
+func (b *Inbox) Close() { b.change(func() { b.closed = true }) }
+
+// Interrupt ends the running turn. Between turns it ends the next queued one,
+// so that it is never lost to a race with the prompt that was sent before it.
+func (b *Inbox) Interrupt() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.stop != nil {
+		b.stop(ErrInterrupted)
+	} else if isPrompt(b.current) {
+		b.doomed = b.current
+	} else if i := slices.IndexFunc(b.queue, isPrompt); i >= 0 {
+		b.doomed = b.queue[i]
+	}
+}
+
+func isPrompt(input streamio.Input) bool {
+	_, ok := input.(*streamio.User)
+	return ok
+}
+
+// Next waits for something to do. A prompt with no text stands for a turn that
+// a note woke. It returns nil once the input has ended, or ctx has.
+func (b *Inbox) Next(ctx context.Context) streamio.Input {
+	for ctx.Err() == nil {
+		if input, ready := b.take(); ready {
+			return input
+		}
+		select {
+		case <-b.changed:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (b *Inbox) take() (input streamio.Input, ready bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.current = nil
+	if len(b.queue) > 0 {
+		b.current, b.queue[0] = b.queue[0], nil
+		b.queue = b.queue[1:]
+	} else if b.urgent && !b.closed {
+		b.current, b.urgent = &streamio.User{}, false
+	}
+	return b.current, b.current != nil || b.closed
+}
+
+// Begin returns the context for serving input, which Interrupt cancels.
+func (b *Inbox) Begin(ctx context.Context, input streamio.Input) (_ context.Context, end func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ctx, stop := context.WithCancelCause(ctx)
+	if b.stop = stop; b.doomed == input {
+		stop(ErrInterrupted)
+	}
+	return ctx, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.current, b.stop = nil, nil
+		stop(nil)
+	}
+}
+
+// Notes takes Blitz's waiting notes.
+func (b *Inbox) Notes() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	notes := b.notes
+	b.notes, b.urgent = nil, false
+	return notes
+}
+
+// Take removes the queued inputs of type T that match, and returns them.
+func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var taken []T
+	b.queue = slices.DeleteFunc(b.queue, func(input streamio.Input) bool {
+		typed, ok := input.(T)
+		if ok = ok && match(typed); ok {
+			taken = append(taken, typed)
+		}
+		return ok
+	})
+	return taken
+}
+
+// HasPrompt reports whether a prompt is queued.
+func (b *Inbox) HasPrompt() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.ContainsFunc(b.queue, isPrompt)
+}

@@ -1,0 +1,27 @@
+package tool
+
+import (
+	"context"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Scope ties a running tool to its call.
+type Scope struct {
+	CallID string
+	// Emit writes an event as the agent that made the call.
+	Emit func(streamio.Event)
+}
+
+type scopeKey struct{}
+
+// WithScope returns the context that the gate gives a call.
+func WithScope(ctx context.Context, scope Scope) context.Context {
+	return context.WithValue(ctx, scopeKey{}, scope)
+}
+
+// ScopeOf returns the scope of the call that ctx belongs to.
+func ScopeOf(ctx context.Context) Scope {
+	scope, _ := ctx.Value(scopeKey{}).(Scope)
+	return scope
+}
