@@ -1,0 +1,152 @@
+package meter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const (
+	// Limits on a reply, in tokens. A larger one only reserves more.
+	usualOutput   = 32_000
+	deepOutput    = 64_000
+	unknownOutput = 8_192 // nearly every server accepts this
+	leastOutput   = 256   // room for a short answer or one small call
+	// fastestReasoning, in tokens a second, bounds what a model may have
+	// thought without sending it.
+	fastestReasoning = 500
+)
+
+// attempt reserves, sends once and settles.
+func (m *Model) attempt(ctx context.Context, call *Call) (*model.Reply, error) {
+	input := call.Gauge.measure(m, call.Request)
+	held, err := call.Budget.Reserve(ctx, m.quote(call.Request, input))
+	if err != nil {
+		return nil, err
+	}
+	if call.OnReserve != nil {
+		worst := limits.Totals{Cost: held.Amount, Unpriced: m.price() == nil}
+		worst.Input, worst.Output = input.most, held.Output
+		if err := call.OnReserve(m.usage(call, worst, true)); err != nil {
+			held.Release()
+			return nil, err
+		}
+	}
+
+	req := *call.Request
+	req.MaxTokens = int(held.Output)
+	began := time.Now()
+	reply, err := m.Provider.Generate(ctx, &req)
+	used, billed := outcome(ctx, reply, err)
+	if billed {
+		m.settle(call, held, input, used, time.Since(began))
+	} else {
+		held.Release()
+		if call.OnRelease != nil {
+			call.OnRelease()
+		}
+	}
+
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, err
+	}
+	if used.exact {
+		call.Gauge.anchor(*used.reported, reply.Message)
+	}
+	if reply.Stop == model.Truncated {
+		return reply, held.Cut()
+	}
+	return reply, nil
+}
+
+func (m *Model) quote(req *model.Request, input size) limits.Quote {
+	output := int64(usualOutput)
+	switch {
+	case req.MaxTokens > 0:
+		output = int64(req.MaxTokens)
+	case m.Spec.MaxOutput == 0:
+		output = unknownOutput
+	case req.Effort == "high" || req.Effort == "max":
+		output = deepOutput
+	}
+	if m.Spec.Window > 0 {
+		// Some servers refuse a limit that reaches past the window.
+		output = min(output, max(m.Spec.Window-input.most, (m.Spec.Window-input.likely)/2, leastOutput))
+	}
+	floor := min(leastOutput, output)
+	if m.MinOutput != nil {
+		floor = max(floor, int64(m.MinOutput(req.Effort)))
+	}
+	output = max(output, floor)
+	return limits.Quote{Price: m.price(), Input: input.most, Output: min(output, cmp.Or(m.Spec.MaxOutput, output)), Floor: floor}
+}
+
+// evidence is what an attempt showed of its usage.
+type evidence struct {
+	reported *streamio.Tokens
+	exact    bool // reported is the whole call's
+	output   size
+	filled   bool // the reply reached its limit
+}
+
+func outcome(ctx context.Context, reply *model.Reply, err error) (e evidence, billed bool) {
+	if err == nil {
+		e = evidence{reported: credible(reply.Tokens), output: contentSize(reply.Message, 0), filled: reply.Stop == model.Truncated}
+		e.exact = e.reported != nil
+		return e, true
+	}
+	failure, ok := errors.AsType[*model.Error](err)
+	if !ok {
+		// Whether a cancelled request had been accepted is not known.
+		return e, ctx.Err() != nil
+	}
+	received := int64(failure.Received)
+	return evidence{reported: credible(failure.Tokens), output: size{received, (received + 3) / 4}}, failure.Fault == model.Broken
+}
+
+// credible drops the counts of a server that fills in zeros, or worse: no
+// request has no input.
+func credible(t *streamio.Tokens) *streamio.Tokens {
+	if t == nil || min(t.Input, t.CachedInput, t.CacheWrite, t.Output) < 0 || inputOf(*t) <= 0 {
+		return nil
+	}
+	return t
+}
+
+func inputOf(t streamio.Tokens) int64 { return t.Input + t.CachedInput + t.CacheWrite }
+
+// settle charges an attempt. Without the provider's count, it reports what the
+// attempt probably used and counts against the caps what it may have used.
+func (m *Model) settle(call *Call, held *limits.Reservation, input size, e evidence, took time.Duration) {
+	tokens := *cmp.Or(e.reported, &streamio.Tokens{Input: input.likely})
+	var atMost limits.Money
+	if !e.exact {
+		tokens.Output = max(tokens.Output, min(e.output.likely, held.Output))
+		if e.filled {
+			tokens.Output = held.Output
+		}
+		worst := tokens
+		worst.Output = min(max(tokens.Output, e.output.most)+int64(took.Seconds()*fastestReasoning), held.Output)
+		if price := m.price(); price != nil && e.reported != nil {
+			atMost = price.Cost(worst)
+		} else if price != nil {
+			atMost = price.Worst(input.most, worst.Output)
+		}
+	}
+	charged := held.Settle(tokens, atMost)
+	if call.OnUsage != nil {
+		call.OnUsage(m.usage(call, charged, !e.exact))
+	}
+}
+
+func (m *Model) usage(call *Call, t limits.Totals, estimated bool) *streamio.Usage {
+	return &streamio.Usage{Model: m.Name, Tokens: t.Tokens, CostUSD: t.CostUSD(), Estimated: estimated, Purpose: call.Purpose}
+}

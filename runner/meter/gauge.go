@@ -1,0 +1,144 @@
+package meter
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Gauge follows the size of one conversation, so that a step counts only the
+// messages that are new. It starts afresh by itself when a request does not
+// extend the last one. The zero Gauge is ready; it is not safe for concurrent use.
+type Gauge struct {
+	model    *Model
+	system   string
+	tools    []model.ToolSpec
+	messages []*model.Message
+	size     size
+	// reply had replyTokens, reasoning that it does not show included.
+	reply       *model.Message
+	replyTokens int64
+}
+
+// size counts tokens twice: a bound for the budget, a guess for people and
+// for compaction.
+type size struct{ most, likely int64 }
+
+func (s *size) add(t size) { s.most, s.likely = s.most+t.most, s.likely+t.likely }
+
+// What providers wrap around the text: role markers, ids, and their own
+// instructions for using tools.
+const (
+	requestMost, requestLikely = 64, 8
+	toolUseMost, toolUseLikely = 800, 300
+	itemMost, itemLikely       = 48, 6
+	// The most for a picture is that of the dearest model known.
+	imageMost, imageLikely = 50_000, 1_600
+)
+
+// measure returns the size of req's input: the provider's last count, if there
+// was one, and a count of what has been added since.
+func (g *Gauge) measure(m *Model, req *model.Request) size {
+	if g.model != m || !g.extendedBy(req) {
+		*g = Gauge{model: m, system: req.System, tools: slices.Clone(req.Tools), size: preambleSize(req)}
+	}
+	for _, message := range req.Messages[len(g.messages):] {
+		s := contentSize(message, cmp.Or(m.Spec.ImageTokens, imageMost))
+		if message.Role == model.Assistant && g.reply != nil {
+			// The caller may have stored a masked copy, so identity is no guide.
+			s = size{max(s.most, g.replyTokens), max(s.likely, g.replyTokens)}
+			g.reply = nil
+		}
+		items := int64(len(message.Blocks) + 1)
+		s.add(size{items * itemMost, items * itemLikely})
+		g.size.add(s)
+		g.messages = append(g.messages, message)
+	}
+	// A request that is longer than the window is refused, not billed.
+	return size{min(g.size.most, max(cmp.Or(m.Spec.Window, g.size.most), g.size.likely)), g.size.likely}
+}
+
+func (g *Gauge) extendedBy(req *model.Request) bool {
+	return len(req.Messages) >= len(g.messages) && g.system == req.System &&
+		slices.Equal(g.messages, req.Messages[:len(g.messages)]) &&
+		slices.EqualFunc(g.tools, req.Tools, func(a, b model.ToolSpec) bool {
+			return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+		})
+}
+
+// anchor replaces the counts of the request that was last measured with the
+// provider's own.
+func (g *Gauge) anchor(counted streamio.Tokens, reply *model.Message) {
+	g.size = size{inputOf(counted), inputOf(counted)}
+	g.reply, g.replyTokens = reply, counted.Output
+}
+
+func preambleSize(req *model.Request) size {
+	s := size{requestMost, requestLikely}
+	s.add(textSize(req.System))
+	if len(req.Tools) > 0 {
+		s.add(size{toolUseMost, toolUseLikely})
+	}
+	for _, tool := range req.Tools {
+		s.add(size{itemMost, itemLikely})
+		s.add(textSize(tool.Name + tool.Description + string(tool.Schema)))
+	}
+	return s
+}
+
+func contentSize(message *model.Message, imageTokens int64) size {
+	var s size
+	for _, block := range message.Blocks {
+		s.add(textSize(block.Text))
+		// Sealed reasoning is several times as long as its text.
+		s.add(size{int64(len(block.Opaque)), int64(len(block.Opaque)) / 8})
+		var images int64
+		switch {
+		case block.Image != nil:
+			images = 1
+		case block.Call != nil:
+			s.add(textSize(block.Call.Name + block.Call.WireID + string(block.Call.Args) + block.Call.Malformed))
+		case block.Result != nil:
+			s.add(textSize(block.Result.Name + block.Result.WireID))
+			s.add(textSize(block.Result.Output))
+			images = int64(len(block.Result.Images))
+		}
+		s.add(size{images * imageTokens, images * min(imageLikely, imageTokens)})
+	}
+	return s
+}
+
+// textSize bounds a text by its bytes, since no token is shorter than one. Text
+// can grow on its way to the tokenizer, and is counted as grown: chat templates
+// escape it as JSON, a bad byte becomes U+FFFD, and some tokenizers apply NFKC.
+func textSize(text string) size {
+	var escapes, wide int
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= utf8.RuneSelf:
+			wide++
+		case c == '\n' || c == '\t' || c == '\r' || c == '"' || c == '\\':
+			escapes++
+		case c < ' ':
+			escapes += len(`\u0000`) - 1
+		}
+	}
+	length := len(text)
+	switch {
+	case wide == 0:
+	case utf8.ValidString(text):
+		length = max(length, len(norm.NFKC.String(text)))
+	default:
+		valid := string([]rune(text))
+		length = max(len(valid), len(norm.NFKC.String(valid)))
+	}
+	// Code runs to about 3.5 bytes a token, and other scripts to about 2.5.
+	likely := (len(text)-wide)*2/7 + wide*2/5 + min(len(text), 1)
+	return size{int64(length + escapes), int64(likely)}
+}
