@@ -1,0 +1,84 @@
+// Package schema compiles JSON Schemas, of drafts 4 to 2020-12, and finds the
+// value that meets one in a model's answer.
+//
+// Numbers keep their digits. Nothing is fetched from the network, and only
+// [Load] reads files. A [Schema] is safe for concurrent use.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+const (
+	// maxSchemaBytes bounds a schema together with the files that it refers to.
+	maxSchemaBytes = 1 << 20
+	// An error is read by a model, which pays for each line.
+	maxProblems, maxProblemBytes = 12, 300
+)
+
+// A Schema validates JSON.
+type Schema struct {
+	compiled *jsonschema.Schema
+	text     string
+}
+
+// Compile compiles a schema that may have come from anyone: its references can
+// only point into itself. With no $schema, the draft is 2020-12.
+func Compile(data []byte) (*Schema, error) {
+	return (&loader{}).compile("blitz:///schema.json", data)
+}
+
+// Text is the schema as a model should see it: compact JSON, followed by each
+// file that it refers to.
+func (s *Schema) Text() string { return s.text }
+
+// Validate checks one JSON value. The error lists what is wrong and where, in
+// words that a model can act on.
+func (s *Schema) Validate(data []byte) error {
+	value, err := decode(data)
+	if err != nil {
+		return err
+	}
+	return s.validate(value)
+}
+
+func (s *Schema) validate(value any) error {
+	if err := s.compiled.Validate(value); err != nil {
+		return errors.New(problems(err))
+	}
+	return nil
+}
+
+// problems leaves out the library's heading, which names the schema's URL.
+func problems(err error) string {
+	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err.Error()
+	}
+	// The library finds the causes in the order of a map.
+	slices.SortStableFunc(failure.Causes, func(a, b *jsonschema.ValidationError) int {
+		return slices.Compare(a.InstanceLocation, b.InstanceLocation)
+	})
+	more := max(len(failure.Causes)-maxProblems, 0)
+	failure.Causes = failure.Causes[:len(failure.Causes)-more]
+	lines := strings.Split(failure.Error(), "\n")[1:]
+	more += max(len(lines)-maxProblems, 0)
+	lines = lines[:min(len(lines), maxProblems)]
+	for i, line := range lines {
+		line = strings.Replace(line, "- at '':", "- at the top level:", 1)
+		if len(line) > maxProblemBytes {
+			// The end says what was wanted.
+			line = strings.ToValidUTF8(line[:maxProblemBytes/2]+"…"+line[len(line)-maxProblemBytes/2:], "")
+		}
+		lines[i] = line
+	}
+	if more > 0 {
+		lines = append(lines, fmt.Sprintf("- and at least %d more", more))
+	}
+	return strings.Join(lines, "\n")
+}
