@@ -1,0 +1,65 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/permission"
+)
+
+// readClaude takes the rules that tighten from Claude Code's settings.
+func (l *Loaded) readClaude(project fs.FS) error {
+	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
+		text, err := readFile(project, name, maxFileBytes)
+		if err != nil {
+			return unreadable(name, err)
+		}
+		text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+		if len(bytes.TrimSpace(text)) == 0 {
+			continue
+		}
+		var settings struct {
+			Permissions struct {
+				Deny []string `json:"deny"`
+				Ask  []string `json:"ask"`
+			} `json:"permissions"`
+		}
+		if err := json.Unmarshal(text, &settings); err != nil {
+			return claudeError(name, text, err)
+		}
+		add := func(outcome permission.Outcome, rules []string) {
+			rest, line := text, 1
+			for _, rule := range rules {
+				// The decoder keeps no positions. A rule that is escaped in
+				// another way gets the line of the one before it.
+				if at := bytes.Index(rest, []byte(strconv.Quote(rule))); at >= 0 {
+					line, rest = line+bytes.Count(rest[:at], []byte("\n")), rest[at:]
+				}
+				l.Rules = append(l.Rules, permission.Entry{Outcome: outcome, Text: rule, Source: fmt.Sprintf("%s:%d", name, line), Foreign: true})
+			}
+		}
+		add(permission.Deny, settings.Permissions.Deny)
+		add(permission.Ask, settings.Permissions.Ask)
+	}
+	return nil
+}
+
+func claudeError(name string, text []byte, err error) error {
+	offset, problem := int64(0), "this is not JSON, which has no comments and no comma after a last item"
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	}
+	if json.Valid(text) {
+		problem = "permissions.deny and permissions.ask must be lists of strings"
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			offset = mismatch.Offset
+		}
+	}
+	line := 1 + bytes.Count(text[:min(max(offset, 0), int64(len(text)))], []byte("\n"))
+	return fmt.Errorf("%s:%d: %s; mend it, so that its deny rules can apply", name, line, problem)
+}

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// A class says what a project may do with a key.
+type class string
+
+const (
+	never      class = ""
+	free       class = "free"
+	lower      class = "lower"
+	needsTrust class = "trust"
+)
+
+func (s setting) class() class {
+	// A script's replies would run as if the user's own model had given them.
+	if s.tag.Get("check") == "model" {
+		if provider, _, _ := strings.Cut(s.value.String(), "/"); strings.HasPrefix(strings.ToLower(provider), "script") {
+			return never
+		}
+	}
+	return class(s.tag.Get("project"))
+}
+
+// readProject returns the project's settings that may apply, the local file's last.
+func (l *Loaded) readProject(project fs.FS) ([]setting, error) {
+	var asked []setting
+	for _, name := range []string{projectFile, localFile} {
+		text, err := readFile(project, name, maxFileBytes)
+		if err != nil {
+			return nil, unreadable(name, err)
+		}
+		settings, err := parseFile(name, text)
+		if err != nil {
+			return nil, err
+		}
+		asked = append(asked, settings...)
+	}
+	warned := map[string]bool{}
+	asked = slices.DeleteFunc(asked, func(s setting) bool {
+		if s.class() == never && !warned[s.path[0]+s.name()] {
+			warned[s.path[0]+s.name()] = true
+			l.ignore(s.source, s.describeNever()+" is ignored: it is never taken from a project", "set it in your own settings (blitz config path), or with a flag")
+		}
+		return s.class() == never
+	})
+	if err := l.decideTrust(asked, project); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(asked, func(s setting) bool { return s.class() == needsTrust && !l.Trust.Trusted }), nil
+}
+
+func (s setting) describeNever() string {
+	if s.tag.Get("project") != "" {
+		return "a script as " + s.String()
+	}
+	return s.String()
+}
+
+// lower applies a project's limit if it is below the one in force.
+func (l *Loaded) lower(s setting) {
+	inForce := s.in(l.Settings)
+	if inForce.IsZero() {
+		inForce = s.in(ceilings())
+	}
+	number := func(v reflect.Value) float64 { return v.Convert(reflect.TypeFor[float64]()).Float() }
+	if inForce.IsZero() || number(s.value) <= number(inForce) {
+		l.apply(s)
+		return
+	}
+	l.ignore(s.source, fmt.Sprintf("%s is ignored: a project can only lower the limit of %v", s, plain(inForce)), "raise it in your own settings, or with its flag")
+}

@@ -1,0 +1,125 @@
+// Package config reads the settings of the user, the project and the environment.
+//
+// A project's files come from whoever wrote the checkout. Each key of
+// [Settings] therefore has a class, and a key with none is never taken from a
+// project, trusted or not. A name or value that is not understood is an error
+// with its file and line; nothing is dropped without a [Warning].
+package config
+
+import (
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// Settings holds every key. A zero value means that it was not set, except in
+// the keys that [defaults] fills.
+//
+// A key is declared once, by its field and these tags:
+//
+//	toml     its name
+//	project  its class: "free", "lower" (a project may only lower it) or "trust"
+//	env      a variable that beats every file
+//	oneof    the words that it, or a map's keys, may be
+//	check    what else its value must be; see [check]
+//	secret   it is never shown
+//
+// Lists from several files add up. Of any other key the user's value wins.
+type Settings struct {
+	Model         string `toml:"model" project:"trust" check:"model" env:"BLITZ_MODEL"`
+	FallbackModel string `toml:"fallback_model" project:"trust" check:"model"`
+	// SmallModel serves every judge.
+	SmallModel     string          `toml:"small_model" project:"trust" check:"model"`
+	Effort         string          `toml:"effort" project:"trust" oneof:"low medium high max"`
+	PermissionMode permission.Mode `toml:"permission_mode" check:"mode"`
+	PlanReview     string          `toml:"plan_review" project:"trust" oneof:"agent-decides always never"`
+
+	Limits      Limits              `toml:"limits"`
+	LLM         map[string]Provider `toml:"llm" oneof:"anthropic openai gemini ollama"`
+	Pricing     limits.Pricing      `toml:"pricing"`
+	Permissions Permissions         `toml:"permissions"`
+	Sandbox     Sandbox             `toml:"sandbox"`
+	Audit       Audit               `toml:"audit"`
+	Checkpoints Checkpoints         `toml:"checkpoints"`
+	Compaction  Compaction          `toml:"compaction"`
+}
+
+// Limits stand in for the flags of the same names.
+type Limits struct {
+	MaxCostUSD float64           `toml:"max_cost_usd" project:"lower" check:"positive"`
+	Timeout    streamio.Duration `toml:"timeout" project:"lower" check:"positive"`
+	MaxTurns   int               `toml:"max_turns" project:"lower" check:"positive"`
+}
+
+// Provider says how to reach one provider's API.
+type Provider struct {
+	BaseURL     string            `toml:"base_url" check:"url"`
+	Headers     map[string]string `toml:"headers" secret:"true"`
+	APIKey      string            `toml:"api_key" secret:"true"`
+	IdleTimeout streamio.Duration `toml:"idle_timeout" check:"positive"`
+	// Retries is nil when not set, since 0 turns them off.
+	Retries       *int  `toml:"retries"`
+	ContextWindow int64 `toml:"context_window" check:"positive"`
+}
+
+// Permissions holds the rules as they are written. [Loaded.Rules] has them
+// with their sources.
+type Permissions struct {
+	Deny  []string `toml:"deny" project:"free"`
+	Ask   []string `toml:"ask" project:"free"`
+	Allow []string `toml:"allow" project:"trust"`
+	Auto  Auto     `toml:"auto"`
+}
+
+// Auto sets up auto mode's reviewer.
+type Auto struct {
+	Model string `toml:"model" project:"trust" check:"model"`
+	// Environment tells it which repositories, hosts and paths are trusted.
+	Environment string `toml:"environment" project:"trust"`
+}
+
+// Sandbox says what commands may reach.
+type Sandbox struct {
+	// Shell is "on", "external" or "off".
+	Shell string `toml:"shell" oneof:"on external off" env:"BLITZ_SANDBOX_SHELL"`
+	// ShellWritablePaths are absolute once loaded.
+	ShellWritablePaths []string `toml:"shell_writable_paths" project:"trust" check:"folder"`
+	BlockedPaths       []string `toml:"blocked_paths" project:"free" check:"glob"`
+	AllowNetwork       bool     `toml:"allow_network"`
+	AllowHosts         []string `toml:"allow_hosts"`
+	PassEnv            []string `toml:"pass_env"`
+	Expose             []string `toml:"expose" check:"glob"`
+}
+
+// Audit sets up the log of calls and decisions.
+type Audit struct {
+	Enabled bool `toml:"enabled"`
+	// Dir is absolute once loaded, or empty for the default.
+	Dir string `toml:"dir" check:"folder"`
+}
+
+// Checkpoints bounds what is kept for undo.
+type Checkpoints struct {
+	MaxSizeMB  int64 `toml:"max_size_mb" check:"positive"`
+	MaxAgeDays int   `toml:"max_age_days" check:"positive"`
+}
+
+// Compaction says when a long conversation is summarised.
+type Compaction struct {
+	// Threshold is a share of the model's window, above 0 and at most 1.
+	Threshold float64 `toml:"threshold" project:"trust" check:"share"`
+}
+
+func defaults() Settings {
+	return Settings{
+		PermissionMode: permission.Default,
+		PlanReview:     "agent-decides",
+		Sandbox:        Sandbox{Shell: "on"},
+		Audit:          Audit{Enabled: true},
+	}
+}
+
+// ceilings are the limits in force where the user has set none.
+func ceilings() Settings {
+	return Settings{Limits: Limits{MaxCostUSD: limits.DefaultCost.USD(), MaxTurns: limits.DefaultSteps}}
+}

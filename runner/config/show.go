@@ -1,0 +1,97 @@
+package config
+
+import (
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/config/tomldoc"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const hidden = "(hidden)"
+
+// A Value is a key's value, or one item of its list, fit to be shown.
+type Value struct {
+	Key   string `json:"key"`
+	Value any    `json:"value"`
+	// Source is a file and line, a variable, or "default".
+	Source string `json:"source"`
+}
+
+// String writes the value as a line of TOML, in which control characters are escaped.
+func (v Value) String() string { return v.Key + " = " + tomldoc.Format(v.Value) }
+
+func plain(value reflect.Value) any {
+	value = reflect.Indirect(value)
+	if duration, ok := value.Interface().(streamio.Duration); ok {
+		return time.Duration(duration).String()
+	}
+	if value.Kind() == reflect.String {
+		return value.String()
+	}
+	return value.Interface()
+}
+
+func (s setting) shown() Value {
+	shown := Value{s.String(), plain(s.value), s.source}
+	if s.tag.Get("secret") != "" {
+		shown.Value = hidden
+	} else if address, err := url.Parse(s.value.String()); err == nil && s.tag.Get("check") == "url" {
+		if address.User != nil {
+			address.User = url.User(hidden)
+		}
+		if address.RawQuery != "" {
+			address.RawQuery = hidden
+		}
+		shown.Value = address.String()
+	}
+	return shown
+}
+
+// Values lists what is in force at or below a dotted key, or everything for "".
+func (l *Loaded) Values(dotted string) ([]Value, error) {
+	under := topKey()
+	if dotted != "" {
+		var err error
+		if under, err = lookup(dotted); err != nil {
+			return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+		}
+	}
+	settings := slices.Clone(l.applied)
+	for _, k := range topKey().declared() {
+		isSet := slices.ContainsFunc(l.applied, func(s setting) bool { return slices.Equal(s.path, k.path) })
+		if value := k.in(defaults()); !k.isTable() && !isSet && !value.IsZero() {
+			settings = append(settings, setting{k, value, "default"})
+		}
+	}
+	values := []Value{}
+	for _, s := range settings {
+		if len(s.path) >= len(under.path) && slices.Equal(s.path[:len(under.path)], under.path) {
+			values = append(values, s.shown())
+		}
+	}
+	slices.SortStableFunc(values, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
+	return values, nil
+}
+
+// Secrets lists the credentials in the settings, for the masker.
+func (s Settings) Secrets() []string {
+	var secrets []string
+	for _, provider := range s.LLM {
+		secrets = append(secrets, provider.APIKey)
+		for name, value := range provider.Headers {
+			if secret.LooksSecret(strings.ReplaceAll(name, "-", "_"), value) {
+				secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
+			}
+		}
+		if address, err := url.Parse(provider.BaseURL); err == nil {
+			password, _ := address.User.Password()
+			secrets = append(secrets, password)
+		}
+	}
+	return slices.DeleteFunc(secrets, func(value string) bool { return value == "" })
+}
