@@ -38,8 +38,8 @@ bench: test-binary ## Run the benchmarks, one package at a time; BENCH= picks so
 	$(TESTED) go test -p 1 -run '^$$' -bench '$(BENCH)' $(PKGS)
 
 interop: test-binary cross ## Test against other people's programs, which it may download
-	$(TESTED) go test -timeout 60m -tags interop -run Interop $(PKGS)
-	@set -e; for module in $(NESTED); do $(TESTED) go -C $$module test -timeout 60m -tags interop ./...; done
+	$(TESTED) go test -v -timeout 60m -tags interop -run Interop $(PKGS)
+	@set -e; for module in $(NESTED); do $(TESTED) go -C $$module test -v -timeout 60m -tags interop ./...; done
 
 cross: ## Check that macOS and Windows compile
 	GOOS=darwin GOARCH=arm64 go build ./...
@@ -51,7 +51,13 @@ install: build ## Install blitz and the link blitz-claude in PREFIX/bin (~/.loca
 	ln -sf blitz '$(DESTDIR)$(PREFIX)/bin/blitz-claude'
 
 dist: ## Build dist/: an archive for each of PLATFORMS, and checksums.txt
-	go run ./ci/release -version '$(VERSION)' $(PLATFORMS)
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		echo "building $$platform"; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/build/$$platform/ ./cmd/blitz; \
+	done
+	go run ./ci/release '$(VERSION)' dist/build dist README.md $(wildcard LICENSE*)
+	rm -rf dist/build
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
