@@ -19,6 +19,9 @@ type Config struct {
 	// Dir is the workspace, an absolute path. AddDirs are further writable roots.
 	Dir     string
 	AddDirs []string
+	// StartDir is what the paths of a script and of JSONSchema are relative to.
+	// It defaults to Dir.
+	StartDir string
 	// Env is the environment as NAME=value. Keys and BLITZ_HOME are read from
 	// it, and commands get it without its credentials.
 	Env []string
@@ -47,6 +50,10 @@ type Config struct {
 	JSONSchema string
 	// Verify are commands that must exit 0 for a turn to succeed.
 	Verify []string
+	// VerifyOnlyChanges skips Verify in a turn that changed no file.
+	VerifyOnlyChanges bool
+	// PatchFile, if set, receives the session's changes as a patch.
+	PatchFile string
 
 	PermissionMode string
 	Allow, Deny    []string

@@ -2,7 +2,6 @@ package streamio
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -10,19 +9,23 @@ import (
 	"github.com/goccy/go-json"
 )
 
-// Duration is a length of time that people write as "15m" or as a number of
+// Duration is a length of time that people write as "15m", "7d" or a number of
 // seconds, in a flag, a setting or a line alike.
 type Duration time.Duration
 
 // UnmarshalText reads either form, and refuses a negative one.
 func (d *Duration) UnmarshalText(text []byte) error {
 	written := strings.ToLower(strings.TrimSpace(string(text)))
-	if seconds, err := strconv.ParseFloat(written, 64); err == nil && !math.IsInf(seconds, 0) {
+	number, inDays := strings.CutSuffix(written, "d")
+	if seconds, err := strconv.ParseFloat(number, 64); err == nil {
+		if inDays {
+			seconds *= 24 * 60 * 60
+		}
 		written = strconv.FormatFloat(seconds, 'f', 9, 64) + "s"
 	}
 	parsed, err := time.ParseDuration(written)
 	if err != nil || parsed < 0 {
-		return fmt.Errorf("%q is not a length of time; write seconds, or a form such as 90s, 15m or 1h30m", text)
+		return fmt.Errorf("%q is not a length of time; write seconds, or a form such as 90s, 1h30m or 7d", text)
 	}
 	*d = Duration(parsed)
 	return nil

@@ -1,0 +1,24 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Excerpt returns text if it has at most limit bytes, and otherwise its head
+// and tail around a remark that says how much is missing. Mask secrets first:
+// half of one is not recognised.
+func Excerpt(text string, limit int) string {
+	const remark = 50
+	if len(text) <= limit {
+		return text
+	}
+	half := max(limit-remark, 0) / 2
+	head, tail := strings.ToValidUTF8(text[:half], ""), strings.ToValidUTF8(text[len(text)-half:], "")
+	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-2*half, tail)
+}
+
+// Note returns a message from Blitz itself to the agent.
+func Note(text string) *Message {
+	return UserText("<blitz>" + text + "</blitz>")
+}
