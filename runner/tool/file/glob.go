@@ -1,0 +1,77 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/blitz-runner/blitz/runner/search"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace"
+)
+
+const (
+	maxGlobbed = 200
+	// maxBraces bounds a glob's work: each {a,b} multiplies it.
+	maxBraces = 6
+)
+
+type globArgs struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path"`
+}
+
+func (o Options) glob() tool.Tool {
+	return tool.New("glob",
+		"Find files by path, newest first.",
+		`{"type":"object","properties":{"pattern":{"type":"string","description":"Such as src/**/*.{ts,tsx}"},"path":{"type":"string","description":"Folder to start in"}},"required":["pattern"]}`,
+		func(a globArgs) (*tool.Action, error) {
+			if err := checkGlob(a.Pattern); err != nil {
+				return nil, err
+			}
+			// The pattern's literal folders are where the search really starts.
+			base, pattern := doublestar.SplitPattern(a.Pattern)
+			if !filepath.IsAbs(base) {
+				base = cmp.Or(a.Path, ".") + "/" + base
+			}
+			dir, err := o.Workspace.Resolve(strings.TrimPrefix(base, "./"), workspace.Read)
+			if err != nil {
+				return nil, err
+			}
+			none := "No files match. " + ignoredHint
+			if !strings.Contains(pattern, "**") {
+				none = "No files match. Only **/ reaches into folders of any depth."
+			}
+			return reading(dir, a.Pattern, func(ctx context.Context) (tool.Result, error) {
+				tree, err := o.tree(dir)
+				if errors.Is(err, fs.ErrNotExist) {
+					return tool.Result{Output: "No files match: there is no folder " + dir.Name + "."}, nil
+				} else if err != nil {
+					return tool.Result{}, err
+				}
+				defer tree.Root.Close()
+				found, err := search.Glob(ctx, tree, pattern, maxGlobbed)
+				return report[search.File]{
+					line:   func(f search.File) string { return shown(dir, f.Path) },
+					none:   none,
+					narrow: "These are the newest; narrow the pattern or path for others.",
+				}.of(found), err
+			}), nil
+		})
+}
+
+func checkGlob(pattern string) error {
+	if strings.Count(pattern, "{") > maxBraces {
+		return fmt.Errorf("the glob has more than %d {…} groups; use several calls", maxBraces)
+	}
+	if pattern == "" || !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf(`%q is not a glob; close each [ and {, or escape it with \`, pattern)
+	}
+	return nil
+}
