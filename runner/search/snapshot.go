@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/ignore"
 )
 
 const (
@@ -24,8 +26,8 @@ func Snapshot(t Tree) string {
 	defer top.close()
 	entries, _ := top.file.ReadDir(snapshotEntries)
 	more := len(entries) == snapshotEntries
-	path := slashed(t.Dir)
-	rules := rulesAbove(t).readPath(path, path+".gitignore")
+	// Above has seen to .git, and a sample may lack a .gitignore that is there.
+	rules := ignore.Above(t.Dir, t.Top, "").Enter(t.Dir, func(name string) bool { return name != ".git" })
 
 	// Dot files say least about a project, so they are the first to be cut.
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int {
@@ -47,7 +49,7 @@ func Snapshot(t Tree) string {
 			if d == nil || d.IsDir() != pass.dirs {
 				continue
 			}
-			if !skipped(rules, t.Hidden, path+d.Name(), d) {
+			if !skipped(rules, t.Hidden, join(t.Dir, d.Name()), d) {
 				name, list := d.Name(), &files
 				if d.IsDir() {
 					name, list = name+"/", &folders

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/blitz-runner/blitz/runner/ignore"
 )
 
 // batchSize is how many files of one folder a worker takes at a time.
@@ -65,8 +67,8 @@ type worker struct {
 // A folder stays open until the last worker is done with it.
 type folder struct {
 	handle
-	path  string // absolute, with slashes, ending in one
-	rules *ruleSet
+	dir   string
+	rules ignore.Rules
 	users atomic.Int32
 }
 
@@ -82,14 +84,13 @@ func (k *walk) run(ctx context.Context, t Tree) (unreadable int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	path := slashed(t.Dir)
-	k.ctx, k.hidden, k.prefix = ctx, t.Hidden, len(path)
+	k.ctx, k.hidden, k.prefix = ctx, t.Hidden, len(join(t.Dir, ""))
 	// Spare workers keep the cores busy while others wait for the disk.
 	k.idle = make(chan *worker, min(2*runtime.GOMAXPROCS(0), 32)-1)
 	for range cap(k.idle) {
 		k.idle <- new(worker)
 	}
-	k.enter(new(worker), &folder{handle: top, path: path, rules: rulesAbove(t)})
+	k.enter(new(worker), &folder{handle: top, dir: t.Dir, rules: ignore.Above(t.Dir, t.Top, "")})
 	k.running.Wait()
 	return int(k.unreadable.Load()), ctx.Err()
 }
@@ -115,7 +116,9 @@ func (k *walk) enter(w *worker, f *folder) {
 		k.unreadable.Add(1)
 		return
 	}
-	f.rules = f.rules.within(f, entries)
+	f.rules = f.rules.Enter(f.dir, func(name string) bool {
+		return slices.ContainsFunc(entries, func(d fs.DirEntry) bool { return d.Name() == name })
+	})
 	// In this order the first results come early, and the rest can be skipped.
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for len(entries) > batchSize {
@@ -136,8 +139,8 @@ func (k *walk) take(w *worker, f *folder, entries []fs.DirEntry) {
 			return
 		}
 		name := d.Name()
-		path := f.path + name
-		e := Entry{Path: path[k.prefix:], Type: d.Type()}
+		path := join(f.dir, name)
+		e := Entry{Path: filepath.ToSlash(path[k.prefix:]), Type: d.Type()}
 		if !k.want(e) || skipped(f.rules, k.hidden, path, d) {
 			continue
 		}
@@ -152,14 +155,16 @@ func (k *walk) take(w *worker, f *folder, entries []fs.DirEntry) {
 			k.unreadable.Add(1)
 			continue
 		}
-		k.share(w, func(w *worker) { k.enter(w, &folder{handle: sub, path: path + "/", rules: f.rules}) })
+		k.share(w, func(w *worker) { k.enter(w, &folder{handle: sub, dir: path, rules: f.rules}) })
 	}
 }
 
-func skipped(rules *ruleSet, hidden func(string) bool, path string, d fs.DirEntry) bool {
-	return d.Name() == ".git" || rules.ignores(path, d.IsDir()) || hidden != nil && hidden(filepath.FromSlash(path))
+func skipped(rules ignore.Rules, hidden func(string) bool, path string, d fs.DirEntry) bool {
+	return d.Name() == ".git" || rules.Ignores(path, d.IsDir()) || hidden != nil && hidden(path)
 }
 
-func slashed(dir string) string {
-	return strings.TrimSuffix(filepath.ToSlash(dir), "/") + "/"
+// join is filepath.Join without the cost of cleaning.
+func join(dir, name string) string {
+	const separator = string(filepath.Separator)
+	return strings.TrimSuffix(dir, separator) + separator + name
 }

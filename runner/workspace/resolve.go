@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -61,21 +62,23 @@ func (w *Workspace) Resolve(name string, access Access) (Path, error) {
 	if err != nil {
 		return Path{}, fmt.Errorf("%s: %w", name, cause(err))
 	}
-	for _, path := range []string{abs, entry} {
+	r := w.rootOf(abs)
+	switch {
+	case access != Read && inGitDir(r, abs):
+		return Path{}, fmt.Errorf("%s is one of git's own files, which file tools never change; use git commands", name)
+	case namesGitConfig(abs) && inGitDir(r, abs):
+		return Path{}, fmt.Errorf("%s is git's configuration, which file tools never read because it may hold credentials", name)
+	}
+	for _, path := range slices.Compact([]string{abs, entry}) {
 		if pattern, ok := w.blocked(path); ok {
 			return Path{}, fmt.Errorf("%s is blocked because it may hold secrets (%s); the user can open it with --expose %s", name, pattern, w.name(path))
 		}
 	}
-	r := w.rootOf(abs)
 	switch {
 	case r == nil:
 		return Path{}, fmt.Errorf("%s is outside the workspace %s; the user can add its folder with --add-dir", name, w.Dir())
 	case access != Read && r.readOnly:
 		return Path{}, fmt.Errorf("%s is in a folder that file tools only read; write in the workspace %s", name, w.Dir())
-	case access != Read && inGitDir(r, abs):
-		return Path{}, fmt.Errorf("%s is one of git's own files, which file tools never change; use git commands", name)
-	case namesGitConfig(abs) && inGitDir(r, abs):
-		return Path{}, fmt.Errorf("%s is git's configuration, which file tools never read because it may hold credentials", name)
 	}
 	return Path{Abs: abs, Name: w.name(abs), root: r}, nil
 }
@@ -119,7 +122,7 @@ func realPath(path string, links int) (string, error) {
 func follow(entry string, links int) (string, error) {
 	target, err := os.Readlink(entry)
 	if err != nil {
-		return entry, nil //nolint:nilerr // It is no link, and opening it reports anything else.
+		return entry, nil // It is no link, and opening it reports anything else.
 	}
 	if links == maxLinks {
 		return "", errors.New("too many links")

@@ -15,9 +15,9 @@ import (
 	"sync"
 )
 
-// Config says what the file tools may reach. Paths are absolute, or relative to Dir.
+// Config says what the file tools may reach.
 type Config struct {
-	// Dir is the workspace, where relative names start.
+	// Dir is the workspace, an absolute path. Relative names start there.
 	Dir string
 	// AddDirs are further folders to read and write.
 	AddDirs []string

@@ -50,7 +50,7 @@ func inStyleOf(c *change, content string) (data []byte, note string, err error) 
 	t, notText := c.text()
 	switch {
 	case notText != nil:
-		return []byte(content), "", nil //nolint:nilerr // It has no style to keep.
+		return []byte(content), "", nil // It has no style to keep.
 	case !utf8.ValidString(t.source) && !strings.ContainsRune(content, utf8.RuneError):
 		t.source = validUTF8(t.source)
 		note = ", now in UTF-8"

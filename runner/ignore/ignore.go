@@ -1,0 +1,119 @@
+// Package ignore says what git would ignore, without running git.
+//
+// It serves a walk from the top down, which does not enter ignored folders.
+// Paths are clean, absolute and real. The index is not read, so a tracked file
+// that a rule covers counts as ignored. [Rules] never change, and are safe for
+// concurrent use.
+package ignore
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/blitz-runner/blitz/runner/git"
+)
+
+// maxFile is how much of an ignore file counts.
+const maxFile = 1 << 20
+
+// Rules are the ignore files that hold in one folder.
+type Rules struct {
+	userFile  string
+	innermost *file
+}
+
+// A file overrides those outside it.
+type file struct {
+	outer *file
+	base  int // the length of its folder's path, with a last slash
+	rules []rule
+}
+
+// Above gathers the rules that dir gets from the folders above it: from the
+// top of its repository, or if it is in none, from top. Whoever starts in an
+// ignored folder wants to see into it, so the rules that ignore it lapse.
+// userFile, which may be empty, is the real path of git's core.excludesFile.
+func Above(dir, top, userFile string) Rules {
+	r := Rules{userFile: userFile}
+	if repo, err := git.Find(dir); err == nil {
+		top, r = repo.WorkTree, r.restart(repo)
+	}
+	rel, err := filepath.Rel(top, dir)
+	if err != nil || rel == "." || !filepath.IsLocal(rel) {
+		return r
+	}
+	for name := range strings.SplitSeq(rel, string(filepath.Separator)) {
+		r = r.with(top, filepath.Join(top, ".gitignore"))
+		if top = filepath.Join(top, name); r.Ignores(top, true) {
+			r.innermost = nil
+		}
+	}
+	return r
+}
+
+// Enter returns the rules inside dir, given those above it. The caller has
+// just listed dir, so has can tell without a system call what it holds.
+func (r Rules) Enter(dir string, has func(name string) bool) Rules {
+	if has(".git") {
+		if repo, err := git.Find(dir); err == nil && repo.WorkTree == dir {
+			r = r.restart(repo)
+		}
+	}
+	if has(".gitignore") {
+		r = r.with(dir, filepath.Join(dir, ".gitignore"))
+	}
+	return r
+}
+
+// Ignores judges an entry of the folder that the rules are for.
+func (r Rules) Ignores(path string, isDir bool) bool {
+	if r.innermost == nil {
+		return false
+	}
+	path = filepath.ToSlash(path)
+	name := path[strings.LastIndexByte(path, '/')+1:]
+	for f := r.innermost; f != nil; f = f.outer {
+		for i := len(f.rules) - 1; i >= 0; i-- {
+			if rule := &f.rules[i]; (isDir || !rule.dirOnly) && rule.matches(path[f.base:], name) {
+				return !rule.negated
+			}
+		}
+	}
+	return false
+}
+
+// restart drops the rules so far: a repository answers to none from outside it.
+func (r Rules) restart(repo *git.Repo) Rules {
+	r.innermost = nil
+	return r.with(repo.WorkTree, r.userFile).with(repo.WorkTree, filepath.Join(repo.CommonDir, "info", "exclude"))
+}
+
+// with adds the rules at path, which speak of dir. Like git, it reads no link.
+func (r Rules) with(dir, path string) Rules {
+	seen, err := os.Lstat(path)
+	if err != nil || !seen.Mode().IsRegular() {
+		return r
+	}
+	in, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return r
+	}
+	defer in.Close()
+	if got, err := in.Stat(); err != nil || !os.SameFile(seen, got) || !got.Mode().IsRegular() {
+		return r
+	}
+	data, _ := io.ReadAll(io.LimitReader(in, maxFile))
+	f := &file{outer: r.innermost, base: len(strings.TrimSuffix(filepath.ToSlash(dir), "/")) + 1}
+	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
+		if rule, ok := parseRule(line); ok {
+			f.rules = append(f.rules, rule)
+		}
+	}
+	if f.rules != nil {
+		r.innermost = f
+	}
+	return r
+}
