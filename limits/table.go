@@ -1,9 +1,10 @@
 package limits
 
-// PricesAsOf and PricesSource say how far to trust [Known].
+// PricesAsOf and PricesSource say how far to trust [Known]. The sources
+// disagree in places.
 const (
 	PricesAsOf   = "2026-11"
-	PricesSource = "the public models.dev and catwalk tables; not checked against the vendors"
+	PricesSource = "the public tables of models.dev, catwalk and LiteLLM 1.115.1; not checked against the vendors"
 )
 
 // Spec is what Blitz knows of a model. What is unknown is zero.
@@ -11,31 +12,49 @@ type Spec struct {
 	ID string
 	// Price is nil when it is unknown.
 	Price *Price
-	// Window and MaxOutput are the tokens of a whole call and of its reply.
+	// Window is the most tokens of a request, and MaxOutput of its reply.
 	Window, MaxOutput int64
-	// ImageTokens is the most that one picture counts for.
+	// ImageTokens is the most that one picture is taken to count for.
 	ImageTokens int64
 }
 
 // Known returns the built-in table. Rates are in dollars per million tokens of
 // input, output, cache reads and cache writes.
 func Known() []Spec {
-	const claudeImage, gptImage, geminiImage = 5_000, 36_000, 5_000
-	flat := func(r Rates) *Price { return &Price{Rates: r} }
+	claude := func(id string, r Rates, window, output int64) Spec {
+		return Spec{id, &Price{Rates: r}, window, output, 5_000}
+	}
+	gemini := func(id string, r Rates) Spec { return Spec{id, &Price{Rates: r}, 1_048_576, 65_536, 5_000} }
+	// Past 272,000 tokens, OpenAI charges twice for input and half more for output.
+	gpt := func(id string, r Rates, window int64) Spec {
+		long := Rates{2 * r.Input, r.Output * 3 / 2, 2 * r.CachedInput, 2 * r.CacheWrite}
+		return Spec{id, &Price{r, long, 272_000}, window, 128_000, 36_000}
+	}
+	haiku := claude("claude-haiku-5-5", perMillion(0.10, 0.50, 0.01, 0.125), 1_000_000, 128_000)
+	haiku.Price.Long, haiku.Price.LongAbove = perMillion(0.50, 2.50, 0.05, 0.625), 100_000
 	return []Spec{
-		{"claude-sonnet-5-5", flat(perMillion(2, 10, 0.10, 2.50)), 1_000_000, 64_000, claudeImage},
-		{"claude-opus-5-5", flat(perMillion(4, 20, 0.20, 5)), 1_000_000, 128_000, claudeImage},
-		{"claude-fable-5-1", flat(perMillion(10, 50, 0.25, 12.50)), 1_000_000, 128_000, claudeImage},
-		{"claude-opus-5", flat(perMillion(5, 25, 0.50, 6.25)), 1_000_000, 128_000, claudeImage},
-		{"claude-sonnet-4-6", flat(perMillion(3, 15, 0.30, 3.75)), 1_000_000, 64_000, claudeImage},
-		{"claude-haiku-5-5", &Price{perMillion(0.10, 0.50, 0.01, 0.125), perMillion(0.50, 2.50, 0.05, 0.625), 100_000}, 1_000_000, 64_000, claudeImage},
-		{"claude-haiku-4-5", flat(perMillion(1, 5, 0.10, 1.25)), 200_000, 64_000, claudeImage},
-		{"gpt-6.1-sol", &Price{perMillion(2, 10, 0.10, 2.50), perMillion(4, 15, 0.20, 5), 272_000}, 1_050_000, 128_000, gptImage},
-		{"gpt-6.1-terra", flat(perMillion(1, 5, 0.05, 1.25)), 1_050_000, 128_000, gptImage},
-		{"gpt-6-luna", flat(perMillion(0.10, 0.50, 0.01, 0.125)), 1_050_000, 128_000, gptImage},
-		{"gpt-5.5", flat(perMillion(5, 30, 0.50, 5)), 1_000_000, 128_000, gptImage},
-		{"gemini-3.8-flash", flat(perMillion(1.50, 7.50, 0.15, 1.50)), 1_048_576, 65_536, geminiImage},
-		{"gemini-4-argon", flat(perMillion(4, 20, 0.20, 4)), 1_048_576, 65_536, geminiImage},
-		{"gemini-3.5-flash-lite", flat(perMillion(0.30, 2.50, 0.03, 0.30)), 1_048_576, 65_536, geminiImage},
+		claude("claude-sonnet-5-5", perMillion(2, 10, 0.10, 2.50), 1_000_000, 128_000),
+		claude("claude-sonnet-5", perMillion(2, 10, 0.20, 2.50), 1_000_000, 128_000),
+		claude("claude-sonnet-4-6", perMillion(3, 15, 0.30, 3.75), 1_000_000, 128_000),
+		claude("claude-sonnet-4-5", perMillion(3, 15, 0.30, 3.75), 200_000, 64_000),
+		claude("claude-opus-5-5", perMillion(4, 20, 0.20, 5), 1_000_000, 128_000),
+		claude("claude-opus-5", perMillion(5, 25, 0.50, 6.25), 1_000_000, 128_000),
+		claude("claude-opus-4-8", perMillion(5, 25, 0.50, 6.25), 1_000_000, 128_000),
+		claude("claude-fable-5-2", perMillion(8, 40, 0.20, 10), 1_000_000, 128_000),
+		claude("claude-fable-5-1", perMillion(10, 50, 0.25, 12.50), 1_000_000, 128_000),
+		haiku,
+		claude("claude-haiku-4-5", perMillion(1, 5, 0.10, 1.25), 200_000, 64_000),
+		gpt("gpt-6.2-sol", perMillion(2, 10, 0.10, 2.50), 922_000),
+		gpt("gpt-6.1-sol", perMillion(2, 10, 0.10, 2.50), 922_000),
+		gpt("gpt-6.1-terra", perMillion(1, 5, 0.05, 1.25), 922_000),
+		gpt("gpt-6-sol", perMillion(2, 10, 0.20, 2.50), 922_000),
+		gpt("gpt-6-luna", perMillion(0.10, 0.50, 0.01, 0.125), 922_000),
+		gpt("gpt-5.5", perMillion(5, 30, 0.50, 5), 1_050_000),
+		gpt("gpt-5.4", perMillion(2.50, 15, 0.25, 2.50), 1_050_000),
+		gpt("gpt-5.4-mini", perMillion(0.75, 4.50, 0.075, 0.75), 272_000),
+		gpt("gpt-5.3-codex", perMillion(1.75, 14, 0.175, 1.75), 272_000),
+		gemini("gemini-4-argon", perMillion(4, 20, 0.20, 4)),
+		gemini("gemini-3.8-flash", perMillion(1.50, 7.50, 0.15, 1.50)),
+		gemini("gemini-3.5-flash-lite", perMillion(0.30, 2.50, 0.03, 0.30)),
 	}
 }

@@ -2,14 +2,11 @@ package schema
 
 import (
 	"bytes"
-	"encoding/json" // for what the validator takes, error offsets, and numbers beyond a float64
+	"encoding/json" // for the numbers that the validator takes, and for exact offsets in errors
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // The validator computes with exact fractions and reports each level of
@@ -22,47 +19,86 @@ const (
 
 // decode reads exactly one value, with its numbers as written.
 func decode(data []byte) (any, error) {
-	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:min(max(int(syntax.Offset)-1, 0), len(data))], []byte("\n"))
-		return nil, fmt.Errorf("not valid JSON: line %d: %w", line, err)
+	if !json.Valid(data) {
+		return nil, syntaxError(data)
 	}
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil, errors.New("not valid JSON: it is empty")
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("not valid JSON: it ends too soon")
-	case err != nil:
-		return nil, fmt.Errorf("not valid JSON: %w", err)
-	}
-	return value, withinLimits(value, 1)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decodeValue(decoder, 1)
 }
 
-func withinLimits(value any, depth int) error {
-	if depth > maxDepth {
-		return fmt.Errorf("the JSON is nested more than %d deep", maxDepth)
+func syntaxError(data []byte) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return errors.New("not valid JSON: it is empty")
 	}
-	switch value := value.(type) {
-	case json.Number:
-		exponent := 0
-		if i := strings.IndexAny(string(value), "eE"); i >= 0 {
-			exponent, _ = strconv.Atoi(string(value[i+1:])) // out of range gives the nearest int
+	err := json.Unmarshal(data, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+	}
+	return fmt.Errorf("not valid JSON: %w", err)
+}
+
+func decodeValue(decoder *json.Decoder, depth int) (any, error) {
+	if depth > maxDepth {
+		return nil, fmt.Errorf("the JSON is nested more than %d deep", maxDepth)
+	}
+	value, err := decoder.Token()
+	switch value {
+	case json.Delim('['):
+		value, err = decodeArray(decoder, depth)
+	case json.Delim('{'):
+		value, err = decodeObject(decoder, depth)
+	default:
+		if number, ok := value.(json.Number); ok {
+			err = checkNumber(string(number))
 		}
-		if len(value) > maxDigits || exponent > maxExponent || exponent < -maxExponent {
-			return fmt.Errorf("a number has more than %d digits or an exponent beyond %d", maxDigits, maxExponent)
+		return value, err
+	}
+	if err == nil {
+		_, err = decoder.Token() // the closing bracket
+	}
+	return value, err
+}
+
+func decodeArray(decoder *json.Decoder, depth int) ([]any, error) {
+	array := []any{}
+	for decoder.More() {
+		item, err := decodeValue(decoder, depth+1)
+		if err != nil {
+			return nil, err
 		}
-	case []any:
-		for _, item := range value {
-			if err := withinLimits(item, depth+1); err != nil {
-				return err
-			}
+		array = append(array, item)
+	}
+	return array, nil
+}
+
+// decodeObject refuses a repeated key: only one of its values would be
+// validated, and whoever reads the JSON next might take the other.
+func decodeObject(decoder *json.Decoder, depth int) (map[string]any, error) {
+	object := map[string]any{}
+	for decoder.More() {
+		token, err := decoder.Token()
+		if err != nil {
+			return nil, err
 		}
-	case map[string]any:
-		for _, item := range value {
-			if err := withinLimits(item, depth+1); err != nil {
-				return err
-			}
+		key, _ := token.(string)
+		if _, seen := object[key]; seen {
+			return nil, fmt.Errorf("an object has the key %.80q twice", key)
 		}
+		if object[key], err = decodeValue(decoder, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
+}
+
+func checkNumber(number string) error {
+	exponent := 0
+	if i := strings.IndexAny(number, "eE"); i >= 0 {
+		exponent, _ = strconv.Atoi(number[i+1:]) // out of range gives the nearest int
+	}
+	if len(number) > maxDigits || exponent > maxExponent || exponent < -maxExponent {
+		return fmt.Errorf("a number has more than %d digits or an exponent beyond %d", maxDigits, maxExponent)
 	}
 	return nil
 }

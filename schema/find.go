@@ -64,7 +64,7 @@ func candidates(answer string) []string {
 		}
 	}
 	// A string, a number or a boolean can be told from prose only on a line of its own.
-	if last := strings.Trim(answer[strings.LastIndexByte(answer, '\n')+1:], "`* \t"); len(loose) == 0 && json.Valid([]byte(last)) {
+	if last := strings.Trim(answer[strings.LastIndexByte(answer, '\n')+1:], "`* \t"); json.Valid([]byte(last)) && !strings.ContainsAny(last[:1], "{[") {
 		loose = append(loose, last)
 	}
 	slices.Reverse(fenced)

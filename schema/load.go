@@ -67,6 +67,7 @@ func (l *loader) compile(location string, data []byte) (*Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(l)
+	compiler.UseRegexpEngine(compilePattern)
 	if err := compiler.AddResource(location, document); err != nil {
 		return nil, err
 	}

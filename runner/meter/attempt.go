@@ -59,7 +59,7 @@ func (m *Model) attempt(ctx context.Context, call *Call) (*model.Reply, error) {
 		return nil, err
 	}
 	if used.exact {
-		call.Gauge.anchor(*used.reported, reply.Message)
+		call.Gauge.anchor(*used.reported)
 	}
 	if reply.Stop == model.Truncated {
 		return reply, held.Cut()
@@ -83,7 +83,8 @@ func (m *Model) quote(req *model.Request, input size) limits.Quote {
 	}
 	floor := min(leastOutput, output)
 	if m.MinOutput != nil {
-		floor = max(floor, int64(m.MinOutput(req.Effort)))
+		// The least that the API takes is all thinking, with no room for an answer.
+		floor += max(int64(m.MinOutput(req.Effort))-1, 0)
 	}
 	output = max(output, floor)
 	return limits.Quote{Price: m.price(), Input: input.most, Output: min(output, cmp.Or(m.Spec.MaxOutput, output)), Floor: floor}

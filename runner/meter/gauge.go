@@ -21,8 +21,8 @@ type Gauge struct {
 	tools    []model.ToolSpec
 	messages []*model.Message
 	size     size
-	// reply had replyTokens, reasoning that it does not show included.
-	reply       *model.Message
+	// replyTokens is the count of the next message of the model's, with the
+	// reasoning that it does not show.
 	replyTokens int64
 }
 
@@ -50,10 +50,9 @@ func (g *Gauge) measure(m *Model, req *model.Request) size {
 	}
 	for _, message := range req.Messages[len(g.messages):] {
 		s := contentSize(message, cmp.Or(m.Spec.ImageTokens, imageMost))
-		if message.Role == model.Assistant && g.reply != nil {
-			// The caller may have stored a masked copy, so identity is no guide.
+		if message.Role == model.Assistant {
 			s = size{max(s.most, g.replyTokens), max(s.likely, g.replyTokens)}
-			g.reply = nil
+			g.replyTokens = 0
 		}
 		items := int64(len(message.Blocks) + 1)
 		s.add(size{items * itemMost, items * itemLikely})
@@ -74,9 +73,9 @@ func (g *Gauge) extendedBy(req *model.Request) bool {
 
 // anchor replaces the counts of the request that was last measured with the
 // provider's own.
-func (g *Gauge) anchor(counted streamio.Tokens, reply *model.Message) {
+func (g *Gauge) anchor(counted streamio.Tokens) {
 	g.size = size{inputOf(counted), inputOf(counted)}
-	g.reply, g.replyTokens = reply, counted.Output
+	g.replyTokens = counted.Output
 }
 
 func preambleSize(req *model.Request) size {

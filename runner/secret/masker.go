@@ -128,8 +128,10 @@ func forms(name string, values ...string) []known {
 		if plain, err := url.PathUnescape(value); err == nil {
 			texts = append(texts, plain)
 		}
-		if fields := strings.Fields(value); len(fields) > 1 && slices.Contains([]string{"bearer", "basic"}, strings.ToLower(fields[len(fields)-2])) {
-			texts = append(texts, fields[len(fields)-1])
+		for _, scheme := range []string{"Bearer ", "bearer ", "Basic ", "basic "} {
+			if _, rest, ok := strings.Cut(value, scheme); ok {
+				texts = append(texts, rest[:strings.IndexAny(rest+",", ", \r\n")])
+			}
 		}
 		// Tools number, indent and cut lines, so each must be known alone.
 		if strings.Contains(value, "\n") {
