@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -97,13 +95,9 @@ func Encode(t testing.TB, inputs ...streamio.Input) string {
 	t.Helper()
 	var lines strings.Builder
 	for _, input := range inputs {
-		fields, err := json.Marshal(input)
+		line, err := streamio.EncodeInput(input)
 		must(t, err)
-		lines.WriteString(`{"type":"` + input.Kind() + `"`)
-		if len(fields) > len("{}") {
-			lines.WriteByte(',')
-		}
-		lines.WriteString(string(fields[1:]) + "\n")
+		lines.Write(append(line, '\n'))
 	}
 	return lines.String()
 }
