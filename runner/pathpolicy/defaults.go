@@ -101,7 +101,7 @@ func isDependency(abs string) bool {
 func holdsCredential(text []byte) bool {
 	for line := range strings.Lines(strings.ToLower(string(text))) {
 		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' || line[0] == ';' || strings.Contains(line, "$") {
+		if line == "" || line[0] == '#' || line[0] == ';' || strings.Contains(line, "${") {
 			continue
 		}
 		if _, address, ok := strings.Cut(line, "http"); ok {

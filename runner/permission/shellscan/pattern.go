@@ -122,7 +122,7 @@ func (c Call) spellings() []string {
 		if i == maxOptions {
 			return append(all, program[0].text+gap+anyText)
 		}
-		if i == 0 || i < len(args) && args[i].known() {
+		if i == 0 || i < len(args) && (args[i-1].text != "-C" || args[i].known() || args[i].splits) {
 			all = append(all, join(slices.Concat(program, args[i:])))
 		}
 		if i < len(args) && !isOption(i) && !isOption(i-1) {

@@ -164,9 +164,11 @@ func (c Call) expand(args []word) []word {
 			}
 			matches, _ := filepath.Glob(pathpolicy.Escape(dir) + pattern) // both parts were escaped, so it is valid
 			for _, match := range matches {
-				// Only a pattern that starts with a dot matches a hidden name.
-				if !strings.HasPrefix(filepath.Base(match), ".") || strings.HasPrefix(filepath.Base(pattern), ".") {
-					expanded = append(expanded, literal(strings.TrimPrefix(match, dir)))
+				switch match = strings.TrimPrefix(match, dir); {
+				case strings.HasPrefix(match, "-"):
+					expanded = append(expanded, unknownWords()) // a file's name would pass for an option
+				case !strings.HasPrefix(filepath.Base(match), ".") || strings.HasPrefix(filepath.Base(pattern), "."):
+					expanded = append(expanded, literal(match)) // only a leading dot matches a hidden name
 				}
 			}
 		}

@@ -87,8 +87,11 @@ type scanner struct {
 	Script
 	place
 	depth int
-	// quotesCode says that some quoted text would run if it were evaluated.
-	quotesCode bool
+	// text is the script that is being walked.
+	text string
+	// quotesCode says that some quoted text would run if it were evaluated, and
+	// setsVariables that something is done which can evaluate it.
+	quotesCode, setsVariables bool
 }
 
 // Scan reads a command that starts in dir. It opens no file.
@@ -103,7 +106,7 @@ func Scan(command, dir, home string) *Script {
 	default:
 		s.script(command, syntax.LangBash)
 	}
-	if s.Evaluates && s.quotesCode {
+	if s.quotesCode && (s.Evaluates || s.setsVariables) {
 		s.unreadable("it may evaluate quoted text as code")
 	}
 	return &s.Script
@@ -121,7 +124,10 @@ func (s *scanner) script(text string, lang syntax.LangVariant) {
 		s.unreadable("it does not parse (%v)", err)
 		return
 	}
+	outer := s.text
+	s.text = text
 	s.walk(file)
+	s.text = outer
 }
 
 func (s *scanner) walk(node syntax.Node) { syntax.Walk(node, s.visit) }
@@ -138,23 +144,16 @@ func (s *scanner) visit(node syntax.Node) bool {
 	case *syntax.WordIter:
 		s.assignment(node.Name.Value, unknownWords())
 	case *syntax.Word:
-		text := readWord(node).text
-		s.quotesCode = s.quotesCode || strings.Contains(text, "$(") || strings.Contains(text, "`")
+		s.quotesCode = s.quotesCode || holdsSubscriptCode(readWord(node).text)
 	case *syntax.ExtGlob:
-		if strings.ContainsAny(node.Pattern.Value, "$`<>") {
-			s.unreadable("an extended glob holds an expansion")
-		}
+		s.extGlob(node)
+	case *syntax.ParamExp:
+		s.parameter(node)
+		s.evaluation(node)
 	default:
-		s.Evaluates = s.Evaluates || evaluates(node)
+		s.evaluation(node)
 	}
 	return true
-}
-
-// comment refuses the one kind that the parser and bash end at different places.
-func (s *scanner) comment(node *syntax.Comment) {
-	if strings.HasSuffix(strings.TrimSuffix(node.Text, "\n"), `\`) {
-		s.unreadable("a comment ends with a backslash")
-	}
 }
 
 func (s *scanner) statement(stmt *syntax.Stmt) {
@@ -254,7 +253,10 @@ func (s *scanner) redirect(node *syntax.Redirect) {
 	}
 	target := readWord(node.Word)
 	switch node.Op {
-	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
+	case syntax.Hdoc, syntax.DashHdoc:
+		s.heredoc(node)
+		return
+	case syntax.WordHdoc:
 		return
 	case syntax.DplIn, syntax.DplOut:
 		if strings.Trim(target.text, "0123456789-") == "" {
@@ -308,7 +310,7 @@ func fedText(redirects []*syntax.Redirect) word {
 			input = readWord(node.Word)
 		case isHeredoc && node.Hdoc != nil && node.Hdoc.Lit() != "":
 			input = literal(node.Hdoc.Lit())
-			if delimiter := node.Word.Lit(); delimiter != "" && !strings.Contains(delimiter, `\`) {
+			if !quotesDelimiter(node) {
 				input = literal(unescape(input.text, "$`\\"))
 			}
 		case node.N != nil || strings.HasPrefix(node.Op.String(), "<"):

@@ -40,6 +40,7 @@ func isHarmless(name string) bool {
 func (s *scanner) assignment(name string, value word) {
 	isLocal := name == strings.ToLower(name) && !strings.HasSuffix(name, "_proxy") && !strings.HasPrefix(name, "npm_")
 	if !isLocal && !isHarmless(name) {
+		s.setsVariables = true
 		words := []word{setting(name, value)}
 		s.Calls = append(s.Calls, Call{words: words, written: words, place: s.place})
 	}
@@ -47,6 +48,7 @@ func (s *scanner) assignment(name string, value word) {
 
 // declaration records export, declare, local and readonly.
 func (s *scanner) declaration(node *syntax.DeclClause) {
+	s.setsVariables = true
 	words := []word{literal(node.Variant.Value)}
 	harmless := node.Variant.Value == "export" && len(node.Args) > 0
 	for _, arg := range node.Args {
@@ -88,6 +90,12 @@ func evaluates(node syntax.Node) bool {
 			node.Exp != nil && slices.Contains([]string{"=", ":=", "@"}, node.Exp.Op.String())
 	}
 	return false
+}
+
+// holdsSubscriptCode looks for text such as "a[$(…)]".
+func holdsSubscriptCode(text string) bool {
+	_, subscript, _ := strings.Cut(text, "[")
+	return strings.Contains(subscript, "$(") || strings.Contains(subscript, "`")
 }
 
 func isConstant(expr syntax.ArithmExpr) bool {

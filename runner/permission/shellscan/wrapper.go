@@ -138,6 +138,8 @@ func (s *scanner) inner(c Call, input word) (onlyWraps bool) {
 		}
 	case "find":
 		s.find(c)
+	case "read", "unset", "mapfile", "readarray", "getopts", "wait", "let", "declare", "typeset", "export", "local":
+		s.setsVariables = true
 	case "printf", "test", "[":
 		s.Evaluates = s.Evaluates || slices.ContainsFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-v") })
 	default:
@@ -272,35 +274,35 @@ func (s *scanner) elsewhere(read func()) {
 // find records the commands of -exec and its kin.
 func (s *scanner) find(c Call) {
 	args := c.words[1:]
-	ends := func(i int) bool {
-		return args[i].text == ";" || args[i].text == "+" && args[i-1].text == "{}"
-	}
-	computed := -1 // the first word that could turn out to be -exec or its end
-	for i, arg := range args {
-		if arg.splits || computed >= 0 && (i > computed+1 && arg.mayBeOption() || ends(i)) {
+	ends := func(i int) bool { return args[i].text == ";" || args[i].text == "+" && args[i-1].text == "{}" }
+	for i := 0; i < len(args); i++ {
+		action, start := args[i], i+1
+		// A computed word may be -exec, unless an option follows or nothing could end it.
+		if action.splits || action.mayBeOption() && start < len(args) && !strings.HasPrefix(args[start].text, "-") &&
+			slices.ContainsFunc(args[start+1:], func(w word) bool { return w.mayBeOption() || w.text == ";" || w.text == "+" }) {
 			s.unreadable("the arguments of find are computed at run time and could include -exec")
 			return
 		}
-		if computed < 0 && arg.mayBeOption() {
-			computed = i
-		}
-	}
-	for i := 0; i < len(args); i++ {
-		action := args[i].text
-		if !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, action) {
+		if !isFindAction(action) {
 			continue
 		}
-		start := i + 1
-		for i = start; i < len(args) && !ends(i); {
-			i++
+		computed := false // a computed word may end the command, and a later one start another
+		for i = start; i < len(args) && !ends(i); i++ {
+			if args[i].splits || isFindAction(args[i]) || computed && args[i].mayBeOption() {
+				s.unreadable("it is not clear where the command of find's %s ends", action.text)
+				return
+			}
+			computed = computed || args[i].mayBeOption()
 		}
-		read := func() {
-			s.call(Call{prefix: c.prefix, words: fill(args[start:i], "{}")}, unknownWords())
-		}
-		if strings.HasSuffix(action, "dir") {
+		read := func() { s.call(Call{prefix: c.prefix, words: fill(args[start:i], "{}")}, unknownWords()) }
+		if strings.HasSuffix(action.text, "dir") {
 			s.elsewhere(read)
 		} else {
 			read()
 		}
 	}
+}
+
+func isFindAction(w word) bool {
+	return w.text == "-exec" || w.text == "-execdir" || w.text == "-ok" || w.text == "-okdir"
 }
