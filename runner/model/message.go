@@ -94,6 +94,14 @@ func (m *Message) Calls() []*Call {
 	return calls
 }
 
+// Result returns the result that the message holds, or nil.
+func (m *Message) Result() *Result {
+	if len(m.Blocks) == 0 {
+		return nil
+	}
+	return m.Blocks[0].Result
+}
+
 type encoding struct {
 	origin string
 	bytes  []byte

@@ -81,6 +81,9 @@ func New(config Config) *Client {
 	}}
 }
 
+// Host is the name of the server, for an adapter that knows what some take.
+func (c *Client) Host() string { return c.config.Base.Hostname() }
+
 func proxies(list env.List) *httpproxy.Config {
 	either := func(upper, lower string) string {
 		if value := list.Get(upper); value != "" {

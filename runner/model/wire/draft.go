@@ -86,13 +86,18 @@ func (d *Draft) Reply() *model.Reply {
 	if d.Tokens.Output == 0 && d.Received > 0 {
 		reply.Tokens = nil
 	}
+	// Some servers say "tool_calls" of a call that the limit cut.
+	atLimit := d.Tokens.Output >= int64(d.request.MaxTokens)
 	for _, part := range d.Parts {
 		block := model.Block{Opaque: part.Opaque}
 		switch part.Kind {
 		case Call:
 			block.Call = NewCall(part.ID, part.Name, part.Body)
 			partial := block.Call.Malformed != "" || len(part.Body) == 0
-			if d.Stop == model.Refused || d.Stop == model.Truncated && partial {
+			if partial && atLimit && reply.Stop == model.Finished {
+				reply.Stop = model.Truncated
+			}
+			if reply.Stop == model.Refused || reply.Stop == model.Truncated && partial {
 				continue
 			}
 		case Text:

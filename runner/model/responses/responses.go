@@ -1,0 +1,35 @@
+// Package responses speaks OpenAI's Responses API.
+//
+// Nothing is stored at the provider. Reasoning comes encrypted, and goes back
+// as it came, with the ids that tie it to the items that it led to.
+package responses
+
+import (
+	"context"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/model/wire"
+)
+
+// Provider is a [model.Provider] for one model.
+type Provider struct {
+	client *transport.Client
+	id     string
+	origin string
+	tools  wire.Tools
+}
+
+// New returns the model named id. The client's base URL ends before /responses.
+func New(client *transport.Client, id string) *Provider {
+	return &Provider{client: client, id: id, origin: "responses/" + id, tools: wire.Tools{Declare: declare}}
+}
+
+// Generate implements [model.Provider].
+func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
+	draft := wire.NewDraft(p.origin, req)
+	return wire.Exchange(ctx, p.client, transport.Request{Path: "responses", Body: p.body(req)}, draft, newDecoder(draft))
+}
+
+// MinTokens is the least MaxTokens that the API accepts.
+func (*Provider) MinTokens(string) int { return 16 }
