@@ -81,6 +81,8 @@ type Text struct {
 	Header
 	Text    string `json:"text"`
 	Partial bool   `json:"partial,omitempty"`
+	// Cut marks a whole text whose reply broke off after these deltas.
+	Cut bool `json:"cut,omitempty" jsonschema:"the reply broke off here, and the text is void"`
 }
 
 // ToolCall announces a call. Exactly one [ToolResult] with its ID follows.

@@ -34,6 +34,8 @@ type Entry struct {
 	Tasks      *TaskList      `json:"tasks,omitempty"`
 	Checkpoint *Checkpoint    `json:"checkpoint,omitempty"`
 	Compact    *Compaction    `json:"compact,omitempty"`
+	// Release is the id of a Reserve entry whose call cost nothing.
+	Release int `json:"release,omitempty"`
 	// Start is the id of a call that is about to run.
 	Start string `json:"start,omitempty"`
 	// Closed is the id of a call that no longer waits for its requests.

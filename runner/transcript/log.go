@@ -88,18 +88,24 @@ func (l *Log) Reserve(costUSD *float64) (int, error) {
 }
 
 // Reply records a model's message, after giving its calls their ids.
-func (l *Log) Reply(message *model.Message, callKind string) error {
+func (l *Log) Reply(message *model.Message) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, call := range message.Calls() {
-		call.ID = l.nextID(callKind)
+		call.ID = l.nextID("call")
 		// Some servers number each reply's calls from zero, or not at all.
-		for n := l.state.numbers[callKind]; !plainID(call.WireID) || l.state.wireIDs[call.WireID]; n++ {
+		for n := l.state.numbers["call"]; !plainID(call.WireID) || l.state.wireIDs[call.WireID]; n++ {
 			call.WireID = fmt.Sprintf("call%05d", n)
 		}
 		l.state.wireIDs[call.WireID] = true
 	}
 	return l.append(&Entry{Message: message})
+}
+
+// Result records the outcome of a call.
+func (l *Log) Result(call *model.Call, result model.Result) error {
+	result.ID, result.WireID, result.Name = call.ID, call.WireID, call.Name
+	return l.Append(Entry{Message: &model.Message{Role: model.User, Blocks: []model.Block{{Result: &result}}}})
 }
 
 func plainID(id string) bool {
@@ -140,12 +146,11 @@ func (l *Log) Answerable(id string) bool {
 		(n > l.state.numbers[kind] || slices.ContainsFunc(l.state.Open, func(open OpenCall) bool { return slices.Contains(open.Requests, id) }))
 }
 
-// Messages returns the conversation and its revision. It costs the same
-// however long the conversation is.
-func (l *Log) Messages() ([]*model.Message, int) {
+// Messages returns the conversation, at the same cost however long it is.
+func (l *Log) Messages() []*model.Message {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clip(l.state.Messages), l.state.Revision
+	return slices.Clip(l.state.Messages)
 }
 
 // State returns a copy of the state, which later entries do not change.
@@ -185,7 +190,6 @@ func (l *Log) Rewind(entry int) error {
 		l.err = err
 		return err
 	}
-	history.State.Revision = l.state.Revision + 1
 	l.state = history.State
 	l.medium.describe(l.state.Info())
 	return nil

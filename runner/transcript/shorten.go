@@ -30,7 +30,7 @@ func (s *State) compact(c *Compaction) error {
 		}
 	}
 	// Signed reasoning is tied to all that came before it.
-	s.replace(slices.Concat(s.Messages[:c.From], withoutReasoning(slices.Concat(middle, s.Messages[c.To:]))))
+	s.Messages = slices.Concat(s.Messages[:c.From], withoutReasoning(slices.Concat(middle, s.Messages[c.To:])))
 	return nil
 }
 

@@ -26,11 +26,7 @@ func (s *Spend) reserve(entry int, r *Reservation) {
 
 func (s *Spend) settle(call *Settlement) {
 	delete(s.reserved, call.Reservation)
-	s.Add(call.Tokens, call.CostUSD)
-}
-
-// Add counts one model call. Its cost is nil when the price is unknown.
-func (s *Spend) Add(tokens streamio.Tokens, costUSD *float64) {
+	tokens, costUSD := call.Tokens, call.CostUSD
 	s.Usage.ModelCalls++
 	s.Usage.Input += tokens.Input
 	s.Usage.CachedInput += tokens.CachedInput

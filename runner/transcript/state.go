@@ -20,8 +20,6 @@ type State struct {
 	// Messages is the conversation as the model sees it. Messages are only ever
 	// appended to this slice; any other change replaces it.
 	Messages []*model.Message
-	// Revision counts the changes to Messages that were not appends.
-	Revision int
 	// Open holds the calls of the latest reply, until all have results.
 	Open  []OpenCall
 	Tasks []streamio.Task
@@ -40,8 +38,8 @@ type OpenCall struct {
 	Call *model.Call
 	// Requests are the ids of the approval or the questions that it waits for.
 	Requests []string
-	Started bool
-	Result  *model.Message
+	Started  bool
+	Result   *model.Message
 }
 
 // A Turn is a prompt of the conversation.
@@ -73,7 +71,7 @@ func (s *State) apply(e *Entry, dead bool) error {
 		return nil
 	case e.Epoch != nil:
 		s.Epoch = *e.Epoch
-		s.replace(withoutReasoning(s.Messages))
+		s.Messages = withoutReasoning(s.Messages)
 	case e.Turn != nil:
 		if e.Turn.Message == nil {
 			return errors.New("a turn has no prompt")
@@ -105,6 +103,8 @@ func (s *State) account(e *Entry) {
 		s.Spend.reserve(e.ID, e.Reserve)
 	case e.Settle != nil:
 		s.Spend.settle(e.Settle)
+	case e.Release != 0:
+		delete(s.Spend.reserved, e.Release)
 	case e.Request != nil:
 		for _, id := range e.Request.IDs {
 			s.useID(id)
@@ -175,11 +175,6 @@ func (s *State) add(message *model.Message) error {
 		s.Open = nil
 	}
 	return nil
-}
-
-func (s *State) replace(messages []*model.Message) {
-	s.Messages = messages
-	s.Revision++
 }
 
 // Waiting reports whether a call waits for an approval or an answer.

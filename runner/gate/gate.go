@@ -1,0 +1,213 @@
+// Package gate is the one way to a tool.
+//
+// Every call is validated, described, held against the rules and the mode,
+// approved if need be, checkpointed, run, bounded, masked and audited, in that
+// order. Whatever happens, it gets one tool_call line and one tool_result line.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/audit"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/request"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// stopGrace is how long a tool has to return once its context has ended.
+const stopGrace = 1200 * time.Millisecond
+
+// An Approver asks a person, or the program that stands in for one.
+type Approver interface {
+	Approve(context.Context, *streamio.ApprovalRequest) (*streamio.Approval, error)
+}
+
+// A Gate serves one agent for one turn. It is safe for concurrent use.
+type Gate struct {
+	Tools    *Toolbox
+	Policy   *permission.Policy
+	Approver Approver
+	Masker   *secret.Masker
+	Log      *transcript.Log
+	Emit     func(streamio.Event)
+	Audit    func(audit.Entry) error
+	// Review stands in for the approver in auto mode.
+	Review func(context.Context, *streamio.ApprovalRequest) (allow bool, reason string, err error)
+	// Save keeps the rules of an "always" approval for later sessions.
+	Save func(rules ...string) error
+	// BeforeChange is called before each action that is not read-only.
+	BeforeChange func(context.Context, permission.Effect) error
+}
+
+// An Outcome is what the turn needs to know of a call.
+type Outcome struct {
+	// Output is the text that the model sees.
+	Output string
+	Denial *streamio.Denial
+	// End, if set, ends the turn. With a *request.Pending the call stays open.
+	End error
+}
+
+// A passage is one call on its way through the gate.
+type passage struct {
+	*Gate
+	call *model.Call
+	// args are the call's, or the approver's replacement for them.
+	args     []byte
+	replaced bool
+	// remark is what the approver said in allowing the call.
+	remark string
+	action *tool.Action
+	denial *streamio.Denial
+}
+
+// Pass takes a call through the gate.
+func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome {
+	started := time.Now()
+	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit})
+	p := &passage{Gate: g, call: call, args: call.Args}
+	err := p.plan()
+	g.Emit(&streamio.ToolCall{ID: call.ID, Name: call.Name, Args: call.Args, Detail: p.detail()})
+	if ctx.Err() != nil {
+		err = fmt.Errorf("not run: %w", context.Cause(ctx))
+	}
+	if err == nil {
+		err = p.authorize(ctx)
+	}
+	var result tool.Result
+	if err == nil {
+		result, err = p.run(ctx)
+	}
+	return p.finish(result, err, time.Since(started))
+}
+
+// Concurrent reports whether a call may run beside others of its reply: it
+// reads something, changes nothing and asks nobody.
+func (g *Gate) Concurrent(call *model.Call) bool {
+	p := &passage{Gate: g, call: call, args: call.Args}
+	if p.plan() != nil {
+		return false
+	}
+	effect := p.action.Effect
+	reads := len(effect.Reads) > 0 || effect.Command != "" || effect.Host != "" || effect.Search != ""
+	return reads && g.Policy.ReadOnly(effect) && g.Policy.Decide(effect).Outcome == permission.Allow
+}
+
+func (p *passage) plan() (err error) {
+	defer recoverAs(&err)
+	if p.call.Malformed != "" {
+		return fmt.Errorf("the arguments are not a JSON object: %s", model.Excerpt(p.call.Malformed, 300))
+	}
+	p.action, err = p.Tools.plan(p.call.Name, p.args)
+	return err
+}
+
+func (p *passage) detail() string {
+	if p.action == nil {
+		return ""
+	}
+	return p.Masker.Mask(p.action.Detail)
+}
+
+func (p *passage) run(ctx context.Context) (tool.Result, error) {
+	if !p.Policy.ReadOnly(p.action.Effect) {
+		if err := p.BeforeChange(ctx, p.action.Effect); err != nil {
+			return tool.Result{}, err
+		}
+	}
+	if err := p.Log.Append(transcript.Entry{Start: p.call.ID}); err != nil {
+		return tool.Result{}, fatal(err)
+	}
+	type returned struct {
+		result tool.Result
+		err    error
+	}
+	done := make(chan returned, 1)
+	go func() {
+		var r returned
+		defer func() { done <- r }()
+		defer recoverAs(&r.err)
+		r.result, r.err = p.action.Run(ctx)
+	}()
+	select {
+	case r := <-done:
+		return r.result, r.err
+	case <-ctx.Done():
+	}
+	// A run must end even when a tool, such as a read on a dead mount, does not.
+	select {
+	case r := <-done:
+		if errors.Is(r.err, ctx.Err()) {
+			r.err = context.Cause(ctx)
+		}
+		return r.result, r.err
+	case <-time.After(stopGrace):
+		return tool.Result{}, fmt.Errorf("%w; the call did not stop, so what it did is unknown", context.Cause(ctx))
+	}
+}
+
+// finish records the result, and only then shows it: what a reader has seen
+// finish is never run again after a crash.
+func (p *passage) finish(result tool.Result, err error, took time.Duration) Outcome {
+	outcome := Outcome{Denial: p.denial}
+	if err != nil {
+		if result.Output != "" {
+			result.Output += "\n"
+		}
+		result.Output, result.IsError = result.Output+err.Error(), true
+	}
+	if p.remark != "" {
+		result.Output = fmt.Sprintf("[The user allowed this, saying: %s]\n%s", p.remark, result.Output)
+	}
+	if p.replaced {
+		result.Output = fmt.Sprintf("[The user changed the arguments to %s]\n%s", model.Excerpt(string(p.args), 2000), result.Output)
+	}
+	outcome.Output = model.Excerpt(p.Masker.Mask(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
+
+	_, ends := errors.AsType[*streamio.Failure](err)
+	_, pending := errors.AsType[*request.Pending](err)
+	if ends || pending {
+		outcome.End = err
+	}
+	entry := audit.Entry{CallID: p.call.ID, Tool: p.call.Name, Outcome: "ok", ExitCode: result.ExitCode, DurationMS: took.Milliseconds()}
+	if result.IsError {
+		entry.Outcome = "error"
+	}
+	if p.action == nil { // No decision was audited, so this entry says what was tried.
+		entry.Args, entry.Reason = p.args, outcome.Output
+	}
+	if !pending {
+		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.call, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError}))
+	}
+	if p.denial == nil {
+		outcome.End = cmp.Or(outcome.End, p.Audit(entry))
+	}
+	p.Emit(&streamio.ToolResult{
+		ID: p.call.ID, Name: p.call.Name, Output: outcome.Output, IsError: result.IsError,
+		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: p.denial != nil,
+	})
+	return outcome
+}
+
+// fatal makes an error end the turn, where it would only go to the model.
+func fatal(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &streamio.Failure{Status: streamio.Failed, Err: err}
+}
+
+// recoverAs keeps a fault in one tool from taking the run's result with it.
+func recoverAs(err *error) {
+	if fault := recover(); fault != nil {
+		*err = fmt.Errorf("the tool failed: %v", fault)
+	}
+}

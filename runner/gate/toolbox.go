@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/schema"
+)
+
+// A Toolbox is the tools that an agent is offered. It never changes.
+type Toolbox struct {
+	Specs  []model.ToolSpec
+	Names  []string
+	byName map[string]offered
+}
+
+type offered struct {
+	tool.Tool
+	// schema compiles on first use, so an idle tool costs nothing.
+	schema func() (*schema.Schema, error)
+}
+
+// NewToolbox offers the tools in the order given.
+func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
+	box := &Toolbox{byName: map[string]offered{}}
+	for _, t := range tools {
+		if _, taken := box.byName[t.Name]; taken {
+			return nil, fmt.Errorf("two tools are named %s; rename one", t.Name)
+		}
+		box.Specs, box.Names = append(box.Specs, t.ToolSpec), append(box.Names, t.Name)
+		box.byName[t.Name] = offered{t, sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.Schema) })}
+	}
+	return box, nil
+}
+
+// plan validates a call's arguments and has its tool describe it.
+func (b *Toolbox) plan(name string, args []byte) (*tool.Action, error) {
+	t, ok := b.byName[name]
+	if !ok {
+		return nil, fmt.Errorf("there is no tool named %.64q; the tools are %s", name, strings.Join(b.Names, ", "))
+	}
+	compiled, err := t.schema()
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be used, because its schema is broken: %w", name, err)
+	}
+	if err := compiled.Validate(args); err != nil {
+		// Models often write null for an argument that they mean to leave out.
+		if args = withoutNulls(args); compiled.Validate(args) != nil {
+			return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
+		}
+	}
+	action, err := t.Plan(args)
+	if err != nil {
+		return nil, err
+	}
+	action.Effect.Tool = name
+	return action, nil
+}
+
+func withoutNulls(args []byte) []byte {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(args, &fields) != nil {
+		return args
+	}
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	rest, _ := json.Marshal(fields) // It was JSON a moment ago.
+	return rest
+}

@@ -1,0 +1,109 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/compact"
+	"github.com/blitz-runner/blitz/runner/meter"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// An Agent is a model with its instructions, its tools and a conversation.
+type Agent struct {
+	Log   *transcript.Log
+	Meter *meter.Meter
+	// Request holds all that the model is sent but the messages.
+	Request     model.Request
+	PartialText bool
+	// CompactAt is the share of the window at which the conversation is shortened.
+	CompactAt float64
+
+	gauge  meter.Gauge
+	window compact.Window
+}
+
+func (a *Agent) request(messages []*model.Message) *model.Request {
+	request := a.Request
+	request.Messages = messages
+	return &request
+}
+
+// Compactor returns what shortens the agent's conversation, at account's cost.
+func (a *Agent) Compactor(account *Account) *compact.Compactor {
+	return &compact.Compactor{
+		Log: a.Log, Window: &a.window, Threshold: a.CompactAt, Emit: account.Emit,
+		Measure: func() (tokens, window int64) { return a.Meter.Size(&a.gauge, a.request(a.Log.Messages())) },
+		Estimate: func(messages []*model.Message) int64 {
+			tokens, _ := a.Meter.Size(nil, a.request(messages))
+			return tokens
+		},
+		Generate: account.OneOff(a.Meter, "compaction"),
+	}
+}
+
+// generate gets the next reply, shortening the conversation when it must.
+func (a *Agent) generate(ctx context.Context, account *Account) (*model.Reply, error) {
+	compactor := a.Compactor(account)
+	if err := compactor.KeepRoom(ctx); err != nil {
+		return nil, err
+	}
+	for try := 0; ; try++ {
+		request := a.request(a.Log.Messages())
+		deltas := &deltas{account: account}
+		request.OnNotice = deltas.notice
+		if a.PartialText {
+			request.OnText = deltas.write
+		}
+		reply, err := account.Generate(ctx, a.Meter, meter.Call{Request: request, Gauge: &a.gauge})
+		deltas.end(reply != nil)
+		if fault, ok := errors.AsType[*model.Error](err); !ok || fault.Fault != model.TooLong {
+			return reply, err
+		}
+		if err := compactor.Recover(ctx, try, err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// deltas shows a reply's text as it arrives, masked however it is split.
+type deltas struct {
+	account *Account
+	masked  *secret.Stream
+	shown   strings.Builder
+}
+
+func (d *deltas) write(delta string) {
+	if d.masked == nil {
+		d.masked = d.account.Masker.Stream()
+	}
+	d.show(d.masked.Write(delta))
+}
+
+func (d *deltas) show(text string) {
+	if text != "" {
+		d.shown.WriteString(text)
+		d.account.Emit(&streamio.Text{Text: text, Partial: true})
+	}
+}
+
+// end closes the deltas so far. Those of a broken reply get their whole text
+// here, and what was held back of them is dropped: it may be part of a secret.
+func (d *deltas) end(whole bool) {
+	if whole && d.masked != nil {
+		d.show(d.masked.Flush())
+	} else if d.shown.Len() > 0 {
+		d.account.Emit(&streamio.Text{Text: d.shown.String(), Cut: true})
+	}
+	d.masked = nil
+	d.shown.Reset()
+}
+
+func (d *deltas) notice(code, text string) {
+	d.end(false)
+	d.account.Emit(&streamio.Notice{Code: code, Text: text})
+}

@@ -1,0 +1,76 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// step asks the model until it has calls to run, or with none, an answer.
+// finished are the calls of the step before.
+func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call, error) {
+	advice, err := t.progress.afterCalls(finished, t.outputs)
+	for {
+		if err = cmp.Or(context.Cause(ctx), err); err == nil {
+			err = t.brief(advice)
+		}
+		if err != nil {
+			return nil, err
+		}
+		reply, failure := t.Agent.generate(ctx, t.Account)
+		if reply == nil {
+			return nil, failure
+		}
+		calls, text := reply.Message.Calls(), reply.Message.Text()
+		empty := len(calls) == 0 && strings.TrimSpace(text) == ""
+		if !empty {
+			err = t.Agent.Log.Reply(reply.Message)
+		}
+		if text != "" {
+			t.Account.Emit(&streamio.Text{Text: text})
+		}
+		if strings.TrimSpace(text) != "" {
+			t.Answer = text
+		}
+		if reply.Stop == model.Refused {
+			failure = errors.New("the provider's filters refused or ended the reply; reword the prompt, or try another model")
+		}
+		if failure = cmp.Or(failure, err); failure != nil {
+			_ = CloseCalls(t.Agent.Log) // The turn has failed already.
+			return nil, failure
+		}
+		advice, err = t.progress.afterReply(empty, reply.Stop == model.Truncated)
+		if len(calls) > 0 {
+			t.progress.deferred, t.progress.doom = advice, err
+			return calls, nil
+		}
+		if advice == "" && err == nil {
+			return nil, nil
+		}
+	}
+}
+
+// brief appends what the model must hear before its next step.
+func (t *Turn) brief(advice string) error {
+	if left, near := t.NearCap(); near {
+		t.Account.Emit(&streamio.Notice{Code: "near_limit", Text: left + " left; the agent is told to wrap up"})
+		advice = strings.TrimSpace(fmt.Sprintf("%s\nOnly %s is left. Wrap up: leave the work in a sound state, and answer with what is done and what is not.", advice, left))
+	}
+	if advice != "" {
+		if err := t.tell(advice); err != nil {
+			return err
+		}
+	}
+	for _, message := range t.Incoming() {
+		if err := t.Agent.Log.Append(transcript.Entry{Message: message}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
