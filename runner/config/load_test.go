@@ -196,7 +196,7 @@ func TestNoProjectFileCanLoosenWhatIsTheUsersAlone(t *testing.T) {
 		"permission_mode": {"'bypass'", "'auto'"}, "blitz.permission_mode": {"'accept-edits'"},
 		"model": {"'script/a'", "' Script/a'", "'a/b'"}, "fallback_model": {"'script/a'"}, "small_model": {"'SCRIPT/a'"}, "permissions.auto.model": {"'script/a'"},
 		"llm.anthropic.base_url": {"'https://a.example'"}, "llm.openai.api_key": {"'k'"}, "llm.gemini.headers.X": {"'y'"}, "blitz.llm.ollama.base_url": {"'http://a.example'"},
-		"pricing.m.input_per_mtok": {"0"}, "audit.enabled": {"false"}, "audit.dir": {"'/a'"},
+		"pricing.m.input_per_mtok": {"0"}, "audit.enabled": {"false"},
 		"sandbox.shell": {"'off'", "'external'"}, "sandbox.allow_network": {"true"}, "sandbox.allow_hosts": {"['a.example']", "'a.example'"},
 		"sandbox.pass_env": {"['A']"}, "sandbox.expose": {"['.env']"}, "sandbox.blocked_paths": {"[]"},
 		"limits.max_cost_usd": {"1e6", "1"}, "permissions.allow": {"['shell(*)']"},

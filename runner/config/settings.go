@@ -94,8 +94,6 @@ type Sandbox struct {
 // Audit sets up the log of calls and decisions.
 type Audit struct {
 	Enabled bool `toml:"enabled"`
-	// Dir is absolute once loaded, or empty for the default.
-	Dir string `toml:"dir" check:"folder"`
 }
 
 // Checkpoints bounds what is kept for undo.

@@ -95,7 +95,12 @@ func (p *Policy) makeTables() *tables {
 		if Compile(text, c.Home, "").isName {
 			text = "./" + text
 		}
-		t.exposed = withResolved(t.exposed, Compile(text, c.Home, c.Roots[0]))
+		exposed := Compile(text, c.Home, c.Roots[0])
+		// A link in a checkout must not carry the exception to a secret elsewhere.
+		if resolved := exposed.Resolved(); !p.inRoots(exposed.dir) || p.inRoots(resolved.dir) {
+			t.exposed = append(t.exposed, resolved)
+		}
+		t.exposed = append(t.exposed, exposed)
 	}
 	for _, name := range p.ProtectedPaths() {
 		t.protected = withResolved(t.protected, Pattern{dir: normal(name)})

@@ -102,7 +102,8 @@ func TestBadPatternsAreRefused(t *testing.T) {
 }
 
 func TestExposeOpensOnlyWhatItNames(t *testing.T) {
-	top := machine(t, map[string]string{"home/.ssh/known_hosts": "", "home/.ssh/config": "", "home/.blitz/.env.toml": "", "home/.blitz/notes": ""})
+	top := machine(t, map[string]string{"home/.ssh/known_hosts": "", "home/.ssh/config": "", "home/.blitz/.env.toml": "", "home/.blitz/notes": "",
+		"w/.env": "-> ../home/.ssh/config"})
 	p := policy(t, top, "w", pathpolicy.Config{Exposed: []string{".env", "~/.ssh/known_hosts", "~/.blitz"}})
 	wantBlocked(t, p, top, false, "w/.env home/.ssh/known_hosts home/.blitz/notes")
 	wantBlocked(t, p, top, true, "w/a/.env w/.env.local home/.ssh/config home/.blitz/.env.toml")

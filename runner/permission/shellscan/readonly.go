@@ -149,11 +149,13 @@ func (c Call) Reading() Reading {
 
 // expand replaces each glob by the names that it matches now, as bash will.
 func (c Call) expand(args []word) []word {
+	const maxWildcards = 3
 	var expanded []word
 	for _, arg := range args {
 		pattern := strings.ReplaceAll(pathpolicy.Escape(arg.text), anyName, "*")
-		// Glob cleans "link/.." away, so such a pattern stays unknown.
-		if arg.known() || arg.home || !literal(pattern).known() || strings.Contains(pattern, "..") || slices.Contains(c.dirs, "") {
+		// Glob cleans "link/.." away, and with many wildcards could walk the whole disk.
+		unsure := strings.Contains(pattern, "..") || strings.Count(strings.ReplaceAll(pattern, "**", "*"), "*") > maxWildcards
+		if arg.known() || arg.home || unsure || !literal(pattern).known() || slices.Contains(c.dirs, "") {
 			expanded = append(expanded, arg)
 			continue
 		}
