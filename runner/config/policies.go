@@ -1,0 +1,46 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Run is what one run adds to the settings' policy.
+type Run struct {
+	// AddDirs are further writable roots, as absolute paths.
+	AddDirs              []string
+	Mode                 string
+	Allow, Deny          []string
+	BlockedPaths, Expose []string
+	// Tools are the names that a rule may use; see [permission.Config].
+	Tools []string
+}
+
+// Policies makes a run's policies from the settings and its flags. Its errors
+// are usage errors.
+func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, error) {
+	roots, home := []string{l.workspace}, l.options.Env.Home()
+	for _, dir := range run.AddDirs {
+		roots = append(roots, pathpolicy.Resolve(dir))
+	}
+	mode, modeErr := permission.ParseMode(cmp.Or(run.Mode, string(l.PermissionMode)))
+	paths, err := pathpolicy.New(pathpolicy.Config{
+		Home: home, BlitzHome: l.options.Env.BlitzHome(), Roots: roots, Protected: l.Trust.Files,
+		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
+	})
+	if err = cmp.Or(modeErr, err); err != nil {
+		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	rules, err := permission.New(permission.Config{
+		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools,
+		Rules: slices.Concat(permission.Entries(permission.Deny, "--deny", run.Deny...), permission.Entries(permission.Allow, "--allow", run.Allow...), l.Rules),
+	})
+	if err != nil {
+		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	return paths, rules, nil
+}
