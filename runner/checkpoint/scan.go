@@ -1,0 +1,148 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/ignore"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+)
+
+// A folder is a directory in a scan, and what was found in it.
+type folder struct {
+	path, prefix string
+	// self is its entry in its parent. It is nil for a root.
+	self   *entry
+	rules  ignore.Rules
+	lender *lender
+	// ignored is true if it is entered only for the files that git tracks in it.
+	ignored bool
+
+	entries  []entry
+	children []*folder
+}
+
+// scan describes all that lies in a root, in order, reading folders in parallel.
+func (t *taking) scan(ctx context.Context, root string, l *lender) ([]entry, error) {
+	var userIgnore string
+	if l.repo != nil {
+		userIgnore = cmp.Or(l.repo.Settings()["core.excludesfile"], git.UserSettings(t.store.config.Env)["core.excludesfile"])
+	}
+	if userIgnore != "" {
+		userIgnore = pathpolicy.Resolve(userIgnore)
+	}
+	top := &folder{path: root, prefix: l.prefix, lender: l, rules: ignore.Above(root, root, userIgnore)}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var visit func(f *folder) error
+	visit = func(f *folder) error {
+		if err := t.list(ctx, f); err != nil {
+			return err
+		}
+		for _, child := range f.children {
+			if !group.TryGo(func() error { return visit(child) }) {
+				if err := visit(child); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	before := t.seen.Load()
+	group.Go(func() error { return visit(top) })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return top.flatten(make([]entry, 0, t.seen.Load()-before)), nil
+}
+
+func (f *folder) flatten(all []entry) []entry {
+	children := f.children
+	for i := range f.entries {
+		if all = append(all, f.entries[i]); len(children) > 0 && children[0].self == &f.entries[i] {
+			all, children = children[0].flatten(all), children[1:]
+		}
+	}
+	return all
+}
+
+func (t *taking) list(ctx context.Context, f *folder) error {
+	infos, err := readFolder(f.path)
+	if err != nil && f.self != nil {
+		f.self.flags |= opaque
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if t.seen.Add(int64(len(infos))) > maxEntries {
+		return ErrTooLarge
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(infos, func(info fs.FileInfo) bool { return info.Name() == name })
+	}
+	if f.rules = f.rules.Enter(f.path, has); f.self != nil && has(".git") {
+		f.lender, f.ignored = t.store.lenderAt(f.path), false
+	}
+	f.entries = make([]entry, 0, len(infos))
+	base := strings.TrimSuffix(f.path, string(filepath.Separator)) + string(filepath.Separator)
+	var ignoredFolders []string
+	for _, info := range infos {
+		path := base + info.Name()
+		if info.Name() == ".git" || (info.IsDir() && slices.Contains(t.store.config.Roots, path)) {
+			continue
+		}
+		e := describe(f.prefix+info.Name(), info, t.started)
+		ignored := f.ignored || f.rules.Ignores(path, info.IsDir())
+		switch look := lookOf(info); {
+		case (ignored && f.lender.tracked(e.name) == nil) || t.store.blocked(path):
+			e = entry{name: e.name, mode: e.mode, stamp: look, flags: opaque}
+		case (f.self != nil && f.self.flags&adopted != 0) || t.wasUncovered(e.name, look):
+			e.flags |= adopted
+		}
+		if f.entries = append(f.entries, e); ignored && e.isDir() && e.flags&opaque == 0 {
+			ignoredFolders = append(ignoredFolders, e.name)
+		}
+	}
+	sortEntries(f.entries)
+	for i := range f.entries {
+		if e := &f.entries[i]; e.isDir() && e.flags&opaque == 0 {
+			f.children = append(f.children, &folder{
+				path: base + e.name[len(f.prefix):len(e.name)-1], prefix: e.name, self: e,
+				rules: f.rules, lender: f.lender, ignored: slices.Contains(ignoredFolders, e.name),
+			})
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func readFolder(path string) ([]fs.FileInfo, error) {
+	dir, err := os.OpenFile(path, folderFlags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	return dir.Readdir(-1)
+}
+
+// lookOf is the part of a stamp that stays the same when a file is moved.
+func lookOf(info fs.FileInfo) uint64 {
+	return stampOf(int64(info.Mode()), info.ModTime().UnixNano(), uint32(info.Size()))
+}
+
+// wasUncovered reports whether the turn moved something that had no copy to this
+// name. Undoing that would delete the only one.
+func (t *taking) wasUncovered(name string, look uint64) bool {
+	return slices.ContainsFunc(t.uncovered[look], func(old string) bool {
+		_, err := os.Lstat(t.store.pathOf(old))
+		return err != nil && (!strings.HasSuffix(name, "/") || find(t.previous.entries, name) == nil)
+	})
+}

@@ -1,0 +1,11 @@
+package checkpoint
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+const folderFlags = syscall.O_RDONLY | syscall.O_DIRECTORY | syscall.O_NOFOLLOW
+
+// changeTime is the inode's time, which no program can set back.
+func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
