@@ -49,12 +49,14 @@ func everyID(file string) (ranges []syscall.SysProcIDMap) {
 // A jail is a confinement in force.
 type jail struct {
 	Confinement
+	standIns int // a folder that no path leads to
+	mounted  bool
 }
 
 // confine binds the calling thread, and so all that it forks. It returns the
 // proxy's listener, if one is wanted.
 func confine(c Confinement) (*jail, []int, error) {
-	j := &jail{c}
+	j := &jail{Confinement: c}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil || c.Landlock == 0 {
 		return j, nil, step("adopting orphans", err)
 	}

@@ -36,9 +36,11 @@ type Confinement struct {
 	// Readable and Writable are files and folders, each with all below it.
 	Readable, Writable []string
 
-	// These need Namespaces. Pinned folders cannot be renamed, and each of
-	// Covered is replaced, read-only, by the path at its index in Covers.
-	Pinned, Covered, Covers []string
+	// The rest need Namespaces. Pinned folders cannot be renamed.
+	Pinned, ReadOnly []string
+	// Each of Covered gets a read-only stand-in: an empty folder, or a file
+	// with the text at its index in Covers.
+	Covered, Covers []string
 }
 
 // A Command is a program to start. Nil files are the null device.

@@ -36,15 +36,15 @@ func LandlockVersion() int {
 // restrictFiles makes the system calls itself, because Landlock libraries bind
 // every thread and the supervisor's must stay free.
 func restrictFiles(c Confinement) error {
-	attributes := unix.LandlockRulesetAttr{Access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
+	attributes := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
 	if c.Landlock >= LandlockTruncate {
-		attributes.Access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+		attributes.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
 	if c.Landlock >= LandlockScopes {
 		attributes.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	if c.Landlock >= LandlockUnixSockets {
-		attributes.Access_fs |= accessUnixSocket
+		attributes.Handled_access_fs |= accessUnixSocket
 	}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0)
 	if errno != 0 {
@@ -65,7 +65,7 @@ func restrictFiles(c Confinement) error {
 		{c.Writable, ^uint64(accessDevices)},
 	} {
 		for _, path := range grant.paths {
-			if err := allow(ruleset, path, grant.access&attributes.Access_fs); err != nil {
+			if err := allow(ruleset, path, grant.access&attributes.Handled_access_fs); err != nil {
 				return step(path, err)
 			}
 		}

@@ -3,6 +3,8 @@ package host
 import (
 	"cmp"
 	"os"
+	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,7 +19,7 @@ func (j *jail) mount() error {
 	var copies []int
 	defer func() { closeAll(copies) }()
 	for _, path := range j.Writable {
-		tree, err := copyTree(path)
+		tree, err := copyTree(unix.AT_FDCWD, path)
 		if err != nil {
 			return err
 		}
@@ -42,51 +44,83 @@ func (j *jail) mount() error {
 			return step(path, err)
 		}
 	}
-	return cmp.Or(j.cover(j.bare()), unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+	if err := j.makeStandIns(); err != nil {
+		return err
+	}
+	return cmp.Or(j.cover(), unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+}
+
+// makeStandIns keeps them in memory, at the place that the new /proc then buries.
+func (j *jail) makeStandIns() (err error) {
+	if err := unix.Mount("tmpfs", "/proc", "tmpfs", 0, ""); err != nil {
+		return err
+	}
+	for i, path := range j.Covered {
+		name := "/proc/" + strconv.Itoa(i)
+		if info, _ := os.Stat(path); info != nil && info.IsDir() {
+			err = os.Mkdir(name, 0o700)
+		} else {
+			err = os.WriteFile(name, []byte(j.Covers[i]), 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	j.standIns, err = unix.Open("/proc", unix.O_PATH|unix.O_CLOEXEC, 0)
+	return err
 }
 
 // mend covers again what has been replaced from outside, as editors and git do
 // to save a file: that takes the mount away.
 func (j *jail) mend() error {
-	bare := j.bare()
-	if len(bare) == 0 {
+	if !slices.ContainsFunc(j.ReadOnly, isBare) && !slices.ContainsFunc(j.Covered, isBare) {
 		return nil
 	}
 	done := make(chan error)
-	go func() { done <- j.cover(bare) }() // this thread may no longer mount
+	go func() { done <- j.cover() }() // this thread may no longer mount
 	return <-done
 }
 
-// bare lists the indexes of the covered paths that exist with no mount on them.
-func (j *jail) bare() (indexes []int) {
+// isBare reports whether a path exists with no mount on it.
+func isBare(path string) bool {
+	var stat unix.Statx_t
+	return unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0
+}
+
+func (j *jail) cover() (err error) {
 	for i, path := range j.Covered {
-		var stat unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, path, 0, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
-			indexes = append(indexes, i)
+		if j.needsMount(path) {
+			err = cmp.Or(err, bindReadOnly(j.standIns, strconv.Itoa(i), path))
 		}
 	}
-	return indexes
-}
-
-func (j *jail) cover(indexes []int) error {
-	for _, i := range indexes {
-		tree, err := copyTree(j.Covers[i])
-		if err != nil {
-			return err
-		}
-		if err = setReadOnly(tree, ""); err == nil {
-			err = attach(tree, j.Covered[i])
-		}
-		closeAll([]int{tree})
-		if err != nil {
-			return err
+	for _, path := range j.ReadOnly {
+		if j.needsMount(path) {
+			err = cmp.Or(err, bindReadOnly(unix.AT_FDCWD, path, path))
 		}
 	}
-	return nil
+	j.mounted = true
+	return err
 }
 
-func copyTree(path string) (int, error) {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+// needsMount is at first true of all that exists: a container may have mounted a secret there.
+func (j *jail) needsMount(path string) bool {
+	return isBare(path) || !j.mounted && unix.Access(path, unix.F_OK) == nil
+}
+
+func bindReadOnly(dir int, source, target string) error {
+	tree, err := copyTree(dir, source)
+	if err != nil {
+		return err
+	}
+	defer closeAll([]int{tree})
+	if err := setReadOnly(tree, ""); err != nil {
+		return err
+	}
+	return attach(tree, target)
+}
+
+func copyTree(dir int, path string) (int, error) {
+	tree, err := unix.OpenTree(dir, path, unix.AT_SYMLINK_NOFOLLOW|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	return tree, step(path, err)
 }
 

@@ -34,7 +34,7 @@ func (m *message) fields() []any {
 		&m.kind, &m.id, &m.number, &m.text, &m.alone,
 		&c.Path, &c.Dir, &c.Args, &c.Env,
 		&f.Landlock, &f.Namespaces, &f.Network, &f.Proxy,
-		&f.Readable, &f.Writable, &f.Pinned, &f.Covered, &f.Covers,
+		&f.Readable, &f.Writable, &f.Pinned, &f.ReadOnly, &f.Covered, &f.Covers,
 	}
 }
 
