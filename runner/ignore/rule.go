@@ -30,7 +30,7 @@ func parseRule(line string) (r rule, ok bool) {
 		r.name = text
 		return r, text != ""
 	}
-	r.parts = strings.Split(strings.TrimPrefix(text, "/"), "/")
+	r.parts = splitParts(strings.TrimPrefix(text, "/"))
 	for i, part := range r.parts {
 		if len(part) > 1 && strings.Trim(part, "*") == "" {
 			r.parts[i] = "**"
@@ -41,6 +41,20 @@ func parseRule(line string) (r rule, ok bool) {
 		r.parts = append(r.parts, "*")
 	}
 	return r, true
+}
+
+// splitParts cuts a pattern at its slashes, but not inside a class such as [^/].
+func splitParts(pattern string) (parts []string) {
+	for rest := pattern; rest != ""; {
+		c, after, _ := literalByte(rest)
+		if rest[0] == '[' {
+			after, _ = matchClass(after, 0)
+		} else if c == '/' {
+			parts, pattern = append(parts, pattern[:len(pattern)-len(rest)]), after
+		}
+		rest = after
+	}
+	return append(parts, pattern)
 }
 
 func (r *rule) matches(path, name string) bool {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ type Change struct {
 	Path   Path
 	Data   []byte
 	Remove bool
-	// Like, if set, gives a new file the mode and owner of the one that it was moved from.
+	// Like, if set, gives the file the mode and owner of the one that it is moved from.
 	Like fs.FileInfo
 }
 
@@ -80,11 +81,11 @@ func (b *batch) stage(c Change) error {
 	case err == nil:
 		_ = old.Close()
 	case errors.Is(err, fs.ErrNotExist):
-		s.existed, like = false, c.Like
+		s.existed = false
 	case !errors.Is(err, syscall.ETXTBSY):
 		return err
 	}
-	return s.write(c.Data, like)
+	return s.write(c.Data, cmp.Or(c.Like, like))
 }
 
 func (s *step) write(data []byte, like fs.FileInfo) error {

@@ -1,9 +1,7 @@
 package file
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -56,7 +54,7 @@ func sameWords(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSp
 // nearest lets each line of the file vote, by its likeness to one of the first
 // wanted lines, for the place where want would then begin.
 func (d *document) nearest(want []string) []int {
-	votes := map[int]float64{}
+	votes := make([]float64, len(d.lines)+1)
 	// The budget keeps a failed edit of a huge file quick.
 	budget := 64 << 20
 	for i, line := range want[:min(len(want), maxCandidateLines)] {
@@ -81,10 +79,14 @@ func (d *document) nearest(want []string) []int {
 			}
 		}
 	}
-	places := slices.SortedFunc(maps.Keys(votes), func(a, b int) int { return cmp.Or(cmp.Compare(votes[b], votes[a]), a-b) })
-	places = places[:min(len(places), 3)]
-	for len(places) > 1 && votes[places[len(places)-1]] < 0.8*votes[places[0]] {
-		places = places[:len(places)-1]
+	var places []int
+	for best := slices.Max(votes); len(places) < 3; {
+		top := slices.Max(votes)
+		if top == 0 || top < 0.8*best {
+			break
+		}
+		at := slices.Index(votes, top)
+		places, votes[at] = append(places, at), 0
 	}
 	return places
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/search"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
@@ -193,9 +192,14 @@ func (o Options) checkMasks(d *draft) error {
 func (d *draft) apply() error {
 	var changes []workspace.Change
 	for _, c := range d.changes {
-		if !c.after.sameAs(c.before) {
-			changes = append(changes, workspace.Change{Path: c.path, Data: c.after.data, Remove: !c.after.exists, Like: c.after.info})
+		if c.after.sameAs(c.before) {
+			continue
 		}
+		change := workspace.Change{Path: c.path, Data: c.after.data, Remove: !c.after.exists}
+		if moved := c.after.info != c.before.info; moved {
+			change.Like = c.after.info
+		}
+		changes = append(changes, change)
 	}
 	return workspace.Apply(changes...)
 }
@@ -209,7 +213,7 @@ func (d *draft) diff() string {
 		from, to := c.label(c.before, "a/"), c.label(c.after, "b/")
 		before, after := c.before.readable(), c.after.readable()
 		switch {
-		case c.before.opaque || search.IsBinary([]byte(clip(before, readBuffer))) || search.IsBinary([]byte(clip(after, readBuffer))):
+		case c.before.opaque || isBinary(before) || isBinary(after):
 			fmt.Fprintf(&diff, "Binary files %s and %s differ\n", from, to)
 		case before == after:
 			fmt.Fprintf(&diff, "--- %s\n+++ %s\n", from, to)

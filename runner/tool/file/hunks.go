@@ -8,8 +8,6 @@ import (
 
 // placeHunks turns hunks, which follow the order of the file, into edits.
 func placeHunks(view string, hunks []hunk) ([]edit, error) {
-	// Hunks are whole lines, so a last line is given its ending for the while.
-	unended := view != "" && !strings.HasSuffix(view, "\n")
 	doc := newDocument(view)
 	places := make([][]int, len(hunks))
 	from := 0
@@ -47,7 +45,8 @@ func placeHunks(view string, hunks []hunk) ([]edit, error) {
 		}
 		edits = append(edits, e)
 	}
-	if n := len(edits) - 1; unended && n >= 0 && edits[n].End == len(view) {
+	// A file whose last line has no ending stays that way.
+	if n := len(edits) - 1; view != "" && !strings.HasSuffix(view, "\n") && n >= 0 && edits[n].End == len(view) {
 		if edits[n].Start == len(view) {
 			edits[n].New = "\n" + edits[n].New
 		}
@@ -60,11 +59,7 @@ func placeHunks(view string, hunks []hunk) ([]edit, error) {
 func (d *document) locate(h hunk, from int, name string) ([]int, error) {
 	start := 0
 	for _, anchor := range h.anchors {
-		// Two hunks in one function both name it, so an anchor may lie behind.
-		line := d.findAnchor(anchor, max(start, from))
-		if behind := d.findAnchor(anchor, start); line < 0 {
-			line = behind
-		}
+		line := d.findAnchor(anchor, max(start, from), start)
 		if line < 0 {
 			return nil, d.missing(fmt.Sprintf("the line after @@ of %s", name), []string{anchor})
 		}
@@ -97,11 +92,14 @@ func (d *document) locate(h hunk, from int, name string) ([]int, error) {
 	return nil, d.missing(name, h.before)
 }
 
-// findAnchor prefers a whole line to one that only holds the anchor.
-func (d *document) findAnchor(anchor string, from int) int {
+// findAnchor prefers a whole line to one that only holds the anchor. Two hunks
+// in one function both name it, so it may lie behind.
+func (d *document) findAnchor(anchor string, ahead, behind int) int {
 	for _, fits := range []func(line, anchor string) bool{sameWords, strings.Contains} {
-		if i := slices.IndexFunc(d.lines[from:], func(line string) bool { return fits(line, anchor) }); i >= 0 {
-			return from + i
+		for _, from := range []int{ahead, behind} {
+			if i := slices.IndexFunc(d.lines[from:], func(line string) bool { return fits(line, anchor) }); i >= 0 {
+				return from + i
+			}
 		}
 	}
 	return -1

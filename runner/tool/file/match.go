@@ -37,9 +37,7 @@ func findEdits(view, old, replacement string, all bool) (edits []edit, loose boo
 	for _, start := range starts {
 		edits = append(edits, edit{Start: start, End: start + len(old), New: replacement})
 	}
-	// A match that begins inside the indentation shows that the model's is
-	// shallower, which matters once the replacement has further lines.
-	shallow := len(starts) == 1 && indentOf(old) != "" && strings.Contains(strings.TrimSuffix(replacement, "\n"), "\n") && insideIndent(view, starts[0])
+	shallow := len(starts) == 1 && insideIndent(view, starts[0]) && needsWholeIndent(old, replacement)
 	if edits != nil && !shallow {
 		return edits, false, nil
 	}
@@ -51,6 +49,18 @@ func findEdits(view, old, replacement string, all bool) (edits []edit, loose boo
 }
 
 const chooseEdit = "add neighbouring lines to choose one, or set replace_all"
+
+// needsWholeIndent reports whether an exact match that leaves out some of its
+// first line's indentation would spoil other lines: those that the replacement
+// indents like it, or the next one, if the line is removed.
+func needsWholeIndent(old, replacement string) bool {
+	indent, added := indentOf(old), splitLines(replacement)
+	if added == nil {
+		return strings.HasSuffix(old, "\n")
+	}
+	alone := len(splitLines(old)) == 1
+	return indent != "" && slices.ContainsFunc(added[1:], func(line string) bool { return alone || indentOf(line) == indent })
+}
 
 func insideIndent(view string, at int) bool {
 	before := view[strings.LastIndexByte(view[:at], '\n')+1 : at]

@@ -31,7 +31,7 @@ type edit = udiff.Edit
 
 func decode(data []byte) (*text, error) {
 	content, utf16 := toUTF8(data)
-	if search.IsBinary([]byte(clip(content, readBuffer))) {
+	if isBinary(content) {
 		return nil, errors.New("is a binary file; change it with a command")
 	}
 	t := &text{source: strings.TrimPrefix(content, bom), utf16: utf16}
@@ -66,6 +66,8 @@ func (t *text) encode(source string) []byte {
 	return data
 }
 
+func isBinary(content string) bool { return search.IsBinary([]byte(clip(content, readBuffer))) }
+
 func plainEndings(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
 // validUTF8 gives each invalid byte its own U+FFFD, unlike strings.ToValidUTF8.
@@ -84,17 +86,14 @@ func (t *text) apply(edits []edit) ([]byte, error) {
 	unknownEncoding := !utf8.ValidString(t.source)
 	var out strings.Builder
 	out.Grow(len(t.source))
-	at := cursor{source: t.source, crlf: endsInCRLF(t.source[:strings.IndexByte(t.source, '\n')+1])}
+	at := cursor{source: t.source}
 	for _, e := range edits {
 		if unknownEncoding && strings.ContainsFunc(e.New, func(r rune) bool { return r >= utf8.RuneSelf }) {
 			return nil, errors.New("the file is not UTF-8, so only ASCII can be added to it; change the ASCII parts alone, or use a command such as iconv")
 		}
 		out.WriteString(at.advance(e.Start))
+		out.WriteString(strings.ReplaceAll(e.New, "\n", at.ending()))
 		at.advance(e.End)
-		if at.crlf {
-			e.New = strings.ReplaceAll(e.New, "\n", "\r\n")
-		}
-		out.WriteString(e.New)
 	}
 	out.WriteString(t.source[at.offset:])
 	return t.encode(out.String()), nil
@@ -125,8 +124,9 @@ func (t *text) narrow(edits []edit) (narrowed []edit) {
 type cursor struct {
 	source       string
 	offset, view int
-	// crlf is the ending of the last line passed, or at first of the first line.
-	crlf bool
+	// lineEnd is where the line that ending last looked at ends.
+	lineEnd int
+	crlf    bool
 }
 
 // advance returns the source that it passed.
@@ -135,13 +135,24 @@ func (c *cursor) advance(view int) string {
 	for c.view < view {
 		r, size := utf8.DecodeRuneInString(c.source[c.offset:])
 		if r == '\r' && strings.HasPrefix(c.source[c.offset:], "\r\n") {
-			size, c.crlf = 2, true
-		} else if r == '\n' {
-			c.crlf = false
+			size = 2
 		}
 		c.offset, c.view = c.offset+size, c.view+utf8.RuneLen(r)
 	}
 	return c.source[start:c.offset]
 }
 
-func endsInCRLF(line string) bool { return strings.HasSuffix(line, "\r\n") }
+// ending returns that of the cursor's line or, if it has none, of the line before.
+func (c *cursor) ending() string {
+	if c.offset >= c.lineEnd && c.lineEnd <= len(c.source) {
+		newline := c.offset + strings.IndexByte(c.source[c.offset:], '\n')
+		if c.lineEnd = newline + 1; newline < c.offset {
+			newline, c.lineEnd = strings.LastIndexByte(c.source, '\n'), len(c.source)+1
+		}
+		c.crlf = newline > 0 && c.source[newline-1] == '\r'
+	}
+	if c.crlf {
+		return "\r\n"
+	}
+	return "\n"
+}
