@@ -37,8 +37,10 @@ type Budget struct {
 	// used is what counts against the cap: the cost, or the worst case of a
 	// call whose cost was only estimated. reserved is held for open calls.
 	used, reserved Money
-	steps          int
-	warned         map[warning]bool
+	// least is the smallest reservation that the latest call could have made.
+	least  Money
+	steps  int
+	warned map[warning]bool
 }
 
 // tree is what all nodes share, so that a reservation is taken from all of a
@@ -131,14 +133,15 @@ type warning struct {
 }
 
 // NearCap says what is left once 80% of a cap of b or an ancestor is used, as
-// in "2 steps of 10". Each budget hears of each cap once, so a sub-agent that
-// asks does not take the warning from its parent.
+// in "2 steps of 10". A conversation so long that it could be stopped before
+// 80% of its money is gone hears sooner. Each budget hears of each cap once, so
+// a sub-agent that asks does not take the warning from its parent.
 func (b *Budget) NearCap() (left string, near bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for node := range b.lineage() {
 		caps := node.caps
-		if caps.Cost > 0 && node.used >= caps.Cost-caps.Cost/5 && b.firstWarning(node, streamio.MaxCost) {
+		if caps.Cost > 0 && node.left() <= max(caps.Cost/5, node.least+node.least/2) && b.firstWarning(node, streamio.MaxCost) {
 			return fmt.Sprintf("%v of %v", node.left(), caps.Cost), true
 		}
 		if caps.Steps > 0 && node.steps >= caps.Steps-caps.Steps/5 && b.firstWarning(node, streamio.MaxTurns) {

@@ -217,6 +217,24 @@ func TestStepsAreSharedAndEachBudgetIsWarnedOnce(t *testing.T) {
 	wantFailure(t, child.Step(), streamio.MaxTurns, "10 steps", "raise --max-turns")
 }
 
+func TestALongConversationIsWarnedBeforeItIsStopped(t *testing.T) {
+	run, warned := limits.New(nil, limits.Caps{Cost: limits.USD(10)}), false
+	for {
+		// Each step reserves $4 for its input and, being cached, costs a tenth.
+		held, err := run.Reserve(t.Context(), limits.Quote{Price: cents(), Input: 400, Output: 10, Floor: 10})
+		if err != nil {
+			break
+		}
+		held.Settle(streamio.Tokens{CachedInput: 40}, 0)
+		if _, near := run.NearCap(); near {
+			warned = true
+		}
+	}
+	if spent := run.Totals().Cost; !warned || spent != limits.USD(6) {
+		t.Errorf("stopped at %v; warned: %v", spent, warned)
+	}
+}
+
 func TestAPausedClockDoesNotRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()

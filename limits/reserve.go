@@ -86,7 +86,7 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 	}
 	for node := range b.lineage() {
 		if node.caps.Cost > 0 {
-			node.reserved += r.Amount
+			node.reserved, node.least = node.reserved+r.Amount, least
 		}
 	}
 	return r, nil, nil

@@ -125,7 +125,7 @@ func TestReferencesReachNeighboursAndTheModelSeesThem(t *testing.T) {
 		"s/with-id.json": `{"$id":"https://schemas.test/v1/main.json","items":{"$ref":"id.json"}}`,
 		"s/id.json":      `{"type": "integer"}`, "common/id.json": "\xff\xfe{\x00\"\x00t\x00y\x00p\x00e\x00\"\x00:\x00\"\x00i\x00n\x00t\x00e\x00g\x00e\x00r\x00\"\x00}\x00",
 	})
-	for source, name := range map[string]string{"s/main.json": "../common/id.json", "s/with-id.json": "id.json", ` {"items":{"$ref":"s/id.json"}}`: "s/id.json"} {
+	for source, name := range map[string]string{"s/main.json": "../common/id.json", "s/with-id.json": "id.json", `{"items":{"$ref":"s/id.json"}}`: "s/id.json"} {
 		s, err := schema.Load(source, dir, nil)
 		if err != nil {
 			t.Fatal(err)

@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	goccy "github.com/goccy/go-json"
 
+	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/secret"
 )
 
@@ -80,24 +80,17 @@ func (l *Log) Write(e Entry) error {
 func (l *Log) encode(e Entry) ([]byte, error) {
 	// Masking comes first: half a secret would not be recognised.
 	for _, text := range []*string{&e.Workspace, &e.Agent, &e.Tool, &e.Detail, &e.By, &e.Reason} {
-		*text = bound(l.masker.Mask(*text), maxTextBytes)
+		*text = model.Excerpt(l.masker.Mask(*text), maxTextBytes)
 	}
 	e.Args = l.masker.MaskJSON(e.Args)
 	if len(e.Args) > maxArgsBytes || len(e.Args) > 0 && !json.Valid(e.Args) {
 		var err error
-		if e.Args, err = goccy.Marshal(bound(l.masker.Mask(string(e.Args)), maxArgsBytes)); err != nil {
+		if e.Args, err = goccy.Marshal(model.Excerpt(l.masker.Mask(string(e.Args)), maxArgsBytes)); err != nil {
 			return nil, err
 		}
 	}
 	line, err := goccy.MarshalWithOption(e, goccy.DisableHTMLEscape())
 	return append(line, '\n'), err
-}
-
-func bound(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(fmt.Sprintf("%s[%d bytes left out]%s", text[:most/2], len(text)-most, text[len(text)-most/2:]), "")
 }
 
 func (l *Log) append(day string, line []byte) error {

@@ -16,16 +16,15 @@ func (m *Masker) MaskJSON(raw []byte) []byte {
 	text := string(raw)
 	var out []byte
 	copied := 0
-	for start, end := 0, 0; start < len(text); start = end {
-		var value string
-		value, end = scalarAt(text, start)
-		if len(value) < shortest {
-			continue
+	for start := 0; start < len(text); {
+		value, end := scalarAt(text, start)
+		if len(value) >= shortest {
+			if masked := m.Mask(value); masked != value {
+				out = append(append(out, text[copied:start]...), quote(masked)...)
+				copied = end
+			}
 		}
-		if masked := m.Mask(value); masked != value {
-			out = append(append(out, text[copied:start]...), quote(masked)...)
-			copied = end
-		}
+		start = end
 	}
 	if copied == 0 {
 		return raw
