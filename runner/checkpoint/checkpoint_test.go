@@ -184,6 +184,14 @@ func TestLaterEditsAreNeverOverwritten(t *testing.T) {
 	}
 }
 
+func TestNoLinkIsFollowed(t *testing.T) {
+	p := newProject(t, gittest.Folder(t), "mkdir dir twin; echo 1 > dir/a; echo 1 > twin/a; echo hush > .env; ln -s .env secret; ln -s twin link")
+	before := readTree(t, p.Dir)
+	p.undo("dir dir/a link link/a secret", p.turn("rm -r dir link secret; ln -s twin dir; mkdir link; echo 1 > link/a"))
+	p.wantTree(before)
+	p.home.Want("grep -rl hush . || true", "")
+}
+
 func TestEditsBetweenTurnsAreNotTheSessions(t *testing.T) {
 	p := newProject(t, gittest.Folder(t), "echo 1 > a; echo 1 > mine")
 	first := p.turn("echo 2 > a")

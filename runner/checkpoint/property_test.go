@@ -27,7 +27,8 @@ func drawFile(t *rapid.T) file {
 	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a\n", "b\n", "c\n", "\n", "a\r\n", "-- x\n", "++ y\n", "\\ z\n", "@@\n", "\xff\xfe", "é", " "}), 0, 40)
 	switch rapid.IntRange(0, 5).Draw(t, "kind") {
 	case 0:
-		return file{fs.ModeSymlink | 0o777, rapid.SampledFrom([]string{".", "..", "x/a", "no where"}).Draw(t, "target")}
+		// Git refuses even its own patch when a link that leads somewhere becomes a folder.
+		return file{fs.ModeSymlink | 0o777, rapid.SampledFrom([]string{"../x", "x/a", "no where"}).Draw(t, "target")}
 	case 1:
 		return file{0o644, "\x00" + string(rapid.SliceOfN(rapid.Byte(), 0, 200).Draw(t, "bytes"))}
 	case 2:
