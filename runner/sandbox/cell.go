@@ -1,0 +1,221 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox/gitguard"
+	"github.com/blitz-runner/blitz/runner/sandbox/host"
+	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
+)
+
+// A cell is a confined host, with what must go on beside it.
+type cell struct {
+	policy Policy
+	found  *survey
+	host   *host.Host
+	guard  *gitguard.Guard
+	proxy  *proxy.Proxy
+	// private says that the host has namespaces.
+	private bool
+	// standIns are the blocked paths that commands see as empty.
+	standIns []string
+	// prefix goes before each command's arguments, and env after its variables.
+	prefix []string
+	env    env.List
+}
+
+func (s *Sandbox) openCell() (*cell, error) {
+	can := s.abilities()
+	if can.lack != "" {
+		return nil, refusal(can.lack)
+	}
+	found, err := s.survey()
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range []string{s.policy.Temp, s.policy.State, found.cache} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("making the sandbox's folders: %w", err)
+		}
+	}
+	for _, dir := range s.policy.Writable {
+		_ = os.MkdirAll(dir, 0o755) // it may be a file, and is skipped if it cannot be made
+	}
+	c := &cell{policy: s.policy, found: found, env: cacheVariables(s.policy, found.cache)}
+	c.guard = gitguard.New(gitguard.Config{WorkTrees: found.workTrees, Writable: found.writable, State: s.policy.State, Env: s.policy.Env})
+	if err = c.start(can); err == nil {
+		err = c.serveProxy()
+	}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// start tries the strongest confinement first.
+func (c *cell) start(can abilities) (err error) {
+	found := *c.found
+	found.writable, found.hidden = existing(found.writable), existing(found.hidden)
+	if files, cleaned := c.guard.UserConfig(found.hidden); len(files) > 0 {
+		copied := filepath.Join(c.policy.Temp, "gitconfig")
+		if err := writeIn(c.policy.Temp, "gitconfig", cleaned); err != nil {
+			return err
+		}
+		found.hidden, c.env = append(found.hidden, files...), append(c.env, "GIT_CONFIG_GLOBAL="+copied)
+	}
+	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
+	cleaned := c.guard.Cleaned()
+	found.hidden = outermost(slices.DeleteFunc(found.hidden, func(path string) bool { return cleaned[path] != "" }))
+	if can.seatbelt {
+		c.prefix = seatbelt(c.policy, &found)
+		return c.startShared(host.Confinement{})
+	}
+
+	confinement := host.Confinement{
+		Landlock: can.landlock,
+		Network:  c.policy.Network,
+		Proxy:    c.wantsProxy(),
+		Writable: outermost(found.writable),
+	}
+	holes := []string{"/dev"}
+	var inside []string
+	for _, path := range found.hidden {
+		if found.canWrite(path) {
+			inside = append(inside, without(path, found.writable)...)
+		} else {
+			holes = append(holes, path)
+		}
+	}
+	confinement.Readable = without("/", holes)
+	if can.namespaces {
+		if c.host, err = host.Start(c.withMounts(confinement, inside, cleaned)); err == nil {
+			c.private, c.standIns = true, inside
+			return nil
+		}
+		c.policy.Notice(fmt.Sprintf("commands run under Landlock and seccomp only, because namespaces failed: %v", err))
+	}
+	if len(inside) > 0 {
+		return c.cannotHide(inside)
+	}
+	return c.startShared(confinement)
+}
+
+// startShared starts a host that sees the machine's own files.
+func (c *cell) startShared(confinement host.Confinement) (err error) {
+	if err := c.guard.RemoveCredentials(); err != nil {
+		return err
+	}
+	if c.host, err = host.Start(confinement); err != nil {
+		return refusal(err.Error())
+	}
+	return nil
+}
+
+func (c *cell) withMounts(confinement host.Confinement, hidden []string, cleaned map[string]string) host.Confinement {
+	covers := c.guard.Excludes(hidden)
+	maps.Copy(covers, cleaned)
+	for _, path := range hidden {
+		covers[path] = ""
+	}
+	confinement.Namespaces = true
+	for _, path := range slices.Sorted(maps.Keys(covers)) {
+		confinement.Covered, confinement.Covers = append(confinement.Covered, path), append(confinement.Covers, covers[path])
+	}
+	gitDirs, protected := c.guard.Mounts()
+	for _, path := range slices.Concat(protected, c.policy.Paths.ProtectedPaths()) {
+		path = pathpolicy.Resolve(path)
+		if _, covered := covers[path]; !covered && c.found.canWrite(path) {
+			confinement.ReadOnly = append(confinement.ReadOnly, without(path, c.found.writable)...)
+		}
+	}
+	confinement.ReadOnly = outermost(confinement.ReadOnly)
+	confinement.Pinned = gitDirs
+	return confinement
+}
+
+func (c *cell) cannotHide(paths []string) error {
+	name, more := c.name(paths[0]), ""
+	if len(paths) > 1 {
+		more = fmt.Sprintf(" (as are %s and %d more)", c.name(paths[1]), len(paths)-2)
+	}
+	if len(paths) == 2 {
+		more = fmt.Sprintf(" (as is %s)", c.name(paths[1]))
+	}
+	return errors.New("commands are refused: " + name + " is a blocked path in a writable folder" + more +
+		", and cannot be hidden from them on a machine without user namespaces. Move it elsewhere, or let commands read it with --expose " + name)
+}
+
+// name is a path as the user would type it.
+func (c *cell) name(path string) string {
+	if rel, err := filepath.Rel(c.policy.Roots[0], path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
+func (c *cell) wantsProxy() bool { return !c.policy.Network && len(c.policy.Hosts) > 0 }
+
+func (c *cell) serveProxy() (err error) {
+	if !c.wantsProxy() {
+		return nil
+	}
+	var listener net.Listener
+	if c.host.Proxy != nil {
+		listener, err = net.FileListener(c.host.Proxy)
+		_ = c.host.Proxy.Close()
+	} else {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return err
+	}
+	if c.proxy, err = proxy.Serve(listener, c.policy.Hosts, c.policy.Env); err != nil {
+		return cmp.Or(err, listener.Close())
+	}
+	address, local := "http://"+listener.Addr().String(), "localhost,127.0.0.1,::1"
+	c.env = append(c.env, "HTTP_PROXY="+address, "HTTPS_PROXY="+address, "http_proxy="+address, "https_proxy="+address,
+		"NO_PROXY="+local, "no_proxy="+local,
+		// Over TCP, the C library's look-ups are led to the proxy like any connection.
+		"RES_OPTIONS=use-vc")
+	return nil
+}
+
+func (c *cell) close() {
+	if c.host != nil {
+		c.host.Close()
+	}
+	if c.proxy != nil {
+		c.proxy.Close()
+	}
+	for _, report := range c.guard.Close() {
+		c.policy.Notice(report)
+	}
+}
+
+func existing(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+}
+
+// writeIn writes a file in a folder where commands may have laid links.
+func writeIn(dir, name, text string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	_ = root.Remove(name) // it may be a pipe, which would block
+	return root.WriteFile(name, []byte(text), 0o600)
+}

@@ -1,0 +1,326 @@
+// Package gitguard keeps sandboxed commands from acting through the user's git.
+//
+// A hook or a setting that a command leaves in a repository would run later,
+// outside the sandbox. A [Guard] compares those files after each command, and
+// sets aside each change that is not known to be harmless. It also keeps the
+// credentials in git's configuration from commands.
+package gitguard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+)
+
+// Config names what to guard. Its paths have their links resolved.
+type Config struct {
+	// WorkTrees are folders that are, or may become, the top of a repository.
+	WorkTrees []string
+	// Writable are the folders that commands can write.
+	Writable []string
+	// State is a folder that commands cannot read.
+	State string
+	Env   env.List
+}
+
+// A Guard watches the repositories of one sandbox. It is safe for concurrent use.
+type Guard struct {
+	config Config
+	disk   disk
+	// tops are the work trees' .git entries, and gitDirs the folders that they stand for.
+	tops, gitDirs []string
+	// configs and hooks are the files and folders that the user's configuration adds.
+	configs, hooks []string
+
+	mu       sync.Mutex
+	accepted snapshot
+	running  int
+	// quiet says that no command has had a process since the last comparison,
+	// so that what has changed meanwhile is the user's doing.
+	quiet bool
+	// indexes are the work trees' indexes as they were at the start.
+	indexes map[string]fs.FileInfo
+	held    map[string]*flock.Flock // by the file whose credentials are removed
+}
+
+// New finds the files to watch.
+func New(config Config) *Guard {
+	g := &Guard{config: config, disk: openDisk(config.Writable), quiet: true, indexes: map[string]fs.FileInfo{}, held: map[string]*flock.Flock{}}
+	slices.Sort(g.config.WorkTrees)
+	g.config.WorkTrees = slices.Compact(g.config.WorkTrees)
+	for _, tree := range g.config.WorkTrees {
+		g.watch(tree)
+		g.indexes[tree] = statIndex(tree)
+	}
+	var userHooks []string
+	for _, file := range userFiles(config.Env) {
+		userHooks = append(userHooks, g.follow(file, 0)...)
+	}
+	for path, file := range g.snapshot() {
+		if file.kind == configFile {
+			userHooks = append(userHooks, g.follow(path, 0)...)
+		}
+		if file.mode.Type() == fs.ModeSymlink && file.kind == hookFile {
+			g.hooks = append(g.hooks, pathpolicy.Resolve(path))
+		}
+	}
+	for _, tree := range g.config.WorkTrees {
+		for _, dir := range userHooks {
+			// A folder that holds the work tree cannot be told from the work itself.
+			if dir = g.locate(tree, dir); !pathpolicy.Within(dir, tree) && !slices.Contains(g.hooks, dir) {
+				g.hooks = append(g.hooks, dir)
+			}
+		}
+	}
+	return g
+}
+
+func (g *Guard) watch(tree string) {
+	top := filepath.Join(tree, ".git")
+	g.tops = append(g.tops, top)
+	dirs := []string{top}
+	if repo, err := git.Find(tree); err == nil && repo.WorkTree == tree {
+		dirs = append(dirs, pathpolicy.Resolve(repo.CommonDir))
+	}
+	for _, dir := range dirs {
+		if !slices.Contains(g.gitDirs, dir) {
+			g.gitDirs = append(g.gitDirs, dir)
+		}
+	}
+}
+
+// follow notes the files that a configuration includes, and returns the hook
+// folders that they all name.
+func (g *Guard) follow(file string, depth int) (hooks []string) {
+	const maxDepth = 10 // as in git
+	for _, l := range parse(readText(file)) {
+		switch l.key {
+		case "core.hookspath":
+			hooks = append(hooks, l.value)
+		case "include.path", "includeif.*.path":
+			if included := g.locate(filepath.Dir(file), l.value); depth < maxDepth && !slices.Contains(g.configs, included) {
+				g.configs = append(g.configs, included)
+				hooks = append(hooks, g.follow(included, depth+1)...)
+			}
+		}
+	}
+	return hooks
+}
+
+func (g *Guard) locate(base, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(g.config.Env.Home(), rest)
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(base, path)
+	}
+	return pathpolicy.Resolve(path)
+}
+
+// Belongs reports whether a repository's git folder acknowledges its work tree.
+// A .git file in a stranger's archive could otherwise make any folder writable.
+func Belongs(repo *git.Repo) bool {
+	top := filepath.Join(repo.WorkTree, ".git")
+	gitDir, commonDir := pathpolicy.Resolve(repo.GitDir), pathpolicy.Resolve(repo.CommonDir)
+	leadsTo := func(target, path string) bool {
+		return path != "" && new(Guard).locate(gitDir, strings.TrimSpace(path)) == target
+	}
+	if gitDir != commonDir {
+		return filepath.Dir(gitDir) == filepath.Join(commonDir, "worktrees") && leadsTo(top, readText(filepath.Join(gitDir, "gitdir")))
+	}
+	return gitDir == top || leadsTo(repo.WorkTree, repo.Settings()["core.worktree"])
+}
+
+// Mounts lists the git folders that should not be renamed, and what should be
+// read-only in them.
+func (g *Guard) Mounts() (pinned, readOnly []string) {
+	for _, dir := range g.gitDirs {
+		// A nested repository, such as a dependency's checkout, must stay removable.
+		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !slices.Contains(g.config.Writable, dir) {
+			continue
+		}
+		pinned = append(pinned, dir)
+		_ = g.disk.mkdirAll(filepath.Join(dir, "hooks")) // what cannot be mounted is still compared
+		readOnly = append(readOnly, filepath.Join(dir, "hooks"), filepath.Join(dir, "config"))
+	}
+	return pinned, slices.Concat(readOnly, g.configs)
+}
+
+// Before is called as a command starts.
+func (g *Guard) Before() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.quiet {
+		g.accepted = g.snapshot()
+	}
+	g.running++
+	g.quiet = false
+}
+
+// After is called when a command has ended, alone if it was the last process
+// in the sandbox. It reports what it set aside.
+func (g *Guard) After(alone bool) []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.running--
+	if g.quiet {
+		return nil
+	}
+	g.quiet = alone && g.running == 0
+	return g.compare()
+}
+
+// Close is called when no command has a process left. It compares once more,
+// puts credentials back, and reports what the user should know.
+func (g *Guard) Close() (reports []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.accepted != nil {
+		if g.quiet {
+			g.accepted = g.snapshot()
+		}
+		g.watchSubmodules()
+		reports = g.compare()
+	}
+	g.quiet = true
+	reports = append(reports, g.restoreCredentials()...)
+	g.disk.close()
+	return reports
+}
+
+func statIndex(tree string) fs.FileInfo {
+	repo, err := git.Find(tree)
+	if err != nil || repo.WorkTree != tree {
+		return nil
+	}
+	info, _ := os.Stat(filepath.Join(repo.GitDir, "index"))
+	return info
+}
+
+// watchSubmodules adds the repositories that commands made and then staged. A
+// mere "git status" in the work tree enters them, and obeys their configuration.
+func (g *Guard) watchSubmodules() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for trees := slices.Clone(g.config.WorkTrees); len(trees) > 0; trees = trees[1:] {
+		now, before := statIndex(trees[0]), g.indexes[trees[0]]
+		if now == nil || before != nil && os.SameFile(now, before) && now.ModTime().Equal(before.ModTime()) && now.Size() == before.Size() {
+			continue
+		}
+		for _, name := range gitlinks(ctx, trees[0], g.config.Env) {
+			if tree := filepath.Join(trees[0], name); !slices.Contains(g.tops, filepath.Join(tree, ".git")) {
+				g.watch(tree)
+				trees = append(trees, tree)
+			}
+		}
+	}
+}
+
+func gitlinks(ctx context.Context, tree string, environ env.List) (names []string) {
+	repo, err := git.Find(tree)
+	if err != nil {
+		return nil
+	}
+	repository, err := git.Open(repo, environ)
+	if err != nil {
+		return nil
+	}
+	defer repository.Close()
+	entries, _ := repository.List(ctx, git.Command{Args: []string{"ls-files", "--stage", "-z"}})
+	for _, entry := range entries {
+		if _, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") && filepath.IsLocal(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// compare undoes the harmful changes since the accepted snapshot.
+func (g *Guard) compare() (reports []string) {
+	// Taking a link away can uncover other files, so look again after any change.
+	for range 3 {
+		now, before := g.snapshot(), len(reports)
+		for _, path := range slices.Sorted(maps.Keys(now)) {
+			if replacement, ok := g.judge(path, now[path]); !ok {
+				reports = append(reports, g.setAside(path, now[path], replacement))
+			}
+		}
+		for path, old := range g.accepted {
+			// A hook that checks commits must not be lost, unless its repository is.
+			if _, exists := now[path]; !exists && old.kind == hookFile && g.disk.exists(filepath.Dir(path)) && !g.disk.exists(path) {
+				reports = append(reports, g.setAside(path, file{}, &old))
+			}
+		}
+		if len(reports) == before {
+			g.accepted = now
+			break
+		}
+	}
+	return slices.Compact(reports)
+}
+
+// judge accepts a file as it now is, or returns what belongs in its place, if anything.
+func (g *Guard) judge(path string, now file) (replacement *file, ok bool) {
+	old, existed := g.accepted[path]
+	if existed {
+		replacement = &old
+	}
+	if existed && now == old || !now.mode.IsRegular() || now.unread {
+		return replacement, existed && now == old
+	}
+	switch now.kind {
+	case configFile:
+		after := parse(now.text)
+		bad := harmful(parse(old.text), after, strings.Contains(filepath.ToSlash(path), "/modules/"))
+		if !existed {
+			// A new repository keeps the rest of its configuration, which it needs.
+			now.text = join(slices.DeleteFunc(after, func(l line) bool { return slices.Contains(bad, l) }))
+			replacement = &now
+		}
+		return replacement, len(bad) == 0
+	case commonDirFile:
+		return replacement, strings.TrimSpace(now.text) == "../.." && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
+	case gitFile:
+		// That is what "git submodule add" and "git worktree add" write.
+		target := g.locate(filepath.Dir(path), strings.TrimSpace(strings.TrimPrefix(now.text, "gitdir: ")))
+		return replacement, !existed && slices.ContainsFunc(g.gitDirs, func(dir string) bool {
+			return pathpolicy.Within(filepath.Join(dir, "modules"), target) || pathpolicy.Within(filepath.Join(dir, "worktrees"), target)
+		})
+	}
+	return replacement, false
+}
+
+func (g *Guard) setAside(path string, refused file, replacement *file) string {
+	if err := g.disk.replace(path, replacement); err != nil {
+		return fmt.Sprintf("a command changed %s, which git could run outside the sandbox, and undoing that failed (%v): look at it before running git", path, err)
+	}
+	report := fmt.Sprintf("a command's change to %s was undone, because git hooks and settings can run code outside the sandbox", path)
+	if refused.text == "" {
+		return report
+	}
+	dir := filepath.Join(g.config.State, "set-aside")
+	_ = os.MkdirAll(dir, 0o700)
+	kept, err := os.CreateTemp(dir, filepath.Base(path)+"-*")
+	if err != nil {
+		return report
+	}
+	_, err = kept.WriteString(refused.text)
+	if cmp.Or(err, kept.Close()) != nil {
+		return report
+	}
+	return report + "; its version is kept as " + kept.Name()
+}

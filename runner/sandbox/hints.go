@@ -1,0 +1,79 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+)
+
+// hints explain what looks like the sandbox's doing, and name the flag that
+// would allow it. Only the user can give one, and the wording says so.
+func (c *cell) hints(command string, result Result) (hints []string) {
+	for _, word := range words(command) {
+		if path := c.abs(word); len(c.standIns) > 0 && withinAny(c.standIns, path) {
+			hints = append(hints, fmt.Sprintf("%s is a blocked path, and shows as empty; the user can open it with --expose %[1]s", c.name(path)))
+		}
+	}
+	if c.proxy != nil {
+		for _, target := range c.proxy.Refused() {
+			hints = append(hints, fmt.Sprintf("%s is not an allowed host; the user can open it with --allow-host %[1]s", target))
+		}
+	}
+	for line := range strings.Lines(result.Output) {
+		lower := strings.ToLower(line)
+		has := func(phrases ...string) bool {
+			return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+		}
+		switch {
+		case has("permission denied", "read-only file system", "operation not permitted", "resource busy", "eacces", "erofs"):
+			hints = append(hints, c.pathHint(line))
+		case c.policy.Network || result.ExitCode == 0:
+		case has("network is unreachable", "enetunreach", "could not resolve", "couldn't resolve", "name resolution", "eai_again",
+			"enotfound", "name or service not known", "dial udp", "no such host", "unknownhostexception"):
+			hints = append(hints, "commands have no network beyond loopback; the user can open it with --allow-host HOST[:PORT] or --allow-network")
+		case has("connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect"):
+			hints = append(hints, "if that server runs outside the sandbox, the user can open it with --allow-host HOST:PORT")
+		}
+	}
+	slices.Sort(hints)
+	hints = slices.DeleteFunc(slices.Compact(hints), func(hint string) bool { return hint == "" || len(hint) > 500 })
+	return hints[:min(len(hints), 3)]
+}
+
+// pathHint explains a refusal by the last path in its line that the sandbox closes.
+func (c *cell) pathHint(line string) string {
+	for i, word := range slices.Backward(words(line)) {
+		if i == 0 && len(words(line)) > 1 || !strings.ContainsAny(word, "/.") {
+			continue // the program that complains, or no path
+		}
+		path := pathpolicy.Resolve(c.abs(word))
+		_, blocked := c.policy.Paths.Blocked(path)
+		info, _ := os.Stat(path)
+		switch {
+		case blocked && !c.found.canWrite(path) || withinAny(c.standIns, path):
+			return fmt.Sprintf("%s is a blocked path; the user can open it with --expose %[1]s", c.name(path))
+		case info != nil && info.Mode().Type() == os.ModeSocket:
+			return fmt.Sprintf("the machine's Unix sockets are closed; the user can open this one by adding %s to sandbox.shell_writable_paths", path)
+		case !c.found.canWrite(path):
+			return "commands can write only the workspace and $TMPDIR; the user can open another folder with --add-dir or sandbox.shell_writable_paths"
+		case c.private && c.policy.Paths.Protected(path):
+			return c.name(path) + " is protected and read-only to commands; use git -c NAME=VALUE for a git setting, and the file tools, which ask, for other changes"
+		}
+	}
+	return ""
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune("'\"`‘’:;()<>|&", r) })
+}
+
+func (c *cell) abs(word string) string {
+	if filepath.IsAbs(word) {
+		return filepath.Clean(word)
+	}
+	return filepath.Join(c.policy.Roots[0], word)
+}

@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/sandbox/host"
+)
+
+// A Command is a program to start.
+type Command struct {
+	// Args starts with the program, which is looked for on the PATH of Env.
+	Args []string
+	// Dir defaults to the workspace, and Env to the policy's.
+	Dir string
+	Env env.List
+	// Unconfined is for programs that the user chose, such as hooks. They are
+	// still ended with the run.
+	Unconfined bool
+}
+
+// A Process is a started command. Its pipes are the caller's to close.
+type Process struct {
+	Stdin, Stdout, Stderr *os.File
+
+	process *host.Process
+	cell    *cell
+	done    chan struct{}
+	exit    host.Exit
+	// reports say what was set aside from git's folders.
+	reports []string
+}
+
+// Start starts a command with a pipe on each of its standard files.
+func (s *Sandbox) Start(c Command) (*Process, error) {
+	var ours, theirs [3]*os.File
+	defer func() { closeFiles(theirs[:]) }()
+	var failed [3]error
+	theirs[0], ours[0], failed[0] = os.Pipe()
+	ours[1], theirs[1], failed[1] = os.Pipe()
+	ours[2], theirs[2], failed[2] = os.Pipe()
+	var process *Process
+	err := cmp.Or(failed[:]...)
+	if err == nil {
+		process, err = s.spawn(c, theirs)
+	}
+	if err != nil {
+		closeFiles(ours[:])
+		return nil, err
+	}
+	process.Stdin, process.Stdout, process.Stderr = ours[0], ours[1], ours[2]
+	return process, nil
+}
+
+func closeFiles(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}
+
+func (s *Sandbox) spawn(c Command, files [3]*os.File) (*Process, error) {
+	if c.Env == nil {
+		c.Env = s.policy.Env
+	}
+	c.Dir = cmp.Or(c.Dir, s.policy.Roots[0])
+	path, err := findProgram(c.Args[0], c.Dir, c.Env)
+	if err != nil {
+		return nil, err
+	}
+	supervisor, cell, err := s.hostFor(c.Unconfined)
+	if err != nil {
+		return nil, err
+	}
+	command := host.Command{Path: path, Args: c.Args, Dir: c.Dir, Stdin: files[0], Stdout: files[1], Stderr: files[2]}
+	added := env.List{"PWD=" + c.Dir}
+	if cell != nil {
+		added = slices.Concat(added, cell.env, env.List{"TMPDIR=" + s.policy.Temp})
+		if len(cell.prefix) > 0 {
+			command.Path, command.Args = cell.prefix[0], slices.Concat(cell.prefix, []string{path}, c.Args[1:])
+		}
+		cell.guard.Before()
+	}
+	command.Env = override(c.Env, added)
+	p := &Process{process: supervisor.Spawn(command), cell: cell, done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		p.exit = p.process.Wait()
+		if cell != nil {
+			p.reports = cell.guard.After(p.exit.Alone)
+		}
+		for _, report := range p.reports {
+			s.policy.Notice(report)
+		}
+	}()
+	return p, nil
+}
+
+// Done is closed when the command itself has ended. What it started lives on
+// until [Process.Kill] or [Sandbox.Close].
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait returns the exit status, or 128 plus the number of the signal. The
+// error says that the program could not be executed, or its host has ended.
+func (p *Process) Wait() (code int, err error) {
+	<-p.done
+	return p.exit.Code, p.exit.Err
+}
+
+// Kill ends the command and all that it started, and returns when they are gone.
+func (p *Process) Kill() {
+	p.process.Kill()
+	<-p.done
+}
+
+func override(base, added env.List) env.List {
+	names := make([]string, len(added))
+	for i, entry := range added {
+		names[i], _, _ = strings.Cut(entry, "=")
+	}
+	return append(base.Without(names...), added...)
+}
+
+// findProgram is exec.LookPath for an environment that is not the process's.
+// Relative folders on the PATH are skipped: the checkout would choose the program.
+func findProgram(name, dir string, environ env.List) (string, error) {
+	candidates := []string{name}
+	if filepath.Base(name) == name {
+		candidates = nil
+		for _, folder := range filepath.SplitList(cmp.Or(environ.Get("PATH"), environ.Get("Path"), "/usr/local/bin:/usr/bin:/bin")) {
+			if filepath.IsAbs(folder) {
+				candidates = append(candidates, filepath.Join(folder, name))
+			}
+		}
+	} else if !filepath.IsAbs(name) {
+		candidates[0] = filepath.Join(dir, name)
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("there is no program %q: install it, or add its folder to the PATH", name)
+}
+
+func findShell(environ env.List) (string, error) {
+	for _, name := range []string{"bash", "sh", "/bin/sh"} {
+		if path, err := findProgram(name, "", environ); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("commands need bash or sh on the PATH (on Windows, Git's)")
+}

@@ -1,0 +1,371 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox/host"
+)
+
+// A bench is a sandbox around a scratch workspace and home.
+type bench struct {
+	testing.TB
+	*Sandbox
+	work, home string
+
+	mu      sync.Mutex
+	notices []string
+}
+
+func newBench(t testing.TB, can abilities, change func(*Policy)) *bench {
+	top := pathpolicy.Resolve(t.TempDir())
+	b := &bench{TB: t, work: filepath.Join(top, "work"), home: filepath.Join(top, "home")}
+	b.write(filepath.Join(b.work, "README"), "hello\n")
+	b.write(filepath.Join(b.home, ".ssh", "id_rsa"), "canary-ssh\n")
+	state := filepath.Join(b.home, ".blitz")
+	paths, err := pathpolicy.New(pathpolicy.Config{Home: b.home, BlitzHome: state, Roots: []string{b.work}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	policy := Policy{
+		Roots: []string{b.work}, Temp: filepath.Join(top, "temp"), Cache: filepath.Join(state, "cache"), State: filepath.Join(state, "sandbox"),
+		Paths: paths, Env: env.List{"PATH=/usr/bin:/bin", "HOME=" + b.home},
+		Notice: func(text string) {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.notices = append(b.notices, text)
+		},
+	}
+	if change != nil {
+		change(&policy)
+	}
+	b.Sandbox = New(policy)
+	b.abilities = func() abilities { return can }
+	t.Cleanup(b.Close)
+	return b
+}
+
+func (b *bench) write(path, text string) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		b.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b *bench) run(text string) Result {
+	b.Helper()
+	result, err := b.Run(b.Context(), text)
+	if err != nil {
+		b.Fatalf("%s: %v", text, err)
+	}
+	return result
+}
+
+func (b *bench) works(text string) string {
+	b.Helper()
+	result := b.run(text)
+	if result.ExitCode != 0 {
+		b.Fatalf("%s exited %d: %s", text, result.ExitCode, result.Output)
+	}
+	return result.Output
+}
+
+func (b *bench) fails(text, want string) {
+	b.Helper()
+	if result := b.run(text); result.ExitCode == 0 || !strings.Contains(result.Output, want) {
+		b.Errorf("%s exited %d with %q, want a failure with %q", text, result.ExitCode, result.Output, want)
+	}
+}
+
+// onEachKernel runs a test as this kernel is, and as one with an older Landlock
+// would be, with namespaces and without.
+func onEachKernel(t *testing.T, test func(*testing.T, abilities)) {
+	have := detect()
+	if have.lack != "" {
+		t.Skip(have.lack)
+	}
+	for _, landlock := range []int{have.landlock, min(have.landlock, host.LandlockScopes-2)} {
+		for _, namespaces := range []bool{true, false} {
+			t.Run(fmt.Sprintf("landlock=%d,namespaces=%v", landlock, namespaces), func(t *testing.T) {
+				if namespaces && !have.namespaces {
+					t.Skip("this machine has no user namespaces")
+				}
+				t.Parallel()
+				test(t, abilities{landlock: landlock, namespaces: namespaces})
+			})
+		}
+	}
+}
+
+// probe is a command that runs this test binary as one of the clients in TestMain.
+func probe(t *testing.T, args ...string) string {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "GORACE=atexit_sleep_ms=0 SANDBOX_TEST_PROBE=1 " + self + " " + strings.Join(args, " ")
+}
+
+func TestMain(m *testing.M) {
+	if os.Getenv("SANDBOX_TEST_PROBE") == "" {
+		os.Exit(m.Run())
+	}
+	network, address := os.Args[1], os.Args[2]
+	var err error
+	if len(os.Args) > 3 { // serve it first
+		var listener net.Listener
+		if listener, err = net.Listen(network, address); err == nil {
+			address = listener.Addr().String()
+			go greet(listener)
+		}
+	}
+	var conn net.Conn
+	if err == nil {
+		conn, err = net.Dial(network, address)
+	}
+	if err == nil && !strings.HasSuffix(network, "gram") && network != "udp" {
+		_, err = io.Copy(os.Stdout, conn)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func greet(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		_, _ = io.WriteString(conn, "greetings")
+		_ = conn.Close()
+	}
+}
+
+func greeter(t *testing.T, network, address string) string {
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go greet(listener)
+	return listener.Addr().String()
+}
+
+func TestFilesOutsideAreClosed(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		b.write(filepath.Join(b.home, "notes"), "open\n")
+		b.works(`mkdir d && echo a >d/f && sed -i s/a/b/ d/f && mv d/f "$TMPDIR" && grep open ~/notes && echo >/dev/null && echo x >/dev/stderr`)
+		b.fails("cat ~/.ssh/id_rsa", "--expose")
+		b.fails("ln -s ~/.ssh/id_rsa link && cat link", "Permission denied")
+		b.fails("ln ~/.ssh/id_rsa hard", "")
+		b.fails("echo x >~/notes", "--add-dir")
+		b.fails("mv ~/notes .", "")
+		if len(b.notices) > 0 {
+			t.Errorf("notices: %q", b.notices)
+		}
+	})
+}
+
+func TestOtherProcessesAreOutOfReach(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		pid := strconv.Itoa(os.Getpid())
+		b.fails("kill -0 "+pid, "")
+		b.fails("cat /proc/"+pid+"/environ", "")
+		b.fails("cat /proc/$PPID/environ", "Permission denied")
+		b.run(`for thread in /proc/$PPID/task/*; do kill -9 "${thread##*/}"; done`)
+		other := strings.TrimSpace(b.works("sleep 100 >/dev/null 2>&1 & echo $!"))
+		b.works("kill " + other)
+	})
+}
+
+func TestOnlyTheCommandsOwnSocketsAnswer(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		b.works(probe(t, "tcp", "127.0.0.1:0", "serve") + " | grep greetings")
+		b.works(probe(t, "unix", "own.sock", "serve") + " | grep greetings")
+
+		dir, err := os.MkdirTemp("", "sock") // short enough for a socket's address
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer os.RemoveAll(dir)
+		outside := greeter(t, "unix", filepath.Join(dir, "engine"))
+		b.fails(probe(t, "unix", outside), "Unix sockets are closed")
+		b.fails("ln -s "+outside+" linked && "+probe(t, "unix", "linked"), "permission denied")
+		b.fails(probe(t, "unix", greeter(t, "unix", "@"+dir)), "")
+		log, err := net.ListenPacket("unixgram", filepath.Join(dir, "log"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer log.Close()
+		b.fails(probe(t, "unixgram", log.LocalAddr().String()), "permission denied")
+		if can.namespaces {
+			b.fails(probe(t, "tcp", greeter(t, "tcp", "127.0.0.1:0")), "--allow-host")
+		} else {
+			packets, err := net.ListenPacket("udp", "127.0.0.1:0")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer packets.Close()
+			b.fails(probe(t, "udp", packets.LocalAddr().String()), "not supported")
+		}
+	})
+}
+
+func TestAllowedHostsAnswer(t *testing.T) {
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }))
+	t.Cleanup(web.Close)
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		allowed, other := greeter(t, "tcp", "127.0.0.1:0"), greeter(t, "tcp", "127.0.0.1:0")
+		_, port, _ := net.SplitHostPort(allowed)
+		b := newBench(t, can, func(p *Policy) { p.Hosts = []string{"localhost:" + port, web.Listener.Addr().String()} })
+		b.works(probe(t, "tcp", allowed) + " | grep greetings")
+		b.works("grep greetings </dev/tcp/localhost/" + port)
+		b.works(probe(t, "tcp", "127.0.0.1:0", "serve") + " | grep greetings")
+		ask := `exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}; printf '%s HTTP/1.0\r\n\r\n' '%s' >&3; cat <&3`
+		b.works(fmt.Sprintf(ask, "%s", "GET "+web.URL+"/") + " | grep served")
+		b.works(fmt.Sprintf(ask, "%s", "CONNECT "+other) + " | grep 403")
+		if can.namespaces {
+			b.fails(probe(t, "tcp", other), "refused")
+		}
+	})
+}
+
+func TestBlockedFileInTheWorkspace(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		secret := filepath.Join(b.work, "app", ".env")
+		b.write(secret, "canary\n")
+		if !can.namespaces {
+			if _, err := b.Run(t.Context(), "true"); err == nil || !strings.Contains(err.Error(), "--expose app/.env") {
+				t.Fatalf("got %v, want a refusal with the flag", err)
+			}
+			if err := os.Remove(secret); err != nil {
+				t.Fatal(err)
+			}
+			b.works("true")
+			return
+		}
+		b.fails("grep canary app/.env", "--expose app/.env")
+		b.fails("mv app/.env moved", "")
+		// Saving a file replaces it, and the mount goes with the old one.
+		b.write(secret+".new", "canary\n")
+		if err := os.Rename(secret+".new", secret); err != nil {
+			t.Fatal(err)
+		}
+		b.fails("grep -r canary .", "")
+		b.fails("mv app other && grep -r canary .", "")
+	})
+}
+
+func TestCancelKillsOneCommandsWholeTree(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		bystander := strings.TrimSpace(b.works("sleep 100 & echo $!"))
+		job, err := b.Background(`(setsid env -i sh -c 'trap "" TERM; echo $$ >daemon.new; mv daemon.new daemon; exec sleep 100' &); sleep 100`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.works("until [ -e daemon ]; do sleep 0.01; done")
+		job.Kill()
+		b.works(`! grep -s '^State:.[RS]' /proc/$(cat daemon)/status && kill -0 ` + bystander)
+		if result, _ := job.Read(); !result.Killed {
+			t.Errorf("got %+v, want it killed", result)
+		}
+	})
+}
+
+func TestNotStartedIsToldFromFailed(t *testing.T) {
+	b := newBench(t, abilities{}, func(p *Policy) { p.Shell = Off })
+	for text, want := range map[string]bool{
+		"no-such-program": true, "./README": true, "if then": true,
+		"false": false, "exit 127": false, "sh -c no-such-program": false, "no-such-program; true": false,
+	} {
+		if result := b.run(text); result.NotStarted != want {
+			t.Errorf("%s: got %+v", text, result)
+		}
+	}
+}
+
+func TestStartJoinsPipesAndKeepsEnvironmentsApart(t *testing.T) {
+	b := newBench(t, abilities{lack: "none here"}, nil)
+	if _, err := b.Run(context.Background(), "true"); err == nil || !strings.Contains(err.Error(), "BLITZ_SANDBOX_SHELL=external") {
+		t.Errorf("got %v, want a refusal with the remedy", err)
+	}
+	p, err := b.Start(Command{Args: []string{"sh", "-c", `read line; echo "$line $OWN$HOME"; echo warned >&2; exit 3`}, Env: env.List{"OWN=mine"}, Unconfined: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer closeFiles([]*os.File{p.Stdin, p.Stdout, p.Stderr})
+	_, _ = p.Stdin.WriteString("in\n")
+	out, _ := io.ReadAll(p.Stdout)
+	warned, _ := io.ReadAll(p.Stderr)
+	if code, err := p.Wait(); code != 3 || err != nil || string(out) != "in mine\n" || string(warned) != "warned\n" {
+		t.Errorf("got %d, %v, %q, %q", code, err, out, warned)
+	}
+}
+
+func BenchmarkStep(b *testing.B) {
+	for _, namespaces := range []bool{true, false} {
+		b.Run(fmt.Sprint("namespaces=", namespaces), func(b *testing.B) {
+			can := detect()
+			can.namespaces = namespaces
+			box := newBench(b, can, nil)
+			box.works("git init -q")
+			for b.Loop() {
+				box.works("echo hello")
+			}
+		})
+	}
+}
+
+func BenchmarkFirstCommand(b *testing.B) {
+	policy := newBench(b, detect(), nil).policy
+	for b.Loop() {
+		box := &bench{TB: b, Sandbox: New(policy)}
+		box.works("echo hello")
+		box.Close()
+	}
+}
+
+func BenchmarkProbe(b *testing.B) {
+	for b.Loop() {
+		Probe(Policy{})
+	}
+}
+
+func BenchmarkSurveyOf200000Files(b *testing.B) {
+	box := newBench(b, detect(), nil)
+	for dir := range 10_000 {
+		first := filepath.Join(box.work, strconv.Itoa(dir/100), strconv.Itoa(dir), "file.go")
+		box.write(first, "")
+		for file := range 19 {
+			if err := os.Link(first, fmt.Sprintf("%s.%d.js", first, file)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+	for b.Loop() {
+		if _, err := takeSurvey(b.Context(), box.policy); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

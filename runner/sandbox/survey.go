@@ -1,0 +1,207 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox/gitguard"
+)
+
+// A survey is what must be known of the disk before commands can be confined.
+// Its paths have their links resolved.
+type survey struct {
+	writable []string
+	// hidden are blocked files and folders, anywhere.
+	hidden []string
+	// workTrees are the folders that are, or may become, the top of a repository.
+	workTrees []string
+	cache     string
+}
+
+func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
+	// Workspaces share no cache, so that a stranger's code cannot poison another's build.
+	key := sha256.Sum256([]byte(policy.Roots[0]))
+	found := &survey{cache: pathpolicy.Resolve(filepath.Join(policy.Cache, fmt.Sprintf("%x", key[:8])))}
+	found.writable = append(slices.Clone(policy.Roots), found.cache)
+	for _, path := range append([]string{policy.Temp}, policy.Writable...) {
+		found.writable = append(found.writable, pathpolicy.Resolve(path))
+	}
+	w := &walk{ctx: ctx, paths: policy.Paths, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	for _, root := range outermost(policy.Roots) {
+		w.read(root, "")
+	}
+	w.workers.Wait()
+	for _, root := range policy.Roots {
+		found.workTrees = append(found.workTrees, root)
+		if repo, err := git.Find(root); err == nil && gitguard.Belongs(repo) {
+			found.workTrees = append(found.workTrees, repo.WorkTree)
+			found.writable = append(found.writable, pathpolicy.Resolve(repo.CommonDir))
+		}
+	}
+	found.workTrees = append(found.workTrees, w.workTrees...)
+	found.hidden = slices.Concat(w.untracked(policy), policy.Paths.Outside(), []string{pathpolicy.Resolve(policy.State)})
+	return found, ctx.Err()
+}
+
+// canWrite reports whether a path is in a writable folder.
+func (s *survey) canWrite(path string) bool { return withinAny(s.writable, path) }
+
+// foldersAbove lists the folders that a command could rename to move these paths.
+func (s *survey) foldersAbove(paths []string) (dirs []string) {
+	for _, path := range paths {
+		for dir := filepath.Dir(path); dir != filepath.Dir(dir) && s.canWrite(filepath.Dir(dir)); dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// A walk searches the roots for blocked files, reading folders in parallel.
+type walk struct {
+	ctx     context.Context
+	paths   *pathpolicy.Policy
+	slots   chan struct{}
+	workers sync.WaitGroup
+
+	mu        sync.Mutex
+	blocked   []blockedFile
+	workTrees []string
+}
+
+// A blockedFile is hidden along with its group: the outermost blocked folder
+// that holds it, or else itself.
+type blockedFile struct{ path, group string }
+
+func (w *walk) read(dir, group string) {
+	file, err := os.Open(dir)
+	if err != nil || w.ctx.Err() != nil {
+		_ = file.Close()
+		return
+	}
+	entries, _ := file.ReadDir(-1) // unsorted, which is faster
+	_ = file.Close()
+	for _, entry := range entries {
+		path, group := filepath.Join(dir, entry.Name()), group
+		if _, blocked := w.paths.Blocked(path); blocked && group == "" {
+			group = path
+		}
+		if group != "" {
+			w.note(path, group, entry.Type())
+		}
+		if entry.Name() == ".git" {
+			w.mu.Lock()
+			w.workTrees = append(w.workTrees, dir)
+			w.mu.Unlock()
+		} else if entry.IsDir() {
+			w.descend(path, group)
+		}
+	}
+}
+
+func (w *walk) descend(dir, group string) {
+	select {
+	case w.slots <- struct{}{}:
+		w.workers.Go(func() {
+			w.read(dir, group)
+			<-w.slots
+		})
+	default:
+		w.read(dir, group)
+	}
+}
+
+func (w *walk) note(path, group string, kind fs.FileMode) {
+	if kind == fs.ModeSymlink {
+		// What a blocked name leads to is the secret.
+		path = pathpolicy.Resolve(path)
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return
+		}
+		group = path
+	}
+	if kind.IsDir() && path != group {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.blocked = append(w.blocked, blockedFile{path, group})
+}
+
+// untracked lists what to hide. A file that git tracks is left, since "git show"
+// reads it anyway and a stand-in would be committed in its place.
+func (w *walk) untracked(policy Policy) (hidden []string) {
+	var paths []string
+	for _, file := range w.blocked {
+		if withinAny(policy.Roots, file.path) {
+			paths = append(paths, file.path)
+		}
+	}
+	tracked, err := git.Tracked(w.ctx, policy.Env, paths)
+	if err != nil && !errors.Is(err, git.ErrNotInstalled) {
+		policy.Notice(fmt.Sprintf("every blocked file is taken as untracked, because git could not list its files: %v", err))
+	}
+	mixed := map[string]bool{}
+	for _, file := range w.blocked {
+		mixed[file.group] = mixed[file.group] || tracked[file.path]
+	}
+	for _, file := range w.blocked {
+		if !tracked[file.path] && mixed[file.group] != (file.path == file.group) {
+			hidden = append(hidden, file.path)
+		}
+	}
+	return hidden
+}
+
+func withinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return pathpolicy.Within(dir, path) })
+}
+
+// outermost sorts paths, and drops those that lie in another.
+func outermost(paths []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		above := path
+		for !seen[above] && above != filepath.Dir(above) {
+			above = filepath.Dir(above)
+		}
+		if !seen[above] {
+			kept, seen[path] = append(kept, path), true
+		}
+	}
+	return kept
+}
+
+// without lists the fewest paths that make up dir less the holes. Landlock can
+// only grant, and only whole trees.
+func without(dir string, holes []string) (parts []string) {
+	var inside []string
+	for _, hole := range holes {
+		if hole == dir {
+			return nil
+		}
+		if pathpolicy.Within(dir, hole) {
+			inside = append(inside, hole)
+		}
+	}
+	if len(inside) == 0 {
+		return []string{dir}
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type() != fs.ModeSymlink {
+			parts = append(parts, without(filepath.Join(dir, entry.Name()), inside)...)
+		}
+	}
+	return parts
+}

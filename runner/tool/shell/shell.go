@@ -1,0 +1,110 @@
+// Package shell gives a model commands: in the foreground, and in the
+// background with their output, kill and exit notices.
+//
+// A command's failure is a result, with its output and exit code. An error
+// means that it did not run.
+package shell
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/tool"
+)
+
+// Config is what the tools work with.
+type Config struct {
+	Sandbox *sandbox.Sandbox
+	// Timeout ends a foreground command that names none. Zero is ten minutes.
+	Timeout time.Duration
+	// Notify, if set, gets a message for the model when a background command
+	// that asked for it has ended. It is called from any goroutine.
+	Notify func(text string)
+}
+
+// Tools returns run_shell_command, shell_output and kill_shell.
+func Tools(config Config) []tool.Tool {
+	config.Timeout = cmp.Or(config.Timeout, 10*time.Minute)
+	s := &shell{Config: config}
+	return []tool.Tool{
+		tool.New("run_shell_command",
+			"Run a bash command in the workspace, in a new shell with no input. Put scratch files in $TMPDIR. "+
+				"For a server, set background; notify then tells you when it exits.",
+			`{"type":"object","properties":{"command":{"type":"string"},"timeout_seconds":{"type":"number"},`+
+				`"background":{"type":"boolean"},"notify":{"type":"boolean"}},"required":["command"]}`, s.planRun),
+		tool.New("shell_output", "Read a background command's new output, after waiting up to wait_seconds for it to exit.",
+			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput),
+		tool.New("kill_shell", "End a background command.",
+			`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`, s.planKill),
+	}
+}
+
+type runArgs struct {
+	Command    string  `json:"command"`
+	Timeout    float64 `json:"timeout_seconds"`
+	Background bool    `json:"background"`
+	Notify     bool    `json:"notify"`
+}
+
+func (s *shell) planRun(args runArgs) (*tool.Action, error) {
+	if strings.TrimSpace(args.Command) == "" {
+		return nil, errors.New("the command is empty")
+	}
+	if args.Timeout < 0 {
+		return nil, errors.New("timeout_seconds is negative: leave it out for the default")
+	}
+	return &tool.Action{
+		Effect: permission.Effect{Command: args.Command},
+		Detail: args.Command,
+		Run: func(ctx context.Context) (tool.Result, error) {
+			if args.Background {
+				return s.start(args)
+			}
+			return s.run(ctx, args.Command, cmp.Or(seconds(args.Timeout), s.Timeout))
+		},
+	}, nil
+}
+
+func (s *shell) run(ctx context.Context, command string, timeout time.Duration) (tool.Result, error) {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result, err := s.Sandbox.Run(limited, command)
+	switch {
+	case err != nil:
+		return tool.Result{}, err
+	case result.Killed && ctx.Err() != nil:
+		return tool.Result{Output: withStatus(result.Output, "interrupted, and killed"), IsError: true}, nil
+	case result.Killed:
+		status := fmt.Sprintf("timed out after %v, and killed; raise timeout_seconds, or set background", timeout)
+		return tool.Result{Output: withStatus(result.Output, status), IsError: true}, nil
+	case result.ExitCode != 0 || result.Output == "":
+		return exited(result), nil
+	}
+	return tool.Result{Output: result.Output, ExitCode: &result.ExitCode}, nil
+}
+
+func exited(result sandbox.Result) tool.Result {
+	return tool.Result{
+		Output:   withStatus(result.Output, fmt.Sprintf("exit code %d", result.ExitCode)),
+		IsError:  result.ExitCode != 0,
+		ExitCode: &result.ExitCode,
+	}
+}
+
+func withStatus(output, status string) string {
+	if output != "" && !strings.HasSuffix(output, "\n") {
+		output += "\n"
+	}
+	return output + "[" + status + "]"
+}
+
+// seconds is at most a week, so that no number overflows.
+func seconds(n float64) time.Duration {
+	return time.Duration(min(n, 7*24*3600) * float64(time.Second))
+}
