@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/blitz-runner/blitz/runner/git"
 )
@@ -26,6 +27,8 @@ type lender struct {
 	// A name is prefix+rest where the index has folder+rest.
 	prefix, folder string
 	index          func() []git.IndexEntry
+	// next is where to look first, as most callers ask in order.
+	next atomic.Int64
 }
 
 func (s *Store) lenderAt(root string) *lender {
@@ -49,7 +52,11 @@ func (l *lender) idSize() int {
 // tracked returns the index's entry for a file, or the first one in a folder.
 func (l *lender) tracked(name string) *git.IndexEntry {
 	index, path := l.index(), l.folder+name[len(l.prefix):]
-	i := sort.Search(len(index), func(i int) bool { return index[i].Path >= path })
+	i := int(l.next.Load())
+	if i >= len(index) || index[i].Path != path {
+		i = sort.Search(len(index), func(i int) bool { return index[i].Path >= path })
+	}
+	l.next.Store(int64(i + 1))
 	if i < len(index) && (index[i].Path == path || (strings.HasSuffix(path, "/") && strings.HasPrefix(index[i].Path, path))) {
 		return &index[i]
 	}
@@ -61,7 +68,7 @@ func (l *lender) tracked(name string) *git.IndexEntry {
 // line endings, and a partial clone may lack the object altogether.
 func (l *lender) offers(ctx context.Context, files []*entry) []*git.IndexEntry {
 	offers := make([]*git.IndexEntry, len(files))
-	var ids []byte
+	ids := make([]byte, 0, len(files)*(2*l.idSize()+1))
 	for i, e := range files {
 		if offers[i] = l.tracked(e.name); offers[i] != nil {
 			ids = append(hex.AppendEncode(ids, []byte(offers[i].Object)), '\n')

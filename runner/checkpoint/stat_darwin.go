@@ -5,6 +5,7 @@ import (
 	"syscall"
 )
 
-const folderFlags = syscall.O_RDONLY | syscall.O_DIRECTORY | syscall.O_NOFOLLOW
+// O_NONBLOCK spares the system calls that Go would make to set it and take it back.
+const folderFlags = syscall.O_NONBLOCK | syscall.O_RDONLY | syscall.O_DIRECTORY | syscall.O_NOFOLLOW
 
 func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctimespec.Nano() }

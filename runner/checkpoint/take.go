@@ -188,6 +188,7 @@ func (t *taking) inspectAll(names []string) (entries []entry) {
 // found them, and returns the other files.
 func (t *taking) unchangedOrPending(entries []entry, l *lender) (pending []pendingFile) {
 	idSize := l.idSize()
+	pending = make([]pendingFile, 0, max(0, len(entries)-len(t.previous.entries)))
 	pair(t.previous.entries, entries, func(old, e *entry) {
 		if e == nil || !e.hasContent() {
 			return
@@ -215,6 +216,9 @@ func (t *taking) unchangedOrPending(entries []entry, l *lender) (pending []pendi
 func (t *taking) available(e *entry, l *lender) bool {
 	if e.pack != inGit {
 		return t.pack.keep(e.pack)
+	}
+	if t.closing {
+		return true // only the next turn can need it, and that asks again
 	}
 	var tracked *git.IndexEntry
 	if strings.HasPrefix(e.name, l.prefix) {
