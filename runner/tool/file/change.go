@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -132,7 +130,7 @@ func (o Options) changing(effect permission.Effect, detail string, work func(*dr
 				return "", err
 			}
 			previewed = d
-			return d.diff(), nil
+			return d.diff()
 		},
 		Run: func(ctx context.Context) (result tool.Result, err error) {
 			d := previewed
@@ -202,33 +200,6 @@ func (d *draft) apply() error {
 		changes = append(changes, change)
 	}
 	return workspace.Apply(changes...)
-}
-
-func (d *draft) diff() string {
-	var diff strings.Builder
-	for _, c := range d.changes {
-		if c.after.sameAs(c.before) {
-			continue
-		}
-		from, to := c.label(c.before, "a/"), c.label(c.after, "b/")
-		before, after := c.before.readable(), c.after.readable()
-		switch {
-		case c.before.opaque || isBinary(before) || isBinary(after):
-			fmt.Fprintf(&diff, "Binary files %s and %s differ\n", from, to)
-		case before == after:
-			fmt.Fprintf(&diff, "--- %s\n+++ %s\n", from, to)
-		default:
-			diff.WriteString(validUTF8(udiff.Unified(from, to, before, after)))
-		}
-	}
-	return diff.String()
-}
-
-func (c *change) label(v version, side string) string {
-	if !v.exists {
-		return "/dev/null"
-	}
-	return side + strings.TrimPrefix(shown(c.path, ""), "/")
 }
 
 // readable is the content with UTF-16 decoded.

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/goccy/go-json"
+	"pgregory.net/rapid"
 
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -97,6 +99,26 @@ func TestReadingHoldsLittleOfALargeFile(t *testing.T) {
 	if used := after.TotalAlloc - before.TotalAlloc; used > 2<<20 {
 		t.Errorf("allocated %d bytes", used)
 	}
+}
+
+func TestPreviewShowsOnlyTheLinesThatChange(t *testing.T) {
+	plan := toolsOn(t, numbered(3000))
+	diff, err := plan("edit_file", `{"path":"f","old_string":"7 of","new_string":"7 in","replace_all":true}`).Preview()
+	if removed := strings.Count(diff, "\n-\t"); err != nil || removed != 300 {
+		t.Errorf("%d lines removed, error %v", removed, err)
+	}
+}
+
+func TestLineEditsLeadFromOneTextToTheOther(t *testing.T) {
+	text := rapid.Custom(func(t *rapid.T) string {
+		return strings.ReplaceAll(fmt.Sprint(rapid.SliceOfN(rapid.IntRange(0, 150), 60, 150).Draw(t, "lines")), " ", "\n")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := text.Draw(t, "before"), text.Draw(t, "after")
+		if got, err := udiff.Apply(before, lineEdits(before, after)); got != after {
+			t.Fatalf("got %q, error %v", got, err)
+		}
+	})
 }
 
 func BenchmarkRead(b *testing.B) {

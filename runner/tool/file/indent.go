@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 )
 
 // tabWidth only has to order indentations; no tab is ever expanded by it.
@@ -56,7 +54,7 @@ func keptLines(old, replacement []string) map[int]int {
 	}
 	before := strings.Join(old, "\n") + "\n"
 	o, n, offset := 0, 0, 0
-	for _, e := range append(udiff.Lines(before, strings.Join(replacement, "\n")+"\n"), edit{Start: len(before), End: len(before)}) {
+	for _, e := range append(lineEdits(before, strings.Join(replacement, "\n")+"\n"), edit{Start: len(before), End: len(before)}) {
 		for range strings.Count(before[offset:e.Start], "\n") {
 			kept[o] = n
 			o, n = o+1, n+1

@@ -88,7 +88,11 @@ func TestAnyStyleOfIndentationTranslatesToAnyOther(t *testing.T) {
 		before, after := block("before"), block("after")
 		theirs, ours := units.Draw(t, "file"), units.Draw(t, "model")
 		depth, seen := rapid.IntRange(0, 3).Draw(t, "depth"), rapid.IntRange(0, 3).Draw(t, "seen")
-		got, err := replaced("top\n"+render("old", before, theirs, depth)+"end\n", render("old", before, ours, seen), render("new", after, ours, seen), false)
+		file, old := "top\n"+render("old", before, theirs, depth)+"end\n", render("old", before, ours, seen)
+		if seen == 0 && strings.Contains(file, old) {
+			t.Skip("an exact quote from the first word on is taken as written")
+		}
+		got, err := replaced(file, old, render("new", after, ours, seen), false)
 		if want := "top\n" + render("new", after, theirs, depth) + "end\n"; got != want {
 			t.Fatalf("got %q (%v), want %q", got, err, want)
 		}

@@ -103,7 +103,7 @@ func (t *text) apply(edits []edit) ([]byte, error) {
 // and foreign bytes in the text that they merely quote are kept.
 func (t *text) narrow(edits []edit) (narrowed []edit) {
 	for _, outer := range edits {
-		for _, e := range udiff.Lines(t.view[outer.Start:outer.End], outer.New) {
+		for _, e := range lineEdits(t.view[outer.Start:outer.End], outer.New) {
 			e.Start, e.End = e.Start+outer.Start, e.End+outer.Start
 			for e.Start < e.End {
 				if _, size := utf8.DecodeRuneInString(t.view[e.Start:]); strings.HasPrefix(e.New, t.view[e.Start:e.Start+size]) {
