@@ -87,7 +87,7 @@ func (c *openCall) precedes(piece callDelta, args string) bool {
 	case name == "" || c.Name == "":
 		return false
 	case piece.ID != "" && c.ID != "" && piece.ID != c.ID:
-		return name != c.Name || c.depth == 0
+		return name != c.Name || c.depth == 0 || piece.Index == nil
 	case name != c.Name:
 		return len(c.Body) > 0
 	case piece.ID != "":

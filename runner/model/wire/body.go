@@ -71,15 +71,14 @@ func (b *Body) Raw(piece []byte) {
 
 // Sendable returns the blocks of m that the adapter named origin can send. It
 // leaves out what APIs refuse: another model's reasoning and signatures, blank
-// text, and reasoning that led to nothing. A user's message is never empty.
+// text that is not signed, and reasoning that led to nothing. A user's message is never empty.
 func Sendable(m *model.Message, origin string) []model.Block {
 	var blocks []model.Block
 	for _, block := range m.Blocks {
 		if m.Origin != origin {
 			block.Opaque = nil
 		}
-		blank := block.Text != "" && strings.TrimSpace(block.Text) == ""
-		if !blank && (!IsReasoning(block) || block.Opaque != nil) {
+		if block.Opaque != nil || strings.TrimSpace(block.Text) != "" || block.Text == "" && !IsReasoning(block) {
 			blocks = append(blocks, block)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Schema is the schema of a tool's arguments in the form that all the APIs
@@ -19,6 +20,8 @@ type Schema struct {
 }
 
 type object = map[string]any
+
+const maxBranches = 256
 
 // portable returns a schema that is a plain object at the top and uses only the
 // current draft's keywords. One that already is keeps its order of properties,
@@ -32,7 +35,9 @@ func portable(written []byte) (Schema, error) {
 		return Schema{}, errors.New("its schema is not a JSON object")
 	}
 	root, _ := decodeObject(written)
-	flatten(root, root, 0)
+	if err := flatten(root, original); err != nil {
+		return Schema{}, err
+	}
 	if kind, ok := root["type"]; ok && kind != "object" && !slices.Contains(listOf(kind), "object") {
 		return Schema{}, errors.New("its arguments are not an object")
 	}
@@ -51,63 +56,74 @@ func portable(written []byte) (Schema, error) {
 func decodeObject(written []byte) (value object, ok bool) {
 	decoder := json.NewDecoder(bytes.NewReader(written))
 	decoder.UseNumber()
-	return value, json.Valid(written) && decoder.Decode(&value) == nil && value != nil
+	ok = utf8.Valid(written) && json.Valid(written) && decoder.Decode(&value) == nil
+	return value, ok && value != nil
 }
 
-// flatten merges a top-level reference or union into schema, as Anthropic and
-// OpenAI refuse them there.
-func flatten(schema, root object, depth int) {
-	const maxDepth = 8
-	branches := map[string][]any{}
-	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
-		branches[key] = listOf(schema[key])
-	}
-	if ref, ok := schema["$ref"].(string); ok {
-		branches["allOf"] = append(branches["allOf"], resolve(root, ref))
-	}
-	for _, key := range []string{"$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"} {
-		delete(schema, key)
-	}
-	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
-		for _, branch := range branches[key] {
-			if branch, ok := branch.(object); ok && depth < maxDepth {
-				branch = maps.Clone(branch)
-				branch["properties"] = maps.Clone(objectAt(branch, "properties"))
-				flatten(branch, root, depth+1)
-				merge(schema, branch, key == "allOf")
+// A branch is a schema that applies to the arguments as a whole: always, or as
+// one of several choices.
+type branch struct {
+	schema any
+	always bool
+}
+
+// flatten merges top-level references and unions into root, as Anthropic and
+// OpenAI refuse them there. It reads them from source, which is root's twin.
+func flatten(root, source object) error {
+	branches := []branch{{source, true}}
+	for i := 0; i < len(branches); i++ {
+		if len(branches) > maxBranches {
+			return errors.New("its schema has more than 256 top-level branches")
+		}
+		schema, _ := branches[i].schema.(object)
+		always := branches[i].always
+		if ref, ok := schema["$ref"].(string); ok {
+			target := resolve(source, ref)
+			if target == nil {
+				return errors.New("its schema refers to " + ref + ", which is not in it")
+			}
+			branches = append(branches, branch{target, always})
+		}
+		for _, key := range []string{"allOf", "anyOf", "oneOf"} {
+			for _, child := range listOf(schema[key]) {
+				branches = append(branches, branch{child, always && key == "allOf"})
 			}
 		}
+		if i > 0 && schema != nil {
+			copied, _ := decodeObject(JSON(schema))
+			merge(root, copied, always)
+		}
 	}
+	for _, key := range []string{"$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"} {
+		delete(root, key)
+	}
+	return nil
 }
 
 // merge adds a branch's properties to schema. Where both have one, either will do.
-func merge(schema, branch object, required bool) {
+func merge(schema, from object, required bool) {
 	properties := objectAt(schema, "properties")
-	for name, added := range objectAt(branch, "properties") {
+	for name, added := range objectAt(from, "properties") {
 		if present, ok := properties[name]; ok && !reflect.DeepEqual(present, added) {
 			added = object{"anyOf": []any{present, added}}
 		}
 		properties[name] = added
 	}
-	for _, name := range listOf(branch["required"]) {
+	for _, name := range listOf(from["required"]) {
 		if _, ok := name.(string); ok && required && !slices.Contains(listOf(schema["required"]), name) {
-			schema["required"] = append(slices.Clone(listOf(schema["required"])), name)
+			schema["required"] = append(listOf(schema["required"]), name)
 		}
 	}
 }
 
-// resolve returns a copy of what a local reference points at, or nil.
+// resolve returns what a local reference points at, or nil.
 func resolve(root object, ref string) any {
 	var target any = root
 	for key := range strings.SplitSeq(strings.TrimPrefix(ref, "#/"), "/") {
 		parent, _ := target.(object)
 		target = parent[key]
 	}
-	copied, _ := decodeObject(JSON(target))
-	if copied == nil {
-		return nil
-	}
-	return copied
+	return target
 }
 
 // modernize rewrites, throughout a schema, the forms of older drafts that
