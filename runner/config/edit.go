@@ -30,7 +30,7 @@ func (o Options) location(scope Scope) (dir, name string) {
 	case Project:
 		return o.Dir, projectFile
 	case Local:
-		return o.Dir, localFile
+		return o.Dir, LocalFile
 	}
 	return o.Env.BlitzHome(), userFile
 }
@@ -45,8 +45,9 @@ func Path(options Options, scope Scope) (string, error) {
 }
 
 // Set gives a key a value, written as on a command line, and keeps the rest of
-// the file as it is. A list takes one item, or a TOML list.
-func Set(options Options, scope Scope, dotted, text string) error {
+// the file as it is. A list takes one item, or a TOML list. tools are the
+// names that a rule may use.
+func Set(options Options, scope Scope, dotted, text string, tools []string) error {
 	k, err := lookup(dotted)
 	if err != nil {
 		return &streamio.Failure{Status: streamio.UsageError, Err: err}
@@ -64,8 +65,14 @@ func Set(options Options, scope Scope, dotted, text string) error {
 		if err != nil {
 			return &streamio.Failure{Status: streamio.UsageError, Err: err}
 		}
-		if s := (setting{key: k, value: converted}); scope != User && s.class() == never {
+		s := setting{k, converted, dotted}
+		if scope != User && s.class() == never {
 			return streamio.Fail(streamio.UsageError, "%s is never taken from a project; leave out --scope to set it for yourself", s.describeNever())
+		}
+		if entry, isRule := s.rule(); isRule {
+			if err := options.checkRule(entry, tools); err != nil {
+				return err
+			}
 		}
 	}
 	return options.edit(scope, func(d *tomldoc.Document) []byte { return d.Set(k.writtenIn(d), tomldoc.Format(value)) })
@@ -139,8 +146,18 @@ func writtenRules(d *tomldoc.Document, outcome permission.Outcome) [][]string {
 	return entries
 }
 
-// AddRule writes a rule, which the caller has parsed, into a scope's file.
-func AddRule(options Options, scope Scope, outcome permission.Outcome, rule string) error {
+// checkRule keeps a rule that would stop every run from being written.
+func (o Options) checkRule(entry permission.Entry, tools []string) error {
+	alone := &Loaded{Rules: []permission.Entry{entry}, options: o, workspace: o.workspace()}
+	_, _, err := alone.Policies(Run{Tools: tools})
+	return err
+}
+
+// AddRule writes a rule into a scope's file. tools are the names that it may use.
+func AddRule(options Options, scope Scope, outcome permission.Outcome, rule string, tools []string) error {
+	if err := options.checkRule(permission.Entry{Outcome: outcome, Text: rule, Source: string(outcome)}, tools); err != nil {
+		return err
+	}
 	return options.edit(scope, func(d *tomldoc.Document) []byte {
 		if slices.Contains(slices.Concat(writtenRules(d, outcome)...), rule) {
 			return nil

@@ -17,7 +17,8 @@ import (
 const (
 	userFile    = ".env.toml"
 	projectFile = ".blitz/settings.toml"
-	localFile   = ".blitz/settings.local.toml"
+	// LocalFile is the user's own for one project, and is kept out of git.
+	LocalFile = ".blitz/settings.local.toml"
 )
 
 const maxFileBytes = 256 << 10

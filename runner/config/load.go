@@ -141,9 +141,13 @@ func (l *Loaded) apply(s setting) {
 		l.applied = slices.DeleteFunc(l.applied, func(old setting) bool { return slices.Equal(old.path, s.path) })
 	}
 	l.applied = append(l.applied, s)
-	if s.path[0] == "permissions" && s.isList() {
-		l.Rules = append(l.Rules, permission.Entry{Outcome: permission.Outcome(s.name()), Text: s.value.String(), Source: s.source})
+	if entry, isRule := s.rule(); isRule {
+		l.Rules = append(l.Rules, entry)
 	}
+}
+
+func (s setting) rule() (entry permission.Entry, isRule bool) {
+	return permission.Entry{Outcome: permission.Outcome(s.name()), Text: s.value.String(), Source: s.source}, s.path[0] == "permissions" && s.isList()
 }
 
 func (s setting) store(settings *Settings) {

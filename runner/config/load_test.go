@@ -140,7 +140,7 @@ func TestAProjectsFileIsNotReadThroughALinkThatLeavesIt(t *testing.T) {
 		if _, err := config.Load(options); err == nil || !strings.Contains(err.Error(), "escapes") {
 			t.Errorf("%s gives %v", name, err)
 		}
-		if err := config.Set(options, config.Project, "effort", "low"); name == ".blitz" && err == nil {
+		if err := config.Set(options, config.Project, "effort", "low", nil); name == ".blitz" && err == nil {
 			t.Error("a setting was written through the link")
 		}
 	}

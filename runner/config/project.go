@@ -31,7 +31,7 @@ func (s setting) class() class {
 // readProject returns the project's settings that may apply, the local file's last.
 func (l *Loaded) readProject(project fs.FS) ([]setting, error) {
 	var asked []setting
-	for _, name := range []string{projectFile, localFile} {
+	for _, name := range []string{projectFile, LocalFile} {
 		text, err := readFile(project, name, maxFileBytes)
 		if err != nil {
 			return nil, unreadable(name, err)

@@ -42,10 +42,10 @@ func (s setting) shown() Value {
 		shown.Value = hidden
 	} else if address, err := url.Parse(s.value.String()); err == nil && s.tag.Get("check") == "url" {
 		if address.User != nil {
-			address.User = url.User(hidden)
+			address.User = url.User("hidden")
 		}
 		if address.RawQuery != "" {
-			address.RawQuery = hidden
+			address.RawQuery = "hidden"
 		}
 		shown.Value = address.String()
 	}
@@ -76,6 +76,12 @@ func (l *Loaded) Values(dotted string) ([]Value, error) {
 	}
 	slices.SortStableFunc(values, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
 	return values, nil
+}
+
+// IsTable reports whether a dotted key holds other keys.
+func IsTable(dotted string) bool {
+	k, err := lookup(dotted)
+	return err == nil && k.isTable()
 }
 
 // Secrets lists the credentials in the settings, for the masker.

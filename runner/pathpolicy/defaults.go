@@ -5,8 +5,10 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // credentialStores are the places where common programs keep keys and tokens.
@@ -79,6 +81,23 @@ func secretName(abs string) (pattern string, holdsSecret func([]byte) bool) {
 	return "", nil
 }
 
+// linkedEnvFiles lists the files that a root's usual .env names are links to,
+// which hold the same secrets under other names.
+func linkedEnvFiles(root string) []Pattern {
+	var patterns []Pattern
+	for _, name := range []string{".env", ".env.local", ".env.development", ".env.production"} {
+		link := filepath.Join(root, name)
+		if _, err := os.Readlink(link); err != nil {
+			continue
+		}
+		target := Resolve(link)
+		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && !isTemplate(filepath.Base(target)) {
+			patterns = append(patterns, Pattern{text: name, dir: normal(target)})
+		}
+	}
+	return patterns
+}
+
 // isTemplate reports whether .env.KIND is a file that is meant to be shared.
 func isTemplate(kind string) bool {
 	for word := range strings.SplitSeq(strings.ToLower(kind), ".") {
@@ -125,7 +144,7 @@ func holdsCredential(text []byte) bool {
 
 // head returns the start of a file. One that cannot be read gives nothing away.
 func head(name string) []byte {
-	file, err := os.Open(name)
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a named pipe
 	if err != nil {
 		return nil
 	}

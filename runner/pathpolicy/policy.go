@@ -86,6 +86,7 @@ func (p *Policy) makeTables() *tables {
 		t.keys = normal(Resolve(filepath.Join(p.abs(c.BlitzHome), ".env.toml")))
 		t.protected = withResolved(t.protected, Pattern{dir: normal(p.abs(c.BlitzHome))})
 	}
+	blocked = append(blocked, linkedEnvFiles(c.Roots[0])...)
 	for _, text := range c.Blocked {
 		for _, root := range c.Roots {
 			blocked = withResolved(blocked, Compile(text, c.Home, root))

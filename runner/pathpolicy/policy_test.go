@@ -72,6 +72,7 @@ func wantOutside(t *testing.T, p *pathpolicy.Policy, top, names string) {
 func TestSecretsAreBlockedAndTheirLookalikesAreNot(t *testing.T) {
 	top := machine(t, map[string]string{
 		"w/tls/server.pem": privateKey, "w/tls/server.key": privateKey, "w/tls/ca.pem": "-----BEGIN CERTIFICATE-----\n", "w/talk.key": "PK",
+		"w/.env.local": "-> conf/dev.txt", "w/conf/dev.txt": "", "w/.env.development": "-> .env.example", "w/.env.example": "",
 		"w/py/.env/bin/python": "", "w/node_modules/x/test.pem": privateKey,
 		"w/.npmrc": "save-exact=true\n//r.example/:_authToken=${NPM_TOKEN}\n", "w/a/.npmrc": "//r.example/:_authToken=abcdef\n",
 		"w/.git/config":   "[remote \"origin\"]\n\turl = https://me@forge.example/a/password.git\n[branch \"fix-token\"]\n",
@@ -80,7 +81,7 @@ func TestSecretsAreBlockedAndTheirLookalikesAreNot(t *testing.T) {
 	})
 	p := policy(t, top, "w", pathpolicy.Config{})
 	wantBlocked(t, p, top, true, `w/.env w/a/b/.env.local w/.env.production w/id_ed25519 w/tls/server.pem w/tls/server.key w/a.p12
-		w/a/.npmrc w/a/.git/config w/b/.git/config home/.ssh home/.ssh/config home/.aws/credentials home/.config/gh/hosts.yml
+		w/conf/dev.txt w/a/.npmrc w/a/.git/config w/b/.git/config home/.ssh home/.ssh/config home/.aws/credentials home/.config/gh/hosts.yml
 		home/.docker/config.json home/.blitz/sessions/x other/.env`)
 	wantBlocked(t, p, top, false, `w w/.env.example w/.env.local.sample w/.environment w/env w/id_ed25519.pub w/tls/ca.pem w/talk.key w/new.pem
 		w/py/.env w/py/.env/bin/python w/node_modules/x/test.pem w/.npmrc w/.git/config home home/.sshd home/.config/nvim`)
