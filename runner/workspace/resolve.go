@@ -99,7 +99,7 @@ func from(dir, name string) string {
 }
 
 func split(path string) (dir, base string) {
-	return filepath.Split(strings.TrimRight(path, "/"+separator))
+	return filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 }
 
 // realPath is [filepath.EvalSymlinks] for a path whose end may not exist.

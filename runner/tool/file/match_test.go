@@ -89,8 +89,8 @@ func TestAnyStyleOfIndentationTranslatesToAnyOther(t *testing.T) {
 		theirs, ours := units.Draw(t, "file"), units.Draw(t, "model")
 		depth, seen := rapid.IntRange(0, 3).Draw(t, "depth"), rapid.IntRange(0, 3).Draw(t, "seen")
 		file, old := "top\n"+render("old", before, theirs, depth)+"end\n", render("old", before, ours, seen)
-		if seen == 0 && strings.Contains(file, old) {
-			t.Skip("an exact quote from the first word on is taken as written")
+		if ours != theirs && strings.Contains(file, old) {
+			t.Skip("by chance the quote is exact, so it shows no difference in style")
 		}
 		got, err := replaced(file, old, render("new", after, ours, seen), false)
 		if want := "top\n" + render("new", after, theirs, depth) + "end\n"; got != want {
