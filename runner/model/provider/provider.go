@@ -15,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/script"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -89,8 +90,21 @@ func resolve(name string, options Options) (*Model, error) {
 		return nil, errors.New("no model key is set; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, " +
 			"or use a model that needs none: --model ollama/MODEL or --model script/FILE")
 	}
-	return nil, fmt.Errorf("the model %q names no known provider; begin it with anthropic/, openai/, gemini/, ollama/ or script/. "+
-		"For an OpenAI-compatible server, set OPENAI_BASE_URL and write openai/%s", name, name)
+	return nil, unknownProvider(name, prefix, id)
+}
+
+func unknownProvider(name, prefix, id string) error {
+	var prefixes []string
+	for _, v := range vendors() {
+		prefixes = append(prefixes, v.name)
+	}
+	prefixes = append(prefixes, "script")
+	guess := ""
+	if nearest := spelling.Nearest(prefix, prefixes); id != "" && strings.HasPrefix(prefix, nearest[:1]) {
+		guess = fmt.Sprintf("did you mean %s/%s? Or, ", nearest, id)
+	}
+	return fmt.Errorf("the model %q names no known provider (%s); %sfor an OpenAI-compatible server, set OPENAI_BASE_URL and write openai/%[1]s",
+		name, strings.Join(prefixes, ", "), guess)
 }
 
 func loadScript(path, dir string) (*Model, error) {
