@@ -268,6 +268,24 @@ func TestASubfolderAnAddedRootAndASubmodule(t *testing.T) {
 	top.Want("cat app/a other/a", "2\n2")
 }
 
+func TestRootsAboveAndBelowTheWorkspace(t *testing.T) {
+	top := gittest.Folder(t)
+	top.Sh("mkdir -p mid/work/build/out; echo build > mid/work/.gitignore")
+	p := newProject(t, top.At("mid/work"), "")
+	p.config.Roots = append(p.config.Roots, top.Dir, p.Path("build/out"))
+	p.undo("../../a ../a a build/out/a", p.turn("touch ../../a ../a a build/a build/out/a"))
+	top.Want("find . -name a", "./mid/work/build/a")
+}
+
+func TestAWorkspacePastTheBudgetIsNotCopiedBitByBit(t *testing.T) {
+	p := newProject(t, gittest.Folder(t), "for f in $(seq 20); do head -c 100000 /dev/urandom > $f; done; echo 1 > small; sleep 0.05")
+	p.config.MaxBytes = 1 << 20
+	for range 4 {
+		p.undo("small", p.turn("echo 2 > small"))
+	}
+	p.home.Sh("test $(cat checkpoints/* | wc -c) -le 300000")
+}
+
 func TestDiffIsForPeople(t *testing.T) {
 	p := newProject(t, gittest.Folder(t), "printf 'one\ntwo\n' > a")
 	diff, err := p.changes("a bin", p.turn(`printf 'one\n2' > a; printf '\0' > bin`)).Diff(t.Context())

@@ -112,6 +112,9 @@ func (s *Store) stateIn(snap *snapshot, name string) (state entry, known bool) {
 		if e := find(snap.entries, dir); e != nil && e.exists() {
 			return state, e.flags&opaque == 0
 		}
+		if slices.Contains(snap.roots, s.pathOf(dir)) {
+			break
+		}
 	}
 	return state, rootOf(snap.roots, s.pathOf(name)) != ""
 }

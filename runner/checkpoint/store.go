@@ -16,6 +16,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -77,6 +78,12 @@ type Store struct {
 func Open(config Config) *Store {
 	config.MaxBytes = cmp.Or(config.MaxBytes, defaultMaxBytes)
 	config.MaxAge = cmp.Or(config.MaxAge, defaultMaxAge)
+	// In an added folder above the workspace, each folder on the way down is a
+	// root too, so that its files get their shortest names.
+	config.Roots = slices.Clone(config.Roots)
+	for dir := filepath.Dir(config.Roots[0]); dir != filepath.Dir(dir) && rootOf(config.Roots, dir) != ""; dir = filepath.Dir(dir) {
+		config.Roots = append(config.Roots, dir)
+	}
 	return &Store{config: config, workspace: config.Roots[0], dir: filepath.Join(config.Home, "checkpoints"), included: map[string]bool{}}
 }
 

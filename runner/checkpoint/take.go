@@ -55,7 +55,7 @@ func (s *Store) Include(ctx context.Context, id ID, paths ...string) (ID, error)
 	if err != nil {
 		return id, err
 	}
-	t := &taking{store: s, started: time.Now(), closing: true, previous: previous, pack: s.newPack()}
+	t := &taking{store: s, started: time.Now(), closing: true, including: true, previous: previous, pack: s.newPack()}
 	defer t.pack.discard()
 	var names []string
 	for _, path := range paths {
@@ -93,6 +93,8 @@ type taking struct {
 	previous *snapshot
 	// closing is true at the end of a turn, when nothing new is borrowed.
 	closing bool
+	// including is true when a tool is about to write the files.
+	including bool
 	// uncovered has the names that the turn's first checkpoint passed over, by their look.
 	uncovered map[uint64][]string
 	pack      *pack
@@ -203,8 +205,8 @@ func (t *taking) unchangedOrPending(entries []entry, l *lender) (pending []pendi
 			if old.pack == inGit && t.available(old, l) {
 				file.borrowed = old.object
 			}
-		} else if old != nil && old.hasContent() && old.stamp == e.stamp && e.size > maxFileSize {
-			return
+		} else if old != nil && old.hasContent() && old.stamp == e.stamp && old.flags&racy == 0 && !t.including {
+			return // trying again at every checkpoint would outgrow the store
 		}
 		pending = append(pending, file)
 	})

@@ -42,8 +42,13 @@ func Open(repo *Repo, environ env.List) (*Git, error) {
 	if g.program, g.path = locate(environ.Get("PATH"), repo.WorkTree); g.program == "" {
 		return nil, ErrNotInstalled
 	}
+	// Sandboxed commands may write to the system's temporary folder, but never to BLITZ_HOME.
+	parent := filepath.Join(environ.BlitzHome(), "git")
+	if !filepath.IsAbs(parent) || os.MkdirAll(parent, 0o700) != nil {
+		parent = ""
+	}
 	var err error
-	if g.private, err = os.MkdirTemp("", "blitz-git-"); err != nil {
+	if g.private, err = os.MkdirTemp(parent, "blitz-git-"); err != nil {
 		return nil, fmt.Errorf("prepare git: %w", err)
 	}
 	if err := g.fillPrivate(); err != nil {

@@ -65,6 +65,11 @@ func (g *Git) Run(ctx context.Context, c Command) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if args[0] == "fetch" {
+		if err := mirror(g.repo.CommonDir, g.private, "shallow"); err != nil {
+			return nil, err
+		}
+	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, g.program, args...)
 	cmd.Dir, cmd.Env = g.repo.WorkTree, g.environment(c)

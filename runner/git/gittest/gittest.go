@@ -26,7 +26,8 @@ func Folder(t testing.TB) *Repo {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Repo{Dir: dir, Env: env.List{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, t: t}
+	path := os.Getenv("PATH") //nolint:forbidigo // Only tests use this package.
+	return &Repo{Dir: dir, Env: env.List{"PATH=" + path, "HOME=" + t.TempDir()}, t: t}
 }
 
 // New makes a repository on the branch main, with no commit. The options go to git init.
