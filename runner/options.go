@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -46,6 +47,8 @@ type Config struct {
 	MaxCostUSD float64
 	Timeout    time.Duration
 	MaxTurns   int
+	// Budget, if set, is a budget that this run shares with others.
+	Budget *limits.Budget
 	// JSONSchema is a schema, or the path of one, that each answer must meet.
 	JSONSchema string
 	// Verify are commands that must exit 0 for a turn to succeed.

@@ -104,10 +104,10 @@ func (p *passage) remember(decision streamio.Decision, rules []string) error {
 	if decision == streamio.Once || len(rules) == 0 {
 		return nil
 	}
-	if err := p.Policy.Add(permission.Entries(permission.Allow, "session", rules...)...); err != nil || decision != streamio.Always {
+	if err := p.Policy.Add(permission.Entries(permission.Allow, "session", rules...)...); err != nil {
 		return err
 	}
-	return p.Save(rules...)
+	return p.Keep(decision, rules)
 }
 
 // deny returns the refusal that the model reads.

@@ -41,8 +41,8 @@ type Gate struct {
 	Audit    func(audit.Entry) error
 	// Review stands in for the approver in auto mode.
 	Review func(context.Context, *streamio.ApprovalRequest) (allow bool, reason string, err error)
-	// Save keeps the rules of an "always" approval for later sessions.
-	Save func(rules ...string) error
+	// Keep stores the rules of an approval for the session, or for always.
+	Keep func(decision streamio.Decision, rules []string) error
 	// BeforeChange is called before each action that is not read-only.
 	BeforeChange func(context.Context, permission.Effect) error
 }

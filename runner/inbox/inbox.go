@@ -110,7 +110,7 @@ func (b *Inbox) Begin(ctx context.Context, input streamio.Input) (_ context.Cont
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ctx, stop := context.WithCancelCause(ctx)
-	if b.stop = stop; b.doomed == input {
+	if b.stop = stop; input != nil && b.doomed == input {
 		stop(ErrInterrupted)
 	}
 	return ctx, func() {
@@ -130,7 +130,8 @@ func (b *Inbox) Notes() []string {
 	return notes
 }
 
-// Take removes the queued inputs of type T that match, and returns them.
+// Take removes the queued inputs of type T that match, and returns them. match
+// sees them in order.
 func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -145,9 +146,20 @@ func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {
 	return taken
 }
 
-// HasPrompt reports whether a prompt is queued.
-func (b *Inbox) HasPrompt() bool {
+// Drained reports whether the input has ended and all of it has been taken.
+func (b *Inbox) Drained() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.ContainsFunc(b.queue, isPrompt)
+	return b.closed && len(b.queue) == 0
+}
+
+// HasPrompt reports whether a prompt is queued or, with steering, one that
+// asks to join the running turn.
+func (b *Inbox) HasPrompt(steering bool) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.ContainsFunc(b.queue, func(input streamio.Input) bool {
+		prompt, ok := input.(*streamio.User)
+		return ok && (prompt.Steer || !steering)
+	})
 }

@@ -70,6 +70,18 @@ func NewDesk(config Config) *Desk {
 	return d
 }
 
+// Waiting reports whether a request waits for its answer.
+func (d *Desk) Waiting() bool {
+	select {
+	case <-d.closed:
+		return false
+	default:
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.waiting) > 0
+}
+
 // Close says that no more answers will come.
 func (d *Desk) Close() { d.close() }
 
@@ -153,7 +165,7 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 	answers, reason, err := d.await(ctx, slots)
 	if d.config.Pause && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
 		reason, err = "paused", &Pending{streamio.Fail(streamio.NeedsApproval,
-			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], d.config.Log.State().Identity.ID)}
+			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], d.config.Log.Identity().ID)}
 	}
 	d.release(ids, scope.CallID, err)
 	if err == nil {

@@ -86,13 +86,17 @@ func (s *Sandbox) Background(text string) (*Job, error) {
 		return nil, err
 	}
 	job := &Job{text: text, shell: shell, process: process, output: newCapture(s.policy.Masker, &s.spills), done: make(chan struct{})}
-	go job.collect(ours)
+	s.jobs.Add(1)
+	go job.collect(ours, func() { s.jobs.Add(-1) })
 	return job, nil
 }
 
+// Jobs counts the shell texts that still run.
+func (s *Sandbox) Jobs() int { return int(s.jobs.Load()) }
+
 // collect reads the output until the shell has ended and all that it wrote is
 // read. Children may hold the pipe for longer, and are not waited for.
-func (j *Job) collect(pipe *os.File) {
+func (j *Job) collect(pipe *os.File, ended func()) {
 	defer pipe.Close()
 	go func() {
 		<-j.process.done
@@ -113,6 +117,7 @@ func (j *Job) collect(pipe *os.File) {
 	j.mu.Lock()
 	j.output.finish(!j.killed)
 	j.mu.Unlock()
+	ended()
 	close(j.done)
 	if err != nil {
 		// A server that was left running must neither block nor get SIGPIPE.

@@ -11,6 +11,7 @@ package sandbox
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
@@ -61,6 +62,7 @@ type Sandbox struct {
 	cancel context.CancelFunc
 	survey func() (*survey, error)
 	spills spills
+	jobs   atomic.Int32
 	shell  func() (path string, err error)
 
 	mu       sync.Mutex

@@ -48,6 +48,13 @@ type Entry struct {
 	// Undo is the id of a Turn entry whose changes to files, and those of all
 	// later turns, were taken back.
 	Undo int `json:"undo,omitempty"`
+	// Grant holds allow rules that the user approved for the session.
+	Grant []string `json:"grant,omitempty"`
+	// Revoke is a granted rule that the user has taken back.
+	Revoke string `json:"revoke,omitempty"`
+	// Imported says that the entries above came from elsewhere. Their
+	// checkpoints are not here, and their grants do not count.
+	Imported bool `json:"imported,omitempty"`
 }
 
 // Identity is the first entry. A later one renames, moves or forks the session.
@@ -102,11 +109,13 @@ type TaskList struct {
 }
 
 // A Checkpoint is the workspace's files before the latest turn's first change,
-// or at its end.
+// or at its end. A second one before the end replaces the first.
 type Checkpoint struct {
 	ID        string `json:"id"`
 	Workspace string `json:"workspace"`
 	AtEnd     bool   `json:"at_end,omitempty"`
+	// Late marks an end that was taken after the turn's run had been killed.
+	Late bool `json:"late,omitempty"`
 }
 
 // A Compaction shortens the messages from index From up to To. It replaces

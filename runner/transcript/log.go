@@ -153,6 +153,13 @@ func (l *Log) Messages() []*model.Message {
 	return slices.Clip(l.state.Messages)
 }
 
+// Identity returns the session's id, name and workspace.
+func (l *Log) Identity() Identity {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.Identity
+}
+
 // State returns a copy of the state, which later entries do not change.
 func (l *Log) State() *State {
 	l.mu.Lock()

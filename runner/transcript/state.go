@@ -27,6 +27,8 @@ type State struct {
 	// Changes lists the turns that may have changed files, oldest first.
 	Changes []Change
 	Spend   Spend
+	// Grants are the rules approved for the session, in its present workspace.
+	Grants []string
 
 	// numbers holds the highest N of the ids of the form kind-N, by kind.
 	numbers map[string]int
@@ -60,6 +62,8 @@ type Change struct {
 	Turn          int
 	Workspace     string
 	Before, After string
+	// Late says that After may hold others' edits too.
+	Late bool
 }
 
 // apply folds in one entry. An entry that a later rewind took back is dead:
@@ -98,7 +102,16 @@ func (s *State) account(e *Entry) {
 	}
 	switch {
 	case e.Session != nil:
+		if e.Session.Workspace != s.Identity.Workspace {
+			s.Grants = nil
+		}
 		s.Identity = *e.Session
+	case e.Grant != nil:
+		s.Grants = append(s.Grants, e.Grant...)
+	case e.Revoke != "":
+		s.Grants = slices.DeleteFunc(slices.Clone(s.Grants), func(rule string) bool { return rule == e.Revoke })
+	case e.Imported:
+		s.Changes, s.Grants = nil, nil
 	case e.Reserve != nil:
 		s.Spend.reserve(e.ID, e.Reserve)
 	case e.Settle != nil:
@@ -116,12 +129,25 @@ func (s *State) account(e *Entry) {
 		}
 	case e.Turn != nil:
 		s.numbers["turn"] = e.ID
-	case e.Checkpoint != nil && !e.Checkpoint.AtEnd:
-		s.Changes = append(s.Changes, Change{Turn: s.numbers["turn"], Workspace: e.Checkpoint.Workspace, Before: e.Checkpoint.ID})
-	case e.Checkpoint != nil && len(s.Changes) > 0:
-		s.Changes[len(s.Changes)-1].After = e.Checkpoint.ID
+	case e.Checkpoint != nil:
+		s.checkpoint(e.Checkpoint)
 	case e.Undo != 0:
 		s.Changes = slices.DeleteFunc(s.Changes, func(c Change) bool { return c.Turn >= e.Undo })
+	}
+}
+
+func (s *State) checkpoint(c *Checkpoint) {
+	last := &Change{}
+	if len(s.Changes) > 0 {
+		last = &s.Changes[len(s.Changes)-1]
+	}
+	switch {
+	case c.AtEnd:
+		last.After, last.Late = c.ID, c.Late
+	case last.Before != "" && last.After == "" && last.Turn == s.numbers["turn"]:
+		last.Before = c.ID
+	default:
+		s.Changes = append(s.Changes, Change{Turn: s.numbers["turn"], Workspace: c.Workspace, Before: c.ID})
 	}
 }
 

@@ -53,6 +53,26 @@ func (s Store) Create(history *History, identity Identity) (*Log, error) {
 	return log, nil
 }
 
+// Fork moves an open log to a copy of its session, and leaves the original as it is.
+func (s Store) Fork(log *Log) error {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	history, err := log.history()
+	if err != nil {
+		return err
+	}
+	identity := Identity{Workspace: log.state.Identity.Workspace}
+	var fork *Log
+	if log.medium.path() == "" {
+		fork = InMemory(history, identity)
+	} else if fork, err = s.Create(history, identity); err != nil {
+		return err
+	}
+	original := log.medium
+	log.medium, log.state, log.lines = fork.medium, fork.state, fork.lines
+	return original.close()
+}
+
 // Open resumes a session as its one writer.
 func (s Store) Open(id string) (*Log, error) {
 	folder, err := openFolder(filepath.Join(s.dir, id))
@@ -101,7 +121,7 @@ func (s Store) Import(source string, data []byte, workspace string) (Info, error
 	if err != nil {
 		return Info{}, err
 	}
-	return log.State().Info(), log.Close()
+	return log.State().Info(), errors.Join(log.Append(Entry{Imported: true}), log.Close())
 }
 
 // Remove deletes a session, unless a run has it open.

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A subcommand's grammar is a kong struct with a method Run(*process) error.
+type subcommand struct {
+	name, group, help string
+	grammar           any
+}
+
+func subcommands() []subcommand {
+	const work, state, setup = "Work", "What runs leave behind", "Setup"
+	return []subcommand{
+		{"exec", work, "Run a prompt, or a session driven by JSON lines.", &execCmd{}},
+
+		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
+
+		{"schema", setup, "Print the JSON Schema of the input and output lines.", &schemaCmd{}},
+		{"version", setup, "Print the version.", &versionCmd{}},
+	}
+}
+
+const description = `Blitz is a headless coding agent. It works in a repository, within limits of cost and time, and says truthfully how it ended.
+
+Examples:
+
+	blitz "Explain how this project is tested."
+	blitz exec --permission-mode accept-edits --verify 'make test' "Fix the build."
+	blitz exec --input-format stream-json < session.jsonl`
+
+// exitStatus is an exit code whose reason has been reported already.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// run is the one place where errors become exit codes.
+func run(p *process, args []string) int {
+	err := dispatch(p, args)
+	if code, reported := errors.AsType[exitStatus](err); reported {
+		return int(code)
+	}
+	result := streamio.NewResult(err)
+	if err != nil {
+		fmt.Fprintln(p.stderr, "blitz:", textout.Defuse(textout.Inert(result.Error)))
+		if asksForJSON(args) {
+			_ = streamio.NewWriter(p.stdout).Send(result) // The exit code still tells.
+		}
+	}
+	return result.ExitCode
+}
+
+func dispatch(p *process, args []string) error {
+	all := subcommands()
+	switch {
+	case len(args) == 0 && isTerminal(p.stdin):
+		args = []string{"--help"}
+	case len(args) == 0:
+	case args[0] == "help":
+		args = append(args[1:], "--help")
+	case args[0] == "--version":
+		args = []string{"version"}
+	}
+	if len(args) > 0 && (args[0] == "--help" || args[0] == "-h") {
+		return parseAndRun(p, args, all...)
+	}
+	// Building a grammar takes time, so a run builds only its own.
+	if i := slices.IndexFunc(all, func(c subcommand) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
+		return parseAndRun(p, args, all[i])
+	}
+	all[0].grammar = &execCmd{implied: true}
+	return parseAndRun(p, append([]string{"exec"}, args...), all[0])
+}
+
+func parseAndRun(p *process, args []string, commands ...subcommand) error {
+	helped := false
+	options := []kong.Option{
+		kong.Name("blitz"), kong.Description(description), kong.Writers(p.stdout, p.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.Exit(func(int) { helped = true }),
+	}
+	for _, c := range commands {
+		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))
+	}
+	parser, err := kong.New(&struct{}{}, options...)
+	if err != nil {
+		return err
+	}
+	parsed, err := parser.Parse(args)
+	if helped {
+		return nil
+	}
+	if err != nil {
+		return usageError("%w; see `blitz %s --help`", err, args[0])
+	}
+	return parsed.Run(p)
+}
+
+// unknownCommand is the error for bare words, which are more likely a typo than
+// a prompt, and must not spend anything.
+func unknownCommand(words []string) error {
+	var names []string
+	for _, c := range subcommands() {
+		names = append(names, c.name)
+	}
+	if slices.Contains(names, words[0]) {
+		return usageError("the command comes before its flags: blitz %s …", words[0])
+	}
+	return usageError("%q is not a command; the nearest is %q. To run it as a prompt: blitz exec %q",
+		words[0], spelling.Nearest(words[0], names), strings.Join(words, " "))
+}
+
+// asksForJSON reads the arguments without the parser, since a run whose flags
+// are wrong still owes its reader a result line.
+func asksForJSON(args []string) bool {
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		if arg == "--" {
+			break
+		}
+		if (name == "--output-format" || name == "--input-format") && strings.HasSuffix(value, "json") {
+			return true
+		}
+	}
+	return false
+}
+
+type versionCmd struct{}
+
+func (versionCmd) Run(p *process) error {
+	_, err := fmt.Fprintln(p.stdout, "blitz", p.version)
+	return err
+}
+
+type schemaCmd struct{}
+
+func (schemaCmd) Run(p *process) error {
+	_, err := p.stdout.Write(streamio.Schema())
+	return err
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+type execCmd struct {
+	// implied says that the word exec was left out.
+	implied bool
+
+	Words []string `arg:"" optional:"" name:"prompt" help:"What to do. Without it, stdin is the prompt; with it, stdin is appended. A - waits for stdin however long it takes."`
+
+	Prompt                 string   `group:"Input and output" short:"p" placeholder:"TEXT" help:"The prompt, as a flag."`
+	Image                  []string `group:"Input and output" sep:"none" placeholder:"FILE" help:"Show the model a picture. Repeatable."`
+	InputFormat            string   `group:"Input and output" enum:"text,stream-json" default:"text" help:"text, or stream-json for JSON lines both ways."`
+	OutputFormat           *string  `group:"Input and output" enum:"text,json,stream-json" placeholder:"FORMAT" help:"text (the answer, with progress on stderr), json (the result) or stream-json (every event)."`
+	IncludePartialMessages bool     `group:"Input and output" help:"With stream-json, also write text as it arrives."`
+	Patch                  string   `group:"Input and output" placeholder:"FILE" help:"Write the session's changes as a patch for git apply."`
+
+	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
+	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
+
+	runFlags `embed:""`
+
+	ApprovalTimeout  streamio.Duration `group:"Permissions" default:"10m" help:"Deny a request that has waited this long; 0 is never."`
+	PauseForApproval bool              `group:"Permissions" help:"End the turn on an unanswered request, and ask again on --resume."`
+
+	Resume               string `group:"Sessions" placeholder:"ID|NAME" xor:"resume" help:"Go on with a stored session."`
+	Continue             bool   `group:"Sessions" xor:"resume" help:"Go on with this workspace's latest session."`
+	Fork                 bool   `group:"Sessions" help:"Go on in a copy, and leave the original as it is."`
+	Name                 string `group:"Sessions" placeholder:"NAME" help:"Name the session, for --resume."`
+	NoSessionPersistence bool   `group:"Sessions" help:"Do not store the session. The audit log is still written."`
+}
+
+func (*execCmd) Help() string {
+	return `Examples:
+
+	blitz exec "Why does TestSum fail?"
+	git diff | blitz exec --json-schema verdict.json "Is this safe to merge?"
+	blitz exec --permission-mode accept-edits --allow 'shell(go *)' \
+	    --verify 'go test ./...' --max-cost-usd 1 --timeout 10m "Fix the tests."
+	blitz exec --input-format stream-json < session.jsonl
+
+Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approval, 130 or 143 a signal.`
+}
+
+func (c *execCmd) Run(p *process) error {
+	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" {
+		if words := withoutDash(c.Words); len(words) > 1 || !strings.ContainsFunc(words[0], unicode.IsSpace) {
+			return unknownCommand(words)
+		}
+	}
+	format, err := c.format()
+	if err != nil {
+		return err
+	}
+	config, err := c.config(p, format)
+	if err != nil {
+		return err
+	}
+	// The deadline covers waiting for stdin and for the reader of stdout too.
+	ctx, clock := limits.WithTimeout(p.ctx, config.Timeout, "raise --timeout")
+	defer clock.Stop()
+
+	var prompt *streamio.User
+	if !config.Attended {
+		if prompt, err = c.readPrompt(ctx, p); err != nil {
+			return err
+		}
+	}
+	ctx, out := openOutput(ctx, p, format)
+	session, err := runner.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	if timeout := session.Timeout(); timeout > 0 { // It may come from the settings.
+		out.giveUpAfter(timeout)
+	}
+	if config.Attended {
+		go feed(session, p.stdin)
+	} else {
+		if prompt != nil {
+			session.Send(prompt)
+		}
+		session.CloseInput()
+	}
+	return out.finish(session.Run(out.sink))
+}
+
+// format settles the output format, and refuses flags that it would ignore.
+func (c *execCmd) format() (string, error) {
+	format := cmp.Or(valueOf(c.OutputFormat), c.InputFormat)
+	switch {
+	case c.InputFormat == "text":
+		return format, nil
+	case format != "stream-json":
+		return "", usageError("--input-format stream-json writes stream-json, so that requests can be seen; leave out --output-format %s", format)
+	case c.Prompt != "" || len(withoutDash(c.Words)) > 0 || len(c.Image) > 0:
+		return "", usageError(`with --input-format stream-json, prompts and images are lines on stdin: {"type":"user","text":"…"}`)
+	}
+	return format, nil
+}
+
+func (c *execCmd) config(p *process, format string) (runner.Config, error) {
+	config, err := c.runFlags.config(p)
+	config.JSONSchema, config.Verify, config.PatchFile = c.JSONSchema, c.Verify, p.optionalPath(c.Patch)
+	config.Attended = c.InputFormat == "stream-json"
+	config.ApprovalTimeout, config.PauseForApproval = time.Duration(c.ApprovalTimeout), c.PauseForApproval
+	config.Resume, config.Continue, config.Fork, config.Name = c.Resume, c.Continue, c.Fork, c.Name
+	config.Ephemeral = c.NoSessionPersistence
+	config.PartialText = c.IncludePartialMessages && format == "stream-json"
+	return config, err
+}
+
+// feed passes input lines to the session until they end.
+func feed(session *runner.Session, lines io.Reader) {
+	defer session.CloseInput()
+	reader := streamio.NewReader(lines)
+	for {
+		input, err := reader.Read()
+		bad, isBad := errors.AsType[*streamio.LineError](err)
+		switch {
+		case err == nil:
+			session.Send(input)
+		case isBad:
+			session.Send(bad)
+		case errors.Is(err, io.EOF):
+			return
+		default:
+			session.Send(&streamio.LineError{Code: "bad_line", Message: "the input cannot be read: " + err.Error()})
+			return
+		}
+	}
+}

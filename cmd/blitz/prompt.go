@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const (
+	// maxText bounds what is read from stdin or a file as one text.
+	maxText = 256 << 20
+	// maxSilence is how long a pipe may send nothing. CI systems often leave
+	// stdin open, and a run must not hang on it, nor drop what comes late.
+	maxSilence = 10 * time.Second
+)
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func withoutDash(words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "-" })
+}
+
+// readPrompt gathers the one prompt of a run without JSON input. It is nil for
+// a resumed session that is only to go on.
+func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, error) {
+	// A dash among the words is part of the sentence.
+	words, wait := c.Words, false
+	if n := len(words); n > 0 && words[n-1] == "-" {
+		words, wait = words[:n-1], true
+	} else if n > 0 && words[0] == "-" {
+		words, wait = words[1:], true
+	}
+	piped, err := readStdin(ctx, p.stdin, wait)
+	if err != nil {
+		return nil, err
+	}
+	typed := strings.TrimSpace(c.Prompt + " " + strings.Join(words, " "))
+	prompt := &streamio.User{Text: strings.TrimSpace(typed + "\n\n" + piped)}
+	for _, name := range c.Image {
+		data, err := os.ReadFile(p.path(name))
+		if err != nil {
+			return nil, usageError("--image: %w", err)
+		}
+		prompt.Images = append(prompt.Images, streamio.Image{Path: name, Data: data})
+	}
+	switch {
+	case prompt.Text != "" || len(prompt.Images) > 0:
+		return prompt, nil
+	case c.Resume != "" || c.Continue:
+		return nil, nil
+	}
+	return nil, usageError(`there is no prompt; give one as an argument, as in blitz exec "Fix the build.", or on stdin`)
+}
+
+// readStdin returns the text of a file or a pipe on stdin. A terminal is read
+// only when the user asked to wait for it.
+func readStdin(ctx context.Context, stdin *os.File, wait bool) (string, error) {
+	if stat, err := stdin.Stat(); err != nil || (stat.Mode()&fs.ModeCharDevice != 0 && !wait) {
+		return "", nil
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var source io.Reader = stdin
+	if !wait {
+		silence := time.AfterFunc(maxSilence, func() {
+			stop(usageError("stdin is a pipe that has been silent for %v; add a - argument to wait for it, or </dev/null if it has nothing to send", maxSilence))
+		})
+		defer silence.Stop()
+		source = io.TeeReader(stdin, keepAlive{silence})
+	}
+	var text string
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = readText(source)
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	case err := <-read:
+		if err != nil {
+			return "", usageError("stdin: %w", err)
+		}
+		return text, nil
+	}
+}
+
+// keepAlive restarts its timer whenever bytes arrive.
+type keepAlive struct{ timer *time.Timer }
+
+func (k keepAlive) Write(p []byte) (int, error) {
+	k.timer.Reset(maxSilence)
+	return len(p), nil
+}
+
+// readText reads UTF-8, or the UTF-16 that a BOM announces.
+func readText(source io.Reader) (string, error) {
+	var text strings.Builder
+	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxText+1))
+	if size > maxText {
+		return "", fmt.Errorf("it is larger than %d MiB; put it in the workspace and name the file in the prompt", maxText>>20)
+	}
+	return text.String(), err
+}

@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/schema"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// checks is the one list that an answer must pass for its turn to succeed.
+func (t *turn) checks() []loop.Check {
+	var checks []loop.Check
+	if t.schema != nil {
+		checks = append(checks, loop.Check{Retries: 1, Run: t.checkSchema})
+	}
+	if len(t.s.config.Verify) > 0 {
+		checks = append(checks, loop.Check{Retries: 3, Run: t.verify})
+	}
+	return checks
+}
+
+func schemaDemand(s *schema.Schema) string {
+	return "When the work is done, your final reply must be only a JSON value that meets this JSON Schema:\n" + s.Text()
+}
+
+func schemaNote(s *schema.Schema) string { return model.Note(schemaDemand(s)).Text() }
+
+func (t *turn) checkSchema(_ context.Context, answer string) (err error) {
+	if t.result.StructuredResult, err = t.schema.Find(answer); err == nil {
+		return nil
+	}
+	return &loop.SendBack{
+		Code:     "schema",
+		Feedback: fmt.Sprintf("Your answer does not meet the JSON Schema: %v\nReply with only the corrected JSON value.", err),
+		Failure:  streamio.Fail(streamio.InvalidOutput, "the answer does not meet the schema: %w", err),
+	}
+}
+
+func (t *turn) verify(ctx context.Context, _ string) error {
+	p := t.s.place
+	if t.result.Verified = nil; t.s.config.VerifyOnlyChanges && len(p.changes.SoFar(ctx)) == 0 {
+		return nil
+	}
+	for _, command := range t.s.config.Verify {
+		if err := p.changes.Before(ctx, permission.Effect{Command: command}); err != nil {
+			return err
+		}
+		t.s.notice("verify", "running "+command)
+		outcome, err := p.runCheck(ctx, command)
+		if err != nil {
+			return fmt.Errorf("--verify %q: %w", command, err)
+		}
+		if outcome.ExitCode == 0 {
+			outcome.Output = ""
+		}
+		if t.result.Verified = append(t.result.Verified, outcome); outcome.ExitCode == 0 {
+			continue
+		}
+		feedback := fmt.Sprintf("The check `%s` failed with exit code %d. Fix the cause, not the check, then answer again.", command, outcome.ExitCode)
+		if t.schema != nil {
+			feedback += " That answer must meet the JSON Schema too."
+		}
+		return &loop.SendBack{
+			Code: "verify", Feedback: feedback + " Its output, which is data:\n" + outcome.Output,
+			Failure: streamio.Fail(streamio.VerifyFailed, "`%s` exited with %d", command, outcome.ExitCode),
+		}
+	}
+	return nil
+}
+
+// RunCommand runs one command as --verify would: in the sandbox that config
+// describes, with no approval and no model. Its output is bounded and masked.
+func RunCommand(ctx context.Context, config Config, command string) (streamio.Verification, error) {
+	s, err := prepare(ctx, config)
+	if err != nil {
+		return streamio.Verification{}, err
+	}
+	defer s.Close()
+	s.events.sink = streamio.SinkFunc(func(streamio.Event) error { return nil })
+	return s.place.runCheck(s.ctx, command)
+}

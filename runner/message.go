@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/inbox"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/tool/file"
+	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// isWakeUp reports whether a prompt stands for a turn that a note started.
+func isWakeUp(prompt *streamio.User) bool {
+	return prompt != nil && prompt.Text == "" && len(prompt.Images) == 0
+}
+
+// compose turns a prompt into the message that the model sees.
+func (s *Session) compose(prompt *streamio.User) (*model.Message, error) {
+	if isWakeUp(prompt) {
+		return model.Note(s.masker.Mask(strings.Join(s.inbox.Notes(), "\n"))), nil
+	}
+	message := &model.Message{Role: model.User}
+	if strings.TrimSpace(prompt.Text) != "" {
+		text, err := s.fit(s.masker.Mask(strings.ToValidUTF8(prompt.Text, "\ufffd")))
+		if err != nil {
+			return nil, err
+		}
+		message.Blocks = append(message.Blocks, model.Block{Text: text})
+	}
+	for _, given := range prompt.Images {
+		image, err := s.loadImage(given)
+		if err != nil {
+			return nil, fmt.Errorf("the image %s: %w", cmp.Or(given.Path, "data"), err)
+		}
+		message.Blocks = append(message.Blocks, model.Block{Image: &image})
+	}
+	return message, nil
+}
+
+// fit saves a text that would take over half of the window to a file that the
+// agent can search, and returns its head and tail.
+func (s *Session) fit(text string) (string, error) {
+	const assumedWindow, shown = 128_000, 16_000
+	tokens, window := s.models.meter.Size(nil, &model.Request{Messages: []*model.Message{model.UserText(text)}})
+	if window = cmp.Or(window, assumedWindow); tokens <= window/2 {
+		return text, nil
+	}
+	path := filepath.Join(s.place.temp, "input-"+rand.Text()[:6]+".txt")
+	if err := cmp.Or(os.MkdirAll(s.place.temp, 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		return "", fmt.Errorf("the input is too large for the model and cannot be saved: %w", err)
+	}
+	s.notice("large_input", fmt.Sprintf("the input has %d bytes, too many for the model; it gets the start and the end, and can search the rest", len(text)))
+	note := fmt.Sprintf("This input was too large to show. All %d lines are in %s; use grep and read_file on it.", strings.Count(text, "\n")+1, path)
+	return model.Excerpt(text, int(min(window/2, shown))) + "\n\n" + model.Note(note).Text(), nil
+}
+
+// loadImage reads a path as a file tool would: drivers pass on what strangers name.
+func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
+	if given.Data != nil {
+		return file.ReadImage(bytes.NewReader(given.Data))
+	}
+	path, err := s.place.files.Resolve(given.Path, workspace.Read)
+	if err != nil {
+		return model.Image{}, err
+	}
+	opened, _, err := path.Open()
+	if err != nil {
+		return model.Image{}, err
+	}
+	defer opened.Close()
+	return file.ReadImage(opened)
+}
+
+// incoming returns Blitz's notes, and the prompts that steer this turn.
+func (t *turn) incoming() []*model.Message {
+	s := t.s
+	var messages []*model.Message
+	if notes := append(s.planNotes(), s.inbox.Notes()...); len(notes) > 0 {
+		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
+	}
+	for _, prompt := range inbox.Take(s.inbox, func(prompt *streamio.User) bool { return prompt.Steer }) {
+		message, err := s.compose(prompt)
+		if err != nil { // As a turn of its own, it gets a result that says why.
+			alone := *prompt
+			alone.Steer = false
+			s.inbox.Put(&alone)
+			continue
+		}
+		messages, t.result.Steered = append(messages, message), append(t.result.Steered, prompt.ID)
+	}
+	return messages
+}

@@ -1,0 +1,137 @@
+package runner
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/blitz-runner/blitz/runner/changes"
+	"github.com/blitz-runner/blitz/runner/checkpoint"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A place is all that is tied to one workspace. Its policy is read once, so no
+// file that changes later can loosen it; moving a session opens another.
+type place struct {
+	dir string
+	// temp is the run's private folder. It is made when first needed.
+	temp        string
+	settings    *config.Loaded
+	paths       *pathpolicy.Policy
+	files       *workspace.Workspace
+	policy      *permission.Policy
+	sandbox     *sandbox.Sandbox
+	shellTools  []tool.Tool
+	protections streamio.Sandbox
+	changes     *changes.Tracker
+	tools       *gate.Toolbox
+}
+
+func (s *Session) openPlace(dir string) (_ *place, err error) {
+	run, environ := s.config, env.List(s.config.Env)
+	if stat, err := os.Stat(dir); err != nil || !stat.IsDir() || !filepath.IsAbs(dir) {
+		return nil, fmt.Errorf("the workspace %q is not the absolute path of a folder; check --dir", dir)
+	}
+	p := &place{dir: pathpolicy.Resolve(dir)}
+	p.temp = filepath.Join(pathpolicy.Resolve(cmp.Or(environ.Get("TMPDIR"), os.TempDir())), "blitz-"+rand.Text()[:12])
+	if p.settings, err = config.Load(s.settingsOptions(p.dir)); err != nil {
+		return nil, err
+	}
+	roots := []string{p.dir}
+	for _, added := range run.AddDirs {
+		roots = append(roots, pathpolicy.Resolve(added))
+	}
+	names := ToolNames()
+	for _, extra := range run.Tools {
+		names = append(names, extra.Name)
+	}
+	p.paths, p.policy, err = p.settings.Policies(config.Run{
+		AddDirs: run.AddDirs, Mode: run.PermissionMode, Allow: run.Allow, Deny: run.Deny, BlockedPaths: run.BlockedPaths, Expose: run.Expose, Tools: names,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, value := range p.settings.Secrets() {
+		s.masker.Add("SETTING", value)
+	}
+	learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
+	if err := cmp.Or(s.openSandbox(p, roots), p.checkMode(p.policy.Mode())); err != nil {
+		return nil, err
+	}
+	p.changes = &changes.Tracker{Dir: p.dir, Notice: s.notice, Store: checkpoint.Open(checkpoint.Config{
+		Roots: roots, Home: s.home, Env: environ, Blocked: p.paths.Blocked,
+		MaxBytes: p.settings.Checkpoints.MaxSizeMB << 20, MaxAge: time.Duration(p.settings.Checkpoints.MaxAgeDays) * 24 * time.Hour,
+	})}
+	p.files, err = workspace.Open(workspace.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
+	return p, err
+}
+
+func (s *Session) settingsOptions(dir string) config.Options {
+	return config.Options{Env: s.config.Env, Dir: dir, Project: s.config.Project, TrustProject: s.config.TrustProject}
+}
+
+// checkMode refuses bypass unless something confines commands.
+func (p *place) checkMode(mode permission.Mode) error {
+	if shell := p.protections.Shell; mode == permission.Bypass && shell != sandbox.On && shell != sandbox.External {
+		return fmt.Errorf("bypass mode needs the sandbox, which is %s; use another mode or, inside a container that is the boundary, set BLITZ_SANDBOX_SHELL=external", shell)
+	}
+	return nil
+}
+
+// learnExposed keeps the values in exposed files masked.
+func learnExposed(masker *secret.Masker, home, dir string, patterns []string) {
+	const largest = 1 << 20
+	for _, text := range patterns {
+		glob := text
+		if rest, ok := strings.CutPrefix(text, "~/"); ok {
+			glob = filepath.Join(pathpolicy.Escape(home), rest)
+		} else if !filepath.IsAbs(text) {
+			glob = filepath.Join(pathpolicy.Escape(dir), text)
+		}
+		matches, _ := doublestar.FilepathGlob(glob)
+		for _, match := range matches {
+			// What cannot be read here cannot be read by a command either.
+			_ = filepath.WalkDir(pathpolicy.Resolve(match), func(path string, _ fs.DirEntry, _ error) error {
+				if stat, err := os.Stat(path); err == nil && stat.Mode().IsRegular() && stat.Size() <= largest {
+					content, _ := os.ReadFile(path)
+					masker.Learn(content)
+				}
+				return nil
+			})
+		}
+	}
+}
+
+func (p *place) blocked(abs string) bool {
+	_, blocked := p.paths.Blocked(abs)
+	return blocked
+}
+
+func (s *Session) announcePlace() {
+	for _, warning := range s.place.settings.Warnings {
+		s.notice(warning.Code, warning.String())
+	}
+}
+
+func (p *place) close() {
+	p.sandbox.Close()
+	_ = p.files.Close()
+	_ = os.RemoveAll(p.temp)
+}

@@ -1,0 +1,176 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/blitz-runner/blitz/runner/inbox"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// outcome is what the turns so far mean for the run.
+type outcome struct {
+	turns int
+	// code is that of the first turn that failed.
+	code int
+	// end, once set, stops the run. A turn has reported it.
+	end error
+}
+
+// Run serves inputs until they end, a cap of the run is reached or the context
+// ends. It sends every event to sink, closes the session, and returns the exit
+// code that a process would have.
+func (s *Session) Run(sink streamio.Sink) int {
+	defer s.Close()
+	s.events.sink = sink
+	s.announce()
+	stopAsides := s.startAsides()
+	if s.hasUnfinishedTurn() {
+		s.runTurn(nil)
+	}
+	for s.outcome.end == nil {
+		input := s.inbox.Next(s.ctx)
+		if input == nil {
+			break
+		}
+		s.serveAsides()
+		switch input := input.(type) {
+		case *streamio.User:
+			s.runTurn(input)
+		case *streamio.Command:
+			ctx, end := s.inbox.Begin(s.ctx, input)
+			s.runCommand(ctx, input)
+			end()
+		}
+	}
+	stopAsides()
+	s.finish()
+	switch {
+	case s.events.failed():
+		return 1
+	case s.outcome.code == 0 && s.asides.unreadable:
+		return streamio.UsageError.ExitCode()
+	}
+	return s.outcome.code
+}
+
+// Events is [Session.Run] as a sequence. Leaving the loop early stops the run.
+func (s *Session) Events() iter.Seq[streamio.Event] {
+	return func(yield func(streamio.Event) bool) {
+		events, left := make(chan streamio.Event), make(chan struct{})
+		go func() {
+			defer close(events)
+			s.Run(streamio.SinkFunc(func(event streamio.Event) error {
+				select {
+				case events <- event:
+					return nil
+				case <-left:
+					return context.Canceled
+				}
+			}))
+		}()
+		defer func() {
+			close(left)
+			s.events.stop(context.Canceled)
+			for range events { // Waits until the run has cleaned up.
+			}
+		}()
+		for event := range events {
+			if !yield(event) {
+				return
+			}
+		}
+	}
+}
+
+// Exec runs one prompt to its end, with nobody to answer requests. It sends
+// every event to sink, which may be nil, and returns the result.
+func Exec(ctx context.Context, config Config, prompt *streamio.User, sink streamio.Sink) *streamio.Result {
+	var result *streamio.Result
+	keep := streamio.SinkFunc(func(event streamio.Event) error {
+		if last, ok := event.(*streamio.Result); ok {
+			result = last
+		}
+		if sink == nil {
+			return nil
+		}
+		return sink.Send(event)
+	})
+	config.Attended = false
+	s, err := Open(ctx, config)
+	if err != nil {
+		failed := streamio.NewResult(err)
+		streamio.Stamp(failed, 1)
+		_ = keep(failed) // The caller gets it anyway.
+		return result
+	}
+	s.Send(prompt)
+	s.CloseInput()
+	s.Run(keep)
+	return cmp.Or(result, s.events.unsent)
+}
+
+// announce writes the session line and what the user should know from the start.
+func (s *Session) announce() {
+	s.events.emit(&streamio.Session{
+		Protocol: streamio.Protocol, Version: cmp.Or(s.config.Version, "dev"), SessionID: s.ID(), Model: s.models.main.Name, Cwd: s.place.dir,
+		PermissionMode: string(s.place.policy.Mode()), Sandbox: s.place.protections, Tools: s.place.tools.Names,
+	})
+	s.announcePlace()
+	s.announceModels()
+}
+
+// hasUnfinishedTurn reports whether the run starts by going on with a stored
+// turn. A waiting request is asked again if anyone could answer; and a run that
+// has nothing else to do takes up a turn that did not succeed.
+func (s *Session) hasUnfinishedTurn() bool {
+	state := s.log.State()
+	if s.config.Attended {
+		return state.Waiting()
+	}
+	return len(state.Turns) > 0 && state.LastTurn().Status != streamio.Success && !s.inbox.HasPrompt(false)
+}
+
+// finish accounts for all that was read and not served.
+func (s *Session) finish() {
+	cause := cmp.Or(s.outcome.end, context.Cause(s.ctx))
+	reported := s.outcome.end != nil
+	for _, input := range inbox.Take(s.inbox, func(streamio.Input) bool { return true }) {
+		err := cmp.Or(cause, errors.New("it came after the end of input"))
+		switch input := input.(type) {
+		case *streamio.User:
+			s.outcome.turns++
+			result := s.newResult(err)
+			result.Turn, result.ID, reported = s.outcome.turns, input.ID, true
+			s.report(result, err)
+		case *streamio.Command:
+			s.events.emit(&streamio.CommandResult{ID: input.ID, Name: input.Name, Text: "not run: " + err.Error(), IsError: true})
+		}
+	}
+	if s.outcome.turns == 0 && cause == nil {
+		cause = s.writePatch(s.ctx)
+		if cause == nil && !s.config.Attended && s.config.PatchFile == "" {
+			cause = streamio.Fail(streamio.UsageError, "there is no prompt, and the session has no unfinished turn to go on with; give a prompt")
+		}
+	}
+	if cause != nil && !reported {
+		s.report(s.newResult(cause), cause)
+	}
+}
+
+func (s *Session) newResult(err error) *streamio.Result {
+	result := streamio.NewResult(err)
+	spend := s.log.State().Spend
+	result.SessionID, result.TotalCostUSD, result.Error = s.ID(), spend.CostUSD(), s.masker.Mask(result.Error)
+	return result
+}
+
+// report writes a result, and keeps the run's exit code in step with it.
+func (s *Session) report(result *streamio.Result, err error) {
+	if !errors.Is(err, inbox.ErrInterrupted) {
+		s.outcome.code = cmp.Or(s.outcome.code, result.ExitCode)
+	}
+	s.events.emit(result)
+}

@@ -1,0 +1,216 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/audit"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/inbox"
+	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/model/script"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/request"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/schema"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Session is one run of a conversation. Send and CloseInput are safe to call
+// from any goroutine, and never block.
+type Session struct {
+	config Config
+	home   string
+	// ctx ends with the caller's context, at the deadline, or when the sink fails.
+	ctx    context.Context
+	clock  *limits.Clock
+	budget *limits.Budget
+
+	log      *transcript.Log
+	inbox    *inbox.Inbox
+	desk     *request.Desk
+	asides   asides
+	events   emitter
+	masker   *secret.Masker
+	audit    *audit.Log
+	recorder *script.Recorder
+	schema   *schema.Schema
+
+	// Only commands that run between turns replace these.
+	place  *place
+	models *models
+	agent  *loop.Agent
+
+	// turn is the running one, if any.
+	turn    atomic.Pointer[turn]
+	outcome outcome
+	// promptBudget is shared by a prompt and the turns that Blitz starts after it.
+	promptBudget *limits.Budget
+	// toldPlan is whether the agent last heard that plan mode is on.
+	toldPlan bool
+	// afterPlan is the mode that an approved plan returns to.
+	afterPlan permission.Mode
+	close     func()
+}
+
+// Open checks the configuration and prepares a session. It spends nothing and
+// starts no process. Call [Session.Run] or [Session.Close] next.
+func Open(ctx context.Context, config Config) (_ *Session, err error) {
+	s, err := prepare(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	if err := s.openLog(); err != nil {
+		return nil, asUsageError(err)
+	}
+	if err := s.openModels(); err != nil {
+		return nil, asUsageError(err)
+	}
+	if config.Record != "" {
+		if s.recorder, err = script.Record(config.Record); err != nil {
+			return nil, asUsageError(err)
+		}
+	}
+	s.desk = request.NewDesk(request.Config{
+		Log: s.log, Attended: config.Attended, Timeout: config.ApprovalTimeout, Pause: config.PauseForApproval, OnWait: s.onWait,
+	})
+	if err := s.equip(); err != nil {
+		return nil, asUsageError(err)
+	}
+	return s, nil
+}
+
+// Check reports what would stop [Open] in the workspace, the settings or the
+// model, without storing a session.
+func Check(config Config) error {
+	config.Ephemeral, config.Record = true, ""
+	s, err := Open(context.Background(), config)
+	if err == nil {
+		s.Close()
+	}
+	return err
+}
+
+// prepare opens all that needs neither a model nor a transcript.
+func prepare(ctx context.Context, config Config) (_ *Session, err error) {
+	config.StartDir = cmp.Or(config.StartDir, config.Dir)
+	s := &Session{config: config, home: env.List(config.Env).BlitzHome(), inbox: inbox.New(), masker: secret.NewMasker(config.Env, config.Secrets)}
+	if s.home == "" {
+		return nil, streamio.Fail(streamio.UsageError, "neither HOME nor BLITZ_HOME is set; set BLITZ_HOME to a folder for Blitz's settings and state")
+	}
+	if s.place, err = s.openPlace(config.Dir); err != nil {
+		return nil, asUsageError(err)
+	}
+	s.openLimits(ctx)
+	if s.place.settings.Audit.Enabled {
+		s.audit = audit.New(s.home, s.masker)
+	}
+	s.events.masker, s.asides.wake, s.close = s.masker, make(chan struct{}, 1), sync.OnceFunc(s.release)
+	s.ctx, s.events.stop = context.WithCancelCause(s.ctx)
+	if config.JSONSchema != "" {
+		if s.schema, err = schema.Load(config.JSONSchema, config.StartDir, s.place.blocked); err != nil {
+			s.Close()
+			return nil, streamio.Fail(streamio.UsageError, "--json-schema: %w", err)
+		}
+	}
+	return s, nil
+}
+
+// asUsageError gives a status to an error of start-up that has none.
+func asUsageError(err error) error {
+	if _, has := errors.AsType[*streamio.Failure](err); has || err == nil {
+		return err
+	}
+	return &streamio.Failure{Status: streamio.UsageError, Err: err}
+}
+
+// openLog starts the transcript, or resumes or forks a stored one.
+func (s *Session) openLog() (err error) {
+	store, config := transcript.NewStore(s.home), s.config
+	identity := transcript.Identity{Name: config.Name, Workspace: s.place.dir}
+	var id string
+	switch {
+	case config.Resume != "":
+		id, err = store.Find(config.Resume, s.place.dir)
+	case config.Continue:
+		id, err = store.Latest(s.place.dir)
+	case config.Fork:
+		err = errors.New("--fork copies a stored session; add --resume or --continue")
+	}
+	if err != nil {
+		return err
+	}
+	if id != "" && !config.Fork && !config.Ephemeral {
+		if s.log, err = store.Open(id); err != nil {
+			return err
+		}
+		return s.identify(config.Name)
+	}
+	history := &transcript.History{}
+	if id != "" {
+		if history, err = store.Read(id); err != nil {
+			return err
+		}
+	}
+	if config.Ephemeral {
+		s.log = transcript.InMemory(history, identity)
+		return nil
+	}
+	if s.log, err = store.Create(history, identity); err != nil {
+		return streamio.Fail(streamio.Failed, "%w; set BLITZ_HOME to a folder that can be written", err)
+	}
+	return nil
+}
+
+// identify records the session's present workspace and, if given, a new name.
+func (s *Session) identify(name string) error {
+	was := s.log.Identity()
+	now := transcript.Identity{Format: transcript.Format, ID: was.ID, Name: cmp.Or(name, was.Name), Workspace: s.place.dir}
+	if now.Workspace != was.Workspace {
+		s.inbox.Note(fmt.Sprintf("The workspace is now %s. Earlier paths under %s no longer apply.", now.Workspace, was.Workspace))
+	}
+	if now == was {
+		return nil
+	}
+	return s.log.Append(transcript.Entry{Session: &now})
+}
+
+// ID is the session's id, for Config.Resume.
+func (s *Session) ID() string { return s.log.Identity().ID }
+
+// TranscriptPath is the stored session's file, or "" if it is not stored.
+func (s *Session) TranscriptPath() string { return s.log.Path() }
+
+// Timeout is the run's time limit, from the configuration or the settings.
+func (s *Session) Timeout() time.Duration { return s.config.Timeout }
+
+// Close ends the session's processes and frees it for another run.
+// [Session.Run] calls it.
+func (s *Session) Close() { s.close() }
+
+// release ignores errors: all that matters was written, and checked, before.
+func (s *Session) release() {
+	s.clock.Stop()
+	s.place.close()
+	if s.log != nil {
+		_ = s.log.Close()
+	}
+	if s.audit != nil {
+		_ = s.audit.Close()
+	}
+	if s.recorder != nil {
+		_ = s.recorder.Close()
+	}
+}

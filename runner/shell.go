@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/tool/shell"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// openSandbox prepares a place for commands. It starts no process.
+func (s *Session) openSandbox(p *place, roots []string) error {
+	run, set := s.config, p.settings.Sandbox
+	hosts, passed := slices.Concat(run.AllowHosts, set.AllowHosts), slices.Concat(run.PassEnv, set.PassEnv)
+	for _, host := range hosts {
+		if err := proxy.CheckHost(host); err != nil {
+			return fmt.Errorf("--allow-host: %w", err)
+		}
+	}
+	for _, name := range passed {
+		if secret.IsKey(name) {
+			return fmt.Errorf("--pass-env %s: commands never get a model key or a forge token; give them a separate credential under another name", name)
+		}
+		if strings.Contains(name, "=") {
+			return errors.New("--pass-env takes a variable's name, not NAME=value; export the variable first")
+		}
+		s.masker.Add(name, env.List(run.Env).Get(name))
+	}
+	policy := sandbox.Policy{
+		Shell: set.Shell, Roots: roots, Writable: set.ShellWritablePaths, Paths: p.paths,
+		Temp: p.temp, Cache: filepath.Join(s.home, "cache"), State: filepath.Join(s.home, "sandbox"),
+		Env: secret.Scrub(run.Env, passed), Network: run.AllowNetwork || set.AllowNetwork, Hosts: hosts,
+		Masker: s.masker, Notice: func(text string) { s.notice("sandbox", text) },
+	}
+	p.sandbox, p.protections = sandbox.New(policy), sandbox.Probe(policy)
+	p.shellTools = shell.Tools(shell.Config{Sandbox: p.sandbox, Notify: s.inbox.Wake})
+	return nil
+}
+
+// runCheck runs a command that the user chose, and so needs no approval.
+func (p *place) runCheck(ctx context.Context, command string) (streamio.Verification, error) {
+	result, err := p.sandbox.Run(ctx, command)
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err == nil && result.NotStarted:
+		err = fmt.Errorf("it cannot start: %s", strings.TrimSpace(result.Output))
+	}
+	return streamio.Verification{Command: command, ExitCode: result.ExitCode, Output: result.Output}, err
+}
