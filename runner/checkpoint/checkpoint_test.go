@@ -306,6 +306,13 @@ Binary files /dev/null and b/bin differ
 	}
 }
 
+func TestManyScatteredEditsStaySmall(t *testing.T) {
+	p := newProject(t, gittest.Folder(t), "seq 20000 > a")
+	patch, _, err := p.changes("a", p.turn("awk 'NR % 20 == 0 { $0 = $0 0.5 } 1' a > b; mv b a")).Patch(t.Context())
+	must(t, err, os.WriteFile(p.home.Path("patch"), patch, 0o600))
+	p.Want("git apply --numstat --apply --reverse "+p.home.Path("patch")+"; seq 20000 | cmp - a", "1000\t1000\ta")
+}
+
 func TestAFileTooLargeToCopyIsListedAndLeft(t *testing.T) {
 	p := newProject(t, gittest.Folder(t), "truncate -s 1G huge; echo 1 > a; mkfifo pipe")
 	span := p.turn("echo more >> huge; echo 2 > a; truncate -s 1G new")

@@ -133,7 +133,7 @@ func (w *patchWriter) file(name string, before, after side) error {
 	case sameData:
 	case isText:
 		old := string(before.data)
-		hunks, err := udiff.ToUnified(label(from), label(to), old, udiff.Lines(old, string(after.data)), udiff.DefaultContextLines)
+		hunks, err := udiff.ToUnified(label(from), label(to), old, lineEdits(old, string(after.data)), udiff.DefaultContextLines)
 		w.WriteString(hunks)
 		return err
 	case w.idSize == 0:
