@@ -139,7 +139,9 @@ func (c *cell) withMounts(confinement host.Confinement, hidden []string, cleaned
 		}
 	}
 	confinement.ReadOnly = outermost(confinement.ReadOnly)
-	confinement.Pinned = gitDirs
+	// Under another name a hidden file could pass for an ordinary one with the
+	// file tools, and a protected one could be replaced.
+	confinement.Pinned = append(gitDirs, c.found.foldersAbove(slices.Concat(hidden, existing(confinement.ReadOnly)))...)
 	return confinement
 }
 

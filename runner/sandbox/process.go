@@ -80,21 +80,20 @@ func (s *Sandbox) spawn(c Command, files [3]*os.File) (*Process, error) {
 	}
 	command := host.Command{Path: path, Args: c.Args, Dir: c.Dir, Stdin: files[0], Stdout: files[1], Stderr: files[2]}
 	added := env.List{"PWD=" + c.Dir}
+	ended := func(bool) []string { return nil }
 	if cell != nil {
 		added = slices.Concat(added, cell.env, env.List{"TMPDIR=" + s.policy.Temp})
 		if len(cell.prefix) > 0 {
 			command.Path, command.Args = cell.prefix[0], slices.Concat(cell.prefix, []string{path}, c.Args[1:])
 		}
-		cell.guard.Before()
+		ended = cell.guard.Watch()
 	}
 	command.Env = override(c.Env, added)
 	p := &Process{process: supervisor.Spawn(command), cell: cell, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
 		p.exit = p.process.Wait()
-		if cell != nil {
-			p.reports = cell.guard.After(p.exit.Alone)
-		}
+		p.reports = ended(p.exit.Alone)
 		for _, report := range p.reports {
 			s.policy.Notice(report)
 		}

@@ -272,7 +272,8 @@ func TestBlockedFileInTheWorkspace(t *testing.T) {
 			t.Fatal(err)
 		}
 		b.fails("grep -r canary .", "")
-		b.fails("mv app other && grep -r canary .", "")
+		b.fails("mv app node_modules", "busy")
+		b.works(`touch app/main.c && git init -q && git add app/main.c && git mv app/main.c .`)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/blitz-runner/blitz/runner/git"
@@ -84,15 +85,13 @@ type walk struct {
 type blockedFile struct{ path, group string }
 
 func (w *walk) read(dir, group string) {
-	file, err := os.Open(dir)
-	if err != nil || w.ctx.Err() != nil {
-		_ = file.Close()
+	if w.ctx.Err() != nil {
 		return
 	}
-	entries, _ := file.ReadDir(-1) // unsorted, which is faster
-	_ = file.Close()
+	entries, _ := os.ReadDir(dir)
+	prefix := strings.TrimSuffix(dir, "/") + "/" // filepath.Join would clean each path again
 	for _, entry := range entries {
-		path, group := filepath.Join(dir, entry.Name()), group
+		path, group := prefix+entry.Name(), group
 		if _, blocked := w.paths.Blocked(path); blocked && group == "" {
 			group = path
 		}

@@ -46,9 +46,9 @@ type Guard struct {
 	// configs and hooks are the files and folders that the user's configuration adds.
 	configs, hooks []string
 
-	mu       sync.Mutex
-	accepted snapshot
-	running  int
+	mu               sync.Mutex
+	accepted         snapshot
+	started, running int
 	// quiet says that no command has had a process since the last comparison,
 	// so that what has changed meanwhile is the user's doing.
 	quiet bool
@@ -160,28 +160,28 @@ func (g *Guard) Mounts() (pinned, readOnly []string) {
 	return pinned, slices.Concat(readOnly, g.configs)
 }
 
-// Before is called as a command starts.
-func (g *Guard) Before() {
+// Watch is called as a command starts, and what it returns when the command has
+// ended, alone if it was the sandbox's last process. That reports what it set aside.
+func (g *Guard) Watch() (ended func(alone bool) []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.quiet {
 		g.accepted = g.snapshot()
 	}
-	g.running++
 	g.quiet = false
-}
-
-// After is called when a command has ended, alone if it was the last process
-// in the sandbox. It reports what it set aside.
-func (g *Guard) After(alone bool) []string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.running--
-	if g.quiet {
-		return nil
+	g.started++
+	g.running++
+	number := g.started
+	return func(alone bool) []string {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.quiet {
+			return nil
+		}
+		g.running--
+		g.quiet = alone && g.running == 0 && number == g.started
+		return g.compare()
 	}
-	g.quiet = alone && g.running == 0
-	return g.compare()
 }
 
 // Close is called when no command has a process left. It compares once more,
@@ -296,8 +296,9 @@ func (g *Guard) judge(path string, now file) (replacement *file, ok bool) {
 		return replacement, strings.TrimSpace(now.text) == "../.." && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
 	case gitFile:
 		// That is what "git submodule add" and "git worktree add" write.
-		target := g.locate(filepath.Dir(path), strings.TrimSpace(strings.TrimPrefix(now.text, "gitdir: ")))
-		return replacement, !existed && slices.ContainsFunc(g.gitDirs, func(dir string) bool {
+		named, isPointer := strings.CutPrefix(now.text, "gitdir: ")
+		target := g.locate(filepath.Dir(path), strings.TrimRight(named, "\r\n"))
+		return replacement, !existed && isPointer && slices.ContainsFunc(g.gitDirs, func(dir string) bool {
 			return pathpolicy.Within(filepath.Join(dir, "modules"), target) || pathpolicy.Within(filepath.Join(dir, "worktrees"), target)
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -41,8 +42,16 @@ type snapshot map[string]file
 // snapshot reads the files whole: they are small, and their times can be forged.
 func (g *Guard) snapshot() snapshot {
 	s := reading{disk: g.disk, files: snapshot{}}
+	for _, root := range g.disk {
+		if info, err := os.Lstat(root.Name()); err == nil && info.IsDir() && info.Mode().Perm()&0o500 != 0o500 {
+			_ = os.Chmod(root.Name(), info.Mode().Perm()|0o700) // or nothing in it could be compared
+		}
+	}
 	for _, top := range g.tops {
-		s.add(top, gitFile)
+		// With .git broken, git takes a folder that has these for the repository itself.
+		if tree := filepath.Dir(top); g.disk.exists(filepath.Join(tree, "refs")) || g.disk.exists(filepath.Join(tree, "commondir")) {
+			s.add(filepath.Join(tree, "HEAD"), gitFile)
+		}
 	}
 	for _, dir := range g.gitDirs {
 		s.gitDir(dir, 0)
@@ -69,29 +78,29 @@ func (s reading) gitDir(dir string, depth int) {
 		return
 	}
 	names := s.disk.list(dir)
-	has := func(name string) bool {
-		for _, have := range names {
-			if strings.EqualFold(have, name) {
-				return true
-			}
-		}
-		return false
-	}
 	// A submodule's name may have slashes, which make folders that are no repository.
-	isRepository := depth == 0 || has("HEAD") || has("config")
+	isRepository := depth == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, "HEAD") })
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		switch role := strings.ToLower(name); {
 		case isRepository && (role == "config" || role == "config.worktree"):
-			if s.add(path, configFile) {
-				s.gitDir(path, depth+1)
-			}
+			s.add(path, configFile)
 		case isRepository && role == "commondir":
 			s.add(path, commonDirFile)
 		case isRepository && role == "hooks":
 			s.hooks(path, 0)
-		case !isRepository || role == "modules" || role == "worktrees":
+		case isRepository && (role == "modules" || role == "worktrees"):
+			s.gitDirsIn(path, depth+1)
+		case !isRepository && s.disk.isDirOrLink(path):
 			s.gitDir(path, depth+1)
+		}
+	}
+}
+
+func (s reading) gitDirsIn(dir string, depth int) {
+	if s.add(dir, gitFile) {
+		for _, name := range s.disk.list(dir) {
+			s.gitDir(filepath.Join(dir, name), depth)
 		}
 	}
 }
@@ -114,8 +123,12 @@ func (s reading) add(path string, kind kind) (isDir bool) {
 		return false
 	}
 	info, err := root.Lstat(name)
-	if err != nil || info.IsDir() {
-		return err == nil
+	if err != nil {
+		return false
+	}
+	if info.IsDir() {
+		s.disk.unlock(path, info)
+		return true
 	}
 	f := file{kind: kind, mode: info.Mode()}
 	if f.mode.Type() == fs.ModeSymlink {
@@ -181,8 +194,17 @@ func (d disk) find(path string) (found *os.Root, name string) {
 
 func (d disk) exists(path string) bool {
 	root, name := d.find(path)
+	if root == nil {
+		return false
+	}
 	_, err := root.Lstat(name)
 	return err == nil
+}
+
+func (d disk) isDirOrLink(path string) bool {
+	root, name := d.find(path)
+	info, err := root.Lstat(name)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 func (d disk) mkdirAll(path string) error {
@@ -193,13 +215,16 @@ func (d disk) mkdirAll(path string) error {
 	return root.MkdirAll(name, 0o755)
 }
 
+// unlock lets us list and change a folder. Git runs hooks in one that allows neither.
+func (d disk) unlock(path string, info fs.FileInfo) {
+	if root, name := d.find(path); info.Mode().Perm()&0o700 != 0o700 {
+		_ = root.Chmod(name, info.Mode().Perm()|0o700)
+	}
+}
+
 func (d disk) list(path string) []string {
 	root, name := d.find(path)
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK
-	dir, err := root.OpenFile(name, flags, 0)
-	if errors.Is(err, fs.ErrPermission) && root.Chmod(name, 0o755) == nil { // git runs hooks in a folder that it cannot list
-		dir, err = root.OpenFile(name, flags, 0)
-	}
+	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
@@ -211,9 +236,6 @@ func (d disk) list(path string) []string {
 // replace puts a file at a path, or leaves nothing there.
 func (d disk) replace(path string, f *file) error {
 	root, name := d.find(path)
-	if info, err := root.Stat(filepath.Dir(name)); err == nil && info.Mode().Perm()&0o700 != 0o700 {
-		_ = root.Chmod(filepath.Dir(name), info.Mode().Perm()|0o700)
-	}
 	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

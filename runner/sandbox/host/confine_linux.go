@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -57,6 +58,8 @@ type jail struct {
 // proxy's listener, if one is wanted.
 func confine(c Confinement) (*jail, []int, error) {
 	j := &jail{Confinement: c}
+	// Files that the program inherited are not the commands' to use. Any kernel with Landlock can do this.
+	_ = unix.CloseRange(3, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC)
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil || c.Landlock == 0 {
 		return j, nil, step("adopting orphans", err)
 	}

@@ -39,22 +39,27 @@ func (j *jail) mount() error {
 			return err
 		}
 	}
-	for _, path := range j.Pinned {
-		if err := unix.Mount(path, path, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
-			return step(path, err)
-		}
-	}
-	if err := j.makeStandIns(); err != nil {
-		return err
-	}
-	return cmp.Or(j.cover(), unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
-}
-
-// makeStandIns keeps them in memory, at the place that the new /proc then buries.
-func (j *jail) makeStandIns() (err error) {
+	// What commands must not find is made in memory, where the new /proc buries it.
 	if err := unix.Mount("tmpfs", "/proc", "tmpfs", 0, ""); err != nil {
 		return err
 	}
+	return cmp.Or(j.pin(), j.makeStandIns(), j.cover(), unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+}
+
+// pin makes each folder a mount point, which cannot be renamed. That is done on
+// a second view of it: a mount in its own place would stop renames across its edge.
+func (j *jail) pin() error {
+	for i, path := range j.Pinned {
+		view := "/proc/pin" + strconv.Itoa(i)
+		bind := func() error { return unix.Mount(path, view, "", unix.MS_BIND|unix.MS_REC, "") }
+		if err := cmp.Or(os.Mkdir(view, 0o700), bind(), bind()); err != nil {
+			return step(path, err)
+		}
+	}
+	return nil
+}
+
+func (j *jail) makeStandIns() (err error) {
 	for i, path := range j.Covered {
 		name := "/proc/" + strconv.Itoa(i)
 		if info, _ := os.Stat(path); info != nil && info.IsDir() {

@@ -56,6 +56,8 @@ func (s *supervisor) rules() filter {
 		// A ring makes and connects sockets with no system call to filter, and
 		// the user's keyrings hold credentials.
 		when(call, oneOf(unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY), refuse(unix.ENOSYS)),
+		// Landlock stops only the older ways to mount. These could make a view without our covers.
+		when(call, oneOf(unix.SYS_OPEN_TREE, unix.SYS_OPEN_TREE_ATTR, unix.SYS_FSOPEN, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR), refuse(unix.ENOSYS)),
 		when(call, oneOf(unix.SYS_IOCTL), when(argument(1), oneOf(unix.TIOCSTI, unix.TIOCLINUX), refuse(unix.EPERM))),
 	)
 	if s.Landlock < LandlockUnixSockets {

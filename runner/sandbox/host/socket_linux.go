@@ -116,8 +116,10 @@ func (s *supervisor) connectInternet(c *call, address []byte, ip netip.Addr) err
 	target := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(address[2:]))
 	local := (ip.IsLoopback() || ip.IsUnspecified()) && target.Port() != dnsPort
 	// A private loopback has none of the machine's services, so those too are the proxy's to give.
-	if s.Proxy && (!local || s.Namespaces && int(target.Port()) != s.proxyPort) && s.isStream(c) && s.tunnel(c, target) == nil {
-		return nil
+	if s.Proxy && (!local || s.Namespaces && int(target.Port()) != s.proxyPort) && s.isStream(c) {
+		if err := s.tunnel(c, target); err == nil || !local {
+			return err
+		}
 	}
 	if !local && s.sharesLoopback() {
 		return unix.ENETUNREACH // the kernel would wait for an answer that cannot come
@@ -155,8 +157,11 @@ func (s *supervisor) tunnel(c *call, target netip.AddrPort) error {
 			return err
 		}
 	}
-	if !bytes.HasPrefix(reply, []byte("HTTP/1.1 200")) {
+	switch status := string(bytes.Fields(reply)[1]); {
+	case status == "403":
 		return unix.ENETUNREACH
+	case status != "200":
+		return unix.ECONNREFUSED
 	}
 	flags := c.number("fdinfo/"+c.socketName(), "flags", 8)
 	return cmp.Or(
