@@ -25,6 +25,7 @@ func subcommands() []subcommand {
 		{"exec", work, "Run a prompt, or a session driven by JSON lines.", &execCmd{}},
 
 		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
+		{"worktrees", state, "List, remove and prune the worktrees that --worktree made.", &worktreesCmd{}},
 
 		{"schema", setup, "Print the JSON Schema of the input and output lines.", &schemaCmd{}},
 		{"version", setup, "Print the version.", &versionCmd{}},

@@ -29,7 +29,8 @@ type execCmd struct {
 	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
 	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
 
-	runFlags `embed:""`
+	runFlags      `embed:""`
+	worktreeFlags `embed:""`
 
 	ApprovalTimeout  streamio.Duration `group:"Permissions" default:"10m" help:"Deny a request that has waited this long; 0 is never."`
 	PauseForApproval bool              `group:"Permissions" help:"End the turn on an unanswered request, and ask again on --resume."`
@@ -78,10 +79,11 @@ func (c *execCmd) Run(p *process) error {
 		}
 	}
 	ctx, out := openOutput(ctx, p, format)
-	session, err := runner.Open(ctx, config)
+	session, leave, err := c.open(ctx, config, p.stderr)
 	if err != nil {
 		return err
 	}
+	defer leave()
 	if timeout := session.Timeout(); timeout > 0 { // It may come from the settings.
 		out.giveUpAfter(timeout)
 	}
