@@ -21,6 +21,8 @@ const (
 	maxLine = 16 << 20
 	// maxExcerpt is how many bytes of a matching line are kept, around the match.
 	maxExcerpt = 300
+	// maskReach is how far to each side of a match a secret is recognised whole.
+	maskReach = 16 << 10
 )
 
 // ErrBinary says that a file is not text.
@@ -29,6 +31,9 @@ var ErrBinary = errors.New("is a binary file")
 // A Pattern is a regular expression that is matched against one line at a
 // time. It is safe for concurrent use.
 type Pattern struct {
+	// Mask, if set, rewrites the text around a match before a long line is cut.
+	Mask func(string) string
+
 	prog    *syntax.Prog
 	filters []probe
 }
@@ -181,7 +186,7 @@ func (s *scan) chunk(ctx context.Context, text []byte) (counted int) {
 			counted = start
 			// The pieces of a line longer than maxLine share a number.
 			if n := len(s.matches); n == 0 || s.matches[n-1].Line != s.line {
-				s.matches = append(s.matches, Match{s.path, s.line, excerpt(line, matchEnd)})
+				s.matches = append(s.matches, Match{s.path, s.line, s.excerpt(ctx, line, matchEnd)})
 			}
 		}
 		start = end + 1
@@ -189,7 +194,18 @@ func (s *scan) chunk(ctx context.Context, text []byte) (counted int) {
 	return counted
 }
 
-func excerpt(line []byte, around int) string {
+func (s *scan) excerpt(ctx context.Context, line []byte, around int) string {
+	if mask := s.pattern.Mask; mask != nil && len(line) > maxExcerpt {
+		from, to := max(0, around-maskReach), min(len(line), around+maskReach)
+		if masked := mask(string(line[from:to])); masked != string(line[from:to]) {
+			// The match has moved, or lay inside what was masked.
+			moved := s.dfa.match(ctx, []byte(masked))
+			if moved < 0 {
+				moved = min(around-from, len(masked))
+			}
+			line, around = []byte(masked), moved
+		}
+	}
 	start := max(0, min(around-maxExcerpt/2, len(line)-maxExcerpt))
 	end := min(len(line), start+maxExcerpt)
 	text := strings.ToValidUTF8(string(line[start:end]), "\ufffd")

@@ -10,7 +10,7 @@ import (
 const (
 	maxCandidates     = 5
 	maxCandidateLines = 20
-	maxCandidateLine  = 200
+	maxCandidateLine  = 280
 )
 
 // ambiguous shows the places, by their offsets, that a text of some lines matches.
@@ -96,9 +96,10 @@ func (d *document) quote(from, to int) string {
 	var out strings.Builder
 	from = max(from, 0)
 	for i := from; i < min(to, from+maxCandidateLines, len(d.lines)); i++ {
-		line := clip(d.lines[i], maxCandidateLine)
-		if line != d.lines[i] {
-			line += "…"
+		// A line is whole or absent, since a cut could leave half of a secret.
+		line := d.lines[i]
+		if len(line) > maxCandidateLine {
+			line = fmt.Sprintf("[a line of %d bytes]", len(line))
 		}
 		fmt.Fprintf(&out, "%d\t%s\n", i+1, line)
 	}

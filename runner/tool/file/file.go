@@ -19,12 +19,18 @@ type Options struct {
 	Hidden func(abs string) bool
 	// HoldsMask, if set, recognises text in which a secret was masked.
 	HoldsMask func(text string) bool
+	// Mask, if set, masks a long line before it is cut: the half of a secret
+	// that a cut would leave could not be recognised afterwards.
+	Mask func(text string) string
 	// ApplyPatch adds apply_patch, for models that were trained on it.
 	ApplyPatch bool
 }
 
 // Tools returns the file tools.
 func Tools(o Options) []tool.Tool {
+	if o.Mask == nil {
+		o.Mask = func(text string) string { return text }
+	}
 	tools := []tool.Tool{o.readFile(), o.listFiles(), o.glob(), o.grep(), o.writeFile(), o.editFile(), o.deleteFile()}
 	if o.ApplyPatch {
 		tools = append(tools, o.applyPatch())

@@ -32,6 +32,7 @@ func (o Options) grep() tool.Tool {
 			if err != nil {
 				return nil, fmt.Errorf(`%w; put \ before a literal ( [ { . * + ? or |, and note that RE2 has no look-around or back-references`, err)
 			}
+			pattern.Mask = o.Mask
 			p, err := o.Workspace.Resolve(a.Path, workspace.Read)
 			if err != nil {
 				return nil, err

@@ -48,11 +48,11 @@ func (o Options) readFile() tool.Tool {
 			if err != nil {
 				return nil, err
 			}
-			return reading(p, p.Name, func(ctx context.Context) (tool.Result, error) { return read(ctx, p, start, end) }), nil
+			return reading(p, p.Name, func(ctx context.Context) (tool.Result, error) { return o.read(ctx, p, start, end) }), nil
 		})
 }
 
-func read(ctx context.Context, p workspace.Path, start, end int) (tool.Result, error) {
+func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (tool.Result, error) {
 	f, info, err := p.Open()
 	if errors.Is(err, workspace.ErrFolder) {
 		return tool.Result{}, fmt.Errorf("%w; use list_files", err)
@@ -72,7 +72,7 @@ func read(ctx context.Context, p workspace.Path, start, end int) (tool.Result, e
 	if search.IsBinary(head) {
 		return tool.Result{}, fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", p.Name, info.Size())
 	}
-	lines := lineReader{ctx: ctx, r: r}
+	lines := lineReader{ctx: ctx, r: r, mask: o.Mask}
 	text, err := lines.page(start, end, info.Size() <= maxCounted)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s: %w", p.Name, err)
@@ -82,8 +82,9 @@ func read(ctx context.Context, p workspace.Path, start, end int) (tool.Result, e
 
 // A lineReader goes through a file of any size with one buffer.
 type lineReader struct {
-	ctx context.Context
-	r   *bufio.Reader
+	ctx  context.Context
+	r    *bufio.Reader
+	mask func(string) string
 	// passed counts the lines behind it.
 	passed int
 }
@@ -180,7 +181,7 @@ func (l *lineReader) next(limit int) (line string, size int, err error) {
 	if len(line) <= limit {
 		return line, 0, err
 	}
-	return clip(line, limit), size + len(trimEnding(piece)), err
+	return clip(l.mask(line), limit), size + len(trimEnding(piece)), err
 }
 
 func trimEnding(line []byte) []byte {
