@@ -170,7 +170,7 @@ func (p *passage) finish(result tool.Result, err error, took time.Duration) Outc
 	if p.replaced {
 		result.Output = fmt.Sprintf("[The user changed the arguments to %s]\n%s", model.Excerpt(string(p.args), 2000), result.Output)
 	}
-	outcome.Output = model.Excerpt(p.Masker.Mask(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
+	outcome.Output = model.Excerpt(p.Masker.MaskCut(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
 
 	_, ends := errors.AsType[*streamio.Failure](err)
 	_, pending := errors.AsType[*request.Pending](err)

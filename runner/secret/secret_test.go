@@ -86,6 +86,17 @@ func TestNoPartOfOverlappingSecretsShows(t *testing.T) {
 	}
 }
 
+func TestWhatIsLeftOfASecretBesideACutIsMasked(t *testing.T) {
+	m := secret.NewMasker([]string{"T_TOKEN=" + token}, nil)
+	for n := len(token) / 2; n <= len(token); n++ {
+		head, tail := token[:n], token[len(token)-n:]
+		got := m.MaskCut("…" + tail + " a " + head + "… tok-… …" + token[2:min(n+2, 19)] + "…")
+		if want := "…[masked:T_TOKEN] a [masked:T_TOKEN]… tok-… …[masked:T_TOKEN]…"; got != want {
+			t.Errorf("%d bytes: %s", n, got)
+		}
+	}
+}
+
 func TestOnlyThisMaskersMasksAreRefused(t *testing.T) {
 	m := secret.NewMasker([]string{"GH_TOKEN=" + token}, nil)
 	if !m.HoldsMask("key = "+m.Mask(token)) || m.HoldsMask("a mask looks like [masked:NAME]") {
