@@ -38,7 +38,7 @@ func ToolNames() []string {
 }
 
 func (s *Session) fileOptions() file.Options {
-	return file.Options{Workspace: s.place.files, Hidden: s.place.policy.Hidden, HoldsMask: s.masker.HoldsMask, ApplyPatch: s.models.main.ApplyPatch}
+	return file.Options{Workspace: s.place.files, Hidden: s.place.policy.Hidden, HoldsMask: s.masker.HoldsMask, Mask: s.masker.Mask, ApplyPatch: s.models.main.ApplyPatch}
 }
 
 // canAsk reports whether a question could get an answer, now or on resume.

@@ -121,3 +121,14 @@ func TestMaskIsNotWrittenOverItsSecret(t *testing.T) {
 	})
 	wantFiles(t, p, files{"settings": "key=" + secret + "\nport=2\n"})
 }
+
+func TestCutOfALongLineLeavesNoHalfOfASecret(t *testing.T) {
+	const secret = "dummy-0123456789abcdefghij"
+	pad := strings.Repeat(" ", 1980)
+	p := blitztest.New(t, files{"f": pad + secret + pad[:110] + "needle" + pad[:130] + secret + pad})
+	p.Setenv("DEPLOY_TOKEN", secret)
+	p.Script(blitztest.Call("read_file", path("f")), blitztest.Call("grep", args{"pattern": "needle"}), blitztest.Say("Done.").After("needle"))
+	out := p.Exec("Go.")
+	out.Want(streamio.Success)
+	blitztest.Lacks(t, out.Stdout, secret[:10], secret[16:])
+}
