@@ -84,6 +84,9 @@ func TestServersOwnWaysOfEndingAReply(t *testing.T) {
 		"all in the last event": {
 			fake.Responses, raw(`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"type":"output_text","text":"hello"}]}]}}`), model.Finished, nil,
 		},
+		"a cut text that claims to be whole": {fake.Responses, raw(`{"type":"response.output_text.delta","item_id":"m","delta":"hello"}`,
+			`{"type":"response.completed","response":{"status":"completed","usage":{"input_tokens":9,"output_tokens":30000}}}`,
+		), model.Truncated, &streamio.Tokens{Input: 9, Output: 30000}},
 		"a flat error": {fake.Responses, raw(`{"type":"error","code":"server_error","message":"lost"}`), "", nil},
 		"usage only at the end": {fake.Anthropic, raw(`{"type":"message_start","message":{"usage":{"input_tokens":0}}}`,
 			`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"hello"}}`,

@@ -154,7 +154,7 @@ func (d *decoder) finish(status string, r *response) error {
 	switch status = cmp.Or(r.Status, status); {
 	case d.refused || r.Incomplete.Reason == "content_filter":
 		d.draft.Stop = model.Refused
-	case status == "incomplete":
+	case status == "incomplete", status == "completed" && d.draft.AtLimit(): // llama.cpp never says "incomplete"
 		d.draft.Stop = model.Truncated
 	case status == "completed":
 		d.draft.Stop = model.Finished

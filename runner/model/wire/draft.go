@@ -80,21 +80,25 @@ func (d *Draft) tokens() *streamio.Tokens {
 	return nil
 }
 
+// AtLimit reports whether the reply has used just the tokens that it was allowed.
+func (d *Draft) AtLimit() bool {
+	return d.Tokens.Output > 0 && d.Tokens.Output == int64(d.request.MaxTokens)
+}
+
 // Reply returns the finished reply.
 func (d *Draft) Reply() *model.Reply {
 	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Tokens: d.tokens()}
 	if d.Tokens.Output == 0 && d.Received > 0 {
 		reply.Tokens = nil
 	}
-	// Some servers say "tool_calls" of a call that the limit cut.
-	atLimit := d.Tokens.Output >= int64(d.request.MaxTokens)
 	for _, part := range d.Parts {
 		block := model.Block{Opaque: part.Opaque}
 		switch part.Kind {
 		case Call:
 			block.Call = NewCall(part.ID, part.Name, part.Body)
 			partial := block.Call.Malformed != "" || len(part.Body) == 0
-			if partial && atLimit && reply.Stop == model.Finished {
+			// Some servers say "tool_calls" of a call that the limit cut.
+			if partial && d.AtLimit() && reply.Stop == model.Finished {
 				reply.Stop = model.Truncated
 			}
 			if reply.Stop == model.Refused || reply.Stop == model.Truncated && partial {
