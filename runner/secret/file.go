@@ -5,13 +5,16 @@ import (
 	"strings"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Learn makes the values in an exposed file known. It reads .env, INI, TOML
 // and YAML lines, JSON, .netrc, PEM blocks, and a file that is just a token.
 func (m *Masker) Learn(content []byte) {
 	var found []known
-	for _, field := range fields(strings.TrimPrefix(string(content), "\ufeff")) {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // bad input is replaced, not refused
+	for _, field := range fields(string(text)) {
 		found = append(found, forms(field.name, field.value)...)
 	}
 	m.add(found)
@@ -27,7 +30,7 @@ func fields(text string) []field {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Unmarshal([]byte(text), &document) == nil {
 		return jsonFields(nil, "", document)
 	}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
 		line = strings.TrimPrefix(strings.TrimSpace(line), "export ")
 		uncommented := strings.TrimLeft(line, "#; \t")
 		name, value, isPair := cutPair(uncommented)

@@ -158,7 +158,7 @@ func TestJSONIsMaskedHoweverItIsEscaped(t *testing.T) {
 
 func TestTheValuesOfAnExposedFileAreLearnt(t *testing.T) {
 	for _, content := range []string{
-		"A=%s", "\ufeffA=%s\r\nB=1\r\n", "export A = '%s' # note", `A="%s"`, "A=%s # note", "# A=%s", "%s\n", "A=https://u:%s@db.test/x",
+		"A=%s", "# keys\rA=%s\rB=1", "\ufeffA=%s\r\nB=1\r\n", "export A = '%s' # note", `A="%s"`, "A=%s # note", "# A=%s", "%s\n", "A=https://u:%s@db.test/x",
 		"[default]\naws_secret_access_key = %s", "users:\n- user:\n    token: %s", `{"auths":{"r":[{"auth":"%s"}]}}`,
 		"machine forge.test login me password %s", "//registry.test/:_authToken=%s", "https://me:%s@forge.test",
 		"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----", `K="-----BEGIN KEY-----\n%s\n-----END KEY-----"`, "K=\"first\n%s\"",
