@@ -27,6 +27,10 @@ func subcommands() []subcommand {
 		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
 		{"worktrees", state, "List, remove and prune the worktrees that --worktree made.", &worktreesCmd{}},
 
+		{"doctor", setup, "Check the settings, the model, the sandbox and git.", &doctorCmd{}},
+		{"config", setup, "Show and change the settings.", &configCmd{}},
+		{"permissions", setup, "List, add and remove rules, and explain a call.", &permissionsCmd{}},
+		{"trust", setup, "Trust what a project's settings ask for.", &trustCmd{}},
 		{"schema", setup, "Print the JSON Schema of the input and output lines.", &schemaCmd{}},
 		{"version", setup, "Print the version.", &versionCmd{}},
 	}

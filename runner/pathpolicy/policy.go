@@ -106,6 +106,10 @@ func (p *Policy) makeTables() *tables {
 	for _, name := range p.ProtectedPaths() {
 		t.protected = withResolved(t.protected, Pattern{dir: normal(name)})
 	}
+	// Each of these may be a link to a file that is otherwise ordinary.
+	for _, name := range []string{".blitz/settings.toml", ".blitz/settings.local.toml", ".claude/settings.json", ".claude/settings.local.json"} {
+		t.protected = withResolved(t.protected, Pattern{dir: normal(p.abs(name))})
+	}
 	for _, root := range c.Roots {
 		t.zones = append(t.zones, rootZone(normal(root), blocked))
 	}

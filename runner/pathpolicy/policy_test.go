@@ -141,10 +141,10 @@ func TestOutsideFollowsLinksAndLooksAboveTheWorkspace(t *testing.T) {
 }
 
 func TestProtected(t *testing.T) {
-	top := machine(t, map[string]string{"w/.claude": "-> tools/claude", "w/tools/claude/settings.json": ""})
+	top := machine(t, map[string]string{"w/.claude": "-> tools/claude", "w/tools/claude/settings.json": "", "w/.blitz/settings.toml": "-> ../conf.toml"})
 	p := policy(t, top, "w", pathpolicy.Config{Protected: []string{"scripts/check.sh"}})
 	for want, names := range map[bool]string{
-		true:  ".git .git/hooks/pre-commit .git/config sub/.git/config .blitz/settings.toml .agents/a.md .mcp.json .husky/pre-push tools/claude/settings.json scripts/check.sh",
+		true:  "conf.toml .git .git/hooks/pre-commit .git/config sub/.git/config .blitz/settings.toml .agents/a.md .mcp.json .husky/pre-push tools/claude/settings.json scripts/check.sh",
 		false: "main.go .gitignore .github/x.yml scripts/build.sh a.claude",
 	} {
 		for name := range strings.FieldsSeq(names) {

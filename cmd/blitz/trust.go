@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/config"
+)
+
+type trustCmd struct {
+	Dir    string `arg:"" optional:"" help:"The workspace. Default: the current folder."`
+	Show   bool   `xor:"action" help:"Only show what the project asks for."`
+	Revoke bool   `xor:"action" help:"Take trust back."`
+}
+
+func (c *trustCmd) Run(p *process) error {
+	options := config.Options{Env: p.env, Dir: p.path(c.Dir)}
+	say := func(format string) error {
+		_, err := fmt.Fprintf(p.stdout, format+"\n", inert(options.Dir))
+		return err
+	}
+	if c.Revoke {
+		switch revoked, err := config.RevokeTrust(options); {
+		case err != nil:
+			return err
+		case revoked:
+			return say("%s is no longer trusted.")
+		}
+		return say("%s was not trusted.")
+	}
+	loaded, err := config.Load(options)
+	if err != nil {
+		return err
+	}
+	if !loaded.Trust.Needed() {
+		return say("%s asks for nothing that needs trust.")
+	}
+	if err := errors.Join(say("%s asks for:"), printValues(p, loaded.Trust.Items)); err != nil {
+		return err
+	}
+	switch {
+	case loaded.Trust.Trusted:
+		return say("%s is trusted.")
+	case c.Show:
+		return say("%s is not trusted.")
+	}
+	if isTerminal(p.stdin) {
+		if err := confirm(p, "Trust it?"); err != nil {
+			return err
+		}
+	}
+	if err := loaded.RecordTrust(); err != nil {
+		return err
+	}
+	return say("%s is now trusted, until any of this changes.")
+}
+
+// confirm returns an error unless the answer is yes.
+func confirm(p *process, question string) error {
+	fmt.Fprint(p.stderr, question, " [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(p.stdin).ReadString('\n') // No line is a no.
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-p.ctx.Done():
+		return context.Cause(p.ctx)
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return errors.New("nothing was changed")
+		}
+		return nil
+	}
+}
