@@ -97,8 +97,8 @@ func inertProse(s string) string {
 		case c == '\\' && rest != "" && strings.IndexByte("\\`<&", rest[0]) >= 0:
 			out.WriteString(s[i : i+2])
 			i++
-		case c == '`':
-			out.WriteString("\\`")
+		case c == '`' || c == '~' && strings.HasPrefix(rest, "~~"):
+			out.WriteString("\\" + string(c))
 		case c == '<':
 			out.WriteString("&lt;")
 		case c == '&' && (strings.HasPrefix(rest, "#") || strings.HasPrefix(rest, "commat;")):

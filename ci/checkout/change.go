@@ -1,0 +1,155 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/git"
+)
+
+// A Change is what some work did to a commit.
+type Change struct {
+	// Parent is the commit, and Tree is its tree with the change made.
+	Parent, Tree string
+	Files        []File
+	// Patch is the change in the form that git apply takes.
+	Patch string
+	// Added is every added line, of binary files too.
+	Added string
+	// Left names changed files that were untracked before the work began.
+	Left []string
+}
+
+// A File is one changed path. A deleted one keeps its old mode and has no blob.
+type File struct {
+	Path, Mode, Blob string
+	created          bool
+}
+
+// Snapshot stores the work tree, without ignored files, and returns the tree's id.
+func (c *Checkout) Snapshot(ctx context.Context) (string, error) { return c.git.WriteTree(ctx, nil) }
+
+// Change makes on parent what has changed in the work tree since a
+// [Checkout.Snapshot] or a commit. It returns nil if that is nothing.
+func (c *Checkout) Change(ctx context.Context, parent, since string) (*Change, error) {
+	now, err := c.Snapshot(ctx)
+	if err != nil || now == since {
+		return nil, err
+	}
+	change := &Change{Parent: parent, Tree: now}
+	earlier, err := c.changed(ctx, parent, since)
+	if err == nil && len(earlier) > 0 {
+		err = c.leaveOut(ctx, change, since, earlier)
+	}
+	if err == nil {
+		change.Files, err = c.changed(ctx, parent, change.Tree)
+	}
+	if err != nil || len(change.Files) == 0 {
+		return nil, err
+	}
+	if change.Patch, err = c.diff(ctx, "--binary", "--find-renames", parent, change.Tree); err != nil {
+		return nil, err
+	}
+	text, err := c.diff(ctx, "--text", "--find-renames", "--unified=0", parent, change.Tree)
+	var added strings.Builder
+	for line := range strings.Lines(text) {
+		if line[0] == '+' {
+			added.WriteString(line[1:])
+		}
+	}
+	change.Added = added.String()
+	return change, err
+}
+
+// leaveOut rebuilds the change's tree without the earlier changes.
+func (c *Checkout) leaveOut(ctx context.Context, change *Change, since string, earlier []File) error {
+	later, err := c.changed(ctx, since, change.Tree)
+	if err != nil {
+		return err
+	}
+	inIndex := func(stdin string, args ...string) (string, error) {
+		index := []string{"GIT_INDEX_FILE=" + filepath.Join(c.scratch, "index")}
+		out, err := c.git.Run(ctx, git.Command{Args: args, Stdin: strings.NewReader(stdin), Env: index, Remote: c.remote})
+		return strings.TrimSpace(string(out)), err
+	}
+	if _, err := inIndex("", "read-tree", change.Parent); err != nil {
+		return err
+	}
+	touched := map[string]File{}
+	for _, file := range earlier {
+		touched[file.Path] = file
+	}
+	var entries strings.Builder
+	for _, file := range later {
+		if before, twice := touched[file.Path]; before.created {
+			change.Left = append(change.Left, file.Path)
+			continue
+		} else if twice {
+			patch, err := c.diff(ctx, "--binary", since, change.Tree, "--", file.Path)
+			if err != nil {
+				return err
+			}
+			// If the later edit builds on the earlier one, the file goes whole.
+			if _, err := inIndex(patch, "apply", "--cached"); err == nil {
+				continue
+			}
+		}
+		if file.Blob == "" {
+			file.Mode, file.Blob = "0", strings.Repeat("0", len(change.Tree))
+		}
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", file.Mode, file.Blob, file.Path)
+	}
+	if _, err := inIndex(entries.String(), "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	change.Tree, err = inIndex("", "write-tree", "--missing-ok")
+	return err
+}
+
+func (c *Checkout) changed(ctx context.Context, from, to string) (files []File, err error) {
+	fields, err := c.git.List(ctx, git.Command{Args: []string{"diff-tree", "-r", "-z", from, to}, Remote: c.remote})
+	for ; len(fields) >= 2; fields = fields[2:] {
+		// :old-mode new-mode old-blob new-blob status
+		raw := strings.Fields(fields[0][1:])
+		file := File{Path: fields[1], Mode: raw[1], Blob: raw[3], created: raw[4] == "A"}
+		if raw[4] == "D" {
+			file.Mode, file.Blob = raw[0], ""
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
+
+// Blob returns a stored file's content.
+func (c *Checkout) Blob(ctx context.Context, id string) (string, error) {
+	return c.run(ctx, "cat-file", "blob", id)
+}
+
+// A Commit is a change about to be put on a branch.
+type Commit struct {
+	*Change
+	Message string
+	// Tip is where the branch is now, or "" for a new branch.
+	Branch, Tip string
+}
+
+// Parents lists the branch's tip, so that the branch only moves forward, and
+// the commit that the change was made on.
+func (c Commit) Parents() []string {
+	if c.Tip == "" || c.Tip == c.Parent {
+		return []string{c.Parent}
+	}
+	return []string{c.Tip, c.Parent}
+}
+
+// Commit stores a commit under a person's name and address, and returns its id.
+func (c *Checkout) Commit(ctx context.Context, commit Commit, name, email string) (string, error) {
+	args := []string{"commit-tree", commit.Tree}
+	for _, parent := range commit.Parents() {
+		args = append(args, "-p", parent)
+	}
+	id, err := c.git.Run(ctx, git.Command{Args: args, Stdin: strings.NewReader(commit.Message), Config: []string{"user.name=" + name, "user.email=" + email}})
+	return strings.TrimSpace(string(id)), err
+}

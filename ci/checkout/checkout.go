@@ -1,0 +1,173 @@
+// Package checkout is the git side of a forge job: it puts the right commit in
+// a folder, turns what changed there into a commit, and pushes that.
+//
+// Names of branches travel only as arguments, inside full ref names. A full
+// clone stays full, and nothing is ever force-pushed.
+package checkout
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/git"
+)
+
+// maxDiff bounds the memory that one diff takes.
+const maxDiff = 64 << 20
+
+// A Checkout is a work tree and the remote that it belongs to.
+type Checkout struct {
+	// Dir is the top of the work tree.
+	Dir string
+
+	repo    *git.Repo
+	git     *git.Git
+	remote  *git.Remote
+	scratch string
+	// fresh says that Open made the repository.
+	fresh bool
+	// configs holds the files that HideCredentials changed, as they were.
+	configs map[string][]byte
+}
+
+// Open uses the repository that holds dir. If dir is "" or in none, it makes an
+// empty one, which [Checkout.Close] removes.
+func Open(dir string, environ env.List, remote git.Remote) (c *Checkout, err error) {
+	c = &Checkout{remote: &remote, configs: map[string][]byte{}}
+	if c.scratch, err = os.MkdirTemp("", "blitz-job-"); err != nil {
+		return nil, err
+	}
+	if dir != "" {
+		c.repo, _ = git.Find(dir)
+	}
+	if c.fresh = c.repo == nil; c.fresh {
+		dir = filepath.Join(c.scratch, "checkout")
+		if err = os.Mkdir(dir, 0o777); err == nil {
+			c.repo, err = git.Init(dir)
+		}
+	}
+	if err == nil {
+		c.Dir = c.repo.WorkTree
+		c.git, err = git.Open(c.repo, environ)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(c.scratch))
+	}
+	return c, nil
+}
+
+// Close gives the checkout its credentials back, for the pipeline's later steps.
+func (c *Checkout) Close() error {
+	c.git.Close()
+	var err error
+	for path, content := range c.configs {
+		err = errors.Join(err, os.WriteFile(path, content, 0o600))
+	}
+	return errors.Join(err, os.RemoveAll(c.scratch))
+}
+
+// Fetch gets a branch and any further refs or commits, and returns the branch's tip.
+func (c *Checkout) Fetch(ctx context.Context, branch string, more ...string) (string, error) {
+	args := []string{"fetch", "--quiet", "--no-tags"}
+	if _, err := os.Stat(filepath.Join(c.repo.CommonDir, "shallow")); err == nil {
+		// A smaller depth than the clone has would take history away from it.
+		depth, _ := c.git.Output(ctx, "rev-list", "--count", "HEAD")
+		args = append(args, "--depth="+cmp.Or(depth, "1"))
+	} else if c.fresh {
+		args = append(args, "--depth=1")
+	}
+	args = append(args, "--", "origin", "refs/heads/"+branch)
+	for _, name := range more {
+		if name != "" {
+			args = append(args, name)
+		}
+	}
+	// Keeping the pack as it came spares a file for each object.
+	if _, err := c.git.Run(ctx, git.Command{Args: args, Remote: c.remote, Config: []string{"fetch.unpackLimit=1"}}); err != nil {
+		return "", err
+	}
+	fetched, err := os.ReadFile(filepath.Join(c.repo.GitDir, "FETCH_HEAD"))
+	tip, _, _ := strings.Cut(string(fetched), "\t")
+	return tip, err
+}
+
+// Switch checks out a commit. If the work tree is at it already, what earlier
+// steps changed there stays.
+func (c *Checkout) Switch(ctx context.Context, commit string) error {
+	if c.repo.Head == commit {
+		return nil
+	}
+	_, err := c.run(ctx, "checkout", "--force", "--detach", commit, "--")
+	return err
+}
+
+// Files shows the files of a commit, until ctx ends.
+func (c *Checkout) Files(ctx context.Context, commit string) (fs.FS, error) {
+	return c.git.TreeFS(ctx, commit, c.remote)
+}
+
+// Message returns a commit's message.
+func (c *Checkout) Message(ctx context.Context, commit string) (string, error) {
+	object, err := c.run(ctx, "cat-file", "commit", commit)
+	_, message, _ := strings.Cut(object, "\n\n")
+	return message, err
+}
+
+// Diff returns the change between two commits as a forge shows it. It obeys the
+// work tree's attributes, so take it before switching to a stranger's commit.
+func (c *Checkout) Diff(ctx context.Context, from, to string) (string, error) {
+	return c.diff(ctx, "--find-renames", from, to)
+}
+
+func (c *Checkout) diff(ctx context.Context, args ...string) (string, error) {
+	var out boundedBuffer
+	command := git.Command{Args: append([]string{"diff-tree", "--patch"}, args...), Stdout: &out, Remote: c.remote, Env: []string{"GIT_LITERAL_PATHSPECS=1"}}
+	_, err := c.git.Run(ctx, command)
+	if out.full {
+		return "", fmt.Errorf("the diff is over %d MiB; split the change", maxDiff>>20)
+	}
+	return out.data.String(), err
+}
+
+// Tip returns the commit that a branch of the remote is at, or "" if there is no such branch.
+func (c *Checkout) Tip(ctx context.Context, branch string) (string, error) {
+	listed, err := c.run(ctx, "ls-remote", "--heads", "origin", "refs/heads/"+branch)
+	for line := range strings.SplitSeq(listed, "\n") {
+		if id, name, _ := strings.Cut(line, "\t"); name == "refs/heads/"+branch {
+			return id, err
+		}
+	}
+	return "", err
+}
+
+// Push moves a branch of the remote forward to a commit, or makes it.
+func (c *Checkout) Push(ctx context.Context, commit, branch string) error {
+	_, err := c.run(ctx, "push", "--quiet", "origin", commit+":refs/heads/"+branch)
+	return err
+}
+
+// run gives every command the remote, since a partial clone may lack any blob.
+func (c *Checkout) run(ctx context.Context, args ...string) (string, error) {
+	out, err := c.git.Run(ctx, git.Command{Args: args, Remote: c.remote})
+	return string(out), err
+}
+
+type boundedBuffer struct {
+	data bytes.Buffer
+	full bool
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.full = b.data.Len()+len(p) > maxDiff; b.full {
+		return 0, bytes.ErrTooLarge
+	}
+	return b.data.Write(p)
+}

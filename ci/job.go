@@ -1,0 +1,162 @@
+package ci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/blitz-runner/blitz/ci/checkout"
+	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// publishTime is how long publishing may take, after the job's own time.
+const publishTime = 5 * time.Minute
+
+// A Job is one event to handle.
+type Job struct {
+	Forge Forge
+	Event Event
+	// Options.Runner must have Env. Its Dir is the pipeline's checkout of the
+	// repository, or "" if there is none.
+	Options
+	// Artifacts is a folder for the files that outlast the job.
+	Artifacts string
+	// Progress receives the session's events.
+	Progress streamio.Sink
+}
+
+// An Outcome is how a job ended. Its text is masked.
+type Outcome struct {
+	// Skipped is why the job did not run. That is no failure.
+	Skipped string
+	// Err is why the job failed. It may be a [*streamio.Failure].
+	Err error
+	// Result is nil if the agent never ran.
+	Result     *streamio.Result
+	Transcript string
+	Findings   []review.Finding
+	Published
+	// Summary is the final comment, in Markdown.
+	Summary string
+}
+
+// Status is "skipped" or the status of a result line.
+func (o *Outcome) Status() string {
+	if o.Skipped != "" {
+		return "skipped"
+	}
+	return string(streamio.NewResult(o.Err).Status)
+}
+
+// A skip ends a job that has nothing to do.
+type skip string
+
+func (s skip) Error() string { return string(s) }
+
+func skipf(format string, args ...any) error { return skip(fmt.Sprintf(format, args...)) }
+
+// job is a [Job] and what its stages have found.
+type job struct {
+	Job
+	Outcome
+	site     Site
+	masker   *secret.Masker
+	deadline time.Time
+
+	task     task
+	outsider bool
+
+	thread   *Thread
+	comments []Comment
+	failures string
+	status   *statusComment
+
+	checkout *checkout.Checkout
+	// commit is what the agent works on, and branch is where a change to it belongs.
+	commit, branch string
+	diff           review.Diff
+	snapshot       string
+	baseline       *streamio.Verification
+
+	inbox       review.Inbox
+	description description
+	// notes are the sentences that the final comment owes its readers.
+	notes []string
+}
+
+// Run does a job. Once someone who may ask has asked, the thread hears how it
+// ended, whatever went wrong.
+func Run(ctx context.Context, given Job) *Outcome {
+	j := &job{Job: given, site: given.Forge.Site(), deadline: time.Now().Add(given.Runner.Timeout)}
+	j.Runner.Secrets = append(j.site.Secrets(), j.Runner.Secrets...)
+	j.masker = secret.NewMasker(j.Runner.Env, j.Runner.Secrets)
+
+	err := j.start(ctx)
+	if reason, ok := errors.AsType[skip](err); ok {
+		j.Skipped, err = string(reason), nil
+	} else if err == nil {
+		err = j.run(ctx)
+	}
+
+	// A cancelled job still says so, and keeps its work.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTime)
+	defer cancel()
+	if j.Result != nil {
+		err = errors.Join(err, j.publish(ctx))
+	}
+	if j.checkout != nil {
+		err = errors.Join(err, j.checkout.Close())
+	}
+	if j.Skipped == "" {
+		j.Summary = j.masker.Mask(j.summary(err))
+		err = errors.Join(err, j.status.finish(ctx, j.Summary, err == nil))
+	}
+	if err != nil {
+		failed := streamio.NewResult(err)
+		j.Err = &streamio.Failure{Status: failed.Status, Code: failed.ExitCode, Err: errors.New(j.masker.Mask(failed.Error))}
+	}
+	return &j.Outcome
+}
+
+// start is everything that comes before any spend.
+func (j *job) start(ctx context.Context) (err error) {
+	if j.task, err = trigger(j.Event, j.Options); err != nil {
+		return err
+	}
+	unusable := runner.Check(j.Runner)
+	if unusable != nil && j.Event.Keyless != "" {
+		return skipf("%s, so there is no model to use", j.Event.Keyless)
+	}
+	late := streamio.Fail(streamio.Timeout, "the job's %s ran out before the agent could start; raise the timeout", j.Runner.Timeout)
+	timed, cancel := context.WithDeadlineCause(ctx, j.deadline, late)
+	defer cancel()
+	if err = j.authorize(timed); err == nil {
+		err = j.gather(timed)
+	}
+	if err == nil {
+		err = unusable
+	}
+	if err == nil {
+		err = j.prepare(timed)
+	}
+	if err != nil && timed.Err() != nil {
+		return context.Cause(timed)
+	}
+	return err
+}
+
+func (j *job) note(format string, args ...any) {
+	j.notes = append(j.notes, fmt.Sprintf(format, args...))
+}
+
+// pull is the job's pull request, or nil.
+func (j *job) pull() *Pull {
+	if j.thread == nil {
+		return nil
+	}
+	return j.thread.Pull
+}

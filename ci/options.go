@@ -1,0 +1,151 @@
+package ci
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// Options are what the pipeline's author chose.
+type Options struct {
+	Phrase, Label, Assignee string
+	// Prompt, if set, is the task on any event.
+	Prompt string
+	// Users may ask without write access, and get read-only answers; "*" is
+	// everyone. Bots are the only bots that may ask.
+	Users, Bots []string
+	// ForkReviews lets anyone have a review, MaxReviews times a pull request.
+	ForkReviews bool
+	MaxReviews  int
+	Setup       string
+	// Branch receives the changes that belong to no issue or pull request.
+	Branch string
+	Policy
+	// Runner holds the model, the limits and the rules.
+	Runner runner.Config
+}
+
+// Policy says what may be published, and how.
+type Policy struct {
+	// AllowPaths are patterns of the pipeline and settings files that may change.
+	AllowPaths    []string
+	MaxPatchBytes int
+	Sign, DryRun  bool
+}
+
+// ReadOptions reads each option from the variable with its name in capitals,
+// after prefix: max-cost-usd from INPUT_MAX_COST_USD, say.
+func ReadOptions(environ env.List, prefix string) (Options, error) {
+	r := optionReader{environ: environ, prefix: prefix}
+	o := Options{
+		Phrase: cmp.Or(r.text("trigger-phrase"), "@blitz"), Label: cmp.Or(r.text("label"), "blitz"),
+		Assignee: strings.TrimPrefix(r.text("assignee"), "@"), Prompt: r.text("prompt"),
+		Users: r.words("allowed-users"), Bots: r.words("allowed-bots"),
+		ForkReviews: r.flag("fork-reviews"), MaxReviews: r.count("max-reviews", 3),
+		Setup: r.script("setup"), Branch: r.text("branch"),
+		Policy: Policy{
+			AllowPaths: r.lines("allow-paths"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
+			Sign: r.flag("signed-commits"), DryRun: r.flag("dry-run"),
+		},
+		Runner: runner.Config{
+			Model: r.text("model"), FallbackModel: r.text("fallback-model"), Effort: r.text("effort"), PriceAs: r.text("price-as"),
+			AppendSystemPrompt: r.text("instructions"), JSONSchema: r.text("json-schema"), TrustProject: r.flag("trust-project"),
+			MaxCostUSD: r.dollars("max-cost-usd", 2), Timeout: r.duration("timeout", 20*time.Minute), MaxTurns: r.count("max-turns", 0),
+			Allow: r.lines("allow"), Deny: r.lines("deny"), AllowHosts: r.words("allow-hosts"), PassEnv: r.words("pass-env"),
+		},
+	}
+	if verify := r.script("verify"); verify != "" {
+		o.Runner.Verify = []string{verify}
+	}
+	for _, pattern := range o.AllowPaths {
+		r.expect(doublestar.ValidatePattern(pattern), "allow-paths", "one pattern a line, such as .github/workflows/*.yml")
+	}
+	return o, r.err
+}
+
+// optionReader gathers its errors, so that one run reports them all.
+type optionReader struct {
+	environ env.List
+	prefix  string
+	err     error
+}
+
+func (r *optionReader) variable(name string) string {
+	return r.prefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+func (r *optionReader) text(name string) string {
+	value := strings.TrimPrefix(r.environ.Get(r.variable(name)), "\ufeff")
+	return strings.TrimSpace(strings.ReplaceAll(value, "\r\n", "\n"))
+}
+
+func (r *optionReader) expect(ok bool, name, form string) {
+	if !ok {
+		r.err = errors.Join(r.err, streamio.Fail(streamio.UsageError, "%s (%s) is %q; give %s", name, r.variable(name), r.text(name), form))
+	}
+}
+
+// script makes several lines stop at the first that fails, as a pipeline's do.
+func (r *optionReader) script(name string) string {
+	if text := r.text(name); !strings.Contains(text, "\n") {
+		return text
+	}
+	return "set -e\n" + r.text(name)
+}
+
+func (r *optionReader) lines(name string) (lines []string) {
+	for line := range strings.Lines(r.text(name)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (r *optionReader) words(name string) []string {
+	return strings.FieldsFunc(r.text(name), func(c rune) bool { return c == ',' || c == '@' || unicode.IsSpace(c) })
+}
+
+func (r *optionReader) flag(name string) bool {
+	on, err := strconv.ParseBool(cmp.Or(strings.ToLower(r.text(name)), "false"))
+	r.expect(err == nil, name, "true or false")
+	return on
+}
+
+func (r *optionReader) count(name string, fallback int) int {
+	if r.text(name) == "" {
+		return fallback
+	}
+	n, err := strconv.Atoi(r.text(name))
+	r.expect(err == nil && n > 0, name, "a whole number above 0")
+	return n
+}
+
+func (r *optionReader) dollars(name string, fallback float64) float64 {
+	if r.text(name) == "" {
+		return fallback
+	}
+	usd, err := strconv.ParseFloat(strings.TrimPrefix(r.text(name), "$"), 64)
+	r.expect(err == nil && usd > 0 && !math.IsInf(usd, 0), name, "an amount above 0, such as 2.50")
+	return usd
+}
+
+func (r *optionReader) duration(name string, fallback time.Duration) time.Duration {
+	if r.text(name) == "" {
+		return fallback
+	}
+	var d streamio.Duration
+	err := d.UnmarshalText([]byte(r.text(name)))
+	r.expect(err == nil && d > 0, name, "a length of time, such as 20m")
+	return time.Duration(d)
+}

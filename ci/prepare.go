@@ -1,0 +1,119 @@
+package ci
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/blitz-runner/blitz/ci/checkout"
+	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/runner"
+)
+
+// prepare checks out the commit, announces the job, and runs setup and the baseline.
+func (j *job) prepare(ctx context.Context) error {
+	if _, signs := j.Forge.(Signer); j.Sign && !signs {
+		return errNoSigner
+	}
+	base, err := j.checkOut(ctx)
+	if err != nil {
+		return err
+	}
+	// The files are read during the turn, which has a clock of its own.
+	if j.Runner.Project, err = j.checkout.Files(context.WithoutCancel(ctx), base); err != nil {
+		return err
+	}
+	// This also shows, before any spend, that the token can post.
+	if err := j.status.start(ctx); err != nil || j.task.mode != working {
+		return err
+	}
+	if err := j.setUp(ctx); err != nil {
+		return err
+	}
+	for _, command := range j.Runner.Verify {
+		baseline, err := runner.RunCommand(ctx, j.Runner, command)
+		if err != nil {
+			return fmt.Errorf("verify could not run: %w", err)
+		}
+		j.baseline = &baseline
+	}
+	j.snapshot, err = j.checkout.Snapshot(ctx)
+	return err
+}
+
+// checkOut returns the base branch's commit, which instructions and settings come from.
+func (j *job) checkOut(ctx context.Context) (base string, err error) {
+	dir := j.Runner.Dir
+	if j.foreign() {
+		// The pipeline's later steps must not find a stranger's code in their checkout.
+		dir = ""
+	}
+	if j.checkout, err = checkout.Open(dir, j.Runner.Env, j.site.Remote()); err != nil {
+		return "", err
+	}
+	if j.Runner.Dir != "" && j.Runner.Dir != j.checkout.Dir && dir == "" {
+		j.Runner.BlockedPaths = append(j.Runner.BlockedPaths, j.Runner.Dir+"/.git")
+	}
+	j.Runner.Dir = j.checkout.Dir
+	credentials, err := j.checkout.HideCredentials(ctx)
+	if err != nil {
+		return "", err
+	}
+	j.Runner.BlockedPaths = append(j.Runner.BlockedPaths, credentials.Files...)
+	j.Runner.Secrets = append(j.Runner.Secrets, credentials.Secrets...)
+	for _, value := range credentials.Secrets {
+		j.masker.Add("git credential", value)
+	}
+
+	if base, err = j.fetch(ctx); err != nil {
+		return "", err
+	}
+	if j.Event.Pushed && !j.foreign() {
+		message, err := j.checkout.Message(ctx, j.commit)
+		if err != nil {
+			return "", err
+		}
+		if strings.Contains(message, "\n"+trailer+j.branch+"\n") {
+			return "", skip("Blitz made the commit itself")
+		}
+	}
+	return base, j.checkout.Switch(ctx, j.commit)
+}
+
+func (j *job) fetch(ctx context.Context) (base string, err error) {
+	pull := j.pull()
+	if pull == nil {
+		base, err = j.checkout.Fetch(ctx, j.branch, j.commit)
+		j.commit = cmp.Or(j.commit, base)
+		return base, err
+	}
+	if base, err = j.checkout.Fetch(ctx, pull.BaseBranch, pull.Ref, pull.Head, pull.MergeBase); err != nil {
+		return "", err
+	}
+	text, err := j.checkout.Diff(ctx, pull.MergeBase, pull.Head)
+	j.diff = review.ParseDiff(text)
+	return base, err
+}
+
+// setUp runs the setup command with the network. It has no keys, but a fork's
+// install scripts could still use the network, so those never get it.
+func (j *job) setUp(ctx context.Context) error {
+	if j.Setup == "" {
+		return nil
+	}
+	if j.foreign() {
+		j.note("`setup` did not run, since the code is from a fork.")
+		return nil
+	}
+	online := j.Runner
+	online.AllowNetwork, online.AllowHosts = true, nil
+	ran, err := runner.RunCommand(ctx, online, j.Setup)
+	if err == nil && ran.ExitCode != 0 {
+		err = fmt.Errorf("exit code %d\n%s", ran.ExitCode, ran.Output)
+	}
+	if err != nil {
+		return fmt.Errorf("setup failed: %w", err)
+	}
+	return nil
+}

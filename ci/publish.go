@@ -1,0 +1,69 @@
+package ci
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// publish posts the review and delivers the change that the turn left.
+func (j *job) publish(ctx context.Context) error {
+	var err error
+	if report := j.inbox.Report(); report != nil {
+		err = j.publishReview(ctx, report)
+	} else if j.task.mode == reviewing && !j.Result.IsError {
+		err = errors.New("the agent gave no verdict, so the change was not reviewed")
+	}
+	if j.task.mode == working {
+		err = errors.Join(err, j.publishChange(ctx))
+	}
+	return err
+}
+
+// publishChange chooses where the change goes. Only finished work reaches a branch that exists.
+func (j *job) publishChange(ctx context.Context) error {
+	change, err := j.checkout.Change(ctx, j.commit, j.snapshot)
+	if err != nil || change == nil {
+		return err
+	}
+	for _, path := range change.Left {
+		j.note("%s was left out, since it was untracked before the agent started.", markup.Code(path))
+	}
+	d := Delivery{Change: change, Base: j.branch, Title: j.description.title, Body: cmp.Or(j.description.body, j.Result.Result)}
+	name := cmp.Or(j.Options.Branch, "blitz/changes")
+	if t := j.thread; t != nil {
+		name = fmt.Sprintf("blitz/%d", t.Number)
+		if t.Pull == nil {
+			d.Title, d.Closes = cmp.Or(d.Title, markup.Visible(t.Title)), t.Number
+		}
+	}
+	switch j.Result.Status {
+	case streamio.Success:
+	case streamio.VerifyFailed:
+		d.Unfinished = "it fails `verify`"
+	case streamio.MaxCost, streamio.Timeout, streamio.MaxTurns:
+		d.Unfinished = fmt.Sprintf("the agent was stopped by its limit (`%s`)", j.Result.Status)
+	default:
+		d.PatchOnly = true
+	}
+	switch {
+	case j.foreign():
+		d.PatchOnly = true
+		j.note("Blitz cannot push to a fork, so the change is offered as a patch.")
+	case j.pull() != nil && d.Unfinished == "":
+		d.Branch = j.branch
+	case j.thread == nil && d.Unfinished == "":
+		d.Branch = name
+	default:
+		d.Branch = name + "-" + strings.ToLower(rand.Text()[:6])
+	}
+	publisher := Publisher{Forge: j.Forge, Checkout: j.checkout, Masker: j.masker, Policy: j.Policy, Artifacts: j.Artifacts}
+	j.Published, err = publisher.Publish(ctx, d)
+	return err
+}

@@ -1,0 +1,226 @@
+package ci
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/blitz-runner/blitz/ci/checkout"
+	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/rest"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const (
+	// trailer starts the line that ends each of Blitz's commit messages. The branch follows.
+	trailer = "Blitz-Branch: "
+	// guarded are the files that decide what pipelines and Blitz itself may do.
+	guarded = "{.github/{workflows,actions}/**,.gitlab/ci/**,**/{*.gitlab-ci.yml,jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github}"
+)
+
+var errNoSigner = errors.New("signed-commits works only on GitHub")
+
+// A Publisher checks a change and puts it on the forge. It needs no event.
+type Publisher struct {
+	Forge    Forge
+	Checkout *checkout.Checkout
+	// Masker knows the secrets that a change must not hold, the forge's among them.
+	Masker *secret.Masker
+	Policy
+	// Artifacts is the folder that the patch is saved in.
+	Artifacts string
+}
+
+// A Delivery is a change and where it should go.
+type Delivery struct {
+	Change *checkout.Change
+	// Branch gets the commit. If it is Base, it must still be at the change's
+	// parent. Otherwise it is proposed for Base, and if Blitz made it earlier,
+	// the change replaces what it holds.
+	Branch, Base string
+	// Title and Body may be a model's text.
+	Title, Body string
+	// Closes is the issue that merging closes, or 0.
+	Closes int
+	// Unfinished, if set, makes a draft. It completes "This is a draft because".
+	Unfinished string
+	// PatchOnly stops after the checks.
+	PatchOnly bool
+}
+
+// Published says how far a change got.
+type Published struct {
+	Files []string
+	// Patch is the saved file. PatchText is its content, if the checks passed.
+	Patch, PatchText string
+	// Branch is set once the commit is pushed, and PullURL once it is proposed.
+	Branch, PullURL string
+	// Notes are sentences in Markdown for whoever asked.
+	Notes []string
+}
+
+// Publish saves the patch before anything else, so that no failure loses the work.
+func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err error) {
+	for _, file := range d.Change.Files {
+		done.Files = append(done.Files, p.Masker.Mask(file.Path))
+	}
+	if done.Patch, err = p.savePatch(d.Change); err != nil {
+		return done, err
+	}
+	if err := p.check(d.Change); err != nil {
+		return done, err
+	}
+	if done.PatchText = d.Change.Patch; d.PatchOnly || p.DryRun {
+		return done, nil
+	}
+	site := p.Forge.Site()
+	d.Title = markup.Cut(strings.Join(strings.Fields(p.Masker.Mask(d.Title)), " "), 200)
+	d.Title, d.Body = markup.Unmentioned(cmp.Or(d.Title, "Apply changes from Blitz")), markup.Cut(p.Masker.Mask(d.Body), maxBody)
+	if err := p.push(ctx, d); err != nil {
+		return done, fmt.Errorf("the change was not pushed: %w", err)
+	}
+	done.Branch = d.Branch
+	if site.NoCI != "" {
+		done.Notes = append(done.Notes, site.NoCI)
+	}
+	if d.Branch == d.Base {
+		return done, nil
+	}
+	proposal := Proposal{Branch: d.Branch, Base: d.Base, Title: d.Title, Body: d.description(site), Draft: d.Unfinished != ""}
+	// Propose looks for the branch's pull request first, so it is safe to repeat.
+	err = untilSure(func(bool) (err error) {
+		done.PullURL, err = p.Forge.Propose(ctx, proposal)
+		return err
+	})
+	if err != nil {
+		done.Notes = append(done.Notes, fmt.Sprintf("[Open the %s yourself](%s).", site.PullNoun, site.CompareURL(d.Base, d.Branch)))
+	}
+	if errors.Is(err, ErrRefused) {
+		done.Notes, err = append(done.Notes, "Blitz could not, as "+markup.Line(err.Error(), 600)+"."), nil
+	}
+	return done, err
+}
+
+// savePatch masks the patch. Masks cannot reach into a binary hunk, so a change
+// that holds a secret is saved without those.
+func (p Publisher) savePatch(change *checkout.Change) (string, error) {
+	patch := change.Patch
+	if p.holdsSecret(change) {
+		files := strings.SplitAfter(patch, "\ndiff --git ")
+		patch = strings.Join(slices.DeleteFunc(files, func(file string) bool { return strings.Contains(file, "\nGIT binary patch\n") }), "")
+	}
+	path := filepath.Join(p.Artifacts, "blitz.patch")
+	if err := errors.Join(os.MkdirAll(p.Artifacts, 0o755), os.WriteFile(path, []byte(p.Masker.Mask(patch)), 0o644)); err != nil {
+		return "", fmt.Errorf("save the patch: %w", err)
+	}
+	return path, nil
+}
+
+func (p Publisher) holdsSecret(change *checkout.Change) bool {
+	text := change.Added
+	for _, file := range change.Files {
+		text += "\n" + file.Path
+	}
+	return p.Masker.Mask(text) != text
+}
+
+func (p Publisher) check(change *checkout.Change) error {
+	if p.holdsSecret(change) {
+		return streamio.Fail(streamio.Blocked, "the change holds a secret, so it was not published")
+	}
+	if size := len(change.Patch); size > p.MaxPatchBytes {
+		return streamio.Fail(streamio.Blocked, "the patch has %d bytes and max-patch-bytes is %d, so it was not published", size, p.MaxPatchBytes)
+	}
+	for _, file := range change.Files {
+		allows := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, file.Path) }
+		if doublestar.MatchUnvalidated(guarded, strings.ToLower(file.Path)) && !slices.ContainsFunc(p.AllowPaths, allows) {
+			return streamio.Fail(streamio.Blocked, "%s controls pipelines or Blitz, so the change was not published; allow-paths can permit it", file.Path)
+		}
+	}
+	return nil
+}
+
+// push only ever moves a branch forward, from the commit that it expects there.
+func (p Publisher) push(ctx context.Context, d Delivery) error {
+	tip, err := p.Checkout.Tip(ctx, d.Branch)
+	switch {
+	case err != nil:
+		return err
+	case d.Branch == d.Base && tip != d.Change.Parent:
+		return fmt.Errorf("%s moved while Blitz worked; ask again, or apply the patch", d.Branch)
+	case d.Branch != d.Base && tip != "":
+		if err := p.mayReplace(ctx, d, tip); err != nil {
+			return err
+		}
+	}
+	message := d.Title + "\n\n"
+	if d.Body != "" {
+		message += markup.Unmentioned(strings.TrimSpace(d.Body)) + "\n\n"
+	}
+	if d.Branch != d.Base {
+		message += proposedFor + d.Base + "\n"
+	}
+	commit := checkout.Commit{Change: d.Change, Branch: d.Branch, Tip: tip, Message: strings.ReplaceAll(message, "\x00", "") + trailer + d.Branch + "\n"}
+	if p.Sign {
+		if signer, ok := p.Forge.(Signer); ok {
+			return signer.Sign(ctx, p.Checkout, commit)
+		}
+		return errNoSigner
+	}
+	site := p.Forge.Site()
+	id, err := p.Checkout.Commit(ctx, commit, site.Committer, site.Email)
+	if err != nil {
+		return err
+	}
+	return p.Checkout.Push(ctx, id, d.Branch)
+}
+
+// proposedFor starts the trailer of a commit that a later run may replace.
+const proposedFor = "Blitz-Base: "
+
+// mayReplace protects what people have added to a branch of Blitz's.
+func (p Publisher) mayReplace(ctx context.Context, d Delivery, tip string) error {
+	if _, err := p.Checkout.Fetch(ctx, d.Branch, tip); err != nil {
+		return err
+	}
+	message, err := p.Checkout.Message(ctx, tip)
+	if err == nil && (d.Unfinished != "" || !strings.Contains(message, "\n"+proposedFor+d.Base+"\n"+trailer+d.Branch+"\n")) {
+		err = fmt.Errorf("%s holds other work that this change would replace; merge or delete it, or choose another branch", d.Branch)
+	}
+	return err
+}
+
+func (d Delivery) description(site Site) string {
+	text := writeMarker(nil)
+	if d.Unfinished != "" {
+		text += "**This is a draft because " + d.Unfinished + ".**\n\n"
+	}
+	text += markup.Inert(d.Body)
+	if d.Closes != 0 {
+		text += fmt.Sprintf("\n\nCloses #%d", d.Closes)
+	}
+	if site.RunURL != "" {
+		text += "\n\nMade by Blitz in [this run](" + site.RunURL + ")."
+	}
+	return text
+}
+
+// untilSure repeats an attempt that may or may not have worked. When again is
+// true, the attempt must first look for what the earlier one made.
+func untilSure(attempt func(again bool) error) error {
+	err := attempt(false)
+	for range 2 {
+		if errors.Is(err, rest.ErrUnsure) {
+			err = attempt(true)
+		}
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package ci
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// run gives the agent its one turn, and returns the error that the turn ended with.
+func (j *job) run(ctx context.Context) error {
+	prompt := j.prompt()
+	config, err := j.config()
+	if err != nil {
+		return err
+	}
+	session, err := runner.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	session.Send(&streamio.User{Text: prompt, Literal: true})
+	session.CloseInput()
+	session.Run(streamio.SinkFunc(func(event streamio.Event) error {
+		switch e := event.(type) {
+		case *streamio.Tasks:
+			if e.Agent == "" {
+				j.status.show(e.Tasks)
+			}
+		case *streamio.Result:
+			if j.Result == nil {
+				j.Result = e
+			}
+		}
+		return j.Progress.Send(event)
+	}))
+	j.Transcript = session.TranscriptPath()
+	switch r := j.Result; {
+	case r == nil:
+		return errors.New("the session ended without a result")
+	case r.IsError:
+		return &streamio.Failure{Status: r.Status, Code: r.ExitCode, Err: errors.New(r.Error)}
+	}
+	return nil
+}
+
+// config gives the session the rights of the task's mode. Nothing ever asks.
+func (j *job) config() (runner.Config, error) {
+	c := j.Runner
+	c.PermissionMode = "dont-ask"
+	c.Timeout = max(time.Until(j.deadline).Round(time.Second), time.Second)
+	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
+	changes := []string{"write(**)", "delete(**)", "shell(*)"}
+	if j.task.mode == working {
+		c.Allow, c.VerifyOnlyChanges = slices.Concat(changes, c.Allow), true
+		c.Tools = append(c.Tools, j.description.tool())
+	} else {
+		// A trusted project's hooks and servers would run the checked-out code.
+		c.Allow, c.Deny, c.Verify, c.TrustProject = nil, slices.Concat(changes, c.Deny), nil, false
+	}
+	if j.foreign() {
+		c.TrustProject, c.PassEnv, c.AllowHosts = false, nil, nil
+	}
+	if j.pull() != nil {
+		c.Tools = append(c.Tools, j.inbox.Tool())
+	}
+	// A schema is a setting, so its file too comes from the base branch.
+	if name := c.JSONSchema; name != "" && name[0] != '{' && !filepath.IsAbs(name) {
+		schema, err := fs.ReadFile(c.Project, path.Clean(name))
+		if err != nil {
+			return c, streamio.Fail(streamio.UsageError, "json-schema is neither a JSON object nor a file of the base branch: %w", err)
+		}
+		c.JSONSchema = string(schema)
+	}
+	return c, nil
+}
+
+// A description is the agent's proposal for a commit message and a pull request.
+type description struct {
+	mu          sync.Mutex
+	title, body string
+}
+
+func (d *description) tool() tool.Tool {
+	type arguments struct {
+		Title string `json:"title"`
+		Body  string `json:"body"`
+	}
+	const schema = `{"type":"object","required":["title","body"],"properties":{` +
+		`"title":{"type":"string","description":"one short imperative line"},` +
+		`"body":{"type":"string","description":"what changed, why, and how it was verified"}}}`
+	return tool.New("describe_change", "Give the title and body of the commit and the pull request.", schema,
+		func(args arguments) (*tool.Action, error) {
+			return &tool.Action{Detail: args.Title, Run: func(context.Context) (tool.Result, error) {
+				d.mu.Lock()
+				defer d.mu.Unlock()
+				d.title, d.body = args.Title, args.Body
+				return tool.Result{Output: "The description is recorded."}, nil
+			}}, nil
+		})
+}

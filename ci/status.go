@@ -1,0 +1,174 @@
+package ci
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// editInterval keeps a lively task list within the forges' limits on writes.
+const editInterval = 3 * time.Second
+
+// writeMarker returns the hidden line that starts everything Blitz posts. By it
+// Blitz knows its own text, and finds what earlier runs have done.
+func writeMarker(values url.Values) string { return "<!-- blitz " + values.Encode() + " -->\n\n" }
+
+// readMarker returns nil for text that does not start with a marker.
+func readMarker(body string) url.Values {
+	rest, ok := strings.CutPrefix(body, "<!-- blitz ")
+	if !ok {
+		return nil
+	}
+	query, _, _ := strings.Cut(rest, " ")
+	values, _ := url.ParseQuery(query)
+	return values
+}
+
+// A statusComment is the one comment that a job writes and keeps up to date.
+// A nil one, for a job with no thread, does nothing.
+type statusComment struct {
+	// answered says that an earlier run finished this event. reviews counts earlier reviews.
+	answered bool
+	reviews  int
+
+	forge   Forge
+	thread  *Thread
+	masker  *secret.Masker
+	dryRun  bool
+	comment Comment
+	// key tells the comment from others of Blitz: all reviews share one.
+	key, event string
+
+	// latest holds the task list that is waiting to be shown.
+	latest chan []streamio.Task
+	stop   func()
+}
+
+func (j *job) newStatusComment() *statusComment {
+	s := &statusComment{forge: j.Forge, thread: j.thread, masker: j.masker, dryRun: j.DryRun, key: j.Event.ID, event: j.Event.ID}
+	if j.task.mode == reviewing {
+		s.key = "review"
+	} else {
+		s.comment.Discussion = j.Event.Discussion
+	}
+	if j.task.fixed {
+		// Several prompts may run on one event.
+		s.key += "-" + shortHash(j.task.request)
+	}
+	if marker := s.find(j.comments); marker != nil {
+		s.answered = marker.Get("done") == s.event && !j.DryRun
+		s.reviews, _ = strconv.Atoi(marker.Get("runs"))
+	}
+	return s
+}
+
+// find adopts the comment that an earlier attempt or run made, and returns its marker.
+func (s *statusComment) find(comments []Comment) url.Values {
+	for _, c := range comments {
+		if marker := readMarker(c.Body); c.Own && marker.Has("status") && marker.Get("status") == s.key {
+			s.comment = c
+			return marker
+		}
+	}
+	return nil
+}
+
+func (s *statusComment) post(ctx context.Context, text string, done bool) error {
+	marker := url.Values{"status": {s.key}, "runs": {strconv.Itoa(s.reviews)}}
+	if done {
+		marker.Set("done", s.event)
+	}
+	err := untilSure(func(again bool) (err error) {
+		if again {
+			comments, err := s.forge.Comments(ctx, s.thread)
+			if err != nil {
+				return err
+			}
+			s.find(comments)
+		}
+		s.comment.Body = writeMarker(marker) + text
+		id, err := s.forge.Post(ctx, s.thread, s.comment)
+		if err == nil {
+			s.comment.ID = id
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("post the status comment: %w", err)
+	}
+	return nil
+}
+
+// start posts the comment, and from then on shows the task list in it.
+func (s *statusComment) start(ctx context.Context) error {
+	if s == nil || s.dryRun {
+		return nil
+	}
+	s.reviews++
+	if err := s.post(ctx, s.working(nil), false); err != nil {
+		return err
+	}
+	// An edit is never cut off, or it could land after the final one.
+	ctx, stop, stopped := context.WithoutCancel(ctx), make(chan struct{}), make(chan struct{})
+	s.latest, s.stop = make(chan []streamio.Task, 1), func() { close(stop); <-stopped }
+	go func() {
+		defer close(stopped)
+		var pause <-chan time.Time
+		for ready := s.latest; ; {
+			select {
+			case <-stop:
+				return
+			case <-pause:
+				ready = s.latest
+			case tasks := <-ready:
+				_ = s.post(ctx, s.working(tasks), false) // the next edit makes up for a lost one
+				ready, pause = nil, time.After(editInterval)
+			}
+		}
+	}()
+	return nil
+}
+
+// show never waits for the forge: a newer list replaces one that is still waiting.
+func (s *statusComment) show(tasks []streamio.Task) {
+	if s == nil || s.latest == nil {
+		return
+	}
+	select {
+	case <-s.latest:
+	default:
+	}
+	s.latest <- tasks
+}
+
+func (s *statusComment) working(tasks []streamio.Task) string {
+	text := "**Blitz is working on this.** [Follow the run](" + s.forge.Site().RunURL + ").\n\n"
+	for _, task := range tasks[:min(len(tasks), 50)] {
+		box, content := "- [ ] ", markup.Line(s.masker.Mask(task.Content), 200)
+		switch task.Status {
+		case "done":
+			box = "- [x] "
+		case "in_progress":
+			content += " (now)"
+		}
+		text += box + content + "\n"
+	}
+	return text
+}
+
+func (s *statusComment) finish(ctx context.Context, text string, succeeded bool) error {
+	if s == nil || s.dryRun {
+		return nil
+	}
+	if s.stop != nil {
+		s.stop()
+	}
+	return s.post(ctx, text, succeeded)
+}

@@ -1,0 +1,159 @@
+package ci
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// The most of each part of the final comment, which together stay under maxPost.
+const (
+	maxReply       = 24_000
+	maxInlinePatch = 16_000
+	maxListed      = 15
+)
+
+// summary is the final comment. Text is masked before it is cut or escaped,
+// since either could hide a secret from the masker.
+func (j *job) summary(failure error) string {
+	var parts []string
+	add := func(text string) {
+		if text = strings.Trim(text, "\n"); text != "" {
+			parts = append(parts, text)
+		}
+	}
+	add("**" + j.headline(failure) + "**")
+	if failure != nil {
+		add(markup.Fence("", markup.Cut(j.masker.Mask(failure.Error()), 3000)))
+	}
+	add(j.reply())
+	add(list("Findings", j.Findings, func(f review.Finding) string {
+		return fmt.Sprintf("%s: %s %s", f.Severity, Finding{Finding: f}.place(), markup.Line(f.Title, 120))
+	}))
+	add(list("Changed", j.Files, func(path string) string { return markup.Code(markup.Cut(path, 200)) }))
+	add(j.verification())
+	add(j.patchOffer())
+	add(strings.Join(append(j.Notes, j.notes[:min(len(j.notes), maxListed)]...), " "))
+	var footer []string
+	if r := j.Result; r != nil {
+		add(list("Denied", r.Denials, func(d streamio.Denial) string {
+			return markup.Code(markup.Cut(d.Tool+" "+d.Detail, 120)) + ": " + markup.Line(d.Reason, 120)
+		}))
+		cost := "Cost unknown"
+		if r.TotalCostUSD != nil {
+			cost = fmt.Sprintf("Cost $%.4f", *r.TotalCostUSD)
+		}
+		footer = append(footer, cost, (time.Duration(r.DurationMS) * time.Millisecond).Round(time.Second).String())
+	}
+	add(strings.Join(append(footer, "[Run]("+j.site.RunURL+")"), " · "))
+	return strings.Join(parts, "\n\n") + "\n"
+}
+
+func (j *job) headline(failure error) string {
+	text := "Blitz finished."
+	if failure != nil {
+		text = fmt.Sprintf("Blitz did not finish (`%s`).", streamio.NewResult(failure).Status)
+	} else if report := j.inbox.Report(); report != nil {
+		text = fmt.Sprintf("Blitz reviewed %.7s: it %s.", j.commit, strings.ReplaceAll(report.Verdict, "_", " "))
+	}
+	switch {
+	case j.DryRun:
+		text += " This was a dry run, and nothing was published."
+	case j.PullURL != "" && failure != nil:
+		text += fmt.Sprintf(" Its work is in [a draft %s](%s).", j.site.PullNoun, j.PullURL)
+	case j.PullURL != "":
+		text += fmt.Sprintf(" Its change is in [this %s](%s).", j.site.PullNoun, j.PullURL)
+	case j.Published.Branch != "":
+		text += " It pushed to " + markup.Code(j.Published.Branch) + "."
+	case j.task.mode == working && failure == nil && len(j.Files) == 0:
+		text += " It changed nothing."
+	}
+	return text
+}
+
+func (j *job) reply() string {
+	switch report := j.inbox.Report(); {
+	case j.Result == nil:
+		return ""
+	case report != nil && j.task.mode == reviewing:
+		return bounded(j.masker.Mask(report.Summary))
+	case j.Result.StructuredResult != nil:
+		return markup.Fence("json", markup.Cut(string(j.Result.StructuredResult), maxReply/2))
+	}
+	return bounded(j.Result.Result)
+}
+
+// bounded makes text inert within maxReply bytes, however much escaping adds.
+func bounded(text string) string {
+	for limit := maxReply - 100; ; limit /= 2 {
+		inert := markup.Inert(markup.Cut(text, limit))
+		if limit < len(text) {
+			inert += "\n\n(The rest is in the run's log.)"
+		}
+		if len(inert) <= maxReply {
+			return inert
+		}
+	}
+}
+
+func (j *job) verification() string {
+	if j.baseline == nil {
+		if len(j.Files) > 0 {
+			return "No `verify` command checked this change."
+		}
+		return ""
+	}
+	verdict := func(v streamio.Verification) string {
+		if v.ExitCode == 0 {
+			return "passed"
+		}
+		return fmt.Sprintf("failed (exit code %d)", v.ExitCode)
+	}
+	text := markup.Code(markup.Cut(j.masker.Mask(j.baseline.Command), 200)) + " " + verdict(*j.baseline) + " before the agent started"
+	if len(j.Files) == 0 {
+		return text + "."
+	}
+	// After a turn that was cut short, the last run may be older than the last edit.
+	if r := j.Result; len(r.Verified) > 0 && (r.Status == streamio.Success || r.Status == streamio.VerifyFailed) {
+		return text + ", and " + verdict(r.Verified[0]) + " with its change."
+	}
+	return text + ". The change is not verified."
+}
+
+// patchOffer shows a change that reached no branch.
+func (j *job) patchOffer() string {
+	if j.Patch == "" || j.Published.Branch != "" {
+		return ""
+	}
+	patch := j.PatchText
+	if fenced := markup.Fence("diff", patch); patch != "" && len(fenced) <= maxInlinePatch && fitsComment(patch) && strings.Contains(fenced, patch) {
+		return "<details><summary>The patch, for git apply</summary>\n\n" + fenced + "\n</details>"
+	}
+	return "The change is kept in `blitz.patch`, among the run's artifacts."
+}
+
+// fitsComment reports whether a page would give the text back byte for byte.
+func fitsComment(text string) bool {
+	return !strings.ContainsAny(text, "\r\x00\ufffd")
+}
+
+func list[T any](title string, items []T, line func(T) string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	text := title + ":\n"
+	for _, item := range items[:min(len(items), maxListed)] {
+		text += "- " + line(item) + "\n"
+	}
+	if len(items) > maxListed {
+		text += fmt.Sprintf("- and %d more\n", len(items)-maxListed)
+	}
+	return text
+}
+
+func shortHash(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
