@@ -11,7 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/review"
 )
 
-// maxPost is the most bytes that Blitz puts in one comment. GitHub takes 65,536 characters.
+// maxPost is the most bytes that Blitz aims to put in one comment. GitHub takes 65,536 characters.
 const maxPost = 60_000
 
 // A Finding is a masked finding on its way to a forge.

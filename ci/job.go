@@ -29,29 +29,6 @@ type Job struct {
 	Progress streamio.Sink
 }
 
-// An Outcome is how a job ended. Its text is masked.
-type Outcome struct {
-	// Skipped is why the job did not run. That is no failure.
-	Skipped string
-	// Err is why the job failed. It may be a [*streamio.Failure].
-	Err error
-	// Result is nil if the agent never ran.
-	Result     *streamio.Result
-	Transcript string
-	Findings   []review.Finding
-	Published
-	// Summary is the final comment, in Markdown.
-	Summary string
-}
-
-// Status is "skipped" or the status of a result line.
-func (o *Outcome) Status() string {
-	if o.Skipped != "" {
-		return "skipped"
-	}
-	return string(streamio.NewResult(o.Err).Status)
-}
-
 // A skip ends a job that has nothing to do.
 type skip string
 

@@ -149,3 +149,9 @@ func (r *optionReader) duration(name string, fallback time.Duration) time.Durati
 	r.expect(err == nil && d > 0, name, "a length of time, such as 20m")
 	return time.Duration(d)
 }
+
+// BranchFor names the branch of a workflow or job that has not chosen one.
+func BranchFor(pipeline string) string {
+	words := strings.FieldsFunc(strings.ToLower(pipeline), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	return "blitz/" + cmp.Or(strings.Join(words, "-"), "changes")
+}

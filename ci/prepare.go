@@ -44,18 +44,9 @@ func (j *job) prepare(ctx context.Context) error {
 
 // checkOut returns the base branch's commit, which instructions and settings come from.
 func (j *job) checkOut(ctx context.Context) (base string, err error) {
-	dir := j.Runner.Dir
-	if j.foreign() {
-		// The pipeline's later steps must not find a stranger's code in their checkout.
-		dir = ""
-	}
-	if j.checkout, err = checkout.Open(dir, j.Runner.Env, j.site.Remote()); err != nil {
+	if j.checkout, err = checkout.Open(j.Runner.Dir, j.Runner.Env, j.site.Remote()); err != nil {
 		return "", err
 	}
-	if j.Runner.Dir != "" && j.Runner.Dir != j.checkout.Dir && dir == "" {
-		j.Runner.BlockedPaths = append(j.Runner.BlockedPaths, j.Runner.Dir+"/.git")
-	}
-	j.Runner.Dir = j.checkout.Dir
 	credentials, err := j.checkout.HideCredentials(ctx)
 	if err != nil {
 		return "", err
@@ -65,6 +56,13 @@ func (j *job) checkOut(ctx context.Context) (base string, err error) {
 	for _, value := range credentials.Secrets {
 		j.masker.Add("git credential", value)
 	}
+	if j.foreign() {
+		// The pipeline's later steps must not find a stranger's code in their checkout.
+		if err := j.checkout.UseEmpty(); err != nil {
+			return "", err
+		}
+	}
+	j.Runner.Dir = j.checkout.Dir
 
 	if base, err = j.fetch(ctx); err != nil {
 		return "", err

@@ -36,7 +36,7 @@ func (j *job) publishChange(ctx context.Context) error {
 		j.note("%s was left out, since it was untracked before the agent started.", markup.Code(path))
 	}
 	d := Delivery{Change: change, Base: j.branch, Title: j.description.title, Body: cmp.Or(j.description.body, j.Result.Result)}
-	name := cmp.Or(j.Options.Branch, "blitz/changes")
+	name := j.Options.Branch
 	if t := j.thread; t != nil {
 		name = fmt.Sprintf("blitz/%d", t.Number)
 		if t.Pull == nil {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -117,11 +115,7 @@ func (p Publisher) savePatch(change *checkout.Change) (string, error) {
 		files := strings.SplitAfter(patch, "\ndiff --git ")
 		patch = strings.Join(slices.DeleteFunc(files, func(file string) bool { return strings.Contains(file, "\nGIT binary patch\n") }), "")
 	}
-	path := filepath.Join(p.Artifacts, "blitz.patch")
-	if err := errors.Join(os.MkdirAll(p.Artifacts, 0o755), os.WriteFile(path, []byte(p.Masker.Mask(patch)), 0o644)); err != nil {
-		return "", fmt.Errorf("save the patch: %w", err)
-	}
-	return path, nil
+	return SaveArtifact(p.Artifacts, "blitz.patch", p.Masker.Mask(patch))
 }
 
 func (p Publisher) holdsSecret(change *checkout.Change) bool {

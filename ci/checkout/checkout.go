@@ -30,38 +30,62 @@ type Checkout struct {
 
 	repo    *git.Repo
 	git     *git.Git
+	environ env.List
 	remote  *git.Remote
 	scratch string
-	// fresh says that Open made the repository.
+	// fresh says that the repository began empty.
 	fresh bool
 	// configs holds the files that HideCredentials changed, as they were.
 	configs map[string][]byte
 }
 
-// Open uses the repository that holds dir. If dir is "" or in none, it makes an
-// empty one, which [Checkout.Close] removes.
+// Open uses the repository that holds dir. If dir is "" or in none, it starts
+// with an empty one.
 func Open(dir string, environ env.List, remote git.Remote) (c *Checkout, err error) {
-	c = &Checkout{remote: &remote, configs: map[string][]byte{}}
+	c = &Checkout{environ: environ, remote: &remote, configs: map[string][]byte{}}
 	if c.scratch, err = os.MkdirTemp("", "blitz-job-"); err != nil {
 		return nil, err
 	}
-	if dir != "" {
-		c.repo, _ = git.Find(dir)
-	}
-	if c.fresh = c.repo == nil; c.fresh {
-		dir = filepath.Join(c.scratch, "checkout")
-		if err = os.Mkdir(dir, 0o777); err == nil {
-			c.repo, err = git.Init(dir)
-		}
-	}
-	if err == nil {
-		c.Dir = c.repo.WorkTree
-		c.git, err = git.Open(c.repo, environ)
+	if repo, missing := git.Find(dir); dir == "" || missing != nil {
+		err = c.UseEmpty()
+	} else {
+		err = c.use(repo)
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(c.scratch))
 	}
 	return c, nil
+}
+
+// UseEmpty leaves the pipeline's work tree as it is, and goes on in an empty
+// repository, which [Checkout.Close] removes.
+func (c *Checkout) UseEmpty() error {
+	if c.fresh {
+		return nil
+	}
+	c.fresh = true
+	// Beside the scratch files, not above them: the agent may write in its work tree.
+	dir := filepath.Join(c.scratch, "checkout")
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	repo, err := git.Init(dir)
+	if err != nil {
+		return err
+	}
+	return c.use(repo)
+}
+
+func (c *Checkout) use(repo *git.Repo) error {
+	opened, err := git.Open(repo, c.environ)
+	if err != nil {
+		return err
+	}
+	if c.git != nil {
+		c.git.Close()
+	}
+	c.Dir, c.repo, c.git = repo.WorkTree, repo, opened
+	return nil
 }
 
 // Close gives the checkout its credentials back, for the pipeline's later steps.

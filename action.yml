@@ -1,0 +1,183 @@
+name: Blitz
+description: A coding agent that answers, reviews and opens pull requests, under a cost cap.
+branding:
+  icon: zap
+  color: yellow
+
+inputs:
+  anthropic-api-key:
+    description: The key for Anthropic's models.
+  openai-api-key:
+    description: The key for OpenAI's models, or for a compatible gateway.
+  gemini-api-key:
+    description: The key for Gemini.
+  github-token:
+    description: The token that reads, comments and pushes. What the default one pushes starts no CI.
+    default: ${{ github.token }}
+  model:
+    description: PROVIDER/MODEL. By default, that of the first provider with a key.
+  fallback-model:
+    description: The model to use when the first is unavailable.
+  effort:
+    description: How much the model should reason.
+  base-url:
+    description: The address of a gateway for the model's provider.
+  price-as:
+    description: A known model whose prices apply to a gateway's alias.
+  trigger-phrase:
+    description: The word that calls Blitz.
+    default: "@blitz"
+  label:
+    description: The label that hands Blitz an issue, or asks for a review.
+    default: blitz
+  assignee:
+    description: The account whose assignment does the same.
+  prompt:
+    description: A fixed task, run on every event of the workflow in place of the other triggers.
+  instructions:
+    description: Text added to the agent's instructions, such as what a review should look for.
+  allowed-users:
+    description: People without write access who may ask, and get read-only answers. A * is everyone.
+  allowed-bots:
+    description: The bots that may ask.
+  fork-reviews:
+    description: Review the pull requests of people without write access.
+    default: "false"
+  max-reviews:
+    description: How many reviews such a person's pull request gets.
+    default: "3"
+  setup:
+    description: Commands that install dependencies, with the network and without keys. They never run on a fork's code.
+  verify:
+    description: Commands that a change must pass.
+  json-schema:
+    description: A JSON Schema, or its file on the base branch, that the answer must meet.
+  max-cost-usd:
+    description: The most that the run may spend.
+    default: "2"
+  timeout:
+    description: The longest that the run may take.
+    default: 20m
+  max-turns:
+    description: The most model calls that the run may make.
+  allow:
+    description: Further permission rules for work, one a line.
+  deny:
+    description: Permission rules that always deny, one a line.
+  allow-hosts:
+    description: Hosts that the agent's commands may reach.
+  pass-env:
+    description: Variables that commands may see although they look secret.
+  trust-project:
+    description: Apply the base branch's settings that need trust, such as hooks, to work on the repository's own branches.
+    default: "false"
+  allow-paths:
+    description: Patterns of the workflow and settings files that a change may touch, one a line.
+  max-patch-bytes:
+    description: The size of the largest patch that is published.
+    default: "1048576"
+  branch:
+    description: The branch for a prompt's changes, which later runs update. By default, blitz/ and the workflow's name.
+  signed-commits:
+    description: Commit through GitHub's API, which signs.
+    default: "false"
+  dry-run:
+    description: Do the work, but post and push nothing.
+    default: "false"
+
+outputs:
+  status:
+    description: skipped, success, or how the run failed, such as max_cost or verify_failed.
+    value: ${{ steps.blitz.outputs.status }}
+  result:
+    description: The agent's last text.
+    value: ${{ steps.blitz.outputs.result }}
+  structured-result:
+    description: The answer as JSON, with json-schema.
+    value: ${{ steps.blitz.outputs.structured-result }}
+  cost-usd:
+    description: What the run cost.
+    value: ${{ steps.blitz.outputs.cost-usd }}
+  session-id:
+    description: The id of the session.
+    value: ${{ steps.blitz.outputs.session-id }}
+  branch:
+    description: The branch that was pushed to.
+    value: ${{ steps.blitz.outputs.branch }}
+  pull-request-url:
+    description: The pull request that was opened or updated.
+    value: ${{ steps.blitz.outputs.pull-request-url }}
+  transcript:
+    description: The path of the session's transcript.
+    value: ${{ steps.blitz.outputs.transcript }}
+  patch:
+    description: The path of the change as a patch.
+    value: ${{ steps.blitz.outputs.patch }}
+
+# Inputs reach programs only as variables, never as part of a script.
+runs:
+  using: composite
+  steps:
+    - id: release
+      name: Download this release of Blitz
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" download
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+
+    - id: build
+      name: Build Blitz, since this ref has no release
+      if: steps.release.outputs.binary == ''
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" build
+
+    - id: blitz
+      name: Run Blitz
+      shell: bash
+      # With exec, the signal of a cancelled job reaches Blitz, which then reports.
+      run: exec "$BINARY" action
+      env:
+        BINARY: ${{ steps.release.outputs.binary || steps.build.outputs.binary }}
+        INPUT_BUILT_IN_IDENTITY: ${{ inputs.github-token == github.token }}
+        INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        INPUT_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
+        INPUT_GEMINI_API_KEY: ${{ inputs.gemini-api-key }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_FALLBACK_MODEL: ${{ inputs.fallback-model }}
+        INPUT_EFFORT: ${{ inputs.effort }}
+        INPUT_BASE_URL: ${{ inputs.base-url }}
+        INPUT_PRICE_AS: ${{ inputs.price-as }}
+        INPUT_TRIGGER_PHRASE: ${{ inputs.trigger-phrase }}
+        INPUT_LABEL: ${{ inputs.label }}
+        INPUT_ASSIGNEE: ${{ inputs.assignee }}
+        INPUT_PROMPT: ${{ inputs.prompt }}
+        INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
+        INPUT_ALLOWED_USERS: ${{ inputs.allowed-users }}
+        INPUT_ALLOWED_BOTS: ${{ inputs.allowed-bots }}
+        INPUT_FORK_REVIEWS: ${{ inputs.fork-reviews }}
+        INPUT_MAX_REVIEWS: ${{ inputs.max-reviews }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_JSON_SCHEMA: ${{ inputs.json-schema }}
+        INPUT_MAX_COST_USD: ${{ inputs.max-cost-usd }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_MAX_TURNS: ${{ inputs.max-turns }}
+        INPUT_ALLOW: ${{ inputs.allow }}
+        INPUT_DENY: ${{ inputs.deny }}
+        INPUT_ALLOW_HOSTS: ${{ inputs.allow-hosts }}
+        INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        INPUT_TRUST_PROJECT: ${{ inputs.trust-project }}
+        INPUT_ALLOW_PATHS: ${{ inputs.allow-paths }}
+        INPUT_MAX_PATCH_BYTES: ${{ inputs.max-patch-bytes }}
+        INPUT_BRANCH: ${{ inputs.branch }}
+        INPUT_SIGNED_COMMITS: ${{ inputs.signed-commits }}
+        INPUT_DRY_RUN: ${{ inputs.dry-run }}
+
+    - name: Keep a change that reached no branch
+      if: always() && steps.blitz.outputs.patch != '' && steps.blitz.outputs.branch == '' && github.server_url == 'https://github.com'
+      uses: actions/upload-artifact@v4
+      with:
+        name: blitz-patch-${{ steps.blitz.outputs.session-id }}
+        path: ${{ steps.blitz.outputs.patch }}

@@ -1,0 +1,198 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/runner/env"
+)
+
+// payload is the union of the events that Blitz reads. A comment on an issue
+// has a subset of the fields of one on a line.
+type payload struct {
+	Action   string                     `json:"action"`
+	Sender   *github.User               `json:"sender"`
+	Issue    *github.Issue              `json:"issue"`
+	Pull     *github.PullRequest        `json:"pull_request"`
+	Comment  *github.PullRequestComment `json:"comment"`
+	Review   *github.PullRequestReview  `json:"review"`
+	Run      *github.WorkflowRun        `json:"workflow_run"`
+	Label    *github.Label              `json:"label"`
+	Assignee *github.User               `json:"assignee"`
+	Changes  *github.EditChange         `json:"changes"`
+	Deleted  bool                       `json:"deleted"`
+	Home     struct {
+		DefaultBranch string `json:"default_branch"`
+	} `json:"repository"`
+}
+
+func (f *Forge) readEvent(ctx context.Context, environ env.List) (ci.Event, error) {
+	var p payload
+	data, err := os.ReadFile(environ.Get("GITHUB_EVENT_PATH"))
+	if err == nil {
+		// Like go-github itself: goccy would first compile a decoder for hundreds of its types.
+		err = json.Unmarshal(data, &p)
+	}
+	if err != nil {
+		return ci.Event{}, fmt.Errorf("read the workflow's event: %w", err)
+	}
+	name := environ.Get("GITHUB_EVENT_NAME")
+	e := ci.Event{
+		Name: strings.TrimSuffix(name+"."+p.Action, "."), ID: "run-" + environ.Get("GITHUB_RUN_ID"),
+		Commit: environ.Get("GITHUB_SHA"), Branch: p.Home.DefaultBranch, Pushed: name == "push",
+	}
+	if branch, ok := strings.CutPrefix(environ.Get("GITHUB_REF"), "refs/heads/"); ok {
+		e.Branch = branch
+	}
+	if name != "schedule" {
+		e.Actor = user(p.Sender)
+		e.Actor.Login = cmp.Or(e.Actor.Login, environ.Get("GITHUB_ACTOR"))
+	}
+	switch {
+	case p.Deleted || p.Action == "deleted":
+		e.Ignore = "the event is a deletion"
+	case p.Issue != nil || p.Pull != nil:
+		p.readThread(&e)
+		p.readAction(&e, name)
+	case p.Run != nil:
+		err = f.readRun(ctx, &e, p, environ.Get("GITHUB_WORKFLOW"))
+	}
+	if e.Actor.Login == "dependabot[bot]" && name != "workflow_run" {
+		e.Keyless = "GitHub gives Dependabot's runs no Actions secrets"
+	} else if p.Pull != nil && isFork(p.Pull) && name != "pull_request_target" {
+		e.Keyless = "GitHub gives a fork's pull request no secrets"
+	}
+	return e, err
+}
+
+func (p payload) readThread(e *ci.Event) {
+	if issue := p.Issue; issue != nil {
+		e.Number, e.IsPull, e.At = issue.GetNumber(), issue.IsPullRequest(), issue.GetUpdatedAt().Time
+		e.Title, e.Body = issue.GetTitle(), issue.GetBody()
+		if e.IsPull {
+			e.Commit = "" // the event's is the default branch's
+		}
+		return
+	}
+	e.Number, e.IsPull, e.At = p.Pull.GetNumber(), true, p.Pull.GetUpdatedAt().Time
+	e.Title, e.Body, e.Commit = p.Pull.GetTitle(), p.Pull.GetBody(), p.Pull.GetHead().GetSHA()
+	if isFork(p.Pull) {
+		// A review names the commit that its author read, which may be older than the head.
+		e.Commit = cmp.Or(p.Review.GetCommitID(), p.Comment.GetCommitID(), e.Commit)
+	}
+}
+
+func (p payload) readAction(e *ci.Event, name string) {
+	written := slices.Contains([]string{"opened", "created", "submitted", "edited"}, p.Action)
+	switch {
+	case p.Action == "labeled":
+		e.Kind, e.Target = ci.Labeled, p.Label.GetName()
+	case p.Action == "assigned":
+		e.Kind, e.Target = ci.Assigned, p.Assignee.GetLogin()
+	case written && p.Comment != nil:
+		e.Kind, e.Text, e.At = ci.Wrote, p.Comment.GetBody(), p.Comment.GetUpdatedAt().Time
+		e.ID = fmt.Sprintf("%s-%d-%d", name, p.Comment.GetID(), e.At.Unix())
+		if p.Pull != nil {
+			e.Discussion, e.Place = discussion(p.Comment), place(p.Comment)
+		}
+	case written && p.Review != nil:
+		e.Kind, e.Text, e.At = ci.Wrote, p.Review.GetBody(), p.Review.GetSubmittedAt().Time
+	case written && p.Issue != nil:
+		e.Kind, e.Text = ci.Wrote, e.Title+"\n\n"+e.Body
+	case slices.Contains([]string{"opened", "reopened", "synchronize", "ready_for_review"}, p.Action) && p.Pull != nil:
+		pullUpdated(e)
+	}
+	if e.Kind == ci.Wrote && p.Action == "edited" {
+		e.Before = p.textBefore(e)
+	}
+}
+
+// textBefore undoes an edit. The event has only the parts that changed.
+func (p payload) textBefore(e *ci.Event) string {
+	title, body := "", e.Text
+	if p.Comment == nil && p.Review == nil {
+		title, body = cmp.Or(p.Changes.GetTitle().GetFrom(), e.Title), e.Body
+	}
+	if changed := p.Changes.GetBody(); changed != nil {
+		body = changed.GetFrom()
+	}
+	return title + "\n\n" + body
+}
+
+func pullUpdated(e *ci.Event) {
+	*e = ci.Event{
+		Kind: ci.PullUpdated, Name: e.Name, ID: "head-" + e.Commit, Actor: e.Actor, Number: e.Number, IsPull: true,
+		Title: e.Title, Body: e.Body, Commit: e.Commit, Pushed: true, Run: e.Run,
+	}
+}
+
+// readRun handles another workflow's run. It trusts only what GitHub says of
+// that run, and none of its artifacts.
+func (f *Forge) readRun(ctx context.Context, e *ci.Event, p payload, workflow string) error {
+	run := p.Run
+	if p.Action != "completed" || run.GetName() == workflow {
+		e.Ignore = "the run is not the completed run of another workflow"
+		return nil
+	}
+	e.Commit, e.Pushed = run.GetHeadSHA(), true
+	if run.Actor != nil {
+		e.Actor = user(run.Actor)
+	}
+	if e.Foreign = !strings.EqualFold(run.GetHeadRepository().GetFullName(), f.site.Name); !e.Foreign {
+		e.Branch = cmp.Or(run.GetHeadBranch(), e.Branch)
+	}
+	if failed(run.GetConclusion()) {
+		e.Run = run.GetID()
+	}
+	if run.GetEvent() != "pull_request" {
+		return nil
+	}
+	if run.GetConclusion() == "skipped" || run.GetConclusion() == "cancelled" {
+		e.Ignore = "the pull request's run was " + run.GetConclusion()
+		return nil
+	}
+	// The event lists no pull requests for a fork.
+	pulls, err := f.openPulls(ctx, run.GetHeadRepository().GetOwner().GetLogin(), run.GetHeadBranch(), "")
+	if err != nil {
+		return fmt.Errorf("find the run's pull request: %w", err)
+	}
+	i := slices.IndexFunc(pulls, func(pull *github.PullRequest) bool { return pull.GetHead().GetSHA() == e.Commit })
+	if i < 0 {
+		e.Ignore = "no open pull request is at the run's commit"
+		return nil
+	}
+	e.Number = pulls[i].GetNumber()
+	pullUpdated(e)
+	return nil
+}
+
+func user(u *github.User) ci.User {
+	return ci.User{ID: u.GetID(), Login: u.GetLogin(), Bot: u.GetType() == "Bot"}
+}
+
+// isFork is true for a deleted fork too.
+func isFork(pull *github.PullRequest) bool {
+	return pull.GetHead().GetRepo().GetID() != pull.GetBase().GetRepo().GetID()
+}
+
+// discussion is the id of a thread's first comment, the only one that takes replies.
+func discussion(c *github.PullRequestComment) string {
+	return strconv.FormatInt(cmp.Or(c.GetInReplyTo(), c.GetID()), 10)
+}
+
+func place(c *github.PullRequestComment) string {
+	return fmt.Sprintf("%s:%d", c.GetPath(), cmp.Or(c.GetLine(), c.GetOriginalLine()))
+}
+
+func failed(conclusion string) bool {
+	return conclusion == "failure" || conclusion == "timed_out" || conclusion == "error"
+}

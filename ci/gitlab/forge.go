@@ -1,0 +1,265 @@
+package gitlab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/ci/rest"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// TokenVariable holds the access token. A job's own token cannot post.
+const TokenVariable = "BLITZ_GITLAB_TOKEN"
+
+// developer is the lowest access level that may push.
+const developer = 30
+
+// Forge is a project on GitLab.
+type Forge struct {
+	client
+	id int64
+	// project is the API's path to it.
+	project       string
+	defaultBranch string
+	self          account
+	site          ci.Site
+}
+
+// NewForge opens a project, given by id or path, on the server that
+// CI_SERVER_URL names. It checks that the token is valid and can post.
+func NewForge(ctx context.Context, environ env.List, project string) (*Forge, error) {
+	token := strings.TrimSpace(environ.Get(TokenVariable))
+	if token == "" {
+		return nil, streamio.Fail(streamio.UsageError, "%s is not set, and the job's own token cannot post; add a masked variable "+
+			"with an access token that has the api scope. A protected variable reaches only protected branches", TokenVariable)
+	}
+	server := strings.TrimSuffix(environ.Get("CI_SERVER_URL"), "/")
+	api, err := url.Parse(cmp.Or(environ.Get("CI_API_V4_URL"), server+"/api/v4"))
+	if err != nil || server == "" {
+		return nil, streamio.Fail(streamio.UsageError, "CI_SERVER_URL is %q; give GitLab's address, such as https://gitlab.com", server)
+	}
+	f := &Forge{client: client{http: rest.NewClient(api, token), api: api.String()}}
+	if err := f.checkToken(ctx); err != nil {
+		return nil, err
+	}
+	var found struct {
+		ID            int64  `json:"id"`
+		Path          string `json:"path_with_namespace"`
+		DefaultBranch string `json:"default_branch"`
+	}
+	if err := f.get(ctx, "/projects/"+url.PathEscape(project), &found); err != nil {
+		return nil, fmt.Errorf("open the project with %s: %w", TokenVariable, err)
+	}
+	page := server + "/" + found.Path
+	f.id, f.project, f.defaultBranch = found.ID, fmt.Sprint("/projects/", found.ID), found.DefaultBranch
+	f.site = ci.Site{
+		Name: found.Path, URL: page, GitUser: "oauth2", Token: token, PullNoun: "merge request", RunURL: environ.Get("CI_JOB_URL"),
+		Committer: cmp.Or(f.self.Name, "Blitz"), Email: cmp.Or(f.self.CommitEmail, "blitz@"+api.Hostname()),
+		CompareURL: func(base, branch string) string {
+			query := url.Values{"merge_request[source_branch]": {branch}, "merge_request[target_branch]": {base}}
+			return page + "/-/merge_requests/new?" + query.Encode()
+		},
+	}
+	return f, nil
+}
+
+func (f *Forge) checkToken(ctx context.Context) error {
+	err := f.get(ctx, "/user", &f.self)
+	if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return streamio.Fail(streamio.UsageError, "GitLab does not accept %s; it may have expired, or lack the api scope: %w", TokenVariable, err)
+	}
+	// Only access tokens can describe themselves. Any other is found out by the first note.
+	var token struct {
+		Scopes []string `json:"scopes"`
+	}
+	if err == nil && f.get(ctx, "/personal_access_tokens/self", &token) == nil && !slices.Contains(token.Scopes, "api") {
+		return streamio.Fail(streamio.UsageError, "%s has the scopes %s, and needs api to post", TokenVariable, strings.Join(token.Scopes, ", "))
+	}
+	return err
+}
+
+// Site describes the project.
+func (f *Forge) Site() ci.Site { return f.site }
+
+// CanWrite counts inherited membership.
+func (f *Forge) CanWrite(ctx context.Context, user ci.User) (bool, error) {
+	var member struct {
+		AccessLevel int    `json:"access_level"`
+		State       string `json:"state"`
+	}
+	err := f.get(ctx, fmt.Sprint(f.project, "/members/all/", user.ID), &member)
+	if statusOf(err) == http.StatusNotFound {
+		return false, nil
+	}
+	return member.AccessLevel >= developer && member.State == "active", err
+}
+
+// path is the API's path to an issue or a merge request.
+func (f *Forge) path(number int, isPull bool) string {
+	if isPull {
+		return fmt.Sprint(f.project, "/merge_requests/", number)
+	}
+	return fmt.Sprint(f.project, "/issues/", number)
+}
+
+// Thread reads an issue or a merge request, and pins the latter's version.
+func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
+	var s subject
+	if err := f.get(ctx, f.path(e.Number, e.IsPull), &s); err != nil {
+		return nil, err
+	}
+	thread := &ci.Thread{Number: e.Number, Title: s.Title, Body: s.Description, Author: s.Author.Username, Confidential: s.Confidential}
+	if !e.IsPull {
+		return thread, nil
+	}
+	versions, err := all[version](ctx, f.client, f.path(e.Number, true)+"/versions")
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(versions, func(a, b version) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	i := slices.IndexFunc(versions, func(v version) bool { return v.Head == e.Commit || e.Commit == "" && !v.CreatedAt.After(e.At) })
+	if i < 0 {
+		return nil, fmt.Errorf("GitLab had not worked out the merge request's diff at the time; try again")
+	}
+	v := versions[i]
+	thread.Pull = &ci.Pull{
+		Branch: s.SourceBranch, BaseBranch: s.TargetBranch, Head: v.Head, MergeBase: v.Base, Start: v.Start,
+		Moved: v.Head != s.SHA, Fork: s.SourceProjectID != f.id, Draft: s.Draft, Closed: s.State != "opened",
+	}
+	if thread.Pull.Fork && !thread.Pull.Closed {
+		thread.Pull.Ref = fmt.Sprintf("refs/merge-requests/%d/head", e.Number)
+	}
+	if s.HeadPipeline.ProjectID == f.id {
+		thread.Pull.Run = s.HeadPipeline.ID
+	}
+	return thread, nil
+}
+
+// Comments leaves out internal notes, since the reply is not internal.
+func (f *Forge) Comments(ctx context.Context, t *ci.Thread) (comments []ci.Comment, err error) {
+	type discussion struct {
+		ID    string `json:"id"`
+		Notes []note `json:"notes"`
+	}
+	discussions, err := all[discussion](ctx, f.client, f.path(t.Number, t.Pull != nil)+"/discussions")
+	for _, d := range discussions {
+		for _, n := range d.Notes {
+			edit := n.System && (strings.HasPrefix(n.Body, "changed the description") || strings.Contains(n.Body, "changed title from"))
+			if edit || !n.System && !n.Internal {
+				comments = append(comments, ci.Comment{
+					ID: n.ID, Author: n.Author.Username, Body: n.Body, Own: n.Author.ID == f.self.ID, Edit: edit,
+					Created: n.CreatedAt, Updated: n.UpdatedAt, Discussion: d.ID, Place: n.Position.place(),
+				})
+			}
+		}
+	}
+	return comments, err
+}
+
+func (p *position) place() string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", p.NewPath, cmp.Or(p.NewLine, p.OldLine))
+}
+
+// Failures reads a pipeline's failed jobs. On GitLab every check is in a pipeline.
+func (f *Forge) Failures(ctx context.Context, _ string, pipeline int64) (failures []ci.Failure, err error) {
+	if pipeline == 0 {
+		return nil, nil
+	}
+	type job struct {
+		ID     int64  `json:"id"`
+		Name   string `json:"name"`
+		Reason string `json:"failure_reason"`
+	}
+	jobs, err := all[job](ctx, f.client, fmt.Sprintf("%s/pipelines/%d/jobs?scope%%5B%%5D=failed", f.project, pipeline))
+	for _, job := range jobs {
+		failures = append(failures, ci.Failure{Name: job.Name, Summary: job.Reason, Log: func(ctx context.Context) (string, error) {
+			return rest.Log(ctx, f.http, fmt.Sprintf("%s%s/jobs/%d/trace", f.api, f.project, job.ID))
+		}})
+	}
+	return failures, err
+}
+
+// Post writes a note, in the comment's discussion if it has one.
+func (f *Forge) Post(ctx context.Context, t *ci.Thread, c ci.Comment) (int64, error) {
+	method, path := http.MethodPost, f.path(t.Number, t.Pull != nil)
+	switch {
+	case c.ID != 0:
+		method, path = http.MethodPut, fmt.Sprint(path, "/notes/", c.ID)
+	case c.Discussion != "":
+		path += "/discussions/" + url.PathEscape(c.Discussion) + "/notes"
+	default:
+		path += "/notes"
+	}
+	var posted note
+	_, err := f.call(ctx, method, path, newNote{Body: c.Body}, &posted)
+	return posted.ID, err
+}
+
+// Review starts a discussion on each finding's line. GitLab wants the old
+// number of a removed line, the new number of an added one, both for an
+// unchanged one, and both of the file's paths always.
+func (f *Forge) Review(ctx context.Context, t *ci.Thread, findings []ci.Finding) error {
+	var unplaced []ci.Finding
+	for _, finding := range findings {
+		at := finding.At
+		if at == nil {
+			unplaced = append(unplaced, finding)
+			continue
+		}
+		_, err := f.call(ctx, http.MethodPost, f.path(t.Number, true)+"/discussions", newNote{
+			Body: finding.Inline(fmt.Sprintf("suggestion:-%d+0", at.Last.New-at.First.New)),
+			Position: &position{
+				Type: "text", Base: t.Pull.MergeBase, Start: t.Pull.Start, Head: t.Pull.Head,
+				OldPath: at.OldPath, NewPath: at.Path, OldLine: at.Last.Old, NewLine: at.Last.New,
+			},
+		}, &struct{}{})
+		if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusUnprocessableEntity {
+			unplaced = append(unplaced, finding)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(unplaced) == 0 {
+		return nil
+	}
+	_, err := f.Post(ctx, t, ci.Comment{Body: ci.ReviewBody(unplaced)})
+	return err
+}
+
+// Propose opens or updates the branch's merge request.
+func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
+	request := struct {
+		Title       string `json:"title"`
+		Description string `json:"description"`
+		Source      string `json:"source_branch,omitempty"`
+		Target      string `json:"target_branch"`
+	}{p.Title, p.Body, p.Branch, p.Base}
+	if p.Draft {
+		request.Title = "Draft: " + p.Title
+	}
+	method, path := http.MethodPost, f.project+"/merge_requests"
+	query := url.Values{"state": {"opened"}, "source_branch": {p.Branch}, "target_branch": {p.Base}}
+	open, err := all[subject](ctx, f.client, path+"?"+query.Encode())
+	if err != nil {
+		return "", err
+	}
+	// A fork's branch may have the same name.
+	if i := slices.IndexFunc(open, func(s subject) bool { return s.SourceProjectID == f.id }); i >= 0 {
+		method, path, request.Source = http.MethodPut, f.path(open[i].IID, true), ""
+	}
+	var made subject
+	if _, err = f.call(ctx, method, path, request, &made); statusOf(err) == http.StatusForbidden {
+		err = fmt.Errorf("%w: the token needs the Developer role, and merge requests must be on in Settings > General > Visibility", ci.ErrRefused)
+	}
+	return made.WebURL, err
+}
