@@ -2,6 +2,7 @@ package ci
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"time"
@@ -104,8 +105,7 @@ func (j *job) start(ctx context.Context) (err error) {
 	if j.task, err = trigger(j.Event, j.Options); err != nil {
 		return err
 	}
-	unusable := runner.Check(j.Runner)
-	if unusable != nil && j.Event.Keyless != "" {
+	if j.Event.Keyless != "" && !j.hasModel() {
 		return skipf("%s, so there is no model to use", j.Event.Keyless)
 	}
 	late := streamio.Fail(streamio.Timeout, "the job's %s ran out before the agent could start; raise the timeout", j.Runner.Timeout)
@@ -115,15 +115,19 @@ func (j *job) start(ctx context.Context) (err error) {
 		err = j.gather(timed)
 	}
 	if err == nil {
-		err = unusable
-	}
-	if err == nil {
 		err = j.prepare(timed)
 	}
 	if err != nil && timed.Err() != nil {
 		return context.Cause(timed)
 	}
 	return err
+}
+
+// hasModel looks without a project: the checkout's settings may be a stranger's.
+func (j *job) hasModel() bool {
+	c := j.Runner
+	c.Project = embed.FS{}
+	return runner.Check(c) == nil
 }
 
 func (j *job) note(format string, args ...any) {

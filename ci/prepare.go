@@ -24,6 +24,9 @@ func (j *job) prepare(ctx context.Context) error {
 	if j.Runner.Project, err = j.checkout.Files(context.WithoutCancel(ctx), base); err != nil {
 		return err
 	}
+	if err := j.configure(); err != nil {
+		return err
+	}
 	// This also shows, before any spend, that the token can post.
 	if err := j.status.start(ctx); err != nil || j.task.mode != working {
 		return err

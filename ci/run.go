@@ -19,11 +19,8 @@ import (
 // run gives the agent its one turn, and returns the error that the turn ended with.
 func (j *job) run(ctx context.Context) error {
 	prompt := j.prompt()
-	config, err := j.config()
-	if err != nil {
-		return err
-	}
-	session, err := runner.Open(ctx, config)
+	j.Runner.Timeout = max(time.Until(j.deadline).Round(time.Second), time.Second)
+	session, err := runner.Open(ctx, j.Runner)
 	if err != nil {
 		return err
 	}
@@ -52,11 +49,11 @@ func (j *job) run(ctx context.Context) error {
 	return nil
 }
 
-// config gives the session the rights of the task's mode. Nothing ever asks.
-func (j *job) config() (runner.Config, error) {
-	c := j.Runner
+// configure gives the session the rights of the task's mode, in which nothing
+// ever asks, and checks that it could start.
+func (j *job) configure() error {
+	c := &j.Runner
 	c.PermissionMode = "dont-ask"
-	c.Timeout = max(time.Until(j.deadline).Round(time.Second), time.Second)
 	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
 	changes := []string{"write(**)", "delete(**)", "shell(*)"}
 	if j.task.mode == working {
@@ -76,11 +73,11 @@ func (j *job) config() (runner.Config, error) {
 	if name := c.JSONSchema; name != "" && name[0] != '{' && !filepath.IsAbs(name) {
 		schema, err := fs.ReadFile(c.Project, path.Clean(name))
 		if err != nil {
-			return c, streamio.Fail(streamio.UsageError, "json-schema is neither a JSON object nor a file of the base branch: %w", err)
+			return streamio.Fail(streamio.UsageError, "json-schema is neither a JSON object nor a file of the base branch: %w", err)
 		}
 		c.JSONSchema = string(schema)
 	}
-	return c, nil
+	return runner.Check(*c)
 }
 
 // A description is the agent's proposal for a commit message and a pull request.

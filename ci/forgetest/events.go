@@ -11,7 +11,7 @@ import (
 )
 
 // An Event is the variables that the forge gives a pipeline, as NAME=value.
-type Event []string
+type Event = []string
 
 // Command is the subcommand that a pipeline runs.
 func (f *Forge) Command() []string {

@@ -29,7 +29,7 @@ var Template string
 type Config struct {
 	Env          env.List
 	Dir, Version string
-	// Log gets the reason for a skip, and the final comment.
+	// Log gets the reason for a skip.
 	Log      io.Writer
 	Progress streamio.Sink
 }
@@ -52,14 +52,14 @@ func Run(ctx context.Context, c Config) error {
 		outcome = ci.Run(ctx, job)
 	}
 	if outcome.Skipped != "" {
-		outcome.Summary = "Blitz skipped this event: " + outcome.Skipped + ".\n"
+		_, _ = fmt.Fprintf(c.Log, "Blitz skipped this event: %s.\n", outcome.Skipped)
 	}
-	_, _ = fmt.Fprint(c.Log, outcome.Summary)
+	_, unsaved := ci.SaveArtifact(artifacts, "summary.md", outcome.Summary)
 	outputs, err := json.MarshalIndent(outcome.Outputs(), "", "  ")
 	if err == nil {
 		_, err = ci.SaveArtifact(artifacts, "outputs.json", string(outputs)+"\n")
 	}
-	return errors.Join(outcome.Err, err)
+	return errors.Join(outcome.Err, unsaved, err)
 }
 
 func newJob(ctx context.Context, c Config) (job ci.Job, err error) {

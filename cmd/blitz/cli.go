@@ -23,6 +23,8 @@ func subcommands() []subcommand {
 	const work, state, setup = "Work", "What runs leave behind", "Setup"
 	return []subcommand{
 		{"exec", work, "Run a prompt, or a session driven by JSON lines.", &execCmd{}},
+		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
+		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
 
 		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
 		{"worktrees", state, "List, remove and prune the worktrees that --worktree made.", &worktreesCmd{}},

@@ -269,7 +269,7 @@ func TestADryRunWritesNothingToTheForge(t *testing.T) {
 		head := w.Tip("feature")
 		j := w.run(w.Ask(pull, writer, "@blitz fix"), fix(), reviewed(finding("a.txt", 1, "Wrong", nil))[0], say("Fixed.")).want("success")
 		contains(t, w.project.Read(j.outputs["patch"]), "+fixed")
-		if contains(t, j.summary+j.Stdout, "dry run"); w.Kind == forgetest.GitHub {
+		if contains(t, j.summary, "dry run"); w.Kind == forgetest.GitHub {
 			contains(t, j.Stdout, "::warning endLine=1,file=a.txt,line=1,title=Wrong::It breaks.")
 		}
 		equal(t, "the branch", w.Tip("feature"), head)

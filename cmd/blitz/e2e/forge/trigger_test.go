@@ -157,7 +157,7 @@ func TestTheStatusCommentFollowsTheTaskList(t *testing.T) {
 func TestBadOptionsAndAMissingKeyAreNamedBeforeAnySpend(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
 		issue := w.Issue(writer, "Broken", "")
-		w.runWith([]string(w.Ask(issue, writer, "@blitz go"))).want("usage_error")
+		w.runWith(w.Ask(issue, writer, "@blitz go")).want("usage_error")
 		contains(t, w.status(issue), "ANTHROPIC_API_KEY")
 
 		w.set("max-cost-usd", "two", "timeout", "soon", "dry-run", "maybe")

@@ -57,7 +57,7 @@ func TestOutsidersGetAFewReadOnlyReviewsIfThatIsOn(t *testing.T) {
 		w.run(w.RunEnded(pull, stranger)).skipped("fork-reviews")
 
 		w.set("fork-reviews", "true", "max-reviews", "1")
-		w.runWith([]string(w.PushedInFork(pull))).skipped("fork")
+		w.runWith(w.PushedInFork(pull)).skipped("fork")
 		w.run(w.Ask(pull, stranger, "@blitz fix this")).skipped("no write access")
 		j := w.run(w.RunEnded(pull, stranger), append([]modeltest.Reply{shell("sh check.sh")}, reviewed(finding("a.txt", 1, "Wrong", nil))...)...).want("success")
 		contains(t, j.prompt(), "HIDDEN BY ATTRIBUTES")
@@ -75,7 +75,7 @@ func TestAKeylessDependabotRunSkips(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	w.set("allowed-bots", "dependabot")
 	pull := w.Pull(writer, "dependabot/go", files{"a.txt": "a\n"})
-	w.runWith([]string(w.Pushed(pull, "dependabot[bot]"))).skipped("Dependabot")
+	w.runWith(w.Pushed(pull, "dependabot[bot]")).skipped("Dependabot")
 	w.run(w.RunEnded(pull, "dependabot[bot]"), reviewed()...).want("success")
 }
 

@@ -137,6 +137,8 @@ func (w *world) start(variables env.List) func(...os.Signal) *job {
 			j.outputs, j.summary = readOutputs(w.t, filepath.Join(dir, "output")), string(summary)
 		} else if err := json.Unmarshal([]byte(w.project.Read("blitz-artifacts/outputs.json")), &j.outputs); err != nil {
 			w.t.Fatal(err)
+		} else {
+			j.summary = w.project.Read("blitz-artifacts/summary.md")
 		}
 		w.Do(func() {}) // orders the fake's writes before the test's reads
 		return j
