@@ -105,3 +105,21 @@ func TestOneTurnAtATimeChangesAWorkspace(t *testing.T) {
 	wantChanged(t, first.Wait().Want(streamio.Interrupted), "first")
 	wantChanged(t, second.Finish().Want(streamio.Success), "second")
 }
+
+func TestAWorktreeLoosensNothing(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, blitztest.Files{"a": "1\n", "shared/b": "1\n"})
+	p.Commit()
+	p.Write(".blitz/settings.local.toml", "[permissions]\nallow = [\"shell(*)\"]\ndeny = [\"shell(touch *)\"]\n[sandbox]\nblocked_paths = [\"private.txt\"]\n")
+	p.Script(
+		blitztest.Shell("cat "+p.Write("sub/.env", "A=hush\n")+" "+p.Write("private.txt", "hush\n")),
+		blitztest.Shell("touch denied"),
+		blitztest.Shell("echo 2 > a; git -c user.name=Test -c user.email=test@example.com commit -qm edit a; cp a "+p.Path("shared/b")),
+		blitztest.Say("Done."))
+	out := p.Exec("--worktree=x", "--trust-project", "--add-dir", "shared", "--permission-mode", "accept-edits", "Look around.")
+	wantChanged(t, out.Want(streamio.Success), "../../../shared/b", "a")
+	blitztest.Lacks(t, out.Stdout, "hush")
+	if got := p.Git("show", "blitz/x:a"); got != "2" {
+		t.Errorf("the branch has %q", got)
+	}
+}
