@@ -48,7 +48,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 	stopAsides()
 	s.finish()
 	switch {
-	case s.events.failed():
+	case s.outcome.code == 0 && s.events.failed():
 		return 1
 	case s.outcome.code == 0 && s.asides.unreadable:
 		return streamio.UsageError.ExitCode()

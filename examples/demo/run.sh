@@ -10,7 +10,13 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp -R "$here/project" "$here/replies.jsonl" "$scratch"
 cd "$scratch/project"
+
+# Commands normally get a build cache of their own, which they cannot poison for
+# you. This one is thrown away, so lending them yours saves compiling Go's library.
 export BLITZ_HOME=$scratch/home
+cache=$(go env GOCACHE)
+mkdir -p "$BLITZ_HOME" "$cache"
+printf '[sandbox]\nshell_writable_paths = ["%s"]\n' "$cache" >"$BLITZ_HOME/.env.toml"
 
 # A git hook that runs this script would otherwise point git at its own repository.
 unset "${!GIT_@}"
