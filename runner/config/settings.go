@@ -114,6 +114,7 @@ func defaults() Settings {
 		PlanReview:     "agent-decides",
 		Sandbox:        Sandbox{Shell: "on"},
 		Audit:          Audit{Enabled: true},
+		Compaction:     Compaction{Threshold: 0.8},
 	}
 }
 
