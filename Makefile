@@ -56,7 +56,7 @@ dist: ## Build dist/: an archive for each of PLATFORMS, and checksums.txt
 		echo "building $$platform"; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/build/$$platform/ ./cmd/blitz; \
 	done
-	go run ./ci/release '$(VERSION)' dist/build dist README.md $(wildcard LICENSE*)
+	go run ./ci/release '$(VERSION)' dist/build dist $(wildcard README.md LICENSE*)
 	rm -rf dist/build
 
 clean: ## Remove bin/ and dist/
