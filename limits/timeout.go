@@ -13,6 +13,7 @@ import (
 type Clock struct {
 	limit  time.Duration
 	cancel context.CancelCauseFunc
+	outer  *Clock
 
 	mu     sync.Mutex
 	timer  *time.Timer   // nil with no limit, or once stopped
@@ -28,12 +29,30 @@ type Clock struct {
 func WithTimeout(parent context.Context, limit time.Duration, remedy string) (context.Context, *Clock) {
 	ctx, cancel := context.WithCancelCause(parent)
 	c := &Clock{limit: limit, cancel: cancel, since: time.Now()}
+	c.outer, _ = parent.Value(clockKey{}).(*Clock)
 	if limit > 0 {
 		c.timer = time.AfterFunc(limit, func() {
 			cancel(streamio.Fail(streamio.Timeout, "%s", withRemedy(fmt.Sprintf("the time limit of %v is reached", limit), remedy)))
 		})
 	}
-	return ctx, c
+	return context.WithValue(ctx, clockKey{}, c), c
+}
+
+type clockKey struct{}
+
+// HasTime reports whether ctx will outlast a wait, by its deadline and by all
+// its clocks. A clock can pause, so it is no part of the deadline.
+func HasTime(ctx context.Context, wait time.Duration) bool {
+	for c, _ := ctx.Value(clockKey{}).(*Clock); c != nil; c = c.outer {
+		c.mu.Lock()
+		short := c.limit > 0 && c.limit-c.elapsed() <= wait
+		c.mu.Unlock()
+		if short {
+			return false
+		}
+	}
+	deadline, bounded := ctx.Deadline()
+	return !bounded || time.Until(deadline) > wait
 }
 
 // Stop ends the context and frees the clock.

@@ -21,6 +21,7 @@ import (
 const (
 	// defaultIdle allows for models that think for minutes and send nothing.
 	defaultIdle    = 5 * time.Minute
+	maxIdle        = 24 * time.Hour
 	defaultRetries = 6
 )
 
@@ -73,8 +74,11 @@ func (v vendor) config(options Options) (transport.Config, error) {
 	if config.Base = v.baseURL(cmp.Or(written, v.defaultURL)); config.Base == nil {
 		return config, fmt.Errorf("%s is not an http:// or https:// URL; write one such as %s", config.URLHint, v.defaultURL)
 	}
+	if endpoint.Retries != nil && *endpoint.Retries < 0 {
+		return config, fmt.Errorf("retries of [llm.%s] is negative; write 0 for none", v.name)
+	}
 	var err error
-	config.Idle, config.Retries, err = patience(options.Env)
+	config.Idle, config.Retries, err = patience(options.Env, endpoint)
 	return config, err
 }
 
@@ -102,10 +106,10 @@ func (v vendor) baseURL(written string) *url.URL {
 	return base
 }
 
-func patience(list env.List) (idle time.Duration, retries int, err error) {
-	idle, retries = defaultIdle, defaultRetries
+func patience(list env.List, endpoint Endpoint) (idle time.Duration, retries int, err error) {
+	idle, retries = min(cmp.Or(endpoint.Idle, defaultIdle), maxIdle), *cmp.Or(endpoint.Retries, new(defaultRetries))
 	if written := list.Get("BLITZ_IDLE_TIMEOUT"); written != "" {
-		if (*streamio.Duration)(&idle).UnmarshalText([]byte(written)) != nil || idle == 0 || idle > 24*time.Hour {
+		if (*streamio.Duration)(&idle).UnmarshalText([]byte(written)) != nil || idle == 0 || idle > maxIdle {
 			return 0, 0, fmt.Errorf("BLITZ_IDLE_TIMEOUT is %q; write a length of time up to 24h, such as 90s or 10m", written)
 		}
 	}

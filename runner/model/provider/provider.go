@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -34,6 +35,10 @@ type Endpoint struct {
 	BaseURL string
 	Headers map[string]string
 	Key     string
+	// Idle is the longest silence to bear, and Retries how often a request that
+	// was turned away is sent again.
+	Idle    time.Duration
+	Retries *int
 }
 
 // Model is a resolved model.

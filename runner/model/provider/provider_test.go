@@ -103,9 +103,9 @@ func TestSettingsApplyAndTheEnvironmentBeatsThem(t *testing.T) {
 	server := modeltest.New(t, modeltest.Anthropic, modeltest.Say("a"), modeltest.Say("b"))
 	headers := map[string]string{"x-team": "infra"}
 	for i, options := range []Options{
-		{Endpoints: map[string]Endpoint{"anthropic": {server.URL, headers, modeltest.Key}}},
+		{Endpoints: map[string]Endpoint{"anthropic": {BaseURL: server.URL, Headers: headers, Key: modeltest.Key}}},
 		{
-			Endpoints: map[string]Endpoint{"anthropic": {server.URL + "/wrong", headers, "wrong"}},
+			Endpoints: map[string]Endpoint{"anthropic": {BaseURL: server.URL + "/wrong", Headers: headers, Key: "wrong"}},
 			Env:       []string{"ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_AUTH_TOKEN=" + modeltest.Key + "\r\n"},
 		},
 	} {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/model"
 )
 
@@ -63,11 +64,10 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 }
 
 func (x *exchange) whyGiveUp(ctx context.Context) string {
-	deadline, bounded := ctx.Deadline()
 	switch {
 	case x.attempts > x.config.Retries:
 		return fmt.Sprintf("attempt %d of %[1]d", x.attempts)
-	case bounded && time.Until(deadline) <= x.wait:
+	case !limits.HasTime(ctx, x.wait):
 		return fmt.Sprintf("a retry in %s would be past the deadline", x.wait.Round(time.Millisecond))
 	case x.wait > maxRetryAfter:
 		return fmt.Sprintf("it asks for a wait of %s", x.wait.Round(time.Second))
