@@ -1,0 +1,117 @@
+//go:build interop
+
+package models_test
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const weightsURL = "https://huggingface.co/HuggingFaceTB/SmolLM2-360M-Instruct/resolve/main/"
+
+// The model is far too small to fix code. With the two examples in
+// testdata/tools.jinja it can make one call, and use the result.
+func TestInteropLlamaCpp(t *testing.T) {
+	url := startLlamaServer(t)
+	for _, api := range []struct{ name, model, env string }{
+		{"chat", "openai/smollm2", "OPENAI_BASE_URL=" + url + "/v1"},
+		{"ollama", "ollama/smollm2", "OLLAMA_HOST=" + url},
+		{"responses", "openai/smollm2", "OPENAI_BASE_URL=" + url + "/v1 BLITZ_OPENAI_API=responses"},
+		{"messages", "anthropic/smollm2", "ANTHROPIC_BASE_URL=" + url},
+	} {
+		t.Run(api.name, func(t *testing.T) {
+			p := blitztest.New(t, blitztest.Files{"notes.txt": "walrus\n"})
+			p.Env = append(p.Env, strings.Fields(api.env)...)
+			out := p.Exec("--model", api.model, "--max-turns", "3", "Read notes.txt and tell me its word.")
+			result := out.Want(streamio.Success)
+			t.Logf("calls %s, answer %q, usage %+v", calls(out), result.Result, result.Usage)
+			equal(t, "calls", calls(out), []string{`read_file{"path":"notes.txt"}`})
+			blitztest.Contains(t, result.Result, "walrus")
+			steps := blitztest.All[*streamio.Usage](out)
+			equal(t, "the server counted, and its cache was hit", !steps[1].Estimated && steps[1].CachedInput > steps[1].Input, true)
+
+			tooLong := p.Exec("--model", api.model, strings.Repeat("Count these words. ", 2000)).Want(streamio.Failed)
+			blitztest.Contains(t, tooLong.Error, "context size", "larger context window")
+		})
+	}
+}
+
+// startLlamaServer installs what is missing in the user's cache folder.
+func startLlamaServer(t *testing.T) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(cache, "blitz-interop", "llama.cpp")
+	server, model := filepath.Join(dir, "env", "bin", "llama-server"), filepath.Join(dir, "smollm2-360m.gguf")
+	if _, err := os.Stat(server); err != nil {
+		if _, err := exec.LookPath("micromamba"); err != nil {
+			t.Skip("needs micromamba, to install llama.cpp from conda-forge: https://mamba.readthedocs.io")
+		}
+		run(t, "micromamba", "create", "-y", "-p", filepath.Join(dir, "env"), "-c", "conda-forge", "llama.cpp=*=cpu*")
+	}
+	if _, err := os.Stat(model); err != nil {
+		convertModel(t, model)
+	}
+
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener.Close()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	cmd := exec.CommandContext(t.Context(), server, "--model", model, "--host", "127.0.0.1", "--port", port, "--parallel", "1",
+		"--ctx-size", "4096", "--predict", "80", "--temp", "0", "--threads", "1", "--chat-template-file", "testdata/tools.jinja")
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { cmd.Wait() })
+	url := "http://" + listener.Addr().String()
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if response, err := http.Get(url + "/health"); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+			return url
+		}
+	}
+	t.Fatalf("%s did not come up", cmd)
+	return ""
+}
+
+func convertModel(t *testing.T, model string) {
+	scratch := t.TempDir()
+	for _, name := range []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"} {
+		response, err := http.Get(weightsURL + name)
+		if err != nil || response.StatusCode != http.StatusOK {
+			t.Skipf("cannot download %s%s", weightsURL, name)
+		}
+		file, _ := os.Create(filepath.Join(scratch, name))
+		if _, err := io.Copy(file, response.Body); err != nil {
+			t.Fatal(err)
+		}
+		file.Close()
+		response.Body.Close()
+	}
+	python := filepath.Join(scratch, "venv", "bin", "python")
+	run(t, "python3", "-m", "venv", filepath.Join(scratch, "venv"))
+	run(t, python, "-m", "pip", "install", "gguf==0.19.0")
+	run(t, python, "testdata/to_gguf.py", scratch, model+".part")
+	if err := os.Rename(model+".part", model); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func run(t *testing.T, name string, args ...string) {
+	t.Helper()
+	if output, err := exec.Command(name, args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s %s: %v\n%s", name, args, err, output)
+	}
+}
