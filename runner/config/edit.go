@@ -178,7 +178,7 @@ func RemoveRule(options Options, rule string) (removed permission.Entry, err err
 			for _, outcome := range []permission.Outcome{permission.Allow, permission.Ask, permission.Deny} {
 				for i, rules := range writtenRules(d, outcome) {
 					if at := slices.Index(rules, rule); at >= 0 {
-						removed = permission.Entry{Outcome: outcome, Text: rule, Source: filepath.Join(options.location(scope))}
+						removed = permission.Entry{Outcome: outcome, Text: rule, Source: string(scope) + " settings"}
 						return d.ReplaceItem(ruleKey(outcome), i, strings.Join(slices.Delete(rules, at, at+1), ", "))
 					}
 				}

@@ -132,7 +132,7 @@ func Resolve(abs string) string {
 	for links := 0; ; {
 		resolved, err := filepath.EvalSymlinks(abs)
 		// Split, unlike Dir, leaves "link/.." for the file system to answer.
-		dir, name := filepath.Split(strings.TrimRight(abs, "/"+string(filepath.Separator)))
+		dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(abs), string(filepath.Separator)))
 		if err != nil && dir == "" {
 			resolved, err = abs, nil
 		}

@@ -38,26 +38,25 @@ func kindNames() []string {
 // meaning says what a rule's name stands for: a kind of effect, a tool, or a
 // tool with the kind that its pattern is read as.
 func meaning(name string) (k kind, tool string) {
+	name = strings.ToLower(name)
 	switch name {
-	case "Bash", "bash":
+	case "bash":
 		return shellKind, ""
-	case "Edit", "Write", "MultiEdit", "NotebookEdit":
+	case "edit", "multiedit", "notebookedit":
 		return writeKind, ""
-	case "WebFetch":
+	case "webfetch":
 		return webKind, ""
-	case "WebSearch":
+	case "websearch":
 		return searchKind, ""
-	case "Task":
+	case "task":
 		return agentKind, ""
-	case "Grep", "Glob":
-		return readKind, strings.ToLower(name)
-	case "LS":
+	case "ls":
 		return readKind, "list_files"
-	case "TodoWrite":
+	case "todowrite":
 		return toolKind, "todo"
-	case "AskUserQuestion":
+	case "askuserquestion":
 		return toolKind, "ask_user_question"
-	case "ExitPlanMode":
+	case "exitplanmode":
 		return toolKind, "exit_plan_mode"
 	case "run_shell_command":
 		return shellKind, name
@@ -68,8 +67,8 @@ func meaning(name string) (k kind, tool string) {
 	case "delete_file":
 		return deleteKind, name
 	}
-	if lower := strings.ToLower(name); slices.Contains(kindNames(), lower) {
-		return kind(lower), ""
+	if slices.Contains(kindNames(), name) {
+		return kind(name), ""
 	}
 	return "", ""
 }
@@ -117,7 +116,16 @@ func (p *Policy) Parse(entry Entry) ([]Rule, error) {
 	return rules, nil
 }
 
+// errNoSuchTool is for a name that is too far from any of Blitz's to be a slip.
 var errNoSuchTool = errors.New("no such tool")
+
+func unknownName(name string, tools []string) error {
+	names := slices.Concat(kindNames(), tools, []string{"Bash", "Edit", "WebFetch", "WebSearch"})
+	if spelling.IsSlip(name, spelling.Nearest(name, names)) {
+		return spelling.Unknown("name", name, names)
+	}
+	return fmt.Errorf("%w or kind of rule; the nearest is %q, and a command is written as shell(git push *)", errNoSuchTool, spelling.Nearest(name, names))
+}
 
 func (r *Rule) parse() error {
 	name, pattern, hasPattern := strings.Cut(r.Text, "(")
@@ -135,8 +143,7 @@ func (r *Rule) parse() error {
 		} else if tools := r.policy.config.Tools; slices.Contains(tools, name) {
 			r.kind, r.tool = toolKind, name
 		} else {
-			return fmt.Errorf("%w or kind of rule; did you mean %q? A command is written as shell(git push *)",
-				errNoSuchTool, spelling.Nearest(name, slices.Concat(kindNames(), tools, []string{"Bash", "Edit", "WebFetch", "WebSearch"})))
+			return unknownName(name, tools)
 		}
 	}
 	switch {

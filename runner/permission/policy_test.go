@@ -123,6 +123,7 @@ func TestRuleSpellings(t *testing.T) {
 		{"shell(DEBUG=1 make)", shell("DEBUG=1 make"), shell("DEBUG=2 make")},
 		{"shell(./build.sh)", shell("./build.sh"), shell("./other/build.sh")},
 		{"Bash", shell("make"), write(dir, "a")},
+		{"EDIT", write(dir, "a"), shell("make")},
 		{"run_shell_command(make)", shell("make"), shell("make x")},
 		{"Edit(src/**)", write(dir, "src/a/b.go"), write(dir, "lib/src/b.go")},
 		{"Edit(/src/**)", write(dir, "src/b.go"), write(dir, "b.go")},
@@ -155,14 +156,17 @@ func TestAMistakenRuleIsAnError(t *testing.T) {
 	for rule, want := range map[string]string{
 		"shel(git *)": `"shell"`, "write_fiel": `"write_file"`, "Bsah(ls)": `"Bash"`, "git push": "shell(git push *)",
 		"shell(git *": `end with ")"`, "shell()": "empty", "": "empty", "shell (git *)": "right before", "read(a[)": "glob",
-		`shell(echo "a)`: "quote", "web(https://example.com/)": "host alone", "todo(x)": "no pattern", "shell(cd a && make)": "its own rule",
+		`shell(echo "a)`: "quote", "web(https://example.com/)": "host alone", "shell(git\u00a0push)": "no-break", "todo(x)": "no pattern", "shell(cd a && make)": "its own rule",
 	} {
 		err := p.Add(permission.Entry{Outcome: allow, Text: rule, Source: "file:3"})
 		if err == nil || !strings.HasPrefix(err.Error(), "file:3: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %s", rule, err, want)
 		}
 	}
-	if err := p.Add(permission.Entry{Outcome: deny, Text: "SlashCommand(x)", Foreign: true}); err != nil || len(p.Rules()) > 0 {
+	if p.Add(permission.Entry{Outcome: deny, Text: "Bsah(rm *)", Foreign: true}) == nil {
+		t.Error("a slip in another agent's file was passed over")
+	}
+	if err := p.Add(permission.Entry{Outcome: deny, Text: "SlashCommand(x), LSP, BashOutput", Foreign: true}); err != nil || len(p.Rules()) > 0 {
 		t.Errorf("another agent's tool gives %v, and the rules are %v", err, p.Rules())
 	}
 }

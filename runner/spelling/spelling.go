@@ -20,6 +20,11 @@ func Nearest(word string, names []string) string {
 	return nearest
 }
 
+// IsSlip reports whether word is at most one edit from name, letter case aside.
+func IsSlip(word, name string) bool {
+	return len(word) <= len(name)+1 && distance(strings.ToLower(word), strings.ToLower(name)) <= 1
+}
+
 // Unknown is the error for a word that is none of the names.
 func Unknown(what, word string, names []string) error {
 	return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, Nearest(word, names))

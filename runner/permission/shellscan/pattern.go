@@ -9,8 +9,9 @@ import (
 
 const (
 	// escapable are the characters that a backslash makes literal in a pattern.
-	escapable = `\*'"() `
-	operators = "|&;<>"
+	escapable    = `\*'"() `
+	operators    = "|&;<>"
+	noBreakSpace = "\u00a0"
 )
 
 // A Pattern matches calls. It is written like a command, in which * stands for
@@ -42,6 +43,8 @@ func ParsePattern(text string) (Pattern, error) {
 			quote = 0
 		case quote != 0:
 			form.WriteByte(c)
+		case strings.HasPrefix(text[i:], noBreakSpace):
+			return Pattern{}, errors.New("it holds a no-break space, as text copied from a page may; type a plain space")
 		case c == '\'' || c == '"':
 			quote = c
 		case c == ' ' || c == '\t':
@@ -233,7 +236,7 @@ func quotePattern(text string) string {
 		out.WriteByte(c)
 	}
 	quoted := strings.ReplaceAll(out.String(), anyText, "*")
-	if text == "" || strings.ContainsAny(text, " \t"+operators) {
+	if text == "" || strings.ContainsAny(text, " \t"+noBreakSpace+operators) {
 		return `"` + quoted + `"`
 	}
 	return quoted
