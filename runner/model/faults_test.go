@@ -111,3 +111,16 @@ func TestARequestPastTheWindowIsTooLong(t *testing.T) {
 		converse(t, server).fail(t.Context(), model.TooLong, "10", "larger context window")
 	})
 }
+
+func TestAnyErrorAfterOutputMayHaveBeenBilled(t *testing.T) {
+	reply := raw(`{"choices":[{"delta":{"content":"Some text"}}]}`, `{"error":{"type":"invalid_request_error","message":"Output blocked"}}`)
+	converse(t, fake.New(t, fake.Chat, reply)).fail(t.Context(), model.Broken, "Output blocked")
+}
+
+func TestAnOversizedReplyIsGivenUp(t *testing.T) {
+	text := `{"choices":[{"delta":{"content":"` + strings.Repeat("x", 17<<20) + `"},"finish_reason":"stop"}]}`
+	calls := strings.Repeat(`{"function":{"name":"x","arguments":"{}"}},`, 5000) + "{}"
+	for _, reply := range []fake.Reply{raw(text), chatCalls("stop", calls)} {
+		converse(t, fake.New(t, fake.Chat, reply)).fail(t.Context(), model.Broken, "larger than")
+	}
+}

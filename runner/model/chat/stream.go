@@ -78,7 +78,9 @@ func (d *decoder) Decode(data []byte) error {
 	d.draft.Append(d.text, choice.Delta.Refusal)
 	d.refused = d.refused || choice.Delta.Refusal != ""
 	for _, call := range choice.Delta.ToolCalls {
-		d.addCall(call)
+		if !d.draft.Full() {
+			d.addCall(call)
+		}
 	}
 	return d.finish(choice.FinishReason)
 }

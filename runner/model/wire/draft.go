@@ -8,7 +8,11 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-const maxParts = 4096
+// These stop a server that ignores the limit on tokens.
+const (
+	maxReplyBytes = 16 << 20
+	maxParts      = 4096
+)
 
 // Kind says what a [Part] becomes.
 type Kind int
@@ -64,6 +68,9 @@ func (d *Draft) Append(part *Part, delta string) {
 		d.request.OnText(delta)
 	}
 }
+
+// Full reports whether the reply is larger than any that is accepted.
+func (d *Draft) Full() bool { return d.Received > maxReplyBytes || len(d.Parts) > maxParts }
 
 // SetUsage records counts whose input includes the cache's reads and writes.
 func (d *Draft) SetUsage(input, cached, written, output int64) {

@@ -18,9 +18,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 
-// maxReplyBytes stops a server that ignores the limit on tokens.
-const maxReplyBytes = 16 << 20
-
 // A Decoder adds the events of one stream to a [Draft].
 type Decoder interface {
 	// Decode reads an event's data. It returns [io.EOF] after the last one.
@@ -32,7 +29,7 @@ func Exchange(ctx context.Context, client *transport.Client, post transport.Requ
 	var decodeErr error
 	post.OnNotice = draft.request.OnNotice
 	post.OnEvent = func(data []byte) error {
-		if decodeErr = decoder.Decode(data); draft.Received > maxReplyBytes || len(draft.Parts) > maxParts {
+		if decodeErr = decoder.Decode(data); draft.Full() {
 			decodeErr = errors.New("it is larger than 16 MiB or 4,096 blocks")
 		}
 		return decodeErr
@@ -47,6 +44,9 @@ func Exchange(ctx context.Context, client *transport.Client, post transport.Requ
 	}
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		failure.Tokens, failure.Received = draft.tokens(), draft.Received
+		if draft.Received > 0 || failure.Tokens != nil && failure.Fault == model.Rejected {
+			failure.Fault = model.Broken // whatever the error, the work until then is billed
+		}
 	}
 	return nil, err
 }
