@@ -137,7 +137,7 @@ func (s *Session) cdCommand(_ context.Context, args string) (string, any, error)
 		dir = filepath.Join(s.place.dir, dir)
 	}
 	was, old := s.config, s.place
-	s.config.Project, s.config.TrustProject, s.config.AddDirs, s.config.Expose = nil, false, nil, nil
+	s.config.Project, s.config.ProjectDir, s.config.TrustProject, s.config.AddDirs, s.config.Expose = nil, "", false, nil, nil
 	s.config.PermissionMode = string(old.policy.Mode())
 	moved, err := s.openPlace(dir)
 	if err != nil {

@@ -30,7 +30,10 @@ type Config struct {
 	Secrets []string
 	// Project, if set, is read for the project's settings and instructions in
 	// place of Dir.
-	Project      fs.FS
+	Project fs.FS
+	// ProjectDir, if set, is the folder that Project came from. Its trust and
+	// saved approvals apply.
+	ProjectDir   string
 	TrustProject bool
 	// Version is reported in the session line.
 	Version string

@@ -84,7 +84,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 }
 
 func (s *Session) settingsOptions(dir string) config.Options {
-	return config.Options{Env: s.config.Env, Dir: dir, Project: s.config.Project, TrustProject: s.config.TrustProject}
+	return config.Options{Env: s.config.Env, Dir: dir, Project: s.config.Project, ProjectDir: s.config.ProjectDir, TrustProject: s.config.TrustProject}
 }
 
 // checkMode refuses bypass unless something confines commands.

@@ -66,7 +66,7 @@ func (f *worktreeFlags) open(ctx context.Context, config runner.Config, progress
 	if err != nil {
 		return nil, nil, cmp.Or(context.Cause(ctx), usageError("%w", err))
 	}
-	config.Dir, config.Project = w.Dir, project.FS()
+	config.Dir, config.Project, config.ProjectDir = w.Dir, project.FS(), config.Dir
 	for _, path := range set.Apart(w, config.AddDirs) {
 		config.BlockedPaths = append(config.BlockedPaths, pathpolicy.Escape(path))
 	}

@@ -11,7 +11,7 @@ const SavedSource = "saved"
 
 func (l *Loaded) readApprovals() error {
 	saved, err := approvalStore(l.options.Env).read()
-	for _, rule := range saved[l.workspace] {
+	for _, rule := range saved[l.options.project()] {
 		// The tool that one names may not be there in a later run.
 		l.Rules = append(l.Rules, permission.Entry{Outcome: permission.Allow, Text: rule, Source: SavedSource, Foreign: true})
 	}
@@ -22,15 +22,15 @@ func (l *Loaded) readApprovals() error {
 func (l *Loaded) SaveApproval(rules ...string) error {
 	return approvalStore(l.options.Env).change(func(saved map[string][]string) {
 		for _, rule := range rules {
-			if !slices.Contains(saved[l.workspace], rule) {
-				saved[l.workspace] = append(saved[l.workspace], rule)
+			if !slices.Contains(saved[l.options.project()], rule) {
+				saved[l.options.project()] = append(saved[l.options.project()], rule)
 			}
 		}
 	})
 }
 
 func forgetApproval(options Options, rule string) (found bool, err error) {
-	workspace := options.workspace()
+	workspace := options.project()
 	err = approvalStore(options.Env).change(func(saved map[string][]string) {
 		found = slices.Contains(saved[workspace], rule)
 		if saved[workspace] = slices.DeleteFunc(saved[workspace], func(r string) bool { return r == rule }); len(saved[workspace]) == 0 {

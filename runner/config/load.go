@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -22,6 +23,9 @@ type Options struct {
 	Dir string
 	// Project, if set, is read for the project's files in place of Dir.
 	Project fs.FS
+	// ProjectDir, if set, is the folder whose trust and saved approvals apply in
+	// place of Dir's: the checkout that a worktree was made from.
+	ProjectDir string
 	// TrustProject trusts the project for this load, and records nothing.
 	TrustProject bool
 	// Runnable, if set, names further files of the project that need trust, such
@@ -29,9 +33,11 @@ type Options struct {
 	Runnable func(asked Settings, project fs.FS) []string
 }
 
-// workspace is the name that BLITZ_HOME knows Dir by. It comes from the file
-// system alone, so nothing in a checkout can claim another's.
 func (o Options) workspace() string { return pathpolicy.Resolve(o.Dir) }
+
+// project is the name that BLITZ_HOME knows the project by. It comes from the file
+// system alone, so nothing in a checkout can claim another's.
+func (o Options) project() string { return pathpolicy.Resolve(cmp.Or(o.ProjectDir, o.Dir)) }
 
 // Loaded is the settings in force, and how they came about. Flags are the
 // caller's to lay over them.

@@ -63,11 +63,11 @@ func (l *Loaded) decideTrust(asked []setting, project fs.FS) error {
 		return nil
 	}
 	recorded, err := trustStore(l.options.Env).read()
-	if t.Trusted = recorded[l.workspace] == t.hash; t.Trusted || err != nil {
+	if t.Trusted = recorded[l.options.project()] == t.hash; t.Trusted || err != nil {
 		return err
 	}
 	state := "is not trusted"
-	if t.Changed = recorded[l.workspace] != ""; t.Changed {
+	if t.Changed = recorded[l.options.project()] != ""; t.Changed {
 		state = "has changed since it was trusted"
 	}
 	slices.Sort(names)
@@ -82,15 +82,15 @@ func (l *Loaded) decideTrust(asked []setting, project fs.FS) error {
 // RecordTrust trusts the content that this load saw, at this path, from the
 // next load on.
 func (l *Loaded) RecordTrust() error {
-	return trustStore(l.options.Env).change(func(hashes map[string]string) { hashes[l.workspace] = l.Trust.hash })
+	return trustStore(l.options.Env).change(func(hashes map[string]string) { hashes[l.options.project()] = l.Trust.hash })
 }
 
 // RevokeTrust forgets the decision for a workspace, and reports whether there
 // was one. It reads none of the project's files, which may be broken or gone.
 func RevokeTrust(options Options) (revoked bool, err error) {
 	err = trustStore(options.Env).change(func(hashes map[string]string) {
-		_, revoked = hashes[options.workspace()]
-		delete(hashes, options.workspace())
+		_, revoked = hashes[options.project()]
+		delete(hashes, options.project())
 	})
 	return revoked, err
 }

@@ -27,7 +27,12 @@ func IsSlip(word, name string) bool {
 
 // Unknown is the error for a word that is none of the names.
 func Unknown(what, word string, names []string) error {
-	return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, Nearest(word, names))
+	nearest := Nearest(word, names)
+	// A far guess misleads, where a short list tells all.
+	if far := distance(strings.ToLower(word), strings.ToLower(nearest)) > len(nearest)/2; far && len(names) <= 8 {
+		return fmt.Errorf("unknown %s %q; use one of %s", what, word, strings.Join(names, ", "))
+	}
+	return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)
 }
 
 // distance counts insertions, deletions, changes and swaps of neighbours.

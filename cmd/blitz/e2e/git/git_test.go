@@ -123,3 +123,13 @@ func TestAWorktreeLoosensNothing(t *testing.T) {
 		t.Errorf("the branch has %q", got)
 	}
 }
+
+func TestAWorktreeHasTheTrustOfItsCheckout(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, blitztest.Files{".blitz/settings.toml": "[permissions]\nallow = ['shell(touch *)']\n"})
+	p.Commit()
+	p.Script(blitztest.Shell("touch a"), blitztest.Say("Done."))
+	p.Exec("--worktree=x", "Go on.").Want(streamio.NeedsApproval)
+	p.Run("trust").WantCode(0)
+	p.Exec("--worktree=x", "Go on.").Want(streamio.Success)
+}
