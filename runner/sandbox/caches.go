@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/env"
 )
@@ -37,8 +38,11 @@ func cacheVariables(policy Policy, dir string) env.List {
 	for _, store := range []string{"ms-playwright", "puppeteer", "Cypress", "node", "huggingface", "torch", "pypoetry", "deno", "coursier"} {
 		c.lend(filepath.Join(xdg, store), filepath.Join("xdg", store))
 	}
-	for _, name := range []string{"GOCACHE", "GOLANGCI_LINT_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER", "CCACHE_DIR"} {
-		c.own(name, strings.ToLower(name), c.user.Get(name))
+	for variable, name := range map[string]string{
+		"GOCACHE": "go-build", "GOLANGCI_LINT_CACHE": "golangci-lint", "PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv",
+		"YARN_CACHE_FOLDER": "yarn", "CCACHE_DIR": "ccache",
+	} {
+		c.own(variable, name, cmp.Or(c.user.Get(variable), filepath.Join(xdg, name)))
 	}
 	if target := c.user.Get("CARGO_TARGET_DIR"); target != "" {
 		c.own("CARGO_TARGET_DIR", "cargo-target", target)
@@ -58,6 +62,19 @@ func cacheVariables(policy Policy, dir string) env.List {
 		}
 	}
 	return c.variables
+}
+
+// pruneCaches marks a workspace's caches as used, and removes the others' that
+// have not been for a month.
+func pruneCaches(used string) {
+	now := time.Now()
+	_ = os.Chtimes(used, now, now)
+	entries, _ := os.ReadDir(filepath.Dir(used))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > 30*24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(filepath.Dir(used), entry.Name()))
+		}
+	}
 }
 
 // forDownloads gives package managers stores that they can add to, and that
@@ -98,7 +115,8 @@ func (c *caches) usersOwn(variable, inHome string) string {
 
 // own points a variable at a folder of ours, unless commands may write the user's.
 func (c *caches) own(variable, name, users string) bool {
-	if users != "" && (!filepath.IsAbs(users) || withinAny(c.mayWrite, users)) {
+	if !filepath.IsAbs(users) || withinAny(c.mayWrite, users) {
+		c.variables = append(c.variables, variable+"="+users)
 		return false
 	}
 	c.variables = append(c.variables, variable+"="+filepath.Join(c.root.Name(), name))

@@ -50,6 +50,7 @@ func (s *Sandbox) openCell() (*cell, error) {
 	for _, dir := range s.policy.Writable {
 		_ = os.MkdirAll(dir, 0o755) // it may be a file, and is skipped if it cannot be made
 	}
+	go pruneCaches(found.cache)
 	c := &cell{policy: s.policy, found: found, env: cacheVariables(s.policy, found.cache)}
 	c.guard = gitguard.New(gitguard.Config{WorkTrees: found.workTrees, Writable: found.writable, State: s.policy.State, Env: s.policy.Env})
 	if err = c.start(can); err == nil {

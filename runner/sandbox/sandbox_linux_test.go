@@ -9,10 +9,12 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
@@ -275,6 +277,29 @@ func TestBlockedFileInTheWorkspace(t *testing.T) {
 		b.fails("mv app node_modules", "busy")
 		b.works(`touch app/main.c && git init -q && git add app/main.c && git mv app/main.c .`)
 	})
+}
+
+func TestBuildCachesAreOwnUnlessTheUserOpenedTheirs(t *testing.T) {
+	if err := Missing(); err != nil {
+		t.Skip(err)
+	}
+	var theirs string
+	b := newBench(t, detect(), func(p *Policy) {
+		theirs = filepath.Join(p.Env.Home(), ".cache", "go-build")
+		p.Writable = []string{theirs}
+	})
+	b.write(filepath.Join(b.home, ".cache", "ms-playwright", "browser"), "")
+	b.works(`test "$GOCACHE" = ` + theirs + ` && touch "$GOCACHE/made" && mkdir -p "$PIP_CACHE_DIR" && test ! -e ~/.cache/pip`)
+	b.works(`cd "$XDG_CACHE_HOME/ms-playwright" && cat browser && ! touch poison`)
+
+	old, used := filepath.Join(b.home, "builds", "old"), filepath.Join(b.home, "builds", "used")
+	for _, dir := range []string{old, used} {
+		b.write(filepath.Join(dir, "object"), "")
+		_ = os.Chtimes(dir, time.Time{}, time.Now().AddDate(0, -2, 0))
+	}
+	if pruneCaches(used); !slices.Equal(existing([]string{old, used}), []string{used}) {
+		t.Error("only the used cache should be left")
+	}
 }
 
 func TestCancelKillsOneCommandsWholeTree(t *testing.T) {

@@ -30,10 +30,8 @@ type survey struct {
 }
 
 func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
-	// Workspaces share no cache, so that a stranger's code cannot poison another's build.
-	key := sha256.Sum256([]byte(policy.Roots[0]))
-	found := &survey{cache: pathpolicy.Resolve(filepath.Join(policy.Cache, fmt.Sprintf("%x", key[:8])))}
-	found.writable = append(slices.Clone(policy.Roots), found.cache)
+	found := &survey{writable: slices.Clone(policy.Roots)}
+	project := policy.Roots[0]
 	for _, path := range append([]string{policy.Temp}, policy.Writable...) {
 		found.writable = append(found.writable, pathpolicy.Resolve(path))
 	}
@@ -47,8 +45,15 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 		if repo, err := git.Find(root); err == nil && gitguard.Belongs(repo) {
 			found.workTrees = append(found.workTrees, repo.WorkTree)
 			found.writable = append(found.writable, pathpolicy.Resolve(repo.CommonDir))
+			if root == policy.Roots[0] {
+				project = repo.CommonDir
+			}
 		}
 	}
+	// Projects share no cache, so that a stranger's code cannot poison another's build.
+	key := sha256.Sum256([]byte(project))
+	found.cache = pathpolicy.Resolve(filepath.Join(policy.Cache, "builds", fmt.Sprintf("%x", key[:8])))
+	found.writable = append(found.writable, found.cache)
 	found.workTrees = append(found.workTrees, w.workTrees...)
 	found.hidden = slices.Concat(w.untracked(policy), policy.Paths.Outside(), []string{pathpolicy.Resolve(policy.State)})
 	return found, ctx.Err()

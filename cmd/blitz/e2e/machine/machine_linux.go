@@ -108,10 +108,10 @@ func Processes(dir string) (commands []string) {
 	return commands
 }
 
-// forbidNamespaces refuses what Docker's default filter does.
+// forbidNamespaces refuses those of our calls that Docker's default filter does.
 func forbidNamespaces(t *testing.T) {
 	Forbid(t, unix.ENOSYS, unix.SYS_CLONE3, 0)
-	Forbid(t, unix.EPERM, unix.SYS_CLONE, unix.CLONE_NEWUSER|unix.CLONE_NEWNS|unix.CLONE_NEWNET|unix.CLONE_NEWPID)
+	Forbid(t, unix.EPERM, unix.SYS_CLONE, unix.CLONE_NEWUSER)
 	Forbid(t, unix.EPERM, unix.SYS_UNSHARE, unix.CLONE_NEWUSER)
 	Forbid(t, unix.EPERM, unix.SYS_PIDFD_GETFD, 0)
 }

@@ -142,7 +142,7 @@ func TestInteropDatabaseOnAnotherHost(t *testing.T) {
 		}
 		machine.OwnNetwork(m.T, [4]byte{10, 9, 8, 7})
 		p := project(m, "psql --version", nil)
-		startDatabase(m, servers[0], p.Home)
+		startDatabase(m, servers[0])
 		asked := serveNames(m, p.Write(filepath.Join(p.Home, "resolv.conf"), "nameserver 127.0.0.1\n"))
 		query := func(host string) string {
 			return "PGCONNECT_TIMEOUT=10 psql -U tester -h " + host + " -tc 'select 6*7' postgres"
@@ -161,9 +161,9 @@ func TestInteropDatabaseOnAnotherHost(t *testing.T) {
 		machine.Work(m, p, []string{"--allow-network"}, query("db.test"))
 
 		// Fast Open connects with no call to connect, so only the socket's own binding stops it.
-		p.Write("fast.py", `import socket
+		p.Write("fast.py", `import socket, struct
 s = socket.socket()
-s.settimeout(1)
+s.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", 1, 0))
 try: s.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
 except OSError: pass
 try: s.sendto(b"x", socket.MSG_FASTOPEN, ("10.1.1.2", 5432)); print("reached", s.getpeername())
@@ -174,7 +174,8 @@ except OSError: print("stopped")
 	})
 }
 
-func startDatabase(m machine.Machine, programs, home string) {
+func startDatabase(m machine.Machine, programs string) {
+	home := blitztest.New(m, nil).Home
 	data := filepath.Join(home, "data")
 	const user = "setpriv --reuid 4321 --regid 4321 --clear-groups "
 	outside(m, home, "chmod 755 .. .; install -do 4321 data; "+
