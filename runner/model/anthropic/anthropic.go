@@ -17,23 +17,17 @@ import (
 )
 
 // Provider is a [model.Provider] for one model.
-type Provider struct {
-	client *transport.Client
-	id     string
-	origin string
-	tools  wire.Tools
-}
+type Provider struct{ *wire.Adapter }
 
 // New returns the model named id. The client's base URL ends before /messages.
 func New(client *transport.Client, id string) *Provider {
-	return &Provider{client: client, id: id, origin: "anthropic/" + id, tools: wire.Tools{Declare: declare}}
+	return &Provider{wire.NewAdapter(wire.Format{Name: "anthropic", Declare: declare, NewDecoder: newDecoder}, client, id)}
 }
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
 	post := transport.Request{Path: "messages", Header: http.Header{"Anthropic-Version": {"2023-06-01"}}, Body: p.body(req)}
-	draft := wire.NewDraft(p.origin, req)
-	return wire.Exchange(ctx, p.client, post, draft, &decoder{draft: draft, blocks: map[int]*openBlock{}})
+	return p.Exchange(ctx, req, post)
 }
 
 // MinTokens is the least MaxTokens that the API accepts at an effort.
@@ -43,7 +37,7 @@ func (p *Provider) MinTokens(effort string) int { return p.thinkingBudget(effort
 // adaptive thinking. It is 0 on the others.
 func (p *Provider) thinkingBudget(effort string) int {
 	older := []string{"claude-3", "-4-0", "-4-1", "-4-5", "-4-2025"}
-	if !slices.ContainsFunc(older, func(version string) bool { return strings.Contains(p.id, version) }) {
+	if !slices.ContainsFunc(older, func(version string) bool { return strings.Contains(p.ID, version) }) {
 		return 0
 	}
 	return map[string]int{"low": 1024, "medium": 4096, "high": 12288, "max": 24576}[effort]

@@ -65,7 +65,7 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 }
 
 func (p *Provider) head(req *model.Request) []byte {
-	h := head{Model: p.id, Stream: true, Tools: p.tools.Encode(req)}
+	h := head{Model: p.ID, Stream: true, Tools: p.Tools(req)}
 	if budget := p.thinkingBudget(req.Effort); budget > 0 {
 		h.Thinking = &thinking{"enabled", budget}
 	} else if req.Effort != "" {
@@ -90,7 +90,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 	// and results can pass. So the end of the previous request is marked too.
 	previousEnd, end := 0, 0
 	for _, message := range req.Messages {
-		blocks := message.Wire(p.origin, encode)
+		blocks := message.Wire(p.Origin, encode)
 		switch {
 		case len(blocks) == 0 || message.Role == role:
 		case message.Role == model.User:
@@ -125,7 +125,7 @@ func mark(pieces [][]byte, i int) [][]byte {
 
 func (p *Provider) encode(message *model.Message) []byte {
 	var blocks []any
-	for _, b := range wire.WithoutTrailingReasoning(wire.Sendable(message, p.origin)) {
+	for _, b := range wire.WithoutTrailingReasoning(wire.Sendable(message, p.Origin)) {
 		switch {
 		case b.Text != "":
 			blocks = append(blocks, block{Type: "text", Text: b.Text})

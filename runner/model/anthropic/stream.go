@@ -56,6 +56,10 @@ type decoder struct {
 	event  event
 }
 
+func newDecoder(draft *wire.Draft) wire.Decoder {
+	return &decoder{draft: draft, blocks: map[int]*openBlock{}}
+}
+
 func (d *decoder) Decode(data []byte) error {
 	e := &d.event
 	*e = event{}

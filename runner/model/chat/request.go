@@ -78,13 +78,13 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 
 func (p *Provider) head(req *model.Request) []byte {
 	h := head{
-		Model: p.id, Stream: true, StreamOptions: json.RawMessage(`{"include_usage":true}`),
-		Effort: wire.OpenAIEffort(p.id, req.Effort), Tools: p.tools.Encode(req),
+		Model: p.ID, Stream: true, StreamOptions: json.RawMessage(`{"include_usage":true}`),
+		Effort: wire.OpenAIEffort(p.ID, req.Effort), Tools: p.Tools(req),
 	}
-	switch host := p.client.Host(); {
+	switch host := p.Client.Host(); {
 	case host == "api.openai.com":
-		h.OpenAICache = wire.NewOpenAICache(p.id, req)
-	case host == "openrouter.ai" && strings.HasPrefix(p.id, "anthropic/") && req.CacheKey != "":
+		h.OpenAICache = wire.NewOpenAICache(p.ID, req)
+	case host == "openrouter.ai" && strings.HasPrefix(p.ID, "anthropic/") && req.CacheKey != "":
 		h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
 	}
 	return wire.Open(h, "messages")
@@ -93,9 +93,9 @@ func (p *Provider) head(req *model.Request) []byte {
 // limitField names the limit on tokens. OpenAI's reasoning models refuse the
 // older name, and Ollama ignores the newer.
 func (p *Provider) limitField() string {
-	name := path.Base(p.id)
+	name := path.Base(p.ID)
 	oSeries := len(name) > 1 && name[0] == 'o' && name[1] >= '1' && name[1] <= '9'
-	if wire.GPTVersion(name) >= 5 || oSeries || p.client.Host() == "api.openai.com" {
+	if wire.GPTVersion(name) >= 5 || oSeries || p.Client.Host() == "api.openai.com" {
 		return "max_completion_tokens"
 	}
 	return "max_tokens"
@@ -110,7 +110,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 	// one reply. So their images wait for the last of them.
 	var waiting [][]byte
 	for i, m := range req.Messages {
-		encoded := m.Wire(p.origin, encode)
+		encoded := m.Wire(p.Origin, encode)
 		if result := m.Result(); result != nil && len(result.Images) > 0 {
 			text, images, _ := bytes.Cut(encoded, []byte("\n"))
 			encoded, waiting = text, append(waiting, images)
@@ -129,7 +129,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 
 // encode puts the message with a result's images on a line after the result.
 func (p *Provider) encode(m *model.Message) []byte {
-	blocks := wire.Sendable(m, p.origin)
+	blocks := wire.Sendable(m, p.Origin)
 	result := m.Result()
 	switch {
 	case len(blocks) == 0:

@@ -49,7 +49,7 @@ type decoder struct {
 
 // newDecoder fixes the order of the parts, since a message has only one of
 // reasoning and of text, and both come before its calls.
-func newDecoder(draft *wire.Draft) *decoder {
+func newDecoder(draft *wire.Draft) wire.Decoder {
 	return &decoder{draft: draft, reasoning: reasoning{part: draft.Add(wire.Reasoning)}, text: draft.Add(wire.Text)}
 }
 

@@ -16,10 +16,7 @@ import (
 
 // Provider is a [model.Provider] for one model.
 type Provider struct {
-	client *transport.Client
-	id     string
-	origin string
-	tools  wire.Tools
+	*wire.Adapter
 	// older says that the model came before thinking levels, signed calls and
 	// images in results.
 	older bool
@@ -27,12 +24,11 @@ type Provider struct {
 
 // New returns the model named id. The client's base URL ends before /models.
 func New(client *transport.Client, id string) *Provider {
-	return &Provider{client: client, id: id, origin: "gemini/" + id, tools: wire.Tools{Declare: declare}, older: strings.HasPrefix(id, "gemini-2")}
+	return &Provider{wire.NewAdapter(wire.Format{Name: "gemini", Declare: declare, NewDecoder: newDecoder}, client, id), strings.HasPrefix(id, "gemini-2")}
 }
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	post := transport.Request{Path: "models/" + url.PathEscape(p.id) + ":streamGenerateContent", Query: "alt=sse", Body: p.body(req)}
-	draft := wire.NewDraft(p.origin, req)
-	return wire.Exchange(ctx, p.client, post, draft, &decoder{draft: draft})
+	post := transport.Request{Path: "models/" + url.PathEscape(p.ID) + ":streamGenerateContent", Query: "alt=sse", Body: p.body(req)}
+	return p.Exchange(ctx, req, post)
 }

@@ -66,7 +66,7 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 
 func (p *Provider) head(req *model.Request) []byte {
 	head := []byte("{")
-	if tools := p.tools.Encode(req); tools != nil {
+	if tools := p.Tools(req); tools != nil {
 		head = fmt.Appendf(head, `"tools":[{"functionDeclarations":%s}],`, tools)
 	}
 	if req.System != "" {
@@ -94,7 +94,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 	toUser, toModel := []byte(`]},{"role":"user","parts":[`), []byte(`]},{"role":"model","parts":[`)
 	role, inResults := model.User, false
 	for _, message := range req.Messages {
-		parts := message.Wire(p.origin, encode)
+		parts := message.Wire(p.Origin, encode)
 		if len(parts) == 0 {
 			continue
 		}
@@ -116,7 +116,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 func (p *Provider) encode(message *model.Message) []byte {
 	var parts []part
 	needsSignature := !p.older
-	for _, block := range wire.Sendable(message, p.origin) {
+	for _, block := range wire.Sendable(message, p.Origin) {
 		switch {
 		case block.Text != "":
 			parts = append(parts, part{Text: block.Text, Signature: block.Opaque})

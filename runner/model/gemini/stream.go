@@ -39,6 +39,8 @@ type decoder struct {
 	chunk     chunk
 }
 
+func newDecoder(draft *wire.Draft) wire.Decoder { return &decoder{draft: draft} }
+
 // Decode never reports the last event: the API has none, and ends the response.
 func (d *decoder) Decode(data []byte) error {
 	c := &d.chunk

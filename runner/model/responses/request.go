@@ -65,23 +65,23 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 }
 
 func (p *Provider) body(req *model.Request) [][]byte {
-	h := head{Model: p.id, Stream: true, OpenAICache: wire.NewOpenAICache(p.id, req), Tools: p.tools.Encode(req), Instructions: req.System}
-	if !wire.PredatesReasoning(p.id) {
+	h := head{Model: p.ID, Stream: true, OpenAICache: wire.NewOpenAICache(p.ID, req), Tools: p.Tools(req), Instructions: req.System}
+	if !wire.PredatesReasoning(p.ID) {
 		h.Include = []string{"reasoning.encrypted_content"}
 	}
-	if effort := wire.OpenAIEffort(p.id, req.Effort); effort != "" {
+	if effort := wire.OpenAIEffort(p.ID, req.Effort); effort != "" {
 		h.Reasoning = &reasoning{effort}
 	}
 	body, encode := wire.NewBody(wire.Open(h, "input"), req), p.encode
 	for _, message := range req.Messages {
-		body.Item(message.Wire(p.origin, encode))
+		body.Item(message.Wire(p.Origin, encode))
 	}
 	body.Raw(fmt.Appendf(nil, `],"max_output_tokens":%d}`, req.MaxTokens))
 	return body.Pieces
 }
 
 func (p *Provider) encode(message *model.Message) []byte {
-	blocks := wire.WithoutTrailingReasoning(wire.Sendable(message, p.origin))
+	blocks := wire.WithoutTrailingReasoning(wire.Sendable(message, p.Origin))
 	if message.Role == model.Assistant {
 		return wire.Items(replyItems(blocks))
 	}

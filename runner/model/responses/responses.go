@@ -13,22 +13,16 @@ import (
 )
 
 // Provider is a [model.Provider] for one model.
-type Provider struct {
-	client *transport.Client
-	id     string
-	origin string
-	tools  wire.Tools
-}
+type Provider struct{ *wire.Adapter }
 
 // New returns the model named id. The client's base URL ends before /responses.
 func New(client *transport.Client, id string) *Provider {
-	return &Provider{client: client, id: id, origin: "responses/" + id, tools: wire.Tools{Declare: declare}}
+	return &Provider{wire.NewAdapter(wire.Format{Name: "responses", Declare: declare, NewDecoder: newDecoder}, client, id)}
 }
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	draft := wire.NewDraft(p.origin, req)
-	return wire.Exchange(ctx, p.client, transport.Request{Path: "responses", Body: p.body(req)}, draft, newDecoder(draft))
+	return p.Exchange(ctx, req, transport.Request{Path: "responses", Body: p.body(req)})
 }
 
 // MinTokens is the least MaxTokens that the API accepts.

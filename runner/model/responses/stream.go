@@ -58,7 +58,7 @@ type decoder struct {
 	event   event
 }
 
-func newDecoder(draft *wire.Draft) *decoder {
+func newDecoder(draft *wire.Draft) wire.Decoder {
 	return &decoder{draft: draft, parts: map[string]*wire.Part{}}
 }
 

@@ -52,7 +52,7 @@ func TestAScriptReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestABadScriptIsRefusedWithItsLine(t *testing.T) {
 	for content, words := range map[string]string{
-		" \n":                         "is empty",
+		"\r\n\n":                      "is empty",
 		"{}\n\n{\"call\":[]}":         `replies.jsonl:3: unknown field "call"`,
 		"{\n\"text\":\"a\"\n}":        "replies.jsonl:1: unexpected EOF; a script has one reply a line",
 		`[{"text":"a"}]`:              ":1: the line is not a JSON object",

@@ -48,11 +48,6 @@ type Draft struct {
 	request *model.Request
 }
 
-// NewDraft starts the reply to request by the adapter named origin.
-func NewDraft(origin string, request *model.Request) *Draft {
-	return &Draft{origin: origin, request: request}
-}
-
 // Add starts a part after the others.
 func (d *Draft) Add(kind Kind) *Part {
 	part := &Part{Kind: kind}

@@ -6,33 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/blitz-runner/blitz/runner/model"
 )
 
 const maxNameBytes = 64
 
-// Tools encodes each tool once for an adapter, and drops with a notice one that
-// its API would refuse along with the whole request.
-type Tools struct {
-	// Declare returns a tool as the API takes it, or why it does not. The
-	// schema has been made portable.
-	Declare func(name, description string, schema Schema) (any, error)
-
-	known sync.Map // name → *declared
-}
-
 type declared struct {
 	spec    model.ToolSpec
 	encoded []byte
 }
 
-// Encode returns the request's tools as a JSON array, or nil if there are none.
-func (t *Tools) Encode(req *model.Request) json.RawMessage {
+// Tools returns the request's tools as a JSON array, or nil if there are none. It
+// encodes each once, and drops with a notice one that the API would refuse along
+// with the whole request.
+func (a *Adapter) Tools(req *model.Request) json.RawMessage {
 	var list []byte
 	for _, spec := range req.Tools {
-		if encoded := t.encode(spec, req.OnNotice); encoded != nil {
+		if encoded := a.tool(spec, req.OnNotice); encoded != nil {
 			list = append(append(list, ','), encoded...)
 		}
 	}
@@ -43,22 +34,22 @@ func (t *Tools) Encode(req *model.Request) json.RawMessage {
 	return append(list, ']')
 }
 
-func (t *Tools) encode(spec model.ToolSpec, notify func(code, text string)) []byte {
-	kept, _ := t.known.Load(spec.Name)
+func (a *Adapter) tool(spec model.ToolSpec, notify func(code, text string)) []byte {
+	kept, _ := a.tools.Load(spec.Name)
 	if tool, ok := kept.(*declared); ok && tool.spec.Description == spec.Description && bytes.Equal(tool.spec.Schema, spec.Schema) {
 		return tool.encoded
 	}
 	tool := &declared{spec: spec}
-	if declaration, err := t.declare(spec); err == nil {
+	if declaration, err := a.declare(spec); err == nil {
 		tool.encoded = JSON(declaration)
 	} else if notify != nil {
 		notify("tool_dropped", fmt.Sprintf("the tool %q is not offered to this model: %v", spec.Name, err))
 	}
-	t.known.Store(spec.Name, tool)
+	a.tools.Store(spec.Name, tool)
 	return tool.encoded
 }
 
-func (t *Tools) declare(spec model.ToolSpec) (any, error) {
+func (a *Adapter) declare(spec model.ToolSpec) (any, error) {
 	if !IsName(spec.Name, "") {
 		return nil, errors.New("a name must be 1 to 64 letters, digits, _ or -")
 	}
@@ -66,7 +57,7 @@ func (t *Tools) declare(spec model.ToolSpec) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.Declare(spec.Name, spec.Description, schema)
+	return a.format.Declare(spec.Name, spec.Description, schema)
 }
 
 // IsName reports whether name is 1 to 64 ASCII letters, digits, _, - and extra.

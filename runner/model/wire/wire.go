@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/goccy/go-json"
 
@@ -24,23 +25,49 @@ type Decoder interface {
 	Decode(data []byte) error
 }
 
-// Exchange posts a request, and returns the reply that decoder makes of draft.
-func Exchange(ctx context.Context, client *transport.Client, post transport.Request, draft *Draft, decoder Decoder) (*model.Reply, error) {
+// Format is what differs between the APIs, apart from the request's body.
+type Format struct {
+	Name string
+	// Declare returns a tool as the API takes it, or why it does not.
+	Declare    func(name, description string, schema Schema) (any, error)
+	NewDecoder func(*Draft) Decoder
+}
+
+// Adapter is one model behind one API. It is safe for concurrent use.
+type Adapter struct {
+	Client *transport.Client
+	ID     string
+	// Origin marks the model's replies, and the encodings that were made for it.
+	Origin string
+
+	format Format
+	tools  sync.Map // name → *declared
+}
+
+// NewAdapter returns the adapter for the model named id.
+func NewAdapter(format Format, client *transport.Client, id string) *Adapter {
+	return &Adapter{Client: client, ID: id, Origin: format.Name + "/" + id, format: format}
+}
+
+// Exchange posts the encoding of req, and returns the reply to it.
+func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transport.Request) (*model.Reply, error) {
+	draft := &Draft{origin: a.Origin, request: req}
+	decoder := a.format.NewDecoder(draft)
 	var decodeErr error
-	post.OnNotice = draft.request.OnNotice
+	post.OnNotice = req.OnNotice
 	post.OnEvent = func(data []byte) error {
 		if decodeErr = decoder.Decode(data); draft.Full() {
 			decodeErr = errors.New("it is larger than 16 MiB or 4,096 blocks")
 		}
 		return decodeErr
 	}
-	err := client.Stream(ctx, &post)
+	err := a.Client.Stream(ctx, &post)
 	// A connection that drops after the reply's end has lost at most its usage.
 	if draft.Stop != "" && (decodeErr == nil || errors.Is(decodeErr, io.EOF) || errors.Is(decodeErr, errUnreadable)) {
 		return draft.Reply(), nil
 	}
 	if err == nil {
-		err = client.Broken(errors.New("the stream ended before the model had finished"))
+		err = a.Client.Broken(errors.New("the stream ended before the model had finished"))
 	}
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		failure.Tokens, failure.Received = draft.tokens(), draft.Received
