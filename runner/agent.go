@@ -46,6 +46,9 @@ func (s *Session) canAsk() bool { return s.config.Attended || s.config.PauseForA
 
 // equip builds the agent and its tools for the present place and model.
 func (s *Session) equip() (err error) {
+	if err := s.loadFiles(); err != nil {
+		return err
+	}
 	p := s.place
 	tools := slices.Concat(file.Tools(s.fileOptions()), p.shellTools, []tool.Tool{dialog.Todo(s.log)})
 	if s.canAsk() {

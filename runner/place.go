@@ -18,6 +18,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/sandbox"
@@ -42,6 +43,11 @@ type place struct {
 	protections streamio.Sandbox
 	changes     *changes.Tracker
 	tools       *gate.Toolbox
+
+	// sources and kinds are the hand-written files; broken are the problems already told.
+	sources []*markdown.Source
+	kinds   []kind
+	broken  map[string]bool
 }
 
 func (s *Session) openPlace(dir string) (_ *place, err error) {
@@ -128,6 +134,7 @@ func (s *Session) announcePlace() {
 	for _, warning := range s.place.settings.Warnings {
 		s.notice(warning.Code, warning.String())
 	}
+	s.announceProblems()
 }
 
 func (p *place) close() {

@@ -46,11 +46,15 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	}
 	ctx, clock := limits.WithTimeout(ctx, time.Duration(own.Timeout), "raise limits.timeout in the user line")
 	defer clock.Stop()
+	// The turn is built from the files as they are now.
+	err := s.reload(false)
 	t := s.newTurn(clock)
 	s.turn.Store(t)
 	s.asides.add(nil)
 
-	err := t.run(ctx, prompt)
+	if err == nil {
+		err = t.run(ctx, prompt)
+	}
 	end()
 
 	// After the last turn, commands end first: the result then covers all that they did.

@@ -49,6 +49,53 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 	return found.open(path.Base(name))
 }
 
+// Lstat and ReadLink let a caller see where a link leads. Lstat starts no git.
+func (t *treeFS) Lstat(name string) (fs.FileInfo, error) {
+	found, err := t.entry(name)
+	if err != nil {
+		return nil, err
+	}
+	return lazyInfo{&treeFile{name: found.name, mode: found.mode}, found}, nil
+}
+
+// lazyInfo fetches a file only if its size is asked for.
+type lazyInfo struct {
+	fs.FileInfo
+	node *node
+}
+
+func (i lazyInfo) Size() int64 {
+	if info, err := i.node.Info(); err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
+func (t *treeFS) ReadLink(name string) (string, error) {
+	found, err := t.entry(name)
+	if err == nil && found.mode&fs.ModeSymlink == 0 {
+		err = &fs.PathError{Op: "readlink", Path: name, Err: fs.ErrInvalid}
+	}
+	if err != nil {
+		return "", err
+	}
+	target, err := t.blob(found.id)
+	return string(target), err
+}
+
+// entry follows the links in all of a path but its last name.
+func (t *treeFS) entry(name string) (*node, error) {
+	if found := t.nodes[name]; found != nil {
+		return found, nil
+	}
+	if parent, err := t.follow(path.Dir(name)); err == nil && fs.ValidPath(name) {
+		if i := slices.IndexFunc(parent.children, func(child fs.DirEntry) bool { return child.Name() == path.Base(name) }); i >= 0 {
+			return parent.children[i].(*node), nil
+		}
+	}
+	return nil, &fs.PathError{Op: "lstat", Path: name, Err: fs.ErrNotExist}
+}
+
 func (t *treeFS) follow(name string) (*node, error) {
 	if !fs.ValidPath(name) {
 		return nil, fs.ErrInvalid

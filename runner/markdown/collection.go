@@ -1,0 +1,239 @@
+package markdown
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// maxEntries bounds the names that are looked at in one of a kind's folders.
+	maxEntries = 5000
+	maxDepth   = 6
+)
+
+// A Kind says where files of one sort are kept.
+type Kind struct {
+	// Folder holds them in the user's folder, in a plugin and in the bundle.
+	Folder string
+	// ProjectFolders hold them in a project. The later wins a name.
+	ProjectFolders []string
+	// Suffix ends a file's name, in any letter case. The default is ".md".
+	Suffix string
+	// Entry, if set, makes an item a folder that holds a file of this name.
+	Entry string
+}
+
+// A Collection holds what was made of each file of one kind. It is not safe for
+// concurrent use, but the slices that it returns never change.
+type Collection[T any] struct {
+	kind  Kind
+	parse func(*File) (T, error)
+
+	loaded bool
+	order  []*slot[T]
+	slots  map[string]*slot[T]
+}
+
+type slot[T any] struct {
+	name string
+	// label keys the slot; size and time say whether to read it again.
+	label string
+	size  int64
+	time  time.Time
+	text  string
+	item  T
+	err   error
+}
+
+// NewCollection reads nothing yet. parse is called once for each new or changed file.
+func NewCollection[T any](kind Kind, parse func(*File) (T, error)) *Collection[T] {
+	kind.Suffix = cmp.Or(kind.Suffix, ".md")
+	return &Collection[T]{kind: kind, parse: parse}
+}
+
+// Refresh brings the collection up to date, and reports whether any file came,
+// went or changed. With force it reads even files whose size and time are the same.
+func (c *Collection[T]) Refresh(sources []*Source, force bool) (changed bool) {
+	var order []*slot[T]
+	slots := map[string]*slot[T]{}
+	for _, source := range sources {
+		for _, found := range source.list(c.kind) {
+			s := c.update(source, found, force)
+			order, slots[s.label] = append(order, s), s
+		}
+	}
+	changed = !slices.Equal(order, c.order)
+	c.loaded, c.order, c.slots = true, order, slots
+	return changed
+}
+
+func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T] {
+	s := &slot[T]{name: found.name, label: source.Label(found.path)}
+	old, err := c.slots[s.label], found.err
+	if err == nil {
+		// A file with no time is the bundle's or a commit's, and never changes.
+		if s.time = found.at.info.ModTime(); !s.time.IsZero() {
+			s.size = found.at.info.Size()
+		}
+		// A file system's clock is coarse, so a file just written may change unseen.
+		if old != nil && !force && old.size == s.size && old.time.Equal(s.time) && time.Since(s.time) > 2*time.Second {
+			return old
+		}
+		s.text, err = source.read(found.at)
+	}
+	if s.err = source.wrap(found.path, err); old != nil && old.text == s.text && (s.text != "" || fmt.Sprint(old.err) == fmt.Sprint(s.err)) {
+		old.size, old.time = s.size, s.time
+		return old
+	}
+	if s.err != nil {
+		return s
+	}
+	file := &File{Source: source, Path: found.path, Name: found.name, Label: s.label, Text: s.text, Body: s.text, BodyLine: 1, Trusted: !c.loaded && source.Trusts(found.path)}
+	if c.kind.Suffix == ".md" {
+		s.err = file.split()
+	}
+	if s.err == nil {
+		s.item, s.err = c.parse(file)
+	}
+	if _, named := errors.AsType[*Error](s.err); !named {
+		s.err = source.wrap(found.path, s.err)
+	}
+	return s
+}
+
+// All returns the item of each file that loaded, in the order of the sources
+// and then of the paths.
+func (c *Collection[T]) All() []T {
+	var items []T
+	for _, s := range c.order {
+		if s.err == nil {
+			items = append(items, s.item)
+		}
+	}
+	return items
+}
+
+// Winners returns, sorted by [File.Name], the item of the last file of each
+// name. A broken file hides the others of its name.
+func (c *Collection[T]) Winners() []T {
+	order := slices.Clone(c.order)
+	slices.Reverse(order)
+	slices.SortStableFunc(order, func(a, b *slot[T]) int { return strings.Compare(a.name, b.name) })
+	var items []T
+	for _, s := range slices.CompactFunc(order, func(a, b *slot[T]) bool { return a.name == b.name }) {
+		if s.err == nil {
+			items = append(items, s.item)
+		}
+	}
+	return items
+}
+
+// Find returns the item of the last file of a name, or why that file did not load.
+func (c *Collection[T]) Find(name string) (item T, found bool, err error) {
+	for _, s := range slices.Backward(c.order) {
+		if strings.EqualFold(s.name, name) {
+			return s.item, true, s.err
+		}
+	}
+	return item, false, nil
+}
+
+// Problems returns an [*Error] for each file that did not load.
+func (c *Collection[T]) Problems() []error {
+	var problems []error
+	for _, s := range c.order {
+		if s.err != nil {
+			problems = append(problems, s.err)
+		}
+	}
+	return problems
+}
+
+// listed is a file of a kind, or a place where the search for them failed.
+type listed struct {
+	name, path string
+	at         spot
+	err        error
+}
+
+type walk struct {
+	source  *Source
+	kind    Kind
+	top     string
+	entries int
+	found   []listed
+}
+
+func (s *Source) list(kind Kind) []listed {
+	folders := []string{kind.Folder}
+	if s.Origin == Project {
+		folders = kind.ProjectFolders
+	}
+	w := walk{source: s, kind: kind}
+	var seen []string
+	for _, level := range s.Levels() {
+		for _, folder := range folders {
+			w.top, w.entries = path.Join(level, folder), 0
+			at, err := s.find(w.top)
+			if folder == "" || errors.Is(err, fs.ErrNotExist) || (err == nil && (!at.mode.IsDir() || s.Origin == Project && s.blocks(at))) {
+				continue
+			}
+			// One agent's folder is often a link to another's.
+			if err != nil {
+				w.found = append(w.found, listed{path: w.top, err: err})
+			} else if real := path.Join(at.dir, at.path); !slices.Contains(seen, real) {
+				seen = append(seen, real)
+				w.enter(at, "", 1)
+			}
+		}
+	}
+	return w.found
+}
+
+// enter lists a folder, which lies at rel below the kind's.
+func (w *walk) enter(folder spot, rel string, depth int) {
+	if w.kind.Entry != "" && rel != "" {
+		if at, err := w.source.follow(folder, w.kind.Entry); !errors.Is(err, fs.ErrNotExist) {
+			w.add(path.Base(rel), path.Join(rel, w.kind.Entry), at, err)
+			return
+		}
+	}
+	entries, err := fs.ReadDir(folder.fs, folder.path)
+	if w.entries += len(entries); w.entries > maxEntries {
+		err = fmt.Errorf("%s holds more than %d entries; move what does not belong there", w.top, maxEntries)
+	}
+	if err != nil {
+		w.add("", rel, folder, err)
+		return
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		stem := len(name) - len(w.kind.Suffix)
+		// A folder's README describes it, and is none of its items.
+		item := w.kind.Entry == "" && stem > 0 && strings.EqualFold(name[stem:], w.kind.Suffix) && !strings.EqualFold(name, "README.md")
+		if name[0] == '.' || w.entries > maxEntries || (!item && entry.Type().IsRegular()) {
+			continue
+		}
+		at, err := w.source.follow(folder, name)
+		switch {
+		case err == nil && at.mode.IsDir():
+			if depth < maxDepth {
+				w.enter(at, path.Join(rel, name), depth+1)
+			}
+		case item:
+			w.add(strings.ReplaceAll(path.Join(rel, name[:stem]), "/", ":"), path.Join(rel, name), at, err)
+		case errors.Is(err, errLeaves):
+			w.add(name, path.Join(rel, name), at, err)
+		}
+	}
+}
+
+func (w *walk) add(name, rel string, at spot, err error) {
+	w.found = append(w.found, listed{name: strings.ToLower(name), path: path.Join(w.top, rel), at: at, err: err})
+}

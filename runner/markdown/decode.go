@@ -1,0 +1,192 @@
+package markdown
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
+)
+
+// Decode fills a struct from the frontmatter, by its fields' yaml tags, and
+// passes over other keys: files written for other agents have many.
+//
+// Keys match whatever their letter case, "-" and "_". A []string may be written
+// as one text with commas, and a string need not be strict YAML. A string with
+// the tag oneof:"a b" must be one of those words, in any letter case.
+func (f *File) Decode(into any) error { return f.decode(into, false) }
+
+// DecodeStrict is [File.Decode] for files in which a misspelt key must not go unseen.
+func (f *File) DecodeStrict(into any) error { return f.decode(into, true) }
+
+func (f *File) decode(into any, strict bool) error {
+	if len(f.fields) == 0 {
+		return nil
+	}
+	target := reflect.ValueOf(into).Elem()
+	var keys []string
+	members := slices.DeleteFunc(reflect.VisibleFields(target.Type()), func(member reflect.StructField) bool {
+		key, _, _ := strings.Cut(member.Tag.Get("yaml"), ",")
+		if key != "" && key != "-" {
+			keys = append(keys, key)
+		}
+		return key == "" || key == "-"
+	})
+	for _, field := range f.fields {
+		name := normal(field.key)
+		i := slices.IndexFunc(keys, func(key string) bool { return normal(key) == name })
+		if i < 0 && strict {
+			return &Error{f.Label, field.line, spelling.Unknown("key", field.key, keys)}
+		}
+		if i < 0 {
+			continue
+		}
+		value := target.FieldByIndex(members[i].Index)
+		err := store(field.value, value)
+		if words := strings.Fields(members[i].Tag.Get("oneof")); err == nil && len(words) > 0 && value.String() != "" {
+			if value.SetString(strings.ToLower(value.String())); !slices.Contains(words, value.String()) {
+				err = fmt.Errorf("%q is not one of %s", value.String(), strings.Join(words, ", "))
+			}
+		}
+		if err != nil {
+			return &Error{f.Label, field.line, fmt.Errorf("%s: %w", field.key, err)}
+		}
+	}
+	return nil
+}
+
+func store(raw string, into reflect.Value) error {
+	_, custom := into.Addr().Interface().(yaml.Unmarshaler)
+	switch {
+	case !custom && into.Kind() == reflect.String:
+		into.SetString(text(raw))
+		return nil
+	case !custom && into.Type() == reflect.TypeFor[[]string]():
+		items, err := list(raw)
+		into.Set(reflect.ValueOf(items))
+		return err
+	}
+	node, err := parse(raw)
+	if err != nil {
+		return err
+	}
+	err = node.Decode(into.Addr().Interface())
+	if _, mistyped := errors.AsType[*yaml.TypeError](err); mistyped {
+		return fmt.Errorf("%.60q is not %s", uncommented(raw), expected(into.Type()))
+	}
+	if kind := reflect.Indirect(into).Kind(); err == nil && !custom && node.Tag == "!!float" && kind >= reflect.Int && kind <= reflect.Uint64 {
+		return fmt.Errorf("%s is not a whole number", node.Value)
+	}
+	return err
+}
+
+func expected(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return expected(t.Elem())
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int, reflect.Int64:
+		return "a whole number"
+	case reflect.Float64:
+		return "a number, such as 2 or 0.5"
+	}
+	return "of the form that this key takes"
+}
+
+func parse(raw string) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte("key: "+strings.ReplaceAll(raw, "\n\t", "\n  ")+"\n"), &document); err != nil {
+		_, reason, _ := strings.Cut(err.Error(), ": ")
+		if strings.HasPrefix(reason, "line ") {
+			_, reason, _ = strings.Cut(reason, ": ")
+		}
+		return nil, fmt.Errorf("it is not YAML: %s", reason)
+	}
+	return document.Content[0].Content[1], nil
+}
+
+// text reads a value as YAML where that gives a text, and otherwise as it stands.
+func text(raw string) string {
+	plain := uncommented(raw)
+	if plain == "" || !strings.ContainsRune(`"'|>`, rune(plain[0])) {
+		return plain
+	}
+	if node, err := parse(raw); err == nil && node.Kind == yaml.ScalarNode {
+		return strings.TrimSpace(node.Value)
+	}
+	return plain
+}
+
+// uncommented joins a value's lines, less their comments.
+func uncommented(raw string) string {
+	var parts []string
+	for line := range strings.Lines(raw) {
+		line, _, _ = strings.Cut(" "+strings.ReplaceAll(line, "\t", " "), " #")
+		if line = strings.TrimSpace(line); line != "" {
+			parts = append(parts, line)
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// list returns an empty list for [], and nil for no value.
+func list(raw string) ([]string, error) {
+	plain := uncommented(raw)
+	if plain == "" {
+		return nil, nil
+	}
+	items := []string{}
+	if strings.HasPrefix(plain, "- ") {
+		// Taken line by line, an item such as **/*.go needs no quotes.
+		for line := range strings.Lines(raw) {
+			if item, ok := strings.CutPrefix(strings.TrimSpace(line), "-"); ok {
+				items = append(items, text(item))
+			} else if uncommented(line) != "" {
+				return nil, fmt.Errorf("%.60q is not an item; write each on one line that starts with -", strings.TrimSpace(line))
+			}
+		}
+		return items, nil
+	}
+	if plain[0] != '[' {
+		return SplitList(text(raw)), nil
+	}
+	if node, err := parse(raw); err == nil && strings.ContainsAny(raw, `"'`) && node.Decode(&items) == nil {
+		return items, nil
+	}
+	inner, closed := strings.CutSuffix(plain[1:], "]")
+	if !closed {
+		return nil, errors.New("the list has no closing ]")
+	}
+	return append(items[:0], SplitList(inner)...), nil
+}
+
+// SplitList cuts a text at the commas that are outside brackets and quotes.
+func SplitList(list string) []string {
+	var items []string
+	var quote rune
+	depth, start := 0, 0
+	for i, r := range list + "," {
+		switch {
+		case i == len(list) || (r == ',' && depth <= 0 && quote == 0):
+			if item := text(list[start:i]); item != "" {
+				items = append(items, item)
+			}
+			start = i + 1
+		case r == quote:
+			quote = 0
+		case quote != 0:
+		case (r == '"' || r == '\'') && strings.TrimSpace(list[start:i]) == "":
+			quote = r
+		case strings.ContainsRune("([{", r):
+			depth++
+		case strings.ContainsRune(")]}", r):
+			depth--
+		}
+	}
+	return items
+}

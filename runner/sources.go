@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/bundled"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A kind is one sort of hand-written file that a place keeps up to date.
+type kind struct {
+	// name is a plural, such as "skills".
+	name  string
+	files interface {
+		Refresh(sources []*markdown.Source, force bool) (changed bool)
+		Problems() []error
+	}
+	// vital makes a broken file stop the run, or the prompt, before any spend.
+	// Otherwise it is left out, with a notice.
+	vital bool
+	// changed, if set, is called after each refresh that found a change.
+	changed func() error
+}
+
+// openKinds makes the place's collections, and reads nothing.
+func (s *Session) openKinds() []kind {
+	return slices.Concat[[]kind](
+	// One line for each feature.
+	)
+}
+
+// openSources lists where a place's files come from. The later wins a name.
+func (s *Session) openSources(p *place) []*markdown.Source {
+	sources := []*markdown.Source{bundled.Source()}
+	home := pathpolicy.Resolve(s.home)
+	sources = append(sources, &markdown.Source{Origin: markdown.User, FS: markdown.Disk(home), Dir: home, Trusted: true, Blocked: p.blockedIn(home)})
+	return append(sources, s.projectSource(p))
+}
+
+func (s *Session) projectSource(p *place) *markdown.Source {
+	project := &markdown.Source{Origin: markdown.Project, FS: s.config.Project, Dir: p.dir, Trusted: s.config.TrustProject, Blocked: p.blocked}
+	if p.settings.Trust.Trusted {
+		project.TrustedFiles = p.settings.Trust.Files
+	}
+	if project.FS == nil {
+		if repo, err := git.Find(p.dir); err == nil {
+			below, _ := filepath.Rel(repo.WorkTree, p.dir) // The one was found above the other.
+			project.Dir, project.Workspace = repo.WorkTree, filepath.ToSlash(below)
+		}
+		project.FS = markdown.Disk(project.Dir)
+	}
+	return project
+}
+
+// blockedIn is the Blocked of a source inside BLITZ_HOME, which is closed as a
+// whole: it opens the Markdown, the workflows and the skills' files there.
+func (p *place) blockedIn(dir string) func(abs string) bool {
+	return func(abs string) bool {
+		pattern, blocked := p.paths.Blocked(abs)
+		written := slices.Contains([]string{".md", ".yaml"}, strings.ToLower(filepath.Ext(abs))) || pathpolicy.Within(filepath.Join(dir, "skills"), abs)
+		return blocked && (pattern != "BLITZ_HOME" || !written || !pathpolicy.Within(dir, abs))
+	}
+}
+
+// loadFiles reads the place's files for the first time.
+func (s *Session) loadFiles() error {
+	if p := s.place; p.sources == nil {
+		p.sources, p.kinds = s.openSources(p), s.openKinds()
+		return s.refreshFiles(false)
+	}
+	return nil
+}
+
+// reload takes in the edits made since the last prompt.
+func (s *Session) reload(force bool) error {
+	err := s.refreshFiles(force)
+	s.announceProblems()
+	return err
+}
+
+func (s *Session) refreshFiles(force bool) error {
+	var failures []error
+	for _, k := range s.place.kinds {
+		if k.files.Refresh(s.place.sources, force) && k.changed != nil {
+			failures = append(failures, k.changed())
+		}
+		if k.vital {
+			failures = append(failures, k.files.Problems()...)
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	return nil
+}
+
+// announceProblems names each broken file once for as long as it stays broken.
+func (s *Session) announceProblems() {
+	p, broken := s.place, map[string]bool{}
+	for _, k := range p.kinds {
+		for _, problem := range k.files.Problems() {
+			text := problem.Error()
+			if !k.vital && !p.broken[text] && !broken[text] {
+				s.notice("file_ignored", text)
+			}
+			broken[text] = true
+		}
+	}
+	p.broken = broken
+}
