@@ -15,13 +15,20 @@ import (
 
 // authorize returns nil if the call may run.
 func (p *passage) authorize(ctx context.Context) error {
-	verdict := p.Policy.Decide(p.action.Effect)
+	ruling, err := p.screen(ctx)
+	if err != nil {
+		return err
+	}
+	verdict := p.Policy.DecideAdvised(p.action.Effect, ruling.Outcome, ruling.Reason)
 	switch verdict.Outcome {
 	case permission.Deny:
 		return p.deny("policy", verdict.Reason, verdict.Remedy)
 	case permission.Allow:
 		if p.Policy.Mode() == permission.Bypass {
 			return p.audit("bypass", "policy", verdict.Reason)
+		}
+		if ruling.Outcome == permission.Allow && verdict.Reason == ruling.Reason {
+			return p.audit("allow", ruling.By, verdict.Reason)
 		}
 		return p.audit("allow", "policy", verdict.Reason)
 	}
@@ -43,6 +50,9 @@ func (p *passage) authorize(ctx context.Context) error {
 			return p.deny("reviewer", "the reviewer refused it: "+reason, verdict.Remedy)
 		}
 	}
+	if answered, err := p.answer(ctx, asked.Reason); answered {
+		return err
+	}
 	return p.ask(ctx, asked, verdict)
 }
 
@@ -51,7 +61,7 @@ func (p *passage) authorize(ctx context.Context) error {
 func (p *passage) request(verdict permission.Verdict) (_ *streamio.ApprovalRequest, err error) {
 	defer recoverAs(&err)
 	asked := &streamio.ApprovalRequest{
-		CallID: p.call.ID, Tool: p.call.Name, Args: p.args, Detail: p.detail(),
+		CallID: p.call.ID, Tool: p.call.Name, Args: p.Masker.MaskJSON(p.args), Detail: p.detail(),
 		Rule: strings.Join(verdict.Rules, ", "), Reason: verdict.Reason,
 	}
 	if p.action.Preview != nil {
@@ -84,11 +94,13 @@ func (p *passage) ask(ctx context.Context, asked *streamio.ApprovalRequest, verd
 		return p.deny("user", strings.TrimSuffix("the user refused it: "+answer.Reason, ": "), "")
 	}
 	if answer.Args != nil {
-		p.args, p.replaced = answer.Args, true
-		if err := p.plan(); err != nil {
+		if err := p.replace("The user", answer.Args); err != nil {
 			return err
 		}
 		// The approver chose these arguments, so only a refusal still stands.
+		if _, err := p.screen(ctx); err != nil {
+			return err
+		}
 		if again := p.Policy.Decide(p.action.Effect); again.Outcome == permission.Deny {
 			return p.deny("policy", again.Reason, again.Remedy)
 		}

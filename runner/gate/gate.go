@@ -1,8 +1,9 @@
 // Package gate is the one way to a tool.
 //
-// Every call is validated, described, held against the rules and the mode,
-// approved if need be, checkpointed, run, bounded, masked and audited, in that
-// order. Whatever happens, it gets one tool_call line and one tool_result line.
+// Every call is validated, described, held against the deny rules, the screens,
+// the other rules and the mode, approved if need be, checkpointed, run, bounded,
+// masked, screened again and audited, in that order. Whatever happens, it gets
+// one tool_call line and one tool_result line.
 package gate
 
 import (
@@ -39,6 +40,11 @@ type Gate struct {
 	Log      *transcript.Log
 	Emit     func(streamio.Event)
 	Audit    func(audit.Entry) error
+	// Screens look at each call and each result, in this order.
+	Screens []Screen
+	// InOrder runs even read-only calls one by one, as a screen that may turn
+	// one into a change or a question needs.
+	InOrder bool
 	// Review stands in for the approver in auto mode.
 	Review func(context.Context, *streamio.ApprovalRequest) (allow bool, reason string, err error)
 	// Keep stores the rules of an approval for the session, or for always.
@@ -60,9 +66,12 @@ type Outcome struct {
 type passage struct {
 	*Gate
 	call *model.Call
-	// args are the call's, or the approver's replacement for them.
-	args     []byte
-	replaced bool
+	// args are the call's, or what a screen or the approver replaced them with.
+	args       []byte
+	replacedBy string
+	// context is what the screens have to tell the model.
+	context []string
+	ran     bool
 	// remark is what the approver said in allowing the call.
 	remark string
 	action *tool.Action
@@ -86,14 +95,14 @@ func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome {
 	if err == nil {
 		result, err = p.run(ctx)
 	}
-	return p.finish(result, err, time.Since(started))
+	return p.finish(ctx, result, err, time.Since(started))
 }
 
 // Concurrent reports whether a call may run beside others of its reply: it
 // reads something, changes nothing and asks nobody.
 func (g *Gate) Concurrent(call *model.Call) bool {
 	p := &passage{Gate: g, call: call, args: call.Args}
-	if p.plan() != nil {
+	if g.InOrder || p.plan() != nil {
 		return false
 	}
 	effect := p.action.Effect
@@ -126,6 +135,7 @@ func (p *passage) run(ctx context.Context) (tool.Result, error) {
 	if err := p.Log.Append(transcript.Entry{Start: p.call.ID}); err != nil {
 		return tool.Result{}, fatal(err)
 	}
+	p.ran = true
 	type returned struct {
 		result tool.Result
 		err    error
@@ -156,7 +166,7 @@ func (p *passage) run(ctx context.Context) (tool.Result, error) {
 
 // finish records the result, and only then shows it: what a reader has seen
 // finish is never run again after a crash.
-func (p *passage) finish(result tool.Result, err error, took time.Duration) Outcome {
+func (p *passage) finish(ctx context.Context, result tool.Result, err error, took time.Duration) Outcome {
 	outcome := Outcome{Denial: p.denial}
 	if err != nil {
 		if result.Output != "" {
@@ -164,19 +174,20 @@ func (p *passage) finish(result tool.Result, err error, took time.Duration) Outc
 		}
 		result.Output, result.IsError = result.Output+err.Error(), true
 	}
-	if p.remark != "" {
-		result.Output = fmt.Sprintf("[The user allowed this, saying: %s]\n%s", p.remark, result.Output)
-	}
-	if p.replaced {
-		result.Output = fmt.Sprintf("[The user changed the arguments to %s]\n%s", model.Excerpt(string(p.args), 2000), result.Output)
-	}
-	outcome.Output = model.Excerpt(p.Masker.MaskCut(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
-
+	result.Output = model.Excerpt(p.Masker.MaskCut(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
 	_, ends := errors.AsType[*streamio.Failure](err)
 	_, pending := errors.AsType[*request.Pending](err)
 	if ends || pending {
 		outcome.End = err
 	}
+	if p.ran && !pending {
+		result, err = p.screenResult(ctx, result)
+		if _, ends := errors.AsType[*streamio.Failure](err); ends {
+			outcome.End = cmp.Or(outcome.End, err)
+		}
+	}
+	outcome.Output = p.annotate(result.Output)
+
 	entry := audit.Entry{CallID: p.call.ID, Tool: p.call.Name, Outcome: "ok", ExitCode: result.ExitCode, DurationMS: took.Milliseconds()}
 	if result.IsError {
 		entry.Outcome = "error"
@@ -195,6 +206,20 @@ func (p *passage) finish(result tool.Result, err error, took time.Duration) Outc
 		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: p.denial != nil,
 	})
 	return outcome
+}
+
+// annotate adds to a result what others have said of its call.
+func (p *passage) annotate(output string) string {
+	if p.remark != "" {
+		output = fmt.Sprintf("[The user allowed this, saying: %s]\n%s", model.Excerpt(p.Masker.Mask(p.remark), 2000), output)
+	}
+	if p.replacedBy != "" {
+		output = fmt.Sprintf("[%s changed the arguments to %s]\n%s", p.replacedBy, model.Excerpt(string(p.Masker.MaskJSON(p.args)), 2000), output)
+	}
+	for _, text := range p.context {
+		output += "\n\n[" + model.Excerpt(p.Masker.Mask(text), tool.MaxOutput) + "]"
+	}
+	return output
 }
 
 // fatal makes an error end the turn, where it would only go to the model.

@@ -21,7 +21,7 @@ const (
 type Verdict struct {
 	Outcome Outcome `json:"outcome"`
 	// Forced says that an ask rule or a protected path calls for a person's
-	// answer. Neither a hook nor the judge may give it.
+	// answer. Neither a hook's advice nor the judge settles it.
 	Forced bool   `json:"forced,omitempty"`
 	Reason string `json:"reason"`
 	// Rules are what approving for the session, or always, would add. There are
@@ -76,13 +76,20 @@ func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bo
 
 // Decide settles a call: by deny rules again, since rules may have been added,
 // then by plan mode, ask rules, allow rules and the mode.
-func (p *Policy) Decide(effect Effect) Verdict {
+func (p *Policy) Decide(effect Effect) Verdict { return p.DecideAdvised(effect, "", "") }
+
+// DecideAdvised is [Policy.Decide] for a call on which a hook has had its say.
+// Allow counts as an allow rule that names no protected path, and Ask as an ask rule.
+func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Verdict {
 	mode, rules := p.state()
 	c := p.split(effect)
 	if verdict, denied := p.denied(rules, c); denied {
 		return verdict
 	}
 	verdict := p.byRules(mode, rules, c)
+	if !verdict.Forced && (advice == Ask || advice == Allow && verdict.Outcome == Ask) {
+		verdict = Verdict{Outcome: advice, Forced: advice == Ask, Reason: reason}
+	}
 	switch {
 	case mode == Plan && !c.readOnly():
 		remedy := verdict.Remedy
