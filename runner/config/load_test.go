@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -304,4 +305,9 @@ func BenchmarkLoad(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestMain(m *testing.M) {
+	flag.Set("rapid.seed", "1") // the command line may still choose another
+	os.Exit(m.Run())
 }

@@ -3,11 +3,9 @@ package pathpolicy
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -122,33 +120,6 @@ func (p Pattern) match(abs string) bool {
 		rel = rel[:max(0, strings.LastIndexByte(rel, '/'))]
 	}
 	return false
-}
-
-// Resolve follows the links in as much of an absolute path as exists, and a
-// link whose target does not exist yet: a write would create that target.
-func Resolve(abs string) string {
-	const maxLinks = 40
-	var missing []string
-	for links := 0; ; {
-		resolved, err := filepath.EvalSymlinks(abs)
-		// Split, unlike Dir, leaves "link/.." for the file system to answer.
-		dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(abs), string(filepath.Separator)))
-		if err != nil && dir == "" {
-			resolved, err = abs, nil
-		}
-		if err == nil {
-			slices.Reverse(missing)
-			return filepath.Join(resolved, filepath.Join(missing...))
-		}
-		switch target, err := os.Readlink(dir + name); {
-		case err != nil || links == maxLinks:
-			abs, missing = dir, append(missing, name)
-		case filepath.IsAbs(target):
-			abs, links = target, links+1
-		default:
-			abs, links = dir+target, links+1
-		}
-	}
 }
 
 // Within reports whether a clean, absolute path is dir or lies below it.

@@ -74,22 +74,22 @@ func New(config Config) (*Policy, error) {
 
 func (p *Policy) makeTables() *tables {
 	t := &tables{}
-	c := p.config
+	c, links := p.config, resolver{}
 	var blocked []Pattern
 	for _, text := range credentialStores() {
 		if c.Home != "" || text[0] != '~' {
-			blocked = withResolved(blocked, Compile(text, c.Home, ""))
+			blocked = links.add(blocked, Compile(text, c.Home, ""))
 		}
 	}
 	if c.BlitzHome != "" {
-		blocked = withResolved(blocked, Pattern{text: "BLITZ_HOME", dir: normal(p.abs(c.BlitzHome))})
+		blocked = links.add(blocked, Pattern{text: "BLITZ_HOME", dir: normal(p.abs(c.BlitzHome))})
 		t.keys = normal(Resolve(filepath.Join(p.abs(c.BlitzHome), ".env.toml")))
-		t.protected = withResolved(t.protected, Pattern{dir: normal(p.abs(c.BlitzHome))})
+		t.protected = links.add(t.protected, Pattern{dir: normal(p.abs(c.BlitzHome))})
 	}
 	blocked = append(blocked, linkedEnvFiles(c.Roots[0])...)
 	for _, text := range c.Blocked {
 		for _, root := range c.Roots {
-			blocked = withResolved(blocked, Compile(text, c.Home, root))
+			blocked = links.add(blocked, Compile(text, c.Home, root))
 		}
 	}
 	for _, text := range c.Exposed {
@@ -104,11 +104,11 @@ func (p *Policy) makeTables() *tables {
 		t.exposed = append(t.exposed, exposed)
 	}
 	for _, name := range p.ProtectedPaths() {
-		t.protected = withResolved(t.protected, Pattern{dir: normal(name)})
+		t.protected = links.add(t.protected, Pattern{dir: normal(name)})
 	}
 	// Each of these may be a link to a file that is otherwise ordinary.
 	for _, name := range []string{".blitz/settings.toml", ".blitz/settings.local.toml", ".claude/settings.json", ".claude/settings.local.json"} {
-		t.protected = withResolved(t.protected, Pattern{dir: normal(p.abs(name))})
+		t.protected = links.add(t.protected, Pattern{dir: normal(p.abs(name))})
 	}
 	for _, root := range c.Roots {
 		t.zones = append(t.zones, rootZone(normal(root), blocked))
@@ -137,15 +137,6 @@ func rootZone(root string, blocked []Pattern) zone {
 		}
 	}
 	return z
-}
-
-func withResolved(patterns []Pattern, pattern Pattern) []Pattern {
-	for _, spelling := range []Pattern{pattern, pattern.Resolved()} {
-		if !slices.Contains(patterns, spelling) {
-			patterns = append(patterns, spelling)
-		}
-	}
-	return patterns
 }
 
 func (p *Policy) abs(name string) string {

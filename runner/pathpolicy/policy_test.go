@@ -1,6 +1,7 @@
 package pathpolicy_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -184,4 +185,21 @@ func BenchmarkBlocked(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		p.Blocked(names[i%len(names)])
 	}
+}
+
+func BenchmarkFirstUse(b *testing.B) {
+	top := b.TempDir()
+	for _, dir := range []string{"/home/.config", "/w/.git"} {
+		if err := os.MkdirAll(top+dir, 0o755); err != nil {
+			b.Fatal(err)
+		}
+	}
+	for b.Loop() {
+		policy(b, top, "w", pathpolicy.Config{}).Blocked(top + "/w/main.go")
+	}
+}
+
+func TestMain(m *testing.M) {
+	flag.Set("rapid.seed", "1") // the command line may still choose another
+	os.Exit(m.Run())
 }

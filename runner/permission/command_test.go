@@ -36,7 +36,7 @@ func carriers() []string {
 		"x='-exec CMD ;'; find . -maxdepth 0 $x", `x=-exec; find . -maxdepth 0 "$x" CMD \;`, `x=';'; find . -maxdepth 0 -exec echo "$x" -exec CMD \;`,
 		"x='a[$(CMD)]'; echo $((x))", "x='a[$(CMD)]'; [[ $x -eq 1 ]]", "x='a[$(CMD)]'; echo ${!x}", "x='$(CMD)'; echo ${x@P}",
 		"printf -v 'a[$(CMD)]' x", "test -v 'a[$(CMD)]'", "read 'a[$(CMD)]' <<< a", "declare 'a[$(CMD)]=1'", "x='a[$(CMD)]'; RANDOM=$x",
-		"echo a # b \\\nCMD", "echo a\r#; CMD", "cat <<E\nE\\\n\nCMD\nE", "cat <<E\n$(echo '\nE\nCMD\n')\nE", "echo ${x:-<(CMD)}",
+		"echo a # b \\\nCMD", "echo a\r#; CMD", "echo <<'E'#;CMD; #\nE\n", "echo 'a'\\\n#;CMD", "cat <<E\nE\\\n\nCMD\nE", "cat <<E\n$(echo '\nE\nCMD\n')\nE", "echo ${x:-<(CMD)}",
 		`find . -maxdepth 0 -name -exec -o -exec CMD \;`, "echo $(( '$(CMD)' ))", "echo ${a['$(CMD)']}", "a['$(CMD)']=1",
 	}
 }

@@ -1,6 +1,7 @@
 package permission_test
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -256,4 +257,9 @@ func TestRulesChangeWhileCallsAreDecided(t *testing.T) {
 	if want := append(permission.Entries(deny, "test", "shell(rm *)"), permission.Entries(allow, "test", "shell(make)")...); !slices.Equal(p.Rules(), want) {
 		t.Errorf("the rules are %v", p.Rules())
 	}
+}
+
+func TestMain(m *testing.M) {
+	flag.Set("rapid.seed", "1") // the command line may still choose another
+	os.Exit(m.Run())
 }

@@ -1,6 +1,8 @@
 package tomldoc_test
 
 import (
+	"flag"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -69,4 +71,9 @@ func TestSetChangesOneValueInAnyLayout(t *testing.T) {
 			t.Fatalf("%q became %q (%v)", before, after, err)
 		}
 	})
+}
+
+func TestMain(m *testing.M) {
+	flag.Set("rapid.seed", "1") // the command line may still choose another
+	os.Exit(m.Run())
 }

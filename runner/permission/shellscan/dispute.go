@@ -9,10 +9,15 @@ import (
 // The parser and bash read a few rare forms differently, so that bash runs what
 // the parser took for text. Each is refused here.
 
-// comment refuses a final backslash, which only the parser takes to join lines.
+// comment refuses a final backslash, which only the parser takes to join lines,
+// and a # that bash could take for the rest of a word.
 func (s *scanner) comment(node *syntax.Comment) {
 	if strings.HasSuffix(strings.TrimSuffix(node.Text, "\n"), `\`) {
 		s.unreadable("a comment ends with a backslash")
+	}
+	before := s.text[:min(int(node.Hash.Offset()), len(s.text))]
+	if before != "" && (strings.IndexByte(" \t\n;", before[len(before)-1]) < 0 || strings.HasSuffix(before, "\\\n")) {
+		s.unreadable("a comment does not follow a space")
 	}
 }
 
