@@ -1,12 +1,12 @@
 package transcript
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/goccy/go-json"
 	"github.com/gofrs/flock"
 )
 

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,8 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner/model"
 )
@@ -64,6 +63,8 @@ func (l *Log) append(entry *Entry) error {
 		return l.err
 	}
 	l.line.Reset()
+	// goccy would first compile every kind of entry, which delays the first
+	// request by a millisecond and saves only microseconds a step.
 	encoder := json.NewEncoder(&l.line)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(entry)
