@@ -1,7 +1,6 @@
 package pathpolicy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -121,23 +120,6 @@ func (p Pattern) match(abs string) bool {
 		rel = rel[:max(0, strings.LastIndexByte(rel, '/'))]
 	}
 	return false
-}
-
-// A resolver is [Resolve] for many clean paths that share their folders. It
-// looks at each folder once.
-type resolver map[string]string
-
-func (r resolver) resolve(abs string) string {
-	parent := filepath.Dir(abs)
-	if resolved, seen := r[abs]; seen || parent == abs {
-		return cmp.Or(resolved, abs)
-	}
-	resolved := filepath.Join(r.resolve(parent), filepath.Base(abs))
-	if _, err := os.Readlink(resolved); err == nil {
-		resolved = Resolve(resolved)
-	}
-	r[abs] = resolved
-	return resolved
 }
 
 // Within reports whether a clean, absolute path is dir or lies below it.

@@ -73,7 +73,7 @@ func New(config Config) (*Policy, error) {
 }
 
 func (p *Policy) makeTables() *tables {
-	t, links := &tables{}, resolver{}
+	t := &tables{}
 	c, links := p.config, resolver{}
 	var blocked []Pattern
 	for _, text := range credentialStores() {
@@ -83,7 +83,7 @@ func (p *Policy) makeTables() *tables {
 	}
 	if c.BlitzHome != "" {
 		blocked = links.add(blocked, Pattern{text: "BLITZ_HOME", dir: normal(p.abs(c.BlitzHome))})
-		t.keys = normal(links.resolve(filepath.Join(p.abs(c.BlitzHome), ".env.toml")))
+		t.keys = normal(Resolve(filepath.Join(p.abs(c.BlitzHome), ".env.toml")))
 		t.protected = links.add(t.protected, Pattern{dir: normal(p.abs(c.BlitzHome))})
 	}
 	blocked = append(blocked, linkedEnvFiles(c.Roots[0])...)
