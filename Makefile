@@ -8,6 +8,9 @@ BENCH   ?= .
 export CGO_ENABLED := $(if $(RACE),1,0)
 export GOFLAGS     := $(GOFLAGS) -trimpath
 
+# Property tests draw the same cases every time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 BUILD     = go build -ldflags '-s -w -X main.version=$(VERSION)'
 RACE_FLAG = $(if $(RACE),-race)
 TESTED    = BLITZ_TEST_BINARY='$(CURDIR)/bin/test/make/blitz' GORACE=atexit_sleep_ms=0
