@@ -51,7 +51,7 @@ func (s *server) serve() {
 		select {} // the thread's end would kill the commands with no grace
 	}()
 	go s.reap()
-	signal.Notify(ended, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	signal.Notify(ended, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP) //nolint:forbidigo // the host is a process of its own
 	<-ended
 	s.mu.Lock()
 	s.closing = true

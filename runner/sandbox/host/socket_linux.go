@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"net/netip"
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -89,9 +90,9 @@ func (s *supervisor) connect(c *call) error {
 	case family == unix.AF_UNIX && s.Landlock < LandlockUnixSockets:
 		return s.connectUnix(c, address)
 	case family == unix.AF_INET && len(address) >= 8 && !s.Network:
-		return s.connectInternet(c, address, netip.AddrFrom4([4]byte(address[4:])))
+		return s.connectInternet(c, address, address[4:8])
 	case family == unix.AF_INET6 && len(address) >= 24 && !s.Network:
-		return s.connectInternet(c, address, netip.AddrFrom16([16]byte(address[8:])).Unmap())
+		return s.connectInternet(c, address, address[8:24])
 	}
 	return s.connectAsChecked(c, address)
 }
@@ -112,12 +113,29 @@ func (s *supervisor) readAddress(c *call) ([]byte, error) {
 	return address, cmp.Or(err, s.control(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)))
 }
 
-func (s *supervisor) connectInternet(c *call, address []byte, ip netip.Addr) error {
-	target := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(address[2:]))
-	local := (ip.IsLoopback() || ip.IsUnspecified()) && target.Port() != dnsPort
+// describe does without net/netip, which is initialised last of all: the host
+// would wait for most of the program's packages.
+func describe(ip []byte) (host string, isLocal bool) {
+	const mapped = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff"
+	ip = bytes.TrimPrefix(ip, []byte(mapped))
+	significant := string(bytes.TrimLeft(ip, "\x00"))
+	if len(ip) == 4 {
+		return fmt.Sprintf("%d.%d.%d.%d", ip[0], ip[1], ip[2], ip[3]), ip[0] == 127 || significant == ""
+	}
+	var groups []string
+	for group := range slices.Chunk(ip, 2) {
+		groups = append(groups, fmt.Sprintf("%x", binary.BigEndian.Uint16(group)))
+	}
+	return "[" + strings.Join(groups, ":") + "]", significant == "\x01" || significant == ""
+}
+
+func (s *supervisor) connectInternet(c *call, address, ip []byte) error {
+	host, local := describe(ip)
+	port := int(binary.BigEndian.Uint16(address[2:]))
+	local = local && port != dnsPort
 	// A private loopback has none of the machine's services, so those too are the proxy's to give.
-	if s.Proxy && (!local || s.Namespaces && int(target.Port()) != s.proxyPort) && s.isStream(c) {
-		if err := s.tunnel(c, target); err == nil || !local {
+	if s.Proxy && (!local || s.Namespaces && port != s.proxyPort) && s.isStream(c) {
+		if err := s.tunnel(c, host+":"+strconv.Itoa(port)); err == nil || !local {
 			return err
 		}
 	}
@@ -137,7 +155,7 @@ func (c *call) socketName() string { return strconv.Itoa(int(int32(c.args[0]))) 
 
 // tunnel replaces the caller's socket with one that the proxy has joined to the
 // target. The outside socket itself is never given: it could be connected anew.
-func (s *supervisor) tunnel(c *call, target netip.AddrPort) error {
+func (s *supervisor) tunnel(c *call, target string) error {
 	socket, err := loopbackSocket(unix.AF_INET, 0)
 	if err != nil {
 		return err
@@ -147,7 +165,7 @@ func (s *supervisor) tunnel(c *call, target netip.AddrPort) error {
 	if err := unix.Connect(socket, s.proxyAddress()); err != nil {
 		return err
 	}
-	if _, err := file.WriteString("CONNECT " + target.String() + " HTTP/1.0\r\n\r\n"); err != nil {
+	if _, err := file.WriteString("CONNECT " + target + " HTTP/1.0\r\n\r\n"); err != nil {
 		return err
 	}
 	// Byte by byte, since what follows the reply is the command's to read.
@@ -210,7 +228,7 @@ func (s *supervisor) connectAsChecked(c *call, address []byte) error {
 	}
 	defer closeAll([]int{process})
 	socket, err := unix.PidfdGetfd(process, int(int32(c.args[0])), 0)
-	if err == unix.EPERM || err == unix.ENOSYS {
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		return errProceed
 	}
 	if err != nil {

@@ -39,10 +39,10 @@ var (
 func (s *supervisor) serve() {
 	for {
 		c := new(call)
-		switch s.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(c)) {
-		case nil:
+		switch err := s.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(c)); {
+		case err == nil:
 			go s.answer(c) // a connect may block
-		case unix.EINTR, unix.ENOENT: // the caller was interrupted or has died
+		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT): // the caller was interrupted or has died
 		default:
 			closeAll([]int{s.listener}) // so that calls fail, and do not hang
 			return
@@ -68,9 +68,9 @@ func (s *supervisor) answer(c *call) {
 	}{id: c.id}
 	errno, isErrno := errors.AsType[unix.Errno](err)
 	switch {
-	case err == errAnswered:
+	case errors.Is(err, errAnswered):
 		return
-	case err == errProceed:
+	case errors.Is(err, errProceed):
 		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	case isErrno:
 		response.errno = -int32(errno)

@@ -4,6 +4,7 @@ package host
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -167,10 +168,10 @@ func (w *wire) when(ready func(syscall.RawConn, func(uintptr) bool) error, call 
 	}
 	var failed error
 	err = ready(raw, func(fd uintptr) bool {
-		for failed = syscall.EINTR; failed == syscall.EINTR; {
+		for failed = syscall.EINTR; errors.Is(failed, syscall.EINTR); {
 			failed = call(int(fd))
 		}
-		return failed != syscall.EAGAIN
+		return !errors.Is(failed, syscall.EAGAIN)
 	})
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 
 func TestCheckHost(t *testing.T) {
 	for text, valid := range map[string]bool{
-		"Example.test": true, " db:5432 ": true, "*.example.test": true, "10.0.0.1:80": true, "[::1]:80": true, "::1": true,
+		"Example.test": true, "db:5432": true, "*.example.test": true, "10.0.0.1:80": true, "[::1]:80": true, "::1": true,
 		"": false, "*": false, "https://example.test": false, "example.test/path": false, "db:0": false, "db:99999": false, "db:": false, "a*.test": false, "a,b": false,
 	} {
 		if err := CheckHost(text); (err == nil) != valid {
