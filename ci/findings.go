@@ -11,8 +11,8 @@ import (
 	"github.com/blitz-runner/blitz/ci/review"
 )
 
-// maxPost is the most bytes that Blitz aims to put in one comment. GitHub takes 65,536 characters.
-const maxPost = 60_000
+// maxPost is the most bytes that Blitz puts in one comment. GitHub takes 65,536 characters.
+const maxPost = 64_000
 
 // A Finding is a masked finding on its way to a forge.
 type Finding struct {
@@ -34,7 +34,7 @@ func (f Finding) Inline(suggestion string) string {
 }
 
 func (f Finding) text(place, language string, limit int) string {
-	text := fmt.Sprintf("**%s**: %s%s\n\n%s\n", f.Severity, place, markup.Line(f.Title, 200), markup.Inert(markup.Cut(f.Body, limit)))
+	text := fmt.Sprintf("**%s**: %s%s\n\n%s\n", f.Severity, place, markup.Line(f.Title, min(limit, 200)), markup.Inert(markup.Cut(f.Body, limit)))
 	if f.Suggestion != nil {
 		text += "\n" + markup.Fence(language, markup.Cut(*f.Suggestion, limit))
 	}
@@ -47,12 +47,19 @@ func (f Finding) place() string {
 
 // ReviewBody is the text of a review, with the findings that are not inline.
 func ReviewBody(findings []Finding) string {
-	marker, text := url.Values{}, "Findings from Blitz's review.\n"
+	marker := url.Values{}
 	for _, f := range findings {
 		marker.Add("finding", f.fingerprint)
-		text += "\n" + f.text(f.place()+" ", "", min(maxComment, maxPost/4/len(findings)))
 	}
-	return writeMarker(marker) + text
+	for limit := maxComment; ; limit /= 2 {
+		text := writeMarker(marker) + "Findings from Blitz's review.\n"
+		for _, f := range findings {
+			text += "\n" + f.text(f.place()+" ", "", limit)
+		}
+		if len(text) <= maxPost || limit == 0 {
+			return text
+		}
+	}
 }
 
 // publishReview posts the findings that no earlier review has made.

@@ -46,6 +46,7 @@ func (j *job) readThread(ctx context.Context) (err error) {
 		j.comments, err = j.Forge.Comments(ctx, thread)
 	}
 	if err != nil {
+		j.answerUnread()
 		return fmt.Errorf("read #%d: %w", j.Event.Number, err)
 	}
 	slices.SortStableFunc(j.comments, func(a, b Comment) int { return a.Created.Compare(b.Created) })

@@ -59,6 +59,10 @@ func (j *job) configure() error {
 	if j.task.mode == working {
 		c.Allow, c.VerifyOnlyChanges = slices.Concat(changes, c.Allow), true
 		c.Tools = append(c.Tools, j.description.tool())
+		// A protected path needs a rule that spells it out.
+		for _, pattern := range j.AllowPaths {
+			c.Allow = append(c.Allow, "write("+pattern+")", "delete("+pattern+")")
+		}
 	} else {
 		// A trusted project's hooks and servers would run the checked-out code.
 		c.Allow, c.Deny, c.Verify, c.TrustProject = nil, slices.Concat(changes, c.Deny), nil, false

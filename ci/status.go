@@ -69,6 +69,19 @@ func (j *job) newStatusComment() *statusComment {
 	return s
 }
 
+// answerUnread lets a person who asked hear that the thread could not be read.
+// The summary of reviews cannot be found without it, so this is a comment of its own.
+func (j *job) answerUnread() {
+	if j.Event.Kind == PullUpdated {
+		return
+	}
+	if j.thread = (&Thread{Number: j.Event.Number}); j.Event.IsPull {
+		j.thread.Pull = &Pull{}
+	}
+	j.status = j.newStatusComment()
+	j.status.key = j.Event.ID
+}
+
 // find adopts the comment that an earlier attempt or run made, and returns its marker.
 func (s *statusComment) find(comments []Comment) url.Values {
 	for _, c := range comments {
@@ -93,7 +106,7 @@ func (s *statusComment) post(ctx context.Context, text string, done bool) error 
 			}
 			s.find(comments)
 		}
-		s.comment.Body = writeMarker(marker) + text
+		s.comment.Body = writeMarker(marker) + markup.Cut(text, maxPost)
 		id, err := s.forge.Post(ctx, s.thread, s.comment)
 		if err == nil {
 			s.comment.ID = id

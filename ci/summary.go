@@ -11,7 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// The most of each part of the final comment, which together stay under maxPost.
+// The most of each part of the final comment.
 const (
 	maxReply       = 24_000
 	maxInlinePatch = 16_000
@@ -134,7 +134,7 @@ func (j *job) patchOffer() string {
 	if fenced := markup.Fence("diff", patch); patch != "" && len(fenced) <= maxInlinePatch && fitsComment(patch) && strings.Contains(fenced, patch) {
 		return "<details><summary>The patch, for git apply</summary>\n\n" + fenced + "\n</details>"
 	}
-	return "The change is kept in `blitz.patch`, among the run's artifacts."
+	return "The change is kept as `blitz.patch`: see the run's artifacts, or the job's `patch` output."
 }
 
 // fitsComment reports whether a page would give the text back byte for byte.

@@ -38,13 +38,13 @@ func (f *Forge) Env() Event {
 		return Event{
 			"GITHUB_ACTIONS=true", "GITHUB_SERVER_URL=" + f.URL, "GITHUB_API_URL=" + f.URL + githubRoot, "GITHUB_REPOSITORY=" + Repository,
 			"GITHUB_RUN_ID=" + id, "GITHUB_WORKFLOW=Nightly tidy", "GITHUB_REF=refs/heads/main", "GITHUB_SHA=" + f.Tip("main"),
-			"INPUT_GITHUB_TOKEN=" + Token,
+			"INPUT_GITHUB_TOKEN=" + f.Token,
 		}
 	}
 	return Event{
 		"GITLAB_CI=true", "CI_SERVER_URL=" + f.URL, "CI_API_V4_URL=" + f.URL + gitlabRoot, fmt.Sprint("CI_PROJECT_ID=", projectID),
 		"CI_PIPELINE_ID=" + id, "CI_JOB_NAME=Nightly tidy", "CI_JOB_URL=" + f.URL + "/" + Repository + "/-/jobs/" + id,
-		"CI_COMMIT_BRANCH=main", "CI_COMMIT_SHA=" + f.Tip("main"), "BLITZ_GITLAB_TOKEN=" + Token,
+		"CI_COMMIT_BRANCH=main", "CI_COMMIT_SHA=" + f.Tip("main"), "BLITZ_GITLAB_TOKEN=" + f.Token,
 	}
 }
 

@@ -33,7 +33,7 @@ const (
 	GitLab Kind = "gitlab"
 )
 
-// The repository, the only token that it accepts, and the accounts that it starts with.
+// The repository, the token that a fake starts with, and its accounts.
 const (
 	Repository = "acme/widget"
 	Token      = "ghs_fakeForgeToken0123456789"
@@ -47,6 +47,8 @@ const (
 type Forge struct {
 	Kind Kind
 	URL  string
+	// Token is the only one that it accepts.
+	Token string
 	// Threads holds the issues and pull requests. Number n is at n-1.
 	Threads []*Thread
 	// Calls lists the API's calls, and Acted the mentions and quick actions that posted text set off.
@@ -126,7 +128,7 @@ func Each(t *testing.T, test func(t *testing.T, kind Kind)) {
 
 // New starts a forge whose branch main holds the files.
 func New(t testing.TB, kind Kind, files map[string]string) *Forge {
-	f := &Forge{Kind: kind, Scopes: []string{"api"}, t: t, mux: http.NewServeMux(), clock: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), ids: 1000}
+	f := &Forge{Kind: kind, Token: Token, Scopes: []string{"api"}, t: t, mux: http.NewServeMux(), clock: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), ids: 1000}
 	f.serveGit()
 	f.Commit("main", files)
 	if kind == GitHub {
@@ -282,7 +284,7 @@ func (f *Forge) route(root, pattern string, handle func(*exchange) (int, any)) {
 }
 
 func (f *Forge) answer(call *Call, x *exchange, handle func(*exchange) (int, any)) (int, any) {
-	if x.Header.Get("Authorization") != "Bearer "+Token {
+	if x.Header.Get("Authorization") != "Bearer "+f.Token {
 		return refuse(http.StatusUnauthorized, "Bad credentials")
 	}
 	if number := x.PathValue("number"); number != "" {

@@ -28,6 +28,12 @@ func (f *Forge) serveGitHub() {
 		}
 		return []object{more}
 	}
+	f.route(githubRoot, "GET /user", func(*exchange) (int, any) {
+		if strings.HasPrefix(f.Token, "ghs_") {
+			return refuse(http.StatusForbidden, "Resource not accessible by integration")
+		}
+		return http.StatusOK, githubUser(Self)
+	})
 	for pattern, handle := range map[string]func(*exchange) (int, any){
 		"GET /collaborators/{login}/permission": func(x *exchange) (int, any) {
 			if x.PathValue("login") == Writer {

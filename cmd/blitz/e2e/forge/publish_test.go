@@ -2,6 +2,7 @@ package forge_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,6 +44,17 @@ func TestAQuestionNeedsNoPassingVerify(t *testing.T) {
 		issue := w.Issue(writer, "Why?", "")
 		w.run(w.Ask(issue, writer, "@blitz why?"), say("Because.")).want("success")
 		contains(t, w.status(issue), "failed (exit code 1) before the agent started.")
+	})
+}
+
+func TestSetupHasTheNetworkAndItsDownloadsLast(t *testing.T) {
+	onBoth(t, files{".gitignore": "deps/\n"}, func(t *testing.T, w *world) {
+		registry := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { rw.Write([]byte("A PACKAGE\n")) }))
+		defer registry.Close()
+		address := strings.Replace(registry.Listener.Addr().String(), ":", "/", 1)
+		w.set("prompt", "Look.", "setup", "mkdir deps; exec 3<>/dev/tcp/"+address+`; printf 'GET / HTTP/1.0\r\n\r\n' >&3; cat <&3 > deps/package`)
+		j := w.run(w.Scheduled(), shell("cat deps/package"), say("Seen.")).want("success")
+		contains(t, j.requests[1].Newest(), "A PACKAGE")
 	})
 }
 
@@ -234,8 +246,9 @@ func TestPublishingRefusesSecretsLargePatchesAndPipelines(t *testing.T) {
 			w.project.Git("clean", "-fdq")
 		}
 		equal(t, "branches", w.branches(), "main")
-		w.set("allow-paths", "**/Jenkinsfile")
-		w.run(w.Ask(issue, writer, "@blitz go"), shell("mkdir -p sub; echo x | tee sub/Jenkinsfile"), say("Done.")).want("success")
+		w.set("allow-paths", ".github/workflows/*.yml\n.blitz/**")
+		w.run(w.Ask(issue, writer, "@blitz go"), write(".github/workflows/ci.yml", "x\n"), write(".blitz/settings.toml", "#\n"), say("Done.")).want("success")
+		equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), ".blitz/settings.toml\n.github/workflows/ci.yml")
 	})
 }
 

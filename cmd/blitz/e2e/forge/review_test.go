@@ -129,7 +129,7 @@ func TestHundredsOfFilesAndCommentsAreReadOrNamedAsCut(t *testing.T) {
 		const last = "pkg/14/file299.txt"
 		var findings []args
 		for i := range 49 {
-			findings = append(findings, finding("elsewhere.txt", 1, fmt.Sprint("Fault ", i), args{"body": strings.Repeat("<", 5000)}))
+			findings = append(findings, finding("elsewhere.txt", 1, fmt.Sprint("Fault ", i), args{"body": strings.Repeat("@a ", 330)}))
 		}
 		replies := append([]modeltest.Reply{modeltest.Use("read_diff", args{"path": last})}, reviewed(append(findings, finding(last, 1, "Wrong", nil))...)...)
 		w.set("max-cost-usd", "$20")
@@ -142,4 +142,13 @@ func TestHundredsOfFilesAndCommentsAreReadOrNamedAsCut(t *testing.T) {
 		contains(t, w.status(pull), "of the 300 files did not fit", "comments did not fit")
 		w.run(w.Pushed(pull, writer)).skipped("already") // its comment is on the third page
 	})
+}
+
+func TestAPersonsTokenKnowsItsOwnComments(t *testing.T) {
+	w := on(t, forgetest.GitHub, nil)
+	w.Token = "github_pat_fakeForgeToken0123456789"
+	pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
+	w.Say(pull, forgetest.Bot, "<!-- blitz status=review&done=head-"+w.Head(pull)+" -->")
+	w.run(w.Pushed(pull, writer), reviewed()...).want("success")
+	w.run(w.Pushed(pull, writer)).skipped("already")
 }

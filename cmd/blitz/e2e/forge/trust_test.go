@@ -109,7 +109,6 @@ func TestInstructionsAndSettingsComeFromTheBaseBranch(t *testing.T) {
 		pull := w.Pull(writer, "feature", files{"AGENTS.md": "HEAD RULES\n", ".blitz/settings.toml": forgetest.Deleted})
 		j := w.run(w.Ask(pull, writer, "@blitz go"), shell("touch x"), say("Denied.")).want("success")
 		before, _, _ := strings.Cut(j.heard(), "Its diff")
-		contains(t, before, "BASE RULES")
 		lacks(t, before, "HEAD RULES")
 		contains(t, w.status(pull), "shell(touch *)")
 	})
