@@ -22,14 +22,22 @@ const (
 	// maxRetryAfter is the longest wait that a server may ask for.
 	maxRetryAfter = 5 * time.Minute
 	maxErrorBytes = 64 << 10
+	// A kept connection that fails within staleWithin had been closed before the
+	// request came, which is then sent again as if for the first time. llama.cpp
+	// closes a connection just after a stream, and does not say that it will.
+	staleWithin = time.Second
 )
 
 // check judges an attempt for retryablehttp. When it allows a retry, it has set
-// the wait and given notice.
+// the wait.
 func (x *exchange) check(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if err == nil && response.StatusCode == http.StatusOK {
 		x.watch.stop()
 		return false, nil
+	}
+	if err != nil && ctx.Err() == nil && time.Since(x.reused) < staleWithin {
+		x.attempts, x.wait, x.failure = x.attempts-1, 0, errors.New("a connection was closed")
+		return true, nil
 	}
 	var failure *model.Error
 	x.wait = backoff(x.attempts)

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -155,9 +156,11 @@ type exchange struct {
 
 	// delivered is set once the server may have begun to work, and to bill.
 	delivered atomic.Bool
-	attempts  int
-	wait      time.Duration
-	failure   error
+	// reused is when the attempt took an earlier request's connection, or zero.
+	reused   time.Time
+	attempts int
+	wait     time.Duration
+	failure  error
 }
 
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
@@ -167,6 +170,11 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	}
 	target.RawQuery += x.req.Query
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) {
+			if x.reused = (time.Time{}); info.Reused {
+				x.reused = time.Now()
+			}
+		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) { x.delivered.Store(info.Err == nil) },
 	})
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, target.String(), x.body)
@@ -184,7 +192,7 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	}
 	client := retryablehttp.Client{
 		HTTPClient:   x.http,
-		RetryMax:     x.config.Retries,
+		RetryMax:     math.MaxInt, // check counts the attempts
 		CheckRetry:   x.check,
 		Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return x.wait },
 		PrepareRetry: x.prepare,
@@ -211,6 +219,7 @@ func (x *exchange) prepare(request *http.Request) error {
 		}
 	}
 	x.attempts++
+	x.reused = time.Time{}
 	x.delivered.Store(false)
 	x.watch.start()
 	return nil

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -138,6 +139,27 @@ func TestADeliveredRequestIsNeverSentAgain(t *testing.T) {
 	_, err := post(t, c)
 	if wantFault(t, err, model.Broken, "broke off"); requests.Load() != 1 {
 		t.Errorf("it was sent %d times", requests.Load())
+	}
+}
+
+func TestAKeptConnectionThatWasClosedIsReplacedUnlessWorkHadBegun(t *testing.T) {
+	t.Parallel()
+	for _, work := range []time.Duration{0, staleWithin} {
+		var used sync.Map
+		client := New(config(serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+				time.Sleep(work)
+				panic(http.ErrAbortHandler)
+			}
+			echo(w, r)
+		})))
+		ask := &Request{OnEvent: func([]byte) error { return nil }, OnNotice: func(_, text string) { t.Error(text) }}
+		err := errors.Join(client.Stream(t.Context(), ask), client.Stream(t.Context(), ask))
+		if work > 0 {
+			wantFault(t, err, model.Broken, "broke off")
+		} else if err != nil {
+			t.Error(err)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@
 package models_test
 
 import (
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -40,9 +43,27 @@ func TestInteropLlamaCpp(t *testing.T) {
 			steps := blitztest.All[*streamio.Usage](out)
 			equal(t, "the server counted, and its cache was hit", !steps[1].Estimated && steps[1].CachedInput > steps[1].Input, true)
 
-			tooLong := p.Exec("--model", api.model, strings.Repeat("Count these words. ", 2000)).Want(streamio.Failed)
-			blitztest.Contains(t, tooLong.Error, "context size", "larger context window")
+			checkLimits(t, api.model, p.Env)
 		})
+	}
+}
+
+// checkLimits asks the adapter itself: the binary would go on from either limit,
+// and keep the server busy for minutes.
+func checkLimits(t *testing.T, name string, env []string) {
+	m, err := provider.Resolve(name, provider.Options{Env: env})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ask := func(prompt string) (*model.Reply, error) {
+		return m.Provider.Generate(t.Context(), &model.Request{Messages: []*model.Message{model.UserText(prompt)}, MaxTokens: 16})
+	}
+	if reply, err := ask("Tell me a long story."); err != nil || reply.Stop != model.Truncated || reply.Tokens.Output != 16 {
+		t.Errorf("a reply past the limit was %+v, %v", reply, err)
+	}
+	_, err = ask(strings.Repeat("Count these words. ", 2000))
+	if failure, ok := errors.AsType[*model.Error](err); !ok || failure.Fault != model.TooLong {
+		t.Errorf("a prompt past the window gave %v", err)
 	}
 }
 
@@ -53,15 +74,15 @@ func startLlamaServer(t *testing.T) string {
 		t.Fatal(err)
 	}
 	dir := filepath.Join(cache, "blitz-interop", "llama.cpp")
-	server, model := filepath.Join(dir, "env", "bin", "llama-server"), filepath.Join(dir, "smollm2-360m.gguf")
+	server, weights := filepath.Join(dir, "env", "bin", "llama-server"), filepath.Join(dir, "smollm2-360m.gguf")
 	if _, err := os.Stat(server); err != nil {
 		if _, err := exec.LookPath("micromamba"); err != nil {
 			t.Skip("needs micromamba, to install llama.cpp from conda-forge: https://mamba.readthedocs.io")
 		}
 		run(t, "micromamba", "create", "-y", "-p", filepath.Join(dir, "env"), "-c", "conda-forge", "llama.cpp=*=cpu*")
 	}
-	if _, err := os.Stat(model); err != nil {
-		convertModel(t, model)
+	if _, err := os.Stat(weights); err != nil {
+		convertModel(t, weights)
 	}
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -70,7 +91,7 @@ func startLlamaServer(t *testing.T) string {
 	}
 	listener.Close()
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	cmd := exec.CommandContext(t.Context(), server, "--model", model, "--host", "127.0.0.1", "--port", port, "--parallel", "1",
+	cmd := exec.CommandContext(t.Context(), server, "--model", weights, "--host", "127.0.0.1", "--port", port, "--parallel", "1",
 		"--ctx-size", "4096", "--predict", "80", "--temp", "0", "--threads", "1", "--chat-template-file", "testdata/tools.jinja")
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -86,7 +107,7 @@ func startLlamaServer(t *testing.T) string {
 	return ""
 }
 
-func convertModel(t *testing.T, model string) {
+func convertModel(t *testing.T, weights string) {
 	scratch := t.TempDir()
 	for _, name := range []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"} {
 		response, err := http.Get(weightsURL + name)
@@ -103,8 +124,8 @@ func convertModel(t *testing.T, model string) {
 	python := filepath.Join(scratch, "venv", "bin", "python")
 	run(t, "python3", "-m", "venv", filepath.Join(scratch, "venv"))
 	run(t, python, "-m", "pip", "install", "gguf==0.19.0")
-	run(t, python, "testdata/to_gguf.py", scratch, model+".part")
-	if err := os.Rename(model+".part", model); err != nil {
+	run(t, python, "testdata/to_gguf.py", scratch, weights+".part")
+	if err := os.Rename(weights+".part", weights); err != nil {
 		t.Fatal(err)
 	}
 }
