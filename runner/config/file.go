@@ -131,6 +131,11 @@ func (f *file) values(k key, written []string, raw any) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", source, err)
 		}
+		if whole, ok := value.Addr().Interface().(record); ok {
+			if err := whole.settle(k.path, source); err != nil {
+				return fmt.Errorf("%s: %s: %w", source, k, err)
+			}
+		}
 		f.settings = append(f.settings, setting{k, value, source})
 	}
 	return nil

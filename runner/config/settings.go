@@ -42,6 +42,8 @@ type Settings struct {
 	Audit       Audit               `toml:"audit"`
 	Checkpoints Checkpoints         `toml:"checkpoints"`
 	Compaction  Compaction          `toml:"compaction"`
+
+	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification stop session_end"`
 }
 
 // Limits stand in for the flags of the same names.

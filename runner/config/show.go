@@ -40,14 +40,10 @@ func (s setting) shown() Value {
 	shown := Value{s.String(), plain(s.value), s.source}
 	if s.tag.Get("secret") != "" {
 		shown.Value = hidden
-	} else if address, err := url.Parse(s.value.String()); err == nil && s.tag.Get("check") == "url" {
-		if address.User != nil {
-			address.User = url.User("hidden")
-		}
-		if address.RawQuery != "" {
-			address.RawQuery = "hidden"
-		}
-		shown.Value = address.String()
+	} else if s.value.Kind() == reflect.Struct {
+		shown.Value = shownRecord(s.value)
+	} else if s.tag.Get("check") == "url" {
+		shown.Value = shownURL(s.value.String())
 	}
 	return shown
 }
@@ -88,16 +84,26 @@ func IsTable(dotted string) bool {
 func (s Settings) Secrets() []string {
 	var secrets []string
 	for _, provider := range s.LLM {
-		secrets = append(secrets, provider.APIKey)
-		for name, value := range provider.Headers {
-			if secret.LooksSecret(strings.ReplaceAll(name, "-", "_"), value) {
-				secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
-			}
-		}
-		if address, err := url.Parse(provider.BaseURL); err == nil {
-			password, _ := address.User.Password()
-			secrets = append(secrets, password)
+		secrets = append(append(secrets, provider.APIKey), endpointSecrets(provider.BaseURL, provider.Headers)...)
+	}
+	for _, hooks := range s.Hooks {
+		for _, hook := range hooks {
+			secrets = append(secrets, endpointSecrets(hook.URL, hook.Headers)...)
 		}
 	}
 	return slices.DeleteFunc(secrets, func(value string) bool { return value == "" })
+}
+
+func endpointSecrets(address string, headers map[string]string) (secrets []string) {
+	for name, value := range headers {
+		value = strings.TrimPrefix(value, "Bearer ")
+		if !strings.HasPrefix(value, "$") && secret.LooksSecret(strings.ReplaceAll(name, "-", "_"), value) {
+			secrets = append(secrets, value)
+		}
+	}
+	if parsed, err := url.Parse(address); err == nil {
+		password, _ := parsed.User.Password()
+		secrets = append(secrets, password)
+	}
+	return secrets
 }

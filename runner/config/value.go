@@ -28,8 +28,10 @@ func (k key) convert(raw any) (reflect.Value, error) {
 		result.Set(reflect.New(typ.Elem()))
 		value = result.Elem()
 	}
-	err := assign(value, raw)
-	if err == nil {
+	var err error
+	if typ.Kind() == reflect.Struct {
+		err = assignRecord(value, raw)
+	} else if err = assign(value, raw); err == nil {
 		err = check(k.tag, value)
 	}
 	if err != nil {

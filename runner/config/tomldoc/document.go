@@ -130,15 +130,20 @@ func (d *Document) Line(key []string) int {
 	return 1
 }
 
-// ItemLines returns the line of each string in a list.
+// ItemLines returns the line of each string in a list, or of each header in a
+// list of tables.
 func (d *Document) ItemLines(key []string) []int {
-	p := d.find(key)
-	if p == nil {
-		return nil
+	var items []span
+	for _, p := range d.places {
+		if slices.Equal(p.key, key) {
+			if items = append(items, p.items...); p.isHeader {
+				items = append(items, p.whole)
+			}
+		}
 	}
-	lines := make([]int, len(p.items))
+	lines := make([]int, len(items))
 	line, from := 1, 0
-	for i, item := range p.items {
+	for i, item := range items {
 		line += bytes.Count(d.text[from:item.start], []byte("\n"))
 		lines[i], from = line, item.start
 	}
