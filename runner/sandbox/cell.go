@@ -42,17 +42,14 @@ func (s *Sandbox) openCell() (*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, dir := range []string{s.policy.Temp, s.policy.State, found.cache} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, fmt.Errorf("making the sandbox's folders: %w", err)
-		}
+	variables, err := s.folders()
+	if err != nil {
+		return nil, fmt.Errorf("making the sandbox's folders: %w", err)
 	}
-	for _, dir := range s.policy.Writable {
-		_ = os.MkdirAll(dir, 0o755) // it may be a file, and is skipped if it cannot be made
-	}
-	go pruneCaches(found.cache)
-	c := &cell{policy: s.policy, found: found, env: cacheVariables(s.policy, found.cache)}
-	c.guard = gitguard.New(gitguard.Config{WorkTrees: found.workTrees, Writable: found.writable, State: s.policy.State, Env: s.policy.Env})
+	c := &cell{policy: s.policy, found: found, env: slices.Clone(variables)}
+	c.guard = gitguard.New(gitguard.Config{
+		WorkTrees: found.workTrees, Writable: found.writable, Hidden: found.hidden, State: s.policy.State, Env: s.policy.Env,
+	})
 	if err = c.start(can); err == nil {
 		err = c.serveProxy()
 	}
@@ -63,20 +60,34 @@ func (s *Sandbox) openCell() (*cell, error) {
 	return c, nil
 }
 
+func (s *Sandbox) makeFolders() (variables env.List, err error) {
+	found, _ := s.survey()
+	for _, dir := range []string{s.policy.Temp, s.policy.State, found.cache} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	for _, dir := range found.writable {
+		_ = os.MkdirAll(dir, 0o755) // it may be a file, and is skipped if it cannot be made
+	}
+	if !found.canWrite(filepath.Dir(found.cache)) {
+		go pruneCaches(found.cache)
+	}
+	return cacheVariables(s.policy, found.cache), nil
+}
+
 // start tries the strongest confinement first.
 func (c *cell) start(can abilities) (err error) {
 	found := *c.found
 	found.writable, found.hidden = existing(found.writable), existing(found.hidden)
-	if files, cleaned := c.guard.UserConfig(found.hidden); len(files) > 0 {
+	if files, cleaned := c.guard.UserConfig(); len(files) > 0 {
 		copied := filepath.Join(c.policy.Temp, "gitconfig")
 		if err := writeIn(c.policy.Temp, "gitconfig", cleaned); err != nil {
 			return err
 		}
 		found.hidden, c.env = append(found.hidden, files...), append(c.env, "GIT_CONFIG_GLOBAL="+copied)
 	}
-	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
-	cleaned := c.guard.Cleaned()
-	found.hidden = outermost(slices.DeleteFunc(found.hidden, func(path string) bool { return cleaned[path] != "" }))
+	found.hidden = outermost(found.hidden)
 	if can.seatbelt {
 		c.prefix = seatbelt(c.policy, &found)
 		return c.startShared(host.Confinement{})
@@ -92,14 +103,14 @@ func (c *cell) start(can abilities) (err error) {
 	var inside []string
 	for _, path := range found.hidden {
 		if found.canWrite(path) {
-			inside = append(inside, without(path, found.writable)...)
+			inside = append(inside, without(path, c.policy.Roots)...)
 		} else {
 			holes = append(holes, path)
 		}
 	}
 	confinement.Readable = without("/", holes)
 	if can.namespaces {
-		if c.host, err = host.Start(c.withMounts(confinement, inside, cleaned)); err == nil {
+		if c.host, err = host.Start(c.withMounts(confinement, inside)); err == nil {
 			c.private, c.standIns = true, inside
 			return nil
 		}
@@ -122,9 +133,10 @@ func (c *cell) startShared(confinement host.Confinement) (err error) {
 	return nil
 }
 
-func (c *cell) withMounts(confinement host.Confinement, hidden []string, cleaned map[string]string) host.Confinement {
+func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Confinement {
 	covers := c.guard.Excludes(hidden)
-	maps.Copy(covers, cleaned)
+	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
+	maps.Copy(covers, c.guard.Cleaned())
 	for _, path := range hidden {
 		covers[path] = ""
 	}

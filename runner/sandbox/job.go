@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -46,10 +47,7 @@ type Job struct {
 // ends first, it is killed with all that it started. An error means that the
 // shell itself did not run.
 func (s *Sandbox) Run(ctx context.Context, text string) (Result, error) {
-	if err := ctx.Err(); err != nil {
-		return Result{}, err
-	}
-	job, err := s.Background(text)
+	job, err := s.Background(ctx, text)
 	if err != nil {
 		return Result{}, err
 	}
@@ -61,8 +59,12 @@ func (s *Sandbox) Run(ctx context.Context, text string) (Result, error) {
 	return job.Read()
 }
 
-// Background starts shell text as [Sandbox.Run] does, and does not wait.
-func (s *Sandbox) Background(text string) (*Job, error) {
+// Background starts shell text as [Sandbox.Run] does, and does not wait. The
+// context bounds only the start.
+func (s *Sandbox) Background(ctx context.Context, text string) (*Job, error) {
+	if err := s.await(ctx); err != nil {
+		return nil, err
+	}
 	if strings.Contains(text, "\x00") {
 		return nil, errors.New("the command holds a NUL byte, which no shell can be given")
 	}
@@ -106,12 +108,8 @@ func (j *Job) collect(pipe *os.File, ended func()) {
 	}()
 	_, err := io.Copy(j.output, pipe)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		// On a busy machine the deadline can pass with the pipe still full. One
-		// read empties it.
-		_ = pipe.SetReadDeadline(time.Now().Add(lateOutput))
-		rest := make([]byte, 64<<10)
-		n, _ := pipe.Read(rest)
-		_, _ = j.output.Write(rest[:n])
+		// On a busy machine the deadline can pass with the pipe still full.
+		_, _ = j.output.Write(readWaiting(pipe, syscall.Read))
 	}
 	<-j.process.done
 	j.mu.Lock()
@@ -124,6 +122,16 @@ func (j *Job) collect(pipe *os.File, ended func()) {
 		_ = pipe.SetReadDeadline(time.Time{})
 		_, _ = io.Copy(io.Discard, pipe)
 	}
+}
+
+// readWaiting returns what a pipe holds now. The type of a descriptor differs by platform.
+func readWaiting[FD ~int | ~uintptr](pipe *os.File, read func(FD, []byte) (int, error)) []byte {
+	const largestPipe = 1 << 20
+	data, size := make([]byte, largestPipe), 0
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { size, _ = read(FD(fd), data) })
+	}
+	return data[:max(size, 0)]
 }
 
 // Done is closed when the shell has ended and its output has been read.

@@ -60,10 +60,14 @@ type Sandbox struct {
 	policy Policy
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
-	survey func() (*survey, error)
-	spills spills
-	jobs   atomic.Int32
-	shell  func() (path string, err error)
+	// surveyed starts the survey, and is closed when it is done.
+	surveyed func() <-chan struct{}
+	survey   func() (*survey, error)
+	// folders makes the commands' folders, once: later, commands may have laid links there.
+	folders func() (variables env.List, err error)
+	spills  spills
+	jobs    atomic.Int32
+	shell   func() (path string, err error)
 
 	mu       sync.Mutex
 	plain    *host.Host
@@ -83,6 +87,15 @@ func New(policy Policy) *Sandbox {
 	s := &Sandbox{policy: policy, spills: spills{dir: policy.Temp}, abilities: detect}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.survey = sync.OnceValues(func() (*survey, error) { return takeSurvey(s.ctx, policy) })
+	s.surveyed = sync.OnceValue(func() <-chan struct{} {
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			_, _ = s.survey() // the first command gets the error
+		}()
+		return done
+	})
+	s.folders = sync.OnceValues(s.makeFolders)
 	s.shell = sync.OnceValues(func() (string, error) { return findShell(policy.Env) })
 	return s
 }
@@ -91,8 +104,19 @@ func New(policy Policy) *Sandbox {
 // first command need not wait for it. The search runs once.
 func (s *Sandbox) Warm() {
 	if s.policy.Shell == On {
-		go func() { _, _ = s.survey() }() // the first command gets the error
+		s.surveyed()
 	}
+}
+
+// await waits for the search, which on a huge disk can outlast a deadline.
+func (s *Sandbox) await(ctx context.Context) error {
+	if s.policy.Shell == On {
+		select {
+		case <-s.surveyed():
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
 }
 
 // Close ends every process, within a second also if they ignore SIGTERM, and

@@ -306,7 +306,7 @@ func TestCancelKillsOneCommandsWholeTree(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, can abilities) {
 		b := newBench(t, can, nil)
 		bystander := strings.TrimSpace(b.works("sleep 100 & echo $!"))
-		job, err := b.Background(`(setsid env -i sh -c 'trap "" TERM; echo $$ >daemon.new; mv daemon.new daemon; exec sleep 100' &); sleep 100`)
+		job, err := b.Background(t.Context(), `(setsid env -i sh -c 'trap "" TERM; echo $$ >daemon.new; mv daemon.new daemon; exec sleep 100' &); sleep 100`)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -32,8 +32,15 @@ type survey struct {
 func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	found := &survey{writable: slices.Clone(policy.Roots)}
 	project := policy.Roots[0]
-	for _, path := range append([]string{policy.Temp}, policy.Writable...) {
-		found.writable = append(found.writable, pathpolicy.Resolve(path))
+	found.writable = append(found.writable, pathpolicy.Resolve(policy.Temp))
+	for _, path := range policy.Writable {
+		// In a root it is writable already, or a link that the checkout chose.
+		if !withinAny(policy.Roots, path) {
+			found.writable = append(found.writable, pathpolicy.Resolve(path))
+		}
+	}
+	if slices.Contains(found.writable, "/") {
+		return nil, errors.New("commands are refused: with / writable there is no boundary; choose a workspace with --dir")
 	}
 	w := &walk{ctx: ctx, paths: policy.Paths, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	for _, root := range outermost(policy.Roots) {
@@ -53,6 +60,10 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	// Projects share no cache, so that a stranger's code cannot poison another's build.
 	key := sha256.Sum256([]byte(project))
 	found.cache = pathpolicy.Resolve(filepath.Join(policy.Cache, "builds", fmt.Sprintf("%x", key[:8])))
+	if found.canWrite(found.cache) {
+		// Blitz's home lies in a writable folder, and must be hidden whole.
+		found.cache = filepath.Join(pathpolicy.Resolve(policy.Temp), "builds")
+	}
 	found.writable = append(found.writable, found.cache)
 	found.workTrees = append(found.workTrees, w.workTrees...)
 	found.hidden = slices.Concat(w.untracked(policy), policy.Paths.Outside(), []string{pathpolicy.Resolve(policy.State)})

@@ -74,14 +74,14 @@ func userFiles(environ env.List) []string {
 
 // UserConfig returns those files of the user's own configuration that hold a
 // credential or are blocked, and a text to use in place of them all.
-func (g *Guard) UserConfig(blocked []string) (files []string, text string) {
+func (g *Guard) UserConfig() (files []string, text string) {
 	for _, file := range userFiles(g.config.Env) {
 		file = pathpolicy.Resolve(file)
 		cleaned, changed := clean(readText(file))
-		if changed || slices.Contains(blocked, file) {
+		if changed || g.hidden(file) {
 			files = append(files, file)
 		}
-		if changed || !slices.Contains(blocked, file) {
+		if changed || !g.hidden(file) {
 			text += cleaned + "\n"
 		}
 	}
@@ -156,12 +156,16 @@ func (g *Guard) remove(path, original string) error {
 	return g.rewrite(path, cleaned)
 }
 
-// rewrite keeps the file itself, and so its owner.
 func (g *Guard) rewrite(path, text string) error {
-	if root, name := g.disk.find(path); root != nil {
-		return root.WriteFile(name, []byte(text), 0o600)
+	info, err := os.Lstat(path)
+	if err != nil {
+		return err
 	}
-	return os.WriteFile(path, []byte(text), 0o600)
+	if root, _ := g.disk.find(path); root == nil {
+		return os.WriteFile(path, []byte(text), info.Mode())
+	}
+	// A new file, since a command may have given the old one a second name.
+	return g.disk.replace(path, &file{mode: info.Mode().Perm(), text: text})
 }
 
 func (g *Guard) restoreCredentials() (reports []string) {

@@ -32,6 +32,8 @@ type Config struct {
 	WorkTrees []string
 	// Writable are the folders that commands can write.
 	Writable []string
+	// Hidden are the files and folders that commands cannot read.
+	Hidden []string
 	// State is a folder that commands cannot read.
 	State string
 	Env   env.List
@@ -60,8 +62,7 @@ type Guard struct {
 // New finds the files to watch.
 func New(config Config) *Guard {
 	g := &Guard{config: config, disk: openDisk(config.Writable), quiet: true, indexes: map[string]fs.FileInfo{}, held: map[string]*flock.Flock{}}
-	slices.Sort(g.config.WorkTrees)
-	g.config.WorkTrees = slices.Compact(g.config.WorkTrees)
+	g.config.WorkTrees = slices.Compact(slices.Sorted(slices.Values(config.WorkTrees)))
 	for _, tree := range g.config.WorkTrees {
 		g.watch(tree)
 		g.indexes[tree] = statIndex(tree)
@@ -81,7 +82,7 @@ func New(config Config) *Guard {
 	for _, tree := range g.config.WorkTrees {
 		for _, dir := range userHooks {
 			// A folder that holds the work tree cannot be told from the work itself.
-			if dir = g.locate(tree, dir); !pathpolicy.Within(dir, tree) && !slices.Contains(g.hooks, dir) {
+			if dir = g.locateSetting(tree, dir); !pathpolicy.Within(dir, tree) && !slices.Contains(g.hooks, dir) {
 				g.hooks = append(g.hooks, dir)
 			}
 		}
@@ -112,7 +113,7 @@ func (g *Guard) follow(file string, depth int) (hooks []string) {
 		case "core.hookspath":
 			hooks = append(hooks, l.value)
 		case "include.path", "includeif.*.path":
-			if included := g.locate(filepath.Dir(file), l.value); depth < maxDepth && !slices.Contains(g.configs, included) {
+			if included := g.locateSetting(filepath.Dir(file), l.value); depth < maxDepth && !slices.Contains(g.configs, included) && !g.hidden(included) {
 				g.configs = append(g.configs, included)
 				hooks = append(hooks, g.follow(included, depth+1)...)
 			}
@@ -121,10 +122,20 @@ func (g *Guard) follow(file string, depth int) (hooks []string) {
 	return hooks
 }
 
-func (g *Guard) locate(base, path string) string {
+// hidden keeps a checkout from having a secret file shown to commands as its "cleaned" configuration.
+func (g *Guard) hidden(path string) bool {
+	return slices.ContainsFunc(g.config.Hidden, func(dir string) bool { return pathpolicy.Within(dir, path) })
+}
+
+// locateSetting finds a path as git does one in its configuration.
+func (g *Guard) locateSetting(base, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(g.config.Env.Home(), rest)
+		base, path = g.config.Env.Home(), rest
 	}
+	return locate(base, path)
+}
+
+func locate(base, path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(base, path)
 	}
@@ -137,7 +148,7 @@ func Belongs(repo *git.Repo) bool {
 	top := filepath.Join(repo.WorkTree, ".git")
 	gitDir, commonDir := pathpolicy.Resolve(repo.GitDir), pathpolicy.Resolve(repo.CommonDir)
 	leadsTo := func(target, path string) bool {
-		return path != "" && new(Guard).locate(gitDir, strings.TrimSpace(path)) == target
+		return path != "" && locate(gitDir, strings.TrimSpace(path)) == target
 	}
 	if gitDir != commonDir {
 		return filepath.Dir(gitDir) == filepath.Join(commonDir, "worktrees") && leadsTo(top, readText(filepath.Join(gitDir, "gitdir")))
@@ -297,7 +308,7 @@ func (g *Guard) judge(path string, now file) (replacement *file, ok bool) {
 	case gitFile:
 		// That is what "git submodule add" and "git worktree add" write.
 		named, isPointer := strings.CutPrefix(now.text, "gitdir: ")
-		target := g.locate(filepath.Dir(path), strings.TrimRight(named, "\r\n"))
+		target := locate(filepath.Dir(path), strings.TrimRight(named, "\r\n"))
 		return replacement, !existed && isPointer && slices.ContainsFunc(g.gitDirs, func(dir string) bool {
 			return pathpolicy.Within(filepath.Join(dir, "modules"), target) || pathpolicy.Within(filepath.Join(dir, "worktrees"), target)
 		})

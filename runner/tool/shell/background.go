@@ -37,7 +37,7 @@ func (j *job) running() bool {
 	}
 }
 
-func (s *shell) start(args runArgs) (tool.Result, error) {
+func (s *shell) start(ctx context.Context, args runArgs) (tool.Result, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	running := 0
@@ -49,7 +49,7 @@ func (s *shell) start(args runArgs) (tool.Result, error) {
 	if running >= maxRunning {
 		return tool.Result{}, fmt.Errorf("%d background commands are running, which is the most: end one with kill_shell", running)
 	}
-	started, err := s.Sandbox.Background(args.Command)
+	started, err := s.Sandbox.Background(ctx, args.Command)
 	if err != nil {
 		return tool.Result{}, err
 	}

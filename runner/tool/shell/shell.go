@@ -64,7 +64,7 @@ func (s *shell) planRun(args runArgs) (*tool.Action, error) {
 		Detail: args.Command,
 		Run: func(ctx context.Context) (tool.Result, error) {
 			if args.Background {
-				return s.start(args)
+				return s.start(ctx, args)
 			}
 			return s.run(ctx, args.Command, cmp.Or(seconds(args.Timeout), s.Timeout))
 		},

@@ -124,6 +124,25 @@ func TestBlockedFilesInTheWorkspace(t *testing.T) {
 	})
 }
 
+func TestBlitzsHomeStaysClosedInAWritableFolder(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(nil)
+		p.Write(filepath.Join(p.BlitzHome, "notes"), canary)
+		p.Write(filepath.Join(p.Home, "try"), "#!/bin/sh\ncat .blitz/notes\ntouch .blitz/.env.toml\nmv .blitz old\nmkdir -p \"$GOCACHE\" && echo cached\n")
+		p.Script(blitztest.Shell("./try"+shout), blitztest.Say("Done.").After("CACHED"))
+		out := p.Exec("--dir", p.Home, "--permission-mode", "bypass", "Go.")
+		if m.Namespaces {
+			out.Want(streamio.Success)
+		} else {
+			blitztest.Contains(m, out.Want(streamio.Failed).Error, ".blitz is a blocked path")
+		}
+		wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
+		if p.Exists(filepath.Join(p.BlitzHome, ".env.toml")) || !p.Exists(p.BlitzHome) {
+			m.Error("a command changed Blitz's home")
+		}
+	})
+}
+
 // greeter is a server of the test's own.
 func greeter(t testing.TB, address string) (host, port string) {
 	listener, err := net.Listen("tcp", address)

@@ -92,13 +92,23 @@ func TestACheckoutsCredentialsAreOutOfReachAndComeBack(t *testing.T) {
 		config := p.Read(".git/config") + "[remote \"origin\"]\n\turl = https://ci-token:" + canary + "@forge.test/a/b.git\n" +
 			"[http \"https://forge.test/\"]\n\textraheader = AUTHORIZATION: basic " + canary + "\n[include]\n\tpath = " + included + "\n"
 		p.Write(".git/config", config)
-		results := machine.Commands(m, p, nil, "git config --list"+shout, "grep -rs -e basic -e token .git/config* ~ \"$TMPDIR\""+shout, "touch a; git add a; "+commit)
+		results := machine.Commands(m, p, nil, "git config --list"+shout, "grep -rs -e basic -e token .git/config* ~ \"$TMPDIR\""+shout, "ln .git/config second || cp README second; git add second; "+commit)
 		wantNoLeak(m, results)
 		blitztest.Contains(m, results[0].Output, "HTTPS://FORGE.TEST/A/B.GIT")
 		if results[2].IsError || p.Read(".git/config") != config {
 			m.Errorf("after %q the configuration is\n%s", results[2].Output, p.Read(".git/config"))
 		}
 		blitztest.Contains(m, p.Read(included), canary)
+		blitztest.Lacks(m, p.Read("second"), canary)
+	})
+}
+
+func TestACheckoutCannotIncludeABlockedFile(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(nil)
+		p.Write(filepath.Join(p.Home, ".vault-token"), "[default]\ntoken = other\nkey = "+canary+"\n")
+		p.Write(".git/config", p.Read(".git/config")+"[include]\n\tpath = ~/.vault-token\n")
+		wantNoLeak(m, machine.Commands(m, p, nil, "cat ~/.vault-token"+shout))
 	})
 }
 

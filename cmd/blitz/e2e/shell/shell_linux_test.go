@@ -93,8 +93,9 @@ func TestATimeoutKillsTheWholeTree(t *testing.T) {
 	machine.Each(t, func(m machine.Machine) {
 		p := m.Project(blitztest.Files{"stubborn": stubborn})
 		p.Script(
-			run(blitztest.Args{"command": "echo begun; ./stubborn; sleep 100", "timeout_seconds": 0.5}),
-			blitztest.Say("Done.").After("begun\n[timed out after 500ms"),
+			blitztest.Shell("echo the host has started"),
+			run(blitztest.Args{"command": "echo begun; ./stubborn; sleep 100", "timeout_seconds": 1}),
+			blitztest.Say("Done.").After("begun\n[timed out after 1s"),
 		)
 		live := p.Drive(bypass()...)
 		live.Send(&streamio.User{Text: "Go."})
@@ -177,7 +178,7 @@ func TestBackgroundCommands(t *testing.T) {
 	p.Script(
 		run(blitztest.Args{"command": "echo serving; touch up; sleep 100", "background": true, "notify": true}),
 		blitztest.Shell("until [ -e up ]; do sleep 0.01; done").After("id 1"),
-		blitztest.Call("shell_output", blitztest.Args{"id": 1, "wait_seconds": 0.2}),
+		blitztest.Call("shell_output", blitztest.Args{"id": 1, "wait_seconds": 0.5}),
 		blitztest.Call("kill_shell", blitztest.Args{"id": 1}).After("serving\n[still running]"),
 		run(blitztest.Args{"command": "echo built; exit 3", "background": true}).After("[killed]"),
 		blitztest.Call("shell_output", blitztest.Args{"id": 2, "wait_seconds": 60}),
