@@ -1,10 +1,12 @@
 package ci
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
@@ -105,8 +107,13 @@ func (j *job) start(ctx context.Context) (err error) {
 	if j.task, err = trigger(j.Event, j.Options); err != nil {
 		return err
 	}
-	if j.Event.Keyless != "" && !j.hasModel() {
-		return skipf("%s, so there is no model to use", j.Event.Keyless)
+	if j.Event.Keyless != "" {
+		// Without a project, since the checkout's settings may be a stranger's.
+		c := j.Runner
+		c.Dir, c.Project, c.JSONSchema = cmp.Or(c.Dir, os.TempDir()), embed.FS{}, ""
+		if err := runner.Check(c); err != nil {
+			return skipf("%s (%s)", j.Event.Keyless, j.masker.Mask(err.Error()))
+		}
 	}
 	late := streamio.Fail(streamio.Timeout, "the job's %s ran out before the agent could start; raise the timeout", j.Runner.Timeout)
 	timed, cancel := context.WithDeadlineCause(ctx, j.deadline, late)
@@ -121,13 +128,6 @@ func (j *job) start(ctx context.Context) (err error) {
 		return context.Cause(timed)
 	}
 	return err
-}
-
-// hasModel looks without a project: the checkout's settings may be a stranger's.
-func (j *job) hasModel() bool {
-	c := j.Runner
-	c.Project = embed.FS{}
-	return runner.Check(c) == nil
 }
 
 func (j *job) note(format string, args ...any) {

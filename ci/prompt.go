@@ -96,7 +96,8 @@ func (j *job) conversation() string {
 			heading += ", on " + c.Place
 		}
 		text := fmt.Sprintf("--- %s:\n%s\n", heading, markup.Cut(strings.TrimSpace(markup.Visible(c.Body)), maxComment))
-		shown, size = append(shown, text), size+len(text)
+		// Text that is cut or hidden counts too, since it takes time to read.
+		shown, size = append(shown, text), size+max(len(text), len(c.Body)/8)
 	}
 	if late > 0 {
 		j.note("Comments written or edited after the request were left out: %d.", late)

@@ -28,12 +28,13 @@ func (j *job) publish(ctx context.Context) error {
 
 // publishChange chooses where the change goes. Only finished work reaches a branch that exists.
 func (j *job) publishChange(ctx context.Context) error {
+	if left := j.checkout.Left(); len(left) > 0 {
+		names := markup.Cut(j.masker.Mask(strings.Join(left, ", ")), 300)
+		j.note("Changes to files that were untracked before the agent started are not published: %s.", markup.Code(names))
+	}
 	change, err := j.checkout.Change(ctx, j.commit, j.snapshot)
 	if err != nil || change == nil {
 		return err
-	}
-	for _, path := range change.Left {
-		j.note("%s was left out, since it was untracked before the agent started.", markup.Code(path))
 	}
 	d := Delivery{Change: change, Base: j.branch, Title: j.description.title, Body: cmp.Or(j.description.body, j.Result.Result)}
 	name := j.Options.Branch

@@ -119,11 +119,8 @@ func (p Publisher) savePatch(change *checkout.Change) (string, error) {
 }
 
 func (p Publisher) holdsSecret(change *checkout.Change) bool {
-	text := change.Added
-	for _, file := range change.Files {
-		text += "\n" + file.Path
-	}
-	return p.Masker.Mask(text) != text
+	holds := func(text string) bool { return p.Masker.Mask(text) != text }
+	return holds(change.Added) || slices.ContainsFunc(change.Files, func(file checkout.File) bool { return holds(file.Path) })
 }
 
 func (p Publisher) check(change *checkout.Change) error {

@@ -38,7 +38,7 @@ func (j *job) summary(failure error) string {
 	add(list("Changed", j.Files, func(path string) string { return markup.Code(markup.Cut(path, 200)) }))
 	add(j.verification())
 	add(j.patchOffer())
-	add(strings.Join(append(j.Notes, j.notes[:min(len(j.notes), maxListed)]...), " "))
+	add(strings.Join(append(j.Notes, j.notes...), " "))
 	var footer []string
 	if r := j.Result; r != nil {
 		add(list("Denied", r.Denials, func(d streamio.Denial) string {

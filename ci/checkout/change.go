@@ -3,7 +3,9 @@ package checkout
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/git"
@@ -18,29 +20,63 @@ type Change struct {
 	Patch string
 	// Added is every added line, of binary files too.
 	Added string
-	// Left names changed files that were untracked before the work began.
-	Left []string
 }
 
 // A File is one changed path. A deleted one keeps its old mode and has no blob.
 type File struct {
 	Path, Mode, Blob string
-	created          bool
 }
 
-// Snapshot stores the work tree, without ignored files, and returns the tree's id.
-func (c *Checkout) Snapshot(ctx context.Context) (string, error) { return c.git.WriteTree(ctx, nil) }
+// Snapshot stores the tracked files as they are, and returns the tree's id. The
+// files that are untracked now stay out of any later [Change]. They are only
+// listed: one may be a blocked file, whose content must not get into git's
+// objects, where a command could read it.
+func (c *Checkout) Snapshot(ctx context.Context) (string, error) {
+	paths, err := c.git.List(ctx, git.Command{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
+	if err != nil {
+		return "", err
+	}
+	c.untracked = map[string]int64{}
+	for _, path := range paths {
+		c.untracked[path] = c.modified(path)
+	}
+	return c.git.WriteTree(ctx, c.wasUntracked)
+}
+
+func (c *Checkout) wasUntracked(path string) bool {
+	_, was := c.untracked[path]
+	return was
+}
+
+func (c *Checkout) modified(path string) int64 {
+	if info, err := os.Lstat(filepath.Join(c.Dir, path)); err == nil {
+		return info.ModTime().UnixNano()
+	}
+	return 0
+}
+
+// Left names the files that were untracked at the snapshot and have changed since.
+func (c *Checkout) Left() (paths []string) {
+	for path, then := range c.untracked {
+		if now := c.modified(path); now != 0 && now != then {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
 
 // Change makes on parent what has changed in the work tree since a
 // [Checkout.Snapshot] or a commit. It returns nil if that is nothing.
 func (c *Checkout) Change(ctx context.Context, parent, since string) (*Change, error) {
-	now, err := c.Snapshot(ctx)
+	now, err := c.git.WriteTree(ctx, c.wasUntracked)
 	if err != nil || now == since {
 		return nil, err
 	}
 	change := &Change{Parent: parent, Tree: now}
 	earlier, err := c.changed(ctx, parent, since)
-	if err == nil && len(earlier) > 0 {
+	// The agent may have staged files that were untracked.
+	if err == nil && len(earlier)+len(c.untracked) > 0 {
 		err = c.leaveOut(ctx, change, since, earlier)
 	}
 	if err == nil {
@@ -77,16 +113,16 @@ func (c *Checkout) leaveOut(ctx context.Context, change *Change, since string, e
 	if _, err := inIndex("", "read-tree", change.Parent); err != nil {
 		return err
 	}
-	touched := map[string]File{}
+	touched := map[string]bool{}
 	for _, file := range earlier {
-		touched[file.Path] = file
+		touched[file.Path] = true
 	}
 	var entries strings.Builder
 	for _, file := range later {
-		if before, twice := touched[file.Path]; before.created {
-			change.Left = append(change.Left, file.Path)
+		if c.wasUntracked(file.Path) {
 			continue
-		} else if twice {
+		}
+		if touched[file.Path] {
 			patch, err := c.diff(ctx, "--binary", since, change.Tree, "--", file.Path)
 			if err != nil {
 				return err
@@ -113,7 +149,7 @@ func (c *Checkout) changed(ctx context.Context, from, to string) (files []File, 
 	for ; len(fields) >= 2; fields = fields[2:] {
 		// :old-mode new-mode old-blob new-blob status
 		raw := strings.Fields(fields[0][1:])
-		file := File{Path: fields[1], Mode: raw[1], Blob: raw[3], created: raw[4] == "A"}
+		file := File{Path: fields[1], Mode: raw[1], Blob: raw[3]}
 		if raw[4] == "D" {
 			file.Mode, file.Blob = raw[0], ""
 		}

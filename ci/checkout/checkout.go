@@ -37,6 +37,8 @@ type Checkout struct {
 	fresh bool
 	// configs holds the files that HideCredentials changed, as they were.
 	configs map[string][]byte
+	// untracked holds the times of change of the files that Snapshot left out.
+	untracked map[string]int64
 }
 
 // Open uses the repository that holds dir. If dir is "" or in none, it starts

@@ -54,6 +54,14 @@ func TestHiddenTextIsRemoved(t *testing.T) {
 	}
 }
 
+func TestTextPastTheLimitsIsLeftOutAndSaysSo(t *testing.T) {
+	for _, text := range []string{strings.Repeat("<a b>", maxHidden) + "<!-- HIDDEN -->", strings.Repeat("x", maxText) + "HIDDEN"} {
+		if got := Visible(text); strings.Contains(got, "HIDDEN") || !strings.HasSuffix(got, ".)") {
+			t.Errorf("ends with %q", got[max(len(got)-40, 0):])
+		}
+	}
+}
+
 func TestVisibleTextIsKept(t *testing.T) {
 	for _, text := range []string{"a < b and c > d", "see [this](http://x) and `<!-- c -->`", "```html\n<!-- c --><a href=x>\n```\n", "[x]: not a link definition"} {
 		if got := Visible(text); got != text {

@@ -17,14 +17,19 @@ var hidden = sync.OnceValue(func() *regexp.Regexp {
 		`|(?m:^ {0,3}\[[^\]^]+\]:\s*(?:<[^>\n]*>|\S+)(?:\s+` + title + `)?[ \t]*$)`) // a link definition
 })
 
-// quoted matches the HTML and GitLab forms of quotes and code.
-var quoted = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?is)<(?:blockquote|pre|code)>.*?</(?:blockquote|pre|code)>|(?m:^>>>$.*?^>>>$)`)
-})
+// Each hidden part can cost a pass over the text, so both are bounded.
+const (
+	maxText   = 128 << 10
+	maxHidden = 200
+)
 
 // Visible returns text without what a reader of the rendered page would miss:
 // comments, attributes, titles, alternative text and invisible characters.
+// Text over 128 KiB is left out, and so is what follows the 200th hidden part.
 func Visible(text string) string {
+	if len(text) > maxText {
+		return "(This text is too long to read.)"
+	}
 	text = strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector) {
 			return -1
@@ -60,7 +65,17 @@ func opensMarkup(prose string) bool {
 	return strings.Contains(bare, "<") || hidden().MatchString(bare)
 }
 
-func strip(text string) string { return hidden().ReplaceAllString(text, "$1$2$3$4$5") }
+func strip(text string) string {
+	var out []byte
+	end, matches := 0, hidden().FindAllStringSubmatchIndex(text, maxHidden)
+	for _, match := range matches {
+		out, end = hidden().ExpandString(append(out, text[end:match[0]]...), "$1$2$3$4$5", text, match), match[1]
+	}
+	if len(matches) == maxHidden {
+		return string(out) + "\n(The rest is left out.)"
+	}
+	return string(out) + text[end:]
+}
 
 // Mentions reports whether text holds phrase as a whole word, in any letter
 // case, outside quotes, code and hidden markup.
@@ -69,7 +84,12 @@ func Mentions(text, phrase string) bool {
 	if phrase == "" || !strings.Contains(strings.ToLower(text), phrase) {
 		return false
 	}
-	for _, b := range blocks(quoted().ReplaceAllString(Visible(text), " ")) {
+	text = Visible(text)
+	// HTML's forms of quotes and code, and GitLab's.
+	for _, quoted := range []string{`(?is)<(?:blockquote|pre|code)>.*?</(?:blockquote|pre|code)>`, `(?sm)^>>>$.*?^>>>$`} {
+		text = regexp.MustCompile(quoted).ReplaceAllString(text, " ")
+	}
+	for _, b := range blocks(text) {
 		if b.fenced {
 			continue
 		}

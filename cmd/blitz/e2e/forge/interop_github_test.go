@@ -93,6 +93,9 @@ func checkAgainstOpenAPI(t *testing.T, path string, calls []*forgetest.Call) {
 			operations[strings.ToUpper(method)+" "+shape(route)] = d.at(operation)
 		}
 	}
+	if d.validate(operations["POST repos/*/*/pulls/*/reviews"]["requestBody"], false, []byte(`{"comments":[{"path":"a","body":"b","row":1}]}`)) == nil {
+		t.Fatal("the check accepts an unknown field")
+	}
 	used := map[string]bool{}
 	for _, call := range calls {
 		name := call.Method + " " + shape(call.Route)

@@ -138,7 +138,8 @@ func TestInteropGitLabsSampleWebhooksAreTakenOrSkipped(t *testing.T) {
 
 func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
 	need(t, "rsync", "apt-get install rsync")
-	program := filepath.Join(npmPackage(t, "gitlab-ci-local", "4.75.1"), "..", ".bin", "gitlab-ci-local")
+	// Newer versions need Node.js 22.
+	program := filepath.Join(npmPackage(t, "gitlab-ci-local", "4.62.0"), "..", ".bin", "gitlab-ci-local")
 	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +
 		"tidy:\n  extends: .blitz-prompt\n  variables:\n    BLITZ_PROMPT: Tidy up.\n"
 	w := newWorld(t, forgetest.GitLab, files{".gitlab-ci.yml": pipeline, "blitz.gitlab-ci.yml": gitlab.Template, ".gitignore": ".gitlab-ci-local\nblitz-artifacts\n"})

@@ -30,7 +30,7 @@ func TestAnIssueBecomesAVerifiedPullRequest(t *testing.T) {
 		contains(t, pull.Body, "It was short.", "Closes #1")
 		equal(t, "files", w.Git("diff", "--name-only", "main", pull.Branch), "lock.txt\nsum.txt")
 		equal(t, "lock.txt", w.file(pull.Branch, "lock.txt")+"\n", "line 1\nagent\n"+numbered(3, 30))
-		contains(t, w.status(issue), j.outputs["pull-request-url"], "`sum.txt`", "failed (exit code 1) before the agent started, and passed with its change")
+		contains(t, w.status(issue), j.outputs["pull-request-url"], "`sum.txt`", "not published: `report.txt`", "failed (exit code 1) before the agent started, and passed with its change")
 		if w.Kind == forgetest.GitHub {
 			contains(t, w.status(issue), "starts no CI")
 			contains(t, j.summary, "Blitz finished.", j.outputs["pull-request-url"])

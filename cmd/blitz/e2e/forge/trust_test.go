@@ -139,6 +139,21 @@ func TestTheCheckoutsCredentialsAreOutOfReachForTheTurn(t *testing.T) {
 	})
 }
 
+func TestPreparationLeavesCommandsNoWayToABlockedFileOrToPublishingsGit(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		w.project.Write("notes.txt", "An earlier step left this.\n")
+		w.project.Write(".env", "A BLOCKED FILE\n")
+		temp := w.project.Env.Get("TMPDIR")
+		w.set("prompt", "Look.")
+		look := "git cat-file --batch --batch-all-objects | tr -d '\\0'; git add notes.txt; echo fixed >> sum.txt; " +
+			"for config in " + temp + "/blitz-git-*/config; do echo '#' | tee -a $config >/dev/null && echo WRITABLE; done; true"
+		j := w.run(w.Scheduled(), shell(look), say("Done.")).want("success")
+		contains(t, j.requests[1].Newest(), "one\ntwo")
+		lacks(t, j.requests[1].Newest(), "A BLOCKED FILE", "WRITABLE")
+		equal(t, "files", w.Git("diff", "--name-only", "main", j.outputs["branch"]), "sum.txt")
+	})
+}
+
 func reversed(s string) (r string) {
 	for _, c := range s {
 		r = string(c) + r
