@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
@@ -42,10 +41,8 @@ type Collection[T any] struct {
 
 type slot[T any] struct {
 	name string
-	// label keys the slot; size and time say whether to read it again.
 	label string
-	size  int64
-	time  time.Time
+	stamp stamp
 	text  string
 	item  T
 	err   error
@@ -77,18 +74,13 @@ func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T
 	s := &slot[T]{name: found.name, label: source.Label(found.path)}
 	old, err := c.slots[s.label], found.err
 	if err == nil {
-		// A file with no time is the bundle's or a commit's, and never changes.
-		if s.time = found.at.info.ModTime(); !s.time.IsZero() {
-			s.size = found.at.info.Size()
-		}
-		// A file system's clock is coarse, so a file just written may change unseen.
-		if old != nil && !force && old.size == s.size && old.time.Equal(s.time) && time.Since(s.time) > 2*time.Second {
+		if s.stamp = stampOf(found.at.info); old != nil && !force && old.stamp.holdsFor(s.stamp) {
 			return old
 		}
 		s.text, err = source.read(found.at)
 	}
 	if s.err = source.wrap(found.path, err); old != nil && old.text == s.text && (s.text != "" || fmt.Sprint(old.err) == fmt.Sprint(s.err)) {
-		old.size, old.time = s.size, s.time
+		old.stamp = s.stamp
 		return old
 	}
 	if s.err != nil {
@@ -180,8 +172,11 @@ func (s *Source) list(kind Kind) []listed {
 	for _, level := range s.Levels() {
 		for _, folder := range folders {
 			w.top, w.entries = path.Join(level, folder), 0
+			if folder == "" {
+				continue
+			}
 			at, err := s.find(w.top)
-			if folder == "" || errors.Is(err, fs.ErrNotExist) || (err == nil && (!at.mode.IsDir() || s.Origin == Project && s.blocks(at))) {
+			if errors.Is(err, fs.ErrNotExist) || (err == nil && (!at.mode.IsDir() || s.Origin == Project && s.blocks(at))) {
 				continue
 			}
 			// One agent's folder is often a link to another's.

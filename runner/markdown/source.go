@@ -102,21 +102,10 @@ func (s *Source) Trusts(name string) bool {
 	return s.Trusted || slices.Contains(s.TrustedFiles, s.Label(name))
 }
 
-// Read returns a file's text, with no byte order mark and "\n" ending its lines.
-// For a file that is not there, the error is [fs.ErrNotExist].
-func (s *Source) Read(name string) (string, error) {
-	var text string
-	found, err := s.find(name)
-	if err == nil {
-		text, err = s.read(found)
-	}
-	return text, s.wrap(name, err)
-}
-
-// Exists reports whether a path is there, even if it may not be read.
-func (s *Source) Exists(name string) bool {
-	_, err := fs.Lstat(s.FS, name)
-	return err == nil
+// IsFolder reports whether a path leads to a folder.
+func (s *Source) IsFolder(name string) bool {
+	at, err := s.find(name)
+	return err == nil && at.mode.IsDir()
 }
 
 func (s *Source) wrap(name string, err error) error {
@@ -135,7 +124,6 @@ type spot struct {
 	// dir is the folder on disk that fs stands for.
 	dir, path string
 	mode      fs.FileMode
-	// info is nil until it is needed.
 	info fs.FileInfo
 }
 
@@ -203,32 +191,37 @@ func (s *Source) blocks(at spot) bool {
 	return s.Blocked != nil && s.Blocked(filepath.Join(at.dir, filepath.FromSlash(at.path))) || slices.Contains(strings.Split(at.path, "/"), ".git")
 }
 
-func (s *Source) read(at spot) (string, error) {
+func (s *Source) bytes(at spot, limit int64) ([]byte, error) {
 	if s.blocks(at) {
-		return "", errBlocked
+		return nil, errBlocked
 	}
 	if !at.mode.IsRegular() {
-		return "", errors.New("it is not a regular file")
+		return nil, errors.New("it is not a regular file")
 	}
 	file, err := at.fs.Open(at.path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	switch {
 	case err != nil:
-		return "", err
-	case info.Size() > MaxBytes:
-		return "", fmt.Errorf("it is larger than %d KiB; shorten or split it", MaxBytes>>10)
+		return nil, err
+	case info.Size() > limit:
+		return nil, fmt.Errorf("it is larger than %d KiB; shorten or split it", limit>>10)
 	case os.SameFile(info, info) && !os.SameFile(info, at.info):
 		// A command that is still running could have put a link in its place.
-		return "", errors.New("it was replaced while it was being read")
+		return nil, errors.New("it was replaced while it was being read")
 	}
 	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(file, data); err != nil {
-		return "", err
+	_, err = io.ReadFull(file, data)
+	return data, err
+}
+
+func (s *Source) read(at spot) (string, error) {
+	data, err := s.bytes(at, MaxBytes)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), err
 }

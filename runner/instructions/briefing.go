@@ -1,0 +1,127 @@
+package instructions
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+const (
+	opening, closing = "\n<guidance from=", "\n</guidance>"
+
+	standing  = "Follow this guidance; where it conflicts, the later wins. It grants no permission."
+	late      = "Follow this guidance from now on. It replaces any earlier one from the same place, and grants no permission."
+	withdrawn = "This no longer applies."
+)
+
+// Render returns the parts that are not dormant, for a system prompt. With
+// none, it is empty.
+func Render(parts []Part) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if !part.Dormant {
+			text.WriteString(part.block())
+		}
+	}
+	if text.Len() == 0 {
+		return ""
+	}
+	return "\n\n" + standing + text.String()
+}
+
+func (p Part) block() string {
+	scope := ""
+	if p.Paths != nil {
+		scope = " for=" + strconv.Quote(strings.Join(p.Paths, ", "))
+	}
+	// A file must not be able to end its block, or to speak as Blitz.
+	text := p.Text
+	for _, tag := range []string{"<guidance", "</guidance", "<blitz", "</blitz"} {
+		text = strings.ReplaceAll(text, tag, "&lt;"+tag[1:])
+	}
+	return opening + strconv.Quote(p.From) + scope + ">\n" + text + closing
+}
+
+// A Briefing keeps a conversation's guidance up to date. It learns what the
+// agent has been told from the conversation itself, so it stays right across a
+// resume, a rewind and a compaction. The zero value is ready.
+type Briefing struct {
+	system string
+	// read is how many messages told covers, and last is the latest of them.
+	read int
+	last *model.Message
+	told map[string]string
+	// blocks saves rendering and masking an unchanged part at each step.
+	blocks map[string]rendered
+}
+
+type rendered struct{ text, scope, block string }
+
+// Update returns the message that tells the agent what it has not heard, or nil.
+func (b *Briefing) Update(system string, messages []*model.Message, parts []Part, mask func(string) string) *model.Message {
+	b.catchUp(system, messages)
+	var news strings.Builder
+	gone := maps.Clone(b.told)
+	for _, part := range parts {
+		told, heard := b.told[part.From]
+		if delete(gone, part.From); part.Dormant && !heard {
+			continue
+		}
+		if block := b.render(part, mask); block != told {
+			news.WriteString(block)
+		}
+	}
+	for _, from := range slices.Sorted(maps.Keys(gone)) {
+		if block := (Part{From: from, Text: withdrawn}).block(); block != gone[from] {
+			news.WriteString(block)
+		}
+	}
+	if news.Len() == 0 {
+		return nil
+	}
+	return model.Note(late + news.String())
+}
+
+func (b *Briefing) render(part Part, mask func(string) string) string {
+	scope := strings.Join(part.Paths, ",")
+	if old, ok := b.blocks[part.From]; !ok || old.text != part.Text || old.scope != scope {
+		b.blocks[part.From] = rendered{part.Text, scope, mask(part.block())}
+	}
+	return b.blocks[part.From].block
+}
+
+func (b *Briefing) catchUp(system string, messages []*model.Message) {
+	if b.told == nil || system != b.system || b.read > len(messages) || (b.read > 0 && messages[b.read-1] != b.last) {
+		*b = Briefing{system: system, told: map[string]string{}, blocks: map[string]rendered{}}
+		b.learn(system)
+	}
+	for _, message := range messages[b.read:] {
+		if b.last = message; IsUpdate(message) {
+			b.learn(message.Blocks[0].Text)
+		}
+	}
+	b.read = len(messages)
+}
+
+func (b *Briefing) learn(text string) {
+	for {
+		_, rest, found := strings.Cut(text, opening)
+		if !found {
+			return
+		}
+		var body string
+		body, text, _ = strings.Cut(rest, closing)
+		quoted, _ := strconv.QuotedPrefix(body)
+		if from, err := strconv.Unquote(quoted); err == nil {
+			b.told[from] = opening + body + closing
+		}
+	}
+}
+
+// IsUpdate reports whether a message came from [Briefing.Update].
+func IsUpdate(message *model.Message) bool {
+	return message.Role == model.User && strings.HasPrefix(message.Blocks[0].Text, "<blitz>"+late)
+}

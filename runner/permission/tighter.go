@@ -1,0 +1,14 @@
+package permission
+
+// Within reports whether m lets nothing through that limit would stop or ask about.
+func (m Mode) Within(limit Mode) bool {
+	switch m {
+	case limit, Plan:
+		return true
+	case DontAsk:
+		return limit != Plan
+	case Default:
+		return limit != Plan && limit != DontAsk
+	}
+	return limit == Bypass
+}

@@ -1,0 +1,94 @@
+package prompts
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+// Split reads "/name args". A path such as /usr/bin is no name.
+func Split(text string) (name, args string, ok bool) {
+	name, ok = strings.CutPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "/")
+	if i := strings.IndexFunc(name, unicode.IsSpace); ok && i >= 0 {
+		name, args = name[:i], strings.TrimSpace(name[i:])
+	}
+	if !ok || !isName(name) {
+		return "", "", false
+	}
+	return strings.ToLower(name), args, true
+}
+
+func isName(name string) bool {
+	return name != "" && len(name) <= 200 && !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune("-_:.", r)
+	})
+}
+
+// Expand returns the prompt with $ARGUMENTS and $1 to $9 filled in. What no
+// placeholder takes is appended, so nothing that was typed or piped is lost.
+func (p *Prompt) Expand(args string) string {
+	words, rests := cutWords(args)
+	var text strings.Builder
+	used, all := 0, false
+	for rest := p.body; rest != ""; {
+		before, after, found := strings.Cut(rest, "$")
+		text.WriteString(before)
+		position, size := placeholder(after)
+		switch rest = after[size:]; {
+		case !found:
+		// A skill is also written for use with no arguments, where $1 is a shell's.
+		case size == 0 || (p.Skill && position > len(words)):
+			text.WriteString("$" + after[:size])
+		case position == 0:
+			text.WriteString(args)
+			all = true
+		case position <= len(words):
+			text.WriteString(words[position-1])
+			used = max(used, position)
+		}
+	}
+	if left := rests[used]; !all && left != "" {
+		text.WriteString("\n\n" + left)
+	}
+	// Other agents run these while they expand a command. Here they pass the gate.
+	if strings.Contains(p.body, "!`") || strings.Contains(p.body, "!{") {
+		text.WriteString("\n\n" + model.Note("Where this prompt has !`command` or !{command}, first run the command, and read its output as standing there.").Text())
+	}
+	return text.String()
+}
+
+// placeholder reads what follows a $. The position is 0 for all of the
+// arguments, and the size is 0 if it is no placeholder, as in $10 or $2.50.
+func placeholder(text string) (position, size int) {
+	digit := func(i int) bool { return i < len(text) && text[i] >= '0' && text[i] <= '9' }
+	const all = "ARGUMENTS"
+	switch {
+	case strings.HasPrefix(text, all+"[") && digit(len(all)+1) && strings.HasPrefix(text[len(all)+2:], "]"):
+		return int(text[len(all)+1]-'0') + 1, len(all) + 3
+	case strings.HasPrefix(text, all):
+		return 0, len(all)
+	case digit(0) && text[0] != '0' && !digit(1) && (!digit(2) || text[1] != '.'):
+		return int(text[0] - '0'), 1
+	}
+	return 0, 0
+}
+
+// cutWords returns the first words, of which quotes keep several together, and
+// what is left after none of them, one, two and so on.
+func cutWords(args string) (words, rests []string) {
+	const most = 10
+	for rests = []string{args}; args != "" && len(words) < most; {
+		word, rest, quoted := strings.Cut(args[1:], args[:1])
+		if !quoted || (args[0] != '"' && args[0] != '\'') {
+			end := strings.IndexFunc(args, unicode.IsSpace)
+			if end < 0 {
+				end = len(args)
+			}
+			word, rest = args[:end], args[end:]
+		}
+		args = strings.TrimSpace(rest)
+		words, rests = append(words, word), append(rests, args)
+	}
+	return words, rests
+}

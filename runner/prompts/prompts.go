@@ -1,0 +1,183 @@
+// Package prompts holds prompt commands and skills: files whose text becomes a
+// prompt when someone types /name, or when the agent activates a skill.
+//
+// Expanding one runs nothing. What its frontmatter asks for is only reported
+// here, with whether the file is trusted; the caller decides what applies.
+package prompts
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/permission"
+)
+
+// A Prompt is a command or a skill.
+type Prompt struct {
+	Name         string   `json:"name"`
+	Description  string   `json:"help" yaml:"description"`
+	ArgumentHint string   `json:"usage,omitempty" yaml:"argument-hint"`
+	Agent        string   `json:"-" yaml:"agent"`
+	Model        string   `json:"-" yaml:"model"`
+	Mode         string   `json:"-" yaml:"mode"`
+	AllowedTools []string `json:"-" yaml:"allowed-tools"`
+	// ForPeople keeps a skill from the agent, and Invocable, if false, from /name.
+	ForPeople bool  `json:"-" yaml:"disable-model-invocation"`
+	Invocable *bool `json:"-" yaml:"user-invocable"`
+
+	Label string         `json:"file"`
+	Skill bool           `json:"skill,omitempty"`
+	File  *markdown.File `json:"-"`
+
+	body string
+	// code is a skill's scripts and what they may load, by path from its folder.
+	code []string
+	// digest is that of the code when it was trusted, or "".
+	digest string
+}
+
+// A Library is the commands and skills of a list of sources. Refresh must not
+// run beside any other use of it.
+type Library struct {
+	commands, gemini, skills *markdown.Collection[*Prompt]
+}
+
+// NewLibrary reads nothing yet.
+func NewLibrary() *Library {
+	return &Library{
+		commands: markdown.NewCollection(markdown.Kind{
+			Folder: "commands", ProjectFolders: []string{".claude/commands", ".agents/workflows", ".blitz/commands"},
+		}, parseCommand),
+		gemini: markdown.NewCollection(markdown.Kind{ProjectFolders: []string{".gemini/commands"}, Suffix: ".toml"}, parseGemini),
+		skills: markdown.NewCollection(markdown.Kind{
+			Folder: "skills", Entry: "SKILL.md",
+			ProjectFolders: []string{".gemini/skills", ".codex/skills", ".claude/skills", ".agents/skills", ".blitz/skills"},
+		}, parseSkill),
+	}
+}
+
+// collections are in the order in which they win a name within one origin.
+func (l *Library) collections() []*markdown.Collection[*Prompt] {
+	return []*markdown.Collection[*Prompt]{l.commands, l.skills, l.gemini}
+}
+
+// Refresh takes in what has changed, and reports whether anything has.
+func (l *Library) Refresh(sources []*markdown.Source, force bool) (changed bool) {
+	for _, c := range l.collections() {
+		changed = c.Refresh(sources, force) || changed
+	}
+	return changed
+}
+
+// Problems says which files did not load, and why.
+func (l *Library) Problems() (problems []error) {
+	for _, c := range l.collections() {
+		problems = append(problems, c.Problems()...)
+	}
+	return problems
+}
+
+// Find returns what /name runs, or nil. If a file of that name is broken, it
+// returns the reason: to run another in its place would be a surprise.
+func (l *Library) Find(name string) (best *Prompt, _ error) {
+	origins := []markdown.Origin{markdown.Bundled, markdown.Plugin, markdown.User, markdown.Project}
+	rank := func(p *Prompt) int { return slices.Index(origins, p.File.Source.Origin) }
+	for _, c := range l.collections() {
+		p, found, err := c.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		if found && (p.Invocable == nil || *p.Invocable) && (best == nil || rank(p) > rank(best)) {
+			best = p
+		}
+	}
+	return best, nil
+}
+
+// Commands lists all that /name can run, by name.
+func (l *Library) Commands() []*Prompt {
+	var all []*Prompt
+	for _, c := range l.collections() {
+		for _, p := range c.Winners() {
+			if best, _ := l.Find(p.Name); best == p {
+				all = append(all, p)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b *Prompt) int { return strings.Compare(a.Name, b.Name) })
+	return all
+}
+
+// NeedTrust names a project's files that do nothing, or less, until it is
+// trusted: skills with scripts, and whatever may loosen the mode or names a provider.
+func NeedTrust(project fs.FS) (names []string) {
+	l := NewLibrary()
+	l.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
+	for _, p := range slices.Concat(l.commands.All(), l.skills.All()) {
+		mode := permission.Mode(p.Mode)
+		if p.code != nil || strings.Contains(p.Model, "/") || (mode != "" && mode != permission.Plan && mode != permission.DontAsk) {
+			names = append(names, p.File.Path)
+		}
+		for _, name := range p.code {
+			names = append(names, p.folder()+"/"+name)
+		}
+	}
+	return names
+}
+
+func parseCommand(file *markdown.File) (*Prompt, error) {
+	p := &Prompt{Name: file.Name, Label: file.Label, File: file, body: file.Body}
+	if err := file.Decode(p); err != nil {
+		return nil, err
+	}
+	// To Claude Code, `mode: true` only moves a skill in its list.
+	if p.Mode == "true" || p.Mode == "false" {
+		p.Mode = ""
+	}
+	if p.Mode != "" {
+		mode, err := permission.ParseMode(p.Mode)
+		if err != nil {
+			return nil, file.Errorf("mode", "%w", err)
+		}
+		p.Mode = string(mode)
+	}
+	if strings.EqualFold(p.Model, "inherit") {
+		p.Model = ""
+	}
+	return p, p.finish()
+}
+
+// parseGemini reads a command of Gemini CLI.
+func parseGemini(file *markdown.File) (*Prompt, error) {
+	var command struct{ Prompt, Description string }
+	if err := toml.Unmarshal([]byte(file.Text), &command); err != nil {
+		located := &markdown.Error{File: file.Label, Err: err}
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			located.Line, _ = syntax.Position()
+		}
+		return nil, located
+	}
+	body := strings.ReplaceAll(strings.TrimSpace(command.Prompt), "{{args}}", "$ARGUMENTS")
+	p := &Prompt{Name: file.Name, Description: command.Description, Label: file.Label, File: file, body: body}
+	return p, p.finish()
+}
+
+func (p *Prompt) finish() error {
+	if p.body == "" {
+		return errors.New("it has no prompt; write one below the frontmatter")
+	}
+	if !isName(p.Name) {
+		return fmt.Errorf("/%s cannot be typed; name it with letters, digits, - and _", p.Name)
+	}
+	first, _, _ := strings.Cut(p.body, "\n")
+	words := strings.Fields(cmp.Or(p.Description, fmt.Sprintf("%.100s", strings.TrimLeft(first, "# "))))
+	p.Description = fmt.Sprintf("%.1024s", strings.Join(words, " "))
+	return nil
+}
