@@ -327,3 +327,22 @@ func TestTheFakesRefuseWhatTheAPIsRefuse(t *testing.T) {
 		}
 	})
 }
+
+func TestUnusualButValidArgumentsGoBackUnchanged(t *testing.T) {
+	const args = `{"huge":1e999,"digits":9007199254740993,"escapes":"\u0000\/\ud83d\ude42","":[[{}],null],"twice":1,"twice":2}`
+	fake.Each(t, func(t *testing.T, api fake.API) {
+		server := fake.New(t, api, fake.Use("read_file", args), fake.Say("ok"))
+		c := converse(t, server)
+		c.step()
+		c.step()
+		equal(t, "arguments", last(server).Texts(fake.KindCall), []string{args})
+	})
+}
+
+func TestArgumentsNestedTooDeeplyAreMalformed(t *testing.T) {
+	for _, depth := range []int{200, 9_998, 20_000} {
+		c := converse(t, fake.New(t, fake.Anthropic, fake.Use("read_file", `{"a":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}"), fake.Say("ok")))
+		equal(t, "malformed", c.step().Message.Calls()[0].Malformed != "", depth > 200)
+		c.step()
+	}
+}

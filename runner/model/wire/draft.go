@@ -137,12 +137,32 @@ func NewCall(wireID, name string, args []byte) *model.Call {
 	var compact bytes.Buffer
 	switch {
 	case !Present(args):
-	case args[0] == '{' && json.Compact(&compact, args) == nil:
+	case args[0] == '{' && json.Compact(&compact, args) == nil && !tooDeep(args):
 		call.Args = compact.Bytes()
 	default:
 		call.Malformed = string(args)
 	}
 	return call
+}
+
+// tooDeep reports whether valid JSON nests so far that a request or a transcript
+// around it might not be read.
+func tooDeep(value []byte) bool {
+	const maxDepth = 256
+	depth, quoted := 0, false
+	for i := 0; i < len(value) && depth <= maxDepth; i++ {
+		switch b := value[i]; {
+		case b == '\\':
+			i++
+		case b == '"':
+			quoted = !quoted
+		case !quoted && (b == '{' || b == '['):
+			depth++
+		case !quoted && (b == '}' || b == ']'):
+			depth--
+		}
+	}
+	return depth > maxDepth
 }
 
 // Keep returns a provider's JSON as a block's Opaque, or nil if it is invalid.
