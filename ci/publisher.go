@@ -148,7 +148,7 @@ func (p Publisher) push(ctx context.Context, d Delivery) error {
 	case d.Branch == d.Base && tip != d.Change.Parent:
 		return fmt.Errorf("%s moved while Blitz worked; ask again, or apply the patch", d.Branch)
 	case d.Branch != d.Base && tip != "":
-		if err := p.mayReplace(ctx, d, tip); err != nil {
+		if same, err := p.mayReplace(ctx, d, tip); err != nil || same {
 			return err
 		}
 	}
@@ -177,16 +177,22 @@ func (p Publisher) push(ctx context.Context, d Delivery) error {
 // proposedFor starts the trailer of a commit that a later run may replace.
 const proposedFor = "Blitz-Base: "
 
-// mayReplace protects what people have added to a branch of Blitz's.
-func (p Publisher) mayReplace(ctx context.Context, d Delivery, tip string) error {
+// mayReplace protects what people have added to a branch of Blitz's. Same says
+// that the branch holds this very change, so that a push would only restart its CI.
+func (p Publisher) mayReplace(ctx context.Context, d Delivery, tip string) (same bool, err error) {
 	if _, err := p.Checkout.Fetch(ctx, d.Branch, tip); err != nil {
-		return err
+		return false, err
 	}
+	tree, err := p.Checkout.Tree(ctx, tip)
+	if err != nil {
+		return false, err
+	}
+	same = tree == d.Change.Tree
 	message, err := p.Checkout.Message(ctx, tip)
-	if err == nil && (d.Unfinished != "" || !strings.Contains(message, "\n"+proposedFor+d.Base+"\n"+trailer+d.Branch+"\n")) {
+	if err == nil && (d.Unfinished != "" && !same || !strings.Contains(message, "\n"+proposedFor+d.Base+"\n"+trailer+d.Branch+"\n")) {
 		err = fmt.Errorf("%s holds other work that this change would replace; merge or delete it, or choose another branch", d.Branch)
 	}
-	return err
+	return same, err
 }
 
 func (d Delivery) description(site Site) string {

@@ -79,10 +79,16 @@ func (c *Checkout) Change(ctx context.Context, parent, since string) (*Change, e
 	if err == nil && len(earlier)+len(c.untracked) > 0 {
 		err = c.leaveOut(ctx, change, since, earlier)
 	}
-	if err == nil {
-		change.Files, err = c.changed(ctx, parent, change.Tree)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || len(change.Files) == 0 {
+	return c.describe(ctx, change)
+}
+
+// describe completes a change that has its parent and its tree, or returns nil if they are alike.
+func (c *Checkout) describe(ctx context.Context, change *Change) (_ *Change, err error) {
+	parent := change.Parent
+	if change.Files, err = c.changed(ctx, parent, change.Tree); err != nil || len(change.Files) == 0 {
 		return nil, err
 	}
 	if change.Patch, err = c.diff(ctx, "--binary", "--find-renames", parent, change.Tree); err != nil {

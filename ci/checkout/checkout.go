@@ -147,6 +147,11 @@ func (c *Checkout) Message(ctx context.Context, commit string) (string, error) {
 	return message, err
 }
 
+// Tree returns the id of a commit's tree.
+func (c *Checkout) Tree(ctx context.Context, commit string) (string, error) {
+	return c.git.Output(ctx, "rev-parse", commit+"^{tree}")
+}
+
 // Diff returns the change between two commits as a forge shows it. It obeys the
 // work tree's attributes, so take it before switching to a stranger's commit.
 func (c *Checkout) Diff(ctx context.Context, from, to string) (string, error) {
@@ -154,13 +159,10 @@ func (c *Checkout) Diff(ctx context.Context, from, to string) (string, error) {
 }
 
 func (c *Checkout) diff(ctx context.Context, args ...string) (string, error) {
-	var out boundedBuffer
+	var out DiffBuffer
 	command := git.Command{Args: append([]string{"diff-tree", "--patch"}, args...), Stdout: &out, Remote: c.remote, Env: []string{"GIT_LITERAL_PATHSPECS=1"}}
 	_, err := c.git.Run(ctx, command)
-	if out.full {
-		return "", fmt.Errorf("the diff is over %d MiB; split the change", maxDiff>>20)
-	}
-	return out.data.String(), err
+	return out.Result(err)
 }
 
 // Tip returns the commit that a branch of the remote is at, or "" if there is no such branch.
@@ -186,12 +188,21 @@ func (c *Checkout) run(ctx context.Context, args ...string) (string, error) {
 	return string(out), err
 }
 
-type boundedBuffer struct {
+// A DiffBuffer takes git's output, up to the size of the largest diff.
+type DiffBuffer struct {
 	data bytes.Buffer
 	full bool
 }
 
-func (b *boundedBuffer) Write(p []byte) (int, error) {
+// Result returns the diff, given the error that git ended with.
+func (b *DiffBuffer) Result(err error) (string, error) {
+	if b.full {
+		return "", fmt.Errorf("the diff is over %d MiB; split the change", maxDiff>>20)
+	}
+	return b.data.String(), err
+}
+
+func (b *DiffBuffer) Write(p []byte) (int, error) {
 	if b.full = b.data.Len()+len(p) > maxDiff; b.full {
 		return 0, bytes.ErrTooLarge
 	}

@@ -23,6 +23,8 @@ func subcommands() []subcommand {
 	const work, state, setup = "Work", "What runs leave behind", "Setup"
 	return []subcommand{
 		{"exec", work, "Run a prompt, or a session driven by JSON lines.", &execCmd{}},
+		{"review", work, "Review the change in a work tree.", &reviewCmd{}},
+		{"publish", work, "Turn a session's changes into a pull or merge request.", &publishCmd{}},
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
 
@@ -108,7 +110,7 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 		return nil
 	}
 	if err != nil {
-		return usageError("%w; see `blitz %s --help`", err, args[0])
+		return reportBadFlags(p, args, usageError("%w; see `blitz %s --help`", err, args[0]))
 	}
 	return parsed.Run(p)
 }

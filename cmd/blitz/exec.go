@@ -29,6 +29,7 @@ type execCmd struct {
 	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
 	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
 
+	junitFlag     `embed:""`
 	runFlags      `embed:""`
 	worktreeFlags `embed:""`
 
@@ -54,7 +55,9 @@ func (*execCmd) Help() string {
 Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approval, 130 or 143 a signal.`
 }
 
-func (c *execCmd) Run(p *process) error {
+func (c *execCmd) Run(p *process) error { return c.around(p, c.Name, c.run) }
+
+func (c *execCmd) run(p *process) error {
 	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" {
 		if words := withoutDash(c.Words); len(words) > 1 || !strings.ContainsFunc(words[0], unicode.IsSpace) {
 			return unknownCommand(words)
@@ -95,7 +98,7 @@ func (c *execCmd) Run(p *process) error {
 		}
 		session.CloseInput()
 	}
-	return out.finish(session.Run(out.sink))
+	return out.finish(session.Run(c.watch(out.sink)))
 }
 
 // format settles the output format, and refuses flags that it would ignore.

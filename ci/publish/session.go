@@ -1,0 +1,99 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/changes"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A session is a stored one, held so that no run can go on with it meanwhile.
+type session struct {
+	*runner.Survey
+	log   *transcript.Log
+	state *transcript.State
+	dir   string
+}
+
+func openSession(r Request) (*session, error) {
+	log, err := transcript.NewStore(r.Env.BlitzHome()).Open(r.SessionID)
+	if errors.Is(err, transcript.ErrBusy) {
+		return nil, streamio.Fail(streamio.UsageError, "the session %s is still running; publish it when it has ended", r.SessionID)
+	} else if err != nil {
+		return nil, err
+	}
+	s := &session{log: log, state: log.State(), dir: log.Identity().Workspace}
+	if s.Survey, err = runner.SurveyWorkspace(runner.Config{Dir: s.dir, Env: r.Env, Expose: r.Expose}); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) close() { _ = s.log.Close() } // Nothing was written.
+
+// patch returns all of the session's changes to the repository, or an error:
+// a part of them is not what the agent verified.
+func (s *session) patch(ctx context.Context) (patch string, outside []string, err error) {
+	for _, change := range s.state.Changes {
+		switch {
+		case change.Workspace != s.dir:
+			return "", nil, fmt.Errorf("the session changed files in both %s and %s; commit them yourself", change.Workspace, s.dir)
+		case change.After == "" || change.Late:
+			return "", nil, errors.New("a turn was killed before its end, so its changes cannot be told from edits made since; run the task again, or commit them yourself")
+		}
+	}
+	made, err := (&changes.Tracker{Store: s.Checkpoints, Log: s.log, Dir: s.dir}).Since(ctx, 0)
+	if err != nil {
+		return "", nil, err
+	}
+	text, omitted, err := made.Patch(ctx)
+	for _, path := range omitted {
+		if !strings.HasPrefix(path, "../") {
+			return "", nil, streamio.Fail(streamio.Blocked, "%s was too large for a checkpoint, or unreadable, so the change was not published", path)
+		}
+	}
+	return string(text), omitted, err
+}
+
+// unfinished says why the work is no more than a draft, or "". A later turn
+// that only answered a question does not finish an earlier one's changes.
+func (s *session) unfinished() string {
+	judged := []transcript.Turn{s.state.LastTurn()}
+	for _, turn := range s.state.Turns {
+		if n := len(s.state.Changes); n > 0 && s.state.Changes[n-1].Turn == turn.Entry {
+			judged = append(judged, turn)
+		}
+	}
+	for _, turn := range judged {
+		if turn.Status != streamio.Success {
+			return fmt.Sprintf("the agent did not finish (`%s`)", cmp.Or(turn.Status, "killed"))
+		}
+	}
+	return ""
+}
+
+func (s *session) firstPrompt() string {
+	if len(s.state.Turns) == 0 {
+		return ""
+	}
+	return s.state.Turns[0].Prompt.Message.Text()
+}
+
+// answer is the agent's last text.
+func (s *session) answer() string {
+	for _, message := range slices.Backward(s.state.Messages) {
+		if text := message.Text(); message.Role == model.Assistant && text != "" {
+			return text
+		}
+	}
+	return ""
+}

@@ -1,0 +1,90 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/ci/checkout"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A workTree is read without writing to it or to its repository.
+type workTree struct {
+	*git.Git
+	dir string
+}
+
+// findBase returns the name of the base, and the commit at which HEAD left it.
+// That is "" before the first commit.
+func (w workTree) findBase(ctx context.Context, given string, environ env.List) (name, commit string, err error) {
+	if _, err := w.Resolve(ctx, "HEAD"); errors.Is(err, git.ErrUnknownRevision) && given == "" {
+		return "an empty repository", "", nil
+	}
+	// A pipeline's local branch of the target's name may be left from an old build.
+	target := cmp.Or(environ.Get("CI_MERGE_REQUEST_DIFF_BASE_SHA"), environ.Get("GITHUB_BASE_REF"), environ.Get("CHANGE_TARGET"))
+	names := []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"}
+	if given != "" {
+		names = []string{given, "origin/" + given}
+	} else if target != "" {
+		names = []string{"origin/" + target, target}
+	}
+	for _, name := range names {
+		tip, err := w.Resolve(ctx, name)
+		if errors.Is(err, git.ErrUnknownRevision) {
+			continue
+		} else if err != nil {
+			return "", "", err
+		}
+		commit, err := w.Output(ctx, "merge-base", tip, "HEAD")
+		if failed, ok := errors.AsType[*git.Error](err); ok && failed.ExitCode == 1 {
+			err = streamio.Fail(streamio.UsageError, "HEAD and %s have no commit in common here; if the clone is shallow, run git fetch --unshallow", name)
+		}
+		return name, commit, err
+	}
+	return "", "", streamio.Fail(streamio.UsageError, "this clone has none of %s; fetch the base branch, or name one with --base (HEAD reviews only uncommitted work)",
+		strings.Join(names, ", "))
+}
+
+// diff compares the files as they are now, untracked ones too, with a commit or with nothing.
+func (w workTree) diff(ctx context.Context, commit, scratch string, skip func(path string) bool) (string, error) {
+	var ids [2]string
+	for i, kind := range []string{"tree", "blob"} {
+		id, err := w.Run(ctx, git.Command{Args: []string{"hash-object", "-t", kind, "--stdin"}, Stdin: strings.NewReader("")})
+		if err != nil {
+			return "", err
+		}
+		ids[i] = strings.TrimSpace(string(id))
+	}
+	emptyTree, emptyBlob := ids[0], ids[1]
+	var out checkout.DiffBuffer
+	compare := func(tree string, variables []string) error {
+		_, err := w.Run(ctx, git.Command{Args: []string{"diff-index", "--patch", "--find-renames", "--ignore-submodules=dirty", tree, "--"}, Env: variables, Stdout: &out})
+		return err
+	}
+	if err := compare(cmp.Or(commit, emptyTree), nil); err != nil {
+		return out.Result(err)
+	}
+	untracked, err := w.List(ctx, git.Command{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
+	// A name that ends in a slash is another repository.
+	untracked = slices.DeleteFunc(untracked, func(path string) bool { return strings.HasSuffix(path, "/") || skip(path) })
+	if err != nil || len(untracked) == 0 {
+		return out.Result(err)
+	}
+	// Git reads the file of an entry that has no times, so no object need be stored.
+	var entries strings.Builder
+	for _, path := range untracked {
+		fmt.Fprintf(&entries, "100644 %s\t%s\x00", emptyBlob, path)
+	}
+	index := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
+	if _, err := w.Run(ctx, git.Command{Args: []string{"update-index", "-z", "--index-info"}, Stdin: strings.NewReader(entries.String()), Env: index}); err != nil {
+		return "", err
+	}
+	return out.Result(compare(emptyTree, index))
+}

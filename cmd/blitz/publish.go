@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/blitz-runner/blitz/action"
+	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/ci/gitlab"
+	"github.com/blitz-runner/blitz/ci/publish"
+	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+type publishCmd struct {
+	Session string `arg:"" optional:"" help:"Its id, the start of its id, or its name. Default: the workspace's latest."`
+
+	Branch        string            `placeholder:"NAME" help:"The branch, which later runs update. Default: blitz/ and the session's name, or the start of its prompt."`
+	Base          string            `placeholder:"BRANCH" help:"The branch to propose the change for. Default: the one that is checked out, or the default one."`
+	Title         string            `placeholder:"TEXT" help:"Default: the start of the session's prompt."`
+	Body          string            `placeholder:"TEXT" help:"Default: the agent's last answer."`
+	AllowPaths    []string          `sep:"none" placeholder:"PATTERN" help:"Let the change touch these pipeline or settings files. Repeatable."`
+	MaxPatchBytes *int              `placeholder:"N" help:"Refuse a larger patch. Default: 1048576."`
+	Expose        []string          `sep:"none" placeholder:"PATH" help:"Refuse a change that holds a value of this file. Repeatable."`
+	SignedCommits bool              `help:"Commit through GitHub's API, which signs."`
+	DryRun        bool              `help:"Check the change and keep its patch, but push nothing."`
+	Timeout       streamio.Duration `default:"5m" help:"Give up after this long."`
+	Dir           string            `short:"d" placeholder:"DIR" help:"The workspace. Default: the current folder."`
+	JSON          bool              `name:"json" help:"Write JSON."`
+}
+
+func (*publishCmd) Help() string {
+	return `It needs GITHUB_TOKEN or BLITZ_GITLAB_TOKEN, and prints the request's address. A session that failed becomes a draft.
+
+	blitz exec --name tidy --permission-mode accept-edits "Fix what the linter reports."
+	blitz publish tidy`
+}
+
+func (c *publishCmd) Run(p *process) error {
+	outcome, err := c.publish(p)
+	if c.JSON {
+		result := streamio.NewResult(err)
+		return errors.Join(err, p.printJSON(struct {
+			Status streamio.Status `json:"status"`
+			Error  string          `json:"error,omitempty"`
+			URL    string          `json:"pull_request_url,omitempty"`
+			Branch string          `json:"branch,omitempty"`
+			Base   string          `json:"base,omitempty"`
+			Draft  bool            `json:"draft"`
+			Files  []string        `json:"files"`
+			Patch  string          `json:"patch,omitempty"`
+			Notes  []string        `json:"notes,omitempty"`
+		}{result.Status, result.Error, outcome.PullURL, outcome.Branch, outcome.Base, outcome.Draft != "", append([]string{}, outcome.Files...), outcome.Patch, outcome.Notes}))
+	}
+	notes := outcome.Notes
+	switch {
+	case outcome.Branch != "" && outcome.Draft != "":
+		notes = append(notes, fmt.Sprintf("Pushed %s as a draft for %s, because %s.", outcome.Branch, outcome.Base, outcome.Draft))
+	case outcome.Branch != "":
+		notes = append(notes, fmt.Sprintf("Pushed %s for %s.", outcome.Branch, outcome.Base))
+	case outcome.Patch != "":
+		notes = append(notes, "Nothing was pushed. The change is kept in "+outcome.Patch)
+	case err == nil:
+		notes = append(notes, "The session changed nothing that could be published.")
+	}
+	for _, note := range notes {
+		fmt.Fprintln(p.stderr, textout.Defuse(textout.Inert(note)))
+	}
+	if outcome.PullURL != "" {
+		_, unwritten := fmt.Fprintln(p.stdout, textout.Inert(outcome.PullURL))
+		err = errors.Join(err, unwritten)
+	}
+	return err
+}
+
+func (c *publishCmd) publish(p *process) (outcome publish.Outcome, err error) {
+	if err := positive("--max-patch-bytes", c.MaxPatchBytes); err != nil {
+		return outcome, err
+	}
+	for _, pattern := range c.AllowPaths {
+		if !doublestar.ValidatePattern(pattern) {
+			return outcome, usageError("--allow-paths %q is no pattern; give one such as '.github/workflows/*.yml'", pattern)
+		}
+	}
+	var id string
+	if workspace := pathpolicy.Resolve(p.path(c.Dir)); c.Session == "" {
+		id, err = sessionStore(p).Latest(workspace)
+	} else {
+		id, err = sessionStore(p).Find(c.Session, workspace)
+	}
+	if err != nil {
+		return outcome, usageError("%w", err)
+	}
+	ctx, clock := limits.WithTimeout(p.ctx, time.Duration(c.Timeout), "raise --timeout")
+	defer clock.Stop()
+	return publish.Session(ctx, publish.Request{
+		SessionID: id, Env: p.env, Connect: p.connectForge, Branch: c.Branch, Base: c.Base, Title: c.Title, Body: c.Body, Expose: c.Expose,
+		Policy: ci.Policy{AllowPaths: c.AllowPaths, MaxPatchBytes: valueOf(c.MaxPatchBytes), Sign: c.SignedCommits, DryRun: c.DryRun},
+	})
+}
+
+// connectForge opens the repository that origin names or, failing that, the one
+// that the pipeline's variables name. Only the variables can name a server other
+// than the two public ones, so a remote cannot draw a token to itself.
+func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, error) {
+	origin := repo.Settings()["remote.origin.url"]
+	gitLab := cmp.Or(p.env.Get("CI_SERVER_URL"), "https://gitlab.com")
+	onGitHub, onGitLab := repositoryOn(cmp.Or(p.env.Get("GITHUB_SERVER_URL"), "https://github.com"), origin), repositoryOn(gitLab, origin)
+	if onGitHub == "" && onGitLab == "" {
+		onGitHub, onGitLab = p.env.Get("GITHUB_REPOSITORY"), cmp.Or(p.env.Get("CI_PROJECT_ID"), p.env.Get("CI_PROJECT_PATH"))
+	}
+	switch {
+	case onGitHub != "":
+		return action.NewForge(p.env.With("GITHUB_REPOSITORY", onGitHub))
+	case onGitLab != "":
+		return gitlab.NewForge(ctx, p.env.With("CI_SERVER_URL", gitLab), onGitLab)
+	}
+	return nil, usageError("the remote origin is on no forge that Blitz knows; for your own server set GITHUB_SERVER_URL or CI_SERVER_URL, " +
+		"and if origin is elsewhere, GITHUB_REPOSITORY or CI_PROJECT_PATH too")
+}
+
+// repositoryOn returns the path of the repository that a remote names on a server, or "".
+func repositoryOn(server, remote string) string {
+	if host, path, ok := strings.Cut(remote, ":"); ok && !strings.HasPrefix(path, "//") {
+		remote = "ssh://" + host + "/" + strings.TrimPrefix(path, "/")
+	}
+	site, badServer := url.Parse(server)
+	address, badRemote := url.Parse(remote)
+	if badServer != nil || badRemote != nil || address.Host == "" || !strings.EqualFold(address.Hostname(), site.Hostname()) {
+		return ""
+	}
+	path := address.Path
+	if address.Scheme != "ssh" {
+		path = strings.TrimPrefix(path, strings.TrimSuffix(site.Path, "/")+"/")
+	}
+	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+}
