@@ -17,6 +17,7 @@ func BenchmarkFirstRequest(b *testing.B) {
 	for _, kind := range []forgetest.Kind{forgetest.GitHub, forgetest.GitLab} {
 		b.Run(string(kind), func(b *testing.B) {
 			var times []time.Duration
+			var cpu time.Duration
 			for b.Loop() {
 				w := newWorld(b, kind, nil)
 				event := w.Pushed(w.Pull(writer, "feature", manyFiles(300)), writer)
@@ -24,12 +25,14 @@ func BenchmarkFirstRequest(b *testing.B) {
 				w.before = func(int) { asked <- time.Now() }
 				variables := slices.Concat(w.model(reviewed()...).Env(), event)
 				started := time.Now()
-				w.runWith(variables).want("success")
+				state := w.runWith(variables).want("success").State
+				cpu += state.UserTime() + state.SystemTime()
 				times = append(times, (<-asked).Sub(started))
 			}
 			slices.Sort(times)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms-median")
+			b.ReportMetric(cpu.Seconds()*1000/float64(len(times)), "cpu-ms/job")
 			b.ReportMetric(times[0].Seconds()*1000, "ms-least")
 		})
 	}

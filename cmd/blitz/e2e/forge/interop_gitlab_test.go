@@ -140,20 +140,21 @@ func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
 	need(t, "rsync", "apt-get install rsync")
 	// Newer versions need Node.js 22.
 	program := filepath.Join(npmPackage(t, "gitlab-ci-local", "4.62.0"), "..", ".bin", "gitlab-ci-local")
-	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +
+	// Without an image, it runs a job in a shell.
+	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\n.blitz:\n  image: null\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +
 		"tidy:\n  extends: .blitz-prompt\n  variables:\n    BLITZ_PROMPT: Tidy up.\n"
 	w := newWorld(t, forgetest.GitLab, files{".gitlab-ci.yml": pipeline, "blitz.gitlab-ci.yml": gitlab.Template, ".gitignore": ".gitlab-ci-local\nblitz-artifacts\n"})
 	w.project.Git("remote", "set-url", "origin", w.URL+"/"+forgetest.Repository+".git")
 	run := func(job string, variables env.List) {
 		t.Helper()
-		values := map[string]string{"BLITZ_IMAGE": "unused"}
+		values := map[string]string{}
 		for _, entry := range variables {
 			name, value, _ := strings.Cut(entry, "=")
 			values[name] = value
 		}
 		data, _ := yaml.Marshal(values)
 		w.project.Write(".git/variables.yml", string(data))
-		cmd := exec.Command(program, "--force-shell-executor", "--shell-isolation", "--variables-file", ".git/variables.yml")
+		cmd := exec.Command(program, "--shell-isolation", "--variables-file", ".git/variables.yml")
 		path, _ := exec.LookPath("node")
 		cmd.Dir, cmd.Env = w.project.Dir, w.project.Env.With("PATH", filepath.Dir(blitztest.Binary(t))+":"+filepath.Dir(path)+":"+w.project.Env.Get("PATH"))
 		out, err := cmd.CombinedOutput()
