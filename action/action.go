@@ -9,7 +9,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,17 +23,8 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// Config is the process that the step runs in.
-type Config struct {
-	Env          env.List
-	Dir, Version string
-	// Log is the step's standard output, where the runner reads commands.
-	Log      io.Writer
-	Progress streamio.Sink
-}
-
 // Run does the job of one workflow step. An error means that the step failed.
-func Run(ctx context.Context, c Config) error {
+func Run(ctx context.Context, c ci.Process) error {
 	if c.Env.Get("GITHUB_EVENT_PATH") == "" {
 		return streamio.Fail(streamio.UsageError, "GITHUB_EVENT_PATH is not set; blitz action runs as a step of a GitHub workflow")
 	}
@@ -50,7 +40,7 @@ func Run(ctx context.Context, c Config) error {
 	return errors.Join(outcome.Err, writeFiles(step, outcome))
 }
 
-func newJob(ctx context.Context, c Config) (job ci.Job, err error) {
+func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Options, err = ci.ReadOptions(c.Env, "INPUT_"); err != nil {
 		return job, err
 	}

@@ -6,18 +6,29 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
 // publishTime is how long publishing may take, after the job's own time.
 const publishTime = 5 * time.Minute
+
+// A Process is what a forge's side makes a [Job] from.
+type Process struct {
+	Env          env.List
+	Dir, Version string
+	// Log is the standard output, where a pipeline's runner may read commands.
+	Log      io.Writer
+	Progress streamio.Sink
+}
 
 // A Job is one event to handle.
 type Job struct {

@@ -2,6 +2,7 @@ package ci
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -43,7 +44,7 @@ type statusComment struct {
 	masker  *secret.Masker
 	dryRun  bool
 	comment Comment
-	// key tells the comment from others of Blitz: all reviews share one.
+	// key tells the comment from others of Blitz: all of a pull request's pushes and reviews share one.
 	key, event string
 
 	// latest holds the task list that is waiting to be shown.
@@ -53,14 +54,17 @@ type statusComment struct {
 
 func (j *job) newStatusComment() *statusComment {
 	s := &statusComment{forge: j.Forge, thread: j.thread, masker: j.masker, dryRun: j.DryRun, key: j.Event.ID, event: j.Event.ID}
-	if j.task.mode == reviewing {
+	if j.task.mode == reviewing || j.Event.Kind == PullUpdated {
 		s.key = "review"
 	} else {
 		s.comment.Discussion = j.Event.Discussion
 	}
-	if j.task.fixed {
-		// Several prompts may run on one event.
-		s.key += "-" + shortHash(j.task.request)
+	// Jobs with different orders may run on one event, and each has its own comment.
+	if orders := j.Prompt + j.Runner.AppendSystemPrompt; orders != "" {
+		s.key += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(orders)))
+	}
+	if j.task.fixed && j.Event.Run != 0 {
+		s.event += fmt.Sprint("-", j.Event.Run) // one commit can fail several runs
 	}
 	if marker := s.find(j.comments); marker != nil {
 		s.answered = marker.Get("done") == s.event && !j.DryRun

@@ -1,7 +1,6 @@
 package ci
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
@@ -155,5 +154,3 @@ func list[T any](title string, items []T, line func(T) string) string {
 	}
 	return text
 }
-
-func shortHash(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }

@@ -9,14 +9,12 @@ import (
 	_ "embed" // for the template
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strconv"
 
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -25,18 +23,9 @@ import (
 //go:embed blitz.gitlab-ci.yml
 var Template string
 
-// Config is the process that the job runs in.
-type Config struct {
-	Env          env.List
-	Dir, Version string
-	// Log gets the reason for a skip.
-	Log      io.Writer
-	Progress streamio.Sink
-}
-
 // Run does one job, and leaves its outputs in the folder blitz-artifacts. An
 // error means that the job failed.
-func Run(ctx context.Context, c Config) error {
+func Run(ctx context.Context, c ci.Process) error {
 	if c.Env.Get("CI_PROJECT_ID") == "" {
 		return streamio.Fail(streamio.UsageError, "CI_PROJECT_ID is not set; blitz ci gitlab runs as a job of a GitLab pipeline")
 	}
@@ -62,7 +51,7 @@ func Run(ctx context.Context, c Config) error {
 	return errors.Join(outcome.Err, unsaved, err)
 }
 
-func newJob(ctx context.Context, c Config) (job ci.Job, err error) {
+func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Options, err = ci.ReadOptions(c.Env, "BLITZ_"); err != nil {
 		return job, err
 	}

@@ -140,10 +140,11 @@ func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
 	need(t, "rsync", "apt-get install rsync")
 	// Newer versions need Node.js 22.
 	program := filepath.Join(npmPackage(t, "gitlab-ci-local", "4.62.0"), "..", ".bin", "gitlab-ci-local")
-	// Without an image, it runs a job in a shell.
-	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\n.blitz:\n  image: null\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +
+	// A shell runner ignores the image, but this program would take a container's paths from it.
+	template := strings.Replace(gitlab.Template, "  image: $BLITZ_IMAGE\n", "", 1)
+	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +
 		"tidy:\n  extends: .blitz-prompt\n  variables:\n    BLITZ_PROMPT: Tidy up.\n"
-	w := newWorld(t, forgetest.GitLab, files{".gitlab-ci.yml": pipeline, "blitz.gitlab-ci.yml": gitlab.Template, ".gitignore": ".gitlab-ci-local\nblitz-artifacts\n"})
+	w := newWorld(t, forgetest.GitLab, files{".gitlab-ci.yml": pipeline, "blitz.gitlab-ci.yml": template, ".gitignore": ".gitlab-ci-local\nblitz-artifacts\n"})
 	w.project.Git("remote", "set-url", "origin", w.URL+"/"+forgetest.Repository+".git")
 	run := func(job string, variables env.List) {
 		t.Helper()

@@ -67,6 +67,12 @@ func TestAFailedSetupSpendsNothing(t *testing.T) {
 	})
 }
 
+func TestTheTimeoutCoversSetup(t *testing.T) {
+	w := on(t, forgetest.GitHub, nil)
+	w.set("prompt", "Look.", "setup", "sleep 600", "timeout", "1")
+	contains(t, w.run(w.Scheduled()).want("timeout").summary, "before the agent could start")
+}
+
 func TestOddBranchNamesWorkInEveryKindOfClone(t *testing.T) {
 	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, kind forgetest.Kind) {

@@ -102,6 +102,21 @@ func TestSeveralPushesShareOneSummaryAndRepeatNoFinding(t *testing.T) {
 	})
 }
 
+func TestJobsWithDifferentOrdersEachKeepOneComment(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
+		w.run(w.Pushed(pull, writer), reviewed()...).want("success")
+		w.set("instructions", "Look only at security.")
+		contains(t, w.run(w.Pushed(pull, writer), reviewed()...).want("success").heard(), "Look only at security.")
+		w.set("prompt", "Describe the change.")
+		w.run(w.Pushed(pull, writer), say("One file.")).want("success")
+		w.Push(pull, files{"b.txt": "b\n"})
+		w.run(w.Pushed(pull, writer), say("Two files.")).want("success")
+		equal(t, "comments", len(pull.Own()), 3)
+		contains(t, w.status(pull), "Two files.")
+	})
+}
+
 func TestAReviewWithNoVerdictFails(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
 		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})

@@ -185,7 +185,7 @@ func TestGitLabsInternalNotesStayInternal(t *testing.T) {
 }
 
 func TestTheUsersSchemaShapesTheAnswer(t *testing.T) {
-	schema := `{"type":"object","required":["risk"],"properties":{"risk":{"type":"string"}}}`
+	schema := "\ufeff\r\n" + `{"type":"object","required":["risk"],"properties":{"risk":{"type":"string"}}}`
 	onBoth(t, files{"risk.json": schema}, func(t *testing.T, w *world) {
 		w.set("json-schema", "./risk.json")
 		pull := w.Pull(writer, "feature", files{"risk.json": `{"type":"number"}`})
