@@ -43,6 +43,9 @@ type Compactor struct {
 	Estimate func([]*model.Message) int64
 	Generate func(context.Context, *model.Request) (*model.Reply, error)
 	Emit     func(streamio.Event)
+	// Watch, if set, is called before a compaction, whose trigger is "auto" or
+	// "manual", and what it returns after one that succeeded.
+	Watch func(ctx context.Context, trigger string) (done func() error)
 }
 
 // Size returns the next request's tokens, the window, and the size at which
@@ -83,7 +86,28 @@ func (c *Compactor) Recover(ctx context.Context, try int, refusal error) error {
 	return c.shorten(ctx, try == 0)
 }
 
+// Summarise replaces the messages from index from up to to with a summary.
+// focus, if any, is the user's word on what matters.
+func (c *Compactor) Summarise(ctx context.Context, from, to int, focus string) error {
+	return c.watched(ctx, "manual", func() error { return c.summarise(ctx, from, to, focus) })
+}
+
+func (c *Compactor) watched(ctx context.Context, trigger string, compact func() error) error {
+	if c.Watch == nil {
+		return compact()
+	}
+	done := c.Watch(ctx, trigger)
+	if err := compact(); err != nil {
+		return err
+	}
+	return done()
+}
+
 func (c *Compactor) shorten(ctx context.Context, keepRecent bool) error {
+	return c.watched(ctx, "auto", func() error { return c.makeRoom(ctx, keepRecent) })
+}
+
+func (c *Compactor) makeRoom(ctx context.Context, keepRecent bool) error {
 	messages := c.Log.Messages()
 	tokens, window, threshold := c.Size()
 	cut := len(messages)
@@ -98,7 +122,7 @@ func (c *Compactor) shorten(ctx context.Context, keepRecent bool) error {
 	if cut <= 1 { // A summary of the prompt alone would free nothing.
 		cut = len(messages)
 	}
-	return c.Summarise(ctx, 0, cut, "")
+	return c.summarise(ctx, 0, cut, "")
 }
 
 // recent returns where the steps start that fit in so many tokens.

@@ -118,7 +118,7 @@ func TestAMistakeNamesItsLineAndTheNearestName(t *testing.T) {
 		{user, "[limits]\nmax_turns = '5'", ":2: limits.max_turns: write a whole number"},
 		{project, "limits.max_cost_usd = nan", "write a number"},
 		{project, "limits.max_cost_usd = 0", "more than 0"},
-		{user, "compaction.threshold hooks = 80", "at most 1"},
+		{user, "compaction.threshold = 80", "at most 1"},
 		{user, "llm.openai.base_url = 'gateway.example'", "whole URL"},
 		{user, "\n\nmodel = a/b", ":3: this is not TOML"},
 		{user, "model = 'a'\nmodel = 'b'", ":2: this is not TOML"},
@@ -254,7 +254,7 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		"free":  "permissions.deny permissions.ask sandbox.blocked_paths ",
 		"lower": "limits.max_cost_usd limits.timeout limits.max_turns ",
 		"trust": "model fallback_model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
-			"sandbox.shell_writable_paths compaction.threshold ",
+			"sandbox.shell_writable_paths compaction.threshold hooks ",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -22,6 +22,8 @@ type Agent struct {
 	PartialText bool
 	// CompactAt is the share of the window at which the conversation is shortened.
 	CompactAt float64
+	// OnCompact is [compact.Compactor.Watch].
+	OnCompact func(ctx context.Context, trigger string) (done func() error)
 
 	gauge  meter.Gauge
 	window compact.Window
@@ -36,7 +38,7 @@ func (a *Agent) request(messages []*model.Message) *model.Request {
 // Compactor returns what shortens the agent's conversation, at account's cost.
 func (a *Agent) Compactor(account *Account) *compact.Compactor {
 	return &compact.Compactor{
-		Log: a.Log, Window: &a.window, Threshold: a.CompactAt, Emit: account.Emit,
+		Log: a.Log, Window: &a.window, Threshold: a.CompactAt, Emit: account.Emit, Watch: a.OnCompact,
 		Measure: func() (tokens, window int64) { return a.Meter.Size(&a.gauge, a.request(a.Log.Messages())) },
 		Estimate: func(messages []*model.Message) int64 {
 			tokens, _ := a.Meter.Size(nil, a.request(messages))
@@ -47,14 +49,14 @@ func (a *Agent) Compactor(account *Account) *compact.Compactor {
 }
 
 // generate gets the next reply, shortening the conversation when it must.
-func (a *Agent) generate(ctx context.Context, account *Account) (*model.Reply, error) {
+func (a *Agent) generate(ctx context.Context, account *Account, censor Censor) (*model.Reply, error) {
 	compactor := a.Compactor(account)
 	if err := compactor.KeepRoom(ctx); err != nil {
 		return nil, err
 	}
 	for try := 0; ; try++ {
 		request := a.request(a.Log.Messages())
-		deltas := &deltas{account: account}
+		deltas := &deltas{account: account, censor: censor}
 		request.OnNotice = deltas.notice
 		if a.PartialText {
 			request.OnText = deltas.write
@@ -72,16 +74,18 @@ func (a *Agent) generate(ctx context.Context, account *Account) (*model.Reply, e
 
 // deltas shows a reply's text as it arrives, masked however it is split.
 type deltas struct {
-	account *Account
-	masked  *secret.Stream
-	shown   strings.Builder
+	account  *Account
+	censor   Censor
+	masked   *secret.Stream
+	censored func(delta string, last bool) string
+	shown    strings.Builder
 }
 
 func (d *deltas) write(delta string) {
 	if d.masked == nil {
-		d.masked = d.account.Masker.Stream()
+		d.masked, d.censored = d.account.Masker.Stream(), d.censor.Deltas()
 	}
-	d.show(d.masked.Write(delta))
+	d.show(d.censored(d.masked.Write(delta), false))
 }
 
 func (d *deltas) show(text string) {
@@ -95,7 +99,7 @@ func (d *deltas) show(text string) {
 // here, and what was held back of them is dropped: it may be part of a secret.
 func (d *deltas) end(whole bool) {
 	if whole && d.masked != nil {
-		d.show(d.masked.Flush())
+		d.show(d.censored(d.masked.Flush(), true))
 	} else if d.shown.Len() > 0 {
 		d.account.Emit(&streamio.Text{Text: d.shown.String(), Cut: true})
 	}

@@ -23,7 +23,7 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if err != nil {
 			return nil, err
 		}
-		reply, failure := t.Agent.generate(ctx, t.Account)
+		reply, failure := t.Agent.generate(ctx, t.Account, t.Censor)
 		if reply == nil {
 			return nil, failure
 		}
@@ -32,16 +32,17 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if !empty {
 			err = t.Agent.Log.Reply(reply.Message)
 		}
+		text, refusal := t.Censor.Text(ctx, text, len(calls) == 0)
 		if text != "" {
 			t.Account.Emit(&streamio.Text{Text: text})
 		}
-		if strings.TrimSpace(text) != "" {
+		if strings.TrimSpace(text) != "" || refusal != nil {
 			t.Answer = text
 		}
 		if reply.Stop == model.Refused {
 			failure = errors.New("the provider's filters refused or ended the reply; reword the prompt, or try another model")
 		}
-		if failure = cmp.Or(failure, err); failure != nil {
+		if failure = cmp.Or(failure, err, refusal); failure != nil {
 			_ = CloseCalls(t.Agent.Log) // The turn has failed already.
 			return nil, failure
 		}

@@ -42,6 +42,8 @@ type Turn struct {
 	Account *Account
 	Gate    *gate.Gate
 	Checks  []Check
+	// Censor, if set, decides what is shown of the agent's text.
+	Censor Censor
 	// Incoming returns the messages that join the turn before its next step.
 	Incoming func() []*model.Message
 	// Steered reports whether the user has more to say in this turn.
@@ -61,6 +63,9 @@ type Turn struct {
 
 // Run returns nil when the agent's answer has passed every check.
 func (t *Turn) Run(ctx context.Context) error {
+	if t.Censor == nil {
+		t.Censor = uncensored{}
+	}
 	retries := make([]int, len(t.Checks))
 	for {
 		if err := t.converse(ctx); err != nil {

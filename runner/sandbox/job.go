@@ -96,32 +96,38 @@ func (s *Sandbox) Background(ctx context.Context, text string) (*Job, error) {
 // Jobs counts the shell texts that still run.
 func (s *Sandbox) Jobs() int { return int(s.jobs.Load()) }
 
-// collect reads the output until the shell has ended and all that it wrote is
-// read. Children may hold the pipe for longer, and are not waited for.
 func (j *Job) collect(pipe *os.File, ended func()) {
-	defer pipe.Close()
-	go func() {
-		<-j.process.done
-		if pipe.SetReadDeadline(time.Now().Add(lateOutput)) != nil {
-			time.AfterFunc(10*lateOutput, func() { _ = pipe.Close() }) // Windows's pipes have no deadlines
-		}
-	}()
-	_, err := io.Copy(j.output, pipe)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		// On a busy machine the deadline can pass with the pipe still full.
-		_, _ = j.output.Write(readWaiting(pipe, syscall.Read))
-	}
-	<-j.process.done
+	j.process.drain(j.output, pipe)
 	j.mu.Lock()
 	j.output.finish(!j.killed)
 	j.mu.Unlock()
 	ended()
 	close(j.done)
-	if err != nil {
-		// A server that was left running must neither block nor get SIGPIPE.
-		_ = pipe.SetReadDeadline(time.Time{})
-		_, _ = io.Copy(io.Discard, pipe)
+}
+
+// drain copies a pipe until the process has ended and all that it wrote is
+// read. Children may hold the pipe for longer, and are not waited for.
+func (p *Process) drain(to io.Writer, pipe *os.File) {
+	go func() {
+		<-p.done
+		if pipe.SetReadDeadline(time.Now().Add(lateOutput)) != nil {
+			time.AfterFunc(10*lateOutput, func() { _ = pipe.Close() }) // Windows's pipes have no deadlines
+		}
+	}()
+	_, err := io.Copy(to, pipe)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// On a busy machine the deadline can pass with the pipe still full.
+		_, _ = to.Write(readWaiting(pipe, syscall.Read))
 	}
+	<-p.done
+	go func() {
+		defer pipe.Close()
+		if err != nil {
+			// A server that was left running must neither block nor get SIGPIPE.
+			_ = pipe.SetReadDeadline(time.Time{})
+			_, _ = io.Copy(io.Discard, pipe)
+		}
+	}()
 }
 
 // readWaiting returns what a pipe holds now. The type of a descriptor differs by platform.

@@ -62,11 +62,10 @@ type Client struct {
 
 // New returns a client, which connects on first use.
 func New(config Config) *Client {
-	proxyFor := proxies(config.Env).ProxyFunc()
 	return &Client{config, &http.Client{
 		CheckRedirect: sameOrigin,
 		Transport: &http.Transport{
-			Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+			Proxy:               Proxy(config.Env),
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 			TLSHandshakeTimeout: connectTimeout,
 			ForceAttemptHTTP2:   true,
@@ -85,18 +84,20 @@ func New(config Config) *Client {
 // Host is the name of the server, for an adapter that knows what some take.
 func (c *Client) Host() string { return c.config.Base.Hostname() }
 
-func proxies(list env.List) *httpproxy.Config {
+// Proxy is [http.ProxyFromEnvironment] for an environment that is not the process's.
+func Proxy(list env.List) func(*http.Request) (*url.URL, error) {
 	either := func(upper, lower string) string {
 		if value := list.Get(upper); value != "" {
 			return value
 		}
 		return list.Get(lower)
 	}
-	return &httpproxy.Config{
+	proxyFor := (&httpproxy.Config{
 		HTTPSProxy: either("HTTPS_PROXY", "https_proxy"),
 		HTTPProxy:  either("HTTP_PROXY", "http_proxy"),
 		NoProxy:    either("NO_PROXY", "no_proxy"),
-	}
+	}).ProxyFunc()
+	return func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) }
 }
 
 // sameOrigin follows only a redirect that keeps the request whole and the keys

@@ -90,7 +90,15 @@ func (p Pattern) Covers(c Call) bool {
 
 // MayMatch reports whether any call that was read could match, under any
 // spelling and for some value of its expansions.
-func (p Pattern) MayMatch(s *Script) bool {
+func (p Pattern) MayMatch(s *Script) bool { return p.matches(s, true) }
+
+// Matches reports whether any call that was read matches under some spelling,
+// whatever its expansions turn out to be.
+func (p Pattern) Matches(s *Script) bool {
+	return p.matches(s, false) || slices.ContainsFunc(s.Calls, p.Covers)
+}
+
+func (p Pattern) matches(s *Script, loose bool) bool {
 	if p.compound {
 		squeeze := strings.NewReplacer(gap, "", " ", "", "\t", "", `"`, "", "'", "")
 		return slices.ContainsFunc(p.forms, func(form string) bool {
@@ -99,7 +107,7 @@ func (p Pattern) MayMatch(s *Script) bool {
 	}
 	for _, c := range s.Calls {
 		for _, text := range c.spellings() {
-			if slices.ContainsFunc(p.forms, func(form string) bool { return overlaps(form, text, true) }) {
+			if slices.ContainsFunc(p.forms, func(form string) bool { return overlaps(form, text, loose) }) {
 				return true
 			}
 		}
