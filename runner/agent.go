@@ -57,7 +57,7 @@ func (s *Session) equip() (err error) {
 			tools = append(tools, dialog.ExitPlan(s.desk, s.planApproved))
 		}
 	}
-	if p.tools, err = gate.NewToolbox(append(tools, s.config.Tools...)); err != nil {
+	if p.tools, err = gate.NewToolbox(slices.Concat(tools, s.config.Tools, s.driverTools)); err != nil {
 		return err
 	}
 	s.agent = &loop.Agent{

@@ -11,14 +11,14 @@ import (
 // approvals, answers and interrupts take effect at once.
 func (s *Session) Send(input streamio.Input) {
 	switch input := input.(type) {
-	case *streamio.User:
+	case *streamio.User, *streamio.Tools:
 		s.inbox.Put(input)
 	case *streamio.Command:
 		s.inbox.Put(input)
 		s.asides.add(nil)
 	case *streamio.Interrupt:
 		s.inbox.Interrupt()
-	case *streamio.Approval, *streamio.Answer:
+	case *streamio.Approval, *streamio.Answer, *streamio.ToolResponse:
 		if misfit := s.desk.Deliver(input); misfit != nil {
 			s.asides.add(misfit)
 		}

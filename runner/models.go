@@ -10,6 +10,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/meter"
+	"github.com/blitz-runner/blitz/runner/model/adkllm"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
@@ -32,6 +33,10 @@ func (s *Session) openModels() error {
 		return err
 	}
 	name := cmp.Or(s.config.Model, set.Model)
+	if llm := s.config.LLM; llm != nil {
+		name = "adk/" + llm.Name()
+		s.models.resolved[name] = &provider.Model{Name: name, ID: llm.Name(), Small: name, Provider: adkllm.Provider{LLM: llm}}
+	}
 	// A resumed session keeps its model if nothing names another and it can be had.
 	if stored := s.log.State().Epoch.Model; name == "" && stored != "" && !strings.HasPrefix(stored, "script/") && s.setModel(stored, s.config.PriceAs) == nil {
 		return nil

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"time"
 
+	"google.golang.org/adk/v2/model"
+
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
@@ -39,6 +41,9 @@ type Config struct {
 	Version string
 
 	Model, FallbackModel, Effort, PriceAs string
+	// LLM, if set, is the model, under the name adk/NAME. Unless NAME has a known
+	// price, give it one with PriceAs or the settings.
+	LLM model.LLM
 	// Record is a file that the model's replies are saved to, as a script.
 	Record string
 	// AppendSystemPrompt is added to the agent's instructions.

@@ -39,6 +39,8 @@ func (s *Session) Run(sink streamio.Sink) int {
 		switch input := input.(type) {
 		case *streamio.User:
 			s.runTurn(input)
+		case *streamio.Tools:
+			s.declareTools(input)
 		case *streamio.Command:
 			ctx, end := s.inbox.Begin(s.ctx, input)
 			s.runCommand(ctx, input)

@@ -18,6 +18,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
@@ -44,9 +45,10 @@ type Session struct {
 	schema   *schema.Schema
 
 	// Only commands that run between turns replace these.
-	place  *place
-	models *models
-	agent  *loop.Agent
+	place       *place
+	models      *models
+	agent       *loop.Agent
+	driverTools []tool.Tool
 
 	// turn is the running one, if any.
 	turn    atomic.Pointer[turn]

@@ -128,6 +128,16 @@ type Question struct {
 	MultiSelect bool     `json:"multi_select"`
 }
 
+// ToolRequest asks the driver to run one of its tools, for a call that has
+// passed the gate. It waits for a [ToolResponse] with its ID.
+type ToolRequest struct {
+	Header
+	ID     string          `json:"id"`
+	CallID string          `json:"call_id"`
+	Name   string          `json:"name"`
+	Args   json.RawMessage `json:"args"`
+}
+
 // RequestClosed says that a request no longer waits.
 type RequestClosed struct {
 	Header
@@ -196,6 +206,7 @@ func (*ToolCall) Kind() string        { return "tool_call" }
 func (*ToolResult) Kind() string      { return "tool_result" }
 func (*ApprovalRequest) Kind() string { return "approval_request" }
 func (*Question) Kind() string        { return "question" }
+func (*ToolRequest) Kind() string     { return "tool_request" }
 func (*RequestClosed) Kind() string   { return "request_closed" }
 func (*Usage) Kind() string           { return "usage" }
 func (*Tasks) Kind() string           { return "tasks" }
@@ -207,7 +218,7 @@ func (*Result) Kind() string          { return "result" }
 // newEvents returns an empty event of each kind, for the decoder and the schema.
 func newEvents() []Event {
 	return []Event{
-		&Session{}, &Text{}, &ToolCall{}, &ToolResult{}, &ApprovalRequest{}, &Question{}, &RequestClosed{},
+		&Session{}, &Text{}, &ToolCall{}, &ToolResult{}, &ApprovalRequest{}, &Question{}, &ToolRequest{}, &RequestClosed{},
 		&Usage{}, &Tasks{}, &Notice{}, &CommandResult{}, &Error{}, &Result{},
 	}
 }

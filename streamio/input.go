@@ -85,6 +85,30 @@ type Command struct {
 	Now  bool    `json:"now,omitempty" jsonschema:"do not wait for earlier prompts, if the command can run during a turn"`
 }
 
+// Tools declares the tools that the driver runs itself, in place of those that
+// it declared before. They are offered from the next turn.
+type Tools struct {
+	Source
+	Tools []ToolSpec `json:"tools"`
+}
+
+// ToolSpec is one of the driver's tools.
+type ToolSpec struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty" jsonschema:"the JSON Schema of the arguments, an object"`
+	ReadOnly    bool            `json:"read_only,omitempty" jsonschema:"it changes nothing, so plan mode allows it"`
+}
+
+// ToolResponse answers a [ToolRequest].
+type ToolResponse struct {
+	Source
+	ID      string  `json:"id"`
+	Output  string  `json:"output,omitempty"`
+	IsError bool    `json:"is_error,omitempty"`
+	Images  []Image `json:"images,omitempty"`
+}
+
 // A LineError stands in for a line that could not be read. It is an [Input]
 // too, so that the session reports it in its place among the other events.
 type LineError struct {
@@ -95,14 +119,16 @@ type LineError struct {
 
 func (e *LineError) Error() string { return e.Message }
 
-func (*User) Kind() string      { return "user" }
-func (*Approval) Kind() string  { return "approval" }
-func (*Answer) Kind() string    { return "answer" }
-func (*Interrupt) Kind() string { return "interrupt" }
-func (*Command) Kind() string   { return "command" }
-func (*LineError) Kind() string { return "error" }
+func (*User) Kind() string         { return "user" }
+func (*Approval) Kind() string     { return "approval" }
+func (*Answer) Kind() string       { return "answer" }
+func (*Interrupt) Kind() string    { return "interrupt" }
+func (*Command) Kind() string      { return "command" }
+func (*Tools) Kind() string        { return "tools" }
+func (*ToolResponse) Kind() string { return "tool_response" }
+func (*LineError) Kind() string    { return "error" }
 
 // newInputs returns an empty input of each kind, for the decoder and the schema.
 func newInputs() []Input {
-	return []Input{&User{}, &Approval{}, &Answer{}, &Interrupt{}, &Command{}}
+	return []Input{&User{}, &Approval{}, &Answer{}, &Interrupt{}, &Command{}, &Tools{}, &ToolResponse{}}
 }

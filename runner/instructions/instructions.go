@@ -227,7 +227,9 @@ func (g *gathering) add(part Part) {
 	case g.bytes+len(part.Text) > MaxBytes:
 		err := fmt.Errorf("it would take the instructions past %d KiB; shorten them, or move some into skills", MaxBytes>>10)
 		g.problems = append(g.problems, &markdown.Error{File: part.From, Err: err})
-	case slices.ContainsFunc(g.parts, func(p Part) bool { return p.From == part.From || p.Text == part.Text && slices.Equal(p.Paths, part.Paths) }):
+	case slices.ContainsFunc(g.parts, func(p Part) bool {
+		return p.From == part.From || p.Text == part.Text && slices.Equal(p.Paths, part.Paths)
+	}):
 	default:
 		g.parts, g.bytes, g.seen[part.Text] = append(g.parts, part), g.bytes+len(part.Text), part.Paths == nil
 	}

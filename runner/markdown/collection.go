@@ -40,7 +40,7 @@ type Collection[T any] struct {
 }
 
 type slot[T any] struct {
-	name string
+	name  string
 	label string
 	stamp stamp
 	text  string

@@ -124,7 +124,7 @@ type spot struct {
 	// dir is the folder on disk that fs stands for.
 	dir, path string
 	mode      fs.FileMode
-	info fs.FileInfo
+	info      fs.FileInfo
 }
 
 var (

@@ -101,6 +101,8 @@ func (d *Desk) deliver(input streamio.Input) *streamio.Error {
 		kind, id, callID, line = "approval", in.ID, in.CallID, in.Line
 	case *streamio.Answer:
 		kind, id, line = "question", in.ID, in.Line
+	case *streamio.ToolResponse:
+		kind, id, line = "tool", in.ID, in.Line
 	}
 	unknown := func(format string, args ...any) *streamio.Error {
 		return &streamio.Error{Code: "unknown_request", Message: fmt.Sprintf(format, args...), Line: line}
@@ -147,12 +149,33 @@ func (d *Desk) Ask(ctx context.Context, questions ...*streamio.Question) ([][]st
 	return answers, err
 }
 
+// Call has the driver run one of its own tools. That may have side effects, so
+// it is never asked twice.
+func (d *Desk) Call(ctx context.Context, request *streamio.ToolRequest) (*streamio.ToolResponse, error) {
+	scope := tool.ScopeOf(ctx)
+	scope.Fleeting = true
+	answers, err := d.ask(tool.WithScope(ctx, scope), "tool", 1, func(_ int, id string) streamio.Event {
+		request.ID = id
+		return request
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answers[0].(*streamio.ToolResponse), nil
+}
+
 func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int, id string) streamio.Event) ([]streamio.Input, error) {
-	if !d.config.Attended && !d.config.Pause {
+	scope := tool.ScopeOf(ctx)
+	pauses := d.config.Pause && !scope.Fleeting
+	if !d.config.Attended && !pauses {
 		return nil, ErrNobody
 	}
-	scope := tool.ScopeOf(ctx)
-	ids, slots, misfits, err := d.open(kind, scope.CallID, count)
+	// The transcript ties a request to its call only if a resumed run may ask again.
+	stored := scope.CallID
+	if scope.Fleeting {
+		stored = ""
+	}
+	ids, slots, misfits, err := d.open(kind, stored, scope.CallID, count)
 	if err != nil {
 		return nil, &streamio.Failure{Status: streamio.Failed, Err: err}
 	}
@@ -163,11 +186,13 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 		scope.Emit(misfit)
 	}
 	answers, reason, err := d.await(ctx, slots)
-	if d.config.Pause && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
+	if ctx.Err() != nil && err != nil && !scope.Fleeting && !errors.Is(err, inbox.ErrInterrupted) {
+		err = &Pending{context.Cause(ctx)}
+	} else if pauses && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
 		reason, err = "paused", &Pending{streamio.Fail(streamio.NeedsApproval,
 			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], d.config.Log.Identity().ID)}
 	}
-	d.release(ids, scope.CallID, err)
+	d.release(ids, stored, err)
 	if err == nil {
 		return answers, nil
 	}
@@ -178,10 +203,10 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 }
 
 // open numbers the requests and gives them the answers that came early.
-func (d *Desk) open(kind, callID string, count int) (ids []string, slots []slot, misfits []*streamio.Error, err error) {
+func (d *Desk) open(kind, stored, callID string, count int) (ids []string, slots []slot, misfits []*streamio.Error, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if ids, err = d.config.Log.Ask(kind, callID, count); err != nil {
+	if ids, err = d.config.Log.Ask(kind, stored, count); err != nil {
 		return nil, nil, nil, err
 	}
 	for _, id := range ids {
@@ -214,9 +239,7 @@ func (d *Desk) await(ctx context.Context, slots []slot) (answers []streamio.Inpu
 			case <-expired:
 				reason, err = "timeout", ErrTimeout
 			case <-ctx.Done():
-				if reason, err = "interrupted", context.Cause(ctx); !errors.Is(err, inbox.ErrInterrupted) {
-					err = &Pending{err}
-				}
+				reason, err = "interrupted", context.Cause(ctx)
 			}
 			done()
 		}
@@ -235,7 +258,7 @@ func (d *Desk) release(ids []string, callID string, outcome error) {
 	for _, id := range ids {
 		delete(d.waiting, id)
 	}
-	if _, pending := errors.AsType[*Pending](outcome); !pending {
+	if _, pending := errors.AsType[*Pending](outcome); !pending && callID != "" {
 		// A log that cannot be written stops the call at its next entry.
 		_ = d.config.Log.Append(transcript.Entry{Closed: callID})
 	}
