@@ -60,6 +60,7 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 		Runner: runner.Config{
 			Model: r.text("model"), FallbackModel: r.text("fallback-model"), Effort: r.text("effort"), PriceAs: r.text("price-as"),
 			AppendSystemPrompt: r.text("instructions"), JSONSchema: r.text("json-schema"), TrustProject: r.flag("trust-project"),
+			NoNotes:    true, // A stranger's words must not outlast the job.
 			MaxCostUSD: r.dollars("max-cost-usd", 2), Timeout: r.duration("timeout", 20*time.Minute), MaxTurns: r.count("max-turns", 0),
 			Allow: r.lines("allow"), Deny: r.lines("deny"), AllowHosts: r.words("allow-hosts"), PassEnv: r.words("pass-env"),
 		},

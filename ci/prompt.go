@@ -64,7 +64,7 @@ func (j *job) prompt() string {
 	}
 	switch {
 	case j.task.mode == reviewing:
-		p.WriteString("\n" + review.Prompt + " Do not repeat a finding that a comment has made already.")
+		p.WriteString("\n" + review.Prompt() + " Do not repeat a finding that a comment has made already.")
 	case j.task.fixed:
 		p.WriteString("\nThe request:\n" + j.task.request)
 	default:

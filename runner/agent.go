@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -20,7 +22,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
-const instructions = `You are Blitz, a coding agent. You work alone in a repository, with tools, until the task is done.
+const basePrompt = `You are Blitz, a coding agent. You work alone in a repository, with tools, until the task is done.
 
 - Read the relevant code before you change it. Make the smallest change that does the whole task, in the project's own style.
 - Check your work: run the tests or the build, and fix what fails. Never weaken a test to pass it.
@@ -34,6 +36,7 @@ func ToolNames() []string {
 	return []string{
 		"read_file", "list_files", "glob", "grep", "write_file", "edit_file", "delete_file", "apply_patch",
 		"run_shell_command", "shell_output", "kill_shell", "todo", "ask_user_question", "exit_plan_mode",
+		"remember", "activate_skill", "run_skill_script",
 	}
 }
 
@@ -50,7 +53,7 @@ func (s *Session) equip() (err error) {
 		return err
 	}
 	p := s.place
-	tools := slices.Concat(file.Tools(s.fileOptions()), p.shellTools, []tool.Tool{dialog.Todo(s.log)})
+	tools := slices.Concat(file.Tools(s.fileOptions()), p.shellTools, []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools())
 	if s.canAsk() {
 		tools = append(tools, dialog.Ask(s.desk))
 		if p.settings.PlanReview != "never" {
@@ -78,7 +81,7 @@ func (s *Session) equip() (err error) {
 // the instructions are the same, so is the prompt, snapshot included: caches
 // then hit and signed reasoning stays valid, across a resume too.
 func (s *Session) enterEpoch() error {
-	fixed := s.masker.Mask(strings.TrimSpace(instructions + "\n\n" + s.config.AppendSystemPrompt))
+	fixed := s.masker.Mask(strings.TrimSpace(basePrompt + "\n\n" + s.config.AppendSystemPrompt))
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.models.main.Name, s.place.files.Roots(), fixed)
 	for _, spec := range s.agent.Request.Tools {
@@ -86,7 +89,9 @@ func (s *Session) enterEpoch() error {
 	}
 	epoch := s.log.State().Epoch
 	if fingerprint := hex.EncodeToString(hash.Sum(nil)[:12]); epoch.Fingerprint != fingerprint {
-		epoch = transcript.Epoch{Fingerprint: fingerprint, Model: s.models.main.Name, System: fixed + "\n\n" + s.masker.Mask(s.snapshot())}
+		// Guidance is not in the fingerprint: a change to it is appended as a message.
+		system := fixed + s.masker.Mask(instructions.Render(s.guidance())+"\n\n"+s.snapshot())
+		epoch = transcript.Epoch{Fingerprint: fingerprint, Model: cmp.Or(s.models.own, s.models.main.Name), System: system}
 		if err := s.log.Append(transcript.Entry{Epoch: &epoch}); err != nil {
 			return err
 		}

@@ -35,6 +35,9 @@ func commands() []command {
 		{"model", "[MODEL]", "Show or change the model.", false, (*Session).modelCommand},
 		{"effort", "[low|medium|high|max|default]", "Show or set how hard the model reasons.", false, (*Session).effortCommand},
 		{"config", "[KEY[=VALUE]] [--save]", "Show settings, or set one for this run; --save keeps it.", false, (*Session).configCommand},
+		{"style", "[STYLE]", "List the styles of answer, or switch to one.", false, (*Session).styleCommand},
+		{"memory", "[notes|forget NAME]", "List the instructions that are loaded, or list or delete notes.", false, (*Session).memoryCommand},
+		{"reload", "", "Read instructions, notes, commands and skills again.", false, (*Session).reloadCommand},
 		{"compact", "[FOCUS]", "Replace the conversation with a summary.", false, (*Session).compactCommand},
 		{"diff", "", "Show the session's changes to files.", false, (*Session).diffCommand},
 		{"undo", "[--force]", "Take back the latest turn's changes to files.", false, (*Session).undoCommand},
@@ -93,10 +96,15 @@ func cutFlag(args, flag string) (rest string, found bool) {
 	return strings.TrimSpace(strings.Replace(args, flag, "", 1)), true
 }
 
-func (*Session) helpCommand(context.Context, string) (string, any, error) {
+func (s *Session) helpCommand(context.Context, string) (string, any, error) {
 	var text strings.Builder
 	for _, c := range commands() {
 		fmt.Fprintf(&text, "%s\n    %s\n", strings.TrimSpace(c.Name+" "+c.Usage), c.Help)
 	}
-	return text.String(), commands(), nil
+	all := commands()
+	custom, files := s.customHelp()
+	for _, p := range files {
+		all = append(all, command{Name: "/" + p.Name, Usage: p.ArgumentHint, Help: p.Description})
+	}
+	return text.String() + custom, all, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -71,7 +72,9 @@ func (s *Session) costCommand(context.Context, string) (string, any, error) {
 
 // contextUse holds estimates, in tokens. The last two are 0 when unknown.
 type contextUse struct {
-	System      int64 `json:"system"`
+	System int64 `json:"system"`
+	// Guidance is the instruction files, rules, notes, style and list of skills.
+	Guidance    int64 `json:"guidance"`
 	Tools       int64 `json:"tools"`
 	Messages    int64 `json:"messages"`
 	ToolResults int64 `json:"tool_results"`
@@ -82,13 +85,15 @@ type contextUse struct {
 }
 
 func (s *Session) contextCommand(context.Context, string) (string, any, error) {
-	var said, results, images model.Message
+	var said, results, images, updates model.Message
 	state := s.log.State()
 	for _, message := range state.Messages {
 		for _, block := range message.Blocks {
 			switch {
 			case block.Result != nil:
 				results.Blocks = append(results.Blocks, block)
+			case instructions.IsUpdate(message):
+				updates.Blocks = append(updates.Blocks, block)
 			case block.Image != nil:
 				images.Blocks = append(images.Blocks, block)
 			default:
@@ -109,12 +114,14 @@ func (s *Session) contextCommand(context.Context, string) (string, any, error) {
 		}
 		return size(model.Request{Messages: []*model.Message{message}})
 	}
-	use.System, use.Tools = size(model.Request{System: cmp.Or(state.Epoch.System, instructions)}), size(model.Request{Tools: s.place.tools.Specs})
+	system, guidance := instructions.Cut(cmp.Or(state.Epoch.System, basePrompt+instructions.Render(s.guidance())))
+	use.Guidance = size(model.Request{System: guidance}) + of(&updates)
+	use.System, use.Tools = size(model.Request{System: system}), size(model.Request{Tools: s.place.tools.Specs})
 	use.Messages, use.ToolResults, use.Images = of(&said), of(&results), of(&images)
 	use.Window, use.CompactAt = window, int64(float64(window)*s.agent.CompactAt)
 
-	text := fmt.Sprintf("Instructions %8d\nTools        %8d\nMessages     %8d\nTool results %8d\nImages       %8d\nTotal        %8d tokens, estimated",
-		use.System, use.Tools, use.Messages, use.ToolResults, use.Images, use.Total)
+	text := fmt.Sprintf("System       %8d\nInstructions %8d\nTools        %8d\nMessages     %8d\nTool results %8d\nImages       %8d\nTotal        %8d tokens, estimated",
+		use.System, use.Guidance, use.Tools, use.Messages, use.ToolResults, use.Images, use.Total)
 	if window > 0 {
 		text += fmt.Sprintf("\nThat is %d%% of the window of %d; compaction starts at %d.", 100*use.Total/window, window, use.CompactAt)
 	}

@@ -81,13 +81,14 @@ func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 // incoming returns Blitz's notes, and the prompts that steer this turn.
 func (t *turn) incoming() []*model.Message {
 	s := t.s
-	var messages []*model.Message
+	messages := t.lateGuidance()
 	if notes := append(s.planNotes(), s.inbox.Notes()...); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
 	}
 	for _, prompt := range inbox.Take(s.inbox, func(prompt *streamio.User) bool { return prompt.Steer }) {
 		message, err := s.compose(prompt)
-		if err != nil { // As a turn of its own, it gets a result that says why.
+		// As a turn of its own, it gets a result that says why, or its command's overrides.
+		if command, _, unknown := s.invocation(prompt); err != nil || command != nil || unknown != nil {
 			alone := *prompt
 			alone.Steer = false
 			s.inbox.Put(&alone)

@@ -20,6 +20,8 @@ type models struct {
 	main   *provider.Model
 	meter  *meter.Meter
 	effort string
+	// own names the session's model while a turn runs on another.
+	own string
 
 	mu sync.Mutex
 	// resolved keeps one provider a name, so that a script has one position.

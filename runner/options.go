@@ -48,6 +48,11 @@ type Config struct {
 	Record string
 	// AppendSystemPrompt is added to the agent's instructions.
 	AppendSystemPrompt string
+	// Style names how the agent writes its answers.
+	Style string
+	// NoNotes keeps the agent from reading and saving notes, for a run that
+	// strangers can steer.
+	NoNotes bool
 	// Tools are offered beside the built-in ones, and pass the same gate.
 	Tools []tool.Tool
 

@@ -18,9 +18,11 @@ import (
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -48,6 +50,10 @@ type place struct {
 	sources []*markdown.Source
 	kinds   []kind
 	broken  map[string]bool
+
+	instructions *instructions.Set
+	prompts      *prompts.Library
+	guide        guide
 }
 
 func (s *Session) openPlace(dir string) (_ *place, err error) {
@@ -90,7 +96,9 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 }
 
 func (s *Session) settingsOptions(dir string) config.Options {
-	return config.Options{Env: s.config.Env, Dir: dir, Project: s.config.Project, ProjectDir: s.config.ProjectDir, TrustProject: s.config.TrustProject}
+	run := s.config
+	run.Dir = dir
+	return SettingsOptions(run)
 }
 
 // checkMode refuses bypass unless something confines commands.
@@ -135,6 +143,7 @@ func (s *Session) announcePlace() {
 		s.notice(warning.Code, warning.String())
 	}
 	s.announceProblems()
+	s.announceGuidance()
 }
 
 func (p *place) close() {

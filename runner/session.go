@@ -91,6 +91,9 @@ func Open(ctx context.Context, config Config) (_ *Session, err error) {
 	if err := s.equip(); err != nil {
 		return nil, asUsageError(err)
 	}
+	if _, err := s.findStyle(s.styleName()); err != nil {
+		return nil, asUsageError(err)
+	}
 	return s, nil
 }
 

@@ -30,8 +30,9 @@ type kind struct {
 
 // openKinds makes the place's collections, and reads nothing.
 func (s *Session) openKinds() []kind {
-	return slices.Concat[[]kind](
-	// One line for each feature.
+	return slices.Concat(
+		s.guidanceKinds(),
+		s.promptKinds(),
 	)
 }
 
@@ -63,7 +64,7 @@ func (s *Session) projectSource(p *place) *markdown.Source {
 func (p *place) blockedIn(dir string) func(abs string) bool {
 	return func(abs string) bool {
 		pattern, blocked := p.paths.Blocked(abs)
-		written := slices.Contains([]string{".md", ".yaml"}, strings.ToLower(filepath.Ext(abs))) || pathpolicy.Within(filepath.Join(dir, "skills"), abs)
+		written := slices.Contains([]string{".md", ".txt", ".yaml"}, strings.ToLower(filepath.Ext(abs))) || pathpolicy.Within(filepath.Join(dir, "skills"), abs)
 		return blocked && (pattern != "BLITZ_HOME" || !written || !pathpolicy.Within(dir, abs))
 	}
 }

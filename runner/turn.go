@@ -30,6 +30,9 @@ type turn struct {
 	begun bool
 	// result collects what the checks and steering add.
 	result streamio.Result
+	// overrides are those of the prompt's command, and restore, if set, ends them.
+	overrides *transcript.Overrides
+	restore   func()
 }
 
 // runTurn serves a prompt and writes its one result. With no prompt, it goes on
@@ -52,8 +55,14 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	s.turn.Store(t)
 	s.asides.add(nil)
 
+	if prompt != nil {
+		t.result.ID = prompt.ID
+	}
 	if err == nil {
 		err = t.run(ctx, prompt)
+	}
+	if t.restore != nil {
+		t.restore()
 	}
 	end()
 
@@ -101,6 +110,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
 		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.changes.Before,
 	}
+	t.Gate.Screens = append(t.Gate.Screens, s.guidanceScreens()...)
 	return t
 }
 
@@ -133,7 +143,10 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 // begin puts a new prompt into the transcript.
 func (t *turn) begin(prompt *streamio.User) error {
 	s := t.s
-	t.result.ID = prompt.ID
+	prompt, err := t.expand(prompt)
+	if err != nil {
+		return err
+	}
 	if err := cmp.Or(t.useSchema(prompt.JSONSchema), s.models.meter.Check(t.Account.Budget), s.enterEpoch()); err != nil {
 		return err
 	}
@@ -148,7 +161,7 @@ func (t *turn) begin(prompt *streamio.User) error {
 	if err := loop.CloseCalls(s.log); err != nil {
 		return err
 	}
-	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema}})
+	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema, Overrides: t.overrides}})
 }
 
 // resume takes up the latest stored turn.
@@ -159,7 +172,7 @@ func (t *turn) resume() error {
 	if !state.Waiting() {
 		t.s.inbox.Note("The last run stopped before the task was done. Go on with it.")
 	}
-	if err := t.useSchema(stored.Schema); err != nil {
+	if err := cmp.Or(t.useSchema(stored.Schema), t.adopt(stored.Overrides, false)); err != nil {
 		return err
 	}
 	if t.schema != nil && stored.Schema == nil { // The flag may differ from the last run's.

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/blitz-runner/blitz/runner/bundled"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
 // Prompt asks for a review. The diff goes beside it.
-const Prompt = `Review this change. Look for what would go wrong if it were merged: wrong results, crashes, ` +
-	`security holes, lost data, broken callers, and missing tests of risky code. Read the code around a line before ` +
-	`you report it, and report only what you can back with a concrete case. Leave out style, praise, and faults ` +
-	`that the change did not bring in. Finish by calling submit_review once, even if you found nothing.`
+func Prompt() string {
+	return "Review this change. " + bundled.ReviewCriteria() + " Finish by calling submit_review once, even if you found nothing."
+}
 
 // Severity says how much a finding matters.
 type Severity string

@@ -29,8 +29,10 @@ func subcommands() []subcommand {
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
 
 		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
+		{"memory", state, "List, show, edit and delete the agent's notes.", &memoryCmd{}},
 		{"worktrees", state, "List, remove and prune the worktrees that --worktree made.", &worktreesCmd{}},
 
+		{"init", setup, "Set a project up for coding agents.", &initCmd{}},
 		{"doctor", setup, "Check the settings, the model, the sandbox and git.", &doctorCmd{}},
 		{"config", setup, "Show and change the settings.", &configCmd{}},
 		{"permissions", setup, "List, add and remove rules, and explain a call.", &permissionsCmd{}},

@@ -17,7 +17,7 @@ type settingsFlags struct {
 }
 
 func (f settingsFlags) options(p *process) config.Options {
-	return config.Options{Env: p.env, Dir: p.path(f.Dir), TrustProject: f.TrustProject}
+	return runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.path(f.Dir), TrustProject: f.TrustProject})
 }
 
 // load reads the settings, and says on stderr what does not apply.

@@ -58,7 +58,7 @@ Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approva
 func (c *execCmd) Run(p *process) error { return c.around(p, c.Name, c.run) }
 
 func (c *execCmd) run(p *process) error {
-	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" {
+	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" && !strings.HasPrefix(c.Words[0], "/") {
 		if words := withoutDash(c.Words); len(words) > 1 || !strings.ContainsFunc(words[0], unicode.IsSpace) {
 			return unknownCommand(words)
 		}

@@ -21,6 +21,7 @@ type runFlags struct {
 
 	AppendSystemPrompt     string `group:"Instructions" placeholder:"TEXT" help:"Add to the agent's instructions."`
 	AppendSystemPromptFile string `group:"Instructions" placeholder:"FILE" help:"Add a file's text to the agent's instructions."`
+	Style                  string `group:"Instructions" placeholder:"NAME" help:"How the agent writes: concise, explanatory or a style of your own."`
 
 	MaxCostUSD *float64           `group:"Limits" name:"max-cost-usd" placeholder:"USD" help:"Never spend more than this in the whole run. Default: $10 a prompt."`
 	Timeout    *streamio.Duration `group:"Limits" placeholder:"15m" help:"Stop the run after this long. A bare number is seconds."`
@@ -46,7 +47,7 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 	config := runner.Config{
 		Dir: p.path(f.Dir), StartDir: p.dir, Env: p.env, Version: p.version, TrustProject: f.TrustProject,
 		Model: f.Model, FallbackModel: f.FallbackModel, Effort: f.Effort, PriceAs: f.PriceAs,
-		Record: p.optionalPath(f.Record), AppendSystemPrompt: f.AppendSystemPrompt,
+		Record: p.optionalPath(f.Record), AppendSystemPrompt: f.AppendSystemPrompt, Style: f.Style,
 		MaxCostUSD: valueOf(f.MaxCostUSD), Timeout: time.Duration(valueOf(f.Timeout)), MaxTurns: valueOf(f.MaxTurns),
 		PermissionMode: f.PermissionMode, Allow: f.Allow, Deny: f.Deny,
 		AllowNetwork: f.AllowNetwork, AllowHosts: f.AllowHost, PassEnv: f.PassEnv, Expose: f.Expose,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
 )
 
@@ -17,7 +18,7 @@ type trustCmd struct {
 }
 
 func (c *trustCmd) Run(p *process) error {
-	options := config.Options{Env: p.env, Dir: p.path(c.Dir)}
+	options := runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.path(c.Dir)})
 	say := func(format string) error {
 		_, err := fmt.Fprintf(p.stdout, format+"\n", inert(options.Dir))
 		return err
@@ -40,6 +41,9 @@ func (c *trustCmd) Run(p *process) error {
 	}
 	if err := errors.Join(say("%s asks for:"), printValues(p, loaded.Trust.Items)); err != nil {
 		return err
+	}
+	for _, name := range loaded.Trust.Files {
+		fmt.Fprintln(p.stdout, "the file", inert(name))
 	}
 	switch {
 	case loaded.Trust.Trusted:

@@ -42,6 +42,8 @@ type Settings struct {
 	Audit       Audit               `toml:"audit"`
 	Checkpoints Checkpoints         `toml:"checkpoints"`
 	Compaction  Compaction          `toml:"compaction"`
+	Memory      Memory              `toml:"memory"`
+	UI          UI                  `toml:"ui"`
 
 	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification stop session_end"`
 }
@@ -110,11 +112,22 @@ type Compaction struct {
 	Threshold float64 `toml:"threshold" project:"trust" check:"share"`
 }
 
+// Memory sets up the agent's notes.
+type Memory struct {
+	Auto bool `toml:"auto" project:"free"`
+}
+
+// UI says how the agent talks to people.
+type UI struct {
+	Style string `toml:"style" project:"free"`
+}
+
 func defaults() Settings {
 	return Settings{
 		PermissionMode: permission.Default,
 		PlanReview:     "agent-decides",
 		Sandbox:        Sandbox{Shell: "on"},
+		Memory:         Memory{Auto: true},
 		Audit:          Audit{Enabled: true},
 		Compaction:     Compaction{Threshold: 0.8},
 	}

@@ -32,6 +32,16 @@ func Render(parts []Part) string {
 	return "\n\n" + standing + text.String()
 }
 
+// Cut takes what [Render] returned out of a system prompt.
+func Cut(system string) (rest, guidance string) {
+	start, end := strings.Index(system, standing), strings.LastIndex(system, closing)
+	if start < 0 || end < start {
+		return system, ""
+	}
+	end += len(closing)
+	return system[:start] + system[end:], system[start:end]
+}
+
 func (p Part) block() string {
 	scope := ""
 	if p.Paths != nil {

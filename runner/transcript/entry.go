@@ -80,6 +80,19 @@ type Prompt struct {
 	ID      string          `json:"id,omitempty"`
 	Message *model.Message  `json:"message"`
 	Schema  json.RawMessage `json:"schema,omitempty"`
+	// Overrides are kept so that a resumed turn stays within them.
+	Overrides *Overrides `json:"overrides,omitempty"`
+}
+
+// Overrides are what a file sets for one turn. What is empty stays as it is.
+type Overrides struct {
+	// From names the file.
+	From  string `json:"from"`
+	Agent string `json:"agent,omitempty"`
+	Model string `json:"model,omitempty"`
+	Mode  string `json:"mode,omitempty"`
+	// Tools, unless nil, are rules that every call must fall under.
+	Tools []string `json:"tools"`
 }
 
 // A Reservation is the most that a model call can cost. If the process dies

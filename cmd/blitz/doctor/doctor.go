@@ -90,7 +90,7 @@ func (r *Report) home(environ env.List) (usable bool) {
 }
 
 func (r *Report) settings(run runner.Config) *config.Loaded {
-	options := config.Options{Env: run.Env, Dir: run.Dir, TrustProject: run.TrustProject}
+	options := runner.SettingsOptions(run)
 	loaded, err := config.Load(options)
 	if err != nil {
 		r.tell("settings", Failed, err.Error())

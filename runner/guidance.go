@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/instructions"
+	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/notes"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/prompts"
+	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/tool"
+)
+
+// A guide is what the agent is told beside a place's instruction files.
+type guide struct {
+	styles *markdown.Collection[instructions.Style]
+	// notes are as they were at the start or at the last reload: the agent knows
+	// what it has saved since.
+	notes, skills string
+	notesErr      error
+	briefing      instructions.Briefing
+}
+
+func (s *Session) guidanceKinds() []kind {
+	p := s.place
+	p.instructions, p.guide.styles = instructions.New(p.dir, p.policy.Hidden), instructions.NewStyles()
+	s.loadNotes()
+	return []kind{{name: "instructions", files: p.instructions}, {name: "styles", files: p.guide.styles}}
+}
+
+// NoteStore returns the notes of a workspace. A worktree shares its checkout's.
+func NoteStore(home, workspace string) notes.Store {
+	return notes.Open(home, pathpolicy.Resolve(workspace))
+}
+
+// noteStore reports false if notes are off.
+func (s *Session) noteStore() (notes.Store, bool) {
+	return NoteStore(s.home, cmp.Or(s.config.ProjectDir, s.place.dir)), s.place.settings.Memory.Auto && !s.config.NoNotes
+}
+
+func (s *Session) loadNotes() {
+	if store, on := s.noteStore(); on {
+		s.place.guide.notes, s.place.guide.notesErr = store.Digest()
+	}
+}
+
+func (s *Session) guidanceTools() []tool.Tool {
+	tools := s.skillTools()
+	if store, on := s.noteStore(); on {
+		tools = append(tools, store.Tool(s.masker.Mask))
+	}
+	return tools
+}
+
+func (s *Session) guidanceScreens() []gate.Screen {
+	screens := []gate.Screen{touches{s.place.instructions}}
+	if slices.Contains(s.place.tools.Names, prompts.ScriptTool) {
+		screens = append(screens, trustedScripts{})
+	}
+	return screens
+}
+
+// touches wakes the rules about the files that calls have read or changed.
+type touches struct{ set *instructions.Set }
+
+func (t touches) Look(_ context.Context, stage gate.Stage, call gate.Call) (gate.Ruling, error) {
+	if stage == gate.After {
+		for _, abs := range slices.Concat(call.Effect.Reads, call.Effect.Writes, call.Effect.Deletes) {
+			t.set.Touch(abs)
+		}
+	}
+	return gate.Ruling{}, nil
+}
+
+func (s *Session) styleName() string {
+	return cmp.Or(s.config.Style, s.place.settings.UI.Style, "default")
+}
+
+func (s *Session) findStyle(name string) (instructions.Style, error) {
+	style, found, err := s.place.guide.styles.Find(name)
+	if found {
+		return style, err
+	}
+	var names []string
+	for _, style := range s.place.guide.styles.Winners() {
+		names = append(names, style.Name)
+	}
+	return style, spelling.Unknown("style", name, names)
+}
+
+// guidance is all that the agent should have been told, beside Blitz's own prompt.
+func (s *Session) guidance() []instructions.Part {
+	g := &s.place.guide
+	style, _ := s.findStyle(s.styleName()) // One that has since been deleted says nothing.
+	parts := slices.Concat(
+		[]instructions.Part{{From: "notes", Text: g.notes}, {From: "skills", Text: g.skills}},
+		s.place.instructions.Parts(), []instructions.Part{{From: "style", Text: style.Text}},
+	)
+	return slices.DeleteFunc(parts, func(part instructions.Part) bool { return part.Text == "" })
+}
+
+// lateGuidance returns the guidance that the conversation lacks, if any.
+func (t *turn) lateGuidance() []*model.Message {
+	s := t.s
+	if news := s.place.guide.briefing.Update(t.Agent.Request.System, s.log.Messages(), s.guidance(), s.masker.Mask); news != nil {
+		return []*model.Message{news}
+	}
+	return nil
+}
+
+func (s *Session) announceGuidance() {
+	if err := s.place.guide.notesErr; err != nil {
+		s.notice("file_ignored", err.Error())
+	}
+	personal := s.place.instructions.Personal()
+	if len(personal) == 0 {
+		return
+	}
+	tracked, _ := git.Tracked(s.ctx, s.config.Env, personal) // Without git, nothing is tracked.
+	for _, abs := range personal {
+		if tracked[abs] {
+			s.notice("personal_file", fmt.Sprintf("%s is meant to be personal, but git tracks it; run git rm --cached on it, and add it to .gitignore", strings.TrimPrefix(abs, s.place.dir+"/")))
+		}
+	}
+}

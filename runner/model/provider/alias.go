@@ -1,0 +1,13 @@
+package provider
+
+import "strings"
+
+// Unalias spells out the short names that files written for Claude Code give
+// as their model. Any other name is returned as it is.
+func Unalias(name string) string {
+	switch short := strings.ToLower(name); short {
+	case "haiku", "sonnet", "opus":
+		return "claude-" + short + "-5-5"
+	}
+	return name
+}
