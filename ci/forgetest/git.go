@@ -30,7 +30,9 @@ func (f *Forge) serveGit() {
 	f.write("refs/heads/.keep", "")
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}}
 	f.mux.HandleFunc("/"+Repository+".git/", func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != f.Token || len(r.Header["Authorization"]) != 1 {
+		var token string
+		f.Do(func() { token = f.Token })
+		if _, password, _ := r.BasicAuth(); password != token || len(r.Header["Authorization"]) != 1 {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return

@@ -106,10 +106,13 @@ func TestTheAgentReadsWhatTheTrustedPersonSaw(t *testing.T) {
 func TestInstructionsAndSettingsComeFromTheBaseBranch(t *testing.T) {
 	base := files{"AGENTS.md": "BASE RULES\n", ".blitz/settings.toml": "[permissions]\ndeny = [\"shell(touch *)\"]\n"}
 	onBoth(t, base, func(t *testing.T, w *world) {
-		pull := w.Pull(writer, "feature", files{"AGENTS.md": "HEAD RULES\n", ".blitz/settings.toml": forgetest.Deleted})
-		j := w.run(w.Ask(pull, writer, "@blitz go"), shell("touch x"), say("Denied.")).want("success")
-		before, _, _ := strings.Cut(j.heard(), "Its diff")
-		lacks(t, before, "HEAD RULES")
+		pull := w.Pull(writer, "feature", files{
+			"AGENTS.md": "HEAD RULES\n", "sub/AGENTS.md": "HEAD RULES\n", "sub/a.txt": "a\n", ".blitz/settings.toml": forgetest.Deleted,
+		})
+		j := w.run(w.Ask(pull, writer, "@blitz go"), read("sub/a.txt"), shell("touch x"), say("Denied.")).want("success")
+		contains(t, j.heard(), "BASE RULES")
+		// The head's are only lines of the diff.
+		lacks(t, strings.ReplaceAll(j.heard(), "+1 HEAD RULES", ""), "HEAD RULES")
 		contains(t, w.status(pull), "shell(touch *)")
 	})
 }

@@ -125,6 +125,7 @@ func (w *world) runWith(variables env.List) *job { return w.start(variables)() }
 func (w *world) start(variables env.List) func(...os.Signal) *job {
 	dir, saved := w.t.TempDir(), w.project.Env
 	w.project.Env = slices.Concat(saved, variables, env.List{"GITHUB_OUTPUT=" + filepath.Join(dir, "output"), "GITHUB_STEP_SUMMARY=" + filepath.Join(dir, "summary")})
+	w.Do(func() {}) // orders the test's writes before the fake's reads
 	live := w.project.Start(w.Command()...)
 	w.project.Env = saved
 	return func(signals ...os.Signal) *job {
@@ -140,7 +141,7 @@ func (w *world) start(variables env.List) func(...os.Signal) *job {
 		} else {
 			j.summary = w.project.Read("blitz-artifacts/summary.md")
 		}
-		w.Do(func() {}) // orders the fake's writes before the test's reads
+		w.Do(func() {}) // and the fake's writes before the test's reads
 		return j
 	}
 }
