@@ -55,7 +55,7 @@ func newWorld(t testing.TB, kind forgetest.Kind, more files, cloneFlags ...strin
 		cloneFlags = []string{"--depth=1"}
 	}
 	w.project.Git(slices.Concat([]string{"clone", "--quiet", "--template="}, cloneFlags, []string{"file://" + w.Path(), "."})...)
-	w.project.Setenv("RUNNER_TEMP", t.TempDir())
+	w.project.Setenv("RUNNER_TEMP", filepath.Dir(w.project.Write(filepath.Join(w.project.Home, "_temp", "event.json"), "")))
 	w.project.Setenv("BLITZ_MAX_RETRIES", "0")
 	t.Cleanup(func() {
 		observers.Range(func(prefix, observe any) bool {
@@ -123,7 +123,13 @@ func (w *world) runWith(variables env.List) *job { return w.start(variables)() }
 
 // start starts the job, and returns a function that sends it signals and waits for its end.
 func (w *world) start(variables env.List) func(...os.Signal) *job {
-	dir, saved := w.t.TempDir(), w.project.Env
+	dir, saved := w.project.Env.Get("RUNNER_TEMP"), w.project.Env
+	// As on a runner, the step's files exist before it starts, and belong to its user.
+	w.project.Write(filepath.Join(dir, "output"), "")
+	w.project.Write(filepath.Join(dir, "summary"), "")
+	if event := variables.Get("GITHUB_EVENT_PATH"); event != "" {
+		variables = variables.With("GITHUB_EVENT_PATH", w.project.Write(filepath.Join(dir, "event.json"), w.project.Read(event)))
+	}
 	w.project.Env = slices.Concat(saved, variables, env.List{"GITHUB_OUTPUT=" + filepath.Join(dir, "output"), "GITHUB_STEP_SUMMARY=" + filepath.Join(dir, "summary")})
 	w.Do(func() {}) // orders the test's writes before the fake's reads
 	live := w.project.Start(w.Command()...)
