@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/sandbox/host"
@@ -126,6 +128,16 @@ func TestMain(m *testing.M) {
 	if os.Getenv("SANDBOX_TEST_PROBE") == "" {
 		os.Exit(m.Run())
 	}
+	if os.Args[1] == "syscall" {
+		var args [3]uintptr
+		for i, arg := range os.Args[2:] {
+			n, _ := strconv.Atoi(arg)
+			args[i] = uintptr(n)
+		}
+		_, _, errno := unix.Syscall6(args[0], args[1], args[2], 0, 0, 0, 0)
+		fmt.Println(errno)
+		os.Exit(int(errno))
+	}
 	network, address := os.Args[1], os.Args[2]
 	var err error
 	if len(os.Args) > 3 { // serve it first
@@ -189,12 +201,29 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, can abilities) {
 		b := newBench(t, can, nil)
 		pid := strconv.Itoa(os.Getpid())
-		b.fails("kill -0 "+pid, "")
-		b.fails("cat /proc/"+pid+"/environ", "")
+		if !can.namespaces { // with them, the number is another process's
+			b.fails("kill -0 "+pid, "not permitted")
+		}
+		b.works("ulimit -n && kill -0 0")
+		b.fails("grep -c . /proc/"+pid+"/environ", "/environ: ")
 		b.fails("cat /proc/$PPID/environ", "Permission denied")
 		b.run(`for thread in /proc/$PPID/task/*; do kill -9 "${thread##*/}"; done`)
 		other := strings.TrimSpace(b.works("sleep 100 >/dev/null 2>&1 & echo $!"))
 		b.works("kill " + other)
+	})
+}
+
+func TestSideDoorsAreShut(t *testing.T) {
+	call := func(args ...any) string { return probe(t, "syscall", strings.TrimSpace(fmt.Sprintln(args...))) }
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		b.fails(call(unix.SYS_IO_URING_SETUP), "not implemented")
+		b.fails(call(unix.SYS_OPEN_TREE), "not implemented")
+		b.fails(call(unix.SYS_IOCTL, 0, unix.TIOCSTI), "not permitted")
+		b.fails(call(unix.SYS_SOCKET, unix.AF_PACKET, unix.SOCK_RAW), "not supported")
+		b.fails(call(unix.SYS_PTRACE, unix.PTRACE_SEIZE, os.Getpid()), "")
+		b.works(`for thread in /proc/$PPID/task/*; do ` + call(unix.SYS_PTRACE, unix.PTRACE_SEIZE, "${thread##*/}") + ` && exit 1; done; true`)
+		b.works("sleep 100 & " + call(unix.SYS_KILL, "$!", 0))
 	})
 }
 

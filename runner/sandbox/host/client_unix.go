@@ -106,13 +106,13 @@ func (h *Host) listen() {
 	if state, err := h.process.Wait(); err != nil || !state.Success() {
 		killOrphans(pid)
 	}
+	close(h.gone) // first, so that whoever learns of the end starts a new host
 	h.mu.Lock()
 	for _, process := range h.waiting {
 		process.finish(Exit{Code: 128 + int(syscall.SIGKILL), Alone: true, Err: ErrGone})
 	}
 	h.waiting = nil
 	h.mu.Unlock()
-	close(h.gone)
 }
 
 // Spawn starts a command, and may be followed at once by closing its files.

@@ -90,9 +90,12 @@ func (s *supervisor) rules() filter {
 // processRules keep commands from ending the host and the program above it,
 // where no namespace hides them.
 func (s *supervisor) processRules(call filter) filter {
-	group, _ := unix.Getpgid(os.Getppid())
 	host, program := uint32(os.Getpid()), uint32(os.Getppid())
-	ours := oneOf(host, uint32(unix.Gettid()), program, -host, uint32(-group), ^uint32(0))
+	ours := oneOf(host, uint32(unix.Gettid()), program, -host, ^uint32(0))
+	// A group that began outside the container is zero, which to these calls means the caller.
+	if group, _ := unix.Getpgid(os.Getppid()); group > 0 {
+		ours = append(ours, uint32(-group))
+	}
 	byID := oneOf(unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO,
 		unix.SYS_RT_TGSIGQUEUEINFO, unix.SYS_PIDFD_OPEN, unix.SYS_PRLIMIT64)
 	rules := when(call, byID, when(argument(0), ours, refuse(unix.EPERM)))

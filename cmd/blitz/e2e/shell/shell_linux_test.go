@@ -2,6 +2,7 @@ package shell_test
 
 import (
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"syscall"
@@ -114,6 +115,21 @@ func TestACommandCannotEndBlitzOrItsHost(t *testing.T) {
 		if *results[2].ExitCode != 137 || results[3].IsError {
 			m.Errorf("got %+v and %+v", results[2], results[3])
 		}
+	})
+}
+
+func TestBlitzAsAContainersFirstProcess(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		unshare, err := exec.LookPath("unshare")
+		if !m.Root || err != nil || exec.Command(unshare, "--pid", "--fork", "--mount-proc", "true").Run() != nil {
+			m.Skip("no process namespace can be made")
+		}
+		p := m.Project(nil)
+		p.Script(blitztest.Shell("ulimit -n && kill -0 0 && echo usable"), blitztest.Say("Done.").After("usable"))
+		cmd := p.Command(append([]string{"exec", "--output-format", "stream-json"}, bypass("Go.")...)...)
+		cmd.Args = append([]string{unshare, "--pid", "--fork", "--kill-child", "--mount-proc", cmd.Path}, cmd.Args[1:]...)
+		cmd.Path = unshare
+		p.StartCommand(cmd).Finish().Want(streamio.Success)
 	})
 }
 
