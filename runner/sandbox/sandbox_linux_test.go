@@ -240,6 +240,7 @@ func TestOnlyTheCommandsOwnSocketsAnswer(t *testing.T) {
 		defer os.RemoveAll(dir)
 		outside := greeter(t, "unix", filepath.Join(dir, "engine"))
 		b.fails(probe(t, "unix", outside), "Unix sockets are closed")
+		newBench(t, can, func(p *Policy) { p.Writable = []string{outside} }).works(probe(t, "unix", outside))
 		b.fails("ln -s "+outside+" linked && "+probe(t, "unix", "linked"), "permission denied")
 		b.fails(probe(t, "unix", greeter(t, "unix", "@"+dir)), "")
 		log, err := net.ListenPacket("unixgram", filepath.Join(dir, "log"))
