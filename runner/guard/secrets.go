@@ -1,0 +1,118 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+)
+
+// secretsRail keeps out of answers the credentials that no masker knows, since
+// they were never in Blitz's environment.
+type secretsRail struct {
+	off    bool
+	action Action
+	pii    bool
+}
+
+func (r secretsRail) String() string {
+	if r.pii {
+		return "credentials and personal data in answers"
+	}
+	return "credentials in answers"
+}
+
+func (r secretsRail) redacts() bool { return !r.off && r.action != Warn }
+
+// check returns what may be shown of a text.
+func (r secretsRail) check(text string) (Finding, string) {
+	finding := Finding{Kind: "guardrail", Name: secretsName, Action: Pass}
+	redactor := redactor{pii: r.pii}
+	redacted := redactor.write(text, true)
+	if len(redactor.kinds) > 0 {
+		finding.Action, finding.Reason = r.action, "the answer holds "+strings.Join(redactor.kinds, ", ")
+	}
+	if !r.redacts() {
+		return finding, text
+	}
+	return finding, redacted
+}
+
+// lookBehind is how much of the text before a word may decide what it is.
+const lookBehind = 96
+
+// A redactor replaces the secrets in one text, which may come in pieces.
+// However it is split, what is returned adds up to the same.
+type redactor struct {
+	pii bool
+	// before is the end of what has been dealt with, and held what has not.
+	before, held string
+	// kinds are the sorts of secret that were found.
+	kinds []string
+}
+
+// A match is a recogniser's word on the text at some place.
+type match struct {
+	// kind names the secret that starts there, if one does.
+	kind   string
+	length int
+	// open says that more text could change this.
+	open bool
+}
+
+func (r *redactor) write(delta string, last bool) string {
+	text := r.before + r.held + delta
+	var out strings.Builder
+	at, copied := len(r.before), len(r.before)
+	for at < len(text) {
+		var m match
+		if before := text[max(at-lookBehind, 0):at]; startsWord(before) {
+			if m = credentialAt(before, text[at:]); r.pii && m.kind == "" {
+				open := m.open
+				m = personalAt(before, text[at:])
+				m.open = m.open || open
+			}
+		}
+		if m.open && !last {
+			break
+		}
+		if m.kind == "" {
+			at++
+			continue
+		}
+		// The mark needs no escaping, so JSON stays JSON.
+		out.WriteString(text[copied:at] + "[redacted " + m.kind + "]")
+		at, copied = at+m.length, at+m.length
+		if !slices.Contains(r.kinds, m.kind) {
+			r.kinds = append(r.kinds, m.kind)
+		}
+	}
+	r.before, r.held = text[max(at-lookBehind, 0):at], text[at:]
+	if out.Len() == 0 {
+		return text[copied:at]
+	}
+	return out.String() + text[copied:at]
+}
+
+// startsWord takes an escape such as \n for the space that it stands for.
+func startsWord(before string) bool {
+	n := len(before)
+	switch {
+	case n == 0:
+		return true
+	case n > 1 && before[n-2] == '\\' && strings.IndexByte("nrt", before[n-1]) >= 0:
+		return true
+	}
+	return !isAlnum(before[n-1]) && before[n-1] != '\\'
+}
+
+func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
+func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
+func isAlnum(c byte) bool  { return isDigit(c) || isLetter(c) }
+
+// span measures the letters, digits and other given bytes that text starts
+// with, up to a limit, and reports whether they may go on after it.
+func span(text, others string, limit int) (length int, open bool) {
+	for length < len(text) && length < limit && (isAlnum(text[length]) || strings.IndexByte(others, text[length]) >= 0) {
+		length++
+	}
+	return length, length == len(text) && length < limit
+}

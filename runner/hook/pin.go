@@ -1,0 +1,109 @@
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxScriptBytes is the most that trust hashes of one file.
+const maxScriptBytes = 16 << 20
+
+var errTampered = errors.New("its script is not the one that the run started with")
+
+// A pin is a script as it was when the run started. The agent can write to the
+// workspace, and a hook runs outside the sandbox.
+type pin struct {
+	script
+	was version
+}
+
+// A version is a file's content or, if it is too large to keep, its size and time.
+type version struct {
+	content []byte
+	stamp   string
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func versionOf(files fs.FS, name string) version {
+	info, err := fs.Stat(files, name)
+	switch {
+	case err != nil:
+		return version{stamp: "absent"}
+	case info.IsDir():
+		return version{stamp: "folder"}
+	case !info.Mode().IsRegular() || info.Size() > maxScriptBytes:
+		return version{stamp: fmt.Sprint(info.Size(), info.ModTime().UnixNano())}
+	}
+	content, err := fs.ReadFile(files, name)
+	if err != nil {
+		return version{stamp: "unreadable"}
+	}
+	return version{content: content}
+}
+
+// pin notes a hook's scripts, the last that is written first.
+func (s *Set) pin(h *Hook) []pin {
+	files := s.config.Project
+	if files == nil {
+		files = os.DirFS(s.config.Dir)
+	}
+	var pins []pin
+	for _, script := range scriptsOf(h, s.config.Dir) {
+		pins = append(pins, pin{script, versionOf(files, script.name)})
+	}
+	slices.SortFunc(pins, func(a, b pin) int { return b.start - a.start })
+	return pins
+}
+
+// trusted returns the hook's shell text or arguments, in which each script that
+// differs from its pin is replaced by a copy of the pin, kept where the agent
+// cannot write.
+func (p *program) trusted() (text string, args []string, cleanUp func(), err error) {
+	config := p.set.config
+	var folders []string
+	text, args, cleanUp = p.hook.Command, slices.Clone(p.hook.Args), func() {
+		for _, folder := range folders {
+			_ = os.RemoveAll(folder)
+		}
+	}
+	for _, pin := range p.pins {
+		if now := versionOf(os.DirFS(config.Dir), pin.name); now.stamp == pin.was.stamp && bytes.Equal(now.content, pin.was.content) {
+			continue
+		}
+		if pin.was.stamp != "" || !pin.placed {
+			return "", nil, cleanUp, fmt.Errorf("%w: %s has changed, and was not run; start a new run to use it", errTampered, pin.name)
+		}
+		folder, err := os.MkdirTemp(config.Env.BlitzHome(), "hook-script-")
+		copied := filepath.Join(folder, path.Base(pin.name))
+		if err == nil {
+			folders, err = append(folders, folder), os.WriteFile(copied, pin.was.content, 0o700)
+		}
+		quoted, unquotable := syntax.Quote(copied, syntax.LangPOSIX)
+		if err = cmp.Or(err, unquotable); err != nil {
+			return "", nil, cleanUp, fmt.Errorf("%w, and no copy of that can be made: %w", errTampered, err)
+		}
+		if text == "" {
+			args[pin.start] = copied
+		} else {
+			text = strings.Join([]string{text[:pin.start], quoted, text[pin.end:]}, "")
+		}
+		p.warned.Do(func() {
+			config.Notice("hook", fmt.Sprintf("%s has changed in the workspace, so %s runs it as it was at the start", pin.name, p.hook))
+		})
+	}
+	return text, args, cleanUp, nil
+}

@@ -1,0 +1,111 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/secret"
+)
+
+// blockingExit is the exit status with which a program refuses.
+const blockingExit = 2
+
+// A program is a hook's shell text, or its command with arguments.
+type program struct {
+	set  *Set
+	hook *Hook
+	env  env.List
+	pins []pin
+	// warned tells once of a script that has changed.
+	warned sync.Once
+}
+
+func (s *Set) newProgram(h *Hook) *program {
+	user := s.config.Env
+	names := make([]string, len(user))
+	for i, entry := range user {
+		names[i], _, _ = strings.Cut(entry, "=")
+	}
+	// With every name let through, what goes is the keys and copies of them.
+	p := &program{set: s, hook: h, env: secret.Scrub(user, names), pins: s.pin(h)}
+	if s.box == nil {
+		s.box = sandbox.New(sandbox.Policy{Shell: sandbox.Off, Roots: []string{s.config.Dir}, Env: p.env})
+	}
+	for _, name := range h.AllowedEnvVars {
+		if slices.Contains(names, name) {
+			p.env = p.env.With(name, user.Get(name))
+		}
+	}
+	for _, entry := range p.own() {
+		name, value, _ := strings.Cut(entry, "=")
+		p.env = p.env.With(name, value)
+	}
+	return p
+}
+
+// own are the variables that Blitz sets.
+func (p *program) own() env.List {
+	return append(env.List{"BLITZ_PROJECT_DIR=" + p.set.config.Dir, "CLAUDE_PROJECT_DIR=" + p.set.config.Dir}, p.hook.Env...)
+}
+
+func (p *program) Handle(ctx context.Context, event Event) (Reply, error) {
+	input, err := json.MarshalWithOption(event, json.DisableHTMLEscape())
+	if err != nil {
+		return Reply{}, err
+	}
+	text, args, cleanUp, err := p.trusted()
+	defer cleanUp()
+	if err != nil {
+		return Reply{}, err
+	}
+	if text != "" {
+		shell, err := p.set.box.Shell()
+		if err != nil {
+			return Reply{}, err
+		}
+		args = []string{shell, "-c", "--", text}
+	} else {
+		p.expand(args)
+	}
+	var stdout, stderr capped
+	code, err := p.set.box.Exchange(ctx, sandbox.Command{Args: args, Env: p.env, Unconfined: true}, append(input, '\n'), &stdout, &stderr)
+	complaint := strings.ToValidUTF8(strings.TrimSpace(string(stderr.kept)), "\ufffd")
+	if err != nil {
+		return Reply{}, err
+	}
+	reply, err := stdout.reply(event.Name)
+	switch {
+	case code == blockingExit:
+		return Reply{Decision: permission.Deny, Reason: cmp.Or(complaint, reply.Reason), Message: reply.Message}, nil
+	case code != 0 && reply.Decision != permission.Deny:
+		return Reply{}, fmt.Errorf("it exited with %d%s", code, strings.TrimSuffix(": "+complaint, ": "))
+	}
+	return reply, err
+}
+
+// expand does for arguments the little that they need of a shell: a leading ~,
+// and Blitz's own variables.
+func (p *program) expand(args []string) {
+	var pairs []string
+	for _, entry := range p.own() {
+		name, value, _ := strings.Cut(entry, "=")
+		pairs = append(pairs, "${"+name+"}", value, "$"+name, value)
+	}
+	variables := strings.NewReplacer(pairs...)
+	for i, arg := range args {
+		if rest, ok := strings.CutPrefix(arg, "~/"); ok && p.env.Home() != "" {
+			arg = filepath.Join(p.env.Home(), rest)
+		}
+		args[i] = variables.Replace(arg)
+	}
+}

@@ -1,0 +1,235 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/judge"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const defaultTimeout = 60 * time.Second
+
+// A Hook is a handler, and when it runs.
+type Hook struct {
+	Event Name
+	config.Hook
+	// Handler, if nil, is made from the command, the URL or the prompt.
+	Handler Handler
+	// Env adds NAME=value entries to a program's environment. Its Args may use them.
+	Env env.List
+
+	match, condition permission.Selector
+}
+
+// FromSettings lists the hooks of settings, the user's before the project's.
+func FromSettings(hooks config.Hooks) []Hook {
+	var own, project []Hook
+	for _, event := range Names() {
+		for _, h := range hooks[string(event)] {
+			if h.OfProject() {
+				project = append(project, Hook{Event: event, Hook: h})
+			} else {
+				own = append(own, Hook{Event: event, Hook: h})
+			}
+		}
+	}
+	return append(own, project...)
+}
+
+// Config is what the hooks of one workspace need.
+type Config struct {
+	// Hooks of one event run in this order.
+	Hooks []Hook
+	// Dir is the workspace, and Env the user's whole environment.
+	Dir string
+	Env env.List
+	// Project, if set, holds the scripts that were trusted in place of Dir.
+	Project fs.FS
+	Policy  *permission.Policy
+	Masker  *secret.Masker
+	// Session says where the session stands now.
+	Session func() Session
+	Judge   judge.Func
+	// Notice is called from any goroutine.
+	Notice func(code, text string)
+}
+
+// A Set is the hooks of one workspace. It is safe for concurrent use.
+type Set struct {
+	config Config
+	hooks  map[Name][]*Hook
+	// box is the set's own, since hooks outlast the agent's commands.
+	box       *sandbox.Sandbox
+	failures  failureLog
+	observers observers
+}
+
+// New checks the hooks and notes the content of their scripts. It starts nothing.
+func New(config Config) (*Set, error) {
+	s := &Set{config: config, hooks: map[Name][]*Hook{}, failures: failureLog{home: config.Env.BlitzHome()}}
+	s.observers.ctx, s.observers.cancel = context.WithCancelCause(context.Background())
+	for _, h := range config.Hooks {
+		if !slices.Contains(Names(), h.Event) {
+			return nil, fmt.Errorf("%s: there is no hook event %q", h.Source, h.Event)
+		}
+		var errs [3]error
+		if h.Event.isOfCall() {
+			h.match, errs[0] = config.Policy.Select(h.Source, h.Match)
+		} else {
+			h.match, errs[0] = permission.SelectNames(h.Source, h.Match)
+		}
+		if h.If != "" {
+			// Unlike match, if is held to the names that a rule may use.
+			_, errs[1] = config.Policy.Parse(permission.Entry{Outcome: permission.Deny, Text: h.If, Source: h.Source})
+			h.condition, errs[2] = config.Policy.Select(h.Source, h.If)
+		}
+		if err := cmp.Or(errs[:]...); err != nil {
+			return nil, err
+		}
+		if h.Handler == nil {
+			h.Handler = s.handlerFor(&h)
+		}
+		s.hooks[h.Event] = append(s.hooks[h.Event], &h)
+	}
+	return s, nil
+}
+
+func (s *Set) handlerFor(h *Hook) Handler {
+	switch {
+	case h.URL != "":
+		return newService(h, s.config.Env)
+	case h.Prompt != "":
+		return question{h.Prompt, s.config.Judge}
+	}
+	return s.newProgram(h)
+}
+
+// Has reports whether any hook listens for an event.
+func (s *Set) Has(event Name) bool { return len(s.hooks[event]) > 0 }
+
+func (h *Hook) wants(event *Event) bool {
+	if event.Name.isOfCall() {
+		return h.match.Matches(event.effect) && h.condition.Matches(event.effect)
+	}
+	return event.Kind == "" || h.match.Names(event.Kind)
+}
+
+func (h *Hook) String() string { return fmt.Sprintf("the %s hook at %s", h.Event, h.Source) }
+
+// complete adds to an event what all have.
+func (s *Set) complete(event Event) Event {
+	mask := s.config.Masker.Mask
+	event.Session, event.Args = s.config.Session(), s.config.Masker.MaskJSON(event.Args)
+	event.Result, event.Prompt, event.Message = mask(event.Result), mask(event.Prompt), mask(event.Message)
+	return event
+}
+
+// run returns a hook's reply, in which a refusal has a reason that names the
+// hook. Its error is what ends the turn: ctx, or a cap that a judge has reached.
+func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
+	timeout := cmp.Or(time.Duration(h.Timeout), defaultTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not finish within %v; raise its timeout", timeout))
+	defer cancel()
+	reply, err := h.Handler.Handle(limited, event)
+	if ctx.Err() != nil && err != nil {
+		return Reply{}, context.Cause(ctx)
+	}
+	if judge.EndsTurn(err) {
+		return Reply{}, err
+	}
+	if err == nil && reply.Decision == permission.Deny && !h.Event.decides() {
+		err = fmt.Errorf("this event cannot be blocked: %s", cmp.Or(reply.Reason, "it gave no reason"))
+	}
+	if err != nil {
+		failure := s.fail(h, cmp.Or(context.Cause(limited), err))
+		// Whoever tampers with a hook's script must not get past it that way.
+		if h.FailClosed || errors.Is(err, errTampered) {
+			return Reply{Decision: permission.Deny, Reason: failure, failed: true}, nil
+		}
+		return Reply{}, nil
+	}
+	if reply.Message != "" {
+		s.config.Notice("hook", model.Excerpt(reply.Message, maxShownBytes))
+	}
+	return reply, nil
+}
+
+// maxShownBytes bounds what a notice or a record quotes of a hook.
+const maxShownBytes = 2000
+
+// fail tells of a failure and records it.
+func (s *Set) fail(h *Hook, err error) string {
+	// Masked first, since a cut could part a secret.
+	reason := model.Excerpt(s.config.Masker.Mask(err.Error()), maxShownBytes)
+	s.failures.add(s.key(h), reason)
+	text := fmt.Sprintf("%s failed: %s", h, reason)
+	s.config.Notice("hook_failed", text)
+	return text
+}
+
+// refusal says who refused, and why.
+func (s *Set) refusal(h *Hook, reply Reply) string {
+	if reply.failed {
+		return reply.Reason
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s refused it: %s", h, s.bounded(reply.Reason)), ": ")
+}
+
+// Start runs the hooks of a session that starts in some way, and returns what
+// they have to tell the agent.
+func (s *Set) Start(ctx context.Context, agent, kind string) (string, error) {
+	return s.gather(ctx, Event{Name: SessionStart, Agent: agent, Kind: kind})
+}
+
+// Submit puts a prompt to the hooks, and returns what they have to tell the
+// agent. A refusal is a failure with the status blocked.
+func (s *Set) Submit(ctx context.Context, agent, prompt string) (string, error) {
+	return s.gather(ctx, Event{Name: PromptSubmit, Agent: agent, Prompt: prompt})
+}
+
+func (s *Set) gather(ctx context.Context, event Event) (string, error) {
+	var told []string
+	for _, h := range s.hooks[event.Name] {
+		if !h.wants(&event) {
+			continue
+		}
+		reply, err := s.run(ctx, h, s.complete(event))
+		if err != nil {
+			return "", err
+		}
+		if reply.Decision == permission.Deny {
+			return "", streamio.Fail(streamio.Blocked, "the prompt was not sent: %s", s.refusal(h, reply))
+		}
+		if reply.Context != "" {
+			told = append(told, s.context(reply))
+		}
+	}
+	return strings.Join(told, "\n\n"), nil
+}
+
+// maxToldBytes bounds what one reply tells the agent.
+const maxToldBytes = 20_000
+
+func (s *Set) bounded(text string) string {
+	return model.Excerpt(s.config.Masker.Mask(strings.TrimSpace(text)), maxToldBytes)
+}
+
+func (s *Set) context(reply Reply) string {
+	if reply.Context == "" {
+		return ""
+	}
+	return "From one of the user's hooks: " + s.bounded(reply.Context)
+}
