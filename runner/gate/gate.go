@@ -49,6 +49,8 @@ type Gate struct {
 	Review func(context.Context, *streamio.ApprovalRequest) (allow bool, reason string, err error)
 	// Keep stores the rules of an approval for the session, or for always.
 	Keep func(decision streamio.Decision, rules []string) error
+	// Fleeting says that no resumed run could take up these calls.
+	Fleeting bool
 	// BeforeChange is called before each action that is not read-only.
 	BeforeChange func(context.Context, permission.Effect) error
 }
@@ -79,23 +81,29 @@ type passage struct {
 }
 
 // Pass takes a call through the gate.
-func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome {
+func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.Announce(ctx, call)() }
+
+// Announce writes a call's tool_call line, and returns the rest of its way
+// through the gate. Calls that run together can so be announced in order.
+func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outcome) {
 	started := time.Now()
-	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit})
+	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: g.Fleeting})
 	p := &passage{Gate: g, call: call, args: call.Args}
 	err := p.plan()
 	g.Emit(&streamio.ToolCall{ID: call.ID, Name: call.Name, Args: call.Args, Detail: p.detail()})
-	if ctx.Err() != nil {
-		err = fmt.Errorf("not run: %w", context.Cause(ctx))
+	return func() Outcome {
+		if ctx.Err() != nil {
+			err = fmt.Errorf("not run: %w", context.Cause(ctx))
+		}
+		if err == nil {
+			err = p.authorize(ctx)
+		}
+		var result tool.Result
+		if err == nil {
+			result, err = p.run(ctx)
+		}
+		return p.finish(ctx, result, err, time.Since(started))
 	}
-	if err == nil {
-		err = p.authorize(ctx)
-	}
-	var result tool.Result
-	if err == nil {
-		result, err = p.run(ctx)
-	}
-	return p.finish(ctx, result, err, time.Since(started))
 }
 
 // Concurrent reports whether a call may run beside others of its reply: it
@@ -106,7 +114,7 @@ func (g *Gate) Concurrent(call *model.Call) bool {
 		return false
 	}
 	effect := p.action.Effect
-	reads := len(effect.Reads) > 0 || effect.Command != "" || effect.Host != "" || effect.Search != ""
+	reads := len(effect.Reads) > 0 || effect.Command != "" || effect.Host != "" || effect.Search != "" || effect.Agent != ""
 	return reads && g.Policy.ReadOnly(effect) && g.Policy.Decide(effect).Outcome == permission.Allow
 }
 

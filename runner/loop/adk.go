@@ -32,9 +32,10 @@ type conversation struct {
 	// next takes a step. No calls means that the loop is over.
 	next       func() []*model.Call
 	concurrent func(*model.Call) bool
-	run        func(*model.Call)
+	announce   func(*model.Call) (run func())
 
 	calls []*model.Call
+	runs  []func()
 }
 
 func runOnADK(ctx context.Context, c conversation) error {
@@ -65,10 +66,12 @@ func (c *conversation) schedule(ctx context.Context, tasks []func(context.Contex
 	for i, task := range tasks {
 		if len(tasks) == 1 || !c.concurrent(c.calls[i]) {
 			running.Wait()
+			c.runs[i] = c.announce(c.calls[i])
 			task(ctx)
 			continue
 		}
 		slots <- struct{}{}
+		c.runs[i] = c.announce(c.calls[i])
 		running.Go(func() {
 			task(ctx)
 			<-slots
@@ -84,6 +87,7 @@ func (stepper) Name() string { return "blitz" }
 func (s stepper) GenerateContent(context.Context, *adkmodel.LLMRequest, bool) iter.Seq2[*adkmodel.LLMResponse, error] {
 	return func(yield func(*adkmodel.LLMResponse, error) bool) {
 		s.calls = s.next()
+		s.runs = make([]func(), len(s.calls))
 		content := genai.NewContentFromText("done", genai.RoleModel)
 		for _, call := range s.calls {
 			content.Parts = append(content.Parts, &genai.Part{FunctionCall: &genai.FunctionCall{ID: call.ID, Name: gateTool{}.Name()}})
@@ -105,7 +109,7 @@ func (g gateTool) ProcessRequest(_ agent.Context, request *adkmodel.LLMRequest) 
 }
 
 func (g gateTool) Run(ctx agent.Context, _ any) (map[string]any, error) {
-	g.run(g.calls[slices.IndexFunc(g.calls, func(call *model.Call) bool { return call.ID == ctx.FunctionCallID() })])
+	g.runs[slices.IndexFunc(g.calls, func(call *model.Call) bool { return call.ID == ctx.FunctionCallID() })]()
 	return map[string]any{}, nil
 }
 

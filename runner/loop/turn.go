@@ -122,27 +122,30 @@ func (t *Turn) converse(ctx context.Context) error {
 			return calls
 		},
 		concurrent: t.Gate.Concurrent,
-		run:        func(call *model.Call) { t.pass(ctx, call) },
+		announce:   func(call *model.Call) func() { return t.announce(ctx, call) },
 	})
 	return cmp.Or(t.end, err)
 }
 
-// pass takes a call through the gate. Once one call has ended the turn, those
-// after it are refused, unless they are left for a resumed run.
-func (t *Turn) pass(ctx context.Context, call *model.Call) {
+// announce starts a call through the gate. Once one call has ended the turn,
+// those after it are refused, unless they are left for a resumed run.
+func (t *Turn) announce(ctx context.Context, call *model.Call) (run func()) {
 	t.mu.Lock()
 	end := t.end
 	t.mu.Unlock()
 	if _, pending := errors.AsType[*request.Pending](end); pending {
-		return
+		return func() {}
 	}
 	if end != nil {
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		cancel(errors.New("an earlier call ended the turn"))
 	}
-	outcome := t.Gate.Pass(ctx, call)
+	pass := t.Gate.Announce(ctx, call)
+	return func() { t.record(call, pass()) }
+}
 
+func (t *Turn) record(call *model.Call, outcome gate.Outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.end, t.outputs[call.ID] = cmp.Or(t.end, outcome.End), outcome.Output
