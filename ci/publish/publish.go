@@ -143,16 +143,11 @@ func (d *delivery) base(ctx context.Context, branch string) (string, error) {
 		return "", err
 	}
 	base := d.Base
-	if base == "" && tips[d.repo.Branch] != "" && d.repo.Branch != branch {
-		base = d.repo.Branch
-	}
-	if base == "" && d.repo.Branch == "" && tips[main] != d.repo.Head {
-		// Pipelines check out a branch's commit, not the branch.
-		for name, tip := range tips {
-			if tip == d.repo.Head && name != branch && (base == "" || name < base) {
-				base = name
-			}
-		}
+	// These pipelines check out a branch's commit, not the branch.
+	current := cmp.Or(d.repo.Branch, d.Env.Get("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"), d.Env.Get("CI_COMMIT_BRANCH"),
+		d.Env.Get("GITHUB_HEAD_REF"), d.Env.Get("CHANGE_BRANCH"), d.Env.Get("BRANCH_NAME"))
+	if base == "" && tips[current] != "" && current != branch {
+		base = current
 	}
 	switch base = cmp.Or(base, main); {
 	case tips[base] == "":
