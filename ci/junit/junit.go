@@ -71,7 +71,7 @@ func Report(name string, results []*streamio.Result, failed error) []byte {
 			s.add(c)
 		}
 		milliseconds, sessionID = milliseconds+result.DurationMS, cmp.Or(result.SessionID, sessionID)
-		if result.TotalCostUSD != nil {
+		if cost = "unknown"; result.TotalCostUSD != nil {
 			cost = fmt.Sprintf("%.6f", *result.TotalCostUSD)
 		}
 	}

@@ -30,7 +30,9 @@ func (f *junitFlag) around(p *process, name string, run func(*process) error) er
 	if err != nil {
 		return err
 	}
-	err = run(p)
+	if err = run(p); errors.Is(err, exitStatus(0)) {
+		err = nil
+	}
 	var failed error
 	if err != nil { // Unlike a result, it has passed no masker.
 		result := streamio.NewResult(err)
