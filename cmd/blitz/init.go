@@ -11,6 +11,8 @@ import (
 
 type initCmd struct {
 	Project initProjectCmd `cmd:"" default:"withargs" help:"Set up one file of instructions that every coding agent reads. This is the default."`
+
+	pipelineCmds `embed:""`
 }
 
 type initProjectCmd struct {
