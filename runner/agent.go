@@ -64,7 +64,7 @@ func (s *Session) equip() (err error) {
 		return err
 	}
 	s.agent = &loop.Agent{
-		Log: s.log, Meter: s.models.meter, PartialText: s.config.PartialText, CompactAt: p.settings.Compaction.Threshold,
+		Log: s.log, Meter: s.models.meter, PartialText: s.config.PartialText, CompactAt: p.settings.Compaction.Threshold, OnCompact: s.watchCompaction,
 		Request: model.Request{Tools: p.tools.Specs, Effort: s.models.effort, CacheKey: s.ID()},
 	}
 	if p.changes.Log == nil {

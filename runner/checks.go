@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -20,7 +21,7 @@ func (t *turn) checks() []loop.Check {
 	if len(t.s.config.Verify) > 0 {
 		checks = append(checks, loop.Check{Retries: 3, Run: t.verify})
 	}
-	return checks
+	return slices.Concat(checks, t.watch.Checks(t.s.agentName()), t.s.place.hooks.Checks())
 }
 
 func schemaDemand(s *schema.Schema) string {

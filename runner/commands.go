@@ -32,6 +32,7 @@ func commands() []command {
 		{"cost", "", "Show what the session has spent.", true, (*Session).costCommand},
 		{"mode", "[MODE]", "Show or set the permission mode.", true, (*Session).modeCommand},
 		{"permissions", "[allow|ask|deny|remove RULE]", "List the rules, or change them for this run.", true, (*Session).permissionsCommand},
+		{"hooks", "", "List the hooks, with their sources and recent failures.", true, (*Session).hooksCommand},
 		{"model", "[MODEL]", "Show or change the model.", false, (*Session).modelCommand},
 		{"effort", "[low|medium|high|max|default]", "Show or set how hard the model reasons.", false, (*Session).effortCommand},
 		{"config", "[KEY[=VALUE]] [--save]", "Show settings, or set one for this run; --save keeps it.", false, (*Session).configCommand},

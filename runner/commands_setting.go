@@ -144,11 +144,13 @@ func (s *Session) cdCommand(_ context.Context, args string) (string, any, error)
 		s.config = was
 		return "", nil, err
 	}
+	s.endHooks("cd")
 	old.close()
 	s.place = moved
 	if err := errors.Join(s.identify(""), s.equip()); err != nil {
 		return "", nil, err
 	}
 	s.announcePlace()
+	s.startHooks("cd")
 	return setting("workspace", moved.dir)
 }

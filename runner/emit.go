@@ -59,6 +59,7 @@ func (s *Session) emit(event streamio.Event) {
 		event.Head().Turn = turn.number
 	}
 	s.events.emit(event)
+	s.notifyHooks(event)
 }
 
 func (s *Session) notice(code, text string) { s.emit(&streamio.Notice{Code: code, Text: text}) }

@@ -3,6 +3,7 @@ package runner
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -79,7 +80,7 @@ func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 }
 
 // incoming returns Blitz's notes, and the prompts that steer this turn.
-func (t *turn) incoming() []*model.Message {
+func (t *turn) incoming(ctx context.Context) []*model.Message {
 	s := t.s
 	messages := t.lateGuidance()
 	if notes := append(s.planNotes(), s.inbox.Notes()...); len(notes) > 0 {
@@ -88,7 +89,7 @@ func (t *turn) incoming() []*model.Message {
 	for _, prompt := range inbox.Take(s.inbox, func(prompt *streamio.User) bool { return prompt.Steer }) {
 		message, err := s.compose(prompt)
 		// As a turn of its own, it gets a result that says why, or its command's overrides.
-		if command, _, unknown := s.invocation(prompt); err != nil || command != nil || unknown != nil {
+		if command, _, unknown := s.invocation(prompt); err != nil || command != nil || unknown != nil || t.admit(ctx, prompt, message) != nil {
 			alone := *prompt
 			alone.Steer = false
 			s.inbox.Put(&alone)

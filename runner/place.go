@@ -18,6 +18,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
@@ -45,6 +46,9 @@ type place struct {
 	protections streamio.Sandbox
 	changes     *changes.Tracker
 	tools       *gate.Toolbox
+	hooks       hooks
+	guardrails  *guard.Loader
+	rules       *guard.RuleLoader
 
 	// sources and kinds are the hand-written files; broken are the problems already told.
 	sources []*markdown.Source
@@ -84,7 +88,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 		s.masker.Add("SETTING", value)
 	}
 	learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
-	if err := cmp.Or(s.openSandbox(p, roots), p.checkMode(p.policy.Mode())); err != nil {
+	if err := cmp.Or(s.openSandbox(p, roots), s.openHooks(p), p.checkMode(p.policy.Mode())); err != nil {
 		return nil, err
 	}
 	p.changes = &changes.Tracker{Dir: p.dir, Notice: s.notice, Store: checkpoint.Open(checkpoint.Config{
@@ -143,11 +147,13 @@ func (s *Session) announcePlace() {
 		s.notice(warning.Code, warning.String())
 	}
 	s.announceProblems()
+	s.announceGuardrails()
 	s.announceGuidance()
 }
 
 func (p *place) close() {
 	p.sandbox.Close()
+	p.hooks.Close()
 	_ = p.files.Close()
 	_ = os.RemoveAll(p.temp)
 }

@@ -26,6 +26,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 	defer s.Close()
 	s.events.sink = sink
 	s.announce()
+	s.startHooks("startup")
 	stopAsides := s.startAsides()
 	if s.hasUnfinishedTurn() {
 		s.runTurn(nil)
@@ -49,6 +50,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 	}
 	stopAsides()
 	s.finish()
+	s.endHooks("exit")
 	switch {
 	case s.outcome.code == 0 && s.events.failed():
 		return 1

@@ -32,6 +32,7 @@ type kind struct {
 func (s *Session) openKinds() []kind {
 	return slices.Concat(
 		s.guidanceKinds(),
+		s.guardKinds(),
 		s.promptKinds(),
 	)
 }
@@ -82,6 +83,7 @@ func (s *Session) loadFiles() error {
 func (s *Session) reload(force bool) error {
 	err := s.refreshFiles(force)
 	s.announceProblems()
+	s.announceGuardrails()
 	return err
 }
 

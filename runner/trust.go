@@ -5,18 +5,23 @@ import (
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/guard"
+	"github.com/blitz-runner/blitz/runner/hook"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/prompts"
 )
 
 // SettingsOptions says how a run loads its settings, so that whatever shows or
 // records trust covers the same files.
 func SettingsOptions(run Config) config.Options {
-	return config.Options{Env: run.Env, Dir: run.Dir, Project: run.Project, ProjectDir: run.ProjectDir, TrustProject: run.TrustProject, Runnable: runnable}
+	return config.Options{Env: run.Env, Dir: run.Dir, Project: run.Project, ProjectDir: run.ProjectDir, TrustProject: run.TrustProject, Runnable: run.runnable}
 }
 
 // runnable names the project's files that run code or loosen policy.
-func runnable(_ config.Settings, project fs.FS) []string {
+func (run Config) runnable(asked config.Settings, project fs.FS) []string {
 	return slices.Concat(
 		prompts.NeedTrust(project),
+		hook.Scripts(asked.Hooks, pathpolicy.Resolve(run.Dir), project),
+		guard.Loosening(project),
 	)
 }

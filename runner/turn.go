@@ -11,6 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/audit"
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/request"
@@ -26,6 +27,7 @@ type turn struct {
 	number int
 	clock  *limits.Clock
 	schema *schema.Schema
+	watch  *guard.Watch
 	// begun says that the turn is in the transcript.
 	begun bool
 	// result collects what the checks and steering add.
@@ -54,6 +56,7 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	t := s.newTurn(clock)
 	s.turn.Store(t)
 	s.asides.add(nil)
+	s.hooksBeginTurn()
 
 	if prompt != nil {
 		t.result.ID = prompt.ID
@@ -86,6 +89,7 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	if err == nil {
 		result.StructuredResult = t.result.StructuredResult
 	}
+	s.hooksEndTurn(result)
 	s.serveAsides()
 	s.asides.serving.Lock()
 	s.turn.Store(nil)
@@ -103,7 +107,7 @@ func (s *Session) endsRun(err error) bool {
 func (s *Session) newTurn(clock *limits.Clock) *turn {
 	s.outcome.turns++
 	t := &turn{s: s, number: s.outcome.turns, clock: clock, schema: s.schema}
-	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, limits.Caps{}))
+	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
 	t.Incoming, t.NearCap = t.incoming, t.nearCap
 	t.Steered = func() bool { return s.inbox.HasPrompt(true) }
 	t.Gate = &gate.Gate{
@@ -111,6 +115,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.changes.Before,
 	}
 	t.Gate.Screens = append(t.Gate.Screens, s.guidanceScreens()...)
+	t.watch = s.guard(&t.Turn, "")
 	return t
 }
 
@@ -128,7 +133,7 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 	if prompt == nil {
 		err = t.resume()
 	} else {
-		err = t.begin(prompt)
+		err = t.begin(ctx, prompt)
 	}
 	if err != nil {
 		return err
@@ -141,7 +146,7 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 }
 
 // begin puts a new prompt into the transcript.
-func (t *turn) begin(prompt *streamio.User) error {
+func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
 	s := t.s
 	prompt, err := t.expand(prompt)
 	if err != nil {
@@ -153,6 +158,9 @@ func (t *turn) begin(prompt *streamio.User) error {
 	message, err := s.compose(prompt)
 	if err != nil {
 		return asUsageError(err)
+	}
+	if err := t.admit(ctx, prompt, message); err != nil {
+		return err
 	}
 	s.startInPlanMode(prompt)
 	if t.schema != nil {

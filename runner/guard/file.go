@@ -69,9 +69,7 @@ type ownFront struct {
 	Tools  []string `yaml:"tools"`
 }
 
-// NewFiles returns the collection of guardrails' files. policy reads the tools
-// that they name.
-func NewFiles(policy *permission.Policy) *markdown.Collection[*File] {
+func newFiles(policy *permission.Policy) *markdown.Collection[*File] {
 	kind := markdown.Kind{Folder: "guardrails", ProjectFolders: []string{".agents/guardrails", ".blitz/guardrails"}}
 	return markdown.NewCollection(kind, func(source *markdown.File) (*File, error) {
 		f, err := parse(source)
@@ -87,7 +85,7 @@ func NewFiles(policy *permission.Policy) *markdown.Collection[*File] {
 // Loosening names the files of a project that would loosen a built-in
 // guardrail, and so need trust.
 func Loosening(project fs.FS) []string {
-	files := NewFiles(nil)
+	files := newFiles(nil)
 	files.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
 	var names []string
 	for _, f := range files.All() {

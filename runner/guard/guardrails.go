@@ -19,8 +19,8 @@ type Guardrails struct {
 	own       []*File
 	// sources are the files that set each built-in one.
 	sources map[string][]string
-	// Ignored tells of what files ask for and may not have.
-	Ignored []string
+	// ignored tells of what files ask for and may not have.
+	ignored []string
 }
 
 func defaults() *Guardrails {
@@ -32,10 +32,10 @@ func defaults() *Guardrails {
 	}
 }
 
-// Combine lays files over the defaults. first are the files that the session
+// combine lays files over the defaults. first are the files that the session
 // started with: those of the project stay in force whatever becomes of them,
 // since the agent works where they are.
-func Combine(first, now []*File) *Guardrails {
+func combine(first, now []*File) *Guardrails {
 	ofProject := func(f *File) bool { return f.Source.Origin == markdown.Project }
 	var files []*File
 	for i, f := range slices.Concat(now, first, now) {
@@ -51,7 +51,7 @@ func Combine(first, now []*File) *Guardrails {
 				continue
 			}
 			if keys := g.apply(f, trusted); len(keys) > 0 {
-				g.Ignored = append(g.Ignored, fmt.Sprintf("%s can only tighten the guardrail %s, so this is ignored or only adds to it: %s; to loosen it, "+
+				g.ignored = append(g.ignored, fmt.Sprintf("%s can only tighten the guardrail %s, so this is ignored or only adds to it: %s; to loosen it, "+
 					"use a file of your own, or start a new run with the project trusted", f.Label, f.builtin, strings.Join(keys, ", ")))
 			}
 		}

@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -28,13 +27,12 @@ type Rule struct {
 // Rules are in the order in which they run.
 type Rules []*Rule
 
-// ParseRules reads the rule files that have the key when.
-func ParseRules(files []*markdown.File) (Rules, error) {
-	var rules Rules
-	var problems []error
+func parseRules(files []*markdown.File) (rules Rules, problems []error) {
 	for _, file := range files {
 		rule := &Rule{File: file}
 		switch err := file.DecodeStrict(&rule.front); {
+		case file.Has("paths"):
+			problems = append(problems, file.Errorf("paths", "a checked rule cannot have paths; name the files in its text, or remove when"))
 		case err != nil:
 			problems = append(problems, err)
 		case rule.front.When == "":
@@ -47,7 +45,7 @@ func ParseRules(files []*markdown.File) (Rules, error) {
 		}
 	}
 	slices.SortStableFunc(rules, func(a, b *Rule) int { return cmp.Compare(a.front.Order, b.front.Order) })
-	return rules, errors.Join(problems...)
+	return rules, problems
 }
 
 func (r *Rule) isOn() bool { return r.front.Enabled == nil || *r.front.Enabled }

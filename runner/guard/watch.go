@@ -16,8 +16,9 @@ import (
 // maxRevisions is how often rules may send the agent back in one turn.
 const maxRevisions = 2
 
-// Work shows what a turn has done to files so far.
+// Work shows what a turn was asked, and what it has done to files so far.
 type Work interface {
+	Prompt() string
 	// Files returns absolute paths.
 	Files(context.Context) []string
 	Diff(context.Context) string
@@ -28,7 +29,6 @@ type Work interface {
 type Watch struct {
 	*Guardrails
 	Rules  Rules
-	Agent  string
 	Work   Work
 	Judge  judge.Func
 	Notice func(code, text string)
@@ -58,14 +58,14 @@ func (all Findings) saying(action Action) string {
 }
 
 // Prompt checks a prompt, and returns what the agent should be told with it.
-func (w *Watch) Prompt(ctx context.Context, prompt string) (string, error) {
+func (w *Watch) Prompt(ctx context.Context, agent, prompt string) (string, error) {
 	const stopped = "the prompt was stopped"
 	findings, err := w.Check(ctx, w.Judge, Sample{Stage: Input, Text: prompt})
 	if err == nil {
 		err = w.tell(findings, stopped)
 	}
 	if err == nil {
-		findings, err = w.Rules.For(w.Agent, BeforeAgent).Check(ctx, w.Judge, Sample{Stage: BeforeAgent, Text: prompt})
+		findings, err = w.Rules.For(agent, BeforeAgent).Check(ctx, w.Judge, Sample{Stage: BeforeAgent, Text: prompt})
 	}
 	if err == nil {
 		err = w.tell(findings, stopped)
@@ -149,13 +149,13 @@ func (w *Watch) Text(ctx context.Context, text string, answer bool) (string, err
 	if strings.TrimSpace(text) == "" {
 		return text, nil
 	}
-	shown := w.Shown(text)
+	shown := w.shown(text)
 	if !answer {
 		return shown, nil
 	}
 	findings, err := w.Check(ctx, w.Judge, Sample{Stage: Output, Text: text})
 	for i := range findings {
-		findings[i].Reason = w.Shown(findings[i].Reason)
+		findings[i].Reason = w.shown(findings[i].Reason)
 	}
 	if err == nil {
 		err = w.tell(findings, "the answer was withheld")
@@ -166,8 +166,8 @@ func (w *Watch) Text(ctx context.Context, text string, answer bool) (string, err
 	return shown, err
 }
 
-// Shown returns a text without what the secrets guardrail redacts.
-func (g *Guardrails) Shown(text string) string {
+// shown returns a text without what the secrets guardrail redacts.
+func (g *Guardrails) shown(text string) string {
 	if g.secrets.redacts() {
 		_, text = g.secrets.check(text)
 	}
@@ -175,13 +175,13 @@ func (g *Guardrails) Shown(text string) string {
 }
 
 // Checks returns the after_agent rules as an end-of-turn check, if any apply.
-func (w *Watch) Checks(prompt string) []loop.Check {
-	rules, revisions := w.Rules.For(w.Agent, AfterAgent), 0
+func (w *Watch) Checks(agent string) []loop.Check {
+	rules, revisions := w.Rules.For(agent, AfterAgent), 0
 	if len(rules) == 0 {
 		return nil
 	}
 	return []loop.Check{{Retries: maxRevisions, Run: func(ctx context.Context, answer string) error {
-		findings, err := rules.Check(ctx, w.Judge, Sample{Stage: AfterAgent, Text: answer, Prompt: prompt, Changes: w.Work.Diff(ctx)})
+		findings, err := rules.Check(ctx, w.Judge, Sample{Stage: AfterAgent, Text: answer, Prompt: w.Work.Prompt(), Changes: w.Work.Diff(ctx)})
 		if err == nil {
 			err = w.tell(findings, "the answer was failed")
 		}

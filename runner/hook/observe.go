@@ -99,7 +99,9 @@ func (s *Set) Settle(longest time.Duration) {
 
 // Hurry ends the observers soon after ctx, the run's, has ended.
 func (s *Set) Hurry(ctx context.Context) {
-	context.AfterFunc(ctx, func() { time.AfterFunc(hurriedGrace, func() { s.observers.cancel(errRunEnded) }) })
+	if len(s.hooks) > 0 {
+		context.AfterFunc(ctx, func() { time.AfterFunc(hurriedGrace, func() { s.observers.cancel(errRunEnded) }) })
+	}
 }
 
 // Close gives the observers their time, and then ends all that hooks started.

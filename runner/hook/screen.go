@@ -8,7 +8,8 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 )
 
-// Screen puts the hooks on calls into an agent's gate.
+// Screen puts the hooks on calls into an agent's gate. agent is a sub-agent's
+// name, or "".
 func (s *Set) Screen(g *gate.Gate, agent string) {
 	for _, event := range []Name{PreTool, PermissionRequest, PostTool, PostToolFailure} {
 		for _, h := range s.hooks[event] {

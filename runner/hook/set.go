@@ -62,7 +62,9 @@ type Config struct {
 	Masker  *secret.Masker
 	// Session says where the session stands now.
 	Session func() Session
-	Judge   judge.Func
+	// Agent names the agent of an event that names none.
+	Agent func() string
+	Judge judge.Func
 	// Notice is called from any goroutine.
 	Notice func(code, text string)
 }
@@ -133,6 +135,9 @@ func (h *Hook) String() string { return fmt.Sprintf("the %s hook at %s", h.Event
 func (s *Set) complete(event Event) Event {
 	mask := s.config.Masker.Mask
 	event.Session, event.Args = s.config.Session(), s.config.Masker.MaskJSON(event.Args)
+	if event.Agent == "" {
+		event.Agent = s.config.Agent()
+	}
 	event.Result, event.Prompt, event.Message = mask(event.Result), mask(event.Prompt), mask(event.Message)
 	return event
 }
@@ -190,17 +195,17 @@ func (s *Set) refusal(h *Hook, reply Reply) string {
 
 // Start runs the hooks of a session that starts in some way, and returns what
 // they have to tell the agent.
-func (s *Set) Start(ctx context.Context, agent, kind string) (string, error) {
-	return s.gather(ctx, Event{Name: SessionStart, Agent: agent, Kind: kind})
+func (s *Set) Start(ctx context.Context, kind string) (string, error) {
+	return s.gather(ctx, Event{Name: SessionStart, Kind: kind}, "the session cannot go on")
 }
 
 // Submit puts a prompt to the hooks, and returns what they have to tell the
 // agent. A refusal is a failure with the status blocked.
-func (s *Set) Submit(ctx context.Context, agent, prompt string) (string, error) {
-	return s.gather(ctx, Event{Name: PromptSubmit, Agent: agent, Prompt: prompt})
+func (s *Set) Submit(ctx context.Context, prompt string) (string, error) {
+	return s.gather(ctx, Event{Name: PromptSubmit, Prompt: prompt}, "the prompt was not sent")
 }
 
-func (s *Set) gather(ctx context.Context, event Event) (string, error) {
+func (s *Set) gather(ctx context.Context, event Event, refused string) (string, error) {
 	var told []string
 	for _, h := range s.hooks[event.Name] {
 		if !h.wants(&event) {
@@ -211,7 +216,7 @@ func (s *Set) gather(ctx context.Context, event Event) (string, error) {
 			return "", err
 		}
 		if reply.Decision == permission.Deny {
-			return "", streamio.Fail(streamio.Blocked, "the prompt was not sent: %s", s.refusal(h, reply))
+			return "", streamio.Fail(streamio.Blocked, "%s: %s", refused, s.refusal(h, reply))
 		}
 		if reply.Context != "" {
 			told = append(told, s.context(reply))

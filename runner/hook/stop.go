@@ -15,7 +15,7 @@ import (
 const maxContinues = 5
 
 // Checks returns the stop hooks as an end-of-turn check, if there are any.
-func (s *Set) Checks(agent string) []loop.Check {
+func (s *Set) Checks() []loop.Check {
 	if !s.Has(Stop) {
 		return nil
 	}
@@ -23,7 +23,7 @@ func (s *Set) Checks(agent string) []loop.Check {
 	return []loop.Check{{Retries: maxContinues, Run: func(ctx context.Context, answer string) error {
 		var reasons, refusals []string
 		for _, h := range s.hooks[Stop] {
-			reply, err := s.run(ctx, h, s.complete(Event{Name: Stop, Agent: agent, Result: answer, Continued: continued}))
+			reply, err := s.run(ctx, h, s.complete(Event{Name: Stop, Result: answer, Continued: continued}))
 			switch {
 			case err != nil:
 				return err

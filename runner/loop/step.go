@@ -18,7 +18,7 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 	advice, err := t.progress.afterCalls(finished, t.outputs)
 	for {
 		if err = cmp.Or(context.Cause(ctx), err); err == nil {
-			err = t.brief(advice)
+			err = t.brief(ctx, advice)
 		}
 		if err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 }
 
 // brief appends what the model must hear before its next step.
-func (t *Turn) brief(advice string) error {
+func (t *Turn) brief(ctx context.Context, advice string) error {
 	if left, near := t.NearCap(); near {
 		t.Account.Emit(&streamio.Notice{Code: "near_limit", Text: left + " left; the agent is told to wrap up"})
 		advice = strings.TrimSpace(fmt.Sprintf("%s\nOnly %s is left. Wrap up: leave the work in a sound state, and answer with what is done and what is not.", advice, left))
@@ -68,7 +68,7 @@ func (t *Turn) brief(advice string) error {
 			return err
 		}
 	}
-	for _, message := range t.Incoming() {
+	for _, message := range t.Incoming(ctx) {
 		if err := t.Agent.Log.Append(transcript.Entry{Message: message}); err != nil {
 			return err
 		}

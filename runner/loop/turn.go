@@ -45,7 +45,7 @@ type Turn struct {
 	// Censor, if set, decides what is shown of the agent's text.
 	Censor Censor
 	// Incoming returns the messages that join the turn before its next step.
-	Incoming func() []*model.Message
+	Incoming func(context.Context) []*model.Message
 	// Steered reports whether the user has more to say in this turn.
 	Steered func() bool
 	// NearCap says what is left, once for each cap that is nearly used up.
