@@ -37,6 +37,7 @@ func ToolNames() []string {
 		"read_file", "list_files", "glob", "grep", "write_file", "edit_file", "delete_file", "apply_patch",
 		"run_shell_command", "shell_output", "kill_shell", "todo", "ask_user_question", "exit_plan_mode",
 		"remember", "activate_skill", "run_skill_script",
+		"list_mcp_resources", "read_mcp_resource", "search_mcp_tools", "call_mcp_tool",
 	}
 }
 
@@ -60,7 +61,7 @@ func (s *Session) equip() (err error) {
 			tools = append(tools, dialog.ExitPlan(s.desk, s.planApproved))
 		}
 	}
-	if p.tools, err = gate.NewToolbox(slices.Concat(tools, s.config.Tools, s.driverTools)); err != nil {
+	if p.tools, err = gate.NewToolbox(slices.Concat(tools, s.config.Tools, s.driverTools, p.mcp.Tools("", nil))); err != nil {
 		return err
 	}
 	s.agent = &loop.Agent{
@@ -81,7 +82,7 @@ func (s *Session) equip() (err error) {
 // the instructions are the same, so is the prompt, snapshot included: caches
 // then hit and signed reasoning stays valid, across a resume too.
 func (s *Session) enterEpoch() error {
-	fixed := s.masker.Mask(strings.TrimSpace(basePrompt + "\n\n" + s.config.AppendSystemPrompt))
+	fixed := s.masker.Mask(strings.TrimSpace(basePrompt+"\n\n"+s.config.AppendSystemPrompt) + s.place.mcp.Instructions(""))
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.models.main.Name, s.place.files.Roots(), fixed)
 	for _, spec := range s.agent.Request.Tools {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/instructions"
+	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -26,6 +27,7 @@ type status struct {
 	Running        bool             `json:"running"`
 	TotalCostUSD   *float64         `json:"total_cost_usd"`
 	Settings       []string         `json:"settings"`
+	MCPServers     []mcp.Status     `json:"mcp_servers"`
 }
 
 func (s *Session) statusCommand(context.Context, string) (string, any, error) {
@@ -46,6 +48,10 @@ func (s *Session) statusCommand(context.Context, string) (string, any, error) {
 	text := fmt.Sprintf("Blitz      %s\nSession    %s\nWorkspace  %s\nModel      %s (effort: %s, fallback: %s)\nMode       %s\nSandbox    %s; network: %s\nSettings   %s\nSpent      %s in %d turns",
 		now.Version, strings.TrimSpace(now.SessionID+" "+now.Name), now.Cwd, now.Model, cmp.Or(now.Effort, "default"), cmp.Or(now.FallbackModel, "none"),
 		now.PermissionMode, now.Sandbox.Shell, now.Sandbox.Network, cmp.Or(strings.Join(now.Settings, ", "), "defaults"), dollars(now.TotalCostUSD), now.Turns)
+	now.MCPServers = p.mcp.Statuses()
+	for _, server := range now.MCPServers {
+		text += fmt.Sprintf("\nMCP        %s: %s", server.Name, server.Health())
+	}
 	return text, now, err
 }
 

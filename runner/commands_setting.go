@@ -123,7 +123,7 @@ func (s *Session) renameCommand(_ context.Context, name string) (string, any, er
 
 // cdCommand opens the target from scratch. Nothing that was granted for the old
 // workspace comes along: no trust, added folder, exposed file or approval.
-func (s *Session) cdCommand(_ context.Context, args string) (string, any, error) {
+func (s *Session) cdCommand(ctx context.Context, args string) (string, any, error) {
 	dir, force := cutFlag(args, "--force")
 	if dir == "" {
 		return setting("workspace", s.place.dir)
@@ -150,7 +150,10 @@ func (s *Session) cdCommand(_ context.Context, args string) (string, any, error)
 	if err := errors.Join(s.identify(""), s.equip()); err != nil {
 		return "", nil, err
 	}
-	s.announcePlace()
+	err = s.startServers(ctx)
+	if s.announcePlace(); err != nil {
+		return "", nil, fmt.Errorf("the workspace is now %s, but %w", moved.dir, err)
+	}
 	s.startHooks("cd")
 	return setting("workspace", moved.dir)
 }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/adk/v2/model"
 
 	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -55,6 +56,10 @@ type Config struct {
 	NoNotes bool
 	// Tools are offered beside the built-in ones, and pass the same gate.
 	Tools []tool.Tool
+	// MCPServers are used beside those of the settings and the project, and win
+	// a name. With StrictMCP they are the only ones. Run starts them.
+	MCPServers []mcp.Server
+	StrictMCP  bool
 
 	// MaxCostUSD, Timeout and MaxTurns cap the whole run. Zero keeps the default.
 	MaxCostUSD float64

@@ -155,7 +155,7 @@ type narrowing struct {
 
 func (n *narrowing) Look(_ context.Context, stage gate.Stage, call gate.Call) (gate.Ruling, error) {
 	// These act on nothing but the conversation, or a command that was allowed.
-	harmless := []string{"todo", "shell_output", "kill_shell", "ask_user_question", "exit_plan_mode", prompts.ActivateTool}
+	harmless := []string{"todo", "shell_output", "kill_shell", "ask_user_question", "exit_plan_mode", prompts.ActivateTool, "search_mcp_tools"}
 	if call.Name == prompts.ScriptTool {
 		call.Effect.Skill = "" // A rule for its command is enough.
 	}

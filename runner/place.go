@@ -21,6 +21,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
@@ -46,6 +47,7 @@ type place struct {
 	protections streamio.Sandbox
 	changes     *changes.Tracker
 	tools       *gate.Toolbox
+	mcp         *mcp.Hub
 	hooks       hooks
 	guardrails  *guard.Loader
 	rules       *guard.RuleLoader
@@ -88,7 +90,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 		s.masker.Add("SETTING", value)
 	}
 	learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
-	if err := cmp.Or(s.openSandbox(p, roots), s.openHooks(p), p.checkMode(p.policy.Mode())); err != nil {
+	if err := cmp.Or(s.openSandbox(p, roots), s.openHooks(p), p.checkMode(p.policy.Mode()), s.openMCP(p)); err != nil {
 		return nil, err
 	}
 	p.changes = &changes.Tracker{Dir: p.dir, Notice: s.notice, Store: checkpoint.Open(checkpoint.Config{
@@ -146,13 +148,22 @@ func (s *Session) announcePlace() {
 	for _, warning := range s.place.settings.Warnings {
 		s.notice(warning.Code, warning.String())
 	}
+	for _, text := range s.place.mcp.Skipped() {
+		s.notice("mcp", text)
+	}
 	s.announceProblems()
 	s.announceGuardrails()
 	s.announceGuidance()
 }
 
-func (p *place) close() {
+// endProcesses lets the servers end in their own way first.
+func (p *place) endProcesses() {
+	p.mcp.Close()
 	p.sandbox.Close()
+}
+
+func (p *place) close() {
+	p.endProcesses()
 	p.hooks.Close()
 	_ = p.files.Close()
 	_ = os.RemoveAll(p.temp)

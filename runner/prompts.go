@@ -81,7 +81,7 @@ func (s *Session) invocation(prompt *streamio.User) (found *prompts.Prompt, args
 
 // expand returns the prompt that "/name args" stands for, and puts its
 // overrides in force for the turn. Any other prompt is returned as it is.
-func (t *turn) expand(prompt *streamio.User) (_ *streamio.User, err error) {
+func (t *turn) expand(ctx context.Context, prompt *streamio.User) (_ *streamio.User, err error) {
 	if isWakeUp(prompt) { // It goes on with the last prompt's work, within the same bounds.
 		return prompt, t.adopt(t.s.log.State().LastTurn().Prompt.Overrides, false)
 	}
@@ -91,6 +91,9 @@ func (t *turn) expand(prompt *streamio.User) (_ *streamio.User, err error) {
 			t.s.notice("no_command", "/"+name+" is no prompt command or skill, so the model gets it as text")
 		}
 		return prompt, asUsageError(err)
+	}
+	if found.Fetch != nil {
+		return fetched(ctx, found, args, prompt)
 	}
 	if verdict, denied := t.s.place.policy.Denied(permission.Effect{Tool: prompts.ActivateTool, Skill: found.Name}); denied && found.Skill {
 		return nil, streamio.Fail(streamio.Blocked, "/%s is refused by the %s", found.Name, verdict.Reason)

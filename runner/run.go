@@ -25,6 +25,9 @@ type outcome struct {
 func (s *Session) Run(sink streamio.Sink) int {
 	defer s.Close()
 	s.events.sink = sink
+	if err := s.startServers(s.ctx); err != nil {
+		s.events.stop(err)
+	}
 	s.announce()
 	s.startHooks("startup")
 	stopAsides := s.startAsides()

@@ -7,6 +7,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/hook"
+	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/prompts"
 )
@@ -21,6 +22,7 @@ func SettingsOptions(run Config) config.Options {
 func (run Config) runnable(asked config.Settings, project fs.FS) []string {
 	return slices.Concat(
 		prompts.NeedTrust(project),
+		mcp.Runnable(asked, project),
 		hook.Scripts(asked.Hooks, pathpolicy.Resolve(run.Dir), project),
 		guard.Loosening(project),
 	)

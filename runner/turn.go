@@ -52,7 +52,7 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	ctx, clock := limits.WithTimeout(ctx, time.Duration(own.Timeout), "raise limits.timeout in the user line")
 	defer clock.Stop()
 	// The turn is built from the files as they are now.
-	err := s.reload(false)
+	err := cmp.Or(s.reload(false), s.refreshServers(ctx))
 	t := s.newTurn(clock)
 	s.turn.Store(t)
 	s.asides.add(nil)
@@ -71,7 +71,7 @@ func (s *Session) runTurn(prompt *streamio.User) {
 
 	// After the last turn, commands end first: the result then covers all that they did.
 	if s.endsRun(err) || s.inbox.Drained() {
-		s.place.sandbox.Close()
+		s.place.endProcesses()
 	}
 	files := s.place.changes.End(s.ctx)
 	err = cmp.Or(err, s.writePatch(s.ctx))
@@ -148,9 +148,12 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 // begin puts a new prompt into the transcript.
 func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
 	s := t.s
-	prompt, err := t.expand(prompt)
+	attached, err := s.mentioned(ctx, prompt)
+	if err == nil {
+		prompt, err = t.expand(ctx, prompt)
+	}
 	if err != nil {
-		return err
+		return asUsageError(err)
 	}
 	if err := cmp.Or(t.useSchema(prompt.JSONSchema), s.models.meter.Check(t.Account.Budget), s.enterEpoch()); err != nil {
 		return err
@@ -162,6 +165,7 @@ func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
 	if err := t.admit(ctx, prompt, message); err != nil {
 		return err
 	}
+	message.Blocks = append(message.Blocks, attached...)
 	s.startInPlanMode(prompt)
 	if t.schema != nil {
 		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(t.schema)})

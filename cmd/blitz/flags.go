@@ -38,6 +38,8 @@ type runFlags struct {
 	PassEnv      []string `group:"Sandbox" placeholder:"NAME" help:"Let commands see this variable; its value stays masked. Repeatable."`
 	Expose       []string `group:"Sandbox" sep:"none" placeholder:"PATH" help:"Open this blocked file; its values stay masked. Repeatable."`
 
+	mcpFlags
+
 	Dir    string   `group:"Workspace" short:"d" placeholder:"DIR" help:"Work here. Default: the current folder."`
 	AddDir []string `group:"Workspace" sep:"none" placeholder:"DIR" help:"Also read and write this folder. Repeatable."`
 }
@@ -76,7 +78,8 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 		}
 		config.AppendSystemPrompt = strings.TrimSpace(config.AppendSystemPrompt + "\n\n" + text)
 	}
-	return config, nil
+	err := f.addServers(p, &config)
+	return config, err
 }
 
 func (p *process) optionalPath(name string) string {

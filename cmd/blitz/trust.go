@@ -42,6 +42,7 @@ func (c *trustCmd) Run(p *process) error {
 	if err := errors.Join(say("%s asks for:"), printValues(p, loaded.Trust.Items)); err != nil {
 		return err
 	}
+	describeServers(p, options.Dir)
 	for _, name := range loaded.Trust.Files {
 		fmt.Fprintln(p.stdout, "the file", inert(name))
 	}

@@ -124,7 +124,7 @@ func (o Options) edit(scope Scope, change func(*tomldoc.Document) []byte) error 
 		if _, err := tomldoc.Parse(text); err != nil {
 			return fmt.Errorf("the change does not fit how %s is laid out (%w); make it in an editor", path, err)
 		}
-		return replaceFile(path, text, mode)
+		return ReplaceFile(path, text, mode)
 	})
 }
 

@@ -42,7 +42,7 @@ type Hook struct {
 
 // OfProject reports whether the hook comes from the project's settings.
 func (h *Hook) OfProject() bool {
-	return strings.HasPrefix(h.Source, projectFile+":") || strings.HasPrefix(h.Source, LocalFile+":")
+	return ofProject(h.Source)
 }
 
 // Summary says what the hook runs, without credentials.
@@ -88,18 +88,6 @@ func (h *Hook) settle(key []string, source string) error {
 // ParseHooks reads a file whose tables are those below [hooks], such as
 // [[post_tool]]. Errors call it name.
 func ParseHooks(name string, text []byte) (Hooks, error) {
-	document, err := parseDocument(name, text)
-	if err != nil {
-		return nil, err
-	}
-	table, _ := topKey().child("hooks")
-	f := &file{name: name, document: document}
-	if err := f.table(table, nil, document.Tree); err != nil {
-		return nil, err
-	}
-	var all Settings
-	for _, s := range f.settings {
-		s.store(&all)
-	}
-	return all.Hooks, nil
+	all, err := parseBelow("hooks", name, text)
+	return all.Hooks, err
 }

@@ -254,7 +254,7 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		"free":  "permissions.deny permissions.ask sandbox.blocked_paths memory.auto ui.style ",
 		"lower": "limits.max_cost_usd limits.timeout limits.max_turns ",
 		"trust": "model fallback_model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
-			"sandbox.shell_writable_paths compaction.threshold hooks ",
+			"sandbox.shell_writable_paths compaction.threshold mcp.servers mcp.tool_search hooks ",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q", got)

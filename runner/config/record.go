@@ -84,7 +84,7 @@ func shownRecord(value reflect.Value) any {
 	shown := reflect.New(value.Type()).Elem()
 	shown.Set(value)
 	for field, content := range shown.Fields() {
-		if field.Tag.Get("check") == "url" {
+		if strings.HasPrefix(field.Tag.Get("check"), "url") {
 			content.SetString(shownURL(content.String()))
 		} else if texts, ok := content.Interface().(map[string]string); ok && field.Tag.Get("secret") != "" {
 			texts = maps.Clone(texts)
@@ -101,7 +101,9 @@ func shownRecord(value reflect.Value) any {
 
 func shownURL(text string) string {
 	address, err := url.Parse(text)
-	if err != nil {
+	if strings.HasPrefix(text, "${") && !strings.ContainsAny(text, "?@") {
+		return text
+	} else if err != nil {
 		return hidden
 	}
 	if address.User != nil {
@@ -111,4 +113,26 @@ func shownURL(text string) string {
 		address.RawQuery = "hidden"
 	}
 	return address.String()
+}
+
+// ofProject reports whether a record's source is one of the project's files.
+func ofProject(source string) bool {
+	return strings.HasPrefix(source, projectFile+":") || strings.HasPrefix(source, LocalFile+":")
+}
+
+// parseBelow reads a file whose keys are those below one table of the settings.
+func parseBelow(table, name string, text []byte) (all Settings, _ error) {
+	document, err := parseDocument(name, text)
+	if err != nil {
+		return all, err
+	}
+	below, _ := topKey().child(table)
+	f := &file{name: name, document: document}
+	if err := f.table(below, nil, document.Tree); err != nil {
+		return all, err
+	}
+	for _, s := range f.settings {
+		s.store(&all)
+	}
+	return all, nil
 }

@@ -42,6 +42,7 @@ type Settings struct {
 	Audit       Audit               `toml:"audit"`
 	Checkpoints Checkpoints         `toml:"checkpoints"`
 	Compaction  Compaction          `toml:"compaction"`
+	MCP         MCP                 `toml:"mcp"`
 	Memory      Memory              `toml:"memory"`
 	UI          UI                  `toml:"ui"`
 

@@ -57,7 +57,7 @@ func (s store[T]) change(edit func(map[string]T)) error {
 		if err != nil {
 			return err
 		}
-		return replaceFile(filepath.Join(s.home, s.name), append(text, '\n'), 0o600)
+		return ReplaceFile(filepath.Join(s.home, s.name), append(text, '\n'), 0o600)
 	})
 }
 
@@ -78,9 +78,9 @@ func withLock(home string, work func() error) error {
 	return errors.Join(work(), lock.Unlock())
 }
 
-// replaceFile writes a file whole or not at all. One that exists keeps its
+// ReplaceFile writes a file whole or not at all. One that exists keeps its
 // mode, and a link to one stays a link.
-func replaceFile(name string, text []byte, mode fs.FileMode) error {
+func ReplaceFile(name string, text []byte, mode fs.FileMode) error {
 	name = pathpolicy.Resolve(name)
 	if info, err := os.Stat(name); err == nil {
 		mode = info.Mode().Perm()

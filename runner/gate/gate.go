@@ -67,7 +67,8 @@ type Outcome struct {
 // A passage is one call on its way through the gate.
 type passage struct {
 	*Gate
-	call *model.Call
+	// call is what the model's own call, made, stands for. They differ if it is forwarded.
+	call, made *model.Call
 	// args are the call's, or what a screen or the approver replaced them with.
 	args       []byte
 	replacedBy string
@@ -80,6 +81,11 @@ type passage struct {
 	denial *streamio.Denial
 }
 
+func (g *Gate) admit(made *model.Call) *passage {
+	call := g.Tools.resolve(made)
+	return &passage{Gate: g, call: call, made: made, args: call.Args}
+}
+
 // Pass takes a call through the gate.
 func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.Announce(ctx, call)() }
 
@@ -88,7 +94,8 @@ func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.An
 func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outcome) {
 	started := time.Now()
 	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: g.Fleeting})
-	p := &passage{Gate: g, call: call, args: call.Args}
+	p := g.admit(call)
+	call = p.call
 	err := p.plan()
 	g.Emit(&streamio.ToolCall{ID: call.ID, Name: call.Name, Args: call.Args, Detail: p.detail()})
 	return func() Outcome {
@@ -109,7 +116,7 @@ func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outc
 // Concurrent reports whether a call may run beside others of its reply: it
 // reads something, changes nothing and asks nobody.
 func (g *Gate) Concurrent(call *model.Call) bool {
-	p := &passage{Gate: g, call: call, args: call.Args}
+	p := g.admit(call)
 	if g.InOrder || p.plan() != nil {
 		return false
 	}
@@ -204,7 +211,7 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		entry.Args, entry.Reason = p.args, outcome.Output
 	}
 	if !pending {
-		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.call, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError}))
+		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.made, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError}))
 	}
 	if p.denial == nil {
 		outcome.End = cmp.Or(outcome.End, p.Audit(entry))

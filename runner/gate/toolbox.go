@@ -33,7 +33,9 @@ func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
 		if _, taken := box.byName[t.Name]; taken {
 			return nil, fmt.Errorf("two tools are named %s; rename one", t.Name)
 		}
-		box.Specs, box.Names = append(box.Specs, t.ToolSpec), append(box.Names, t.Name)
+		if !t.Unlisted {
+			box.Specs, box.Names = append(box.Specs, t.ToolSpec), append(box.Names, t.Name)
+		}
 		box.byName[t.Name] = offered{t, sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.Schema) })}
 	}
 	return box, nil
@@ -46,13 +48,15 @@ func (b *Toolbox) plan(name string, args []byte) (*tool.Action, error) {
 		return nil, fmt.Errorf("there is no tool named %.64q; the tools are %s", name, strings.Join(b.Names, ", "))
 	}
 	compiled, err := t.schema()
-	if err != nil {
+	if err != nil && !t.Foreign {
 		return nil, fmt.Errorf("%s cannot be used, because its schema is broken: %w", name, err)
 	}
-	if err := compiled.Validate(args); err != nil {
-		// Models often write null for an argument that they mean to leave out.
-		if args = withoutNulls(args); compiled.Validate(args) != nil {
-			return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
+	if err == nil {
+		if err := compiled.Validate(args); err != nil {
+			// Models often write null for an argument that they mean to leave out.
+			if args = withoutNulls(args); compiled.Validate(args) != nil {
+				return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
+			}
 		}
 	}
 	action, err := t.Plan(args)

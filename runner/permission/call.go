@@ -22,7 +22,9 @@ type call struct {
 type part struct {
 	kind kind
 	// value is a path, a host or a name. A path that is not known is "".
-	value     string
+	value string
+	// alias is an MCP tool as its full name spells it, which may have a prefix or be shortened.
+	alias     string
 	protected bool
 	ofCommand bool
 	// program is the call of a shell part. It is nil for shell code that only a
@@ -49,7 +51,12 @@ func (p *Policy) split(effect Effect) *call {
 	}
 	add(webKind, hostName(host))
 	add(searchKind, effect.Search)
-	add(mcpKind, effect.MCP)
+	if effect.MCP != "" {
+		c.parts = append(c.parts, part{kind: mcpKind, value: effect.MCP})
+		if name, ok := strings.CutPrefix(effect.Tool, "mcp__"); ok {
+			c.parts[len(c.parts)-1].alias = strings.Replace(name, "__", ":", 1)
+		}
+	}
 	add(skillKind, effect.Skill)
 	add(agentKind, effect.Agent)
 	if effect.Unknown && effect.MCP == "" {

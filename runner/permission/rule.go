@@ -69,7 +69,7 @@ func (r Rule) touches(c *call) (doubt string, matches bool) {
 	}
 	for _, part := range c.parts {
 		if part.kind == r.kind || part.kind == deleteKind && r.kind == writeKind {
-			if part.value != "" && r.matchesValue(part.value) {
+			if r.matchesPart(part) {
 				return "", true
 			}
 			if part.value == "" {
@@ -103,7 +103,11 @@ func (r Rule) covers(c *call, part part) bool {
 	case r.kind.isPath() && !r.all:
 		return part.value != "" && r.matchesValue(part.value) && (!r.paths[0].IsName() || r.policy.inRoots(part.value))
 	}
-	return part.value != "" && r.matchesValue(part.value)
+	return r.matchesPart(part)
+}
+
+func (r Rule) matchesPart(part part) bool {
+	return part.value != "" && r.matchesValue(part.value) || part.alias != "" && r.matchesValue(part.alias)
 }
 
 func (r Rule) matchesValue(value string) bool {

@@ -7,6 +7,7 @@ package prompts
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
 )
 
@@ -37,6 +39,9 @@ type Prompt struct {
 	File  *markdown.File `json:"-"`
 
 	body string
+	// Fetch, if set, gets the prompt from another program. It then has no file.
+	Fetch func(ctx context.Context, words []string) (string, []model.Image, error) `json:"-" yaml:"-"`
+
 	// code is a skill's scripts and what they may load, by path from its folder.
 	code []string
 	// digest is that of the code when it was trusted, or "".
@@ -47,6 +52,7 @@ type Prompt struct {
 // run beside any other use of it.
 type Library struct {
 	commands, gemini, skills *markdown.Collection[*Prompt]
+	served                   []*Prompt
 }
 
 // NewLibrary reads nothing yet.
@@ -87,6 +93,9 @@ func (l *Library) Problems() (problems []error) {
 // Find returns what /name runs, or nil. If a file of that name is broken, it
 // returns the reason: to run another in its place would be a surprise.
 func (l *Library) Find(name string) (best *Prompt, _ error) {
+	if served := l.findServed(name); served != nil {
+		return served, nil
+	}
 	origins := []markdown.Origin{markdown.Bundled, markdown.Plugin, markdown.User, markdown.Project}
 	rank := func(p *Prompt) int { return slices.Index(origins, p.File.Source.Origin) }
 	for _, c := range l.collections() {
@@ -103,7 +112,7 @@ func (l *Library) Find(name string) (best *Prompt, _ error) {
 
 // Commands lists all that /name can run, by name.
 func (l *Library) Commands() []*Prompt {
-	var all []*Prompt
+	all := slices.Clone(l.served)
 	for _, c := range l.collections() {
 		for _, p := range c.Winners() {
 			if best, _ := l.Find(p.Name); best == p {

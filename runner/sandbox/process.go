@@ -70,7 +70,7 @@ func (s *Sandbox) spawn(c Command, files [3]*os.File) (*Process, error) {
 		c.Env = s.policy.Env
 	}
 	c.Dir = cmp.Or(c.Dir, s.policy.Roots[0])
-	path, err := findProgram(c.Args[0], c.Dir, c.Env)
+	path, err := FindProgram(c.Args[0], c.Dir, c.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -126,9 +126,9 @@ func override(base, added env.List) env.List {
 	return append(base.Without(names...), added...)
 }
 
-// findProgram is exec.LookPath for an environment that is not the process's.
+// FindProgram is exec.LookPath for an environment that is not the process's.
 // Relative folders on the PATH are skipped: the checkout would choose the program.
-func findProgram(name, dir string, environ env.List) (string, error) {
+func FindProgram(name, dir string, environ env.List) (string, error) {
 	candidates := []string{name}
 	if filepath.Base(name) == name {
 		candidates = nil
@@ -150,7 +150,7 @@ func findProgram(name, dir string, environ env.List) (string, error) {
 
 func findShell(environ env.List) (string, error) {
 	for _, name := range []string{"bash", "sh", "/bin/sh"} {
-		if path, err := findProgram(name, "", environ); err == nil {
+		if path, err := FindProgram(name, "", environ); err == nil {
 			return path, nil
 		}
 	}

@@ -26,7 +26,15 @@ type Masker struct {
 // NewMasker knows the values of the variables of env that look secret, and
 // the extra values.
 func NewMasker(env, extra []string) *Masker {
-	var found []known
+	m := &Masker{}
+	m.add(append(inVariables(env), forms("secret", extra...)...))
+	return m
+}
+
+// AddVariables makes known the values of the NAME=value entries that look secret.
+func (m *Masker) AddVariables(env []string) { m.add(inVariables(env)) }
+
+func inVariables(env []string) (found []known) {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		switch {
@@ -36,9 +44,7 @@ func NewMasker(env, extra []string) *Masker {
 			found = append(found, forms(name, embedded(value)...)...)
 		}
 	}
-	m := &Masker{}
-	m.add(append(found, forms("secret", extra...)...))
-	return m
+	return found
 }
 
 // Add makes a value known, if it is long enough to be a secret. The name

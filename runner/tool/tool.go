@@ -23,6 +23,14 @@ type Tool struct {
 	// Plan turns arguments that met the schema into an action. It changes
 	// nothing and reveals no file's content: the rules have not been read yet.
 	Plan func(args []byte) (*Action, error)
+	// Foreign says that another program checks the arguments too, so a schema
+	// that Blitz cannot compile is no obstacle.
+	Foreign bool
+	// Unlisted keeps the tool out of requests. It can still be called.
+	Unlisted bool
+	// Forward, if set, reads the arguments as a call of an unlisted tool, which
+	// passes the gate in this one's place. Plan gets only a call that names none.
+	Forward func(args []byte) (name string, itsArgs []byte)
 }
 
 // An Action is one call, described and ready to run.

@@ -1,0 +1,168 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/config/tomldoc"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// MCP names the servers that give the agent further tools.
+type MCP struct {
+	Servers []MCPServer `toml:"servers" project:"trust"`
+	// Disabled names servers, from any source, that are not started.
+	Disabled   []string `toml:"disabled"`
+	ToolSearch string   `toml:"tool_search" project:"trust" oneof:"auto always never"`
+}
+
+// An MCPServer is a program to start or an address to reach. Its texts may hold
+// ${VARIABLES}.
+type MCPServer struct {
+	Name string `toml:"name" json:"name"`
+	// Type, if empty for a URL, means streamable HTTP and failing that SSE.
+	Type string `toml:"type,omitempty" json:"type,omitempty" oneof:"stdio http sse"`
+
+	Command string            `toml:"command,omitempty" json:"command,omitempty"`
+	Args    []string          `toml:"args,omitempty" json:"args,omitempty"`
+	Env     map[string]string `toml:"env,omitempty" json:"env,omitempty" secret:"true"`
+	Cwd     string            `toml:"cwd,omitempty" json:"cwd,omitempty"`
+
+	URL     string            `toml:"url,omitempty" json:"url,omitempty" check:"url-template"`
+	Headers map[string]string `toml:"headers,omitempty" json:"headers,omitempty" secret:"true"`
+	// ClientID and CallbackPort are those of an OAuth client that was registered by hand.
+	ClientID     string `toml:"client_id,omitempty" json:"client_id,omitempty"`
+	CallbackPort int    `toml:"callback_port,omitempty" json:"callback_port,omitempty"`
+
+	// Prefix takes the place of Name in the names of its tools and prompts.
+	Prefix string `toml:"prefix,omitempty" json:"prefix,omitempty"`
+	// Agents, if any, are the only ones that get its tools.
+	Agents       []string `toml:"agents,omitempty" json:"agents,omitempty"`
+	IncludeTools []string `toml:"include_tools,omitempty" json:"include_tools,omitempty"`
+	ExcludeTools []string `toml:"exclude_tools,omitempty" json:"exclude_tools,omitempty"`
+
+	// Optional lets a run go on without a server that does not start.
+	Optional       bool              `toml:"optional,omitempty" json:"optional,omitempty"`
+	Timeout        streamio.Duration `toml:"timeout,omitempty" json:"timeout,omitempty" check:"positive"`
+	StartupTimeout streamio.Duration `toml:"startup_timeout,omitempty" json:"startup_timeout,omitempty" check:"positive"`
+
+	// Source says where it was defined, such as a file and line.
+	Source string `toml:"-" json:"-"`
+}
+
+// OfProject reports whether the server comes from the project's settings.
+func (s *MCPServer) OfProject() bool {
+	return ofProject(s.Source)
+}
+
+// Shown returns a copy without its credentials.
+func (s MCPServer) Shown() MCPServer { return shownRecord(reflect.ValueOf(s)).(MCPServer) }
+
+// Check holds the fields against each other.
+func (s *MCPServer) Check() error {
+	const longestName = 64
+	switch {
+	case s.Name == "" || len(s.Name) > longestName || strings.ContainsFunc(s.Name, func(r rune) bool { return r == ':' || r < ' ' }):
+		return fmt.Errorf("give the server a name of 1 to %d characters, with no colon", longestName)
+	case (s.Command == "") == (s.URL == ""):
+		return errors.New("give either a command or a url")
+	case s.Type != "" && (s.Type == "stdio") != (s.Command != ""):
+		return fmt.Errorf("the type %s does not fit: stdio goes with a command, and http and sse with a url", s.Type)
+	case s.Command != "" && (len(s.Headers) > 0 || s.ClientID != ""):
+		return errors.New("headers and client_id need a url; a command takes env")
+	case s.URL != "" && len(s.Args)+len(s.Env)+len(s.Cwd) > 0:
+		return errors.New("args, env and cwd need a command; a url takes headers")
+	case s.CallbackPort < 0 || s.CallbackPort > 65535:
+		return errors.New("the callback port must be between 1 and 65535")
+	case s.URL != "" && !strings.Contains(s.URL, "${"):
+		return check(`check:"url"`, reflect.ValueOf(s.URL))
+	}
+	return nil
+}
+
+func (s *MCPServer) settle(_ []string, source string) error {
+	s.Source = source
+	return s.Check()
+}
+
+// ParseMCPServers reads a file of [[servers]]. Errors call it name.
+func ParseMCPServers(name string, text []byte) ([]MCPServer, error) {
+	all, err := parseBelow("mcp", name, text)
+	return all.MCP.Servers, err
+}
+
+func serversKey() []string  { return []string{"mcp", "servers"} }
+func disabledKey() []string { return []string{"mcp", "disabled"} }
+
+// writtenList returns a list below [mcp], in whose place one item may stand.
+func writtenList(d *tomldoc.Document, key []string) []any {
+	table, _ := d.Tree[key[0]].(map[string]any)
+	if items, isList := table[key[1]].([]any); isList || table[key[1]] == nil {
+		return items
+	}
+	return []any{table[key[1]]}
+}
+
+func serverIndex(d *tomldoc.Document, name string) int {
+	return slices.IndexFunc(writtenList(d, serversKey()), func(item any) bool {
+		table, _ := item.(map[string]any)
+		return table["name"] == name
+	})
+}
+
+// AddMCPServer writes a server into a scope's file.
+func AddMCPServer(options Options, scope Scope, server MCPServer) error {
+	if err := server.Check(); err != nil {
+		return &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	var taken bool
+	err := options.edit(scope, func(d *tomldoc.Document) []byte {
+		if taken = serverIndex(d, server.Name) >= 0; taken {
+			return nil
+		}
+		return d.AddTable(serversKey(), server)
+	})
+	if taken {
+		return streamio.Fail(streamio.UsageError, "the %s settings already have a server named %q; remove it first, or choose another name", scope, server.Name)
+	}
+	return err
+}
+
+// RemoveMCPServer takes a server out of the first file that has it: the user's,
+// the local one, the project's. The scope is empty if none has.
+func RemoveMCPServer(options Options, name string) (Scope, error) {
+	for _, scope := range []Scope{User, Local, Project} {
+		var found, removed bool
+		err := options.edit(scope, func(d *tomldoc.Document) (text []byte) {
+			if i := serverIndex(d, name); i >= 0 {
+				text = d.RemoveTable(serversKey(), i)
+				found, removed = true, text != nil
+			}
+			return text
+		})
+		if found && !removed {
+			err = fmt.Errorf("the %s settings do not have %q under a [[mcp.servers]] line; remove it in an editor", scope, name)
+		}
+		if err != nil || found {
+			return scope, err
+		}
+	}
+	return "", nil
+}
+
+// DisableMCPServer puts a name on the user's list of servers that are not
+// started, or takes it off.
+func DisableMCPServer(options Options, name string, disabled bool) error {
+	return options.edit(User, func(d *tomldoc.Document) []byte {
+		switch i := slices.Index(writtenList(d, disabledKey()), any(name)); {
+		case disabled && i < 0:
+			return d.AddItem(disabledKey(), name)
+		case !disabled && i >= 0:
+			return d.ReplaceItem(disabledKey(), i, "")
+		}
+		return nil
+	})
+}

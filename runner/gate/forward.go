@@ -1,0 +1,24 @@
+package gate
+
+import (
+	"bytes"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/model"
+)
+
+// resolve returns the call that a call of a forwarding tool stands for, so that
+// rules, screens and readers see the real tool. Any other is returned as it is.
+func (b *Toolbox) resolve(call *model.Call) *model.Call {
+	forward := b.byName[call.Name].Forward
+	if forward == nil {
+		return call
+	}
+	name, args := forward(call.Args)
+	var object bytes.Buffer
+	if !b.byName[name].Unlisted || json.Compact(&object, args) != nil || !bytes.HasPrefix(object.Bytes(), []byte("{")) {
+		return call // The forwarding tool says what is wrong.
+	}
+	return &model.Call{ID: call.ID, WireID: call.WireID, Name: name, Args: object.Bytes()}
+}
