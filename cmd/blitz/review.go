@@ -50,8 +50,15 @@ func (c *reviewCmd) Run(p *process) error {
 	ctx, out := openOutput(ctx, p, "json")
 	options, outcome := textout.Detect(p.env, p.stdout, p.stderr), local.Failed(err)
 	if err == nil {
-		// The review takes the place of the agent's last words.
-		progress := textout.New(io.Discard, unbatched{out.stderr}, options)
+		steps := textout.New(io.Discard, unbatched{out.stderr}, options)
+		progress := streamio.SinkFunc(func(event streamio.Event) error {
+			// A turn with no verdict succeeds, but its review does not.
+			if result, ok := event.(*streamio.Result); ok {
+				fmt.Fprintf(unbatched{out.stderr}, "Cost: %s\n", textout.Cost(result.TotalCostUSD))
+				return nil
+			}
+			return steps.Send(event)
+		})
 		outcome, err = local.Run(ctx, local.Config{Runner: config, Base: c.Base, Output: file.path, Progress: progress})
 	}
 

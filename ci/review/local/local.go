@@ -112,12 +112,15 @@ func (r *reviewer) run(ctx context.Context) error {
 		return err
 	}
 	r.masker = survey.Masker
-	if err := r.readChange(ctx, w, survey.Closed); err != nil || len(r.diff) == 0 {
+	if err := r.readChange(ctx, w, survey.Closed); err != nil || len(r.diff)+len(r.Withheld) == 0 {
 		return err
 	}
 	if r.Commit != "" {
 		base, err := g.TreeFS(ctx, r.Commit, nil)
 		if err != nil {
+			return err
+		}
+		if err := r.refuseHiding(ctx, w, base); err != nil {
 			return err
 		}
 		root, err := os.OpenRoot(w.dir)
@@ -127,7 +130,33 @@ func (r *reviewer) run(ctx context.Context) error {
 		defer func() { _ = root.Close() }()
 		config.Project, config.ProjectDir = project{base: base, disk: root.FS()}, w.dir
 	}
+	if len(r.diff) == 0 {
+		return nil
+	}
 	return r.ask(ctx)
+}
+
+// refuseHiding fails if the change's own commits brought the rules that withhold a
+// file. To obey them would pass the file unread, and to ignore them could leak it.
+func (r *reviewer) refuseHiding(ctx context.Context, w workTree, base fs.FS) error {
+	if len(r.Withheld) == 0 {
+		return nil
+	}
+	if settings, err := w.Output(ctx, "diff-tree", "-r", "--name-only", r.Commit, "HEAD", "--", ".blitz"); err != nil || settings == "" {
+		return err
+	}
+	before := r.Runner
+	before.Project = base
+	survey, err := runner.SurveyWorkspace(before)
+	if err != nil {
+		return err
+	}
+	for _, name := range r.Withheld {
+		if !survey.Closed(filepath.Join(w.dir, name)) {
+			return streamio.Fail(streamio.Blocked, "the change edits .blitz, and its settings keep %[1]s from the review; if they should, add --deny 'read(%[1]s)'", name)
+		}
+	}
+	return nil
 }
 
 // project shows the base's instructions, so that a change cannot tell its reviewer

@@ -71,7 +71,7 @@ func TestInteropJUnitParserReadsTheReport(t *testing.T) {
 	program(t, dir, nil, "python3", "-m", "pip", "install", "--quiet", "--target", ".", "junitparser==5.0.3")
 	p := blitztest.New(t, nil)
 	p.Script(say(awkward), say(awkward), say(awkward), say(awkward), say(awkward))
-	p.Run("exec", "--junit", "junit.xml", "--name", "nightly", "--verify", `printf '\377\0\033<&]]>'; false`, "Work.").WantCode(1)
+	p.Run("exec", "--junit", "junit.xml", "--name", "nightly", "--verify", `printf '\377\0\033[0m<&]]>'; false`, "Work.").WantCode(1)
 	const read = `import sys, junitparser
 report = junitparser.JUnitXml.fromfile(sys.argv[1])
 print(report.tests, report.failures, report.errors)
