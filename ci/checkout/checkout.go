@@ -152,8 +152,7 @@ func (c *Checkout) Tree(ctx context.Context, commit string) (string, error) {
 	return c.git.Output(ctx, "rev-parse", commit+"^{tree}")
 }
 
-// Diff returns the change between two commits as a forge shows it. It obeys the
-// work tree's attributes, so take it before switching to a stranger's commit.
+// Diff returns the change between two commits as a forge shows it.
 func (c *Checkout) Diff(ctx context.Context, from, to string) (string, error) {
 	return c.diff(ctx, "--find-renames", from, to)
 }

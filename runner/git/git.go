@@ -90,6 +90,9 @@ func (g *Git) fillPrivate() error {
 	return errors.Join(
 		os.Mkdir(filepath.Join(g.private, "refs"), 0o700),
 		os.WriteFile(filepath.Join(g.private, "config"), []byte(config), 0o600),
+		// Only its content makes a file binary, or a change could hide its lines from a review.
+		os.Mkdir(filepath.Join(g.private, "info"), 0o700),
+		os.WriteFile(filepath.Join(g.private, "info", "attributes"), []byte("* !diff\n"), 0o600),
 		mirror(g.repo.CommonDir, g.private, "info/exclude"),
 		mirror(g.repo.CommonDir, g.private, "shallow"),
 	)

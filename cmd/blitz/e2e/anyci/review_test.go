@@ -82,10 +82,13 @@ func TestAChangeCannotHideFromItsReview(t *testing.T) {
 	t.Parallel()
 	p := onBranch(t)
 	p.Write(".blitz/settings.toml", "[permissions]\ndeny = ['read(sum.txt)']\n")
+	p.Write(".gitattributes", "*.txt -diff\n")
+	p.Write("old.txt", "marked as binary\n")
 	p.Commit()
-	p.Script(reviewed()...)
+	model := overheard(t, p)
 	contains(t, p.Run("review").WantCode(4).Stderr, "--deny 'read(sum.txt)'")
 	contains(t, p.Run("review", "--deny", "read(sum.txt)").WantCode(0).Stdout, "Not reviewed")
+	contains(t, model.Requests()[0].Newest(), "+1 marked as binary")
 }
 
 func TestAnEmptyDiffIsAFreeSuccess(t *testing.T) {
