@@ -142,7 +142,10 @@ func (t *turn) narrowTools(o *transcript.Overrides) (widen func(), err error) {
 	screens := t.Gate.Screens
 	t.Gate.Screens = append([]gate.Screen{only}, screens...)
 	t.s.inbox.Note("For this prompt, only these tools are allowed: " + only.list + ".")
-	return func() { t.Gate.Screens = screens }, nil
+	return func() {
+		t.Gate.Screens = screens
+		t.s.inbox.Note("The last prompt's list of allowed tools no longer applies.")
+	}, nil
 }
 
 // A narrowing refuses the calls that its rules do not cover. It allows nothing:

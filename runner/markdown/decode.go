@@ -13,7 +13,7 @@ import (
 )
 
 // Decode fills a struct from the frontmatter, by its fields' yaml tags, and
-// passes over other keys: files written for other agents have many.
+// passes over other keys, slips aside: files written for other agents have many.
 //
 // Keys match whatever their letter case, "-" and "_". A []string may be written
 // as one text with commas, and a string need not be strict YAML. A string with
@@ -39,7 +39,8 @@ func (f *File) decode(into any, strict bool) error {
 	for _, field := range f.fields {
 		name := normal(field.key)
 		i := slices.IndexFunc(keys, func(key string) bool { return normal(key) == name })
-		if i < 0 && strict {
+		// Short keys are too alike to tell a slip from another agent's key.
+		if i < 0 && (strict || len(name) >= 10 && spelling.IsSlip(field.key, spelling.Nearest(field.key, keys))) {
 			return &Error{f.Label, field.line, spelling.Unknown("key", field.key, keys)}
 		}
 		if i < 0 {
