@@ -109,8 +109,9 @@ func (s *Session) guidance() []instructions.Part {
 
 // lateGuidance returns the guidance that the conversation lacks, if any.
 func (t *turn) lateGuidance() []*model.Message {
-	s := t.s
-	if news := s.place.guide.briefing.Update(t.Agent.Request.System, s.log.Messages(), s.guidance(), s.masker.Mask); news != nil {
+	s, briefing := t.s, &t.s.place.guide.briefing
+	s.place.instructions.Reenter(briefing.CatchUp(t.Agent.Request.System, s.log.Messages()))
+	if news := briefing.Update(s.guidance(), s.masker.Mask); news != nil {
 		return []*model.Message{news}
 	}
 	return nil

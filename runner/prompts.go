@@ -82,8 +82,12 @@ func (s *Session) invocation(prompt *streamio.User) (found *prompts.Prompt, args
 // expand returns the prompt that "/name args" stands for, and puts its
 // overrides in force for the turn. Any other prompt is returned as it is.
 func (t *turn) expand(ctx context.Context, prompt *streamio.User) (_ *streamio.User, err error) {
+	last := t.s.log.State().LastTurn().Prompt.Overrides
 	if isWakeUp(prompt) { // It goes on with the last prompt's work, within the same bounds.
-		return prompt, t.adopt(t.s.log.State().LastTurn().Prompt.Overrides, false)
+		return prompt, t.adopt(last, false)
+	}
+	if t.number == 1 && last != nil && last.Mode == string(permission.Plan) { // An earlier run told it so.
+		t.s.toldPlan = true
 	}
 	found, args, err := t.s.invocation(prompt)
 	if found == nil {

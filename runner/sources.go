@@ -50,14 +50,31 @@ func (s *Session) projectSource(p *place) *markdown.Source {
 	if p.settings.Trust.Trusted {
 		project.TrustedFiles = p.settings.Trust.Files
 	}
-	if project.FS == nil {
-		if repo, err := git.Find(p.dir); err == nil {
-			below, _ := filepath.Rel(repo.WorkTree, p.dir) // The one was found above the other.
-			project.Dir, project.Workspace = repo.WorkTree, filepath.ToSlash(below)
-		}
-		project.FS = markdown.Disk(project.Dir)
+	if project.FS != nil && s.config.ProjectDir == "" {
+		return project
 	}
+	// A worktree's files are read from the checkout that it was made from.
+	top, below := repositoryOf(p.dir)
+	origin := top
+	if project.FS != nil {
+		var same string
+		if origin, same = repositoryOf(pathpolicy.Resolve(s.config.ProjectDir)); same != below {
+			return project
+		}
+	}
+	project.FS, project.Dir, project.Workspace = markdown.Disk(origin), top, below
 	return project
+}
+
+// repositoryOf returns the root of the repository that holds dir, or else dir,
+// and the path from there to dir.
+func repositoryOf(dir string) (top, below string) {
+	repo, err := git.Find(dir)
+	if err != nil {
+		return dir, "."
+	}
+	below, _ = filepath.Rel(repo.WorkTree, dir) // The one was found above the other.
+	return repo.WorkTree, filepath.ToSlash(below)
 }
 
 // blockedIn is the Blocked of a source inside BLITZ_HOME, which is closed as a

@@ -71,8 +71,8 @@ type Briefing struct {
 type rendered struct{ text, scope, block string }
 
 // Update returns the message that tells the agent what it has not heard, or nil.
-func (b *Briefing) Update(system string, messages []*model.Message, parts []Part, mask func(string) string) *model.Message {
-	b.catchUp(system, messages)
+// Call [Briefing.CatchUp] first.
+func (b *Briefing) Update(parts []Part, mask func(string) string) *model.Message {
 	var news strings.Builder
 	gone := maps.Clone(b.told)
 	for _, part := range parts {
@@ -103,30 +103,37 @@ func (b *Briefing) render(part Part, mask func(string) string) string {
 	return b.blocks[part.From].block
 }
 
-func (b *Briefing) catchUp(system string, messages []*model.Message) {
+// CatchUp reads what is new in the conversation, and returns the folders that
+// the guidance in it was for.
+func (b *Briefing) CatchUp(system string, messages []*model.Message) (folders []string) {
 	if b.told == nil || system != b.system || b.read > len(messages) || (b.read > 0 && messages[b.read-1] != b.last) {
 		*b = Briefing{system: system, told: map[string]string{}, blocks: map[string]rendered{}}
-		b.learn(system)
+		folders = b.learn(system)
 	}
 	for _, message := range messages[b.read:] {
 		if b.last = message; IsUpdate(message) {
-			b.learn(message.Blocks[0].Text)
+			folders = append(folders, b.learn(message.Blocks[0].Text)...)
 		}
 	}
 	b.read = len(messages)
+	return folders
 }
 
-func (b *Briefing) learn(text string) {
+func (b *Briefing) learn(text string) (folders []string) {
 	for {
 		_, rest, found := strings.Cut(text, opening)
 		if !found {
-			return
+			return folders
 		}
 		var body string
 		body, text, _ = strings.Cut(rest, closing)
 		quoted, _ := strconv.QuotedPrefix(body)
 		if from, err := strconv.Unquote(quoted); err == nil {
 			b.told[from] = opening + body + closing
+		}
+		quoted, _ = strconv.QuotedPrefix(strings.TrimPrefix(body[len(quoted):], " for="))
+		if scope, _ := strconv.Unquote(quoted); strings.HasSuffix(scope, "/") {
+			folders = append(folders, scope)
 		}
 	}
 }

@@ -123,10 +123,23 @@ func (s *Set) Touch(abs string) {
 		return
 	}
 	rel, _ := filepath.Rel(s.workspace, filepath.Dir(abs)) // Both are absolute.
+	s.descend(filepath.ToSlash(rel))
+}
+
+// Reenter loads the files of the folders that an earlier run entered.
+func (s *Set) Reenter(folders []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, folder := range folders {
+		s.descend(folder)
+	}
+}
+
+func (s *Set) descend(folder string) {
 	dir := ""
-	for name := range strings.SplitSeq(filepath.ToSlash(rel), "/") {
+	for name := range strings.SplitSeq(folder, "/") {
 		// A dependency's instructions are for its own authors.
-		if name[0] == '.' || slices.Contains([]string{"node_modules", "vendor", "third_party", "site-packages", "testdata"}, name) {
+		if name == "" || name[0] == '.' || slices.Contains([]string{"node_modules", "vendor", "third_party", "site-packages", "testdata"}, name) {
 			return
 		}
 		if dir = path.Join(dir, name); !s.entered[dir] {

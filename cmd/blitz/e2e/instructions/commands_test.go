@@ -22,7 +22,7 @@ func TestCommandsExpand(t *testing.T) {
 	live := w.Drive()
 	for _, c := range [][2]string{
 		{`/db:migrate one "two words"`, "Migrate two words then one."}, {"/Fix a $1 b", "Project fix: a $1 b"}, {"/mine more", "Mine.\n\nmore"},
-		{"/git:log HEAD", "Explain HEAD."}, {"/mode bypass", "Custom mode.\n\nbypass"}, {"/model opus", "/model opus"}, {"/usr/bin/fix fails", "/usr/bin/fix fails"},
+		{"/git:log HEAD", "Explain HEAD."}, {"/mode bypass", "Custom mode.\n\nbypass"}, {"/permissions allow shell", "/permissions allow shell"}, {"/usr/bin/fix fails", "/usr/bin/fix fails"},
 	} {
 		if result := say(live, c[0]); result.Status != streamio.Success {
 			t.Errorf("%s: %s", c[0], result.Error)

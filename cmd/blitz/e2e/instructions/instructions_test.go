@@ -204,3 +204,12 @@ func TestInitSetsAProjectUpAndLosesNothing(t *testing.T) {
 	w.succeed("Hi.")
 	want(t, "copies", strings.Count(w.last().System, "Run npm test."), 1)
 }
+
+func TestAWorktreeFollowsItsCheckoutsFiles(t *testing.T) {
+	w := newWorld(t, files{"AGENTS.md": "from-the-root", "svc/a.sql": "x", ".agents/rules/sql.md": "---\npaths: svc/*.sql\n---\nsql-rule"}, read("a.sql"))
+	w.Commit()
+	w.Write("svc/BLITZ.local.md", "not-committed")
+	w.succeed("--dir", "svc", "--worktree=side", "Hi.")
+	blitztest.Contains(t, w.last().System, "from-the-root", "not-committed")
+	blitztest.Contains(t, w.last().Newest(), "sql-rule")
+}

@@ -1,0 +1,57 @@
+package instructions_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/runner/model/modeltest"
+)
+
+// BenchmarkFirstRequest times a start with no hand-written files, and with 200:
+// a quarter each of rules, scoped rules, commands and skills.
+func BenchmarkFirstRequest(b *testing.B) {
+	for _, count := range []int{0, 200} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			p := blitztest.New(b, nil)
+			old := time.Now().Add(-time.Hour)
+			for i := range count {
+				kind := [][2]string{
+					{".agents/rules/r%d.md", "Rule %d: keep functions short."},
+					{".claude/rules/s%d.md", "---\npaths: [\"src/%d/**/*.go\"]\n---\n"},
+					{".claude/commands/c%d.md", "---\ndescription: Command %d\nargument-hint: [pr] [priority]\nallowed-tools: Read, Bash(git *)\n---\n"},
+					{".claude/skills/k%d/SKILL.md", "---\nname: k%d\ndescription: Use it when the task is of this kind.\n---\n"},
+				}[i%4]
+				body := strings.Repeat("A line of advice, of the usual length for such a file.\n", 30*min(i%4, 1))
+				if err := os.Chtimes(p.Write(fmt.Sprintf(kind[0], i), fmt.Sprintf(kind[1], i)+body), old, old); err != nil {
+					b.Fatal(err)
+				}
+			}
+			var arrived atomic.Pointer[time.Time]
+			server := modeltest.Serve(b, modeltest.Anthropic, func(*modeltest.Request) modeltest.Reply {
+				arrived.Store(new(time.Now()))
+				return ok()
+			})
+			(&world{Project: p}).use(server)
+			var waits, cpu []time.Duration
+			for b.Loop() {
+				cmd := p.Command("exec", "Hi.")
+				started := time.Now()
+				if err := cmd.Run(); err != nil {
+					b.Fatal(err)
+				}
+				waits, cpu = append(waits, arrived.Load().Sub(started)), append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+			}
+			for unit, samples := range map[string][]time.Duration{"first-request-ms": waits, "cpu-ms": cpu} {
+				slices.Sort(samples)
+				b.ReportMetric(samples[len(samples)/2].Seconds()*1000, unit)
+			}
+			b.ReportMetric(float64(len(server.Requests()[0].Body)), "first-request-bytes")
+		})
+	}
+}
