@@ -41,6 +41,8 @@ type Budget struct {
 	least  Money
 	steps  int
 	warned map[warning]bool
+	// shortage is the latest failure for want of this budget's money.
+	shortage error
 }
 
 // tree is what all nodes share, so that a reservation is taken from all of a
@@ -49,6 +51,9 @@ type tree struct {
 	mu sync.Mutex
 	// settled, if a caller waits, is closed when a reservation ends.
 	settled chan struct{}
+	// fund is the root, if [NewFund] made it, and record its journal.
+	fund   *Budget
+	record func(atMost Money) error
 }
 
 // Totals sum the calls of a budget and its descendants.
@@ -141,7 +146,11 @@ func (b *Budget) NearCap() (left string, near bool) {
 	defer b.mu.Unlock()
 	for node := range b.lineage() {
 		caps := node.caps
-		if caps.Cost > 0 && node.left() <= max(caps.Cost/5, node.least+node.least/2) && b.firstWarning(node, streamio.MaxCost) {
+		margin := node.least + node.least/2
+		if node != b.fund { // A fifth of a fund can pay for many whole runs.
+			margin = max(margin, caps.Cost/5)
+		}
+		if caps.Cost > 0 && node.left() <= margin && b.firstWarning(node, streamio.MaxCost) {
 			return fmt.Sprintf("%v of %v", node.left(), caps.Cost), true
 		}
 		if caps.Steps > 0 && node.steps >= caps.Steps-caps.Steps/5 && b.firstWarning(node, streamio.MaxTurns) {

@@ -84,10 +84,11 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 			return nil, b.settled, nil
 		}
 	}
+	if err := b.journal(r.Amount); err != nil {
+		return nil, nil, err
+	}
 	for node := range b.lineage() {
-		if node.caps.Cost > 0 {
-			node.reserved, node.least = node.reserved+r.Amount, least
-		}
+		node.reserved, node.least = node.reserved+r.Amount, least
 	}
 	return r, nil, nil
 }
@@ -97,7 +98,8 @@ func (b *Budget) failCost(cause string) error {
 	if unsure := b.used - b.totals.Cost; unsure > 0 {
 		cause += fmt.Sprintf(" (%v is set aside for calls whose usage was not reported)", unsure)
 	}
-	return b.fail(streamio.MaxCost, cause, b.caps.CostRemedy)
+	b.shortage = b.fail(streamio.MaxCost, cause, b.caps.CostRemedy)
+	return b.shortage
 }
 
 // Settle ends the reservation and charges for the tokens. If they are only an
@@ -120,9 +122,7 @@ func (r *Reservation) end(call Totals, used Money) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for node := range b.lineage() {
-		if node.caps.Cost > 0 {
-			node.reserved -= r.Amount
-		}
+		node.reserved -= r.Amount
 		node.used = node.used.plus(used)
 		t := &node.totals
 		t.Input += call.Input
@@ -132,6 +132,9 @@ func (r *Reservation) end(call Totals, used Money) {
 		t.ModelCalls += call.ModelCalls
 		t.Cost = t.Cost.plus(call.Cost)
 		t.Unpriced = t.Unpriced || call.Unpriced
+	}
+	if r.Amount > 0 {
+		_ = b.journal(0) // The worst case stays on record, and the next reservation fails.
 	}
 	if b.settled != nil {
 		close(b.settled)

@@ -110,7 +110,7 @@ func (s *Session) resolve(name, priceAs string) (*provider.Model, *meter.Model, 
 }
 
 func providerOptions(run Config, set config.Settings) provider.Options {
-	options := provider.Options{Env: run.Env, Dir: run.StartDir, Endpoints: map[string]provider.Endpoint{}}
+	options := provider.Options{Env: run.Env, Dir: run.StartDir, Pool: run.Pool, Endpoints: map[string]provider.Endpoint{}}
 	for name, llm := range set.LLM {
 		options.Endpoints[name] = provider.Endpoint{BaseURL: llm.BaseURL, Headers: llm.Headers, Key: llm.APIKey, Idle: time.Duration(llm.IdleTimeout), Retries: llm.Retries}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -45,6 +46,8 @@ type Config struct {
 	// LLM, if set, is the model, under the name adk/NAME. Unless NAME has a known
 	// price, give it one with PriceAs or the settings.
 	LLM model.LLM
+	// Pool, if set, shares connections with other runs, and a 429 slows them all.
+	Pool *transport.Pool
 	// Record is a file that the model's replies are saved to, as a script.
 	Record string
 	// AppendSystemPrompt is added to the agent's instructions.

@@ -55,6 +55,7 @@ type Result struct {
 	TotalCostUSD     *float64        `json:"total_cost_usd" jsonschema:"the session's"`
 	Usage            TurnUsage       `json:"usage"`
 	FilesChanged     []string        `json:"files_changed"`
+	Patch            string          `json:"patch,omitempty" jsonschema:"in a batch, the file with the changes of a task that had a worktree"`
 	Denials          []Denial        `json:"denials"`
 	Steered          []string        `json:"steered,omitempty" jsonschema:"the ids of user lines that joined this turn"`
 	Verified         []Verification  `json:"verified,omitempty" jsonschema:"the last run of each --verify command"`

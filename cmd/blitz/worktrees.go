@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/worktree"
 )
 
@@ -57,20 +55,11 @@ func (f *worktreeFlags) open(ctx context.Context, config runner.Config, progress
 	if err != nil {
 		return nil, nil, usageError("%w", err)
 	}
-	// The user's settings for the project, such as deny rules, are not all committed.
-	project, err := os.OpenRoot(config.Dir)
-	if err != nil {
-		return nil, nil, usageError("cannot open the workspace: %w", err)
-	}
 	w, err := set.Enter(ctx, f.Worktree.name, f.Ref)
 	if err != nil {
 		return nil, nil, cmp.Or(context.Cause(ctx), usageError("%w", err))
 	}
-	config.Dir, config.Project, config.ProjectDir = w.Dir, project.FS(), config.Dir
-	for _, path := range set.Apart(w, config.AddDirs) {
-		config.BlockedPaths = append(config.BlockedPaths, pathpolicy.Escape(path))
-	}
-	if session, err = runner.Open(ctx, config); err != nil {
+	if session, err = runner.Open(ctx, config.InWorktree(set, w)); err != nil {
 		if w.Close(); w.Created {
 			_, _ = set.Remove(ctx, w.Name, false) // If it stays, prune removes it.
 		}

@@ -45,6 +45,7 @@ type Settings struct {
 	MCP         MCP                 `toml:"mcp"`
 	Memory      Memory              `toml:"memory"`
 	UI          UI                  `toml:"ui"`
+	Workers     Workers             `toml:"workers"`
 
 	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification stop session_end"`
 }
@@ -129,6 +130,7 @@ func defaults() Settings {
 		PlanReview:     "agent-decides",
 		Sandbox:        Sandbox{Shell: "on"},
 		Memory:         Memory{Auto: true},
+		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
 		Audit:          Audit{Enabled: true},
 		Compaction:     Compaction{Threshold: 0.8},
 	}

@@ -82,7 +82,7 @@ func IsTable(dotted string) bool {
 
 // Secrets lists the credentials in the settings, for the masker.
 func (s Settings) Secrets() []string {
-	var secrets []string
+	secrets := []string{s.Workers.NotifyURL}
 	for _, provider := range s.LLM {
 		secrets = append(append(secrets, provider.APIKey), endpointSecrets(provider.BaseURL, provider.Headers)...)
 	}

@@ -24,12 +24,17 @@ type Worktree struct {
 	// Dir is the folder of the worktree that matches the one the user was in.
 	Dir string
 	// Created is false if the worktree was there already.
-	Created bool
-	inUse   *flock.Flock
+	Created  bool
+	inUse    *flock.Flock
+	afterUse func()
 }
 
-// Close ends the run's use of the worktree, which stays.
-func (w *Worktree) Close() { _ = w.inUse.Unlock() }
+// Close ends the run's use of the worktree, which stays unless it is a scratch one.
+func (w *Worktree) Close() {
+	if _ = w.inUse.Unlock(); w.afterUse != nil {
+		w.afterUse()
+	}
+}
 
 // Enter returns the worktree of that name, making it from ref if there is none.
 // An empty name is made up, and an empty ref is HEAD. A worktree or branch that

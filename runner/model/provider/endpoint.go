@@ -52,7 +52,7 @@ func (c credential) authorize(request *http.Request) error {
 func (v vendor) config(options Options) (transport.Config, error) {
 	endpoint, key := options.Endpoints[v.name], v.credential(options)
 	config := transport.Config{
-		Name: v.name, Env: options.Env, Header: http.Header{},
+		Name: v.name, Env: options.Env, Pool: options.Pool, Header: http.Header{},
 		KeyHint: cmp.Or(key.from, v.keys[0].variable), URLHint: v.urlVariable,
 	}
 	if !httpguts.ValidHeaderFieldValue(key.key) {

@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/script"
+	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -28,6 +29,7 @@ type Options struct {
 	// Endpoints holds the [llm.NAME] settings, by provider: anthropic, openai,
 	// gemini or ollama.
 	Endpoints map[string]Endpoint
+	Pool      *transport.Pool
 }
 
 // Endpoint is a provider's settings. Any of it may be empty.

@@ -33,6 +33,7 @@ const (
 func (x *exchange) check(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if err == nil && response.StatusCode == http.StatusOK {
 		x.watch.stop()
+		x.pace.served()
 		return false, nil
 	}
 	if err != nil && ctx.Err() == nil && time.Since(x.reused) < staleWithin {
@@ -56,6 +57,12 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 	x.failure = failure.Err
 	if failure.Fault != model.Unavailable || ctx.Err() != nil {
 		return false, failure
+	}
+	if err == nil && response.StatusCode == http.StatusTooManyRequests && x.wait <= maxRetryAfter {
+		// While the API serves others of the pool, this request only lost its turn.
+		if served := x.pace.refused(x.wave, x.wait); served > x.served {
+			x.attempts, x.served = 1, served
+		}
 	}
 	if reason := x.whyGiveUp(ctx); reason != "" {
 		remedy := "try again later, or set --fallback-model"

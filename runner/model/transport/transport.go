@@ -52,33 +52,44 @@ type Config struct {
 	Idle time.Duration
 	// Retries is how often a request is sent again.
 	Retries int
+	// Pool, if set, shares connections and pace with other clients.
+	Pool *Pool
 }
 
 // A Client keeps its connections between requests. It is safe for concurrent use.
 type Client struct {
 	config Config
 	http   *http.Client
+	// pace is nil outside a pool.
+	pace *pace
 }
 
 // New returns a client, which connects on first use.
 func New(config Config) *Client {
-	return &Client{config, &http.Client{
+	if config.Pool != nil {
+		return config.Pool.client(config)
+	}
+	return &Client{config: config, http: newHTTP(config.Env, 16)}
+}
+
+func newHTTP(environ env.List, idleConnections int) *http.Client {
+	return &http.Client{
 		CheckRedirect: sameOrigin,
 		Transport: &http.Transport{
-			Proxy:               Proxy(config.Env),
+			Proxy:               Proxy(environ),
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 			TLSHandshakeTimeout: connectTimeout,
 			ForceAttemptHTTP2:   true,
 			// Without pings, every retry would wait on the same dead connection.
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: 2 * connectTimeout},
-			MaxIdleConnsPerHost: 16,
+			MaxIdleConnsPerHost: idleConnections,
 			IdleConnTimeout:     90 * time.Second,
 			WriteBufferSize:     bufferBytes,
 			ReadBufferSize:      bufferBytes,
 			// A compressing proxy holds events back to fill its blocks.
 			DisableCompression: true,
 		},
-	}}
+	}
 }
 
 // Host is the name of the server, for an adapter that knows what some take.
@@ -162,6 +173,8 @@ type exchange struct {
 	attempts int
 	wait     time.Duration
 	failure  error
+	// wave is the attempt's, and served the pool's count at the last refusal.
+	wave, served int
 }
 
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
@@ -213,7 +226,10 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 }
 
 // prepare runs before each attempt.
-func (x *exchange) prepare(request *http.Request) error {
+func (x *exchange) prepare(request *http.Request) (err error) {
+	if x.wave, err = x.pace.await(request.Context()); err != nil {
+		return &model.Error{Fault: model.Unavailable, Err: fmt.Errorf("%w, while waiting for the rate limit of %s", err, x.config.Name)}
+	}
 	if authorize := x.config.Authorize; authorize != nil {
 		if err := authorize(request); err != nil {
 			return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s: %w; check %s", x.config.Name, err, x.config.KeyHint)}
