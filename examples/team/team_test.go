@@ -34,7 +34,7 @@ func TestTheCommandUsesTheRuleAndTheSkill(t *testing.T) {
 
 func TestEveryFileLoads(t *testing.T) {
 	p := newProject(t)
-	p.Script()
+	p.Script(blitztest.Say("Unused."))
 	live := p.Drive("--trust-project")
 	live.Send(&streamio.Command{Name: "memory"})
 	loaded := blitztest.Next[*streamio.CommandResult](live).Text
