@@ -59,6 +59,8 @@ type Site struct {
 	RunURL   string
 	// CompareURL returns the page from which a person can propose a branch.
 	CompareURL func(base, branch string) string
+	// Pipeline, if set, is the file that the repository has chosen to define its pipeline.
+	Pipeline string
 	// NoCI, if set, explains that what this token pushes starts no pipeline.
 	NoCI string
 }

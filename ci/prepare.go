@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
+	"github.com/blitz-runner/blitz/ci/markup"
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // prepare checks out the commit, announces the job, and runs setup and the baseline.
@@ -16,15 +21,24 @@ func (j *job) prepare(ctx context.Context) error {
 	if _, signs := j.Forge.(Signer); j.Sign && !signs {
 		return errNoSigner
 	}
+	if j.thread == nil && j.task.mode == working && j.Options.Branch == j.branch {
+		return streamio.Fail(streamio.UsageError, "branch is %s, which the job starts from, and Blitz only proposes changes to it; name another", j.branch)
+	}
 	base, err := j.checkOut(ctx)
 	if err != nil {
 		return err
+	}
+	if j.task.mode == reviewing && j.Event.Kind == PullUpdated && len(j.diff) == 0 {
+		return skipf("the %s changes nothing", j.site.PullNoun)
 	}
 	// The files are read during the turn, which has a clock of its own.
 	if j.Runner.Project, err = j.checkout.Files(context.WithoutCancel(ctx), base); err != nil {
 		return err
 	}
 	if err := j.configure(); err != nil {
+		return err
+	}
+	if err := j.withholdClosed(); err != nil {
 		return err
 	}
 	// This also shows, before any spend, that the token can post.
@@ -95,6 +109,30 @@ func (j *job) fetch(ctx context.Context) (base string, err error) {
 	text, err := j.checkout.Diff(ctx, pull.MergeBase, pull.Head)
 	j.diff = review.ParseDiff(text)
 	return base, err
+}
+
+// withholdClosed takes out of the diff the files that the agent may not read.
+func (j *job) withholdClosed() error {
+	if len(j.diff) == 0 {
+		return nil
+	}
+	survey, err := runner.SurveyWorkspace(j.Runner)
+	if err != nil {
+		return err
+	}
+	top := pathpolicy.Resolve(j.Runner.Dir)
+	var withheld []string
+	j.diff = slices.DeleteFunc(j.diff, func(file review.File) bool {
+		closed := survey.Closed(filepath.Join(top, file.Path)) || survey.Closed(filepath.Join(top, file.OldPath))
+		if closed {
+			withheld = append(withheld, file.Path)
+		}
+		return closed
+	})
+	if len(withheld) > 0 {
+		j.note("The agent may not read these changed files, and did not see them: %s.", markup.Code(markup.Cut(j.masker.Mask(strings.Join(withheld, ", ")), 300)))
+	}
+	return nil
 }
 
 // setUp runs the setup command with the network. It has no keys, but a fork's

@@ -57,9 +57,11 @@ func (j *job) publishChange(ctx context.Context) error {
 	case j.foreign():
 		d.PatchOnly = true
 		j.note("Blitz cannot push to a fork, so the change is offered as a patch.")
-	case j.pull() != nil && d.Unfinished == "":
+	case d.Unfinished != "":
+		d.Branch = DraftBranch(name, change)
+	case j.pull() != nil:
 		d.Branch = j.branch
-	case j.thread == nil && d.Unfinished == "":
+	case j.thread == nil:
 		d.Branch = name
 	default:
 		d.Branch = name + "-" + strings.ToLower(rand.Text()[:6])

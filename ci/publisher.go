@@ -21,7 +21,7 @@ const (
 	// trailer starts the line that ends each of Blitz's commit messages. The branch follows.
 	trailer = "Blitz-Branch: "
 	// guarded are the files that decide what pipelines and Blitz itself may do.
-	guarded = "{.github/{workflows,actions}/**,.gitlab/ci/**,**/{*.gitlab-ci.yml,jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github}"
+	guarded = "{.github/{workflows,actions}/**,.gitlab/ci/**,**/{*.gitlab-ci.yml,jenkinsfile,jenkinsfile.*,*.jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github}"
 )
 
 var errNoSigner = errors.New("signed-commits works only on GitHub")
@@ -54,6 +54,12 @@ type Delivery struct {
 	PatchOnly bool
 }
 
+// DraftBranch is the branch for unfinished work, which never replaces what
+// another holds. The same change gets the same one.
+func DraftBranch(branch string, change *checkout.Change) string {
+	return branch + "-draft-" + change.Tree[:7]
+}
+
 // Published says how far a change got.
 type Published struct {
 	Files []string
@@ -81,7 +87,8 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 	}
 	site := p.Forge.Site()
 	d.Title = markup.Cut(strings.Join(strings.Fields(p.Masker.Mask(d.Title)), " "), 200)
-	d.Title, d.Body = markup.Unmentioned(cmp.Or(d.Title, "Apply changes from Blitz")), markup.Cut(p.Masker.Mask(d.Body), maxBody)
+	// A squash makes a commit's message of the request's title and body too.
+	d.Title, d.Body = markup.Unmentioned(cmp.Or(markup.ForCommit(d.Title), "Apply changes from Blitz")), markup.ForCommit(markup.Cut(p.Masker.Mask(d.Body), maxBody))
 	if err := p.push(ctx, d); err != nil {
 		return done, fmt.Errorf("the change was not pushed: %w", err)
 	}
@@ -130,9 +137,11 @@ func (p Publisher) check(change *checkout.Change) error {
 	if size := len(change.Patch); size > p.MaxPatchBytes {
 		return streamio.Fail(streamio.Blocked, "the patch has %d bytes and max-patch-bytes is %d, so it was not published", size, p.MaxPatchBytes)
 	}
+	pipeline := p.Forge.Site().Pipeline
 	for _, file := range change.Files {
 		allows := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, file.Path) }
-		if doublestar.MatchUnvalidated(guarded, strings.ToLower(file.Path)) && !slices.ContainsFunc(p.AllowPaths, allows) {
+		controls := doublestar.MatchUnvalidated(guarded, strings.ToLower(file.Path)) || file.Path == pipeline
+		if controls && !slices.ContainsFunc(p.AllowPaths, allows) {
 			return streamio.Fail(streamio.Blocked, "%s controls pipelines or Blitz, so the change was not published; allow-paths can permit it", file.Path)
 		}
 	}

@@ -31,7 +31,7 @@ func (f *Forge) serveGitLab() {
 	})
 	routes := map[string]func(*exchange) (int, any){
 		"GET ": func(*exchange) (int, any) {
-			return http.StatusOK, object{"id": projectID, "path_with_namespace": Repository, "default_branch": "main"}
+			return http.StatusOK, object{"id": projectID, "path_with_namespace": Repository, "ci_config_path": "build/pipeline.yml", "default_branch": "main"}
 		},
 		"GET /members/all/{user}": func(x *exchange) (int, any) {
 			switch id, _ := strconv.Atoi(x.PathValue("user")); id {

@@ -53,6 +53,7 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 		ID            int64  `json:"id"`
 		Path          string `json:"path_with_namespace"`
 		DefaultBranch string `json:"default_branch"`
+		Pipeline      string `json:"ci_config_path"`
 	}
 	if err := f.get(ctx, "/projects/"+url.PathEscape(project), &found); err != nil {
 		return nil, fmt.Errorf("open the project with %s: %w", TokenVariable, err)
@@ -61,6 +62,7 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 	f.id, f.project, f.defaultBranch = found.ID, fmt.Sprint("/projects/", found.ID), found.DefaultBranch
 	f.site = ci.Site{
 		Name: found.Path, URL: page, GitUser: "oauth2", Token: token, PullNoun: "merge request", RunURL: environ.Get("CI_JOB_URL"),
+		Pipeline:  strings.TrimPrefix(found.Pipeline, "./"),
 		Committer: cmp.Or(f.self.Name, "Blitz"), Email: cmp.Or(f.self.CommitEmail, "blitz@"+api.Hostname()),
 		CompareURL: func(base, branch string) string {
 			query := url.Values{"merge_request[source_branch]": {branch}, "merge_request[target_branch]": {base}}

@@ -1,6 +1,7 @@
 package markup
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -74,6 +75,13 @@ func Unmentioned(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// ForCommit breaks what a forge would obey in a commit's message: the words that
+// switch its pipelines off, and the claim of a further author.
+func ForCommit(text string) string {
+	orders := regexp.MustCompile(`(?i)(\[|\*\*\*)((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)|(co-)(authored-by)`)
+	return orders.ReplaceAllString(text, "${1}${3}"+joiner+"${2}${4}")
 }
 
 // startsMention leaves addresses alone. An underscore before the sign may be emphasis.

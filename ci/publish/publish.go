@@ -106,8 +106,7 @@ func (d *delivery) run(ctx context.Context) (err error) {
 		return err
 	}
 	if d.outcome.Draft = d.unfinished(); d.outcome.Draft != "" {
-		// Unfinished work never replaces what a branch holds.
-		branch += "-draft-" + change.Tree[:7]
+		branch = ci.DraftBranch(branch, change)
 	}
 	artifacts, err := os.MkdirTemp("", "blitz-publish-")
 	if err != nil {
