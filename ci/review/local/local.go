@@ -105,7 +105,7 @@ func (r *reviewer) run(ctx context.Context) error {
 	if r.Outcome.Base, r.Commit, err = w.findBase(ctx, r.Config.Base, config.Env); err != nil {
 		return err
 	}
-	config.Dir, config.PermissionMode, config.Ephemeral = w.dir, "dont-ask", true
+	config.Dir, config.PermissionMode, config.Ephemeral, config.NoNotes = w.dir, "dont-ask", true, true
 	config.Deny = slices.Concat([]string{"write(**)", "delete(**)", "shell(*)"}, config.Deny)
 	survey, err := runner.SurveyWorkspace(*config)
 	if err != nil {
@@ -128,7 +128,8 @@ func (r *reviewer) run(ctx context.Context) error {
 			return err
 		}
 		defer func() { _ = root.Close() }()
-		config.Project, config.ProjectDir = project{base: base, disk: root.FS()}, w.dir
+		// With no ProjectDir, no saved trust applies: hooks and servers would run the change's code.
+		config.Project = project{base: base, disk: root.FS()}
 	}
 	if len(r.diff) == 0 {
 		return nil
