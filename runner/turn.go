@@ -148,10 +148,8 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 // begin puts a new prompt into the transcript.
 func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
 	s := t.s
-	attached, err := s.mentioned(ctx, prompt)
-	if err == nil {
-		prompt, err = t.expand(ctx, prompt)
-	}
+	typed := prompt
+	prompt, err := t.expand(ctx, prompt)
 	if err != nil {
 		return asUsageError(err)
 	}
@@ -165,7 +163,9 @@ func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
 	if err := t.admit(ctx, prompt, message); err != nil {
 		return err
 	}
-	message.Blocks = append(message.Blocks, attached...)
+	if err := t.attach(ctx, typed, message); err != nil {
+		return err
+	}
 	s.startInPlanMode(prompt)
 	if t.schema != nil {
 		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(t.schema)})

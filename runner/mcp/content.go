@@ -138,12 +138,3 @@ func (h *Hub) finish(r rendering) tool.Result {
 	}
 	return tool.Result{Output: text, Images: r.images, IsError: r.isError}
 }
-
-// blocks makes a result part of a message.
-func blocks(result tool.Result) []model.Block {
-	parts := []model.Block{{Text: result.Output}}
-	for _, image := range result.Images {
-		parts = append(parts, model.Block{Image: &image})
-	}
-	return parts
-}
