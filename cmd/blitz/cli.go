@@ -25,6 +25,7 @@ func subcommands() []subcommand {
 		{"exec", work, "Run a prompt, or a session driven by JSON lines.", &execCmd{}},
 		{"review", work, "Review the change in a work tree.", &reviewCmd{}},
 		{"publish", work, "Turn a session's changes into a pull or merge request.", &publishCmd{}},
+		{"batch", work, "Run many independent tasks under one cap.", &batchCmd{}},
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
 

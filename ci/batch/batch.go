@@ -1,0 +1,155 @@
+// Package batch runs many independent tasks in one process, under one cap.
+//
+// Every line is checked before anything is spent. Each task that is due then
+// gets exactly one result, even if a cap or a signal keeps it from starting. A
+// batch with an output file can be killed at any moment and run again: it skips
+// what succeeded, and counts all earlier spend against its cap.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// Config describes a batch.
+type Config struct {
+	// Tasks holds the lines, and Name is what errors call them.
+	Tasks io.Reader
+	Name  string
+	Shard Shard
+	Jobs  int
+	// Run is each task's run, before the task's own fields. Its MaxCostUSD caps
+	// all of them together.
+	Run runner.Config
+	// Output is the file that results are added to. Without one, Sink gets them.
+	Output string
+	Sink   streamio.Sink
+	// Patches is the folder for the changes of tasks that have a worktree.
+	Patches string
+	// Watcher's methods are never called at the same time.
+	Watcher Watcher
+}
+
+// A Watcher shows how a batch is going.
+type Watcher interface {
+	// Begin is called once the tasks have been checked.
+	Begin(Progress)
+	Notice(id string, notice *streamio.Notice)
+	Result(*streamio.Result, Progress)
+}
+
+// Progress counts the tasks of a batch, or of its shard.
+type Progress struct {
+	// Skipped succeeded in an earlier run. The others are Due, and Isolated of
+	// those get a worktree.
+	Skipped, Due, Isolated int
+	// NotStarted are those that a cap or a signal left no chance.
+	Succeeded, Failed, NotStarted int
+	// SpentUSD includes earlier runs. It is nil if a price is unknown.
+	SpentUSD *float64
+	// ExitCode is that of the first task that failed.
+	ExitCode int
+}
+
+// Ended is how many of the tasks that are due have a result.
+func (p Progress) Ended() int { return p.Succeeded + p.Failed + p.NotStarted }
+
+type batch struct {
+	Config
+	tasks     *taskFile
+	succeeded map[digest]bool
+	// edits says, for each workspace, whether its settings let a task change files.
+	edits map[string]bool
+	stop  context.CancelCauseFunc
+
+	mu       sync.Mutex
+	progress Progress
+	// unsent is why results can no longer be written.
+	unsent error
+}
+
+// Run runs the batch. An error means that nothing ran, or that results were lost;
+// how the tasks went is in the Progress.
+func Run(ctx context.Context, config Config) (Progress, error) {
+	tasks, err := readTasks(ctx, config.Tasks, config.Name)
+	if err != nil {
+		return Progress{}, err
+	}
+	defer tasks.close()
+	b := &batch{Config: config, tasks: tasks, edits: map[string]bool{}}
+	caps := limits.Caps{Cost: limits.USD(config.Run.MaxCostUSD), CostRemedy: "raise --max-cost-usd, which covers the whole batch"}
+	b.Run.MaxCostUSD, b.Run.Budget, b.Run.Pool = 0, limits.NewFund(caps, 0, func(limits.Money) error { return nil }), &transport.Pool{}
+	if config.Output != "" {
+		out, err := openOutput(config.Output, caps)
+		if err != nil {
+			return Progress{}, streamio.Fail(streamio.UsageError, "--output: %w", err)
+		}
+		defer out.close()
+		b.Sink, b.succeeded, b.Run.Budget = streamio.NewWriter(out.file), out.succeeded, out.budget
+	}
+	if err := b.check(ctx); err != nil {
+		return Progress{}, err
+	}
+	b.progress.SpentUSD = b.Run.Budget.Totals().CostUSD()
+	b.Watcher.Begin(b.progress)
+	err = b.dispatch(ctx)
+	return b.progress, errors.Join(err, b.unsent)
+}
+
+// dispatch holds only the running tasks in memory.
+func (b *batch) dispatch(ctx context.Context) error {
+	ctx, b.stop = context.WithCancelCause(ctx)
+	defer b.stop(nil)
+	queue := make(chan *task)
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	defer close(queue)
+	for range min(b.Jobs, b.progress.Due) {
+		jobs.Go(func() {
+			for t := range queue {
+				if cause := cmp.Or(context.Cause(ctx), b.Run.Budget.Shortage()); cause != nil {
+					result := streamio.NewResult(cause)
+					result.Error = "not started: " + result.Error
+					b.report(t, result, false)
+				} else {
+					b.report(t, b.run(ctx, t), true)
+				}
+			}
+		})
+	}
+	return b.tasks.each(context.WithoutCancel(ctx), func(t *task) error {
+		if b.Shard.holds(t.key) && !b.succeeded[t.key] {
+			queue <- t
+		}
+		return nil
+	})
+}
+
+func (b *batch) report(t *task, result *streamio.Result, started bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	result.ID, result.Turn = t.ID, 0
+	if err := b.Sink.Send(result); err != nil && b.unsent == nil {
+		b.unsent = streamio.Fail(streamio.Failed, "the results cannot be written: %w", err)
+		b.stop(b.unsent)
+	}
+	p := &b.progress
+	switch {
+	case !started:
+		p.NotStarted++
+	case result.IsError:
+		p.Failed++
+	default:
+		p.Succeeded++
+	}
+	p.SpentUSD, p.ExitCode = b.Run.Budget.Totals().CostUSD(), cmp.Or(p.ExitCode, result.ExitCode)
+	b.Watcher.Result(result, *p)
+}

@@ -1,0 +1,102 @@
+package batch
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/ci/ledger"
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// An output is the file of results, and what earlier runs left in it.
+type output struct {
+	file      *os.File
+	ledger    *ledger.Ledger
+	budget    *limits.Budget
+	succeeded map[digest]bool
+}
+
+func openOutput(path string, caps limits.Caps) (_ *output, err error) {
+	stat, err := os.Stat(path)
+	if err == nil && !stat.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a plain file; name one, or leave the flag out to write to stdout", path)
+	}
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	out := &output{succeeded: map[digest]bool{}}
+	if out.ledger, err = ledger.Open(path + ".spend"); errors.Is(err, ledger.ErrBusy) {
+		return nil, fmt.Errorf("another batch is writing %s; wait for it, or give each batch and shard a file of its own", path)
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			out.close()
+		}
+	}()
+	if out.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+		return nil, err
+	}
+	spent, err := out.recall()
+	if err != nil {
+		return nil, err
+	}
+	// Deleting the results starts the batch anew. The ledger also knows of tasks
+	// that never ended, but may have been left behind when the results were moved.
+	if !isNew {
+		spent = max(spent, out.ledger.Spent)
+	}
+	out.budget, err = out.ledger.Fund(caps, spent)
+	return out, err
+}
+
+// recall reads the earlier results and sums their cost. It drops a last line that
+// a kill cut short, and changes nothing in a file that holds anything else.
+func (o *output) recall() (spent limits.Money, err error) {
+	const opening = `{"type":"result",`
+	reader, size := bufio.NewReader(o.file), int64(0)
+	for number := 1; ; number++ {
+		raw, err := reader.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		last, line := err != nil, bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
+		var result streamio.Result
+		switch {
+		case len(line) == 0:
+		case json.Unmarshal(line, &result) == nil && result.Type == result.Kind():
+			if result.Status == streamio.Success {
+				o.succeeded[digestOf(result.ID)] = true
+			}
+			if result.CostUSD != nil {
+				spent += limits.USD(*result.CostUSD)
+			}
+		case last && bytes.HasPrefix(line, []byte(opening[:min(len(line), len(opening))])):
+			return spent, os.Truncate(o.file.Name(), size)
+		default:
+			return 0, fmt.Errorf("line %d of %s is not a result, so nothing was added to the file; name another, or remove that line", number, o.file.Name())
+		}
+		if size += int64(len(raw)); last && len(raw) > 0 {
+			_, err = o.file.WriteString("\n")
+			return spent, err
+		} else if last {
+			return spent, nil
+		}
+	}
+}
+
+func (o *output) close() {
+	_ = o.file.Close() // Each write was checked.
+	o.ledger.Close()
+}

@@ -1,0 +1,132 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+func (b *batch) configFor(t *task) runner.Config {
+	run := b.Run
+	if run.Dir = filepath.Join(run.Dir, t.Dir); filepath.IsAbs(t.Dir) {
+		run.Dir = filepath.Clean(t.Dir)
+	}
+	if t.Model != "" && t.Model != run.Model {
+		run.Model, run.PriceAs = t.Model, "" // That price is another model's.
+	}
+	run.JSONSchema, run.Verify = cmp.Or(t.Schema, run.JSONSchema), slices.Concat(run.Verify, t.Verify)
+	return run
+}
+
+// check counts the tasks, and finds what would keep one from starting.
+func (b *batch) check(ctx context.Context) error {
+	checked := map[digest]bool{}
+	return b.tasks.each(ctx, func(t *task) error {
+		if !b.Shard.holds(t.key) {
+			return nil
+		}
+		if b.succeeded[t.key] {
+			b.progress.Skipped++
+			return nil
+		}
+		b.progress.Due++
+		run := b.configFor(t)
+		if kind := digestOf(fmt.Sprintf("%q %q %q %t", t.Dir, t.Model, t.Schema, t.Limits.MaxCostUSD > 0)); !checked[kind] {
+			checked[kind], run.MaxCostUSD = true, t.Limits.MaxCostUSD
+			if stat, err := os.Stat(run.Dir); t.Dir != "" && (err != nil || !stat.IsDir()) {
+				return fmt.Errorf("dir: %s is not a folder", run.Dir)
+			}
+			if err := cmp.Or(runner.Check(run), b.learnWorkspace(run)); err != nil {
+				return err
+			}
+		}
+		if b.isolates(t, run) {
+			b.progress.Isolated++
+		}
+		return nil
+	})
+}
+
+// learnWorkspace notes whether a workspace is in a repository and, if so, whether
+// anything would let a task there change files with nobody to approve.
+func (b *batch) learnWorkspace(run runner.Config) error {
+	if _, err := git.Find(run.Dir); err != nil {
+		return nil
+	}
+	settings, err := config.Load(runner.SettingsOptions(run))
+	if err != nil {
+		return err
+	}
+	mode, err := permission.ParseMode(cmp.Or(run.PermissionMode, string(settings.PermissionMode)))
+	allows := slices.ContainsFunc(settings.Rules, func(rule permission.Entry) bool { return rule.Outcome == permission.Allow })
+	b.edits[run.Dir] = mode != permission.Plan && (!mode.Within(permission.Default) || allows || len(run.Allow) > 0 || len(settings.Hooks) > 0)
+	return err
+}
+
+// isolates reports whether a task gets a worktree. A check may write files, and
+// a prompt command may bring a mode of its own.
+func (b *batch) isolates(t *task, run runner.Config) bool {
+	edits, inRepository := b.edits[run.Dir]
+	return inRepository && (edits || len(run.Verify) > 0 || !t.Literal && strings.HasPrefix(t.Prompt, "/"))
+}
+
+func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
+	run := b.configFor(t)
+	if !b.isolates(t, run) {
+		return b.exec(ctx, t, run)
+	}
+	if err := os.MkdirAll(b.Patches, 0o777); err != nil {
+		return streamio.NewResult(fmt.Errorf("--patches: %w", err))
+	}
+	run, discard, err := run.InScratch(ctx)
+	if err != nil {
+		return streamio.NewResult(err)
+	}
+	defer discard()
+	run.PatchFile = filepath.Join(b.Patches, patchName(t))
+	_ = os.Remove(run.PatchFile) // An earlier attempt's must not pass for this one's.
+	result := b.exec(ctx, t, run)
+	if stat, err := os.Stat(run.PatchFile); err == nil && stat.Size() > 0 {
+		result.Patch = run.PatchFile
+	} else {
+		_ = os.Remove(run.PatchFile)
+	}
+	return result
+}
+
+func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.Result {
+	prompt := &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Limits}
+	return runner.Exec(ctx, run, prompt, streamio.SinkFunc(func(event streamio.Event) error {
+		if notice, ok := event.(*streamio.Notice); ok {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.Watcher.Notice(t.ID, notice)
+		}
+		return nil
+	}))
+}
+
+// patchName is the task's id if that is a plain name on any file system, and
+// otherwise what is plain in it and its digest.
+func patchName(t *task) string {
+	plain := strings.Map(func(r rune) rune {
+		if strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789-_.", r) {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(t.ID))
+	if plain = strings.TrimLeft(plain[:min(len(plain), 100)], "-."); plain != t.ID {
+		plain += fmt.Sprintf("+%x", t.key[:8])
+	}
+	return plain + ".patch"
+}

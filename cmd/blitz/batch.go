@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/blitz-runner/blitz/ci/batch"
+	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const maxJobs = 1000
+
+type batchCmd struct {
+	Tasks string `arg:"" help:"A file of JSON lines, each with an id and a prompt; - is stdin."`
+
+	Jobs    int         `group:"Batch" short:"j" default:"4" help:"Run this many tasks at once."`
+	Output  string      `group:"Batch" short:"o" placeholder:"FILE" help:"Add the results to this file, and skip the tasks that it shows as done. Default: stdout."`
+	Patches string      `group:"Batch" placeholder:"DIR" help:"Keep each task's changes here. Default: NAME.patches, beside the output or the tasks."`
+	Shard   batch.Shard `group:"Batch" placeholder:"I/N" help:"Run only this part of the tasks, from 1/N to N/N. Each part has its own cap."`
+
+	JSONSchema           string   `group:"Each task" name:"json-schema" placeholder:"FILE|JSON" help:"The schema of tasks that have none of their own."`
+	Verify               []string `group:"Each task" sep:"none" placeholder:"COMMAND" help:"A check for every task, before its own. Repeatable."`
+	NoSessionPersistence bool     `group:"Each task" help:"Do not store the tasks' sessions."`
+
+	runFlags `embed:""`
+}
+
+func (*batchCmd) Help() string {
+	return `A task has id and prompt, and may have dir, model, json_schema, verify, limits and literal.
+--max-cost-usd and --timeout cover the whole batch, and --max-turns each task.
+
+	echo '{"id":"auth","prompt":"What does package auth do?"}' > tasks.jsonl
+	blitz batch tasks.jsonl --jobs 8 --max-cost-usd 5 --output results.jsonl`
+}
+
+func (c *batchCmd) Run(p *process) error {
+	run, err := c.config(p)
+	switch {
+	case err != nil:
+		return err
+	case c.Jobs < 1 || c.Jobs > maxJobs:
+		return usageError("--jobs must be from 1 to %d, not %d; for more, use --shard", maxJobs, c.Jobs)
+	case c.Record != "":
+		return usageError("--record saves one conversation; run that task with blitz exec")
+	}
+	tasks, name := p.stdin, "stdin"
+	if c.Tasks != "-" {
+		if tasks, err = os.Open(p.path(c.Tasks)); err != nil {
+			return usageError("the tasks cannot be read: %w", err)
+		}
+		defer tasks.Close()
+		name = c.Tasks
+	}
+	if c.Output == "-" {
+		c.Output = ""
+	}
+	ctx, clock := limits.WithTimeout(p.ctx, run.Timeout, "raise --timeout, which covers the whole batch")
+	defer clock.Stop()
+	run.Timeout, run.JSONSchema, run.Verify, run.Ephemeral = 0, c.JSONSchema, c.Verify, c.NoSessionPersistence
+
+	read, out := openOutput(ctx, p, "stream-json")
+	if c.Output == "" { // Otherwise nobody needs to be reading stdout.
+		ctx = read
+	}
+	beside := cmp.Or(c.Output, name)
+	view := newBatchView(out.stderr, textout.Detect(p.env, p.stdout, p.stderr).Live, run.MaxCostUSD)
+	progress, err := batch.Run(ctx, batch.Config{
+		Tasks: tasks, Name: name, Shard: c.Shard, Jobs: c.Jobs, Run: run, Output: p.optionalPath(c.Output), Sink: out.sink, Watcher: view,
+		Patches: p.path(cmp.Or(c.Patches, strings.TrimSuffix(beside, filepath.Ext(beside))+".patches")),
+	})
+	view.end(progress)
+	_ = out.stderr.Flush() // Progress is not worth an exit code.
+	if err != nil {
+		return err
+	}
+	if signal := context.Cause(p.ctx); signal != nil && progress.ExitCode != 0 {
+		progress.ExitCode = streamio.NewResult(signal).ExitCode
+	}
+	return out.finish(progress.ExitCode)
+}
