@@ -7,6 +7,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/hook"
+	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/prompts"
@@ -20,10 +21,14 @@ func SettingsOptions(run Config) config.Options {
 
 // runnable names the project's files that run code or loosen policy.
 func (run Config) runnable(asked config.Settings, project fs.FS) []string {
+	many := project
+	if run.Project == nil { // The same files, at a third of the system calls.
+		many = markdown.Disk(pathpolicy.Resolve(run.Dir))
+	}
 	return slices.Concat(
-		prompts.NeedTrust(project),
+		prompts.NeedTrust(many),
 		mcp.Runnable(asked, project),
 		hook.Scripts(asked.Hooks, pathpolicy.Resolve(run.Dir), project),
-		guard.Loosening(project),
+		guard.Loosening(many),
 	)
 }

@@ -28,27 +28,19 @@ func (f *File) decode(into any, strict bool) error {
 		return nil
 	}
 	target := reflect.ValueOf(into).Elem()
-	var keys []string
-	members := slices.DeleteFunc(reflect.VisibleFields(target.Type()), func(member reflect.StructField) bool {
-		key, _, _ := strings.Cut(member.Tag.Get("yaml"), ",")
-		if key != "" && key != "-" {
-			keys = append(keys, key)
-		}
-		return key == "" || key == "-"
-	})
+	members := membersOf(target)
 	for _, field := range f.fields {
 		name := normal(field.key)
-		i := slices.IndexFunc(keys, func(key string) bool { return normal(key) == name })
-		// Short keys are too alike to tell a slip from another agent's key.
-		if i < 0 && (strict || len(name) >= 10 && spelling.IsSlip(field.key, spelling.Nearest(field.key, keys))) {
-			return &Error{f.Label, field.line, spelling.Unknown("key", field.key, keys)}
-		}
+		i := slices.IndexFunc(members, func(m member) bool { return m.normal == name })
 		if i < 0 {
+			if err := unknown(field.key, members, strict); err != nil {
+				return &Error{f.Label, field.line, err}
+			}
 			continue
 		}
-		value := target.FieldByIndex(members[i].Index)
+		value := members[i].value
 		err := store(field.value, value)
-		if words := strings.Fields(members[i].Tag.Get("oneof")); err == nil && len(words) > 0 && value.String() != "" {
+		if words := strings.Fields(members[i].tag.Get("oneof")); err == nil && len(words) > 0 && value.String() != "" {
 			if value.SetString(strings.ToLower(value.String())); !slices.Contains(words, value.String()) {
 				err = fmt.Errorf("%q is not one of %s", value.String(), strings.Join(words, ", "))
 			}
@@ -56,6 +48,41 @@ func (f *File) decode(into any, strict bool) error {
 		if err != nil {
 			return &Error{f.Label, field.line, fmt.Errorf("%s: %w", field.key, err)}
 		}
+	}
+	return nil
+}
+
+// A member is a struct's field that has a key.
+type member struct {
+	key, normal string
+	tag         reflect.StructTag
+	value       reflect.Value
+}
+
+func membersOf(target reflect.Value) []member {
+	members := make([]member, 0, target.NumField())
+	for field, value := range target.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
+			members = append(members, member{key, normal(key), field.Tag, value})
+		} else if field.Anonymous && value.Kind() == reflect.Struct {
+			members = append(members, membersOf(value)...)
+		}
+	}
+	return members
+}
+
+// unknown returns nil for a key that may be passed over.
+func unknown(key string, members []member, strict bool) error {
+	// Short keys are too alike to tell a slip from another agent's key.
+	if !strict && len(key) < 10 {
+		return nil
+	}
+	var keys []string
+	for _, m := range members {
+		keys = append(keys, m.key)
+	}
+	if strict || slices.ContainsFunc(keys, func(known string) bool { return spelling.IsSlip(key, known) }) {
+		return spelling.Unknown("key", key, keys)
 	}
 	return nil
 }

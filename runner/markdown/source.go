@@ -62,6 +62,11 @@ func Disk(dir string) fs.FS { return disk(dir) }
 type disk string
 
 func (d disk) Open(name string) (fs.File, error) {
+	if fs.ValidPath(name) {
+		if file, ok := openDirect(filepath.Join(string(d), name)); ok {
+			return file, nil
+		}
+	}
 	root, err := os.OpenRoot(string(d))
 	if err != nil {
 		return nil, err
@@ -133,6 +138,12 @@ var (
 )
 
 func (s *Source) find(name string) (spot, error) {
+	// Most paths that are asked for are not there, which one call can tell.
+	if _, onDisk := s.FS.(disk); onDisk && strings.Contains(name, "/") {
+		if _, err := fs.Lstat(s.FS, name); errors.Is(err, fs.ErrNotExist) {
+			return spot{}, err
+		}
+	}
 	return s.follow(spot{fs: s.FS, dir: s.Dir, path: ".", mode: fs.ModeDir}, name)
 }
 

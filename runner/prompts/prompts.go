@@ -127,8 +127,9 @@ func (l *Library) Commands() []*Prompt {
 // NeedTrust names a project's files that do nothing, or less, until it is
 // trusted: skills with scripts, and whatever may loosen the mode or names a provider.
 func NeedTrust(project fs.FS) (names []string) {
-	l := NewLibrary()
-	l.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
+	l, sources := NewLibrary(), []*markdown.Source{{Origin: markdown.Project, FS: project}}
+	l.commands.Refresh(sources, false)
+	l.skills.Refresh(sources, false)
 	for _, p := range slices.Concat(l.commands.All(), l.skills.All()) {
 		mode := permission.Mode(p.Mode)
 		if p.code != nil || strings.Contains(p.Model, "/") || (mode != "" && mode != permission.Plan && mode != permission.DontAsk) {
