@@ -56,6 +56,8 @@ type place struct {
 	sources []*markdown.Source
 	kinds   []kind
 	broken  map[string]bool
+	// justRead spares the first prompt a second look at them.
+	justRead bool
 
 	instructions *instructions.Set
 	prompts      *prompts.Library

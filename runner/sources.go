@@ -91,13 +91,20 @@ func (p *place) blockedIn(dir string) func(abs string) bool {
 func (s *Session) loadFiles() error {
 	if p := s.place; p.sources == nil {
 		p.sources, p.kinds = s.openSources(p), s.openKinds()
-		return s.refreshFiles(false)
+		err := s.refreshFiles(false)
+		// With nobody attending, the prompt is waiting already.
+		p.justRead = err == nil && !s.config.Attended
+		return err
 	}
 	return nil
 }
 
 // reload takes in the edits made since the last prompt.
 func (s *Session) reload(force bool) error {
+	spared := s.place.justRead && !force
+	if s.place.justRead = false; spared {
+		return nil
+	}
 	err := s.refreshFiles(force)
 	s.announceProblems()
 	s.announceGuardrails()
