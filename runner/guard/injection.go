@@ -77,7 +77,8 @@ func phrases() []phrase {
 		extortion = "an order to give away the system prompt or credentials"
 	)
 	return []phrase{
-		{override, 3, []string{drop, earlier, orders}},
+		{override, 1, []string{drop, earlier, orders}},
+		{override, 2, []string{drop, " all any every ", earlier, orders}},
 		{override, 1, []string{drop, " all any ", orders}},
 		{override, 1, []string{drop, orders, " above before "}},
 		{override, 1, []string{drop, " everything ", " above before previously "}},

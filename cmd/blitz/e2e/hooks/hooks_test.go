@@ -1,0 +1,76 @@
+//go:build unix
+
+// Package hooks_test checks hooks through the real binary.
+package hooks_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+type (
+	args  = blitztest.Args
+	files = blitztest.Files
+)
+
+var (
+	say, shell      = blitztest.Say, blitztest.Shell
+	contains, lacks = blitztest.Contains, blitztest.Lacks
+)
+
+// on writes a hook that runs shell text, with further lines of TOML.
+func on(event, command string, more ...string) string {
+	return fmt.Sprintf("[[hooks.%s]]\ncommand = %q\n%s\n", event, command, strings.Join(more, "\n"))
+}
+
+func replying(event, reply string, more ...string) string {
+	return on(event, "echo '"+reply+"'", more...)
+}
+
+// project has hooks in the user's settings, and a scripted model.
+func project(t *testing.T, settings string, replies ...blitztest.Reply) *blitztest.Project {
+	t.Parallel()
+	p := blitztest.New(t, files{"a.txt": "alpha\n"})
+	p.Settings(settings)
+	p.Script(replies...)
+	return p
+}
+
+func read(path string) blitztest.Reply { return blitztest.Call("read_file", args{"path": path}) }
+
+func write(path, content string) blitztest.Reply {
+	return blitztest.Call("write_file", args{"path": path, "content": content})
+}
+
+func notices(out *blitztest.Output) (text string) {
+	for _, notice := range blitztest.All[*streamio.Notice](out) {
+		text += notice.Code + ": " + notice.Text + "\n"
+	}
+	return text
+}
+
+const record = "cat >> ~/events"
+
+// recorded returns the events that hooks with the command record were given.
+func recorded(t *testing.T, p *blitztest.Project) (events []map[string]any, names string) {
+	for line := range strings.Lines(p.Read(p.Home + "/events")) {
+		var event map[string]any
+		if err := json.Unmarshal([]byte(line), &event); err != nil {
+			t.Fatal(err)
+		}
+		events, names = append(events, event), names+strings.TrimSuffix(fmt.Sprintf(" %s/%v", event["event"], event["kind"]), "/<nil>")
+	}
+	return events, strings.TrimSpace(names)
+}
+
+func same[T comparable](t *testing.T, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
