@@ -39,7 +39,7 @@ func (f *File) decode(into any, strict bool) error {
 			continue
 		}
 		value := members[i].value
-		err := store(field.value, value)
+		err := store(strings.ReplaceAll(field.value, "\u00a0", " "), value)
 		if words := strings.Fields(members[i].tag.Get("oneof")); err == nil && len(words) > 0 && value.String() != "" {
 			if value.SetString(strings.ToLower(value.String())); !slices.Contains(words, value.String()) {
 				err = fmt.Errorf("%q is not one of %s", value.String(), strings.Join(words, ", "))

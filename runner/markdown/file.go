@@ -112,7 +112,7 @@ func (f *File) split() error {
 			continue
 		}
 		key, value, ok := strings.Cut(text, ":")
-		key = strings.Trim(key, "\"' \t")
+		key = strings.Trim(strings.TrimSpace(key), `"'`)
 		switch {
 		case !ok || key == "":
 			return &Error{f.Label, number, fmt.Errorf("%.60q is not `key: value`; indent it if it continues the line above, or end the frontmatter with --- before it", text)}

@@ -44,6 +44,7 @@ func TestHandWrittenFrontmatterLoads(t *testing.T) {
 		"tools: [**/*.go,\n  b\n]":                        {Tools: []string{"**/*.go", "b"}},
 		"tools: \"a\", \"b\"":                             {Tools: []string{"a", "b"}},
 		"tools:\n- **/*.go\n- 'b: c' # d":                 {Tools: []string{"**/*.go", "b: c"}},
+		"order\u00a0:\u00a02":                             {Order: 2},
 		"tools: []":                                       {Tools: []string{}},
 		"  action: Warn\t# or block\n  enabled: yes\n\n ": {Action: "warn", On: true},
 	} {

@@ -55,17 +55,20 @@ type Library struct {
 	served                   []*Prompt
 }
 
+func commandKind() markdown.Kind {
+	return markdown.Kind{Folder: "commands", ProjectFolders: []string{".claude/commands", ".agents/workflows", ".blitz/commands"}}
+}
+
+func skillKind() markdown.Kind {
+	return markdown.Kind{Folder: "skills", Entry: "SKILL.md", ProjectFolders: []string{".gemini/skills", ".codex/skills", ".claude/skills", ".agents/skills", ".blitz/skills"}}
+}
+
 // NewLibrary reads nothing yet.
 func NewLibrary() *Library {
 	return &Library{
-		commands: markdown.NewCollection(markdown.Kind{
-			Folder: "commands", ProjectFolders: []string{".claude/commands", ".agents/workflows", ".blitz/commands"},
-		}, parseCommand),
-		gemini: markdown.NewCollection(markdown.Kind{ProjectFolders: []string{".gemini/commands"}, Suffix: ".toml"}, parseGemini),
-		skills: markdown.NewCollection(markdown.Kind{
-			Folder: "skills", Entry: "SKILL.md",
-			ProjectFolders: []string{".gemini/skills", ".codex/skills", ".claude/skills", ".agents/skills", ".blitz/skills"},
-		}, parseSkill),
+		commands: markdown.NewCollection(commandKind(), parseCommand),
+		gemini:   markdown.NewCollection(markdown.Kind{ProjectFolders: []string{".gemini/commands"}, Suffix: ".toml"}, parseGemini),
+		skills:   markdown.NewCollection(skillKind(), parseSkill),
 	}
 }
 
@@ -127,10 +130,22 @@ func (l *Library) Commands() []*Prompt {
 // NeedTrust names a project's files that do nothing, or less, until it is
 // trusted: skills with scripts, and whatever may loosen the mode or names a provider.
 func NeedTrust(project fs.FS) (names []string) {
-	l, sources := NewLibrary(), []*markdown.Source{{Origin: markdown.Project, FS: project}}
-	l.commands.Refresh(sources, false)
-	l.skills.Refresh(sources, false)
-	for _, p := range slices.Concat(l.commands.All(), l.skills.All()) {
+	var all []*Prompt
+	for _, kind := range []markdown.Kind{commandKind(), skillKind()} {
+		c := markdown.NewCollection(kind, func(file *markdown.File) (*Prompt, error) {
+			p := &Prompt{File: file}
+			switch asks := file.Has("mode") || file.Has("model"); {
+			case kind.Entry != "" && (asks || p.hasScripts()):
+				return parseSkill(file)
+			case asks:
+				return parseCommand(file)
+			}
+			return p, nil // Most files are not worth decoding twice.
+		})
+		c.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
+		all = append(all, c.All()...)
+	}
+	for _, p := range all {
 		mode := permission.Mode(p.Mode)
 		if p.code != nil || strings.Contains(p.Model, "/") || (mode != "" && mode != permission.Plan && mode != permission.DontAsk) {
 			names = append(names, p.File.Path)

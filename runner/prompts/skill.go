@@ -24,7 +24,7 @@ func parseSkill(file *markdown.File) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Skill = true; !file.Source.IsFolder(p.folder() + "/scripts") {
+	if p.Skill = true; !p.hasScripts() {
 		return p, nil
 	}
 	names, err := p.files()
@@ -66,6 +66,8 @@ func onlyCode(names []string) (code []string) {
 }
 
 func (p *Prompt) folder() string { return path.Dir(p.File.Path) }
+
+func (p *Prompt) hasScripts() bool { return p.File.Source.IsFolder(p.folder() + "/scripts") }
 
 func (p *Prompt) files() ([]string, error) { return p.File.Source.Files(p.folder(), maxSkillFiles) }
 
