@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blitz-runner/blitz/runner/goal"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -16,13 +17,15 @@ import (
 func (t *turn) checks() []loop.Check {
 	var checks []loop.Check
 	if t.schema != nil {
-		checks = append(checks, loop.Check{Retries: 1, Run: t.checkSchema})
+		checks = append(checks, t.schemaCheck())
 	}
 	if len(t.s.config.Verify) > 0 {
 		checks = append(checks, loop.Check{Retries: 3, Run: t.verify})
 	}
-	return slices.Concat(checks, t.watch.Checks(t.s.agentName()), t.s.place.hooks.Checks())
+	return slices.Concat(checks, t.watch.Checks(t.s.agentName()), t.s.place.hooks.Checks(), []loop.Check{{Retries: goal.Rounds, Run: t.checkGoal}})
 }
+
+func (t *turn) schemaCheck() loop.Check { return loop.Check{Retries: 1, Run: t.checkSchema} }
 
 func schemaDemand(s *schema.Schema) string {
 	return "When the work is done, your final reply must be only a JSON value that meets this JSON Schema:\n" + s.Text()

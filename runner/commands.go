@@ -33,6 +33,8 @@ func commands() []command {
 		{"mode", "[MODE]", "Show or set the permission mode.", true, (*Session).modeCommand},
 		{"permissions", "[allow|ask|deny|remove RULE]", "List the rules, or change them for this run.", true, (*Session).permissionsCommand},
 		{"hooks", "", "List the hooks, with their sources and recent failures.", true, (*Session).hooksCommand},
+		{"goal", "[CONDITION|clear]", "Show or set what must hold before a turn succeeds.", true, (*Session).goalCommand},
+		{"loop", "[INTERVAL PROMPT|stop N|stop all]", "List the loops, or run a prompt again and again while the input is open.", true, (*Session).loopCommand},
 		{"model", "[MODEL]", "Show or change the model.", false, (*Session).modelCommand},
 		{"effort", "[low|medium|high|max|default]", "Show or set how hard the model reasons.", false, (*Session).effortCommand},
 		{"config", "[KEY[=VALUE]] [--save]", "Show settings, or set one for this run; --save keeps it.", false, (*Session).configCommand},
@@ -100,12 +102,17 @@ func cutFlag(args, flag string) (rest string, found bool) {
 func (s *Session) helpCommand(context.Context, string) (string, any, error) {
 	var text strings.Builder
 	for _, c := range commands() {
-		fmt.Fprintf(&text, "%s\n    %s\n", strings.TrimSpace(c.Name+" "+c.Usage), c.Help)
+		text.WriteString(c.describe())
 	}
 	all := commands()
 	custom, files := s.customHelp()
 	for _, p := range files {
 		all = append(all, command{Name: "/" + p.Name, Usage: p.ArgumentHint, Help: p.Description})
 	}
-	return text.String() + custom, all, nil
+	flows, listed := s.workflowHelp()
+	return text.String() + custom + flows, append(all, listed...), nil
+}
+
+func (c command) describe() string {
+	return fmt.Sprintf("%s\n    %s\n", strings.TrimSpace(c.Name+" "+c.Usage), c.Help)
 }

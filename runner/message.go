@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/inbox"
@@ -83,13 +84,14 @@ func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 func (t *turn) incoming(ctx context.Context) []*model.Message {
 	s := t.s
 	messages := t.lateGuidance()
-	if notes := append(s.planNotes(), s.inbox.Notes()...); len(notes) > 0 {
+	if notes := slices.Concat(s.planNotes(), t.goalNotes(), s.inbox.Notes()); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
 	}
 	for _, prompt := range inbox.Take(s.inbox, func(prompt *streamio.User) bool { return prompt.Steer }) {
 		message, err := s.compose(prompt)
 		// As a turn of its own, it gets a result that says why, or its command's overrides.
-		if command, _, unknown := s.invocation(prompt); err != nil || command != nil || unknown != nil || t.admit(ctx, prompt, message) != nil {
+		flow, _, broken := s.findWorkflow(prompt)
+		if command, _, unknown := s.invocation(prompt); err != nil || flow != nil || broken != nil || command != nil || unknown != nil || t.admit(ctx, prompt, message) != nil {
 			alone := *prompt
 			alone.Steer = false
 			s.inbox.Put(&alone)

@@ -76,6 +76,8 @@ type Config struct {
 	Verify []string
 	// VerifyOnlyChanges skips Verify in a turn that changed no file.
 	VerifyOnlyChanges bool
+	// Goal is a condition that a judge must find met for a turn to succeed.
+	Goal string
 	// PatchFile, if set, receives the session's changes as a patch.
 	PatchFile string
 

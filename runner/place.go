@@ -28,6 +28,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -61,6 +62,7 @@ type place struct {
 
 	instructions *instructions.Set
 	prompts      *prompts.Library
+	workflows    *workflow.Library
 	guide        guide
 }
 

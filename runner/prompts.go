@@ -72,6 +72,9 @@ func (s *Session) invocation(prompt *streamio.User) (found *prompts.Prompt, args
 	for _, known := range s.place.prompts.Commands() {
 		names = append(names, known.Name)
 	}
+	for _, known := range s.place.workflows.All() {
+		names = append(names, known.File.Name)
+	}
 	// A slip must not spend money on a prompt that means nothing.
 	if nearest := spelling.Nearest(name, names); spelling.IsSlip(name, nearest) {
 		return nil, "", fmt.Errorf("there is no command /%s; did you mean /%s? To send it as text, put a word before it or set literal", name, nearest)
@@ -88,6 +91,11 @@ func (t *turn) expand(ctx context.Context, prompt *streamio.User) (_ *streamio.U
 	}
 	if t.number == 1 && last != nil && last.Mode == string(permission.Plan) { // An earlier run told it so.
 		t.s.toldPlan = true
+	}
+	if flow, args, err := t.s.findWorkflow(prompt); err != nil {
+		return nil, asUsageError(err)
+	} else if flow != nil {
+		return t.openWorkflow(prompt, flow, args)
 	}
 	found, args, err := t.s.invocation(prompt)
 	if found == nil {

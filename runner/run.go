@@ -35,7 +35,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 		s.runTurn(nil)
 	}
 	for s.outcome.end == nil {
-		input := s.inbox.Next(s.ctx)
+		input := s.next()
 		if input == nil {
 			break
 		}
@@ -135,7 +135,7 @@ func (s *Session) announce() {
 func (s *Session) hasUnfinishedTurn() bool {
 	state := s.log.State()
 	if s.config.Attended {
-		return state.Waiting()
+		return state.Waiting() || hasKilledWorkflow(state)
 	}
 	return len(state.Turns) > 0 && state.LastTurn().Status != streamio.Success && !s.inbox.HasPrompt(false)
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/audit"
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/goal"
 	"github.com/blitz-runner/blitz/runner/inbox"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model/script"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/repeat"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -43,6 +45,8 @@ type Session struct {
 	audit    *audit.Log
 	recorder *script.Recorder
 	schema   *schema.Schema
+	goal     goal.Goal
+	loops    repeat.Schedule
 
 	// Only commands that run between turns replace these.
 	place       *place
@@ -124,6 +128,10 @@ func prepare(ctx context.Context, config Config) (_ *Session, err error) {
 	}
 	s.events.masker, s.asides.wake, s.close = s.masker, make(chan struct{}, 1), sync.OnceFunc(s.release)
 	s.ctx, s.events.stop = context.WithCancelCause(s.ctx)
+	if err := s.goal.Set(s.masker.Mask(config.Goal), true); err != nil {
+		s.Close()
+		return nil, asUsageError(err)
+	}
 	if config.JSONSchema != "" {
 		if s.schema, err = schema.Load(config.JSONSchema, config.StartDir, s.place.blocked); err != nil {
 			s.Close()

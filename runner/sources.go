@@ -34,6 +34,7 @@ func (s *Session) openKinds() []kind {
 		s.guidanceKinds(),
 		s.guardKinds(),
 		s.promptKinds(),
+		s.workflowKinds(),
 	)
 }
 
@@ -82,7 +83,7 @@ func repositoryOf(dir string) (top, below string) {
 func (p *place) blockedIn(dir string) func(abs string) bool {
 	return func(abs string) bool {
 		pattern, blocked := p.paths.Blocked(abs)
-		written := slices.Contains([]string{".md", ".txt", ".yaml"}, strings.ToLower(filepath.Ext(abs))) || pathpolicy.Within(filepath.Join(dir, "skills"), abs)
+		written := slices.Contains([]string{".md", ".txt", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(abs))) || pathpolicy.Within(filepath.Join(dir, "skills"), abs)
 		return blocked && (pattern != "BLITZ_HOME" || !written || !pathpolicy.Within(dir, abs))
 	}
 }

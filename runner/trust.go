@@ -11,6 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/prompts"
+	"github.com/blitz-runner/blitz/runner/workflow"
 )
 
 // SettingsOptions says how a run loads its settings, so that whatever shows or
@@ -27,6 +28,7 @@ func (run Config) runnable(asked config.Settings, project fs.FS) []string {
 	}
 	return slices.Concat(
 		prompts.NeedTrust(many),
+		workflow.NeedTrust(many),
 		mcp.Runnable(asked, project),
 		hook.Scripts(asked.Hooks, pathpolicy.Resolve(run.Dir), project),
 		guard.Loosening(many),

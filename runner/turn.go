@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -35,6 +36,11 @@ type turn struct {
 	// overrides are those of the prompt's command, and restore, if set, ends them.
 	overrides *transcript.Overrides
 	restore   func()
+	// workflow is set if the prompt names one, and stored is what the transcript keeps of it.
+	workflow *workflow.Run
+	stored   *transcript.Workflow
+	// toldGoal is the goal that the agent last heard of in this turn.
+	toldGoal string
 }
 
 // runTurn serves a prompt and writes its one result. With no prompt, it goes on
@@ -47,7 +53,7 @@ func (s *Session) runTurn(prompt *streamio.User) {
 		own = prompt.Limits
 	}
 	if s.promptBudget == nil || !isWakeUp(prompt) {
-		s.promptBudget = s.newPromptBudget(own)
+		s.promptBudget = cmp.Or(s.loops.Budget(prompt), s.newPromptBudget(own))
 	}
 	ctx, clock := limits.WithTimeout(ctx, time.Duration(own.Timeout), "raise limits.timeout in the user line")
 	defer clock.Stop()
@@ -90,6 +96,9 @@ func (s *Session) runTurn(prompt *streamio.User) {
 		result.StructuredResult = t.result.StructuredResult
 	}
 	s.hooksEndTurn(result)
+	if farewell := s.loops.End(prompt, err); farewell != "" {
+		s.notice("loop", farewell)
+	}
 	s.serveAsides()
 	s.asides.serving.Lock()
 	s.turn.Store(nil)
@@ -139,9 +148,15 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 		return err
 	}
 	t.begun, t.Checks = true, t.checks()
+	if err := t.takeGoal(prompt == nil); err != nil {
+		return err
+	}
 	// While the model thinks, there is time to get ready for the first command.
 	box := t.s.place.sandbox
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
+	if t.workflow != nil {
+		return t.runWorkflow(ctx)
+	}
 	return t.Run(ctx)
 }
 
@@ -160,20 +175,24 @@ func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
 	if err != nil {
 		return asUsageError(err)
 	}
-	if err := t.admit(ctx, prompt, message); err != nil {
+	screened := prompt
+	if t.workflow != nil { // Its message leaves the arguments out.
+		screened = typed
+	}
+	if err := t.admit(ctx, screened, message); err != nil {
 		return err
 	}
 	if err := t.attach(ctx, typed, message); err != nil {
 		return err
 	}
 	s.startInPlanMode(prompt)
-	if t.schema != nil {
+	if t.schema != nil && t.workflow == nil {
 		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(t.schema)})
 	}
 	if err := loop.CloseCalls(s.log); err != nil {
 		return err
 	}
-	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema, Overrides: t.overrides}})
+	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema, Overrides: t.overrides, Workflow: t.stored}})
 }
 
 // resume takes up the latest stored turn.
@@ -181,6 +200,9 @@ func (t *turn) resume() error {
 	state := t.s.log.State()
 	stored := state.LastTurn().Prompt
 	t.result.ID = stored.ID
+	if stored.Workflow != nil {
+		return t.resumeWorkflow(state.LastTurn())
+	}
 	if !state.Waiting() {
 		t.s.inbox.Note("The last run stopped before the task was done. Go on with it.")
 	}

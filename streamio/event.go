@@ -219,6 +219,6 @@ func (*Result) Kind() string          { return "result" }
 func newEvents() []Event {
 	return []Event{
 		&Session{}, &Text{}, &ToolCall{}, &ToolResult{}, &ApprovalRequest{}, &Question{}, &ToolRequest{}, &RequestClosed{},
-		&Usage{}, &Tasks{}, &Notice{}, &CommandResult{}, &Error{}, &Result{},
+		&Usage{}, &Tasks{}, &WorkflowStep{}, &Notice{}, &CommandResult{}, &Error{}, &Result{},
 	}
 }

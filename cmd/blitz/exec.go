@@ -28,6 +28,7 @@ type execCmd struct {
 
 	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
 	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
+	Goal       *string  `group:"What counts as success" placeholder:"CONDITION" help:"A judge must find this met; until then the agent is sent back, 10 times at most."`
 
 	junitFlag     `embed:""`
 	runFlags      `embed:""`
@@ -118,6 +119,9 @@ func (c *execCmd) format() (string, error) {
 func (c *execCmd) config(p *process, format string) (runner.Config, error) {
 	config, err := c.runFlags.config(p)
 	config.JSONSchema, config.Verify, config.PatchFile = c.JSONSchema, c.Verify, p.optionalPath(c.Patch)
+	if config.Goal = strings.TrimSpace(valueOf(c.Goal)); c.Goal != nil && config.Goal == "" {
+		err = cmp.Or(err, usageError("--goal is empty; state a condition, or leave it out"))
+	}
 	config.Attended = c.InputFormat == "stream-json"
 	config.ApprovalTimeout, config.PauseForApproval = time.Duration(c.ApprovalTimeout), c.PauseForApproval
 	config.Resume, config.Continue, config.Fork, config.Name = c.Resume, c.Continue, c.Fork, c.Name

@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -23,7 +24,7 @@ type Inbox struct {
 	notes  []string
 	urgent bool
 	closed bool
-	// current is what Next returned last. stop is set once it has a context,
+	// current is what NextBefore returned last. stop is set once it has a context,
 	// and doomed is a prompt that was interrupted before that.
 	current streamio.Input
 	stop    context.CancelCauseFunc
@@ -77,19 +78,26 @@ func isPrompt(input streamio.Input) bool {
 	return ok
 }
 
-// Next waits for something to do. A prompt with no text stands for a turn that
-// a note woke. It returns nil once the input has ended, or ctx has.
-func (b *Inbox) Next(ctx context.Context) streamio.Input {
+// NextBefore waits for something to do. A prompt with no text stands for a turn that
+// a note woke. It returns nil once the input has ended, or ctx has. With
+// nothing to do at a deadline, which may be zero for none, it reports that.
+func (b *Inbox) NextBefore(ctx context.Context, deadline time.Time) (_ streamio.Input, due bool) {
+	var alarm <-chan time.Time
+	if !deadline.IsZero() {
+		alarm = time.After(time.Until(deadline))
+	}
 	for ctx.Err() == nil {
-		if input, ready := b.take(); ready {
-			return input
+		if input, ready := b.take(); ready || due {
+			return input, !ready
 		}
 		select {
+		case <-alarm:
+			due = true
 		case <-b.changed:
 		case <-ctx.Done():
 		}
 	}
-	return nil
+	return nil, false
 }
 
 func (b *Inbox) take() (input streamio.Input, ready bool) {

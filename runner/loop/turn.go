@@ -63,23 +63,27 @@ type Turn struct {
 
 // Run returns nil when the agent's answer has passed every check.
 func (t *Turn) Run(ctx context.Context) error {
-	if t.Censor == nil {
-		t.Censor = uncensored{}
+	if err := t.converse(ctx); err != nil {
+		return err
 	}
+	return t.Conclude(ctx)
+}
+
+// Conclude holds Answer to the checks. The agent works only if it is steered or sent back.
+func (t *Turn) Conclude(ctx context.Context) error {
 	retries := make([]int, len(t.Checks))
 	for {
+		if !t.Steered() {
+			back, err := t.check(ctx, retries)
+			if back == nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+			t.Account.Emit(&streamio.Notice{Code: back.Code, Text: back.Error() + "; the agent is sent back"})
+			if err := t.tell(back.Feedback); err != nil {
+				return err
+			}
+		}
 		if err := t.converse(ctx); err != nil {
-			return err
-		}
-		if t.Steered() {
-			continue
-		}
-		back, err := t.check(ctx, retries)
-		if back == nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
-		t.Account.Emit(&streamio.Notice{Code: back.Code, Text: back.Error() + "; the agent is sent back"})
-		if err := t.tell(back.Feedback); err != nil {
 			return err
 		}
 	}
@@ -105,6 +109,12 @@ func (t *Turn) check(ctx context.Context, retries []int) (*SendBack, error) {
 
 // converse runs steps until the model answers without calling a tool.
 func (t *Turn) converse(ctx context.Context) error {
+	if t.Censor == nil {
+		t.Censor = uncensored{}
+	}
+	if t.end != nil { // A workflow's step has failed, and another begins.
+		t.end, t.progress = nil, progress{}
+	}
 	calls, err := t.reopen()
 	if err != nil {
 		return err

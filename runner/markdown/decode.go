@@ -30,7 +30,7 @@ func (f *File) decode(into any, strict bool) error {
 	target := reflect.ValueOf(into).Elem()
 	members := membersOf(target)
 	for _, field := range f.fields {
-		name := normal(field.key)
+		name := Key(field.key)
 		i := slices.IndexFunc(members, func(m member) bool { return m.normal == name })
 		if i < 0 {
 			if err := unknown(field.key, members, strict); err != nil {
@@ -63,7 +63,7 @@ func membersOf(target reflect.Value) []member {
 	members := make([]member, 0, target.NumField())
 	for field, value := range target.Fields() {
 		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
-			members = append(members, member{key, normal(key), field.Tag, value})
+			members = append(members, member{key, Key(key), field.Tag, value})
 		} else if field.Anonymous && value.Kind() == reflect.Struct {
 			members = append(members, membersOf(value)...)
 		}

@@ -66,17 +66,17 @@ func (f *File) Errorf(key, format string, args ...any) error {
 }
 
 func (f *File) line(key string) int {
-	key = normal(key)
+	key = Key(key)
 	for _, field := range f.fields {
-		if normal(field.key) == key {
+		if Key(field.key) == key {
 			return field.line
 		}
 	}
 	return 0
 }
 
-// normal makes allowed-tools, allowed_tools and allowedTools one key.
-func normal(key string) string {
+// Key makes allowed-tools, allowed_tools and allowedTools one key.
+func Key(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "-", ""), "_", ""))
 }
 

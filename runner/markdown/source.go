@@ -39,6 +39,12 @@ const (
 	Project Origin = "project"
 )
 
+// Beats reports whether a file of this origin wins a name from one of the other.
+func (o Origin) Beats(other Origin) bool {
+	order := []Origin{Bundled, Plugin, User, Project}
+	return slices.Index(order, o) > slices.Index(order, other)
+}
+
 // A Source is a tree of files. In a list of sources, the later wins a name.
 type Source struct {
 	Origin Origin

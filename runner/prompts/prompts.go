@@ -99,14 +99,12 @@ func (l *Library) Find(name string) (best *Prompt, _ error) {
 	if served := l.findServed(name); served != nil {
 		return served, nil
 	}
-	origins := []markdown.Origin{markdown.Bundled, markdown.Plugin, markdown.User, markdown.Project}
-	rank := func(p *Prompt) int { return slices.Index(origins, p.File.Source.Origin) }
 	for _, c := range l.collections() {
 		p, found, err := c.Find(name)
 		if err != nil {
 			return nil, err
 		}
-		if found && (p.Invocable == nil || *p.Invocable) && (best == nil || rank(p) > rank(best)) {
+		if found && (p.Invocable == nil || *p.Invocable) && (best == nil || p.File.Source.Origin.Beats(best.File.Source.Origin)) {
 			best = p
 		}
 	}

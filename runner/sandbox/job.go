@@ -45,9 +45,9 @@ type Job struct {
 
 // Run runs shell text in the workspace, with no input, until it ends. If ctx
 // ends first, it is killed with all that it started. An error means that the
-// shell itself did not run.
-func (s *Sandbox) Run(ctx context.Context, text string) (Result, error) {
-	job, err := s.Background(ctx, text)
+// shell itself did not run. variables, as NAME=value, join its environment.
+func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Result, error) {
+	job, err := s.Background(ctx, text, variables...)
 	if err != nil {
 		return Result{}, err
 	}
@@ -61,7 +61,7 @@ func (s *Sandbox) Run(ctx context.Context, text string) (Result, error) {
 
 // Background starts shell text as [Sandbox.Run] does, and does not wait. The
 // context bounds only the start.
-func (s *Sandbox) Background(ctx context.Context, text string) (*Job, error) {
+func (s *Sandbox) Background(ctx context.Context, text string, variables ...string) (*Job, error) {
 	if err := s.await(ctx); err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (s *Sandbox) Background(ctx context.Context, text string) (*Job, error) {
 	}
 	defer theirs.Close()
 	// Nobody is there to page, edit or type a password.
-	unattended := override(s.policy.Env, []string{"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"})
+	unattended := override(s.policy.Env, append([]string{"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, variables...))
 	process, err := s.spawn(Command{Args: []string{shell, "-c", "--", text}, Env: unattended}, [3]*os.File{nil, theirs, theirs})
 	if err != nil {
 		_ = ours.Close()

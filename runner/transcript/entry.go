@@ -34,6 +34,11 @@ type Entry struct {
 	Tasks      *TaskList      `json:"tasks,omitempty"`
 	Checkpoint *Checkpoint    `json:"checkpoint,omitempty"`
 	Compact    *Compaction    `json:"compact,omitempty"`
+	Step       *Step          `json:"step,omitempty"`
+	// Aside is a call that a workflow's step makes.
+	Aside *model.Call `json:"aside,omitempty"`
+	// Goal is the latest turn's, from here on. An empty one clears it.
+	Goal *string `json:"goal,omitempty"`
 	// Release is the id of a Reserve entry whose call cost nothing.
 	Release int `json:"release,omitempty"`
 	// Start is the id of a call that is about to run.
@@ -82,6 +87,7 @@ type Prompt struct {
 	Schema  json.RawMessage `json:"schema,omitempty"`
 	// Overrides are kept so that a resumed turn stays within them.
 	Overrides *Overrides `json:"overrides,omitempty"`
+	Workflow  *Workflow  `json:"workflow,omitempty"`
 }
 
 // Overrides are what a file sets for one turn. What is empty stays as it is.

@@ -42,6 +42,8 @@ type OpenCall struct {
 	Requests []string
 	Started  bool
 	Result   *model.Message
+	// Aside marks a call that is no part of the conversation.
+	Aside bool
 }
 
 // A Turn is a prompt of the conversation.
@@ -54,6 +56,9 @@ type Turn struct {
 	Index int
 	// Status is empty for a turn that never ended.
 	Status streamio.Status
+	Goal   string
+	// Steps are a workflow's attempts so far, in order.
+	Steps []Step
 }
 
 // A Change is a turn's pair of checkpoints. After is empty if the run was
@@ -90,6 +95,14 @@ func (s *State) apply(e *Entry, dead bool) error {
 		return s.compact(e.Compact)
 	case e.End != "" && len(s.Turns) > 0:
 		s.Turns[len(s.Turns)-1].Status = e.End
+	case e.Goal != nil && len(s.Turns) > 0:
+		s.Turns[len(s.Turns)-1].Goal = *e.Goal
+	case e.Step != nil && len(s.Turns) > 0:
+		turn := &s.Turns[len(s.Turns)-1]
+		// A resumed workflow is under way again, however its last run ended.
+		turn.Steps, turn.Status = append(turn.Steps, *e.Step), ""
+	case e.Aside != nil:
+		s.Open = append(s.Open, OpenCall{Call: e.Aside, Aside: true})
 	default:
 		s.track(e)
 	}
@@ -127,6 +140,8 @@ func (s *State) account(e *Entry) {
 			s.useID(call.ID)
 			s.wireIDs[call.WireID] = true
 		}
+	case e.Aside != nil:
+		s.useID(e.Aside.ID)
 	case e.Turn != nil:
 		s.numbers["turn"] = e.ID
 	case e.Checkpoint != nil:
@@ -196,7 +211,9 @@ func (s *State) add(message *model.Message) error {
 	s.Open[i].Result, s.Open[i].Requests = message, nil
 	if !slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Result == nil }) {
 		for _, open := range s.Open {
-			s.Messages = append(s.Messages, open.Result)
+			if !open.Aside {
+				s.Messages = append(s.Messages, open.Result)
+			}
 		}
 		s.Open = nil
 	}

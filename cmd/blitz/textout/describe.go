@@ -141,3 +141,15 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// DescribeStep says in one line how a workflow's step ended.
+func DescribeStep(step *streamio.WorkflowStep) string {
+	text := fmt.Sprintf("step %d/%d %s: %s", step.Number, step.Steps, step.ID, step.Status)
+	if step.Attempts > 1 {
+		text += fmt.Sprintf(" after %d attempts", step.Attempts)
+	}
+	if step.Status == streamio.StepFailed {
+		text += "  (" + step.Error + ")"
+	}
+	return Line(text)
+}

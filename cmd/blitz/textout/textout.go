@@ -61,6 +61,8 @@ func (s *Sink) Send(event streamio.Event) error {
 			}
 		}
 		s.tasks = slices.Clone(e.Tasks)
+	case *streamio.WorkflowStep:
+		s.workflowStep(e)
 	case *streamio.Notice:
 		s.timed(e, Yellow, "!", e.Text)
 	case *streamio.Error:
@@ -95,6 +97,17 @@ func (s *Sink) toolResult(result *streamio.ToolResult) {
 	}
 	style, mark := verdict(ok)
 	s.timed(result, style, mark, text)
+}
+
+func (s *Sink) workflowStep(step *streamio.WorkflowStep) {
+	if step.Number < step.Steps {
+		s.remark()
+	}
+	style, mark := verdict(step.Status == streamio.StepSucceeded)
+	if step.Status == streamio.StepSkipped {
+		style, mark = Dim, "-"
+	}
+	s.timed(step, style, mark, DescribeStep(step))
 }
 
 func (s *Sink) result(r *streamio.Result) error {

@@ -26,6 +26,10 @@ type Config struct {
 	// Notify, if set, gets a message for the model when a background command
 	// that asked for it has ended. It is called from any goroutine.
 	Notify func(text string)
+	// Variables, as NAME=value, join the environment of a foreground command, and
+	// Ended, if set, is told how it ended.
+	Variables []string
+	Ended     func(sandbox.Result)
 }
 
 // Tools returns run_shell_command, shell_output and kill_shell.
@@ -74,7 +78,10 @@ func (s *shell) planRun(args runArgs) (*tool.Action, error) {
 func (s *shell) run(ctx context.Context, command string, timeout time.Duration) (tool.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := s.Sandbox.Run(limited, command)
+	result, err := s.Sandbox.Run(limited, command, s.Variables...)
+	if err == nil && s.Ended != nil {
+		s.Ended(result)
+	}
 	switch {
 	case err != nil:
 		return tool.Result{}, err
