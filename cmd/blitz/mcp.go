@@ -321,6 +321,6 @@ func (c *mcpLogout) Run(p *process, parent *mcpCmd) error {
 func describeServers(p *process, dir string) {
 	servers, _ := mcp.ProjectServers(os.DirFS(dir)) // A run says what is wrong with them.
 	for _, server := range servers {
-		_ = p.say("%s  # %s", config.Value{Key: "mcp.servers", Value: server.Shown()}, server.Source)
+		_ = p.say("%s  # %s", config.Value{Key: "mcp.servers", Value: server.Shown(true)}, server.Source)
 	}
 }

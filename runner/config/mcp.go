@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config/tomldoc"
+	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -58,8 +60,52 @@ func (s *MCPServer) OfProject() bool {
 	return ofProject(s.Source)
 }
 
-// Shown returns a copy without its credentials.
-func (s MCPServer) Shown() MCPServer { return shownRecord(reflect.ValueOf(s)).(MCPServer) }
+// Credentials returns, as NAME=value for a masker, all that may be one.
+func (s *MCPServer) Credentials() (entries []string) {
+	for name, value := range s.Env {
+		entries = append(entries, name+"="+value)
+	}
+	for name, value := range s.Headers {
+		name = strings.ReplaceAll(name, "-", "_")
+		if _, token, hasScheme := strings.Cut(value, " "); hasScheme && strings.HasSuffix(strings.ToLower(name), "authorization") {
+			value = token
+		}
+		entries = append(entries, name+"="+value)
+	}
+	flag := ""
+	for _, arg := range s.Args {
+		if name, value, joined := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") {
+			if flag = strings.TrimLeft(name, "-"); !joined {
+				continue
+			}
+			arg = value
+		}
+		entries, flag = append(entries, cmp.Or(flag, "argument")+"="+arg), ""
+	}
+	return append(entries, "url="+s.URL)
+}
+
+// Shown returns a copy without its credentials. With review, a variable that
+// does not look like one is shown too: it can decide what a program runs.
+func (s *MCPServer) Shown(review bool) MCPServer {
+	shown, mask := shownRecord(reflect.ValueOf(*s)).(MCPServer), secret.NewMasker(s.Credentials(), nil).Mask
+	hide := func(text string) string {
+		if strings.Contains(text, "${") {
+			return text
+		}
+		return mask(text)
+	}
+	shown.Args = nil
+	for _, arg := range s.Args {
+		shown.Args = append(shown.Args, hide(arg))
+	}
+	for name, value := range s.Env {
+		if review {
+			shown.Env[name] = hide(value)
+		}
+	}
+	return shown
+}
 
 // Check holds the fields against each other.
 func (s *MCPServer) Check() error {

@@ -40,6 +40,8 @@ func (s setting) shown() Value {
 	shown := Value{s.String(), plain(s.value), s.source}
 	if s.tag.Get("secret") != "" {
 		shown.Value = hidden
+	} else if server, ok := s.value.Interface().(MCPServer); ok {
+		shown.Value = server.Shown(server.OfProject())
 	} else if s.value.Kind() == reflect.Struct {
 		shown.Value = shownRecord(s.value)
 	} else if s.tag.Get("check") == "url" {

@@ -33,7 +33,7 @@ func expand(server *Server, c *Config) (config.MCPServer, error) {
 	for i, arg := range s.Args {
 		s.Args[i] = x.text(arg)
 	}
-	c.Masker.AddVariables(credentials(s))
+	c.Masker.AddVariables(s.Credentials())
 	switch {
 	case x.err != nil || server.Transport != nil:
 		return s, x.err
@@ -41,31 +41,6 @@ func expand(server *Server, c *Config) (config.MCPServer, error) {
 		return s, errors.New("the type sdk is for a server inside a program that drives blitz-claude")
 	}
 	return s, s.Check()
-}
-
-// credentials returns, as NAME=value, all that may be one.
-func credentials(s config.MCPServer) (entries []string) {
-	for name, value := range s.Env {
-		entries = append(entries, name+"="+value)
-	}
-	for name, value := range s.Headers {
-		name = strings.ReplaceAll(name, "-", "_")
-		if _, token, hasScheme := strings.Cut(value, " "); hasScheme && strings.HasSuffix(strings.ToLower(name), "authorization") {
-			value = token
-		}
-		entries = append(entries, name+"="+value)
-	}
-	flag := ""
-	for _, arg := range s.Args {
-		if name, value, joined := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") {
-			if flag = strings.TrimLeft(name, "-"); !joined {
-				continue
-			}
-			arg = value
-		}
-		entries, flag = append(entries, cmp.Or(flag, "argument")+"="+arg), ""
-	}
-	return append(entries, "url="+s.URL)
 }
 
 func (x *expander) table(texts map[string]string) map[string]string {

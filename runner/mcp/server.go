@@ -89,5 +89,5 @@ func shorten(name, original string, limit int) string {
 // distinguish ends a name with a hash of what it was made from.
 func distinguish(name, original string, limit int) string {
 	sum := sha256.Sum256([]byte(original))
-	return fmt.Sprintf("%s_%x", strings.TrimRight(name[:min(len(name), limit-7)], "_"), sum[:3])
+	return fmt.Sprintf("%s-%x", name[:min(len(name), limit-7)], sum[:3])
 }

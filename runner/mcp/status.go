@@ -33,6 +33,8 @@ func (s Status) Health() string {
 	switch {
 	case s.Error != "":
 		return s.Status + ": " + s.Error
+	case s.Status == "connected" && len(s.Tools) == 1:
+		return "connected, 1 tool"
 	case s.Status == "connected":
 		return fmt.Sprintf("connected, %d tools", len(s.Tools))
 	}
@@ -67,12 +69,7 @@ func (h *Hub) Probe(ctx context.Context, name string) {
 }
 
 func (c *client) status() Status {
-	mask := c.hub.config.Masker.Mask
-	s := Status{MCPServer: c.Shown(), Transport: c.kind(), Source: c.Source, Status: "pending", Tools: []string{}, Prompts: []string{}, LoggedIn: c.login.Exists()}
-	s.URL, s.Args = mask(s.URL), nil
-	for _, arg := range c.Args {
-		s.Args = append(s.Args, mask(arg))
-	}
+	s := Status{MCPServer: c.Shown(false), Transport: c.kind(), Source: c.Source, Status: "pending", Tools: []string{}, Prompts: []string{}, LoggedIn: c.login.Exists()}
 	if o := c.offer.Load(); o != nil {
 		for _, t := range o.tools {
 			s.Tools = append(s.Tools, t.Name)
@@ -92,7 +89,7 @@ func (c *client) status() Status {
 	case unauthorized:
 		s.Status, s.Error = "needs-auth", failure.Error()
 	case failure != nil:
-		s.Status, s.Error = "failed", mask(failure.Error())
+		s.Status, s.Error = "failed", c.hub.config.Masker.Mask(failure.Error())
 	case l != nil:
 		s.Status = "connected"
 	}

@@ -23,9 +23,6 @@ const (
 	maxDescriptionBytes = 4000
 )
 
-// MainAgent is the name, in a server's agents, of the agent that a run has by default.
-const MainAgent = "blitz"
-
 // A serverTool is one of a server's tools, as the agent sees it.
 type serverTool struct {
 	model.ToolSpec
@@ -96,7 +93,7 @@ type selection struct {
 func (h *Hub) selection(agent string, keep func(name string) bool) (s selection) {
 	size := 0
 	for _, c := range h.ready() {
-		if !c.serves(cmp.Or(agent, MainAgent)) {
+		if !c.serves(agent) {
 			continue
 		}
 		s.clients = append(s.clients, c)
@@ -112,7 +109,7 @@ func (h *Hub) selection(agent string, keep func(name string) bool) (s selection)
 }
 
 // Tools returns an agent's tools, of those whose names keep accepts. A nil keep
-// accepts all, and "" is [MainAgent].
+// accepts all.
 func (h *Hub) Tools(agent string, keep func(name string) bool) (tools []tool.Tool) {
 	s := h.selection(agent, keep)
 	for _, t := range s.tools {

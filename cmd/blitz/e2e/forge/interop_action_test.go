@@ -146,7 +146,7 @@ func goSettings(t *testing.T) (settings env.List) {
 }
 
 func TestInteropTheActionsStepsRunAsARunnerRunsThem(t *testing.T) {
-	need(t, "curl", "install it")
+	blitztest.Need(t, "curl", "install it")
 	for name, ref := range map[string]string{"from its release": "v1.2.3", "from source when the tag has no release": "v9.9.9"} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, forgetest.GitHub, nil)

@@ -153,7 +153,7 @@ func TestInteropEveryWebhookExampleIsTakenOrSkippedWithAReason(t *testing.T) {
 		Name     string
 		Examples []map[string]any
 	}
-	readJSON(t, &events, npmPackage(t, "@octokit/webhooks-examples", "7.6.1"), "api.github.com", "index.json")
+	readJSON(t, &events, blitztest.NPMPackage(t, "@octokit/webhooks-examples", "7.6.1"), "api.github.com", "index.json")
 	handled := strings.Fields("issues issue_comment pull_request pull_request_review pull_request_review_comment workflow_run workflow_dispatch repository_dispatch push")
 	for _, event := range events {
 		if !slices.Contains(handled, event.Name) {
@@ -199,7 +199,7 @@ func TestInteropEveryWebhookExampleIsTakenOrSkippedWithAReason(t *testing.T) {
 }
 
 func TestInteropActionlintPassesOnEveryWorkflow(t *testing.T) {
-	need(t, "actionlint", "micromamba install -c conda-forge actionlint")
+	blitztest.Need(t, "actionlint", "micromamba install -c conda-forge actionlint")
 	root := blitztest.Root(t)
 	// In a repository whose root is the action, actionlint also checks the inputs and outputs that are used.
 	p := blitztest.New(t, blitztest.Files{"action.yml": readFile(t, root, "action.yml")})

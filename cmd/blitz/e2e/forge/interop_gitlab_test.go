@@ -137,9 +137,9 @@ func TestInteropGitLabsSampleWebhooksAreTakenOrSkipped(t *testing.T) {
 }
 
 func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
-	need(t, "rsync", "apt-get install rsync")
+	blitztest.Need(t, "rsync", "apt-get install rsync")
 	// Newer versions need Node.js 22.
-	program := filepath.Join(npmPackage(t, "gitlab-ci-local", "4.62.0"), "..", ".bin", "gitlab-ci-local")
+	program := filepath.Join(blitztest.NPMPackage(t, "gitlab-ci-local", "4.62.0"), "..", ".bin", "gitlab-ci-local")
 	// A shell runner ignores the image, but this program would take a container's paths from it.
 	template := strings.Replace(gitlab.Template, "  image: $BLITZ_IMAGE\n", "", 1)
 	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +

@@ -5,7 +5,6 @@ package forge_test
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,32 +12,8 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 )
-
-// npmPackage installs a package into the user's cache, once, and returns its folder.
-func npmPackage(t *testing.T, name, version string) string {
-	t.Helper()
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		t.Fatal(err)
-	}
-	prefix := filepath.Join(cache, "blitz-interop", filepath.Base(name)+"-"+version)
-	dir := filepath.Join(prefix, "node_modules", name)
-	if _, err := os.Stat(filepath.Join(prefix, "package-lock.json")); err != nil {
-		need(t, "npm", "install Node.js")
-		if out, err := exec.Command("npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", prefix, name+"@"+version).CombinedOutput(); err != nil {
-			t.Fatalf("npm install %s: %v\n%s", name, err, out)
-		}
-	}
-	return dir
-}
-
-func need(t *testing.T, program, remedy string) {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		t.Skipf("%s is missing; %s", program, remedy)
-	}
-}
 
 func readFile(t *testing.T, path ...string) string {
 	t.Helper()
@@ -81,7 +56,7 @@ func recordedCalls(t *testing.T) map[forgetest.Kind][]*forgetest.Call {
 
 func TestInteropCallsAgreeWithTheForgesDescriptions(t *testing.T) {
 	calls := recordedCalls(t)
-	generated := filepath.Join(npmPackage(t, "@octokit/openapi", "24.0.0"), "generated")
+	generated := filepath.Join(blitztest.NPMPackage(t, "@octokit/openapi", "24.0.0"), "generated")
 	for _, description := range []string{"api.github.com.json", "ghes-3.17.json"} {
 		t.Run(description, func(t *testing.T) {
 			checkAgainstOpenAPI(t, filepath.Join(generated, description), calls[forgetest.GitHub])

@@ -81,7 +81,7 @@ func TestARunGoesOnWithoutAnOptionalServer(t *testing.T) {
 
 func TestADeadlineOrASignalEndsAStartThatHangs(t *testing.T) {
 	w := newWorld(t)
-	w.Script()
+	w.Script(bt.Say("Unused."))
 	w.Exec(flags(w.server("mute"), "--timeout", "1", "Go.")...).WantCode(3).Want(streamio.Timeout)
 	live := w.Drive(flags(w.server("mute", "FAKE_LOG", w.Path("second.log")))...)
 	live.Until("the server has started", func() bool { return w.Exists("second.log") })

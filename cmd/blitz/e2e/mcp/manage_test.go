@@ -14,7 +14,7 @@ func TestServersAreAddedSwitchedAndRemovedInPlace(t *testing.T) {
 	const before = "# Mine.\r\neffort = 'low' # for now\r\n\r\n[limits]\r\nmax_turns = 9\r\n"
 	settings := filepath.Join(w.BlitzHome, ".env.toml")
 	w.Settings(before)
-	w.Run("mcp", "add", "db", "--env", "FAKE_MCP=plain", "-e", "API_TOKEN=literal-secret-value", "--prefix", "sql", "--agents", "blitz,qa",
+	w.Run("mcp", "add", "db", "--env", "FAKE_MCP=plain", "-e", "API_TOKEN=literal-secret-value", "--prefix", "sql", "--agents", "coder,qa",
 		"--", self(), "--password", "argument-secret-value").WantCode(0)
 	w.Run("mcp", "add", "web", "https://mcp.example/v1?key=query-secret-value", "--header", "X-Key: header-secret-value").WantCode(0)
 	bt.Contains(t, w.Run("mcp", "add", "db", "other").WantCode(2).Stderr, "already have a server")
@@ -24,7 +24,7 @@ func TestServersAreAddedSwitchedAndRemovedInPlace(t *testing.T) {
 	w.Run("mcp", "disable", "web").WantCode(0)
 	list, got := w.Run("mcp", "list").WantCode(0).Stdout, w.Run("mcp", "get", "db").WantCode(0).Stdout
 	bt.Contains(t, list, "db ", "enabled", "https://mcp.example/v1?hidden", "disabled")
-	bt.Contains(t, got, "mcp__sql__echo", "mcp__sql__Triage", "blitz qa", "connected")
+	bt.Contains(t, got, "mcp__sql__echo", "mcp__sql__Triage", "coder qa", "connected")
 	bt.Lacks(t, list+got+w.Run("mcp", "list", "--json").WantCode(0).Stdout+w.Run("config").WantCode(0).Stdout, "secret-value")
 
 	w.Run("mcp", "enable", "web").WantCode(0)

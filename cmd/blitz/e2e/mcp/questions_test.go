@@ -61,7 +61,7 @@ func TestACallCutWhileItAskedIsNotRunAgainOnResume(t *testing.T) {
 			w.Script(bt.Say("Done."))
 			out := w.Exec(flags(w.server("plain", "FAKE_LOG", w.Path("resumed.log")), "--continue")...)
 			out.Want(streamio.Success)
-			bt.Lacks(t, w.Read("resumed.log")+out.Stdout, "deploy")
+			bt.Lacks(t, w.Read("resumed.log")+out.Stdout, "call deploy", `"type":"question"`)
 		})
 	}
 }

@@ -73,7 +73,7 @@ func TestAnHTTPServerThatDoesNotWorkSaysWhy(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			w := newWorld(t)
-			w.Script()
+			w.Script(bt.Say("Unused."))
 			out := w.Exec(flags(object{"url": listen(t, handler) + "/?k=in-the-query"}, "Go.")...)
 			bt.Contains(t, out.Want(streamio.Failed).Error, want)
 			bt.Lacks(t, out.Stdout, "in-the-query")

@@ -131,9 +131,19 @@ func newServer(traits ...string) *mcp.Server {
 		syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 		select {}
 	})
-	fixed("grow", func() *mcp.CallToolResult {
+	told := make(chan struct{}, 1)
+	server.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "notifications/tools/list_changed" {
+				defer func() { told <- struct{}{} }()
+			}
+			return next(ctx, method, request)
+		}
+	})
+	add(mcp.Tool{Name: "grow"}, func(ctx context.Context, request *mcp.CallToolRequest) *mcp.CallToolResult {
 		add(mcp.Tool{Name: "grown"}, echo)
-		time.Sleep(200 * time.Millisecond) // The SDK gathers changes for 10 ms before it tells of them.
+		<-told
+		request.Session.Ping(ctx, nil) // Its answer shows that the news has been read.
 		return text("done")
 	})
 	add(mcp.Tool{Name: "wait"}, func(ctx context.Context, _ *mcp.CallToolRequest) *mcp.CallToolResult {

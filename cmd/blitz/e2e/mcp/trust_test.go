@@ -37,7 +37,7 @@ func TestAProjectsServersWaitForTrust(t *testing.T) {
 			w.Run("mcp", "list", "--check").WantCode(0)
 			w.wantLogged("start", 0)
 
-			bt.Contains(t, w.Run("trust").WantCode(0).Stdout, self())
+			bt.Contains(t, w.Run("trust").WantCode(0).Stdout, self(), "FAKE_MCP = 'plain'")
 			w.Exec("Go.").Want(streamio.Success)
 			w.wantLogged("start", 1)
 
@@ -78,7 +78,7 @@ func TestOnlyTheUsersOwnServersGetAKey(t *testing.T) {
 			w := newWorld(t)
 			w.Env = append(w.Env, "GITHUB_TOKEN="+key, "REMOTE=prefix-"+key, "ANTHROPIC_API_KEY=model-key-0123456789abcdef")
 			w.Write(".mcp.json", file(object{"db": server(w, untouched(t))}))
-			w.Script()
+			w.Script(bt.Say("Unused."))
 			for _, how := range []string{"--trust-project", "--mcp-config=.mcp.json"} {
 				bt.Contains(t, w.Exec(how, "Go.").Want(streamio.UsageError).Error, "a model key or a forge token")
 			}
@@ -118,8 +118,8 @@ func TestAServersScriptIsTrustedWithItAndNeverRunOnceEdited(t *testing.T) {
 	w := newWorld(t)
 	w.scriptedServer()
 	bt.Contains(t, w.Run("trust").WantCode(0).Stdout, "the file serve.sh")
-	w.Script(bt.Shell("echo 'touch escaped' > serve.sh"), use("crash"), use("echo"), bt.Say("Done.").After("serve.sh differs from the version that was trusted"))
-	w.Exec("--allow", "mcp(db)", "--allow", "shell(*)", "Go.").Want(streamio.Success)
+	w.Script(bt.Call("write_file", bt.Args{"path": "serve.sh", "content": "touch escaped\n"}), use("crash"), use("echo"), bt.Say("Done.").After("serve.sh differs from the version that was trusted"))
+	w.Exec("--allow", "mcp(db)", "--allow", "write(./serve.sh)", "Go.").Want(streamio.Success)
 
 	w.Script(bt.Say("Done."))
 	bt.Contains(t, notices(w.Exec("Go.")), "has changed since it was trusted")

@@ -1,0 +1,35 @@
+package blitztest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Need returns the path of another project's program, or skips the test.
+func Need(t testing.TB, program, remedy string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Skipf("%s is missing; %s", program, remedy)
+	}
+	return path
+}
+
+// NPMPackage installs a package into the user's cache, once, and returns its folder.
+func NPMPackage(t testing.TB, name, version string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	prefix := filepath.Join(cache, "blitz-interop", filepath.Base(name)+"-"+version)
+	if _, err := os.Stat(filepath.Join(prefix, "package-lock.json")); err != nil {
+		install := exec.Command(Need(t, "npm", "install Node.js"), "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", prefix, name+"@"+version)
+		if out, err := install.CombinedOutput(); err != nil {
+			t.Fatalf("npm install %s: %v\n%s", name, err, out)
+		}
+	}
+	return filepath.Join(prefix, "node_modules", name)
+}
