@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 
@@ -24,7 +25,7 @@ func SettingsOptions(run Config) config.Options {
 func (run Config) runnable(asked config.Settings, project fs.FS) []string {
 	many := project
 	if run.Project == nil { // The same files, at a third of the system calls.
-		many = markdown.Disk(pathpolicy.Resolve(run.Dir))
+		many = markdown.Disk(pathpolicy.Resolve(cmp.Or(run.ProjectDir, run.Dir)))
 	}
 	return slices.Concat(
 		prompts.NeedTrust(many),
