@@ -33,7 +33,7 @@ type hooks struct {
 func (s *Session) openHooks(p *place) (err error) {
 	run := rand.Text()[:8]
 	p.hooks.Set, err = hook.New(hook.Config{
-		Hooks: hook.FromSettings(p.settings.Hooks),
+		Hooks: append(p.plugins.Hooks(p.dir), hook.FromSettings(p.settings.Hooks)...),
 		Dir:   p.dir, Env: s.config.Env, Project: s.config.Project, Policy: p.policy, Masker: s.masker,
 		Judge: s.judge, Agent: s.agentName,
 		Session: func() hook.Session {

@@ -34,7 +34,7 @@ func (s *Session) declaredServers(p *place) ([]mcp.Server, error) {
 	if project == nil {
 		project = os.DirFS(p.dir)
 	}
-	return mcp.Declared(nil, p.settings, project, s.config.MCPServers)
+	return mcp.Declared(p.plugins.Servers(p.dir), p.settings, project, s.config.MCPServers)
 }
 
 // openMCP starts no server.

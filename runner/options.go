@@ -57,6 +57,9 @@ type Config struct {
 	// NoNotes keeps the agent from reading and saving notes, for a run that
 	// strangers can steer.
 	NoNotes bool
+	// PluginDirs are the absolute paths of plugins that this run loads, whether
+	// or not they are installed.
+	PluginDirs []string
 	// Tools are offered beside the built-in ones, and pass the same gate.
 	Tools []tool.Tool
 	// MCPServers are used beside those of the settings and the project, and win

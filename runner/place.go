@@ -53,6 +53,7 @@ type place struct {
 	guardrails  *guard.Loader
 	rules       *guard.RuleLoader
 
+	plugins plugins
 	// sources and kinds are the hand-written files; broken are the problems already told.
 	sources []*markdown.Source
 	kinds   []kind
@@ -94,7 +95,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 		s.masker.Add("SETTING", value)
 	}
 	learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
-	if err := cmp.Or(s.openSandbox(p, roots), s.openHooks(p), p.checkMode(p.policy.Mode()), s.openMCP(p)); err != nil {
+	if err := cmp.Or(s.openSandbox(p, roots), s.openPlugins(p), s.openHooks(p), p.checkMode(p.policy.Mode()), s.openMCP(p)); err != nil {
 		return nil, err
 	}
 	p.changes = &changes.Tracker{Dir: p.dir, Notice: s.notice, Store: checkpoint.Open(checkpoint.Config{
@@ -155,6 +156,7 @@ func (s *Session) announcePlace() {
 	for _, text := range s.place.mcp.Skipped() {
 		s.notice("mcp", text)
 	}
+	s.announcePlugins()
 	s.announceProblems()
 	s.announceGuardrails()
 	s.announceGuidance()

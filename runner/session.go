@@ -17,6 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model/script"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/plugin"
 	"github.com/blitz-runner/blitz/runner/repeat"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/secret"
@@ -47,6 +48,8 @@ type Session struct {
 	schema   *schema.Schema
 	goal     goal.Goal
 	loops    repeat.Schedule
+
+	givenPlugins plugin.Given
 
 	// Only commands that run between turns replace these.
 	place       *place
@@ -119,7 +122,11 @@ func prepare(ctx context.Context, config Config) (_ *Session, err error) {
 	if s.home == "" {
 		return nil, streamio.Fail(streamio.UsageError, "neither HOME nor BLITZ_HOME is set; set BLITZ_HOME to a folder for Blitz's settings and state")
 	}
+	if s.givenPlugins, err = plugin.NewStore(config.Env).Borrow(ctx, config.PluginDirs); err != nil {
+		return nil, asUsageError(err)
+	}
 	if s.place, err = s.openPlace(config.Dir); err != nil {
+		s.givenPlugins.Discard()
 		return nil, asUsageError(err)
 	}
 	s.openLimits(ctx)
@@ -217,6 +224,7 @@ func (s *Session) Close() { s.close() }
 func (s *Session) release() {
 	s.clock.Stop()
 	s.place.close()
+	s.givenPlugins.Discard()
 	if s.log != nil {
 		_ = s.log.Close()
 	}

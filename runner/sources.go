@@ -40,7 +40,7 @@ func (s *Session) openKinds() []kind {
 
 // openSources lists where a place's files come from. The later wins a name.
 func (s *Session) openSources(p *place) []*markdown.Source {
-	sources := []*markdown.Source{bundled.Source()}
+	sources := append([]*markdown.Source{bundled.Source()}, p.plugins.Sources(p.paths, p.temp)...)
 	home := pathpolicy.Resolve(s.home)
 	sources = append(sources, &markdown.Source{Origin: markdown.User, FS: markdown.Disk(home), Dir: home, Trusted: true, Blocked: p.blockedIn(home)})
 	return append(sources, s.projectSource(p))

@@ -41,6 +41,7 @@ func subcommands() []subcommand {
 		{"guardrails", setup, "List the guardrails, or try them on a sample.", &guardrailsCmd{}},
 		{"rules", setup, "List the checked rules, or try them on a sample.", &rulesCmd{}},
 		{"mcp", setup, "Add, list, check and log in to MCP servers.", &mcpCmd{}},
+		{"plugin", setup, "Install, list, update and import plugins.", &pluginCmd{}},
 		{"trust", setup, "Trust what a project's settings ask for.", &trustCmd{}},
 		{"schema", setup, "Print the JSON Schema of the input and output lines.", &schemaCmd{}},
 		{"version", setup, "Print the version.", &versionCmd{}},

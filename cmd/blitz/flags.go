@@ -23,6 +23,8 @@ type runFlags struct {
 	AppendSystemPromptFile string `group:"Instructions" placeholder:"FILE" help:"Add a file's text to the agent's instructions."`
 	Style                  string `group:"Instructions" placeholder:"NAME" help:"How the agent writes: concise, explanatory or a style of your own."`
 
+	PluginDir []string `group:"Instructions" sep:"none" placeholder:"DIR" help:"Load this plugin for the run, without installing it. Repeatable."`
+
 	MaxCostUSD *float64           `group:"Limits" name:"max-cost-usd" placeholder:"USD" help:"Never spend more than this in the whole run. Default: $10 a prompt."`
 	Timeout    *streamio.Duration `group:"Limits" placeholder:"15m" help:"Stop the run after this long. A bare number is seconds."`
 	MaxTurns   *int               `group:"Limits" placeholder:"N" help:"Stop the run after this many model calls. Default: 500 a prompt."`
@@ -56,6 +58,9 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 	}
 	for _, dir := range f.AddDir {
 		config.AddDirs = append(config.AddDirs, p.path(dir))
+	}
+	for _, dir := range f.PluginDir {
+		config.PluginDirs = append(config.PluginDirs, p.path(dir))
 	}
 	// To the runner zero means no cap, which is the opposite of what was typed.
 	if err := cmp.Or(positive("--max-cost-usd", f.MaxCostUSD), positive("--timeout", f.Timeout), positive("--max-turns", f.MaxTurns)); err != nil {

@@ -45,6 +45,7 @@ type Settings struct {
 	MCP         MCP                 `toml:"mcp"`
 	Memory      Memory              `toml:"memory"`
 	UI          UI                  `toml:"ui"`
+	Plugins     Plugins             `toml:"plugins"`
 	Workers     Workers             `toml:"workers"`
 
 	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification stop session_end"`
@@ -122,6 +123,12 @@ type Memory struct {
 // UI says how the agent talks to people.
 type UI struct {
 	Style string `toml:"style" project:"free"`
+}
+
+// Plugins turns installed plugins on and off. Disable wins.
+type Plugins struct {
+	Enable  []string `toml:"enable" project:"trust"`
+	Disable []string `toml:"disable" project:"free"`
 }
 
 func defaults() Settings {

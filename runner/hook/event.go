@@ -83,7 +83,17 @@ type Event struct {
 	// Continued counts how often stop hooks have sent the agent back in this turn.
 	Continued int `json:"continued,omitempty"`
 
+	// Written, if set, is what a program or a service is sent in the event's place.
+	Written []byte `json:"-"`
+
 	effect permission.Effect
+}
+
+func (e Event) encode() ([]byte, error) {
+	if e.Written != nil {
+		return e.Written, nil
+	}
+	return json.MarshalWithOption(e, json.DisableHTMLEscape())
 }
 
 // A Handler is what a hook runs. It returns soon after ctx ends.

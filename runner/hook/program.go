@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/goccy/go-json"
-
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/sandbox"
@@ -59,7 +57,7 @@ func (p *program) own() env.List {
 }
 
 func (p *program) Handle(ctx context.Context, event Event) (Reply, error) {
-	input, err := json.MarshalWithOption(event, json.DisableHTMLEscape())
+	input, err := event.encode()
 	if err != nil {
 		return Reply{}, err
 	}

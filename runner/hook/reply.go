@@ -26,6 +26,8 @@ type Reply struct {
 	Context, Message string
 	// Continue keeps an agent going that has given its answer.
 	Continue bool
+	// Written is the output of a program or a service that it was read from.
+	Written []byte
 
 	// failed marks the refusal of a hook that fails closed.
 	failed bool
@@ -126,5 +128,7 @@ func (c *capped) reply(event Name) (Reply, error) {
 	if c.over && (event.decides() || event == SessionStart) {
 		return Reply{}, fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 	}
-	return ParseReply(event, c.kept)
+	reply, err := ParseReply(event, c.kept)
+	reply.Written = c.kept
+	return reply, err
 }

@@ -47,7 +47,7 @@ func (sc screen) Look(ctx context.Context, stage gate.Stage, call gate.Call) (ga
 	if event.Name != h.Event || !h.wants(&event) {
 		return gate.Ruling{}, nil
 	}
-	if event = s.complete(event); stage == gate.After {
+	if event = s.complete(event); stage == gate.After && h.Translate == nil {
 		s.enqueue(h, event)
 		return gate.Ruling{}, nil
 	}

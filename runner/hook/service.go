@@ -10,8 +10,6 @@ import (
 	"net/url"
 	"os"
 
-	"github.com/goccy/go-json"
-
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
@@ -55,7 +53,7 @@ func (s *service) Handle(ctx context.Context, event Event) (Reply, error) {
 }
 
 func (s *service) request(ctx context.Context, event Event) (*http.Request, error) {
-	body, err := json.Marshal(event)
+	body, err := event.encode()
 	if err != nil {
 		return nil, err
 	}

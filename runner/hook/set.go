@@ -30,6 +30,9 @@ type Hook struct {
 	Handler Handler
 	// Env adds NAME=value entries to a program's environment. Its Args may use them.
 	Env env.List
+	// Translate, if set, wraps the handler of a hook that was written for another
+	// agent. It applies Match itself, and a call's result waits for its reply.
+	Translate func(Handler) Handler
 
 	match, condition permission.Selector
 }
@@ -88,9 +91,11 @@ func New(config Config) (*Set, error) {
 			return nil, fmt.Errorf("%s: there is no hook event %q", h.Source, h.Event)
 		}
 		var errs [3]error
-		if h.Event.isOfCall() {
+		switch {
+		case h.Translate != nil:
+		case h.Event.isOfCall():
 			h.match, errs[0] = config.Policy.Select(h.Source, h.Match)
-		} else {
+		default:
 			h.match, errs[0] = permission.SelectNames(h.Source, h.Match)
 		}
 		if h.If != "" {
@@ -103,6 +108,9 @@ func New(config Config) (*Set, error) {
 		}
 		if h.Handler == nil {
 			h.Handler = s.handlerFor(&h)
+		}
+		if h.Translate != nil {
+			h.Handler = h.Translate(h.Handler)
 		}
 		s.hooks[h.Event] = append(s.hooks[h.Event], &h)
 	}
@@ -155,7 +163,7 @@ func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
 	if judge.EndsTurn(err) {
 		return Reply{}, err
 	}
-	if err == nil && reply.Decision == permission.Deny && !h.Event.decides() {
+	if err == nil && reply.Decision == permission.Deny && !h.Event.decides() && h.Translate == nil {
 		err = fmt.Errorf("this event cannot be blocked: %s", cmp.Or(reply.Reason, "it gave no reason"))
 	}
 	if err != nil {

@@ -77,7 +77,9 @@ func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T
 		if s.stamp = stampOf(found.at.info); old != nil && !force && old.stamp.holdsFor(s.stamp) {
 			return old
 		}
-		s.text, err = source.read(found.at)
+		if s.text, err = source.read(found.at); err == nil && source.Rewrite != nil {
+			s.text, err = source.Rewrite(s.text)
+		}
 	}
 	if s.err = source.wrap(found.path, err); old != nil && old.text == s.text && (s.text != "" || fmt.Sprint(old.err) == fmt.Sprint(s.err)) {
 		old.stamp = s.stamp
@@ -172,7 +174,7 @@ func (s *Source) list(kind Kind) []listed {
 	for _, level := range s.Levels() {
 		for _, folder := range folders {
 			w.top, w.entries = path.Join(level, folder), 0
-			if folder == "" {
+			if folder == "" || s.Folders != nil && !slices.Contains(s.Folders, folder) {
 				continue
 			}
 			at, err := s.find(w.top)

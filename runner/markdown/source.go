@@ -62,6 +62,10 @@ type Source struct {
 	TrustedFiles []string
 	// Blocked, if set, closes an absolute path.
 	Blocked func(abs string) bool
+	// Folders, if not nil, are the only [Kind.Folder]s that are read.
+	Folders []string
+	// Rewrite, if set, changes the text of each file of a [Collection].
+	Rewrite func(text string) (string, error)
 }
 
 // Disk shows a folder. No link leads out of it, and no open waits on a named pipe.
