@@ -3,6 +3,9 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
@@ -23,16 +26,30 @@ func (c Config) InWorktree(set *worktree.Set, w *worktree.Worktree) Config {
 	return c
 }
 
-// InScratch is [Config.InWorktree] for a worktree that discard deletes. What is
-// left of the run's changes is then its PatchFile.
-func (c Config) InScratch(ctx context.Context) (_ Config, discard func(), err error) {
+// InScratch is [Config.InWorktree] for a worktree that leave deletes. What stays
+// of the run is a patch, whose path leave returns; or "", if nothing changed.
+func (c Config) InScratch(ctx context.Context, patch string) (_ Config, leave func() string, err error) {
 	set, err := worktree.In(c.Dir, c.Env)
 	if err != nil {
 		return c, nil, asUsageError(err)
+	}
+	// An earlier run's patch must not pass for this one's, and a folder that
+	// cannot be written is found before any spend.
+	_ = os.Remove(patch)
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(patch), 0o777), os.WriteFile(patch, nil, 0o600), os.Remove(patch)); err != nil {
+		return c, nil, fmt.Errorf("the patch cannot be kept: %w", err)
 	}
 	w, err := set.Scratch(ctx)
 	if err != nil {
 		return c, nil, cmp.Or(context.Cause(ctx), err)
 	}
-	return c.InWorktree(set, w), w.Close, nil
+	c.PatchFile = patch
+	return c.InWorktree(set, w), func() string {
+		w.Close()
+		if stat, err := os.Stat(patch); err == nil && stat.Size() > 0 {
+			return patch
+		}
+		_ = os.Remove(patch) // There may be none.
+		return ""
+	}, nil
 }

@@ -85,22 +85,12 @@ func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
 	if !b.isolates(t, run) {
 		return b.exec(ctx, t, run)
 	}
-	if err := os.MkdirAll(b.Patches, 0o777); err != nil {
-		return streamio.NewResult(fmt.Errorf("--patches: %w", err))
-	}
-	run, discard, err := run.InScratch(ctx)
+	run, leave, err := run.InScratch(ctx, filepath.Join(b.Patches, patchName(t)))
 	if err != nil {
 		return streamio.NewResult(err)
 	}
-	defer discard()
-	run.PatchFile = filepath.Join(b.Patches, patchName(t))
-	_ = os.Remove(run.PatchFile) // An earlier attempt's must not pass for this one's.
 	result := b.exec(ctx, t, run)
-	if stat, err := os.Stat(run.PatchFile); err == nil && stat.Size() > 0 {
-		result.Patch = run.PatchFile
-	} else {
-		_ = os.Remove(run.PatchFile)
-	}
+	result.Patch = leave()
 	return result
 }
 

@@ -26,6 +26,7 @@ func subcommands() []subcommand {
 		{"review", work, "Review the change in a work tree.", &reviewCmd{}},
 		{"publish", work, "Turn a session's changes into a pull or merge request.", &publishCmd{}},
 		{"batch", work, "Run many independent tasks under one cap.", &batchCmd{}},
+		{"workers", work, "Enable, run and schedule prompts that recur.", &workersCmd{}},
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
 
@@ -104,7 +105,7 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 	options := []kong.Option{
 		kong.Name("blitz"), kong.Description(description), kong.Writers(p.stdout, p.stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
-		kong.Exit(func(int) { helped = true }),
+		kong.Exit(func(int) { helped = true }), kong.Bind(p),
 	}
 	for _, c := range commands {
 		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))

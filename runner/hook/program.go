@@ -30,17 +30,12 @@ type program struct {
 
 func (s *Set) newProgram(h *Hook) *program {
 	user := s.config.Env
-	names := make([]string, len(user))
-	for i, entry := range user {
-		names[i], _, _ = strings.Cut(entry, "=")
-	}
-	// With every name let through, what goes is the keys and copies of them.
-	p := &program{set: s, hook: h, env: secret.Scrub(user, names), pins: s.pin(h)}
+	p := &program{set: s, hook: h, env: secret.WithoutKeys(user), pins: s.pin(h)}
 	if s.box == nil {
 		s.box = sandbox.New(sandbox.Policy{Shell: sandbox.Off, Roots: []string{s.config.Dir}, Env: p.env})
 	}
 	for _, name := range h.AllowedEnvVars {
-		if slices.Contains(names, name) {
+		if slices.ContainsFunc(user, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
 			p.env = p.env.With(name, user.Get(name))
 		}
 	}

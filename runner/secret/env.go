@@ -36,6 +36,16 @@ func LooksSecret(name, value string) bool {
 	return IsKey(name) || secretName(name) || secretShape(value) || len(embedded(value)) > 0
 }
 
+// WithoutKeys is the environment for a program of the user's own: it lacks only
+// the keys, and copies of them.
+func WithoutKeys(env []string) []string {
+	names := make([]string, len(env))
+	for i, entry := range env {
+		names[i], _, _ = strings.Cut(entry, "=")
+	}
+	return Scrub(env, names)
+}
+
 // Scrub returns env without the variables that look secret, except those that
 // pass names. A key is always removed, and so is a copy of it under any name.
 func Scrub(env, pass []string) []string {

@@ -1,0 +1,202 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/ci/ledger"
+	"github.com/blitz-runner/blitz/ci/publish"
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const publishTimeout = 5 * time.Minute
+
+// A job is one run of a worker. It fills in its record.
+type job struct {
+	*Run
+	*Scheduler
+	folder folder
+	// hash is what the worker's must be.
+	hash string
+	// skip, if set, is why the job does not start.
+	skip *skip
+	// capped is [State.Capped].
+	capped string
+
+	worker *Worker
+	terms  *Terms
+	log    streamio.Sink
+}
+
+func (j *job) perform(ctx context.Context) (err error) {
+	if j.worker, err = Load(j.Base.Env, j.Dir).Get(j.Worker); err != nil {
+		return err
+	}
+	if j.worker.Hash != j.hash {
+		return streamio.Fail(streamio.Blocked, "%s has changed: its hash is %s, not %.64s; read it with `blitz workers show %s`, then enable it again or expect the new hash",
+			filepath.Dir(j.worker.File), j.worker.Hash, j.hash, j.Worker)
+	}
+	if j.terms, err = j.Terms(j.worker, j.Dir); err != nil {
+		return err
+	}
+	zone, _ := j.worker.zone() // It was checked when it was read.
+	day, dailyCap := j.Started.In(zone).Format(time.DateOnly), limits.USD(j.terms.DailyCostUSD)
+	today := fmt.Sprint(day, " ", j.terms.DailyCostUSD)
+	if j.capped == today {
+		return &skip{fmt.Sprintf("the daily cap of %v is used up", dailyCap), streamio.MaxCost.ExitCode()}
+	}
+	spend, err := j.openLedger(day)
+	if err != nil {
+		return err
+	}
+	defer spend.Close()
+	daily, err := spend.Fund(limits.Caps{Cost: dailyCap, CostRemedy: "that is the daily cap; raise daily_cost_usd, or wait for the next day"}, spend.Spent)
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(j.Log(j.Run), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	j.log = streamio.NewWriter(log)
+
+	run, policy := j.terms.Run, j.terms.Settings.Workers.Policy
+	run.Budget = limits.New(daily, limits.Caps{
+		Cost: limits.USD(policy.MaxCostUSD), CostRemedy: "raise workers.policy.max_cost_usd",
+		Steps: policy.MaxTurns, StepsRemedy: "raise workers.policy.max_turns",
+	})
+	err = j.work(ctx, run)
+	if daily.Shortage() != nil {
+		j.capped = today
+	}
+	return err
+}
+
+// openLedger opens a day's record of spend, and deletes those of earlier days.
+func (j *job) openLedger(day string) (*ledger.Ledger, error) {
+	const prefix = "spend-"
+	entries, _ := os.ReadDir(string(j.folder))
+	for _, entry := range entries {
+		if other, ok := strings.CutPrefix(entry.Name(), prefix); ok && other < day {
+			_ = os.Remove(j.folder.path(entry.Name())) // It only takes room.
+		}
+	}
+	return ledger.Open(j.folder.path(prefix + day))
+}
+
+// work goes from the precheck to the pull request.
+func (j *job) work(whole context.Context, run runner.Config) (err error) {
+	w := j.worker
+	ctx, clock := limits.WithTimeout(whole, time.Duration(j.terms.Limits.Timeout), "raise limits.timeout in "+w.File+", within workers.policy.timeout")
+	defer clock.Stop()
+	if failed, err := j.commands(ctx, run, "precheck", w.Precheck); err != nil {
+		return err
+	} else if failed != "" {
+		return &skip{reason: failed}
+	}
+	request, err := j.pullRequest(ctx)
+	if err != nil {
+		return err
+	}
+	if w.Worktree {
+		var leave func() string
+		if run, leave, err = run.InScratch(ctx, j.folder.runFile(j.Number, ".patch")); err != nil {
+			return err
+		}
+		defer func() { j.Patch = leave() }()
+	}
+	if failed, err := j.commands(ctx, run, "setup", w.Setup); err != nil || failed != "" {
+		return cmp.Or(err, errors.New(failed))
+	}
+	if err := j.converse(ctx, run); err != nil || !w.Publish.On {
+		return err
+	}
+	ctx, clock = limits.WithTimeout(whole, publishTimeout, "the change is in the run's patch")
+	defer clock.Stop()
+	request.SessionID = j.SessionID
+	outcome, err := publish.Session(ctx, request)
+	for _, note := range outcome.Notes {
+		_ = j.Send(&streamio.Notice{Code: "publish", Text: note}) // The record matters more.
+	}
+	if j.PullURL = outcome.PullURL; err != nil {
+		return fmt.Errorf("publish: %w", err)
+	}
+	return nil
+}
+
+// commands runs each in the sandbox, and describes the first that does not exit 0.
+func (j *job) commands(ctx context.Context, run runner.Config, key string, commands []string) (failed string, err error) {
+	for _, command := range commands {
+		outcome, err := runner.RunCommand(ctx, run, command)
+		if err != nil {
+			return "", fmt.Errorf("the %s `%s`: %w", key, command, err)
+		}
+		ended := fmt.Sprintf("the %s `%s` exited with %d", key, command, outcome.ExitCode)
+		if err := j.Send(&streamio.Notice{Code: key, Text: strings.TrimSpace(ended + "\n" + outcome.Output)}); err != nil || outcome.ExitCode != 0 {
+			return ended, err
+		}
+	}
+	return "", nil
+}
+
+// pullRequest finds a missing token or remote before anything is spent.
+func (j *job) pullRequest(ctx context.Context) (publish.Request, error) {
+	asked := j.worker.Publish
+	if !asked.On {
+		return publish.Request{}, nil
+	}
+	repo, err := git.Find(j.Dir)
+	if err == nil {
+		_, err = j.Connect(ctx, repo)
+	}
+	if err != nil {
+		return publish.Request{}, fmt.Errorf("publish: %w", err)
+	}
+	return publish.Request{
+		Env: j.Base.Env, Connect: j.Connect, Branch: cmp.Or(asked.Branch, ci.BranchFor("worker "+j.Worker)),
+		Base: cmp.Or(asked.Base, repo.Branch), Title: cmp.Or(asked.Title, j.worker.Description),
+	}, nil
+}
+
+// converse runs the prompt, and returns how it ended.
+func (j *job) converse(ctx context.Context, run runner.Config) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	result := runner.Exec(ctx, run, j.worker.prompt(), streamio.SinkFunc(func(event streamio.Event) error {
+		switch event := event.(type) {
+		case *streamio.Session: // Should the run die, its record still leads to the session.
+			j.SessionID = event.SessionID
+			_ = j.folder.save(j.Run)
+		case *streamio.Notice:
+			if event.Code == "no_command" {
+				stop(streamio.Fail(streamio.UsageError, "there is no workflow %q; correct the name in %s", j.worker.Workflow, j.worker.File))
+			}
+		}
+		return j.Send(event)
+	}))
+	j.CostUSD, j.Result, j.StructuredResult, j.FilesChanged = result.CostUSD, result.Result, result.StructuredResult, result.FilesChanged
+	if !result.IsError {
+		return nil
+	}
+	return &streamio.Failure{Status: result.Status, Code: result.ExitCode, Err: errors.New(result.Error)}
+}
+
+// Send adds an event to the run's log.
+func (j *job) Send(event streamio.Event) error {
+	err := j.log.Send(event)
+	if j.OnEvent != nil {
+		j.OnEvent(event)
+	}
+	return err
+}

@@ -1,0 +1,95 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/secret"
+)
+
+const (
+	notifyTimeout = 10 * time.Second
+	// lastWords is all the time that is left after a signal.
+	lastWords = 1500 * time.Millisecond
+)
+
+// notify tells the user's command and webhook of a run that failed. It reads no
+// file of the workspace, which may be what is broken.
+func (s *Scheduler) notify(ctx context.Context, run *Run) error {
+	environ := env.List(s.Base.Env)
+	settings, err := config.Load(config.Options{Env: environ, Dir: run.Dir, Project: embed.FS{}})
+	if err != nil {
+		return err
+	}
+	// Chat services show text and obey mentions in it, so no model's words are there.
+	news, err := json.Marshal(struct {
+		Text string `json:"text"`
+		*Run
+	}{fmt.Sprintf("Blitz worker %s: run %d ended as %s.", run.Worker, run.Number, run.Status), run})
+	if err != nil {
+		return err
+	}
+	limit := notifyTimeout
+	if ctx.Err() != nil {
+		limit = lastWords
+	}
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), limit, fmt.Errorf("it took more than %v", limit))
+	defer cancel()
+	posted := make(chan error, 1)
+	go func() { posted <- post(ctx, environ, settings.Workers.NotifyURL, news) }()
+	return errors.Join(tell(ctx, environ, settings.Workers.NotifyCommand, news), <-posted)
+}
+
+// tell runs the user's own command: outside the sandbox, but without the keys.
+func tell(ctx context.Context, environ env.List, command string, news []byte) error {
+	if command == "" {
+		return nil
+	}
+	environ = secret.WithoutKeys(environ)
+	box := sandbox.New(sandbox.Policy{Shell: sandbox.Off, Roots: []string{environ.BlitzHome()}, Env: environ})
+	defer box.Close()
+	shell, err := box.Shell()
+	code := 0
+	if err == nil {
+		code, err = box.Exchange(ctx, sandbox.Command{Args: []string{shell, "-c", "--", command}, Env: environ, Unconfined: true}, append(news, '\n'), io.Discard, io.Discard)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("workers.notify_command: %w", err)
+	case code != 0:
+		return fmt.Errorf("workers.notify_command exited with %d", code)
+	}
+	return nil
+}
+
+func post(ctx context.Context, environ env.List, address string, news []byte) error {
+	if address == "" {
+		return nil
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(news))
+	if err != nil {
+		return errors.New("workers.notify_url is not a URL")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// A transport alone follows no redirect, and its errors leave out the address, which is a credential.
+	response, err := (&http.Transport{Proxy: transport.Proxy(environ), DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("workers.notify_url: %w", err)
+	}
+	if _ = response.Body.Close(); response.StatusCode/100 != 2 {
+		return fmt.Errorf("workers.notify_url answered %d", response.StatusCode)
+	}
+	return nil
+}

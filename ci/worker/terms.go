@@ -1,0 +1,77 @@
+package worker
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/model/provider"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// defaultTimeout keeps a run that hangs from holding back all later ones.
+const defaultTimeout = streamio.Duration(time.Hour)
+
+// Terms are what a worker may do in a workspace: what its file asks for, within
+// the policy, and what the settings add.
+type Terms struct {
+	Run      runner.Config
+	Settings *config.Loaded
+	// Limits are the lowest of all that apply to one run.
+	Limits Limits
+	// DailyCostUSD is zero if there is no such cap.
+	DailyCostUSD float64
+}
+
+// Terms fails as [streamio.Blocked] for a worker that asks for what the policy
+// forbids. A limit above the policy's is only lowered.
+func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
+	run := s.Base
+	run.Dir, run.StartDir = dir, dir
+	settings, err := config.Load(runner.SettingsOptions(run))
+	if err != nil {
+		return nil, err
+	}
+	policy := settings.Workers.Policy
+	// The mode of the settings is for runs that someone starts.
+	mode, _ := permission.ParseMode(w.PermissionMode) // It was checked when it was read.
+	if loosest := cmp.Or(policy.PermissionMode, permission.Bypass); !mode.Within(loosest) {
+		if w.PermissionMode != "" {
+			return nil, forbidden(w, "the mode "+string(mode), "permission_mode")
+		}
+		mode = loosest
+	}
+	for _, host := range w.AllowHosts {
+		if !policy.AllowNetwork {
+			return nil, forbidden(w, "the host "+host, "allow_network")
+		}
+		if len(policy.AllowHosts) > 0 && !slices.ContainsFunc(policy.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
+			return nil, forbidden(w, "the host "+host, "allow_hosts")
+		}
+	}
+	if w.Publish.On && !policy.AllowPublish {
+		return nil, forbidden(w, "a pull request", "allow_publish")
+	}
+	run.Model, run.Verify, run.AllowHosts = provider.Unalias(w.Model), w.Verify, w.AllowHosts
+	run.PermissionMode, run.Allow, run.Deny = string(mode), w.Permissions.Allow, slices.Concat(w.Permissions.Deny, policy.Deny)
+	run.Env, run.Secrets = env.List(run.Env).Without("BLITZ_WORKERS_NOTIFY_URL"), []string{settings.Workers.NotifyURL}
+	own, set := w.Limits, settings.Limits
+	return &Terms{Run: run, Settings: settings, DailyCostUSD: lowest(w.DailyCostUSD, policy.DailyCostUSD), Limits: Limits{
+		MaxCostUSD: lowest(cmp.Or(lowest(own.MaxCostUSD, set.MaxCostUSD), limits.DefaultCost.USD()), policy.MaxCostUSD),
+		MaxTurns:   lowest(cmp.Or(lowest(own.MaxTurns, set.MaxTurns), limits.DefaultSteps), policy.MaxTurns),
+		Timeout:    lowest(cmp.Or(lowest(own.Timeout, set.Timeout), defaultTimeout), policy.Timeout),
+	}}, nil
+}
+
+func forbidden(w *Worker, what, key string) error {
+	return streamio.Fail(streamio.Blocked, "%s asks for %s, which workers.policy.%s forbids; change one of them", w.File, what, key)
+}
+
+// lowest is the lower of two limits, of which zero is none.
+func lowest[T ~int | ~int64 | ~float64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
