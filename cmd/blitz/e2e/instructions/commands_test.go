@@ -189,3 +189,31 @@ func TestTheUsersSkillIsReadableThoughItsFolderIsBlocked(t *testing.T) {
 	blitztest.Contains(t, w.request(2).Newest(), "table-text")
 	blitztest.Contains(t, w.request(3).Newest(), "counted")
 }
+
+func TestACommandNeverSteersIntoAnotherTurn(t *testing.T) {
+	w := newWorld(t, nil, write("a.txt"), ok(), write("b.txt"))
+	live := w.Drive()
+	live.Send(&streamio.User{Text: "Write."})
+	request := blitztest.Next[*streamio.ApprovalRequest](live)
+	live.Send(&streamio.User{Text: "/review", Steer: true}, &streamio.Approval{ID: request.ID, Decision: streamio.Once})
+	want(t, "denials in its own turn", len(live.Finish().Want(streamio.Success, streamio.Success).Denials), 1)
+}
+
+func TestEveryKeyOfACommandMayHaveAComment(t *testing.T) {
+	w := newWorld(t, nil, shell("git --version"), write("a.txt"))
+	w.own("commands/fix.md", "---\ndescription: Fix a GitHub issue\nargument-hint: <issue>\nagent: qa # run as this agent\nmodel: anthropic/claude-haiku-4-5\n"+
+		"allowed-tools: Read, Grep, Bash(git *) # this turn may use only these\nmode: plan # read-only\n---\nFix issue #$1: read it with `gh issue view $1`.\n")
+	w.Write(".agents/agents/qa.md", "---\ndescription: Tests things.\n---\nYou test things.")
+	w.succeed("--permission-mode", "accept-edits", "/fix 42")
+	blitztest.Contains(t, w.request(0).Newest(), "Fix issue #42: read it with `gh issue view 42`.", "Plan mode is on", "Read, Grep, Bash(git *).")
+	want(t, "the model", w.request(0).Model, "claude-haiku-4-5")
+	want(t, "a.txt exists", w.Exists("a.txt"), false)
+}
+
+func TestSetupWritesTheSharedFileOnlyWhenAllowed(t *testing.T) {
+	w := newWorld(t, nil, write(".agents/AGENTS.md"), ok(), write(".agents/AGENTS.md"))
+	w.succeed("--permission-mode", "accept-edits", "/setup")
+	want(t, "written without leave", w.Exists(".agents/AGENTS.md"), false)
+	w.succeed("--permission-mode", "accept-edits", "--allow", "write(.agents/AGENTS.md)", "/setup")
+	want(t, "written with leave", w.Exists(".agents/AGENTS.md"), true)
+}
