@@ -22,16 +22,16 @@ func SettingsOptions(run Config) config.Options {
 }
 
 // runnable names the project's files that run code or loosen policy.
-func (run Config) runnable(asked config.Settings, project fs.FS) []string {
+func (c Config) runnable(asked config.Settings, project fs.FS) []string {
 	many := project
-	if run.Project == nil { // The same files, at a third of the system calls.
-		many = markdown.Disk(pathpolicy.Resolve(cmp.Or(run.ProjectDir, run.Dir)))
+	if c.Project == nil { // The same files, at a third of the system calls.
+		many = markdown.Disk(pathpolicy.Resolve(cmp.Or(c.ProjectDir, c.Dir)))
 	}
 	return slices.Concat(
 		prompts.NeedTrust(many),
 		workflow.NeedTrust(many),
 		mcp.Runnable(asked, project),
-		hook.Scripts(asked.Hooks, pathpolicy.Resolve(run.Dir), project),
+		hook.Scripts(asked.Hooks, pathpolicy.Resolve(c.Dir), project),
 		guard.Loosening(many),
 	)
 }

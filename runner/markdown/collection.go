@@ -162,6 +162,8 @@ type walk struct {
 	top     string
 	entries int
 	found   []listed
+	// seen are the folders entered: one agent's is often a link to another's.
+	seen map[string]bool
 }
 
 func (s *Source) list(kind Kind) []listed {
@@ -169,8 +171,7 @@ func (s *Source) list(kind Kind) []listed {
 	if s.Origin == Project {
 		folders = kind.ProjectFolders
 	}
-	w := walk{source: s, kind: kind}
-	var seen []string
+	w := walk{source: s, kind: kind, seen: map[string]bool{}}
 	for _, level := range s.Levels() {
 		for _, folder := range folders {
 			w.top, w.entries = path.Join(level, folder), 0
@@ -181,11 +182,9 @@ func (s *Source) list(kind Kind) []listed {
 			if errors.Is(err, fs.ErrNotExist) || (err == nil && (!at.mode.IsDir() || s.Origin == Project && s.blocks(at))) {
 				continue
 			}
-			// One agent's folder is often a link to another's.
 			if err != nil {
 				w.found = append(w.found, listed{path: w.top, err: err})
-			} else if real := path.Join(at.dir, at.path); !slices.Contains(seen, real) {
-				seen = append(seen, real)
+			} else {
 				w.enter(at, "", 1)
 			}
 		}
@@ -195,6 +194,11 @@ func (s *Source) list(kind Kind) []listed {
 
 // enter lists a folder, which lies at rel below the kind's.
 func (w *walk) enter(folder spot, rel string, depth int) {
+	place := path.Join(folder.dir, folder.path)
+	if w.seen[place] {
+		return
+	}
+	w.seen[place] = true
 	if w.kind.Entry != "" && rel != "" {
 		if at, err := w.source.follow(folder, w.kind.Entry); !errors.Is(err, fs.ErrNotExist) {
 			w.add(path.Base(rel), path.Join(rel, w.kind.Entry), at, err)

@@ -102,7 +102,7 @@ func TestTheLaterSourceWinsAndABrokenFileHidesItsName(t *testing.T) {
 		{Origin: markdown.Bundled, FS: fstest.MapFS{"k/a.md": {Data: []byte("first")}, "k/b.md": {Data: []byte("first")}}},
 		{Origin: markdown.Project, FS: fstest.MapFS{
 			"k/A.MD": {Data: []byte("\xff\xfeh\x00i\x00")}, "k/b.md": {Data: make([]byte, markdown.MaxBytes+1)}, "k/README.md": {}, "k/.#a.md": {},
-			"k/loop.md": {Data: []byte("loop.md"), Mode: os.ModeSymlink},
+			"k/loop.md": {Data: []byte("loop.md"), Mode: os.ModeSymlink}, "k/again": {Data: []byte("."), Mode: os.ModeSymlink},
 		}},
 	}, false)
 	if winners := c.Winners(); len(winners) != 1 || winners[0].Body != "hi" {
