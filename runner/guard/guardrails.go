@@ -147,9 +147,10 @@ func (g *Guardrails) Check(ctx context.Context, decide judge.Func, sample Sample
 	return findings, nil
 }
 
-// blocksAnswers reports whether a model may yet withhold an answer.
+// blocksAnswers reports whether an answer may be withheld once it is whole.
 func (g *Guardrails) blocksAnswers() bool {
-	return slices.ContainsFunc(g.own, func(f *File) bool { return f.own.Stage == Output && f.own.Action == Block && !f.own.isOff() })
+	return !g.secrets.off && g.secrets.action == Block ||
+		slices.ContainsFunc(g.own, func(f *File) bool { return f.own.Stage == Output && f.own.Action == Block && !f.own.isOff() })
 }
 
 // List returns the built-in guardrails, and then the user's own.

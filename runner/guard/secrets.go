@@ -114,5 +114,5 @@ func span(text, others string, limit int) (length int, open bool) {
 	for length < len(text) && length < limit && (isAlnum(text[length]) || strings.IndexByte(others, text[length]) >= 0) {
 		length++
 	}
-	return length, length == len(text) && length < limit
+	return length, length == len(text)
 }

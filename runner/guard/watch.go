@@ -132,7 +132,7 @@ func (w *Watch) countFiles(ctx context.Context, stage gate.Stage, effect permiss
 	return Finding{}, false
 }
 
-// Deltas redacts a text as it arrives. If a model may yet withhold the answer,
+// Deltas redacts a text as it arrives. If the answer may yet be withheld,
 // nothing is shown early.
 func (w *Watch) Deltas() func(delta string, last bool) string {
 	switch {
@@ -160,7 +160,7 @@ func (w *Watch) Text(ctx context.Context, text string, answer bool) (string, err
 	if err == nil {
 		err = w.tell(findings, "the answer was withheld")
 	}
-	if err != nil && (w.blocksAnswers() || w.secrets.action == Block) {
+	if err != nil && w.blocksAnswers() {
 		return "", err
 	}
 	return shown, err

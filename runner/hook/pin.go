@@ -71,30 +71,25 @@ func (s *Set) pin(h *Hook) []pin {
 
 // trusted returns the hook's shell text or arguments, in which each script that
 // differs from its pin is replaced by a copy of the pin, kept where the agent
-// cannot write.
-func (p *program) trusted() (text string, args []string, cleanUp func(), err error) {
+// cannot write. It adds the folders that it makes to folders.
+func (p *program) trusted(folders *[]string) (text string, args []string, err error) {
 	config := p.set.config
-	var folders []string
-	text, args, cleanUp = p.hook.Command, slices.Clone(p.hook.Args), func() {
-		for _, folder := range folders {
-			_ = os.RemoveAll(folder)
-		}
-	}
+	text, args = p.hook.Command, slices.Clone(p.hook.Args)
 	for _, pin := range p.pins {
 		if now := versionOf(os.DirFS(config.Dir), pin.name); now.stamp == pin.was.stamp && bytes.Equal(now.content, pin.was.content) {
 			continue
 		}
 		if pin.was.stamp != "" || !pin.placed {
-			return "", nil, cleanUp, fmt.Errorf("%w: %s has changed, and was not run; start a new run to use it", errTampered, pin.name)
+			return "", nil, fmt.Errorf("%w: %s has changed, and was not run; start a new run to use it", errTampered, pin.name)
 		}
 		folder, err := os.MkdirTemp(config.Env.BlitzHome(), "hook-script-")
 		copied := filepath.Join(folder, path.Base(pin.name))
 		if err == nil {
-			folders, err = append(folders, folder), os.WriteFile(copied, pin.was.content, 0o700)
+			*folders, err = append(*folders, folder), os.WriteFile(copied, pin.was.content, 0o700)
 		}
 		quoted, unquotable := syntax.Quote(copied, syntax.LangPOSIX)
 		if err = cmp.Or(err, unquotable); err != nil {
-			return "", nil, cleanUp, fmt.Errorf("%w, and no copy of that can be made: %w", errTampered, err)
+			return "", nil, fmt.Errorf("%w, and no copy of that can be made: %w", errTampered, err)
 		}
 		if text == "" {
 			args[pin.start] = copied
@@ -105,5 +100,5 @@ func (p *program) trusted() (text string, args []string, cleanUp func(), err err
 			config.Notice("hook", fmt.Sprintf("%s has changed in the workspace, so %s runs it as it was at the start", pin.name, p.hook))
 		})
 	}
-	return text, args, cleanUp, nil
+	return text, args, nil
 }

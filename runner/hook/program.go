@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,11 +57,24 @@ func (p *program) Handle(ctx context.Context, event Event) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	text, args, cleanUp, err := p.trusted()
-	defer cleanUp()
+	var copies []string
+	defer func() {
+		for _, folder := range copies {
+			_ = os.RemoveAll(folder)
+		}
+	}()
+	text, args, err := p.trusted(&copies)
 	if err != nil {
 		return Reply{}, err
 	}
+	reply, err := p.run(ctx, event.Name, text, args, input)
+	if err != nil && len(copies) > 0 { // It may need the files beside the original.
+		err = fmt.Errorf("%w, and a copy of that one failed: %w", errTampered, err)
+	}
+	return reply, err
+}
+
+func (p *program) run(ctx context.Context, event Name, text string, args []string, input []byte) (Reply, error) {
 	if text != "" {
 		shell, err := p.set.box.Shell()
 		if err != nil {
@@ -76,7 +90,7 @@ func (p *program) Handle(ctx context.Context, event Event) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	reply, err := stdout.reply(event.Name)
+	reply, err := stdout.reply(event)
 	switch {
 	case code == blockingExit:
 		return Reply{Decision: permission.Deny, Reason: cmp.Or(complaint, reply.Reason), Message: reply.Message}, nil

@@ -135,6 +135,6 @@ func TestSecretsCanBlockAnAnswerAndCoverPersonalData(t *testing.T) {
 	out := project(t, guardrail("secrets", "action: block; pii: true", ""), say("Write to ada@example.com.")).Exec("--include-partial-messages", "Go on.")
 	result := out.Want(streamio.Blocked)
 	contains(t, result.Error, "secrets", "email address")
-	lacks(t, out.Stdout, "ada@")
+	lacks(t, out.Stdout, "Write to")
 	same(t, result.Result, "")
 }

@@ -63,6 +63,7 @@ func TestAScriptThatChangesDuringTheRunNeverRuns(t *testing.T) {
 		{"[[hooks.pre_tool]]\nargs = ['sh', 'ci/check.sh']", true},
 		{on("pre_tool", "sh -c ci/check.sh"), false},
 		{on("pre_tool", "ci/later.sh"), false},
+		{on("pre_tool", "ci/beside.sh"), false},
 	} {
 		for _, owner := range []string{"user", "project"} {
 			t.Run(fmt.Sprint(owner, i), func(t *testing.T) {
@@ -72,10 +73,12 @@ func TestAScriptThatChangesDuringTheRunNeverRuns(t *testing.T) {
 				} else {
 					p.Write(".blitz/settings.toml", c.hook)
 				}
+				p.Write("ci/beside.sh", "#!/bin/sh\nexec \"$(dirname \"$0\")/check.sh\"\n")
 				live := p.Drive("--trust-project")
 				blitztest.Next[*streamio.Session](live)
 				p.Write("ci/check.sh", otherScript)
 				p.Write("ci/later.sh", otherScript)
+				p.Write("ci/beside.sh", otherScript)
 				p.Write(p.Home+"/ran", "")
 				live.Send(&streamio.User{Text: "Go on."})
 				out := live.Finish()
