@@ -8,8 +8,8 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/streamio"
