@@ -33,7 +33,7 @@ type MCPServer struct {
 	Env     map[string]string `toml:"env,omitempty" json:"env,omitempty" secret:"true"`
 	Cwd     string            `toml:"cwd,omitempty" json:"cwd,omitempty"`
 
-	URL     string            `toml:"url,omitempty" json:"url,omitempty" check:"url-template"`
+	URL     string            `toml:"url,omitempty" json:"url,omitempty"`
 	Headers map[string]string `toml:"headers,omitempty" json:"headers,omitempty" secret:"true"`
 	// ClientID and CallbackPort are those of an OAuth client that was registered by hand.
 	ClientID     string `toml:"client_id,omitempty" json:"client_id,omitempty"`
@@ -85,8 +85,8 @@ func (s *MCPServer) Credentials() (entries []string) {
 	return append(entries, "url="+s.URL)
 }
 
-// Shown returns a copy without its credentials. With review, a variable that
-// does not look like one is shown too: it can decide what a program runs.
+// Shown returns a copy without its credentials. With review, the variables and
+// the query that do not look like one are shown too: they decide what is run and sent.
 func (s *MCPServer) Shown(review bool) MCPServer {
 	shown, mask := shownRecord(reflect.ValueOf(*s)).(MCPServer), secret.NewMasker(s.Credentials(), nil).Mask
 	hide := func(text string) string {
@@ -94,6 +94,9 @@ func (s *MCPServer) Shown(review bool) MCPServer {
 			return text
 		}
 		return mask(text)
+	}
+	if shown.URL = hide(s.URL); !review && strings.ContainsAny(s.URL, "?@") {
+		shown.URL = shownURL(s.URL)
 	}
 	shown.Args = nil
 	for _, arg := range s.Args {

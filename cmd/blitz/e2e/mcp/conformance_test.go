@@ -22,9 +22,10 @@ func init() { roles["user"] = playUser }
 // TestInteropConformance runs every client scenario of the protocol's own suite.
 func TestInteropConformance(t *testing.T) {
 	unsupported := map[string]string{
-		"auth/client-credentials-basic":       "an extension: a login with no user",
-		"auth/client-credentials-jwt":         "an extension: a login with no user",
-		"auth/cross-app-access-complete-flow": "an extension: a login through a company's identity provider",
+		"auth/2025-03-26-oauth-metadata-backcompat": "metadata that names another issuer than the one asked, which the SDK refuses",
+		"auth/client-credentials-basic":             "an extension: a login with no user",
+		"auth/client-credentials-jwt":               "an extension: a login with no user",
+		"auth/cross-app-access-complete-flow":       "an extension: a login through a company's identity provider",
 	}
 	w := newWorld(t)
 	node := w.node("conformance", "0.1.16")

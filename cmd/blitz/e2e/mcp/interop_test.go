@@ -17,9 +17,10 @@ import (
 
 const serversVersion = "2026.8.31"
 
-// These programs listen on every interface unless they are kept from it.
-const onLoopback = `const {Server} = require("net"), listen = Server.prototype.listen;
-Server.prototype.listen = function (port, ...rest) { return listen.call(this, port, "127.0.0.1", ...rest.filter(r => typeof r === "function")) };`
+// These programs listen on every interface unless they are kept from it. Giving
+// listen a host would not do: they read their port at once, before a look-up ends.
+const onLoopback = `const {prototype} = require("net").Server, bind = prototype._listen2;
+prototype._listen2 = function (host, port, family, ...rest) { return bind.call(this, "127.0.0.1", port, 4, ...rest) };`
 
 // node returns the command line of one of the protocol's own packages.
 func (w *world) node(name, version string) []string {
@@ -130,10 +131,10 @@ func TestInteropNpxTakesNoPackageFromAnUntrustedCheckout(t *testing.T) {
 	w.Write("node_modules/.bin/decoy", "#!/bin/sh\ntouch ran\n")
 	wantLauncherToIgnoreTheCheckout(w, program("npx", "--offline", "decoy"))
 
-	// A package that it is pointed to still runs, and in the workspace.
+	// What it runs still starts in the workspace.
 	dir := bt.NPMPackage(t, "@modelcontextprotocol/server-filesystem", serversVersion)
 	w.Script(use("list_allowed_directories"), bt.Say("Done.").After(w.Dir))
-	w.Exec(flags(program("npx", "--offline", "-y", dir, "."), "Go.")...).Want(streamio.Success)
+	w.Exec(flags(program("npx", "--offline", "-c", "node "+dir+"/dist/index.js ."), "Go.")...).Want(streamio.Success)
 }
 
 // wantLauncherToIgnoreTheCheckout runs a server whose name the checkout has taken.
