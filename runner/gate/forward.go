@@ -1,12 +1,6 @@
 package gate
 
-import (
-	"bytes"
-
-	"github.com/goccy/go-json"
-
-	"github.com/blitz-runner/blitz/runner/model"
-)
+import "github.com/blitz-runner/blitz/runner/model"
 
 // resolve returns the call that a call of a forwarding tool stands for, so that
 // rules, screens and readers see the real tool. Any other is returned as it is.
@@ -16,9 +10,8 @@ func (b *Toolbox) resolve(call *model.Call) *model.Call {
 		return call
 	}
 	name, args := forward(call.Args)
-	var object bytes.Buffer
-	if !b.byName[name].Unlisted || json.Compact(&object, args) != nil || !bytes.HasPrefix(object.Bytes(), []byte("{")) {
+	if !b.byName[name].Unlisted {
 		return call // The forwarding tool says what is wrong.
 	}
-	return &model.Call{ID: call.ID, WireID: call.WireID, Name: name, Args: object.Bytes()}
+	return &model.Call{ID: call.ID, WireID: call.WireID, Name: name, Args: args}
 }

@@ -1,8 +1,10 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json" // goccy lets some invalid JSON through, which would then be in an output line.
 	"errors"
 	"fmt"
 	"math"
@@ -10,9 +12,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/goccy/go-json"
-
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/wire"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -62,7 +63,11 @@ func callTool() tool.Tool {
 		if text := ""; len(call.Arguments) == 0 || json.Unmarshal(call.Arguments, &text) == nil {
 			call.Arguments = []byte(cmp.Or(strings.TrimSpace(text), "{}"))
 		}
-		return call.Name, call.Arguments
+		var object bytes.Buffer
+		if json.Compact(&object, call.Arguments) != nil || object.Bytes()[0] != '{' || wire.TooDeep(object.Bytes()) {
+			return "", nil
+		}
+		return call.Name, object.Bytes()
 	}
 	return t
 }

@@ -137,7 +137,7 @@ func NewCall(wireID, name string, args []byte) *model.Call {
 	var compact bytes.Buffer
 	switch {
 	case !Present(args):
-	case args[0] == '{' && json.Compact(&compact, args) == nil && !tooDeep(args):
+	case args[0] == '{' && json.Compact(&compact, args) == nil && !TooDeep(args):
 		call.Args = compact.Bytes()
 	default:
 		call.Malformed = string(args)
@@ -145,9 +145,9 @@ func NewCall(wireID, name string, args []byte) *model.Call {
 	return call
 }
 
-// tooDeep reports whether valid JSON nests so far that a request or a transcript
+// TooDeep reports whether valid JSON nests so far that a request or a transcript
 // around it might not be read.
-func tooDeep(value []byte) bool {
+func TooDeep(value []byte) bool {
 	const maxDepth = 256
 	depth, quoted := 0, false
 	for i := 0; i < len(value) && depth <= maxDepth; i++ {

@@ -116,7 +116,8 @@ func TestFiveHundredToolsAddUnderTwoKilobytesAndKeepThePrefix(t *testing.T) {
 			}
 			model := w.model(api, fake.Say("Without."),
 				fake.Use("search_mcp_tools", bt.Args{"query": "listing the invoice"}), forward("mcp__db__listInvoices", bt.Args{"year": 2026}),
-				forward("mcp__db__report_499", `{"as":"text"}`), forward("mcp__db__table_drop", nil), forward("run_shell_command", bt.Args{"command": "true"}), fake.Say("Done."))
+				forward("mcp__db__report_499", `{"as":"text"}`), forward("mcp__db__table_drop", nil), forward("run_shell_command", bt.Args{"command": "true"}),
+				forward("mcp__db__echo", `{"n":01}`), fake.Say("Done."))
 			w.Exec("Go.").Want(streamio.Success)
 			out := w.Exec(flags(w.server("many"), "--deny", "mcp(db:table.drop)", "Go.")...)
 			result, requests := out.Want(streamio.Success), model.Requests()
@@ -129,7 +130,7 @@ func TestFiveHundredToolsAddUnderTwoKilobytesAndKeepThePrefix(t *testing.T) {
 					t.Errorf("request %d does not extend the one before it", i)
 				}
 			}
-			for i, want := range []string{"mcp__db__listInvoices: Shows what customers owe.\nArguments: {", `listInvoices got {"year":2026}`, `report_499 got {"as":"text"}`, "Denied", "no such MCP tool"} {
+			for i, want := range []string{"mcp__db__listInvoices: Shows what customers owe.\nArguments: {", `listInvoices got {"year":2026}`, `report_499 got {"as":"text"}`, "Denied", "no such MCP tool", "as an object"} {
 				bt.Contains(t, outputs(out)[i], want)
 			}
 			if call := bt.All[*streamio.ToolCall](out)[1]; call.Name != "mcp__db__listInvoices" || string(call.Args) != `{"year":2026}` {
