@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"flag"
 	"maps"
 	"slices"
 	"strings"
@@ -11,8 +12,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
 )
+
+func TestMain(m *testing.M) {
+	flag.Set("rapid.seed", "1") // the command line may still choose another
+	m.Run()
+}
 
 func TestTheRefusedCommandsAreThoseThatCanBeRead(t *testing.T) {
 	limits := defaults().limits
@@ -128,6 +135,15 @@ func TestRedactedJSONIsStillJSON(t *testing.T) {
 			t.Fatalf("%s became %s", value, redacted)
 		}
 	})
+}
+
+func BenchmarkLoadWithNoFiles(b *testing.B) {
+	project := markdown.Disk(b.TempDir())
+	sources := []*markdown.Source{{Origin: markdown.User, FS: markdown.Disk(b.TempDir())}, {Origin: markdown.Project, FS: project}}
+	for b.Loop() {
+		Loosening(project)
+		NewLoader(nil).Refresh(sources, false)
+	}
 }
 
 func BenchmarkRedactDeltas(b *testing.B) {

@@ -122,11 +122,13 @@ func namedAt(before, text string) match {
 		}
 		return match{open: open}
 	}
-	name := strings.ToLower(strings.TrimRight(lead, ":= \t\"'`\\*"))
+	const longestName = 16
+	name := strings.TrimRight(lead, ":= \t\"'`\\*")
+	name = strings.ToLower(name[max(len(name)-longestName, 0):])
 	if lead[len(lead)-1] == 'r' && (len(lead) == len(before) || !strings.HasSuffix(name, "bearer")) {
 		return match{}
 	}
-	name = strings.NewReplacer("-", "_", " ", "_").Replace(name)
+	name = strings.ReplaceAll(strings.ReplaceAll(name, "-", "_"), " ", "_")
 	if !slices.ContainsFunc([]string{
 		"bearer", "password", "passwd", "secret", "api_key", "apikey", "access_key", "accesskey", "secret_key", "secretkey",
 		"access_token", "accesstoken", "auth_token", "authtoken", "api_token", "refresh_token", "session_token",
