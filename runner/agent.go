@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/tool/dialog"
 	"github.com/blitz-runner/blitz/runner/tool/file"
@@ -36,13 +37,14 @@ func ToolNames() []string {
 	return []string{
 		"read_file", "list_files", "glob", "grep", "write_file", "edit_file", "delete_file", "apply_patch",
 		"run_shell_command", "shell_output", "kill_shell", "todo", "ask_user_question", "exit_plan_mode",
+		"invoke_agent", "list_tasks", "task_output", "stop_task",
 		"remember", "activate_skill", "run_skill_script",
 		"list_mcp_resources", "read_mcp_resource", "search_mcp_tools", "call_mcp_tool",
 	}
 }
 
-func (s *Session) fileOptions() file.Options {
-	return file.Options{Workspace: s.place.files, Hidden: s.place.policy.Hidden, HoldsMask: s.masker.HoldsMask, Mask: s.masker.Mask, ApplyPatch: s.models.main.ApplyPatch}
+func (s *Session) fileOptions(p *place) file.Options {
+	return file.Options{Workspace: p.files, Hidden: p.policy.Hidden, HoldsMask: s.masker.HoldsMask, Mask: s.masker.Mask, ApplyPatch: s.models.main.ApplyPatch}
 }
 
 // canAsk reports whether a question could get an answer, now or on resume.
@@ -54,7 +56,7 @@ func (s *Session) equip() (err error) {
 		return err
 	}
 	p := s.place
-	tools := slices.Concat(file.Tools(s.fileOptions()), p.shellTools, []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools())
+	tools := slices.Concat(file.Tools(s.fileOptions(p)), p.shellTools, []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools(), subagent.Tools(p.agents))
 	if s.canAsk() {
 		tools = append(tools, dialog.Ask(s.desk))
 		if p.settings.PlanReview != "never" {
@@ -82,7 +84,7 @@ func (s *Session) equip() (err error) {
 // the instructions are the same, so is the prompt, snapshot included: caches
 // then hit and signed reasoning stays valid, across a resume too.
 func (s *Session) enterEpoch() error {
-	fixed := s.masker.Mask(strings.TrimSpace(basePrompt+"\n\n"+s.config.AppendSystemPrompt) + s.place.mcp.Instructions(s.agentName()))
+	fixed := s.masker.Mask(strings.TrimSpace(basePrompt+"\n\n"+strings.TrimSpace(s.personaPrompt()+"\n\n"+s.config.AppendSystemPrompt)) + s.place.mcp.Instructions(s.agentName()))
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.models.main.Name, s.place.files.Roots(), fixed)
 	for _, spec := range s.agent.Request.Tools {
@@ -91,7 +93,7 @@ func (s *Session) enterEpoch() error {
 	epoch := s.log.State().Epoch
 	if fingerprint := hex.EncodeToString(hash.Sum(nil)[:12]); epoch.Fingerprint != fingerprint {
 		// Guidance is not in the fingerprint: a change to it is appended as a message.
-		system := fixed + s.masker.Mask(instructions.Render(s.guidance())+"\n\n"+s.snapshot())
+		system := fixed + s.masker.Mask(instructions.Render(s.guidance())+"\n\n"+s.snapshot(s.place))
 		epoch = transcript.Epoch{Fingerprint: fingerprint, Model: cmp.Or(s.models.own, s.models.main.Name), System: system}
 		if err := s.log.Append(transcript.Entry{Epoch: &epoch}); err != nil {
 			return err
@@ -102,13 +104,13 @@ func (s *Session) enterEpoch() error {
 }
 
 // snapshot describes the workspace without starting a process.
-func (s *Session) snapshot() string {
+func (s *Session) snapshot(p *place) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Workspace: %s (%s, %s)\n", strings.Join(s.place.files.Roots(), ", and also "), runtime.GOOS, time.Now().UTC().Format(time.DateOnly))
-	if repo, err := git.Find(s.place.dir); err != nil {
+	fmt.Fprintf(&text, "Workspace: %s (%s, %s)\n", strings.Join(p.files.Roots(), ", and also "), runtime.GOOS, time.Now().UTC().Format(time.DateOnly))
+	if repo, err := git.Find(p.dir); err != nil {
 		text.WriteString("It is not in a git repository.\n")
 	} else if repo.Branch != "" {
 		fmt.Fprintf(&text, "Git branch: %.100q\n", repo.Branch)
 	}
-	return strings.TrimSpace(text.String() + file.Snapshot(s.fileOptions()))
+	return strings.TrimSpace(text.String() + file.Snapshot(s.fileOptions(p)))
 }

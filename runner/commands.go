@@ -35,6 +35,8 @@ func commands() []command {
 		{"hooks", "", "List the hooks, with their sources and recent failures.", true, (*Session).hooksCommand},
 		{"goal", "[CONDITION|clear]", "Show or set what must hold before a turn succeeds.", true, (*Session).goalCommand},
 		{"loop", "[INTERVAL PROMPT|stop N|stop all]", "List the loops, or run a prompt again and again while the input is open.", true, (*Session).loopCommand},
+		{"tasks", "", "List the running turn's sub-agents.", true, (*Session).tasksCommand},
+		{"agent", "[NAME]", "List the agents, or go on as one.", false, (*Session).agentCommand},
 		{"model", "[MODEL]", "Show or change the model.", false, (*Session).modelCommand},
 		{"effort", "[low|medium|high|max|default]", "Show or set how hard the model reasons.", false, (*Session).effortCommand},
 		{"config", "[KEY[=VALUE]] [--save]", "Show settings, or set one for this run; --save keeps it.", false, (*Session).configCommand},

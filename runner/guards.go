@@ -11,6 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/judge"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -20,9 +21,6 @@ func (s *Session) guardKinds() []kind {
 	p.guardrails, p.rules = guard.NewLoader(p.policy), guard.NewRuleLoader(p.instructions.Checked)
 	return []kind{{name: "guardrails", files: p.guardrails, vital: true}, {name: "checked rules", files: p.rules}}
 }
-
-// agentName is the name that hooks and rules know the session's agent by.
-func (*Session) agentName() string { return guard.MainAgent }
 
 // judge has the small model decide, at the cost of the running turn.
 func (s *Session) judge(ctx context.Context, criterion string, material ...judge.Material) (judge.Verdict, error) {
@@ -134,7 +132,7 @@ func (t *Trial) Try(sample guard.Sample, agent string) (findings guard.Findings,
 		return s.judge(ctx, criterion, material...)
 	}
 	if sample.Stage == guard.BeforeAgent || sample.Stage == guard.AfterAgent {
-		findings, err = t.Rules.For(cmp.Or(agent, guard.MainAgent), sample.Stage).Check(s.ctx, decide, sample)
+		findings, err = t.Rules.For(cmp.Or(agent, subagent.Default), sample.Stage).Check(s.ctx, decide, sample)
 	} else {
 		findings, err = t.Guardrails.Check(s.ctx, decide, sample)
 	}

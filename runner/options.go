@@ -15,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -60,6 +61,10 @@ type Config struct {
 	// PluginDirs are the absolute paths of plugins that this run loads, whether
 	// or not they are installed.
 	PluginDirs []string
+	// Agent names the agent that the session runs as. Agents are further ones,
+	// which win over those of files.
+	Agent  string
+	Agents []subagent.Definition
 	// Tools are offered beside the built-in ones, and pass the same gate.
 	Tools []tool.Tool
 	// MCPServers are used beside those of the settings and the project, and win

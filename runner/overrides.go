@@ -2,16 +2,15 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/meter"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
@@ -27,8 +26,9 @@ func (t *turn) override(o *transcript.Overrides, trusted bool) (restore func(), 
 	if err != nil {
 		return func() {}, asUsageError(err)
 	}
-	undo := []func(){widen}
-	for _, apply := range []func(*transcript.Overrides, bool) (func(), error){t.overrideAgent, t.overrideModel, t.overrideMode} {
+	leave, err := t.overrideAgent(o, trusted)
+	undo := []func(){widen, leave}
+	for _, apply := range []func(*transcript.Overrides, bool) (func(), error){t.overrideModel, t.overrideMode} {
 		if back, err := apply(o, trusted); err != nil {
 			t.s.notice("setting_ignored", fmt.Sprintf("%s: %v", o.From, err))
 		} else if back != nil {
@@ -39,14 +39,44 @@ func (t *turn) override(o *transcript.Overrides, trusted bool) (restore func(), 
 		for _, back := range slices.Backward(undo) {
 			back()
 		}
-	}, nil
+	}, err
 }
 
-func (*turn) overrideAgent(o *transcript.Overrides, _ bool) (func(), error) {
+func (t *turn) overrideAgent(o *transcript.Overrides, trusted bool) (restore func(), err error) {
 	if o.Agent == "" {
-		return nil, nil
+		return func() {}, nil
 	}
-	return nil, fmt.Errorf("agent %s is ignored: there is no such agent", o.Agent)
+	found, err := t.s.place.agents.Find(o.Agent)
+	if err != nil {
+		t.s.notice("setting_ignored", fmt.Sprintf("%s: agent %s is ignored: %v", o.From, o.Agent, err))
+		return func() {}, nil
+	}
+	// A file gains nothing by naming an agent that is trusted more than it is.
+	agent := *found
+	agent.Trusted = agent.Trusted && trusted
+	return t.becomeAgent(&agent)
+}
+
+// modelFromFile resolves a model that a file names. Unless the file is trusted,
+// it must be of the session's provider, and have a price.
+func (s *Session) modelFromFile(name string, trusted bool) (*provider.Model, *meter.Model, error) {
+	vendor := func(name string) string {
+		prefix, _, _ := strings.Cut(strings.ToLower(name), "/")
+		return prefix
+	}
+	// A script's replies would run as if the user's own model had given them.
+	if name = provider.Unalias(name); !trusted && strings.HasPrefix(vendor(name), "script") {
+		return nil, nil, errors.New("a file that is not trusted cannot name a script")
+	}
+	resolved, metered, err := s.resolve(name, "")
+	switch {
+	case err != nil || trusted:
+	case vendor(resolved.Name) != vendor(s.models.main.Name):
+		err = errors.New("a file that is not trusted cannot change the provider")
+	case meter.New(metered, nil).Unpriced() != "":
+		err = errors.New("it has no known price, so no cap on cost would hold")
+	}
+	return resolved, metered, err
 }
 
 func (t *turn) overrideModel(o *transcript.Overrides, trusted bool) (func(), error) {
@@ -61,23 +91,13 @@ func (t *turn) overrideModel(o *transcript.Overrides, trusted bool) (func(), err
 			return nil
 		})
 	}
-	vendor := func(name string) string {
-		prefix, _, _ := strings.Cut(strings.ToLower(name), "/")
-		return prefix
-	}
 	err := t.reequip(func() error {
-		name := provider.Unalias(o.Model)
-		// A script's replies would run as if the user's own model had given them.
-		if !trusted && strings.HasPrefix(vendor(name), "script") {
-			return errors.New("a file that is not trusted cannot name a script")
+		chosen, _, err := t.s.modelFromFile(o.Model, trusted)
+		if err == nil {
+			err = t.s.setModel(chosen.Name, "")
 		}
-		switch err := t.s.setModel(name, ""); {
-		case err != nil:
+		if err != nil {
 			return err
-		case !trusted && vendor(m.main.Name) != vendor(main.Name):
-			return errors.New("a file that is not trusted cannot change the provider")
-		case !trusted && m.meter.Unpriced() != "":
-			return errors.New("it has no known price, so no cap on cost would hold")
 		}
 		m.own = cmp.Or(own, main.Name)
 		return m.meter.Check(t.Account.Budget)
@@ -128,42 +148,15 @@ func (t *turn) overrideMode(o *transcript.Overrides, trusted bool) (func(), erro
 }
 
 func (t *turn) narrowTools(o *transcript.Overrides) (widen func(), err error) {
-	if o.Tools == nil {
-		return func() {}, nil
-	}
-	only := &narrowing{policy: t.s.place.policy, list: cmp.Or(strings.Join(o.Tools, ", "), "none")}
-	for _, text := range o.Tools {
-		rules, err := only.policy.Parse(permission.Entry{Outcome: permission.Allow, Text: text, Source: o.From, Foreign: true})
-		if err != nil {
-			return nil, err
-		}
-		only.rules = append(only.rules, rules...)
+	only, err := newNarrowing(t.s.place.policy, o)
+	if err != nil || only.describe() == "" {
+		return func() {}, err
 	}
 	screens := t.Gate.Screens
 	t.Gate.Screens = append([]gate.Screen{only}, screens...)
-	t.s.inbox.Note("For this prompt, only these tools are allowed: " + only.list + ".")
+	t.s.inbox.Note(only.describe())
 	return func() {
 		t.Gate.Screens = screens
 		t.s.inbox.Note("The last prompt's list of allowed tools no longer applies.")
 	}, nil
-}
-
-// A narrowing refuses the calls that its rules do not cover. It allows nothing:
-// the rest are decided as ever.
-type narrowing struct {
-	policy *permission.Policy
-	rules  []permission.Rule
-	list   string
-}
-
-func (n *narrowing) Look(_ context.Context, stage gate.Stage, call gate.Call) (gate.Ruling, error) {
-	// These act on nothing but the conversation, or a command that was allowed.
-	harmless := []string{"todo", "shell_output", "kill_shell", "ask_user_question", "exit_plan_mode", prompts.ActivateTool, "search_mcp_tools"}
-	if call.Name == prompts.ScriptTool {
-		call.Effect.Skill = "" // A rule for its command is enough.
-	}
-	if stage != gate.Before || slices.Contains(harmless, call.Name) || n.policy.Covers(n.rules, call.Effect) {
-		return gate.Ruling{}, nil
-	}
-	return gate.Ruling{Outcome: permission.Deny, By: "allowed-tools", Reason: "for this prompt, the allowed tools are " + n.list}, nil
 }

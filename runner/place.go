@@ -27,6 +27,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -65,6 +66,7 @@ type place struct {
 	prompts      *prompts.Library
 	workflows    *workflow.Library
 	guide        guide
+	agents       subagent.Agents
 }
 
 func (s *Session) openPlace(dir string) (_ *place, err error) {

@@ -21,6 +21,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/repeat"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/schema"
@@ -60,6 +61,8 @@ type Session struct {
 	// turn is the running one, if any.
 	turn    atomic.Pointer[turn]
 	outcome outcome
+	// persona is the agent that the running turn works as, unless it is the default.
+	persona atomic.Pointer[subagent.Definition]
 	// promptBudget is shared by a prompt and the turns that Blitz starts after it.
 	promptBudget *limits.Budget
 	// toldPlan is whether the agent last heard that plan mode is on.
@@ -96,6 +99,9 @@ func Open(ctx context.Context, config Config) (_ *Session, err error) {
 		Log: s.log, Attended: config.Attended, Timeout: config.ApprovalTimeout, Pause: config.PauseForApproval, OnWait: s.onWait,
 	})
 	if err := s.equip(); err != nil {
+		return nil, asUsageError(err)
+	}
+	if _, err := s.place.agents.Find(config.Agent); err != nil {
 		return nil, asUsageError(err)
 	}
 	if _, err := s.findStyle(s.styleName()); err != nil {

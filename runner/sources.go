@@ -34,6 +34,7 @@ func (s *Session) openKinds() []kind {
 		s.guidanceKinds(),
 		s.guardKinds(),
 		s.promptKinds(),
+		s.agentKinds(),
 		s.workflowKinds(),
 	)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/request"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/schema"
@@ -23,8 +24,7 @@ import (
 
 // A turn is one prompt and all the work on it.
 type turn struct {
-	loop.Turn
-	s      *Session
+	worker
 	number int
 	clock  *limits.Clock
 	schema *schema.Schema
@@ -68,10 +68,7 @@ func (s *Session) runTurn(prompt *streamio.User) {
 		t.result.ID = prompt.ID
 	}
 	if err == nil {
-		err = t.run(ctx, prompt)
-	}
-	if t.restore != nil {
-		t.restore()
+		err = t.run(subagent.WithTasks(ctx, t.tasks), prompt)
 	}
 	end()
 
@@ -115,10 +112,13 @@ func (s *Session) endsRun(err error) bool {
 
 func (s *Session) newTurn(clock *limits.Clock) *turn {
 	s.outcome.turns++
-	t := &turn{s: s, number: s.outcome.turns, clock: clock, schema: s.schema}
+	t := &turn{worker: worker{s: s, place: s.place}, number: s.outcome.turns, clock: clock, schema: s.schema}
+	t.tasks = subagent.NewTasks(t.delegate)
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
 	t.Incoming, t.NearCap = t.incoming, t.nearCap
-	t.Steered = func() bool { return s.inbox.HasPrompt(true) }
+	t.More = func(ctx context.Context) (bool, error) {
+		return t.tasks.Await(ctx, s.inbox.Changed(), func() bool { return s.inbox.HasPrompt(true) })
+	}
 	t.Gate = &gate.Gate{
 		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
 		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.changes.Before,
@@ -139,6 +139,16 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 			err = fmt.Errorf("internal error: %v", fault)
 		}
 	}()
+	restore, err := t.takeOwnAgent()
+	defer func() {
+		if t.closeTasks(); t.restore != nil {
+			t.restore()
+		}
+		restore()
+	}()
+	if err != nil {
+		return err
+	}
 	if prompt == nil {
 		err = t.resume()
 	} else {

@@ -18,12 +18,28 @@ import (
 // of the first one, since settings such as deny rules are not all committed.
 func (c Config) InWorktree(set *worktree.Set, w *worktree.Worktree) Config {
 	c.StartDir = cmp.Or(c.StartDir, c.Dir)
-	c.Dir, c.Project, c.ProjectDir = w.Dir, markdown.Disk(c.Dir), c.Dir
-	c.BlockedPaths = slices.Clone(c.BlockedPaths)
+	if c.Project == nil {
+		c.Project, c.ProjectDir = markdown.Disk(c.Dir), c.Dir
+	}
+	c.Dir, c.BlockedPaths = w.Dir, slices.Clone(c.BlockedPaths)
 	for _, path := range set.Apart(w, c.AddDirs) {
 		c.BlockedPaths = append(c.BlockedPaths, pathpolicy.Escape(path))
 	}
 	return c
+}
+
+// EnterWorktree is [Config.InWorktree] for a worktree that stays. An empty name
+// is made up, and an empty ref is HEAD. Close the worktree after the run.
+func (c Config) EnterWorktree(ctx context.Context, name, ref string) (Config, *worktree.Worktree, error) {
+	set, err := worktree.In(c.Dir, c.Env)
+	if err != nil {
+		return c, nil, asUsageError(err)
+	}
+	w, err := set.Enter(ctx, name, ref)
+	if err != nil {
+		return c, nil, cmp.Or(context.Cause(ctx), asUsageError(err))
+	}
+	return c.InWorktree(set, w), w, nil
 }
 
 // InScratch is [Config.InWorktree] for a worktree that leave deletes. What stays

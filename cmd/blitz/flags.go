@@ -19,6 +19,7 @@ type runFlags struct {
 	PriceAs       string `group:"Model" placeholder:"MODEL" help:"Price a gateway's alias like this known model."`
 	Record        string `group:"Model" placeholder:"FILE" help:"Save the model's replies as a script, for --model script/FILE."`
 
+	Agent                  string `group:"Instructions" placeholder:"NAME" help:"Run as this agent: explorer, planner, reviewer or one of your own."`
 	AppendSystemPrompt     string `group:"Instructions" placeholder:"TEXT" help:"Add to the agent's instructions."`
 	AppendSystemPromptFile string `group:"Instructions" placeholder:"FILE" help:"Add a file's text to the agent's instructions."`
 	Style                  string `group:"Instructions" placeholder:"NAME" help:"How the agent writes: concise, explanatory or a style of your own."`
@@ -51,7 +52,7 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 	config := runner.Config{
 		Dir: p.path(f.Dir), StartDir: p.dir, Env: p.env, Version: p.version, TrustProject: f.TrustProject,
 		Model: f.Model, FallbackModel: f.FallbackModel, Effort: f.Effort, PriceAs: f.PriceAs,
-		Record: p.optionalPath(f.Record), AppendSystemPrompt: f.AppendSystemPrompt, Style: f.Style,
+		Agent: f.Agent, Record: p.optionalPath(f.Record), AppendSystemPrompt: f.AppendSystemPrompt, Style: f.Style,
 		MaxCostUSD: valueOf(f.MaxCostUSD), Timeout: time.Duration(valueOf(f.Timeout)), MaxTurns: valueOf(f.MaxTurns),
 		PermissionMode: f.PermissionMode, Allow: f.Allow, Deny: f.Deny,
 		AllowNetwork: f.AllowNetwork, AllowHosts: f.AllowHost, PassEnv: f.PassEnv, Expose: f.Expose,

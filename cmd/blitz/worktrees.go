@@ -51,18 +51,12 @@ func (f *worktreeFlags) open(ctx context.Context, config runner.Config, progress
 		session, err = runner.Open(ctx, config)
 		return session, func() {}, err
 	}
-	set, err := worktree.In(config.Dir, config.Env)
+	config, w, err := config.EnterWorktree(ctx, f.Worktree.name, f.Ref)
 	if err != nil {
-		return nil, nil, usageError("%w", err)
+		return nil, nil, err
 	}
-	w, err := set.Enter(ctx, f.Worktree.name, f.Ref)
-	if err != nil {
-		return nil, nil, cmp.Or(context.Cause(ctx), usageError("%w", err))
-	}
-	if session, err = runner.Open(ctx, config.InWorktree(set, w)); err != nil {
-		if w.Close(); w.Created {
-			_, _ = set.Remove(ctx, w.Name, false) // If it stays, prune removes it.
-		}
+	if session, err = runner.Open(ctx, config); err != nil {
+		w.Abandon(ctx)
 		return nil, nil, err
 	}
 	fmt.Fprintf(progress, "Working in %s, on the branch %s.\n", textout.Inert(w.Dir), w.Branch)

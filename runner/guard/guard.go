@@ -17,9 +17,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 )
 
-// MainAgent is the name of a session's own agent, unless it runs as another.
-const MainAgent = "coder"
-
 // A Stage is a point in a turn at which something is checked.
 type Stage string
 

@@ -154,6 +154,9 @@ func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {
 	return taken
 }
 
+// Changed signals that something may have come. It is for the running turn.
+func (b *Inbox) Changed() <-chan struct{} { return b.changed }
+
 // Drained reports whether the input has ended and all of it has been taken.
 func (b *Inbox) Drained() bool {
 	b.mu.Lock()

@@ -46,8 +46,9 @@ type Turn struct {
 	Censor Censor
 	// Incoming returns the messages that join the turn before its next step.
 	Incoming func(context.Context) []*model.Message
-	// Steered reports whether the user has more to say in this turn.
-	Steered func() bool
+	// More is asked after an answer, and may wait. It reports whether the agent
+	// has more to hear in this turn, from the user or from its tasks.
+	More func(context.Context) (bool, error)
 	// NearCap says what is left, once for each cap that is nearly used up.
 	NearCap func() (left string, near bool)
 
@@ -69,11 +70,15 @@ func (t *Turn) Run(ctx context.Context) error {
 	return t.Conclude(ctx)
 }
 
-// Conclude holds Answer to the checks. The agent works only if it is steered or sent back.
+// Conclude holds Answer to the checks. The agent works only if it has more to hear or is sent back.
 func (t *Turn) Conclude(ctx context.Context) error {
 	retries := make([]int, len(t.Checks))
 	for {
-		if !t.Steered() {
+		more, err := t.More(ctx)
+		if err != nil {
+			return err
+		}
+		if !more {
 			back, err := t.check(ctx, retries)
 			if back == nil {
 				return cmp.Or(context.Cause(ctx), err)

@@ -26,6 +26,8 @@ type Config struct {
 // A Policy holds a session's mode and rules. It is safe for concurrent use.
 type Policy struct {
 	config Config
+	// owner and parent are set in a view; see [Policy.Under].
+	owner, parent *Policy
 
 	mu   sync.RWMutex
 	mode Mode
@@ -45,7 +47,20 @@ func New(config Config) (*Policy, error) {
 	return p, nil
 }
 
+// Under returns a sub-agent's view of p: p's rules, whatever is added to either,
+// and parent's mode, whenever that changes, unless mode is stricter.
+func (p *Policy) Under(parent *Policy, mode Mode) *Policy {
+	return &Policy{config: p.config, mode: mode, owner: p, parent: parent}
+}
+
 func (p *Policy) state() (Mode, []Rule) {
+	if p.owner != nil {
+		_, rules := p.owner.state()
+		if limit := p.parent.Mode(); p.mode == "" || !p.mode.Within(limit) {
+			return limit, rules
+		}
+		return p.mode, rules
+	}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.mode, p.rules
@@ -66,6 +81,9 @@ func (p *Policy) SetMode(mode Mode) {
 
 // Add adds all of the entries' rules, or none of them.
 func (p *Policy) Add(entries ...Entry) error {
+	if p.owner != nil {
+		return p.owner.Add(entries...)
+	}
 	var added []Rule
 	for _, entry := range entries {
 		rules, err := p.Parse(entry)

@@ -99,6 +99,8 @@ type Overrides struct {
 	Mode  string `json:"mode,omitempty"`
 	// Tools, unless nil, are rules that every call must fall under.
 	Tools []string `json:"tools"`
+	// Disallowed are rules that no call may fall under.
+	Disallowed []string `json:"disallowed,omitempty"`
 }
 
 // A Reservation is the most that a model call can cost. If the process dies

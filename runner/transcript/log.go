@@ -33,14 +33,24 @@ type Log struct {
 	lines  int
 	line   bytes.Buffer
 	err    error
+
+	callPrefix string
 }
 
 // InMemory starts a session that is never stored. It goes on from a history,
 // which may be empty.
 func InMemory(from *History, identity Identity) *Log {
-	log := &Log{medium: &memory{from.raw}, state: from.State, lines: from.lines}
+	log := &Log{medium: &memory{lines: from.raw}, state: from.State, lines: from.lines}
 	identity.Format, identity.ID = Format, newID()
 	_ = log.Append(Entry{Session: &identity}) // Memory does not fail.
+	return log
+}
+
+// Unrecorded starts the conversation of the sub-agent that a call started. It
+// keeps no lines, and the ids of its calls go on from that call's: call-3.1.
+func Unrecorded(callID string) *Log {
+	log := &Log{medium: &memory{forgetful: true}, callPrefix: callID + "."}
+	_ = log.Append(Entry{Session: &Identity{Format: Format}}) // Memory does not fail.
 	return log
 }
 
@@ -93,7 +103,9 @@ func (l *Log) Reply(message *model.Message) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, call := range message.Calls() {
-		call.ID = l.nextID("call")
+		if call.ID = l.nextID("call"); l.callPrefix != "" {
+			call.ID = l.callPrefix + strings.TrimPrefix(call.ID, "call-")
+		}
 		// Some servers number each reply's calls from zero, or not at all.
 		for n := l.state.numbers["call"]; !plainID(call.WireID) || l.state.wireIDs[call.WireID]; n++ {
 			call.WireID = fmt.Sprintf("call%05d", n)
@@ -224,10 +236,15 @@ func (l *Log) Close() error {
 	return l.medium.close()
 }
 
-type memory struct{ lines []byte }
+type memory struct {
+	lines     []byte
+	forgetful bool
+}
 
 func (m *memory) append(line []byte) error {
-	m.lines = append(m.lines, line...)
+	if !m.forgetful {
+		m.lines = append(m.lines, line...)
+	}
 	return nil
 }
 func (m *memory) read() ([]byte, error) { return m.lines, nil }

@@ -27,6 +27,9 @@ type Worktree struct {
 	Created  bool
 	inUse    *flock.Flock
 	afterUse func()
+	set      *Set
+	// start is the commit that a new one was made from.
+	start string
 }
 
 // Close ends the run's use of the worktree, which stays unless it is a scratch one.
@@ -72,7 +75,7 @@ func (s *Set) Enter(ctx context.Context, name, ref string) (*Worktree, error) {
 		}
 	}
 	below, _ := filepath.Rel(s.repo.WorkTree, s.dir)
-	w := &Worktree{Name: name, Branch: branchPrefix + name, Dir: filepath.Join(r.path, below), Created: !found, inUse: r.inUse()}
+	w := &Worktree{Name: name, Branch: branchPrefix + name, Dir: filepath.Join(r.path, below), Created: !found, inUse: r.inUse(), set: s, start: start}
 	if err := makeFolder(r.path, below); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,100 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/subagent"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+func (s *Session) agentKinds() []kind {
+	p := s.place
+	library := subagent.NewLibrary(s.config.Agents)
+	p.agents = library.Agents()
+	return []kind{{name: "agents", files: library, changed: func() error {
+		if p.agents = library.Agents(); p.tools == nil {
+			return nil
+		}
+		return s.equip() // The tool that starts them lists them.
+	}}}
+}
+
+// agentName is the name that hooks, rules and MCP servers know the session's agent by.
+func (s *Session) agentName() string {
+	if persona := s.persona.Load(); persona != nil {
+		return persona.Name
+	}
+	return subagent.Default
+}
+
+// personaPrompt is what the session's agent adds to Blitz's instructions.
+func (s *Session) personaPrompt() string {
+	if persona := s.persona.Load(); persona != nil {
+		return persona.Prompt
+	}
+	return ""
+}
+
+// becomeAgent runs the rest of the turn as an agent, within that agent's bounds.
+func (t *turn) becomeAgent(agent *subagent.Definition) (restore func(), err error) {
+	s := t.s
+	bounds := &transcript.Overrides{From: agent.Source, Mode: agent.Mode, Tools: agent.Tools, Disallowed: agent.DisallowedTools}
+	if s.config.Model == "" { // A flag beats a file.
+		bounds.Model = agent.Model
+	}
+	was := s.persona.Swap(agent)
+	unbind, err := t.override(bounds, agent.Trusted)
+	equip := func() error { return t.reequip(func() error { return nil }) }
+	return func() {
+		unbind()
+		s.persona.Store(was)
+		_ = equip() // These tools were built before.
+	}, cmp.Or(err, equip())
+}
+
+// takeOwnAgent applies --agent, or a file that replaces the default agent.
+func (t *turn) takeOwnAgent() (restore func(), err error) {
+	agent, err := t.s.place.agents.Find(t.s.config.Agent)
+	if err != nil || (t.s.config.Agent == "" && agent.Source == subagent.BuiltIn) {
+		return func() {}, asUsageError(err)
+	}
+	return t.becomeAgent(agent)
+}
+
+func (s *Session) agentCommand(_ context.Context, name string) (string, any, error) {
+	agent, err := s.place.agents.Find(cmp.Or(name, s.config.Agent))
+	if err != nil {
+		return "", nil, err
+	}
+	text := "The agent is " + agent.Name + "."
+	if name == "" {
+		text += s.place.agents.Catalogue()
+	} else {
+		s.config.Agent = agent.Name
+	}
+	return text, struct {
+		Agent  string                 `json:"agent"`
+		Agents []*subagent.Definition `json:"agents"`
+	}{agent.Name, s.place.agents.Sorted()}, nil
+}
+
+func (s *Session) tasksCommand(context.Context, string) (string, any, error) {
+	tasks := []subagent.Status{}
+	if t := s.turn.Load(); t != nil {
+		tasks = t.tasks.List()
+	}
+	return subagent.Describe(tasks), tasks, nil
+}
+
+// closeTasks ends an agent's tasks with its turn, and says what work is lost.
+func (w *worker) closeTasks() {
+	lost, denials := w.tasks.Close()
+	if w.Denials = append(w.Denials, denials...); len(lost) > 0 {
+		text := fmt.Sprintf("the turn ended before it had the reports of these tasks:\n%s", strings.TrimSpace(subagent.Describe(lost)))
+		w.Gate.Emit(&streamio.Notice{Code: "tasks_stopped", Text: text})
+	}
+}

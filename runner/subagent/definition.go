@@ -1,0 +1,127 @@
+// Package subagent describes the agents that work can be handed to, and keeps
+// the tasks that an agent has handed out.
+//
+// A task belongs to the turn that started it. That turn waits for it or stops
+// it, so its result covers the task's cost and changes.
+package subagent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
+)
+
+// Default is the agent that a session has unless it names another.
+const Default = "coder"
+
+// BuiltIn is the Source of the agents that need no file.
+const BuiltIn = "built in"
+
+// A Definition is an agent: instructions, and bounds within its parent's.
+type Definition struct {
+	Name        string `yaml:"name" json:"name"`
+	Description string `yaml:"description" json:"description"`
+	// Prompt is added to Blitz's own instructions.
+	Prompt string `yaml:"-" json:"-"`
+	Model  string `yaml:"model" json:"model,omitempty"`
+	// Tools are rules that each call must fall under; nil is any call.
+	Tools           []string `yaml:"tools" json:"tools,omitempty"`
+	DisallowedTools []string `yaml:"disallowed_tools" json:"disallowed_tools,omitempty"`
+	Mode            string   `yaml:"permission_mode" json:"permission_mode,omitempty"`
+	MaxTurns        int      `yaml:"max_turns" json:"max_turns,omitempty"`
+	Background      bool     `yaml:"background" json:"background,omitempty"`
+	Isolation       string   `yaml:"isolation" json:"isolation,omitempty" oneof:"worktree none"`
+	// Source names its file, and Trusted says that the user has vouched for it.
+	Source  string `yaml:"-" json:"source"`
+	Trusted bool   `yaml:"-" json:"-"`
+}
+
+func builtIn() []*Definition {
+	readOnly := func(name, description, prompt string) *Definition {
+		return &Definition{Name: name, Description: description, Prompt: prompt, Mode: string(permission.Plan), Source: BuiltIn}
+	}
+	return []*Definition{
+		{Name: Default, Description: "any task", Source: BuiltIn},
+		readOnly("explorer", "finds things in the code, read-only",
+			"Search widely and read only what you need. Report the answer with its paths and line numbers, not the files' content."),
+		readOnly("planner", "plans a change, read-only",
+			"Study the code, then give a plan: the files to change and how, in order, the risks, and how to check the result."),
+		readOnly("reviewer", "looks for bugs, read-only",
+			"Look for faults that would matter: wrong results, lost data, leaks, races. Confirm each in the code, and report its place and how it fails. Skip matters of taste."),
+	}
+}
+
+// A Library holds the agents of a workspace.
+type Library struct {
+	*markdown.Collection[*Definition]
+	given []Definition
+}
+
+// NewLibrary reads nothing yet. The given agents win over those of files.
+func NewLibrary(given []Definition) *Library {
+	kind := markdown.Kind{Folder: "agents", ProjectFolders: []string{".gemini/agents", ".claude/agents", ".agents/agents", ".blitz/agents"}}
+	return &Library{markdown.NewCollection(kind, parse), given}
+}
+
+func parse(file *markdown.File) (*Definition, error) {
+	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted}
+	if err := file.Decode(agent); err != nil {
+		return nil, err
+	}
+	agent.Name = cmp.Or(agent.Name, file.Name)
+	if strings.EqualFold(agent.Model, "inherit") {
+		agent.Model = ""
+	}
+	if _, err := permission.ParseMode(agent.Mode); err != nil {
+		return nil, file.Errorf("permission_mode", "%v", err)
+	}
+	if agent.MaxTurns < 0 {
+		return nil, file.Errorf("max_turns", "max_turns cannot be negative; leave it out for no cap of its own")
+	}
+	return agent, nil
+}
+
+// Agents returns the agents as they are now.
+func (l *Library) Agents() Agents {
+	agents := Agents{}
+	all := append(builtIn(), l.Winners()...)
+	for _, given := range l.given {
+		given.Source, given.Trusted = cmp.Or(given.Source, "the caller"), true
+		all = append(all, &given)
+	}
+	for _, agent := range all {
+		agents[strings.ToLower(agent.Name)] = agent
+	}
+	return agents
+}
+
+// Agents holds agents by their names in lower case. It never changes.
+type Agents map[string]*Definition
+
+// Find returns an agent; "" is the default one.
+func (a Agents) Find(name string) (*Definition, error) {
+	if agent := a[strings.ToLower(cmp.Or(name, Default))]; agent != nil {
+		return agent, nil
+	}
+	return nil, spelling.Unknown("agent", name, slices.Sorted(maps.Keys(a)))
+}
+
+// Sorted lists the agents by name.
+func (a Agents) Sorted() []*Definition {
+	return slices.SortedFunc(maps.Values(a), func(x, y *Definition) int { return strings.Compare(x.Name, y.Name) })
+}
+
+// Catalogue gives a line to each agent.
+func (a Agents) Catalogue() string {
+	var text strings.Builder
+	for _, agent := range a.Sorted() {
+		fmt.Fprintf(&text, "\n%.64s: %.200s", agent.Name, strings.Join(strings.Fields(agent.Description), " "))
+	}
+	return text.String()
+}

@@ -1,0 +1,123 @@
+package subagent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/tool"
+)
+
+type tasksKey struct{}
+
+// WithTasks returns the context of an agent whose calls hand out these tasks.
+func WithTasks(ctx context.Context, tasks *Tasks) context.Context {
+	return context.WithValue(ctx, tasksKey{}, tasks)
+}
+
+func tasksOf(ctx context.Context) *Tasks { return ctx.Value(tasksKey{}).(*Tasks) }
+
+type invokeArgs struct {
+	Agent      string `json:"agent"`
+	Prompt     string `json:"prompt"`
+	Background bool   `json:"background"`
+	Isolation  string `json:"isolation"`
+}
+
+type taskArgs struct {
+	ID          string  `json:"id"`
+	WaitSeconds float64 `json:"wait_seconds"`
+}
+
+// Tools returns the tools that hand work to the agents. Their calls need a
+// context from [WithTasks].
+func Tools(agents Agents) []tool.Tool {
+	return []tool.Tool{
+		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+agents.Catalogue(),
+			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+
+				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, agents.planInvoke),
+		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, planList),
+		tool.New("task_output", "Get a background agent's report.",
+			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, planOutput),
+		tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`, planStop),
+	}
+}
+
+func (a Agents) planInvoke(args invokeArgs) (*tool.Action, error) {
+	agent, err := a.Find(args.Agent)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(args.Prompt) == "" {
+		return nil, fmt.Errorf("the prompt is empty; %s sees nothing else", agent.Name)
+	}
+	job := Job{Agent: agent, Prompt: args.Prompt, Isolated: args.Isolation == "worktree" || agent.Isolation == "worktree"}
+	background := args.Background || agent.Background
+	return &tool.Action{
+		Effect: permission.Effect{Agent: agent.Name}, Detail: agent.Name + ": " + args.Prompt,
+		Run: func(ctx context.Context) (tool.Result, error) {
+			started, err := tasksOf(ctx).start(ctx, job, background)
+			if err != nil {
+				return tool.Result{}, err
+			}
+			if background {
+				return tool.Result{Output: fmt.Sprintf("Started as task %s. You get its report when it ends, also if you answer before that.", started.ID)}, nil
+			}
+			<-started.done
+			return tasksOf(ctx).collect(started)
+		},
+	}, nil
+}
+
+func planList(struct{}) (*tool.Action, error) {
+	return &tool.Action{Run: func(ctx context.Context) (tool.Result, error) {
+		return tool.Result{Output: Describe(tasksOf(ctx).List())}, nil
+	}}, nil
+}
+
+// Describe gives a line to each task.
+func Describe(tasks []Status) string {
+	if len(tasks) == 0 {
+		return "There is no task in this turn."
+	}
+	var text strings.Builder
+	for _, one := range tasks {
+		fmt.Fprintf(&text, "%s %s, %s: %q\n", one.ID, one.Agent, one.State, one.Prompt)
+	}
+	return text.String()
+}
+
+func planOutput(args taskArgs) (*tool.Action, error) {
+	return &tool.Action{Detail: args.ID, Run: func(ctx context.Context) (tool.Result, error) {
+		one, err := tasksOf(ctx).find(args.ID)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		const longest = 24 * 60 * 60
+		select {
+		case <-one.done:
+		case <-time.After(time.Duration(min(args.WaitSeconds, longest) * float64(time.Second))):
+		}
+		select {
+		case <-one.done:
+			return tasksOf(ctx).collect(one)
+		default:
+			return tool.Result{Output: "It is still running. To wait for it, just answer: you are called again with its report."}, nil
+		}
+	}}, nil
+}
+
+func planStop(args taskArgs) (*tool.Action, error) {
+	return &tool.Action{Detail: args.ID, Run: func(ctx context.Context) (tool.Result, error) {
+		one, err := tasksOf(ctx).find(args.ID)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		one.stop(errStopped)
+		<-one.done
+		result, _ := tasksOf(ctx).collect(one) // That it was stopped is what was asked for.
+		return tool.Result{Output: strings.TrimSpace("It has ended. " + result.Output)}, nil
+	}}, nil
+}
