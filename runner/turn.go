@@ -161,9 +161,12 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 	if err := t.takeGoal(prompt == nil); err != nil {
 		return err
 	}
-	// While the model thinks, there is time to get ready for the first command.
-	box := t.s.place.sandbox
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
+	// While the model thinks, there is time to get ready for the first command. In
+	// a pool that time is the other runs', and many never run a command.
+	if t.s.config.Pool == nil {
+		box := t.s.place.sandbox
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
+	}
 	if t.workflow != nil {
 		return t.runWorkflow(ctx)
 	}
