@@ -228,7 +228,7 @@ func (s *Session) Close() { s.close() }
 
 // release ignores errors: all that matters was written, and checked, before.
 func (s *Session) release() {
-	s.clock.Stop()
+	defer s.clock.Stop() // It ends the run's context, which would hurry the hooks.
 	s.place.close()
 	s.givenPlugins.Discard()
 	if s.log != nil {

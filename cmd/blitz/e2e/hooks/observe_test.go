@@ -66,7 +66,7 @@ func TestAutomaticCompactionFiresHooksAndRestoresTheirContext(t *testing.T) {
 }
 
 func TestAnObserverNeverDelaysTheAgentAndIsWaitedForAtExit(t *testing.T) {
-	p := project(t, on("post_tool", "until test -e ~/go; do sleep 0.02; done; "+record), read("a.txt"), read("."), say("Done."))
+	p := project(t, on("post_tool", "until test -e ~/go; do sleep 0.02; done; sleep 1.5; "+record), read("a.txt"), say("Done."))
 	live := p.Start("exec", "--output-format", "stream-json", "Go on.", "-")
 	live.CloseInput()
 	blitztest.Next[*streamio.Result](live)
