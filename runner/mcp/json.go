@@ -30,7 +30,7 @@ type entry struct {
 	Env, Headers                map[string]scalar
 	Disabled, Optional          bool
 	Enabled                     *bool
-	Timeout, StartupTimeout     uint32 // milliseconds
+	Timeout, StartupTimeout     json.Number
 	Prefix                      string
 	Agents, IncludeTools        []string
 	ExcludeTools, DisabledTools []string
@@ -125,11 +125,13 @@ func parseEntry(name string, raw []byte) (Server, error) {
 
 // duration reads milliseconds, as most agents do. Cline counts seconds, and
 // nobody means less than a second.
-func duration(number uint32) streamio.Duration {
+func duration(written json.Number) streamio.Duration {
+	const longest = 1e12
+	number, _ := written.Float64() // None is zero, which is the default.
 	if number < 1000 {
-		return streamio.Duration(time.Duration(number) * time.Second)
+		number *= 1000
 	}
-	return streamio.Duration(time.Duration(number) * time.Millisecond)
+	return streamio.Duration(min(max(number, 0), longest) * float64(time.Millisecond))
 }
 
 func texts(scalars map[string]scalar) map[string]string {

@@ -25,9 +25,9 @@ func TestOtherAgentsFilesAreRead(t *testing.T) {
 		"\ufeff\r\n{\"McpServers\":\r\n" + body + "}\r\n\r\n": program,
 		`{"inputs": [], "servers": ` + body + `}`:             program,
 		body: program,
-		`{"mcpServers": {"db": {"httpUrl": "https://a.example", "timeout": 30000, "excludeTools": ["drop"]}}}`: {
+		`{"mcpServers": {"db": {"httpUrl": "https://a.example", "timeout": 30000.0, "excludeTools": ["drop"]}}}`: {
 			Name: "db", URL: "https://a.example", Timeout: streamio.Duration(30 * time.Second), ExcludeTools: []string{"drop"}},
-		`{"mcpServers": {"db": {"type": "SSE", "serverUrl": "${BASE}/sse", "timeout": 60, "oauth": {"clientId": "c"}}}}`: {
+		`{"mcpServers": {"db": {"type": "SSE", "serverUrl": "${BASE}/sse", "timeout": "60", "oauth": {"clientId": "c"}}}}`: {
 			Name: "db", Type: "sse", URL: "${BASE}/sse", Timeout: streamio.Duration(time.Minute), ClientID: "c"},
 	} {
 		servers, err := ParseJSON("f", []byte(text))

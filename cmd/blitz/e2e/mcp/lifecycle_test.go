@@ -101,6 +101,27 @@ func TestACrashCostsOneCallWhichIsNotRepeated(t *testing.T) {
 	w.wantLogged("start", 2)
 }
 
+func TestAnOversizedMessageCostsOneCall(t *testing.T) {
+	w := newWorld(t)
+	w.Script(use("huge"), use("echo").After("over 16 MiB"), bt.Say("Done.").After("echo got"))
+	w.Exec(flags(w.server("plain"), "Go.")...).Want(streamio.Success)
+}
+
+func TestAServerThatStopsReadingCostsOneCall(t *testing.T) {
+	w := newWorld(t)
+	w.Settings(w.table("db", "plain", "timeout = 2"))
+	w.Script(bt.Call("mcp__db__echo", bt.Args{"more than a pipe holds": strings.Repeat("x", 100_000)}), use("echo").After("did not answer"), bt.Say("Done.").After("echo got"))
+	live := w.Drive("--allow", "mcp(db)")
+	bt.Next[*streamio.Session](live)
+	var pid int
+	if fmt.Sscanf(w.logged(), "start %d", &pid); pid <= 0 || syscall.Kill(pid, syscall.SIGSTOP) != nil {
+		t.Fatalf("cannot stop the server: %s", w.logged())
+	}
+	live.Send(&streamio.User{Text: "Go."})
+	live.Finish().Want(streamio.Success)
+	w.wantNoServerLeft()
+}
+
 func TestAServerThatKeepsCrashingIsGivenUp(t *testing.T) {
 	w := newWorld(t)
 	var replies []bt.Reply

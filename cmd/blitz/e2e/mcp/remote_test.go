@@ -5,7 +5,6 @@ package mcp_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -99,7 +98,7 @@ func TestAnHTTPServerThatHoldsSomeRequestsDoesNotHoldTheRun(t *testing.T) {
 	w := newWorld(t)
 	handler := streamable(nil)
 	url := listen(t, func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains("GET DELETE", r.Method) {
+		if r.Method != http.MethodPost {
 			<-r.Context().Done()
 			return
 		}

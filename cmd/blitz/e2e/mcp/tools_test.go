@@ -130,7 +130,7 @@ func TestFiveHundredToolsAddUnderTwoKilobytesAndKeepThePrefix(t *testing.T) {
 					t.Errorf("request %d does not extend the one before it", i)
 				}
 			}
-			for i, want := range []string{"mcp__db__listInvoices: Shows what customers owe.\nArguments: {", `listInvoices got {"year":2026}`, `report_499 got {"as":"text"}`, "Denied", "no such MCP tool", "as an object"} {
+			for i, want := range []string{"mcp__db__listInvoices: Shows what customers owe.\nArguments: {", `listInvoices got {"year":2026}`, `report_499 got {"as":"text"}`, "Denied", "no such MCP tool", "want object"} {
 				bt.Contains(t, outputs(out)[i], want)
 			}
 			if call := bt.All[*streamio.ToolCall](out)[1]; call.Name != "mcp__db__listInvoices" || string(call.Args) != `{"year":2026}` {
