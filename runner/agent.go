@@ -63,7 +63,7 @@ func (s *Session) equip() (err error) {
 			tools = append(tools, dialog.ExitPlan(s.desk, s.planApproved))
 		}
 	}
-	if p.tools, err = gate.NewToolbox(slices.Concat(tools, s.config.Tools, s.driverTools, p.mcp.Tools(s.agentName(), nil))); err != nil {
+	if p.tools, err = gate.NewToolbox(slices.Concat(tools, s.config.Tools, s.driverTools, p.mcp.Tools(s.agentName()))); err != nil {
 		return err
 	}
 	s.agent = &loop.Agent{

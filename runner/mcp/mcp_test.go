@@ -144,7 +144,7 @@ func hubOf(t testing.TB, tools map[string]string) *Hub {
 }
 
 func TestAServerMayLiveBehindTheCallersTransport(t *testing.T) {
-	action, _ := hubOf(t, map[string]string{"ping": ""}).Tools("", nil)[0].Plan([]byte("{}"))
+	action, _ := hubOf(t, map[string]string{"ping": ""}).Tools("")[0].Plan([]byte("{}"))
 	if result, err := action.Run(t.Context()); result.Output != "ping ran" || action.Effect.MCP != "own:ping" {
 		t.Errorf("got %+v, %v", result, err)
 	}
@@ -154,7 +154,7 @@ func TestSearchPutsTheToolThatIsMeantFirst(t *testing.T) {
 	tools := hubOf(t, map[string]string{
 		"create_issue": "Open a new issue in a repository.", "create_issue_comment": "Comment on an issue in a repository.",
 		"listIssues": "List the issues of a repository.", "list_repositories": "List a user's repositories.", "merge": "Merge a pull request.",
-	}).selection("", nil).tools
+	}).selection("").tools
 	for query, want := range map[string]string{
 		"create issue": "create_issue", "commenting on issues": "create_issue_comment", "list issue": "listIssues",
 		"repository": "list_repositories", "pull request": "merge", "issue, mcp__own__merge": "merge",
@@ -170,7 +170,7 @@ func BenchmarkSearchAmongFiveHundred(b *testing.B) {
 	for i := range 500 {
 		tools[fmt.Sprint("report_", i)] = strings.Repeat("Builds a report on the sales of one region. ", 5)
 	}
-	found := hubOf(b, tools).selection("", nil)
+	found := hubOf(b, tools).selection("")
 	for b.Loop() {
 		found.report("sales report 250")
 	}

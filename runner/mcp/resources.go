@@ -30,7 +30,7 @@ func withResources(clients []*client) []*client {
 	return slices.DeleteFunc(slices.Clone(clients), func(c *client) bool { return !c.offer.Load().hasResources })
 }
 
-func (h *Hub) resourceTools(clients []*client) []tool.Tool {
+func resourceTools(clients []*client) []tool.Tool {
 	if clients = withResources(clients); len(clients) == 0 {
 		return nil
 	}

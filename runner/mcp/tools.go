@@ -66,6 +66,7 @@ func (t *serverTool) plan(args []byte) (*tool.Action, error) {
 	c := t.client
 	return &tool.Action{
 		Effect: permission.Effect{MCP: c.Name + ":" + t.own, Unknown: !t.readOnly},
+		Detail: fmt.Sprintf("%.200s", c.hub.config.Masker.MaskJSON(args)),
 		Run: func(ctx context.Context) (tool.Result, error) {
 			var result *sdk.CallToolResult
 			remark, err := c.do(ctx, func(ctx context.Context, session *sdk.ClientSession) (err error) {
@@ -90,7 +91,7 @@ type selection struct {
 	searched bool
 }
 
-func (h *Hub) selection(agent string, keep func(name string) bool) (s selection) {
+func (h *Hub) selection(agent string) (s selection) {
 	size := 0
 	for _, c := range h.ready() {
 		if !c.serves(agent) {
@@ -98,9 +99,7 @@ func (h *Hub) selection(agent string, keep func(name string) bool) (s selection)
 		}
 		s.clients = append(s.clients, c)
 		for _, t := range c.offer.Load().tools {
-			if keep == nil || keep(t.Name) {
-				s.tools, size = append(s.tools, t), size+len(t.Name)+len(t.Description)+len(t.Schema)
-			}
+			s.tools, size = append(s.tools, t), size+len(t.Name)+len(t.Description)+len(t.Schema)
 		}
 	}
 	tooMany := size > maxListedBytes || len(s.tools) > maxListedTools
@@ -108,29 +107,23 @@ func (h *Hub) selection(agent string, keep func(name string) bool) (s selection)
 	return s
 }
 
-// Tools returns an agent's tools, of those whose names keep accepts. A nil keep
-// accepts all.
-func (h *Hub) Tools(agent string, keep func(name string) bool) (tools []tool.Tool) {
-	s := h.selection(agent, keep)
+// Tools returns an agent's tools.
+func (h *Hub) Tools(agent string) (tools []tool.Tool) {
+	s := h.selection(agent)
 	for _, t := range s.tools {
 		tools = append(tools, tool.Tool{ToolSpec: t.ToolSpec, Plan: t.plan, Foreign: true, Unlisted: s.searched})
 	}
 	if s.searched {
 		tools = append(tools, s.searchTool(), callTool())
 	}
-	for _, t := range h.resourceTools(s.clients) {
-		if keep == nil || keep(t.Name) {
-			tools = append(tools, t)
-		}
-	}
-	return tools
+	return append(tools, resourceTools(s.clients)...)
 }
 
 // Instructions is what an agent's servers say of their use, for its system
 // prompt. Tools that are found by search bring theirs with them.
 func (h *Hub) Instructions(agent string) string {
 	var text strings.Builder
-	if s := h.selection(agent, nil); !s.searched {
+	if s := h.selection(agent); !s.searched {
 		for _, c := range s.clients {
 			text.WriteString(c.instructions())
 		}

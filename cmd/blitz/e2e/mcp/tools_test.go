@@ -97,6 +97,18 @@ func TestAServerForOtherAgentsAndAnExcludedToolAreNotOffered(t *testing.T) {
 	bt.Lacks(t, strings.Join(bt.One[*streamio.Session](out).Tools, " "), "theirs", "table_drop")
 }
 
+func TestASubAgentUsesItsOwnServerWithinItsOwnTools(t *testing.T) {
+	w := newWorld(t)
+	w.Settings(w.table("db", "many", "agents = ['qa']"))
+	w.Write(".agents/agents/qa.md", "---\ndescription: Checks.\ntools: mcp__db__echo\n---\nCheck it.\n")
+	forward := func(name string) bt.Reply { return bt.Call("call_mcp_tool", bt.Args{"name": name}) }
+	w.Script(bt.Call("invoke_agent", bt.Args{"agent": "qa", "prompt": "Check."}), bt.Call("search_mcp_tools", bt.Args{"query": "echo"}),
+		forward("mcp__db__echo").After("mcp__db__echo: "), forward("mcp__db__look").After("echo got"), bt.Say("Checked.").After("Denied"),
+		use("echo"), bt.Say("Done.").After("there is no tool"))
+	w.Exec("--allow", "mcp(db)", "Go.").Want(streamio.Success)
+	w.wantLogged("call ", 1)
+}
+
 func TestGuardrailsWatchResultsAndMentions(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".agents/guardrails/prompt_injection.md", "---\nbuiltin: prompt_injection\naction: block\n---\n")
