@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ func (s *Store) Borrow(ctx context.Context, paths []string) (Given, error) {
 	for _, name := range paths {
 		c, err := s.stage(ctx, address{path: name}, "")
 		if err == nil {
-			c.origin = name
+			c.origin, c.data = name, filepath.Join(c.work, "data")
 			if given = append(given, c); given[:len(given)-1].has(c.Name) {
 				err = fmt.Errorf("another is also named %s; give one of them", c.Name)
 			}

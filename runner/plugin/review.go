@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +43,7 @@ func (p *Plugin) Review() Review {
 		{"skill ", markdown.Kind{Folder: "skills", Entry: "SKILL.md"}},
 		{"agent ", markdown.Kind{Folder: "agents"}},
 		{"workflow /", markdown.Kind{Folder: "workflows", Suffix: ".flow.yaml"}},
+		{"workflow /", markdown.Kind{Folder: "workflows", Suffix: ".flow.yml"}},
 		{"rule ", markdown.Kind{Folder: "rules"}},
 		{"guardrail ", markdown.Kind{Folder: "guardrails"}},
 		{"style ", markdown.Kind{Folder: "styles"}},
@@ -52,7 +51,7 @@ func (p *Plugin) Review() Review {
 		files := markdown.NewCollection(kind.Kind, func(f *markdown.File) (*markdown.File, error) { return f, nil })
 		files.Refresh([]*markdown.Source{source}, false)
 		for _, f := range files.All() {
-			r.add(kind.label+f.Name, p.powers(kind.Folder, f))
+			r.add(kind.label+f.Name, powersOf(kind.Folder, f))
 		}
 	}
 	return r
@@ -64,34 +63,38 @@ func (r *Review) add(name string, powers []string) {
 	}
 }
 
-// powers says what a file does that a project's would need trust for.
-func (p *Plugin) powers(folder string, f *markdown.File) (powers []string) {
+// powersOf says what a file does that a project's would need trust for.
+func powersOf(folder string, f *markdown.File) (powers []string) {
 	switch folder {
 	case "workflows":
 		return []string{"its steps may run commands"}
 	case "guardrails":
 		return []string{"sets what is blocked, and may switch off a built-in guardrail of its name"}
 	case "skills":
-		skill := path.Dir(f.Path)
-		if _, err := os.Stat(filepath.Join(p.Dir, skill, "scripts")); err == nil {
+		if skill := path.Dir(f.Path); f.Source.IsFolder(skill + "/scripts") {
 			names, _ := f.Source.Files(skill, MaxFiles) // The plugin holds no more.
 			names = slices.DeleteFunc(names, func(name string) bool { return path.Ext(name) == ".md" && !strings.HasPrefix(name, "scripts/") })
 			powers = append(powers, "may run "+strings.Join(names, ", "))
 		}
 	}
-	var front struct {
-		Mode           string `yaml:"mode"`
-		PermissionMode string `yaml:"permission_mode"`
-		Model          string `yaml:"model"`
+	// Each key is read alone, so that a fault in one hides no other.
+	var command struct {
+		Mode string `yaml:"mode"`
 	}
-	_ = f.Decode(&front) // A broken file does not load.
-	for _, mode := range []string{front.Mode, front.PermissionMode} {
+	var agent struct {
+		Mode string `yaml:"permission_mode"`
+	}
+	var either struct {
+		Model string `yaml:"model"`
+	}
+	_, _, _ = f.Decode(&command), f.Decode(&agent), f.Decode(&either)
+	for _, mode := range []string{command.Mode, agent.Mode} {
 		if mode != "" && mode != "plan" {
 			powers = append(powers, "runs in the permission mode "+mode)
 		}
 	}
-	if strings.Contains(front.Model, "/") {
-		powers = append(powers, "uses the model "+front.Model)
+	if strings.Contains(either.Model, "/") {
+		powers = append(powers, "uses the model "+either.Model)
 	}
 	return powers
 }

@@ -3,7 +3,6 @@ package foreign
 import (
 	"cmp"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -100,19 +99,10 @@ func quoted(text string) json.RawMessage {
 	return raw
 }
 
-// parseArguments folds the keys' letter case, as the tools do.
-func (a *Agent) parseArguments(e hook.Event) arguments {
-	var args arguments
-	if _, known := a.tools[e.Tool]; json.Unmarshal(e.Args, &args) != nil || args == nil {
-		return arguments{}
-	} else if !known && e.Tool != "apply_patch" {
-		return args
-	}
-	folded := arguments{}
-	for _, name := range sortedKeys(args) {
-		folded[strings.ToLower(name)] = args[name]
-	}
-	return folded
+func parseArguments(e hook.Event) arguments {
+	args := arguments{}
+	_ = json.Unmarshal(e.Args, &args) // The gate has checked that they are an object.
+	return args
 }
 
 func (args arguments) text(name string) (text string) {
@@ -121,7 +111,7 @@ func (args arguments) text(name string) (text string) {
 }
 
 func (a *Agent) calls(in input, e hook.Event) (inputs []input) {
-	args := a.parseArguments(e)
+	args := parseArguments(e)
 	if e.Tool != "apply_patch" {
 		return []input{a.call(in, e, e.Tool, args)}
 	}

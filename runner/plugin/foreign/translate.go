@@ -47,18 +47,21 @@ func (t translator) matches(subject string) bool {
 }
 
 // Handle runs the script for each input. One refusal is enough, and it takes all to allow.
-func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Reply, err error) {
+func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Reply, failure error) {
 	inputs, allowed := t.agent.inputs(event), 0
 	for _, in := range inputs {
 		if !t.matches(in.subject) {
 			continue
 		}
+		var err error
 		if event.Written, err = json.MarshalWithOption(in, json.DisableHTMLEscape()); err != nil {
 			return all, err
 		}
 		reply, err := t.script.Handle(ctx, event)
-		if err != nil {
-			return all, err
+		if failure = cmp.Or(failure, err); ctx.Err() != nil {
+			return all, cmp.Or(failure, ctx.Err())
+		} else if err != nil {
+			continue // It may yet refuse the next.
 		}
 		switch reply = t.agent.understand(event, reply); reply.Decision {
 		case permission.Deny:
@@ -73,7 +76,7 @@ func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Repl
 		all.Reason, all.Context, all.Message = join(all.Reason, reply.Reason), join(all.Context, reply.Context), join(all.Message, reply.Message)
 		all.UpdatedArgs, all.Continue = reply.UpdatedArgs, reply.Continue
 	}
-	return all, nil
+	return all, failure
 }
 
 func join(a, b string) string { return strings.TrimSpace(a + "\n" + b) }
@@ -147,7 +150,7 @@ func (a *Agent) restoreArguments(event hook.Event, reply hook.Reply) hook.Reply 
 	if event.Tool == "apply_patch" {
 		return hook.Reply{Decision: permission.Deny, Reason: "it would change the edit, which cannot be done to a patch; use write_file"}
 	}
-	args, own := a.parseArguments(event), map[string]string{}
+	args, own := parseArguments(event), map[string]string{}
 	for ours, theirs := range a.tools[event.Tool].args {
 		own[theirs] = ours
 	}
