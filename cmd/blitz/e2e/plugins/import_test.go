@@ -91,18 +91,18 @@ func TestClaudeCodesHooksGetItsEventsAndAreUnderstood(t *testing.T) {
 	w.Script(
 		call("read_file", args{"path": "locked.txt"}).After("Mind the gap."),
 		call("edit_file", args{"path": "locked.txt", "old_string": "a", "new_string": "b"}),
-		call("write_file", args{"path": "draft.txt", "content": "<text>"}).After("that file is locked"),
+		call("write_file", args{"path": "draft.txt", "content": "text"}).After("that file is locked"),
 		shell("touch touched").After("now format it"),
 		say("Done."),
 		say("Tested.").After("run the tests"),
 	)
 	out := w.Exec("Go.")
-	if out.Want(streamio.Success); w.Read("final.txt") != "<text>" || w.Exists("draft.txt") || !w.Exists("touched") || w.Read("locked.txt") != "a" {
+	if out.Want(streamio.Success); w.Read("final.txt") != "text" || w.Exists("draft.txt") || !w.Exists("touched") || w.Read("locked.txt") != "a" {
 		t.Errorf("the hooks' decisions did not hold:\n%s", out)
 	}
 	lacks(t, notices(out), "hook_failed")
 	contains(t, w.Read("events"), `"hook_event_name":"SessionStart"`, `"source":"startup"`, `"prompt":"Go."`, `"permission_mode":"default"`, `"cwd":"`+w.Dir,
-		`"tool_name":"Bash","tool_input":{"command":"touch touched"}`, `"content":"<text>","file_path":"`+w.Path("draft.txt"),
+		`"tool_name":"Bash","tool_input":{"command":"touch touched"}`, `"content":"text","file_path":"`+w.Path("draft.txt"),
 		`"tool_response":{"filePath":"`+w.Path("final.txt"), `"last_assistant_message":"Tested."`)
 	lacks(t, w.Read("events"), `"Read"`)
 	contains(t, w.Exec("Please halt.").Want(streamio.Blocked).Error, "not today")
