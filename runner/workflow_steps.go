@@ -118,7 +118,7 @@ func (h stepHost) Command(ctx context.Context, step *workflow.Step, variables ma
 		return outcome, cmp.Or(context.Cause(ctx), fmt.Errorf("its command did not run: %s", passed.Output))
 	}
 	result := <-watch.ended
-	switch outcome.Output = strings.TrimRight(result.Output, "\n"); {
+	switch outcome.Output, outcome.Cut = strings.TrimRight(result.Output, "\n"), result.Cut; {
 	case !watch.shown:
 		return workflow.Outcome{}, cmp.Or[error](context.Cause(ctx), streamio.Fail(streamio.Blocked, "%s", passed.Output))
 	case result.Killed:

@@ -25,6 +25,8 @@ type Result struct {
 	// at most [MaxOutput] bytes, and then any hints about the sandbox.
 	Output   string
 	ExitCode int
+	// Cut says that Output lacks its middle.
+	Cut bool
 	// Killed says that it was ended from outside, or by its context.
 	Killed bool
 	// NotStarted says that the shell could not parse the text, or could not
@@ -162,7 +164,8 @@ func (j *Job) ExitCode() int {
 // set if Done was closed before the call.
 func (j *Job) Read() (Result, error) {
 	ended := isClosed(j.done)
-	result := Result{Output: j.output.take()}
+	var result Result
+	result.Output, result.Cut = j.output.take()
 	if !ended {
 		return result, nil
 	}

@@ -81,11 +81,11 @@ func (c *capture) save(text string) {
 }
 
 // take returns the output since the last take.
-func (c *capture) take() string {
+func (c *capture) take() (text string, cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	text := string(c.head) + string(c.tail)
-	if c.kept > headSize+tailSize {
+	text = string(c.head) + string(c.tail)
+	if cut = c.kept > headSize+tailSize; cut {
 		head, tail := string(c.head), string(c.tail[len(c.tail)-tailSize:])
 		// Whole lines read better, unless they are long.
 		if end := strings.LastIndexByte(head, '\n'); end > headSize-500 {
@@ -101,7 +101,7 @@ func (c *capture) take() string {
 		text += fmt.Sprintf("\n[the output has %d bytes and is not all text: control bytes were dropped; see them with od or xxd]\n", c.size)
 	}
 	c.head, c.tail, c.size, c.kept, c.spill, c.spilled, c.plain.binary = nil, nil, 0, 0, nil, 0, false
-	return text
+	return text, cut
 }
 
 func (c *capture) closeSpill() (where string) {

@@ -39,7 +39,7 @@ func TestNoCutLeavesPartOfASecret(t *testing.T) {
 			rest = rest[size:]
 		}
 		c.finish(false)
-		shown := c.take()
+		shown, _ := c.take()
 		whole, _ := os.ReadFile(saved.names[len(saved.names)-1])
 		shown = strings.Replace(shown, saved.dir, "", 1)
 		if len(shown) > MaxOutput || strings.ContainsAny(shown+string(whole), "QWYZXV") || len(whole) < 5*tailSize {

@@ -24,6 +24,7 @@ type Step struct {
 	Status   streamio.StepStatus `json:"status"`
 	Attempt  int                 `json:"attempt,omitempty"`
 	Output   string              `json:"output,omitempty"`
+	Cut      bool                `json:"cut,omitempty"`
 	ExitCode *int                `json:"exit_code,omitempty"`
 	JSON     json.RawMessage     `json:"json,omitempty"`
 	// Error is for this run's lines, and is not stored.

@@ -98,6 +98,16 @@ func parseTest(words []string, earlier []*Step) (t test, err error) {
 	return t, nil
 }
 
+// decidable fails if what a test looks for may be in the part of an output that was cut.
+func (c condition) decidable(v *values) error {
+	for _, t := range slices.Concat(c...) {
+		if err := t.value.whole(v); err != nil && t.operator == "contains" && !t.passes(v) {
+			return fmt.Errorf("if: %w", err)
+		}
+	}
+	return nil
+}
+
 func (c condition) holds(v *values) bool {
 	return len(c) == 0 || slices.ContainsFunc(c, func(tests []test) bool {
 		return !slices.ContainsFunc(tests, func(t test) bool { return t.passes(v) == t.negated })
@@ -113,6 +123,6 @@ func (t test) passes(v *values) bool {
 	case "contains":
 		return strings.Contains(value, t.text)
 	default:
-		return !slices.Contains([]string{"", "false", "0", "[]", "{}"}, value)
+		return !slices.Contains([]string{"", "false", "0", "null", "[]", "{}"}, value)
 	}
 }

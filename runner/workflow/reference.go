@@ -83,6 +83,14 @@ func checkPath(schema json.RawMessage, path []string) error {
 	return nil
 }
 
+// whole fails for a value that has lost its middle.
+func (r *reference) whole(v *values) error {
+	if r.field == "output" && v.steps[r.step.ID].Cut {
+		return fmt.Errorf("the output of step %s was too long, and was cut; have it write to a file, and read that", r.step.ID)
+	}
+	return nil
+}
+
 // in returns the value as text. What is absent is empty.
 func (r *reference) in(v *values) string {
 	if r.step == nil {

@@ -36,7 +36,9 @@ var ErrUnknown = errors.New("the last run stopped during its command, so the out
 
 // An Outcome is how one attempt at a step ended.
 type Outcome struct {
-	Output   string
+	Output string
+	// Cut says that Output lacks its middle.
+	Cut      bool
 	ExitCode *int
 	JSON     json.RawMessage
 	// Failure says why the attempt failed, if it did.
@@ -133,6 +135,9 @@ func (s *Step) finished(last transcript.Step) bool {
 }
 
 func (r *Run) do(ctx context.Context, host Host, step *Step) error {
+	if err := step.condition.decidable(&r.values); err != nil {
+		return err
+	}
 	if !step.condition.holds(&r.values) {
 		return r.record(host, transcript.Step{ID: step.ID, Status: streamio.StepSkipped})
 	}
@@ -156,7 +161,7 @@ func (r *Run) do(ctx context.Context, host Host, step *Step) error {
 		if errors.Is(err, ErrUnknown) && now.Attempt <= step.retries {
 			outcome.Failure, err = errors.New("the last run stopped during its command"), nil
 		}
-		now.Status, now.Output, now.ExitCode, now.JSON = streamio.StepSucceeded, outcome.Output, outcome.ExitCode, outcome.JSON
+		now.Status, now.Output, now.Cut, now.ExitCode, now.JSON = streamio.StepSucceeded, outcome.Output, outcome.Cut, outcome.ExitCode, outcome.JSON
 		if err != nil {
 			now.Status = streamio.StepStopped
 		} else if outcome.Failure != nil {
@@ -205,8 +210,11 @@ func (r *Run) attempt(ctx context.Context, host Host, step *Step, last transcrip
 	}
 	outcome, err = host.Command(ctx, step, variables, last.Status == transcript.StepBegun)
 	if wanted := r.schemas[step]; wanted != nil && err == nil {
-		var misfit error
-		if outcome.JSON, misfit = wanted.Find(outcome.Output); misfit != nil && outcome.Failure == nil {
+		misfit := errors.New("it was too long, and was cut")
+		if !outcome.Cut {
+			outcome.JSON, misfit = wanted.Find(outcome.Output)
+		}
+		if misfit != nil && outcome.Failure == nil {
 			outcome.Failure = streamio.Fail(streamio.InvalidOutput, "the output does not meet the schema: %w", misfit)
 		}
 	}

@@ -91,6 +91,11 @@ func (t template) prompt(v *values) (string, error) {
 // variable returns what a process can be given of the text.
 func (t template) variable(name string, v *values) (string, error) {
 	const most = 120 << 10 // Linux takes 128 KiB, with the name.
+	for _, value := range t.references() {
+		if err := value.whole(v); err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+	}
 	text, fits := t.fill(v, "", "", most)
 	switch {
 	case !fits:
