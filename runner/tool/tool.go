@@ -5,6 +5,7 @@ package tool
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -66,7 +67,25 @@ func New[A any](name, description, schema string, plan func(A) (*Action, error))
 			if err := json.Unmarshal(raw, &args); err != nil {
 				return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
 			}
+			if err := checkSpellings(raw); err != nil {
+				return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
+			}
 			return plan(args)
 		},
 	}
+}
+
+// checkSpellings refuses "path" beside "Path". Decoding ignores letter case, so
+// a hook would look at the one and the tool act on the other.
+func checkSpellings(raw []byte) error {
+	var args map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &args) // What is no object has no names.
+	seen := map[string]bool{}
+	for name := range args {
+		if name = strings.ToLower(name); seen[name] {
+			return fmt.Errorf("%.40q is given twice; give it once", name)
+		}
+		seen[name] = true
+	}
+	return nil
 }
