@@ -78,7 +78,7 @@ func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T
 			return old
 		}
 		if s.text, err = source.read(found.at); err == nil && source.Rewrite != nil {
-			s.text, err = source.Rewrite(s.text)
+			s.text, err = source.Rewrite(found.path, s.text)
 		}
 	}
 	if s.err = source.wrap(found.path, err); old != nil && old.text == s.text && (s.text != "" || fmt.Sprint(old.err) == fmt.Sprint(s.err)) {

@@ -65,7 +65,10 @@ type Source struct {
 	// Folders, if not nil, are the only [Kind.Folder]s that are read.
 	Folders []string
 	// Rewrite, if set, changes the text of each file of a [Collection].
-	Rewrite func(text string) (string, error)
+	Rewrite func(name, text string) (string, error)
+	// Prepare, if set, makes ready what a command or a skill refers to, before its
+	// text goes to the agent.
+	Prepare func(text string) error
 }
 
 // Disk shows a folder. No link leads out of it, and no open waits on a named pipe.

@@ -86,49 +86,54 @@ func (s Set) Sources(paths *pathpolicy.Policy, temp string) (sources []*markdown
 				return blocked && (pattern != "BLITZ_HOME" || !pathpolicy.Within(dir, abs))
 			},
 		}
-		source.Rewrite = placeRoot(sync.OnceValues(func() (string, error) { return copyReadable(source, temp) }))
+		placeRoot(source, temp)
 		sources = append(sources, source)
 	}
 	return sources
 }
 
-// placeRoot fills in the plugin's folder in a text for the agent, who cannot
-// read the real one.
-func placeRoot(readable func() (string, error)) func(string) (string, error) {
-	return func(text string) (string, error) {
-		for _, variable := range []string{"${BLITZ_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT}"} {
-			if strings.Contains(text, variable) {
-				dir, err := readable()
-				if err != nil {
-					return "", err
-				}
-				text = strings.ReplaceAll(text, variable, filepath.ToSlash(dir))
-			}
+// placeRoot fills in the plugin's folder in its texts. The agent cannot read the
+// real one, so it is a copy in temp, made when a text that names it is first used.
+func placeRoot(source *markdown.Source, temp string) {
+	dir := "plugin-" + source.Name
+	root := filepath.ToSlash(filepath.Join(temp, dir))
+	copyOnce := sync.OnceValue(func() error { return copyReadable(source, temp, dir) })
+	source.Prepare = func(text string) error {
+		if !strings.Contains(text, root) {
+			return nil
 		}
-		return text, nil
+		return copyOnce()
+	}
+	source.Rewrite = func(name, text string) (string, error) {
+		for _, variable := range []string{"${BLITZ_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT}"} {
+			text = strings.ReplaceAll(text, variable, root)
+		}
+		if strings.HasPrefix(name, "commands/") || strings.HasPrefix(name, "skills/") {
+			return text, nil
+		}
+		return text, source.Prepare(text)
 	}
 }
 
-func copyReadable(source *markdown.Source, temp string) (string, error) {
+func copyReadable(source *markdown.Source, temp, dir string) error {
 	names, err := source.Files(".", 2*MaxFiles)
 	if err := errors.Join(err, os.MkdirAll(temp, 0o700)); err != nil {
-		return "", err
+		return err
 	}
 	// Commands can write there too, so no link of theirs may be followed out.
 	root, err := os.OpenRoot(temp)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer root.Close()
-	dir := "plugin-" + source.Name
 	for _, name := range names {
 		data, err := source.Bytes(name, MaxBytes)
 		if name = path.Join(dir, name); err == nil {
 			err = errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, data, 0o700))
 		}
 		if err != nil {
-			return "", err
+			return err
 		}
 	}
-	return filepath.Join(temp, dir), nil
+	return nil
 }

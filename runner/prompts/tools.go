@@ -70,6 +70,11 @@ func find(skills []*Prompt, name string) (*Prompt, error) {
 // Activate is [Prompt.Expand] and, for a skill, where its other files are.
 func (p *Prompt) Activate(host Host, args string) (string, error) {
 	const listed = 40
+	if p.File != nil && p.File.Source != nil && p.File.Source.Prepare != nil {
+		if err := p.File.Source.Prepare(p.body); err != nil {
+			return "", err
+		}
+	}
 	if !p.Skill {
 		return p.Expand(args), nil
 	}

@@ -99,6 +99,7 @@ func (c *conversion) addHook(events []hook.Name, matcher string, from handler, u
 		c.note("%s: its hooks can send the agent back five times in a turn, and the transcript that they are shown is in Blitz's format", name)
 	case hook.SubagentStart, hook.SubagentStop, hook.PreCompact:
 		c.note("%s: its hooks run in the background, and their replies have no say", name)
+	case hook.SessionEnd, hook.Notification, hook.PostCompact:
 	default:
 		if from.Async {
 			c.note("%s: async is ignored, so the agent may wait for a hook", name)

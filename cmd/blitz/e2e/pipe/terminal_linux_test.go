@@ -1,13 +1,8 @@
 package pipe_test
 
 import (
-	"fmt"
 	"io"
-	"os"
-	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 )
@@ -15,15 +10,7 @@ import (
 // onTerminal runs blitz with a terminal for all three streams, and returns what it showed.
 func onTerminal(t *testing.T, p *bt.Project, args ...string) string {
 	t.Helper()
-	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
-	check(t, err)
-	defer screen.Close()
-	check(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(screen.Fd()), unix.TIOCGPTN)
-	check(t, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
-	check(t, err)
-
+	screen, terminal := bt.Terminal(t)
 	cmd := p.Command(args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
 	live := p.StartCommand(cmd)

@@ -90,7 +90,8 @@ func TestClaudeCodesHooksGetItsEventsAndAreUnderstood(t *testing.T) {
 	claudeHooks(w)
 	w.Script(
 		call("read_file", args{"path": "locked.txt"}).After("Mind the gap."),
-		call("edit_file", args{"path": "locked.txt", "old_string": "a", "new_string": "b"}),
+		call("run_shell_command", args{"command": "true", "Command": "rm locked.txt"}),
+		call("edit_file", args{"path": "locked.txt", "old_string": "a", "new_string": "b"}).After("given twice"),
 		call("write_file", args{"path": "draft.txt", "content": "text"}).After("that file is locked"),
 		shell("touch touched").After("now format it"),
 		say("Done."),

@@ -28,7 +28,9 @@ func TestTheExampleInstallsAndRuns(t *testing.T) {
 		call("mcp__lint__rules", nil).After("a.txt:2"),
 		shell("git commit --no-verify").After("No line ends in white space."),
 		call("write_file", args{"path": "a.txt", "content": "clean\ndirty\n"}).After("mend the lint instead"),
-		say("Done."),
+		call("invoke_agent", args{"agent": "linter", "prompt": "Check again."}),
+		say("Nothing is left."),
+		say("Done.").After("Nothing is left."),
 	)
 	w.Exec("--permission-mode", "accept-edits", "--allow", "mcp(lint)", "/fix-lint a.txt").Want(streamio.Success)
 	contains(t, w.Read(filepath.Join(w.BlitzHome, "plugins/lint-kit/.data/edits.jsonl")), `"tool":"write_file"`)
