@@ -33,6 +33,10 @@ func (s *Session) CloseInput() {
 	s.desk.Close()
 }
 
+// EndWhenIdle says whether the run ends once it has nothing to do. Unlike
+// [Session.CloseInput] it lets requests wait, and until then it can be taken back.
+func (s *Session) EndWhenIdle(end bool) { s.inbox.CloseWhenEmpty(end) }
+
 // asides are what the session says without waiting for the running turn: errors
 // about input lines, and the results of light commands. A goroutine of their own
 // writes them, so that a sender never waits for the reader of the events.

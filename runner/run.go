@@ -63,6 +63,10 @@ func (s *Session) Run(sink streamio.Sink) int {
 	return s.outcome.code
 }
 
+// Err says why the run is being stopped, or is nil. At the session line it tells
+// whether start-up failed.
+func (s *Session) Err() error { return context.Cause(s.ctx) }
+
 // Events is [Session.Run] as a sequence. Leaving the loop early stops the run.
 func (s *Session) Events() iter.Seq[streamio.Event] {
 	return func(yield func(streamio.Event) bool) {

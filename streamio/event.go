@@ -142,7 +142,7 @@ type ToolRequest struct {
 type RequestClosed struct {
 	Header
 	ID     string `json:"id"`
-	Reason string `json:"reason" jsonschema:"timeout, end_of_input, interrupted or paused"`
+	Reason string `json:"reason" jsonschema:"timeout, end_of_input, interrupted, paused or, in a background run, answered"`
 }
 
 // Tokens counts tokens in classes that do not overlap.

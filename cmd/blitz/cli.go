@@ -20,7 +20,7 @@ type subcommand struct {
 }
 
 func subcommands() []subcommand {
-	const work, state, setup = "Work", "What runs leave behind", "Setup"
+	const work, detached, state, setup = "Work", "Background runs", "What runs leave behind", "Setup"
 	return []subcommand{
 		{"exec", work, "Run a prompt, or a session driven by JSON lines.", &execCmd{}},
 		{"review", work, "Review the change in a work tree.", &reviewCmd{}},
@@ -29,6 +29,11 @@ func subcommands() []subcommand {
 		{"workers", work, "Enable, run and schedule prompts that recur.", &workersCmd{}},
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
+
+		{"agents", detached, "List the runs that --bg started.", &agentsCmd{}},
+		{"logs", detached, "Show what a background run has done, or follow it.", &logsCmd{}},
+		{"attach", detached, "Join a background run, to answer it or steer it.", &attachCmd{}},
+		{"stop", detached, "End a background run.", &stopCmd{}},
 
 		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
 		{"memory", state, "List, show, edit and delete the agent's notes.", &memoryCmd{}},

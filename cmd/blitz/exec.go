@@ -25,6 +25,7 @@ type execCmd struct {
 	OutputFormat           *string  `group:"Input and output" enum:"text,json,stream-json" placeholder:"FORMAT" help:"text (the answer, with progress on stderr), json (the result) or stream-json (every event)."`
 	IncludePartialMessages bool     `group:"Input and output" help:"With stream-json, also write text as it arrives."`
 	Patch                  string   `group:"Input and output" placeholder:"FILE" help:"Write the session's changes as a patch for git apply."`
+	Background             bool     `group:"Input and output" name:"bg" help:"Detach the run and print its id, for blitz agents, logs, attach and stop."`
 
 	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
 	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
@@ -34,8 +35,8 @@ type execCmd struct {
 	runFlags      `embed:""`
 	worktreeFlags `embed:""`
 
-	ApprovalTimeout  streamio.Duration `group:"Permissions" default:"10m" help:"Deny a request that has waited this long; 0 is never."`
-	PauseForApproval bool              `group:"Permissions" help:"End the turn on an unanswered request, and ask again on --resume."`
+	ApprovalTimeout  *streamio.Duration `group:"Permissions" placeholder:"10m" help:"Deny a request that has waited this long; 0 is never. Default: 10m on a pipe, otherwise never."`
+	PauseForApproval bool               `group:"Permissions" help:"End the turn on an unanswered request, and ask again on --resume."`
 
 	Resume               string `group:"Sessions" placeholder:"ID|NAME" xor:"resume" help:"Go on with a stored session."`
 	Continue             bool   `group:"Sessions" xor:"resume" help:"Go on with this workspace's latest session."`
@@ -56,16 +57,26 @@ func (*execCmd) Help() string {
 Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approval, 130 or 143 a signal.`
 }
 
-func (c *execCmd) Run(p *process) error { return c.around(p, c.Name, c.run) }
+func (c *execCmd) Run(p *process) error {
+	if c.Background {
+		return c.inBackground(p)
+	}
+	return c.around(p, c.Name, c.run)
+}
 
-func (c *execCmd) run(p *process) error {
+// mistyped refuses bare words, which are more likely a wrong command than a prompt.
+func (c *execCmd) mistyped() error {
 	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" && !strings.HasPrefix(c.Words[0], "/") {
 		if words := withoutDash(c.Words); len(words) > 1 || !strings.ContainsFunc(words[0], unicode.IsSpace) {
 			return unknownCommand(words)
 		}
 	}
+	return nil
+}
+
+func (c *execCmd) run(p *process) error {
 	format, err := c.format()
-	if err != nil {
+	if err = cmp.Or(c.mistyped(), err); err != nil {
 		return err
 	}
 	config, err := c.config(p, format)
@@ -123,11 +134,18 @@ func (c *execCmd) config(p *process, format string) (runner.Config, error) {
 		err = cmp.Or(err, usageError("--goal is empty; state a condition, or leave it out"))
 	}
 	config.Attended = c.InputFormat == "stream-json"
-	config.ApprovalTimeout, config.PauseForApproval = time.Duration(c.ApprovalTimeout), c.PauseForApproval
+	config.ApprovalTimeout, config.PauseForApproval = c.approvalTimeout(10*time.Minute), c.PauseForApproval
 	config.Resume, config.Continue, config.Fork, config.Name = c.Resume, c.Continue, c.Fork, c.Name
 	config.Ephemeral = c.NoSessionPersistence
 	config.PartialText = c.IncludePartialMessages && format == "stream-json"
 	return config, err
+}
+
+func (c *execCmd) approvalTimeout(byDefault time.Duration) time.Duration {
+	if c.ApprovalTimeout == nil {
+		return byDefault
+	}
+	return time.Duration(*c.ApprovalTimeout)
 }
 
 // feed passes input lines to the session until they end.

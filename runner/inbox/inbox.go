@@ -24,6 +24,8 @@ type Inbox struct {
 	notes  []string
 	urgent bool
 	closed bool
+	// brief closes the inbox the next time that it is found empty.
+	brief bool
 	// current is what NextBefore returned last. stop is set once it has a context,
 	// and doomed is a prompt that was interrupted before that.
 	current streamio.Input
@@ -58,6 +60,9 @@ func (b *Inbox) Wake(text string) {
 
 // Close says that no more input will come.
 func (b *Inbox) Close() { b.change(func() { b.closed = true }) }
+
+// CloseWhenEmpty says whether the inbox closes once all in it has been served.
+func (b *Inbox) CloseWhenEmpty(brief bool) { b.change(func() { b.brief = brief }) }
 
 // Interrupt ends the running turn. Between turns it ends the next queued one,
 // so that it is never lost to a race with the prompt that was sent before it.
@@ -104,6 +109,7 @@ func (b *Inbox) take() (input streamio.Input, ready bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.current = nil
+	b.closeIfDue()
 	if len(b.queue) > 0 {
 		b.current, b.queue[0] = b.queue[0], nil
 		b.queue = b.queue[1:]
@@ -161,8 +167,11 @@ func (b *Inbox) Changed() <-chan struct{} { return b.changed }
 func (b *Inbox) Drained() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.closeIfDue()
 	return b.closed && len(b.queue) == 0
 }
+
+func (b *Inbox) closeIfDue() { b.closed = b.closed || b.brief && len(b.queue) == 0 }
 
 // HasPrompt reports whether a prompt is queued or, with steering, one that
 // asks to join the running turn.

@@ -18,6 +18,11 @@ func DescribeCall(call *streamio.ToolCall) string {
 	return Line(verb(call.Name) + " " + detail)
 }
 
+// DescribeRequest names the call that waits for approval, in one inert line.
+func DescribeRequest(r *streamio.ApprovalRequest) string {
+	return DescribeCall(&streamio.ToolCall{Name: r.Tool, Detail: r.Detail, Args: r.Args})
+}
+
 func verb(tool string) string {
 	switch tool {
 	case "run_shell_command":

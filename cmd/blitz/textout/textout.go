@@ -20,7 +20,8 @@ import (
 type Sink struct {
 	stdout, stderr io.Writer
 	options        Options
-	start          time.Time
+	// now is the time of the latest event, so a log reads as it did live.
+	start, now time.Time
 
 	// said is the agent's latest text. Only what comes next tells whether it
 	// was a remark or the answer.
@@ -41,6 +42,7 @@ func New(stdout, stderr io.Writer, options Options) *Sink {
 // Send shows one event. It fails only when the answer cannot be written:
 // progress that nobody reads is no reason to stop the work.
 func (s *Sink) Send(event streamio.Event) error {
+	s.tick(event)
 	switch e := event.(type) {
 	case *streamio.Session:
 		s.line(Dim, Line(fmt.Sprintf("blitz %s · %s · %s mode · sandbox %s", e.Version, e.Model, e.PermissionMode, e.Sandbox.Shell)))
@@ -54,6 +56,10 @@ func (s *Sink) Send(event streamio.Event) error {
 		s.running = append(s.running, e)
 	case *streamio.ToolResult:
 		s.toolResult(e)
+	case *streamio.ApprovalRequest:
+		s.timed(e, Yellow, "?", e.ID+": "+DescribeRequest(e))
+	case *streamio.Question:
+		s.timed(e, Yellow, "?", e.ID+": "+Line(e.Question))
 	case *streamio.Tasks:
 		for _, task := range e.Tasks {
 			if !slices.Contains(s.tasks, task) {
@@ -72,6 +78,16 @@ func (s *Sink) Send(event streamio.Event) error {
 	}
 	s.flush()
 	return nil
+}
+
+func (s *Sink) tick(event streamio.Event) {
+	var err error
+	if s.now, err = time.Parse(time.RFC3339, event.Head().Time); err != nil {
+		s.now = time.Now()
+	}
+	if s.now.Before(s.start) {
+		s.start = s.now
+	}
 }
 
 func (s *Sink) remark() {
@@ -195,7 +211,7 @@ func (s *Sink) line(style Style, text string) {
 	s.progress.WriteString(s.paint(style, Defuse(text)) + "\n")
 }
 
-func (s *Sink) clock() string { return fmt.Sprintf("%7s", Elapsed(time.Since(s.start))) }
+func (s *Sink) clock() string { return fmt.Sprintf("%7s", Elapsed(s.now.Sub(s.start))) }
 
 func (s *Sink) paint(style Style, text string) string {
 	if !s.options.Colour {
