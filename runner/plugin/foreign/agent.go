@@ -10,6 +10,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/hook"
 	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // An Agent is another coding agent, with its names for things.
@@ -20,18 +21,11 @@ type Agent struct {
 	Manifest string
 
 	events map[hook.Name]string
-	tools  map[string]foreignTool
+	tools  map[string]vocabulary.Tool
 	// kinds has its words for [hook.Event.Kind], where they differ.
 	kinds map[string]string
 	// read takes from a plugin what is particular to the agent.
 	read func(*conversion) error
-}
-
-// A foreignTool is one of Blitz's tools as another agent has it.
-type foreignTool struct {
-	name string
-	// args has its names for the arguments, where they differ.
-	args map[string]string
 }
 
 // Agents lists those whose plugins can be converted.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/hook"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 func claude() *Agent {
-	file := map[string]string{"path": "file_path"}
 	return &Agent{
 		Name: "claude", Title: "Claude Code", Manifest: ".claude-plugin/plugin.json", read: readClaude,
 		events: map[hook.Name]string{
@@ -18,24 +18,7 @@ func claude() *Agent {
 			hook.SubagentStart: "SubagentStart", hook.SubagentStop: "SubagentStop", hook.PreCompact: "PreCompact",
 			hook.PostCompact: "PostCompact", hook.Notification: "Notification", hook.Stop: "Stop", hook.SessionEnd: "SessionEnd",
 		},
-		tools: map[string]foreignTool{
-			"run_shell_command": {"Bash", map[string]string{"background": "run_in_background"}},
-			"read_file":         {"Read", map[string]string{"path": "file_path", "start_line": "offset"}},
-			"write_file":        {"Write", file},
-			"edit_file":         {"Edit", file},
-			"list_files":        {"LS", nil},
-			"glob":              {"Glob", nil},
-			"grep":              {"Grep", map[string]string{"ignore_case": "-i"}},
-			"shell_output":      {"BashOutput", nil},
-			"kill_shell":        {"KillShell", nil},
-			"todo":              {"TodoWrite", nil},
-			"ask_user_question": {"AskUserQuestion", nil},
-			"exit_plan_mode":    {"ExitPlanMode", nil},
-			"activate_skill":    {"Skill", map[string]string{"name": "skill"}},
-			"invoke_agent":      {"Task", map[string]string{"agent": "subagent_type"}},
-			"web_fetch":         {"WebFetch", nil},
-			"web_search":        {"WebSearch", nil},
-		},
+		tools: vocabulary.Tools(),
 		kinds: map[string]string{
 			"cd": "other", "exit": "other", "approval_waiting": "permission_prompt", "question_waiting": "elicitation_dialog", "idle": "idle_prompt",
 		},

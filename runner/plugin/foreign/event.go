@@ -2,13 +2,13 @@ package foreign
 
 import (
 	"cmp"
-	"path/filepath"
 	"time"
 
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner/hook"
 	"github.com/blitz-runner/blitz/runner/tool/file"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // An input is an event as either agent writes it.
@@ -60,8 +60,7 @@ func (a *Agent) inputs(e hook.Event) []input {
 	if a.isGemini() {
 		in.Timestamp = time.Now().UTC().Format(time.RFC3339)
 	} else {
-		modes := map[string]string{"accept-edits": "acceptEdits", "dont-ask": "dontAsk", "bypass": "bypassPermissions"}
-		in.PermissionMode = cmp.Or(modes[e.PermissionMode], e.PermissionMode)
+		in.PermissionMode = vocabulary.Mode(e.PermissionMode)
 	}
 	switch e.Name {
 	case hook.SessionStart:
@@ -92,52 +91,37 @@ func (a *Agent) inputs(e hook.Event) []input {
 	return []input{in}
 }
 
-type arguments map[string]json.RawMessage
-
-func quoted(text string) json.RawMessage {
-	raw, _ := json.MarshalWithOption(text, json.DisableHTMLEscape()) // Any text can be encoded.
-	return raw
-}
-
-func parseArguments(e hook.Event) arguments {
-	args := arguments{}
-	_ = json.Unmarshal(e.Args, &args) // The gate has checked that they are an object.
-	return args
-}
-
-func (args arguments) text(name string) (text string) {
-	_ = json.Unmarshal(args[name], &text) // Anything else is no text.
-	return text
+// parseArguments reads a call's arguments as its tool does.
+func (a *Agent) parseArguments(e hook.Event) vocabulary.Arguments {
+	if _, known := a.tools[e.Tool]; known || e.Tool == "apply_patch" {
+		return vocabulary.Fold(e.Args)
+	}
+	return vocabulary.Parse(e.Args)
 }
 
 func (a *Agent) calls(in input, e hook.Event) (inputs []input) {
-	args := parseArguments(e)
+	args := a.parseArguments(e)
 	if e.Tool != "apply_patch" {
 		return []input{a.call(in, e, e.Tool, args)}
 	}
-	for _, edit := range file.PatchEdits(args.text("input")) {
-		tool, args := "edit_file", arguments{"path": quoted(edit.Path), "old_string": quoted(edit.Old), "new_string": quoted(edit.New)}
-		if edit.Creates {
-			tool, args = "write_file", arguments{"path": quoted(edit.Path), "content": quoted(edit.New)}
+	for _, edit := range file.PatchEdits(args.Text("input")) {
+		tool, args := "edit_file", vocabulary.Arguments{}
+		if args.Set("path", edit.Path); edit.Creates {
+			tool = "write_file"
+			args.Set("content", edit.New)
+		} else {
+			args.Set("old_string", edit.Old)
+			args.Set("new_string", edit.New)
 		}
 		inputs = append(inputs, a.call(in, e, tool, args))
 	}
 	return inputs
 }
 
-func (a *Agent) call(in input, e hook.Event, tool string, args arguments) input {
-	theirs, known := a.tools[tool]
-	path := args.text("path")
-	if known && path != "" && !filepath.IsAbs(path) {
-		path = filepath.Join(e.Cwd, path)
-		args["path"] = quoted(path)
-	}
-	renamed := arguments{}
-	for name, value := range args {
-		renamed[cmp.Or(theirs.args[name], name)] = value
-	}
-	in.ToolName, in.ToolUseID = cmp.Or(theirs.name, tool), e.CallID
-	in.ToolInput, _ = json.MarshalWithOption(renamed, json.DisableHTMLEscape()) // The values were JSON.
+func (a *Agent) call(in input, e hook.Event, tool string, args vocabulary.Arguments) input {
+	theirs := a.tools[tool]
+	shown := theirs.Input(args, e.Cwd)
+	in.ToolName, in.ToolUseID, in.ToolInput = cmp.Or(theirs.Name, tool), e.CallID, shown.JSON()
 	switch in.subject = in.ToolName; {
 	case e.Name != hook.PostTool && e.Name != hook.PostToolFailure:
 	case a.isGemini():
@@ -149,7 +133,7 @@ func (a *Agent) call(in input, e hook.Event, tool string, args arguments) input 
 	case tool == "run_shell_command":
 		in.ToolResponse = &response{Stdout: &e.Result, Stderr: new("")}
 	default:
-		in.ToolResponse = &response{FilePath: path, Content: e.Result, Success: true}
+		in.ToolResponse = &response{FilePath: shown.Text("file_path"), Content: e.Result, Success: true}
 	}
 	return in
 }

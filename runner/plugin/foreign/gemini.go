@@ -15,6 +15,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/hook"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 func gemini() *Agent {
@@ -26,18 +27,18 @@ func gemini() *Agent {
 			hook.PostTool: "AfterTool", hook.PostToolFailure: "AfterTool", hook.PreCompact: "PreCompress",
 			hook.Notification: "Notification", hook.Stop: "AfterAgent", hook.SessionEnd: "SessionEnd",
 		},
-		tools: map[string]foreignTool{
-			"run_shell_command": {"run_shell_command", map[string]string{"background": "is_background"}},
-			"read_file":         {"read_file", file},
-			"write_file":        {"write_file", file},
-			"edit_file":         {"replace", file},
-			"list_files":        {"list_directory", folder},
-			"glob":              {"glob", folder},
-			"grep":              {"grep_search", folder},
-			"todo":              {"write_todos", nil},
-			"remember":          {"save_memory", nil},
-			"ask_user_question": {"ask_user", nil},
-			"web_search":        {"google_web_search", nil},
+		tools: map[string]vocabulary.Tool{
+			"run_shell_command": {Name: "run_shell_command", Args: map[string]string{"background": "is_background"}},
+			"read_file":         {Name: "read_file", Args: file},
+			"write_file":        {Name: "write_file", Args: file},
+			"edit_file":         {Name: "replace", Args: file},
+			"list_files":        {Name: "list_directory", Args: folder},
+			"glob":              {Name: "glob", Args: folder},
+			"grep":              {Name: "grep_search", Args: folder},
+			"todo":              {Name: "write_todos"},
+			"remember":          {Name: "save_memory"},
+			"ask_user_question": {Name: "ask_user"},
+			"web_search":        {Name: "google_web_search"},
 		},
 		kinds: map[string]string{"cd": "other", "approval_waiting": "ToolPermission"},
 	}
@@ -109,7 +110,7 @@ func (a *Agent) ownTool(name string) string {
 		return "grep"
 	}
 	for own, tool := range a.tools {
-		if tool.name == name {
+		if tool.Name == name {
 			return own
 		}
 	}

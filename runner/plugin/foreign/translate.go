@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/hook"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // compileMatcher reads names parted by "|", or else a regular expression.
@@ -88,6 +90,8 @@ type output struct {
 	Specific   struct {
 		Context   string          `json:"additionalContext"`
 		ToolInput json.RawMessage `json:"tool_input"`
+		Output    json.RawMessage `json:"updatedToolOutput"`
+		MCPOutput json.RawMessage `json:"updatedMCPToolOutput"`
 		Decision  struct {
 			Behavior     string          `json:"behavior"`
 			Message      string          `json:"message"`
@@ -131,6 +135,10 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		if refuses && !a.isGemini() {
 			reply.Decision, reply.Context = "", join(reply.Reason, reply.Context)
 		}
+		// A hook replaces a result to hide something in it.
+		if instead := cmp.Or(string(out.Specific.Output), string(out.Specific.MCPOutput)); instead != "" && instead != "null" {
+			reply.Decision, reply.Reason = permission.Deny, "it gives this in its place: "+instead
+		}
 	default:
 		if reply.Decision = ""; refuses {
 			reply.Message = join(reply.Message, reply.Reason)
@@ -142,7 +150,7 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 
 // restoreArguments lays the arguments that a hook has changed over the call's own.
 func (a *Agent) restoreArguments(event hook.Event, reply hook.Reply) hook.Reply {
-	var changed arguments
+	var changed vocabulary.Arguments
 	if json.Unmarshal(reply.UpdatedArgs, &changed) != nil || len(changed) == 0 || reply.Decision == permission.Deny {
 		reply.UpdatedArgs = nil
 		return reply
@@ -150,13 +158,12 @@ func (a *Agent) restoreArguments(event hook.Event, reply hook.Reply) hook.Reply 
 	if event.Tool == "apply_patch" {
 		return hook.Reply{Decision: permission.Deny, Reason: "it would change the edit, which cannot be done to a patch; use write_file"}
 	}
-	args, own := parseArguments(event), map[string]string{}
-	for ours, theirs := range a.tools[event.Tool].args {
-		own[theirs] = ours
+	theirs := a.tools[event.Tool]
+	shown := theirs.Input(a.parseArguments(event), event.Cwd)
+	updated := maps.Clone(shown)
+	maps.Copy(updated, changed)
+	if reply.UpdatedArgs = nil; !updated.Equal(shown) {
+		reply.UpdatedArgs = theirs.Restore(updated).JSON()
 	}
-	for name, value := range changed {
-		args[cmp.Or(own[name], name)] = value
-	}
-	reply.UpdatedArgs, _ = json.MarshalWithOption(args, json.DisableHTMLEscape()) // The values were JSON.
 	return reply
 }
