@@ -21,6 +21,7 @@ func (w *worker) isolate(ctx context.Context, name string) (leave func(), err er
 		return nil, fmt.Errorf("no worktree can be made: %s", err.Error())
 	}
 	// The site is only a place: it runs no turn, hook or server.
+	config.PluginDirs = nil
 	site, err := prepare(ctx, config)
 	if err != nil {
 		tree.Abandon(ctx)
