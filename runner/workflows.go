@@ -61,17 +61,32 @@ func (t *turn) resumeWorkflow(stored transcript.Turn) error {
 }
 
 func (t *turn) startWorkflow(found *workflow.Workflow, recorded []transcript.Step) (err error) {
+	err = t.s.checkNames(found.Overrides)
 	for _, step := range found.Steps {
-		for _, rule := range step.Overrides.Tools {
-			if _, err := t.s.place.policy.Parse(permission.Entry{Outcome: permission.Allow, Text: rule, Source: step.Overrides.From}); err != nil {
-				return asUsageError(err)
-			}
-		}
+		err = cmp.Or(err, t.s.checkNames(step.Overrides))
+	}
+	if err != nil {
+		return asUsageError(err)
 	}
 	if t.workflow, err = found.Start(t.stored.Args, recorded); err != nil {
 		return asUsageError(err)
 	}
 	return t.adopt(&found.Overrides, found.File.Trusted)
+}
+
+// checkNames finds a misspelt agent or tool before the steps above it have run.
+func (s *Session) checkNames(o transcript.Overrides) error {
+	if o.Agent != "" {
+		if _, err := s.place.agents.Find(o.Agent); err != nil {
+			return fmt.Errorf("%s: %w", o.From, err)
+		}
+	}
+	for _, rule := range o.Tools {
+		if _, err := s.place.policy.Parse(permission.Entry{Outcome: permission.Allow, Text: rule, Source: o.From}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hasKilledWorkflow reports whether the stored turn is a workflow that never got a result.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -79,7 +81,7 @@ func parseTest(words []string, earlier []*Step) (t test, err error) {
 		return t, err
 	}
 	if len(words) == 3 {
-		t.operator, t.text = words[1], words[2]
+		t.operator, t.text = words[1], norm.NFC.String(words[2])
 		if looksLikeReference(t.text) || strings.Contains(t.text, "${{") {
 			return t, fmt.Errorf("%.80s: a value is compared with a text, not with another value", t.text)
 		}
@@ -115,7 +117,8 @@ func (c condition) holds(v *values) bool {
 }
 
 func (t test) passes(v *values) bool {
-	switch value := strings.TrimSpace(t.value.in(v)); t.operator {
+	// An accent is the same however a keyboard or a file system composes it.
+	switch value := norm.NFC.String(strings.TrimSpace(t.value.in(v))); t.operator {
 	case "==":
 		return value == t.text
 	case "!=":

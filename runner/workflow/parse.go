@@ -37,7 +37,7 @@ func Parse(file *markdown.File) (*Workflow, error) {
 	}
 	w := &Workflow{File: file, Overrides: transcript.Overrides{From: file.Label}}
 	readers := d.overrides(&w.Overrides)
-	readers["description"], readers["argument-hint"] = d.into(&w.Description), d.into(&w.ArgumentHint)
+	readers["description"], readers["argument-hint"] = help(&w.Description), help(&w.ArgumentHint)
 	readers["steps"] = func(list *yaml.Node) error {
 		if list.Kind != yaml.SequenceNode || len(list.Content) > maxSteps {
 			return fmt.Errorf("a list of at most %d steps is expected, each starting with a -", maxSteps)
@@ -57,8 +57,15 @@ func Parse(file *markdown.File) (*Workflow, error) {
 	if len(w.Steps) == 0 {
 		return nil, d.errorAt(d.root, errors.New("it has no steps; list them under steps:"))
 	}
-	w.Description = strings.Join(strings.Fields(w.Description), " ")
 	return w, nil
+}
+
+// help reads a text that is only shown, so nothing in it is worth refusing the file for.
+func help(field *string) reader {
+	return func(node *yaml.Node) error {
+		*field = strings.Join(strings.Fields(node.Value), " ")
+		return nil
+	}
 }
 
 func (d *document) overrides(o *transcript.Overrides) map[string]reader {

@@ -66,7 +66,7 @@ func (e *echo) run(text, args string) (string, error) {
 
 const earlier = `steps:
 - id: a
-  run: '{"ok":true,"n":0,"none":null,"name":"x or y","list":[],"deep":[{"id":12345678901234567890}]}'
+  run: '{"ok":true,"n":0,"accent":"é","none":null,"name":"x or y","list":[],"deep":[{"id":12345678901234567890}]}'
   schema: {type: object}
 - {id: b, run: "false", continue_on_error: yes}
 - {id: c, prompt: "${{ args }}", schema: {properties: {list: {items: {properties: {name: {}}}}}}, if: args.9}
@@ -78,7 +78,7 @@ func TestConditions(t *testing.T) {
 		"not steps.a.json.n": true, "steps.a.json.deep.0.id == 12345678901234567890": true, "steps.a.json.deep.1.id": false,
 		`steps.a.json.name == "x or y"`: true, "steps.a.json.name contains ' or '": true, "not steps.a.json.name contains z": true,
 		"steps.B.status==failed": true, "steps.b.exit_code != 0": true, "steps.c.status == skipped": true, "steps.c.output == ''": true,
-		"${{ args.1 == one }}": true, "args.2": false, "args == ONE": false,
+		"${{ args.1 == one }}": true, "args.2": false, "steps.a.json.accent == e\u0301": true, "args == ONE": false,
 		"args.1 or args.2 and args.3": true, "args.2 and args.3 or args.1": true, "args.1 and args.2 or args.3": false,
 	} {
 		output, err := (&echo{}).run(earlier+"- run: held\n  if: "+condition+"\n", "one")
@@ -92,6 +92,7 @@ func mistakes() map[string]string {
 	return map[string]string{
 		"- run: ls\n  prompt: Hi":                         "w:7: a step has either",
 		"- id: d":                                         "w:7: a step has either",
+		"- run: ls\n  id:\u00a0d":                         "w:8: it is not YAML, and this line has a no-break space",
 		"- ls":                                            "w:7: lines of `key: value`",
 		"- run: ls\n  run: pwd":                           "w:8: run is set twice",
 		"- run: ls\n  model: x":                           "w:8: model does not apply to a run step",

@@ -61,6 +61,11 @@ func quoteHelp(line string) string {
 
 func (d *document) syntaxError(err error) error {
 	located, reason := &markdown.Error{File: d.label, Line: 1}, strings.TrimPrefix(err.Error(), "yaml: ")
+	for i, line := range d.lines {
+		if strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0") {
+			return &markdown.Error{File: d.label, Line: i + 1, Err: errors.New("it is not YAML, and this line has a no-break space; type a plain one")}
+		}
+	}
 	if _, err := fmt.Sscanf(reason, "line %d:", &located.Line); err == nil {
 		_, reason, _ = strings.Cut(reason, ": ")
 	}

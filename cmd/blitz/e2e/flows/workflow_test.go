@@ -142,7 +142,8 @@ func TestAnOutputThatWasCutIsNeverTakenForWhole(t *testing.T) {
 func TestABrokenWorkflowIsNamedBeforeAnythingRuns(t *testing.T) {
 	t.Parallel()
 	for step, want := range map[string]string{
-		"- promt: Hello": `w.flow.yaml:4: unknown key "promt"`,
+		"- prompt: Hello\n  agent: nobody":                    `w.flow.yaml:4: unknown agent "nobody"`,
+		"- promt: Hello":                                      `w.flow.yaml:4: unknown key "promt"`,
 		"- prompt: ${{ steps.z.output }}\n- {id: z, run: ls}": "w.flow.yaml:4: prompt: steps.z.output: no step above",
 		"- run: ls\n  env:\n    PATH: .":                      `w.flow.yaml:6: env cannot set "PATH"`,
 		"- run: ls ${{ args }}":                               "w.flow.yaml:4: run: a value cannot be part",
@@ -265,6 +266,18 @@ func TestAStepsToolsAndModelEndWithIt(t *testing.T) {
 		equal(t, "the step's model", s.Requests()[1].Model, "other")
 		equal(t, "the next step's model", provider+"/"+s.Requests()[2].Model, s.Model())
 	})
+}
+
+func TestAStepRunsAsItsAgent(t *testing.T) {
+	t.Parallel()
+	s := modeltest.New(t, modeltest.Anthropic, modeltest.Use("write_file", blitztest.Args{"path": "made", "content": "x"}), modeltest.Say("Proofread."), modeltest.Say("Done."))
+	p := project(t, "steps:\n- prompt: Read.\n  agent: proofer\n- prompt: Go on.\n")
+	p.Write(".claude/agents/proofer.md", "---\nname: proofer\ndescription: Finds slips\ntools: Read\n---\nMind the commas.\n")
+	serve(p, s)
+	equal(t, "denials", len(p.Exec(bypass, "/w").Want(streamio.Success).Denials), 1)
+	first, second := s.Requests()[0], s.Requests()[2]
+	blitztest.Contains(t, first.System, "Mind the commas.")
+	blitztest.Lacks(t, second.System, "Mind the commas.")
 }
 
 func TestAnUntrustedWorkflowOnlyTightens(t *testing.T) {
