@@ -63,7 +63,7 @@ func (s *Session) equip() (err error) {
 			tools = append(tools, dialog.ExitPlan(s.desk, s.planApproved))
 		}
 	}
-	if p.tools, err = gate.NewToolbox(slices.Concat(tools, s.config.Tools, s.driverTools, p.mcp.Tools(s.agentName()))); err != nil {
+	if p.tools, err = gate.NewToolbox(slices.Concat(s.offered(tools), s.config.Tools, s.driverTools, p.mcp.Tools(s.agentName()))); err != nil {
 		return err
 	}
 	s.agent = &loop.Agent{
@@ -84,7 +84,7 @@ func (s *Session) equip() (err error) {
 // the instructions are the same, so is the prompt, snapshot included: caches
 // then hit and signed reasoning stays valid, across a resume too.
 func (s *Session) enterEpoch() error {
-	fixed := s.masker.Mask(strings.TrimSpace(basePrompt+"\n\n"+strings.TrimSpace(s.personaPrompt()+"\n\n"+s.config.AppendSystemPrompt)) + s.place.mcp.Instructions(s.agentName()))
+	fixed := s.masker.Mask(strings.TrimSpace(s.mainPrompt()+"\n\n"+strings.TrimSpace(s.personaPrompt()+"\n\n"+s.config.AppendSystemPrompt)) + s.place.mcp.Instructions(s.agentName()))
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.models.main.Name, s.place.files.Roots(), fixed)
 	for _, spec := range s.agent.Request.Tools {

@@ -173,7 +173,7 @@ func (w *worker) equip(agent *subagent.Definition, own *narrowing) (err error) {
 	if w.depth < maxDepth {
 		tools = append(tools, subagent.Tools(s.place.agents)...)
 	}
-	if w.Gate.Tools, err = gate.NewToolbox(tools); err != nil {
+	if w.Gate.Tools, err = gate.NewToolbox(s.offered(tools)); err != nil {
 		return err
 	}
 	parts := []string{basePrompt, subagentPrompt, agent.Prompt, s.config.AppendSystemPrompt, own.describe()}

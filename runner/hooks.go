@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/hook"
@@ -33,7 +34,7 @@ type hooks struct {
 func (s *Session) openHooks(p *place) (err error) {
 	run := rand.Text()[:8]
 	p.hooks.Set, err = hook.New(hook.Config{
-		Hooks: append(p.plugins.Hooks(p.dir), hook.FromSettings(p.settings.Hooks)...),
+		Hooks: slices.Concat(p.plugins.Hooks(p.dir), hook.FromSettings(p.settings.Hooks), s.config.Hooks),
 		Dir:   p.dir, Env: s.config.Env, Project: s.config.Project, Policy: p.policy, Masker: s.masker,
 		Judge: s.judge, Agent: s.agentName,
 		Session: func() hook.Session {

@@ -91,7 +91,7 @@ func (s *Session) judgeMeter(name string) (*meter.Meter, error) {
 func (s *Session) resolve(name, priceAs string) (*provider.Model, *meter.Model, error) {
 	s.models.mu.Lock()
 	defer s.models.mu.Unlock()
-	set := s.place.settings
+	set, name := s.place.settings, provider.Unalias(name)
 	resolved := s.models.resolved[name]
 	if resolved == nil {
 		var err error

@@ -13,8 +13,10 @@ import (
 	"google.golang.org/adk/v2/model"
 
 	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/hook"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
@@ -51,6 +53,9 @@ type Config struct {
 	Pool *transport.Pool
 	// Record is a file that the model's replies are saved to, as a script.
 	Record string
+	// SystemPrompt, if set, takes the place of Blitz's own instructions to the
+	// main agent. Those of the project still follow it.
+	SystemPrompt string
 	// AppendSystemPrompt is added to the agent's instructions.
 	AppendSystemPrompt string
 	// Style names how the agent writes its answers.
@@ -67,6 +72,10 @@ type Config struct {
 	Agents []subagent.Definition
 	// Tools are offered beside the built-in ones, and pass the same gate.
 	Tools []tool.Tool
+	// Offer, if set, says which of the built-in tools any agent gets.
+	Offer func(tool string) bool
+	// Hooks run after those of the plugins and the settings.
+	Hooks []hook.Hook
 	// MCPServers are used beside those of the settings and the project, and win
 	// a name. With StrictMCP they are the only ones. Run starts them.
 	MCPServers []mcp.Server
@@ -91,6 +100,10 @@ type Config struct {
 
 	PermissionMode string
 	Allow, Deny    []string
+	// Rules are further ones, of any outcome. With NoStoredAllows, the allow rules
+	// of the settings and of saved approvals do not apply.
+	Rules          []permission.Entry
+	NoStoredAllows bool
 	// Attended says that someone answers approvals and questions until the
 	// input is closed. Otherwise, what would ask is denied.
 	Attended bool
@@ -110,6 +123,11 @@ type Config struct {
 	Resume         string
 	Continue, Fork bool
 	Name           string
+	// SessionID, if set, is the id that a new session or a fork gets.
+	SessionID string
+	// AwaitPrompt says that the caller starts every turn: a stored one is never
+	// taken up, and a run with no prompt is no error.
+	AwaitPrompt bool
 	// Ephemeral keeps the session off the disk. The audit log is still written.
 	Ephemeral bool
 

@@ -90,6 +90,9 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	p.paths, p.policy, err = p.settings.Policies(config.Run{
 		AddDirs: run.AddDirs, Mode: run.PermissionMode, Allow: run.Allow, Deny: run.Deny, BlockedPaths: run.BlockedPaths, Expose: run.Expose, Tools: names,
 	})
+	if err == nil {
+		err = s.addGivenRules(p.policy)
+	}
 	if err != nil {
 		return nil, err
 	}

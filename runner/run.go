@@ -31,7 +31,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 	s.announce()
 	s.startHooks("startup")
 	stopAsides := s.startAsides()
-	if s.hasUnfinishedTurn() {
+	if !s.config.AwaitPrompt && s.hasUnfinishedTurn() {
 		s.runTurn(nil)
 	}
 	for s.outcome.end == nil {
@@ -125,9 +125,13 @@ func Exec(ctx context.Context, config Config, prompt *streamio.User, sink stream
 
 // announce writes the session line and what the user should know from the start.
 func (s *Session) announce() {
+	var servers []streamio.MCPServer
+	for _, server := range s.place.mcp.Statuses() {
+		servers = append(servers, streamio.MCPServer{Name: server.Name, Status: server.Status})
+	}
 	s.events.emit(&streamio.Session{
 		Protocol: streamio.Protocol, Version: cmp.Or(s.config.Version, "dev"), SessionID: s.ID(), Model: s.models.main.Name, Cwd: s.place.dir,
-		PermissionMode: string(s.place.policy.Mode()), Sandbox: s.place.protections, Tools: s.place.tools.Names,
+		PermissionMode: string(s.place.policy.Mode()), Sandbox: s.place.protections, Tools: s.place.tools.Names, MCPServers: servers,
 	})
 	s.announcePlace()
 	s.announceModels()
@@ -162,7 +166,7 @@ func (s *Session) finish() {
 	}
 	if s.outcome.turns == 0 && cause == nil {
 		cause = s.writePatch(s.ctx)
-		if cause == nil && !s.config.Attended && s.config.PatchFile == "" {
+		if cause == nil && !s.config.Attended && !s.config.AwaitPrompt && s.config.PatchFile == "" {
 			cause = streamio.Fail(streamio.UsageError, "there is no prompt, and the session has no unfinished turn to go on with; give a prompt")
 		}
 	}

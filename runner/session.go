@@ -165,7 +165,7 @@ func asUsageError(err error) error {
 // openLog starts the transcript, or resumes or forks a stored one.
 func (s *Session) openLog() (err error) {
 	store, config := transcript.NewStore(s.home), s.config
-	identity := transcript.Identity{Name: config.Name, Workspace: s.place.dir}
+	identity := transcript.Identity{ID: config.SessionID, Name: config.Name, Workspace: s.place.dir}
 	var id string
 	switch {
 	case config.Resume != "":
@@ -175,7 +175,7 @@ func (s *Session) openLog() (err error) {
 	case config.Fork:
 		err = errors.New("--fork copies a stored session; add --resume or --continue")
 	}
-	if err != nil {
+	if err = cmp.Or(err, s.checkSessionID(store, id)); err != nil {
 		return err
 	}
 	if id != "" && !config.Fork && !config.Ephemeral {

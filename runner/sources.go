@@ -95,7 +95,7 @@ func (s *Session) loadFiles() error {
 		p.sources, p.kinds = s.openSources(p), s.openKinds()
 		err := s.refreshFiles(false)
 		// With nobody attending, the prompt is waiting already.
-		p.justRead = err == nil && !s.config.Attended
+		p.justRead = err == nil && !s.config.Attended && !s.config.AwaitPrompt
 		return err
 	}
 	return nil

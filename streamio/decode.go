@@ -52,7 +52,8 @@ func badLine(format string, args ...any) *LineError {
 	return &LineError{Code: "bad_line", Message: fmt.Sprintf(format, args...)}
 }
 
-func decodeInput(line []byte) (Input, *LineError) {
+// DecodeInput parses one input line.
+func DecodeInput(line []byte) (Input, *LineError) {
 	const example = `write one object a line, such as {"type":"user","text":"Fix the build."}`
 	if bytes.IndexByte(line, 0) >= 0 {
 		return nil, badLine("the line holds NUL bytes, as UTF-16 does; send UTF-8")

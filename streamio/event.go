@@ -58,14 +58,21 @@ func Stamp(e Event, seq int64) {
 // Session is the first line of a run.
 type Session struct {
 	Header
-	Protocol       int      `json:"protocol"`
-	Version        string   `json:"version"`
-	SessionID      string   `json:"session_id"`
-	Model          string   `json:"model"`
-	Cwd            string   `json:"cwd"`
-	PermissionMode string   `json:"permission_mode"`
-	Sandbox        Sandbox  `json:"sandbox"`
-	Tools          []string `json:"tools"`
+	Protocol       int         `json:"protocol"`
+	Version        string      `json:"version"`
+	SessionID      string      `json:"session_id"`
+	Model          string      `json:"model"`
+	Cwd            string      `json:"cwd"`
+	PermissionMode string      `json:"permission_mode"`
+	Sandbox        Sandbox     `json:"sandbox"`
+	Tools          []string    `json:"tools"`
+	MCPServers     []MCPServer `json:"mcp_servers,omitempty"`
+}
+
+// MCPServer says how a server's start went.
+type MCPServer struct {
+	Name   string `json:"name"`
+	Status string `json:"status" jsonschema:"connected, failed, needs-auth or disabled"`
 }
 
 // Sandbox says what confines commands, as a quick probe found it.

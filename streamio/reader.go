@@ -29,7 +29,7 @@ func (r *Reader) Read() (Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	input, bad := decodeInput(line)
+	input, bad := DecodeInput(line)
 	if bad != nil {
 		bad.Line = r.line
 		return nil, bad

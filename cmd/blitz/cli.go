@@ -29,6 +29,7 @@ func subcommands() []subcommand {
 		{"workers", work, "Enable, run and schedule prompts that recur.", &workersCmd{}},
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
+		{"claude", work, "Take Claude Code's headless flags, and speak its lines.", &struct{}{}},
 
 		{"agents", detached, "List the runs that --bg started.", &agentsCmd{}},
 		{"logs", detached, "Show what a background run has done, or follow it.", &logsCmd{}},
@@ -93,6 +94,9 @@ func dispatch(p *process, args []string) error {
 		args = append(args[1:], "--help")
 	case args[0] == "--version":
 		args = []string{"version"}
+	}
+	if len(args) > 0 && args[0] == "claude" { // Its flags follow another grammar.
+		return runClaude(p, args[1:])
 	}
 	if len(args) > 0 && (args[0] == "--help" || args[0] == "-h") {
 		return parseAndRun(p, args, all...)

@@ -73,14 +73,9 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 		}
 	}
 	if f.AppendSystemPromptFile != "" {
-		file, err := os.Open(p.path(f.AppendSystemPromptFile))
+		text, err := p.readTextFile("--append-system-prompt-file", f.AppendSystemPromptFile)
 		if err != nil {
-			return config, usageError("--append-system-prompt-file: %w", err)
-		}
-		defer file.Close()
-		text, err := readText(file)
-		if err != nil {
-			return config, usageError("--append-system-prompt-file: %w", err)
+			return config, err
 		}
 		config.AppendSystemPrompt = strings.TrimSpace(config.AppendSystemPrompt + "\n\n" + text)
 	}
@@ -107,4 +102,17 @@ func positive[T ~int | ~int64 | ~float64](name string, flag *T) error {
 		return nil
 	}
 	return usageError("%s must be a number above zero, not %v; leave it out for the default", name, *flag)
+}
+
+func (p *process) readTextFile(flag, name string) (string, error) {
+	file, err := os.Open(p.path(name))
+	if err != nil {
+		return "", usageError("%s: %w", flag, err)
+	}
+	defer file.Close()
+	text, err := readText(file)
+	if err != nil {
+		return "", usageError("%s: %w", flag, err)
+	}
+	return text, nil
 }

@@ -3,6 +3,8 @@ package main
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 
 	_ "github.com/blitz-runner/blitz/cmd/blitz/headroom"
 )
@@ -11,5 +13,9 @@ import (
 var version = "dev"
 
 func main() {
-	os.Exit(run(newProcess(), os.Args[1:]))
+	args := os.Args[1:]
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "blitz-claude" {
+		args = append([]string{"claude"}, args...)
+	}
+	os.Exit(run(newProcess(), args))
 }

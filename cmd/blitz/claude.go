@@ -1,0 +1,247 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/plugin/foreign"
+	"github.com/blitz-runner/blitz/runner/subagent"
+	"github.com/blitz-runner/blitz/streamio"
+	"github.com/blitz-runner/blitz/streamio/claude"
+)
+
+const claudeHelp = `Usage: blitz claude [flags] [prompt]    or    blitz-claude [flags] [prompt]
+
+This is Blitz, taking the headless flags of Claude Code and speaking its lines.
+
+  Lines        -p, --input-format, --output-format, --include-partial-messages, --replay-user-messages
+  Approvals    --permission-prompt-tool stdio, --permission-mode, --dangerously-skip-permissions
+  Tools        --tools, --allowedTools, --disallowedTools, --mcp-config, --strict-mcp-config, --add-dir
+  Model        --model, --fallback-model, --effort, --max-turns, --max-budget-usd, --json-schema
+  Sessions     --resume, --continue, --fork-session, --session-id, --name, --no-session-persistence, --worktree
+  Prompt       --system-prompt[-file], --append-system-prompt[-file], --agent, --agents
+  Settings     --settings, --setting-sources, --plugin-dir
+  Blitz's own  --timeout, --verify, --patch, --junit, --price-as, --record, --style, --approval-timeout, --allow,
+               --deny, --allow-network, --allow-host, --pass-env, --expose, --trust-project
+
+docs/claude-code.md lists what differs.
+`
+
+// claudeCmd is exec in Claude Code's dialect, whose flags are translated before
+// they are parsed.
+type claudeCmd struct {
+	execCmd `embed:""`
+
+	launch *claude.Launch
+	conn   *claude.Conn
+	out    *output
+	ctx    context.Context
+}
+
+func runClaude(p *process, args []string) error {
+	launch, err := claude.ParseFlags(args)
+	switch {
+	case launch.Help:
+		_, err := fmt.Fprint(p.stdout, claudeHelp)
+		return err
+	case launch.Version:
+		_, err := fmt.Fprintln(p.stdout, p.version, "(Blitz)")
+		return err
+	}
+	c := &claudeCmd{launch: launch}
+	c.ctx, c.out = openOutput(p.ctx, p, "text")
+	c.conn = claude.NewConn(launch, p.stdin, c.out.stdout)
+	if err == nil {
+		err = c.parseAndRun(p)
+	}
+	if _, reported := errors.AsType[exitStatus](err); reported || err == nil {
+		return err
+	}
+	c.warn(err.Error())
+	if c.writesLines() {
+		c.conn.Fail(p.ctx, err)
+	}
+	return c.out.finish(streamio.NewResult(err).ExitCode)
+}
+
+func (c *claudeCmd) writesLines() bool {
+	return c.launch.Streams || strings.HasSuffix(c.launch.Format, "json")
+}
+
+func (c *claudeCmd) warn(text string) {
+	fmt.Fprintln(unbatched{c.out.stderr}, "blitz:", textout.Defuse(textout.Inert(text)))
+}
+
+func (c *claudeCmd) parseAndRun(p *process) error {
+	if c.launch.Settings != "" {
+		text, err := p.jsonOrFile("--settings", c.launch.Settings)
+		if err = cmp.Or(err, c.launch.ReadSettings(text)); err != nil {
+			return err
+		}
+	}
+	// The deadline covers waiting for stdin too.
+	ctx, clock := limits.WithTimeout(c.ctx, time.Duration(c.launch.Timeout), "raise --timeout")
+	defer clock.Stop()
+	c.ctx = ctx
+	if err := c.conn.Greet(ctx); err != nil {
+		return err
+	}
+	return parseAndRun(p, append([]string{"claude"}, c.launch.Exec...), subcommand{name: "claude", grammar: c})
+}
+
+func (c *claudeCmd) Run(p *process) error { return c.around(p, c.Name, c.run) }
+
+func (c *claudeCmd) run(p *process) error {
+	format, err := c.format()
+	if err != nil {
+		return err
+	}
+	run, err := c.config(p, format)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(c.addPrompts(p, &run), c.addRules(&run), c.addCallbacks(&run)); err != nil {
+		return err
+	}
+	for _, warning := range c.launch.Warnings {
+		c.warn(warning)
+	}
+	var prompt *streamio.User
+	if !c.launch.Streams {
+		if prompt, err = c.readPrompt(c.ctx, p); err != nil {
+			return err
+		}
+	}
+	session, leave, err := c.open(c.ctx, run, p.stderr)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if timeout := session.Timeout(); timeout > 0 { // It may come from the settings.
+		c.out.giveUpAfter(timeout)
+	}
+	c.conn.Attach(session, prompt)
+	return c.out.finish(c.conn.ExitCode(session.Run(c.watch(c.sink()))))
+}
+
+// sink writes text as exec does. Notices that no line carries go to stderr.
+func (c *claudeCmd) sink() streamio.Sink {
+	switch {
+	case !c.writesLines():
+		return c.out.sink
+	case c.launch.Format == "stream-json":
+		return c.conn
+	}
+	return streamio.SinkFunc(func(event streamio.Event) error {
+		if notice, isNotice := event.(*streamio.Notice); isNotice {
+			c.warn(notice.Text)
+		}
+		return c.conn.Send(event)
+	})
+}
+
+// addPrompts sets the session, the models, the instructions and the agents.
+func (c *claudeCmd) addPrompts(p *process, run *runner.Config) error {
+	l := c.launch
+	run.SessionID, run.SystemPrompt, run.Attended, run.AwaitPrompt = l.SessionID, l.SystemPrompt, l.Asks, l.Streams
+	if l.SystemPromptFile != "" {
+		text, err := p.readTextFile("--system-prompt-file", l.SystemPromptFile)
+		if run.SystemPrompt = text; err != nil {
+			return err
+		}
+	}
+	if l.Agents == "" {
+		return nil
+	}
+	text, err := p.jsonOrFile("--agents", l.Agents)
+	if err != nil {
+		return err
+	}
+	agents, err := l.ReadAgents(text)
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
+		a := agents[name]
+		run.Agents = append(run.Agents, subagent.Definition{
+			Name: name, Description: a.Description, Prompt: a.Prompt, Model: a.Model, Mode: a.PermissionMode,
+			Tools: a.Tools, DisallowedTools: a.DisallowedTools, MaxTurns: a.MaxTurns, Background: a.Background,
+		})
+	}
+	return err
+}
+
+// addRules sets what the agent may do, and whose settings have a say in it.
+func (c *claudeCmd) addRules(run *runner.Config) error {
+	l := c.launch
+	lists := map[permission.Outcome][]string{permission.Allow: l.Allow, permission.Ask: l.Ask, permission.Deny: l.Deny}
+	for _, outcome := range slices.Sorted(maps.Keys(lists)) {
+		for _, rule := range permission.Split(strings.Join(lists[outcome], ",")) {
+			name, _, _ := strings.Cut(rule, "(")
+			if outcome != permission.Allow && strings.Contains(name, "*") && !strings.HasPrefix(name, "mcp__") {
+				return usageError("the rule %.60q has a * in its tool's name, which Blitz cannot honour; name the tools, or list those to keep in --tools", rule)
+			}
+			run.Rules = append(run.Rules, permission.Entry{Outcome: outcome, Text: claude.OwnRule(rule), Source: "the client", Foreign: true})
+		}
+	}
+	run.Offer = l.Offers(permission.Split(strings.Join(l.Deny, ",")))
+	if !l.Loads("project") {
+		run.Project = embed.FS{} // It has no files.
+	}
+	if run.NoStoredAllows = !l.Loads("user"); run.NoStoredAllows {
+		run.PermissionMode = cmp.Or(run.PermissionMode, string(permission.Default))
+	}
+	if l.NeedsSandbox {
+		run.Env = env.List(run.Env).With("BLITZ_SANDBOX_SHELL", "on")
+	}
+	return nil
+}
+
+// addCallbacks adds the hooks and the MCP servers that live inside the client.
+func (c *claudeCmd) addCallbacks(run *runner.Config) error {
+	for i, server := range run.MCPServers {
+		if server.Type != "sdk" {
+			continue
+		}
+		if !c.launch.Streams {
+			return usageError("the MCP server %q lives in the client, which takes --input-format stream-json", server.Name)
+		}
+		run.MCPServers[i].Transport = mcp.Relay(func(ctx context.Context, message []byte) ([]byte, error) {
+			return c.conn.CallServer(ctx, server.Name, message)
+		})
+	}
+	for _, given := range c.launch.Hooks {
+		settings := config.Hook{Match: given.Matcher, Timeout: streamio.Duration(given.Timeout), FailClosed: given.FailClosed, Source: "the client"}
+		h, err := foreign.Callback(given.Event, settings, func(ctx context.Context, callID string, input []byte) ([]byte, bool, error) {
+			return c.conn.CallHook(ctx, given, callID, input)
+		})
+		switch {
+		case err == nil:
+			run.Hooks = append(run.Hooks, h)
+		case errors.Is(err, foreign.ErrNoSuchEvent) && given.Harmless():
+			c.warn(fmt.Sprintf("the %s hook will not be called: %v", given.Event, err))
+		default:
+			return usageError("the %.60s hook cannot be honoured: %w", given.Event, err)
+		}
+	}
+	return nil
+}
+
+func (p *process) jsonOrFile(flag, value string) ([]byte, error) {
+	if strings.HasPrefix(strings.TrimSpace(value), "{") {
+		return []byte(value), nil
+	}
+	text, err := p.readTextFile(flag, value)
+	return []byte(text), err
+}

@@ -1,0 +1,251 @@
+package claude
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Launch is what a command line and an initialize request ask for.
+type Launch struct {
+	// Exec is all that `blitz exec` has a flag for, as its arguments.
+	Exec []string
+	// Warnings name what is ignored.
+	Warnings      []string
+	Help, Version bool
+	Timeout       streamio.Duration
+
+	// Streams says that stdin holds lines, and Asks that the client answers requests.
+	Streams, Asks bool
+	Format        string
+	Partial       bool
+	// Replay echoes the user's lines.
+	Replay bool
+	// MaxTurns caps the model calls of each prompt.
+	MaxTurns int
+
+	SessionID                      string
+	SystemPrompt, SystemPromptFile string
+	// Tools, unless nil, are the only built-in ones.
+	Tools    []string
+	NoSkills bool
+	// Allow, Ask and Deny hold lists of rules, as they were written.
+	Allow, Ask, Deny []string
+	// Sources, unless nil, are the settings that apply: user, project or local.
+	Sources []string
+	// Settings and Agents are JSON, or the name of a file of it.
+	Settings, Agents string
+	NeedsSandbox     bool
+	Hooks            []Hook
+}
+
+// How many values a flag takes.
+const (
+	none = iota
+	one
+	optional
+	many
+)
+
+type flag struct {
+	names  string
+	values int
+	apply  func(name, value string) error
+}
+
+func (l *Launch) flags() []flag {
+	as := func(own string) func(_, _ string) error {
+		return func(_, value string) error { return l.pass(own, value) }
+	}
+	becomes := func(args ...string) func(_, _ string) error {
+		return func(_, _ string) error { l.Exec = append(l.Exec, args...); return nil }
+	}
+	turnOn := func(field *bool) func(_, _ string) error {
+		return func(_, _ string) error { *field = true; return nil }
+	}
+	store := func(field *string) func(_, _ string) error {
+		return func(_, value string) error { *field = value; return nil }
+	}
+	add := func(list *[]string) func(_, _ string) error {
+		return func(_, value string) error { *list = append(*list, value); return nil }
+	}
+	split := func(list *[]string) func(_, _ string) error {
+		return func(_, value string) error {
+			*list = append(append([]string{}, *list...), strings.Fields(strings.ReplaceAll(value, ",", " "))...)
+			return nil
+		}
+	}
+	same := func(name, _ string) error { l.Exec = append(l.Exec, name); return nil }
+	ignore := func(name, _ string) error { l.warn("%s is ignored", name); return nil }
+	return []flag{
+		{"-p --print --verbose --await-initialize --allow-dangerously-skip-permissions --no-chrome", none, becomes()},
+		{"-v --version", none, turnOn(&l.Version)},
+		{"-h --help", none, turnOn(&l.Help)},
+		{"--strict-mcp-config --no-session-persistence", none, same},
+		{"--input-format", one, func(name, value string) error { l.Streams = value == "stream-json"; return l.pass(name, value) }},
+		{"--output-format", one, func(name, value string) error { l.Format = value; return l.pass(name, value) }},
+		{"--include-partial-messages", none, func(name, _ string) error { l.Partial = true; return same(name, "") }},
+		{"--replay-user-messages", none, turnOn(&l.Replay)},
+
+		{"--permission-prompt-tool", one, l.promptTool},
+		{"--permission-mode", one, func(name, value string) error { return l.pass(name, ownMode(value)) }},
+		{"--dangerously-skip-permissions", none, becomes("--permission-mode=bypass")},
+		{"--tools", many, split(&l.Tools)},
+		{"--allowedTools --allowed-tools", many, add(&l.Allow)},
+		{"--disallowedTools --disallowed-tools", many, add(&l.Deny)},
+
+		{"--model --fallback-model", one, func(name, value string) error { return l.pass(name, ownModel(value)) }},
+		{"--effort", one, func(name, value string) error { return l.pass(name, strings.Replace(value, "xhigh", "high", 1)) }},
+		{"--max-turns", one, l.maxTurns},
+		{"--max-budget-usd", one, as("--max-cost-usd")},
+
+		{"-r --resume", one, as("--resume")},
+		{"-c --continue", none, becomes("--continue")},
+		{"--fork-session", none, becomes("--fork")},
+		{"--session-id", one, store(&l.SessionID)},
+		{"-n --name", one, as("--name")},
+		{"-w --worktree", optional, func(_, value string) error { return same(strings.TrimSuffix("--worktree="+value, "="), "") }},
+
+		{"--system-prompt", one, store(&l.SystemPrompt)},
+		{"--system-prompt-file", one, store(&l.SystemPromptFile)},
+		{"--json-schema --append-system-prompt --append-system-prompt-file --agent --plugin-dir", one, l.pass},
+		{"--mcp-config --add-dir", many, l.pass},
+		{"--agents", one, store(&l.Agents)},
+		{"--settings", one, store(&l.Settings)},
+		{"--setting-sources", one, split(&l.Sources)},
+
+		// Without these, nothing is allowed that would not have been.
+		{"--include-hook-events --forward-subagent-text --mcp-debug --ide --chrome --exclude-dynamic-system-prompt-sections", none, ignore},
+		{"--thinking --thinking-display --max-thinking-tokens --task-budget --debug-file", one, ignore},
+		{"-d --debug", optional, ignore},
+		{"--betas", many, ignore},
+
+		// Blitz's own.
+		{"--timeout", one, func(name, value string) error {
+			_ = l.Timeout.UnmarshalText([]byte(value)) // exec says what is wrong with it.
+			return same(name+"="+value, "")
+		}},
+		{"--max-cost-usd --verify --patch --junit --price-as --record --style --approval-timeout --allow --deny --allow-host --pass-env --expose", one, l.pass},
+		{"--allow-network --trust-project", none, same},
+	}
+}
+
+// ParseFlags reads Claude Code's command line. It reads all of it even after an
+// error, so that the error can be reported in the format that was asked for.
+func ParseFlags(args []string) (l *Launch, err error) {
+	l = &Launch{}
+	flags, words := l.flags(), []string{"--"}
+	for len(args) > 0 {
+		arg := args[0]
+		switch args = args[1:]; {
+		case arg == "--":
+			words, args = append(words, args...), nil
+		case !isFlag(arg):
+			words = append(words, arg)
+		default:
+			var failure error
+			if args, failure = take(flags, arg, args); err == nil {
+				err = failure
+			}
+		}
+	}
+	if l.Streams && l.Format == "" {
+		l.Format = "stream-json"
+	}
+	if slices.Contains(l.Tools, "default") {
+		l.Tools = nil
+	}
+	for _, source := range l.Sources {
+		if err == nil && source != "user" && source != "project" && source != "local" {
+			err = usage("--setting-sources: %.40q is not user, project or local", source)
+		}
+	}
+	l.Asks, l.Exec = l.Asks && l.Streams, append(l.Exec, words...)
+	return l, err
+}
+
+// isFlag is false for a prompt that starts like a list.
+func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' && arg[1] != ' ' }
+
+func take(flags []flag, arg string, args []string) (rest []string, err error) {
+	name, value, joined := strings.Cut(arg, "=")
+	i := slices.IndexFunc(flags, func(f flag) bool { return slices.Contains(strings.Fields(f.names), name) })
+	if i < 0 {
+		return args, usage("Blitz cannot honour %.60s, and to ignore it might allow more than you meant; leave it out, or see `blitz claude --help`", name)
+	}
+	f, count := flags[i], 0
+	switch {
+	case joined && f.values == none:
+		return args, usage("%s takes no value", name)
+	case joined || f.values == none:
+		return args, f.apply(name, value)
+	case f.values == one:
+		count = min(1, len(args))
+	default:
+		for count < len(args) && !isFlag(args[count]) && (f.values == many || count == 0) {
+			count++
+		}
+	}
+	if count == 0 && f.values == optional {
+		return args, f.apply(name, "")
+	} else if count == 0 {
+		return args, usage("%s needs a value", name)
+	}
+	for _, value := range args[:count] {
+		if err = f.apply(name, value); err != nil {
+			break
+		}
+	}
+	return args[count:], err
+}
+
+// pass hands a flag to `blitz exec`. Clients write an empty value for none.
+func (l *Launch) pass(name, value string) error {
+	if value != "" || name == "--max-cost-usd" || name == "--resume" {
+		l.Exec = append(l.Exec, name+"="+value)
+	}
+	if value == "" && name == "--resume" {
+		return usage("--resume needs the id of a session; --continue takes the latest")
+	}
+	return nil
+}
+
+func (l *Launch) warn(format string, args ...any) {
+	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (l *Launch) promptTool(name, value string) error {
+	if l.Asks = value == "stdio"; !l.Asks && value != "" {
+		l.warn("%s %.60s is ignored, since Blitz asks only through stdio; what needs approval is denied", name, value)
+	}
+	return nil
+}
+
+func (l *Launch) maxTurns(name, value string) (err error) {
+	if l.MaxTurns, err = strconv.Atoi(value); err != nil || l.MaxTurns <= 0 {
+		return usage("%s must be a number above zero, not %.40q", name, value)
+	}
+	return nil
+}
+
+// Loads reports whether the settings of a source are wanted.
+func (l *Launch) Loads(source string) bool {
+	return l.Sources == nil || slices.Contains(l.Sources, source)
+}
+
+func ownMode(mode string) string { return strings.Replace(mode, "manual", "default", 1) }
+
+// ownModel is "" for the default one.
+func ownModel(model string) string {
+	if model == "default" {
+		return ""
+	}
+	return strings.TrimSuffix(model, "[1m]")
+}
+
+func usage(format string, args ...any) error {
+	return streamio.Fail(streamio.UsageError, format, args...)
+}

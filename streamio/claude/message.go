@@ -1,0 +1,219 @@
+package claude
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A speaker is an agent, and the message that it is in the middle of.
+type speaker struct {
+	parent *string
+	// id is "" between messages.
+	id, model string
+	usage     tokens
+	// settled says that the model has finished the message.
+	settled bool
+	// streaming and inText say what the stream events have opened.
+	streaming, inText bool
+	blocks            int
+	called            bool
+
+	lastCall  *streamio.ToolCall
+	questions []*streamio.Question
+}
+
+type messageLine struct {
+	head
+	Parent  *string `json:"parent_tool_use_id"`
+	Message message `json:"message"`
+	Replay  bool    `json:"isReplay,omitempty"`
+}
+
+type message struct {
+	ID      string  `json:"id,omitempty"`
+	Type    string  `json:"type,omitempty"`
+	Role    string  `json:"role"`
+	Model   string  `json:"model,omitempty"`
+	Content []block `json:"content"`
+	Usage   *tokens `json:"usage,omitempty"`
+}
+
+type block struct {
+	Type string  `json:"type"`
+	Text *string `json:"text,omitempty"`
+
+	ID    string          `json:"id,omitempty"`
+	Name  string          `json:"name,omitempty"`
+	Input json.RawMessage `json:"input,omitempty"`
+
+	ToolUseID string `json:"tool_use_id,omitempty"`
+	Content   string `json:"content,omitempty"`
+	IsError   *bool  `json:"is_error,omitempty"`
+}
+
+// A streamEvent is one of Anthropic's API.
+type streamEvent struct {
+	Type    string   `json:"type"`
+	Index   *int     `json:"index,omitempty"`
+	Message *message `json:"message,omitempty"`
+	Block   *block   `json:"content_block,omitempty"`
+	Delta   *delta   `json:"delta,omitempty"`
+	Usage   *tokens  `json:"usage,omitempty"`
+}
+
+type delta struct {
+	Type       string `json:"type,omitempty"`
+	Text       string `json:"text,omitempty"`
+	JSON       string `json:"partial_json,omitempty"`
+	StopReason string `json:"stop_reason,omitempty"`
+}
+
+type streamLine struct {
+	head
+	Parent *string     `json:"parent_tool_use_id"`
+	Event  streamEvent `json:"event"`
+}
+
+func (c *Conn) speaker(parent string) *speaker {
+	s := c.speakers[parent]
+	if s == nil {
+		if s = (&speaker{}); parent != "" {
+			s.parent = &parent
+		}
+		c.speakers[parent] = s
+	}
+	return s
+}
+
+func (c *Conn) stream(s *speaker, event streamEvent) {
+	c.emit(&streamLine{c.head("stream_event", ""), s.parent, event})
+}
+
+func (c *Conn) message(s *speaker, content ...block) message {
+	if s.id == "" {
+		s.id = "msg_" + strings.ReplaceAll(newUUID(), "-", "")
+	}
+	return message{s.id, "message", "assistant", shownModel(cmp.Or(s.model, c.model)), append([]block{}, content...), &s.usage}
+}
+
+func (c *Conn) say(s *speaker, content block) {
+	c.emit(&messageLine{head: c.head("assistant", ""), Parent: s.parent, Message: c.message(s, content)})
+}
+
+func (c *Conn) startBlock(s *speaker, content block) {
+	if !s.streaming {
+		s.streaming = true
+		c.stream(s, streamEvent{Type: "message_start", Message: new(c.message(s))})
+	}
+	c.stream(s, streamEvent{Type: "content_block_start", Index: &s.blocks, Block: &content})
+}
+
+func (c *Conn) endBlock(s *speaker) {
+	c.stream(s, streamEvent{Type: "content_block_stop", Index: &s.blocks})
+	s.blocks, s.inText = s.blocks+1, false
+}
+
+// endMessage closes the stream events. A later call of the same reply is a
+// message of its own, whose tokens have been counted.
+func (c *Conn) endMessage(s *speaker) {
+	if s.inText {
+		c.endBlock(s)
+	}
+	if s.streaming {
+		reason := "end_turn"
+		if s.called {
+			reason = "tool_use"
+		}
+		c.stream(s, streamEvent{Type: "message_delta", Delta: &delta{StopReason: reason}, Usage: &s.usage})
+		c.stream(s, streamEvent{Type: "message_stop"})
+	}
+	*s = speaker{parent: s.parent, model: s.model, lastCall: s.lastCall, questions: s.questions}
+}
+
+// step takes in the end of a model call, which comes between a reply's deltas
+// and its whole text.
+func (c *Conn) step(usage *streamio.Usage) {
+	if usage.Purpose != "" {
+		return
+	}
+	s := c.speaker(usage.ParentID)
+	if s.settled {
+		c.endMessage(s)
+	}
+	s.settled, s.model, s.usage = true, usage.Model, tokensOf(usage.Tokens)
+}
+
+func (c *Conn) text(text *streamio.Text) {
+	s := c.speaker(text.ParentID)
+	if text.Cut {
+		c.endMessage(s)
+		return
+	}
+	if text.Partial && s.settled && !s.inText && s.blocks > 0 {
+		c.endMessage(s)
+	}
+	// A text that came with no deltas is streamed as one.
+	if c.launch.Partial && (text.Partial || !s.inText) {
+		if !s.inText {
+			c.startBlock(s, block{Type: "text", Text: new("")})
+			s.inText = true
+		}
+		for piece := range pieces(text.Text) {
+			c.stream(s, streamEvent{Type: "content_block_delta", Index: &s.blocks, Delta: &delta{Type: "text_delta", Text: piece}})
+		}
+	}
+	if text.Partial {
+		return
+	}
+	for piece := range pieces(text.Text) {
+		c.say(s, block{Type: "text", Text: &piece})
+	}
+	if s.inText {
+		c.endBlock(s)
+	}
+}
+
+func (c *Conn) toolCall(call *streamio.ToolCall) {
+	s := c.speaker(call.ParentID)
+	s.lastCall, s.questions, s.called = call, nil, true
+	c.callBegins(&call.Header)
+	name, input := c.call(call.Name, call.Args)
+	use := block{Type: "tool_use", ID: call.ID, Name: name, Input: clipInput(input, room)}
+	if !c.launch.Partial {
+		c.say(s, use)
+		return
+	}
+	if s.inText {
+		c.endBlock(s)
+	}
+	c.startBlock(s, block{Type: use.Type, ID: use.ID, Name: use.Name, Input: []byte("{}")})
+	for piece := range pieces(string(use.Input)) {
+		c.stream(s, streamEvent{Type: "content_block_delta", Index: &s.blocks, Delta: &delta{Type: "input_json_delta", JSON: piece}})
+	}
+	c.say(s, use)
+	c.endBlock(s)
+}
+
+func (c *Conn) toolResult(result *streamio.ToolResult) {
+	if subAgent := c.speakers[result.ID]; subAgent != nil && subAgent.settled {
+		c.endMessage(subAgent)
+	}
+	s := c.speaker(result.ParentID)
+	c.endMessage(s)
+	c.callEnds(&result.Header)
+	failed := result.IsError || result.ExitCode != nil && *result.ExitCode != 0
+	content := block{Type: "tool_result", ToolUseID: result.ID, Content: clip(result.Output, room), IsError: &failed}
+	c.emit(&messageLine{head: c.head("user", ""), Parent: s.parent, Message: message{Role: "user", Content: []block{content}}})
+}
+
+func (c *Conn) replay(prompt *streamio.User) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	line := &messageLine{head: c.head("user", ""), Replay: true, Message: message{Role: "user", Content: []block{{Type: "text", Text: new(clip(prompt.Text, room))}}}}
+	line.UUID = prompt.ID
+	c.emit(line)
+}

@@ -1,0 +1,137 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"iter"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
+)
+
+// MaxLine is the longest line that is written, in bytes. The SDKs fail on more.
+const MaxLine = 1 << 20
+
+const (
+	// room is what one value may take of a line, and brief what a remark may.
+	room  = MaxLine - 200<<10
+	brief = 4 << 10
+)
+
+var errTooLong = fmt.Errorf("it does not fit in a line of %d MiB; do it in smaller parts", MaxLine>>20)
+
+// A writer is safe for concurrent use. After one failure it writes nothing.
+type writer struct {
+	mu      sync.Mutex
+	out     io.Writer
+	line    bytes.Buffer
+	encoder *json.Encoder
+	err     error
+}
+
+func newWriter(out io.Writer) *writer {
+	w := &writer{out: out}
+	w.encoder = json.NewEncoder(&w.line)
+	w.encoder.SetEscapeHTML(false)
+	return w
+}
+
+// write returns errTooLong, and writes nothing, for a line that is.
+func (w *writer) write(line any) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil {
+		return w.err
+	}
+	w.line.Reset()
+	if w.err = w.encoder.Encode(line); w.err != nil {
+		return w.err
+	}
+	if w.line.Len() > MaxLine {
+		return errTooLong
+	}
+	_, w.err = w.out.Write(w.line.Bytes())
+	return w.err
+}
+
+func (w *writer) failure() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+// newUUID returns a random one. It only has to differ from the others.
+func newUUID() string {
+	var b [16]byte
+	binary.BigEndian.PutUint64(b[:], rand.Uint64()&^0xf000|0x4000)
+	binary.BigEndian.PutUint64(b[8:], rand.Uint64()>>2|1<<63)
+	text := make([]byte, 0, 37)
+	for _, group := range [...][]byte{b[:4], b[4:6], b[6:8], b[8:10], b[10:]} {
+		text = append(hex.AppendEncode(text, group), '-')
+	}
+	return string(text[:36])
+}
+
+// fitting returns the longest start of text, near enough, that takes at most
+// size bytes as JSON.
+func fitting(text string, size int) string {
+	const worstEscape = len(`\u0000`)
+	for len(text)*worstEscape > size {
+		encoded, _ := json.MarshalWithOption(text, json.DisableHTMLEscape()) // Any text can be encoded.
+		if len(encoded) <= size {
+			break
+		}
+		end := int(float64(len(text)) * float64(size) / float64(len(encoded)) * 0.99)
+		for i := 0; i < 3 && end > 0 && text[end]&0xc0 == 0x80; i++ {
+			end--
+		}
+		text = text[:end]
+	}
+	return text
+}
+
+// pieces cuts a text into as many parts as it needs lines.
+func pieces(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := text; rest != ""; {
+			part := fitting(rest[:min(len(rest), 2*room)], room)
+			if rest = rest[len(part):]; !yield(part) {
+				return
+			}
+		}
+	}
+}
+
+// clip shortens a text that is too long, and says so.
+func clip(text string, size int) string {
+	if start := fitting(text, size); len(start) < len(text) {
+		return fmt.Sprintf("%s\n[%d more bytes do not fit in this line]", start, len(text)-len(start))
+	}
+	return text
+}
+
+// clipInput shortens the long values of a call's input that is too large.
+func clipInput(input vocabulary.Arguments, size int) json.RawMessage {
+	whole := input.JSON()
+	if len(whole) <= size {
+		return whole
+	}
+	clipped, share := vocabulary.Arguments{}, size/(len(input)+1)
+	for name, value := range input {
+		if clipped[name] = value; len(value) > share && value[0] == '"' {
+			clipped.Set(name, clip(input.Text(name), share))
+		} else if len(value) > share {
+			clipped.Set(name, clip(string(value), share))
+		}
+	}
+	if whole = clipped.JSON(); len(whole) > size {
+		return json.RawMessage("{}")
+	}
+	return whole
+}
