@@ -38,6 +38,7 @@ func ToolNames() []string {
 		"read_file", "list_files", "glob", "grep", "write_file", "edit_file", "delete_file", "apply_patch",
 		"run_shell_command", "shell_output", "kill_shell", "todo", "ask_user_question", "exit_plan_mode",
 		"invoke_agent", "list_tasks", "task_output", "stop_task",
+		"web_fetch", "web_search", "browser", "browser_script", "lsp", "notebook_edit",
 		"remember", "activate_skill", "run_skill_script",
 		"list_mcp_resources", "read_mcp_resource", "search_mcp_tools", "call_mcp_tool",
 	}
@@ -56,7 +57,7 @@ func (s *Session) equip() (err error) {
 		return err
 	}
 	p := s.place
-	tools := slices.Concat(file.Tools(s.fileOptions(p)), p.shellTools, []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools(), subagent.Tools(p.agents))
+	tools := slices.Concat(file.Tools(s.fileOptions(p)), p.shellTools, s.webTools(p), []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools(), subagent.Tools(p.agents))
 	if s.canAsk() {
 		tools = append(tools, dialog.Ask(s.desk))
 		if p.settings.PlanReview != "never" {

@@ -166,7 +166,7 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 // that speak to the user or outlast the turn.
 func (w *worker) equip(agent *subagent.Definition, own *narrowing) (err error) {
 	s := w.s
-	tools := slices.Concat(file.Tools(s.fileOptions(w.place)), w.place.shellTools, s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
+	tools := slices.Concat(file.Tools(s.fileOptions(w.place)), w.place.shellTools, s.webTools(w.place), s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
 	if w.place == s.place { // Scripts would run outside a worktree.
 		tools = append(tools, s.skillTools()...)
 	}

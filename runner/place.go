@@ -162,6 +162,7 @@ func (s *Session) announcePlace() {
 		s.notice("mcp", text)
 	}
 	s.announcePlugins()
+	s.announceToolbox()
 	s.announceProblems()
 	s.announceGuardrails()
 	s.announceGuidance()

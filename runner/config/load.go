@@ -153,6 +153,9 @@ func (l *Loaded) apply(s setting) {
 }
 
 func (s setting) rule() (entry permission.Entry, isRule bool) {
+	if s.tag.Get("check") == "domain" {
+		return s.domainRule(), true
+	}
 	return permission.Entry{Outcome: permission.Outcome(s.name()), Text: s.value.String(), Source: s.source}, s.path[0] == "permissions" && s.isList()
 }
 

@@ -48,6 +48,10 @@ type Settings struct {
 	Plugins     Plugins             `toml:"plugins"`
 	Workers     Workers             `toml:"workers"`
 
+	Web     Web                       `toml:"web"`
+	Browser Browser                   `toml:"browser"`
+	LSP     map[string]LanguageServer `toml:"lsp"`
+
 	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification stop session_end"`
 }
 

@@ -84,7 +84,7 @@ func IsTable(dotted string) bool {
 
 // Secrets lists the credentials in the settings, for the masker.
 func (s Settings) Secrets() []string {
-	secrets := []string{s.Workers.NotifyURL}
+	secrets := append(endpointSecrets(s.Web.SearchURL, nil), s.Web.SearchAPIKey, s.Workers.NotifyURL)
 	for _, provider := range s.LLM {
 		secrets = append(append(secrets, provider.APIKey), endpointSecrets(provider.BaseURL, provider.Headers)...)
 	}

@@ -97,6 +97,8 @@ func check(tag reflect.StructTag, value reflect.Value) error {
 		mode, err := permission.ParseMode(value.String())
 		value.SetString(string(mode))
 		return err
+	case "domain":
+		return checkDomain(value.String())
 	case "glob":
 		return pathpolicy.CheckPattern(value.String())
 	case "folder":

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/audit"
@@ -79,6 +80,8 @@ type passage struct {
 	remark string
 	action *tool.Action
 	denial *streamio.Denial
+	// stepDenial is the refusal of a further step of the running call.
+	stepDenial atomic.Pointer[streamio.Denial]
 }
 
 func (g *Gate) admit(made *model.Call) *passage {
@@ -93,8 +96,8 @@ func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.An
 // through the gate. Calls that run together can so be announced in order.
 func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outcome) {
 	started := time.Now()
-	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: g.Fleeting})
 	p := g.admit(call)
+	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: g.Fleeting, Permit: p.permit})
 	call = p.call
 	err := p.plan()
 	g.Emit(&streamio.ToolCall{ID: call.ID, Name: call.Name, Args: call.Args, Detail: p.detail()})
@@ -122,7 +125,7 @@ func (g *Gate) Concurrent(call *model.Call) bool {
 	}
 	effect := p.action.Effect
 	reads := len(effect.Reads) > 0 || effect.Command != "" || effect.Host != "" || effect.Search != "" || effect.Agent != ""
-	return reads && g.Policy.ReadOnly(effect) && g.Policy.Decide(effect).Outcome == permission.Allow
+	return reads && !effect.InOrder && g.Policy.ReadOnly(effect) && g.Policy.Decide(effect).Outcome == permission.Allow
 }
 
 func (p *passage) plan() (err error) {
@@ -182,7 +185,7 @@ func (p *passage) run(ctx context.Context) (tool.Result, error) {
 // finish records the result, and only then shows it: what a reader has seen
 // finish is never run again after a crash.
 func (p *passage) finish(ctx context.Context, result tool.Result, err error, took time.Duration) Outcome {
-	outcome := Outcome{Denial: p.denial}
+	outcome := Outcome{Denial: cmp.Or(p.denial, p.stepDenial.Load())}
 	if err != nil {
 		if result.Output != "" {
 			result.Output += "\n"
@@ -218,7 +221,7 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 	}
 	p.Emit(&streamio.ToolResult{
 		ID: p.call.ID, Name: p.call.Name, Output: outcome.Output, IsError: result.IsError,
-		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: p.denial != nil,
+		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: outcome.Denial != nil,
 	})
 	return outcome
 }

@@ -15,6 +15,7 @@ import (
 type call struct {
 	tool    string
 	unknown bool
+	submits bool
 	script  *shellscan.Script
 	parts   []part
 }
@@ -34,7 +35,7 @@ type part struct {
 }
 
 func (p *Policy) split(effect Effect) *call {
-	c := &call{tool: effect.Tool, unknown: effect.Unknown}
+	c := &call{tool: effect.Tool, unknown: effect.Unknown, submits: effect.Submits}
 	add := func(k kind, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -109,7 +110,7 @@ func (p part) changesFile() bool { return p.kind == writeKind || p.kind == delet
 func (c *call) unreadable() bool { return c.script != nil && c.script.Unreadable != "" }
 
 func (c *call) readOnly() bool {
-	return !c.unknown && !c.unreadable() && !slices.ContainsFunc(c.parts, func(p part) bool {
+	return !c.unknown && !c.submits && !c.unreadable() && !slices.ContainsFunc(c.parts, func(p part) bool {
 		return p.changesFile() || p.kind == shellKind && !p.reading.Inert
 	})
 }

@@ -14,6 +14,11 @@ type Effect struct {
 	Command string
 	// Host is a web host that the call contacts.
 	Host string
+	// Submits says that the call may change what Host holds, as a click can.
+	Submits bool
+	// InOrder says that the call changes nothing that needs a permission, and
+	// yet later calls depend on it, as on the page that a browser shows.
+	InOrder bool
 	// Search is the provider of a web search.
 	Search string
 	// MCP is "server:tool".

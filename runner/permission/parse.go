@@ -62,8 +62,12 @@ func meaning(name string) (k kind, tool string) {
 		return shellKind, name
 	case "read_file", "list_files", "glob", "grep":
 		return readKind, name
-	case "write_file", "edit_file", "apply_patch":
+	case "write_file", "edit_file", "apply_patch", "notebook_edit":
 		return writeKind, name
+	case "web_fetch", "browser":
+		return webKind, name
+	case "web_search":
+		return searchKind, name
 	case "delete_file":
 		return deleteKind, name
 	}

@@ -14,6 +14,17 @@ type Scope struct {
 	Fleeting bool
 	// Emit writes an event as the agent that made the call.
 	Emit func(streamio.Event)
+	// Permit returns nil if the running call may take a step that its plan could
+	// not foresee, such as a redirect. It may be called concurrently.
+	Permit func(context.Context, Step) error
+}
+
+// A Step is written as the call that it amounts to, and is judged as one.
+type Step struct {
+	Tool string
+	Args []byte
+	// Optional refuses the step where a call would be asked about.
+	Optional bool
 }
 
 type scopeKey struct{}

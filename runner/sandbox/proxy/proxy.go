@@ -10,6 +10,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/subtle"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -28,13 +30,14 @@ import (
 // A Proxy serves one listener until it is closed.
 type Proxy struct {
 	*filter
-	// upstream names the machine's own proxy for a URL, if it has one.
-	upstream  func(*url.URL) (*url.URL, error)
-	server    *http.Server
-	transport *http.Transport
-	forward   *httputil.ReverseProxy
-	ctx       context.Context
-	stop      context.CancelFunc
+	dial Dial
+	// credentials, if set, are what a client's Proxy-Authorization must be.
+	credentials string
+	server      *http.Server
+	transport   *http.Transport
+	forward     *httputil.ReverseProxy
+	ctx         context.Context
+	stop        context.CancelFunc
 }
 
 // Serve starts a proxy to the hosts, each as [CheckHost] accepts it. It goes
@@ -44,13 +47,51 @@ func Serve(listener net.Listener, hosts []string, environ env.List) (*Proxy, err
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{filter: filter, ctx: ctx, stop: stop, upstream: (&httpproxy.Config{
+	upstream := Upstream(environ)
+	p := &Proxy{filter: filter, dial: func(ctx context.Context, scheme, target string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		dialer, err := filter.admit(ctx, target)
+		if err != nil {
+			return nil, err
+		}
+		if via, _ := upstream(&url.URL{Scheme: scheme, Host: target}); via != nil && via.Scheme == "http" && !isAddress(target) {
+			return DialThrough(ctx, via, target)
+		}
+		return dialer.DialContext(ctx, "tcp", target)
+	}}
+	p.serve(listener)
+	return p, nil
+}
+
+// A Dial connects to a HOST:PORT, or says why not. The scheme is "https" for any tunnel.
+type Dial func(ctx context.Context, scheme, target string) (net.Conn, error)
+
+// ServeWith starts a proxy that leaves every decision to dial, and answers no
+// DNS. It serves only a client that has the credentials.
+func ServeWith(listener net.Listener, credentials *url.Userinfo, dial Dial) *Proxy {
+	p := &Proxy{dial: dial, credentials: basic(credentials)}
+	p.serve(listener)
+	return p
+}
+
+func basic(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+}
+
+// Upstream returns what names the machine's own proxy for a URL, if it has one.
+func Upstream(environ env.List) func(*url.URL) (*url.URL, error) {
+	return (&httpproxy.Config{
 		HTTPProxy:  cmp.Or(environ.Get("HTTP_PROXY"), environ.Get("http_proxy")),
 		HTTPSProxy: cmp.Or(environ.Get("HTTPS_PROXY"), environ.Get("https_proxy")),
 		NoProxy:    cmp.Or(environ.Get("NO_PROXY"), environ.Get("no_proxy")),
-	}).ProxyFunc()}
+	}).ProxyFunc()
+}
+
+func (p *Proxy) serve(listener net.Listener) {
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	quiet := log.New(io.Discard, "", 0)
 	p.transport = &http.Transport{
 		DisableCompression: true,
 		DialContext:        func(ctx context.Context, _, target string) (net.Conn, error) { return p.dial(ctx, "http", target) },
@@ -64,12 +105,11 @@ func Serve(listener net.Listener, hosts []string, environ env.List) (*Proxy, err
 	}
 	p.server = &http.Server{
 		Handler:           http.HandlerFunc(p.handle),
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+		BaseContext:       func(net.Listener) context.Context { return p.ctx },
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          quiet,
 	}
 	go func() { _ = p.server.Serve(listener) }() // it ends with Close
-	return p, nil
 }
 
 // Close ends every connection.
@@ -88,12 +128,17 @@ func fail(w http.ResponseWriter, err error) {
 }
 
 func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
+	if p.credentials != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(p.credentials)) != 1 {
+		w.Header().Set("Proxy-Authenticate", `Basic realm="Blitz"`)
+		w.WriteHeader(http.StatusProxyAuthRequired)
+		return
+	}
 	if r.Method != http.MethodConnect {
 		p.forward.ServeHTTP(w, r)
 		return
 	}
 	var server net.Conn
-	if r.URL.Port() != "53" {
+	if r.URL.Port() != "53" || p.filter == nil {
 		var err error
 		if server, err = p.dial(r.Context(), "https", r.URL.Host); err != nil {
 			fail(w, err)
@@ -135,26 +180,17 @@ func relay(to net.Conn, from io.Reader) {
 	}
 }
 
-func (p *Proxy) dial(ctx context.Context, scheme, target string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	dialer, err := p.admit(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	if via, _ := p.upstream(&url.URL{Scheme: scheme, Host: target}); via != nil && via.Scheme == "http" && !isAddress(target) {
-		return dialThrough(ctx, via, target)
-	}
-	return dialer.DialContext(ctx, "tcp", target)
-}
-
-func dialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, error) {
+// DialThrough opens a tunnel through an HTTP proxy.
+func DialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), "80")))
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target}
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{}}
+	if via.User != nil {
+		request.Header.Set("Proxy-Authorization", basic(via.User))
+	}
 	if err = request.Write(conn); err == nil {
 		// The client speaks first in HTTP and TLS, so nothing is read past the reply.
 		var reply *http.Response
