@@ -30,6 +30,7 @@ func subcommands() []subcommand {
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},
 		{"claude", work, "Take Claude Code's headless flags, and speak its lines.", &struct{}{}},
+		{"acp", work, "Serve an editor, with the Agent Client Protocol.", &acpCmd{}},
 
 		{"agents", detached, "List the runs that --bg started.", &agentsCmd{}},
 		{"logs", detached, "Show what a background run has done, or follow it.", &logsCmd{}},

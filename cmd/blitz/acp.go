@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+	"github.com/blitz-runner/blitz/streamio/acp"
+)
+
+type acpCmd struct {
+	runFlags `embed:""`
+}
+
+func (*acpCmd) Help() string {
+	return "An editor starts this, and speaks the Agent Client Protocol on stdin and stdout. The flags apply to all of its sessions, which share the caps."
+}
+
+func (c *acpCmd) Run(p *process) error {
+	if c.Dir != "" || c.Record != "" {
+		return usageError("--dir and --record are about one session, and an editor opens its own; leave them out")
+	}
+	run, err := c.config(p)
+	if err != nil {
+		return err
+	}
+	run.Attended, run.AwaitPrompt, run.PartialText = true, true, true
+	run.Budget = limits.New(nil, limits.Caps{
+		Cost: limits.USD(run.MaxCostUSD), CostRemedy: "raise --max-cost-usd", Steps: run.MaxTurns, StepsRemedy: "raise --max-turns",
+	})
+	ctx, out := openOutput(p.ctx, p, "stream-json")
+	ctx, clock := limits.WithTimeout(ctx, run.Timeout, "raise --timeout")
+	defer clock.Stop()
+	if run.Timeout > 0 {
+		out.giveUpAfter(run.Timeout)
+	}
+	acp.Serve(ctx, editorHost{run, transcript.NewStore(env.List(run.Env).BlitzHome())}, p.version, p.stdin, out.stdout)
+	if flushed := out.finish(0); ctx.Err() == nil {
+		return flushed
+	}
+	return context.Cause(ctx)
+}
+
+// An editorHost opens an editor's sessions with the command's flags.
+type editorHost struct {
+	run   runner.Config
+	store transcript.Store
+}
+
+func (h editorHost) Open(ctx context.Context, request acp.Request) (acp.Session, error) {
+	run := h.run
+	run.Dir, run.AddDirs, run.Resume = request.Dir, slices.Concat(run.AddDirs, request.AddDirs), request.Resume
+	run.MCPServers = slices.Clone(run.MCPServers)
+	for _, s := range request.Servers {
+		// An editor gives every agent all of its servers, so one that is down must not stop the work.
+		server := config.MCPServer{
+			Name: s.Name, Type: s.Type, Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers, Optional: true, Source: "the editor",
+		}
+		if err := server.Check(); err != nil {
+			return nil, usageError("the editor's MCP server %.64q: %w", s.Name, err)
+		}
+		if !run.StrictMCP {
+			run.MCPServers = append(run.MCPServers, mcp.Server{MCPServer: server})
+		}
+	}
+	return runner.Open(ctx, run)
+}
+
+func (h editorHost) Stored(dir string) (stored []acp.Stored, err error) {
+	all, err := h.store.List()
+	resolved := pathpolicy.Resolve(dir)
+	for _, info := range all {
+		if info.Turns > 0 && info.Damage == "" && (dir == "" || info.Workspace == resolved) {
+			stored = append(stored, acp.Stored{ID: info.ID, Dir: info.Workspace, Title: info.Title, Updated: info.Updated})
+		}
+	}
+	return stored, err
+}
+
+func (h editorHost) Past(id string) (past []acp.Said, err error) {
+	history, err := h.store.Read(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range history.Entries {
+		switch {
+		case entry.Turn != nil:
+			past = append(past, said(entry.Turn.Message)...)
+		case entry.Message != nil:
+			past = append(past, said(entry.Message)...)
+		case entry.Tasks != nil:
+			past = append(past, acp.Said{Event: &streamio.Tasks{Tasks: entry.Tasks.Tasks}})
+		}
+	}
+	return past, nil
+}
+
+// said leaves out what Blitz itself told the agent.
+func said(message *model.Message) (past []acp.Said) {
+	for _, block := range message.Blocks {
+		switch {
+		case block.Call != nil:
+			past = append(past, acp.Said{Event: &streamio.ToolCall{ID: block.Call.ID, Name: block.Call.Name, Args: block.Call.Args}})
+		case block.Result != nil:
+			past = append(past, acp.Said{Event: &streamio.ToolResult{ID: block.Result.ID, Output: block.Result.Output, IsError: block.Result.IsError}})
+		case block.Text == "":
+		case message.Role != model.User:
+			past = append(past, acp.Said{Event: &streamio.Text{Text: block.Text}})
+		case !strings.HasPrefix(strings.TrimSpace(block.Text), "<blitz>"):
+			past = append(past, acp.Said{Prompt: block.Text})
+		}
+	}
+	return past
+}

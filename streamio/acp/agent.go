@@ -1,0 +1,313 @@
+// Package acp speaks the Agent Client Protocol, so that editors can drive Blitz.
+//
+// It only translates: a client's requests to inputs, and events to updates. Each
+// of the client's sessions is one of Blitz's, with its rules, sandbox and caps.
+// Files are read and written on disk, never through the editor.
+package acp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Host has Blitz's sessions.
+type Host interface {
+	// Open prepares a session that ends with ctx.
+	Open(ctx context.Context, request Request) (Session, error)
+	// Past returns what was said in a stored session.
+	Past(id string) ([]Said, error)
+	// Stored lists the sessions of a workspace or, with "", all; the latest first.
+	Stored(dir string) ([]Stored, error)
+}
+
+// A Session is one run of a conversation.
+type Session interface {
+	ID() string
+	Send(streamio.Input)
+	Run(streamio.Sink) int
+}
+
+// A Request describes the session to open.
+type Request struct {
+	Dir     string
+	AddDirs []string
+	// Resume is the id of a stored session, or "".
+	Resume  string
+	Servers []Server
+}
+
+// A Server is one of the client's MCP servers.
+type Server struct {
+	Name, Type, Command, URL string
+	Args                     []string
+	Env, Headers             map[string]string
+}
+
+// Said is a prompt, or else an event.
+type Said struct {
+	Prompt string
+	Event  streamio.Event
+}
+
+// Stored describes a session that can be loaded.
+type Stored struct {
+	ID, Dir, Title string
+	Updated        time.Time
+}
+
+// lastWord is how long the SDK is given to write the responses of handlers that
+// have just returned. It does not tell when it has.
+const lastWord = 100 * time.Millisecond
+
+// Serve serves one client until its input or ctx ends, and then ends its
+// sessions. out gets one Write a message, from any goroutine.
+func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.Writer) {
+	life, end := context.WithCancelCause(ctx)
+	a := &agent{host: host, version: version, life: life, wire: newWire(in, out), sessions: map[sdk.SessionId]*session{}}
+	a.client = sdk.NewAgentSideConnection(a, a.wire, a.wire)
+	close(a.wire.ready)
+	select {
+	case <-ctx.Done():
+	case <-a.client.Done():
+	}
+	busy := a.wire.owed.Load() > 0
+	a.mu.Lock()
+	end(errors.New("the editor has gone"))
+	a.mu.Unlock()
+	a.running.Wait()
+	if busy {
+		time.Sleep(lastWord)
+	}
+}
+
+type agent struct {
+	host    Host
+	version string
+	life    context.Context
+	wire    *wire
+	client  *sdk.AgentSideConnection
+	// hasForms and hasNotices are what the client can show.
+	hasForms, hasNotices atomic.Bool
+	running              sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[sdk.SessionId]*session
+}
+
+func (a *agent) Initialize(_ context.Context, request sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+	can := request.ClientCapabilities
+	a.hasForms.Store(can.Elicitation != nil && can.Elicitation.Form != nil)
+	a.hasNotices.Store(can.Session != nil && can.Session.Notices != nil)
+	return sdk.InitializeResponse{
+		ProtocolVersion: sdk.ProtocolVersionNumber,
+		AgentInfo:       &sdk.Implementation{Name: "blitz", Title: new("Blitz"), Version: a.version},
+		AuthMethods:     []sdk.AuthMethod{},
+		AgentCapabilities: sdk.AgentCapabilities{
+			LoadSession:        true,
+			McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
+			PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
+			SessionCapabilities: sdk.SessionCapabilities{
+				AdditionalDirectories: &sdk.SessionAdditionalDirectoriesCapabilities{}, Close: &sdk.SessionCloseCapabilities{},
+				List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{},
+			},
+		},
+	}, nil
+}
+
+func (a *agent) NewSession(_ context.Context, request sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+	s, err := a.open(Request{Dir: request.Cwd, AddDirs: request.AdditionalDirectories}, request.McpServers)
+	if err != nil {
+		return sdk.NewSessionResponse{}, err
+	}
+	// A client drops the updates of a session whose id it does not know yet.
+	a.wire.after(string(s.id), s.release)
+	return sdk.NewSessionResponse{SessionId: s.id, Modes: s.modes()}, nil
+}
+
+func (a *agent) LoadSession(_ context.Context, request sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
+	s, err := a.reopen(request.SessionId, Request{Dir: request.Cwd, AddDirs: request.AdditionalDirectories}, request.McpServers)
+	if err != nil {
+		return sdk.LoadSessionResponse{}, err
+	}
+	past, err := a.host.Past(string(s.id))
+	if err != nil {
+		s.close()
+		return sdk.LoadSessionResponse{}, failure(err)
+	}
+	s.replay(past)
+	return sdk.LoadSessionResponse{Modes: s.modes()}, nil
+}
+
+func (a *agent) ResumeSession(_ context.Context, request sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
+	s, err := a.reopen(request.SessionId, Request{Dir: request.Cwd, AddDirs: request.AdditionalDirectories}, request.McpServers)
+	if err != nil {
+		return sdk.ResumeSessionResponse{}, err
+	}
+	return sdk.ResumeSessionResponse{Modes: s.modes()}, nil
+}
+
+func (a *agent) reopen(id sdk.SessionId, request Request, servers []sdk.McpServer) (*session, error) {
+	if request.Resume = string(id); id == "" {
+		return nil, invalid("give the id of a session")
+	}
+	if open, err := a.find(id); err == nil {
+		open.close()
+	}
+	s, err := a.open(request, servers)
+	if err == nil && s.id != id { // Blitz also takes a name, or the start of an id.
+		s.close()
+		return nil, invalid("there is no session with the id %.60q", id)
+	} else if err == nil {
+		s.release()
+	}
+	return s, err
+}
+
+// open returns a session whose servers have started.
+func (a *agent) open(request Request, servers []sdk.McpServer) (_ *session, err error) {
+	for _, dir := range append([]string{request.Dir}, request.AddDirs...) {
+		if !filepath.IsAbs(dir) {
+			return nil, invalid("%.200q is not an absolute path", dir)
+		}
+	}
+	if request.Servers, err = ownServers(servers); err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	if err = context.Cause(a.life); err == nil {
+		a.running.Add(1)
+	}
+	a.mu.Unlock()
+	if err != nil {
+		return nil, failure(err)
+	}
+	ctx, end := context.WithCancelCause(a.life)
+	run, err := a.host.Open(ctx, request)
+	if err != nil {
+		end(nil)
+		a.running.Done()
+		return nil, failure(err)
+	}
+	s := newSession(a, run, end)
+	go func() {
+		defer a.running.Done()
+		s.serve()
+	}()
+	if err := s.start(); err != nil {
+		s.close()
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.sessions[s.id] = s
+	return s, nil
+}
+
+func ownServers(servers []sdk.McpServer) (own []Server, err error) {
+	remote := func(kind, name, url string, headers []sdk.HttpHeader) {
+		server := Server{Name: name, Type: kind, URL: url, Headers: map[string]string{}}
+		for _, header := range headers {
+			server.Headers[header.Name] = header.Value
+		}
+		own = append(own, server)
+	}
+	for _, s := range servers {
+		switch {
+		case s.Http != nil:
+			remote("http", s.Http.Name, s.Http.Url, s.Http.Headers)
+		case s.Sse != nil:
+			remote("sse", s.Sse.Name, s.Sse.Url, s.Sse.Headers)
+		case s.Stdio != nil:
+			server := Server{Name: s.Stdio.Name, Command: s.Stdio.Command, Args: s.Stdio.Args, Env: map[string]string{}}
+			for _, variable := range s.Stdio.Env {
+				server.Env[variable.Name] = variable.Value
+			}
+			own = append(own, server)
+		default:
+			return nil, invalid("an MCP server's type is not stdio, http or sse")
+		}
+	}
+	return own, nil
+}
+
+func (a *agent) find(id sdk.SessionId) (*session, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s := a.sessions[id]; s != nil {
+		return s, nil
+	}
+	return nil, invalid("the session %.60q is not open; load it first", id)
+}
+
+func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.PromptResponse, error) {
+	s, err := a.find(request.SessionId)
+	if err != nil {
+		return sdk.PromptResponse{}, err
+	}
+	reason, err := s.prompt(ctx, request.Prompt)
+	return sdk.PromptResponse{StopReason: reason}, err
+}
+
+// Cancel ends a turn that Blitz began by itself. For a prompt's, the SDK has
+// cancelled its context.
+func (a *agent) Cancel(_ context.Context, request sdk.CancelNotification) error {
+	if s, err := a.find(request.SessionId); err == nil {
+		s.run.Send(&streamio.Interrupt{})
+	}
+	return nil
+}
+
+func (a *agent) SetSessionMode(ctx context.Context, request sdk.SetSessionModeRequest) (sdk.SetSessionModeResponse, error) {
+	s, err := a.find(request.SessionId)
+	if err == nil {
+		_, err = s.command(ctx, "mode", string(request.ModeId))
+	}
+	return sdk.SetSessionModeResponse{}, err
+}
+
+func (a *agent) CloseSession(_ context.Context, request sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
+	s, err := a.find(request.SessionId)
+	if err == nil {
+		s.close()
+	}
+	return sdk.CloseSessionResponse{}, err
+}
+
+func (a *agent) ListSessions(_ context.Context, request sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
+	dir, list := "", sdk.ListSessionsResponse{Sessions: []sdk.SessionInfo{}}
+	if request.Cwd != nil {
+		dir = *request.Cwd
+	}
+	stored, err := a.host.Stored(dir)
+	for _, s := range stored {
+		list.Sessions = append(list.Sessions, sdk.SessionInfo{SessionId: sdk.SessionId(s.ID), Cwd: s.Dir, Title: &s.Title, UpdatedAt: new(s.Updated.Format(time.RFC3339))})
+	}
+	return list, failure(err)
+}
+
+// Blitz offers none of these: its keys come from the environment.
+
+func (*agent) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
+	return sdk.AuthenticateResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodAuthenticate)
+}
+
+func (*agent) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
+	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
+}
+
+func (*agent) DeleteSession(context.Context, sdk.DeleteSessionRequest) (sdk.DeleteSessionResponse, error) {
+	return sdk.DeleteSessionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
+}
+
+func (*agent) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
+	return sdk.SetSessionConfigOptionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
+}
