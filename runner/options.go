@@ -104,6 +104,8 @@ type Config struct {
 	// of the settings and of saved approvals do not apply.
 	Rules          []permission.Entry
 	NoStoredAllows bool
+	// OnlyTighterModes keeps even a trusted agent or command from loosening the mode.
+	OnlyTighterModes bool
 	// Attended says that someone answers approvals and questions until the
 	// input is closed. Otherwise, what would ask is denied.
 	Attended bool

@@ -132,6 +132,8 @@ func (t *turn) overrideMode(o *transcript.Overrides, trusted bool) (func(), erro
 	case mode.Within(was):
 	case was == permission.Plan:
 		return nil, fmt.Errorf("mode %s is ignored: no file ends plan mode", mode)
+	case s.config.OnlyTighterModes:
+		return nil, fmt.Errorf("mode %s is ignored: in this run a file can only tighten the mode; set the run's own", mode)
 	case !trusted:
 		return nil, fmt.Errorf("mode %s is ignored: a file that is not trusted, or has changed in this session, can only tighten the mode; see blitz trust", mode)
 	case s.place.checkMode(mode) != nil:

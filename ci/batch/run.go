@@ -74,15 +74,16 @@ func (b *batch) learnWorkspace(run runner.Config) error {
 }
 
 // isolates reports whether a task gets a worktree. A check may write files, and
-// a prompt command may bring a mode of its own.
+// an agent or a prompt command may bring a mode of its own.
 func (b *batch) isolates(t *task, run runner.Config) bool {
 	edits, inRepository := b.edits[run.Dir]
-	return inRepository && (edits || len(run.Verify) > 0 || !t.Literal && strings.HasPrefix(t.Prompt, "/"))
+	return inRepository && (edits || len(run.Verify) > 0 || run.Agent != "" || !t.Literal && strings.HasPrefix(t.Prompt, "/"))
 }
 
 func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
 	run := b.configFor(t)
 	if !b.isolates(t, run) {
+		_, run.OnlyTighterModes = b.edits[run.Dir] // A repository's checkout stays as it is.
 		return b.exec(ctx, t, run)
 	}
 	run, leave, err := run.InScratch(ctx, filepath.Join(b.Patches, patchName(t)))

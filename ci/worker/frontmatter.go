@@ -182,8 +182,10 @@ func (c *Commands) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.SequenceNode {
 		items = node.Content
 	}
+	// [ -f x ] is a test, though it looks like a list.
+	isTest := node.Style == yaml.FlowStyle && len(items) == 1 && items[0].Style == 0 && items[0].Line == node.Line && items[0].Column > node.Column+1
 	for _, item := range items {
-		if item.Kind != yaml.ScalarNode || item.Style&yaml.TaggedStyle != 0 || item.Anchor != "" {
+		if isTest || item.Kind != yaml.ScalarNode || item.Style&yaml.TaggedStyle != 0 || item.Anchor != "" {
 			return errors.New("YAML does not read this as a command; put it in quotes")
 		}
 		if command := strings.TrimSpace(item.Value); command != "" {

@@ -88,6 +88,9 @@ func (s schedule) next(after time.Time) time.Time {
 	namesHours := s.spec.Hour&allHours != allHours
 	for period := after.In(s.zone); ; {
 		start, end := period.ZoneBounds()
+		if !end.IsZero() && !end.After(period) { // Go ends a leap year's last period a day early.
+			end = period.Add(24 * time.Hour)
+		}
 		offset := offsetAt(period)
 		if back := offsetAt(start.Add(-time.Second)) - offset; namesHours && !start.IsZero() && after.Before(start.Add(back)) && back > 0 {
 			after = start.Add(back - time.Second)

@@ -33,7 +33,7 @@ type Terms struct {
 // forbids. A limit above the policy's is only lowered.
 func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run := s.Base
-	run.Dir, run.StartDir = dir, dir
+	run.Dir, run.StartDir, run.OnlyTighterModes = dir, dir, true
 	settings, err := config.Load(runner.SettingsOptions(run))
 	if err != nil {
 		return nil, err

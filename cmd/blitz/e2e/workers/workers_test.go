@@ -227,7 +227,7 @@ func TestAPrecheckSkipsTheRunAtNoCost(t *testing.T) {
 	// A check that is missing must not skip every run for ever, unheard.
 	s.define("precheck: no-such-program")
 	s.run(streamio.Failed, 1)
-	s.define("precheck: sleep 60\nlimits:\n  timeout: 0.2")
+	s.define("precheck: sleep 60\nlimits:\n  timeout: 200ms")
 	s.run(streamio.Timeout, 3)
 }
 
