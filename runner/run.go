@@ -101,7 +101,8 @@ func (s *Session) Events() iter.Seq[streamio.Event] {
 func Exec(ctx context.Context, config Config, prompt *streamio.User, sink streamio.Sink) *streamio.Result {
 	var result *streamio.Result
 	keep := streamio.SinkFunc(func(event streamio.Event) error {
-		if last, ok := event.(*streamio.Result); ok {
+		// A signal that comes after the last turn adds a result, but undoes nothing.
+		if last, ok := event.(*streamio.Result); ok && (result == nil || last.Turn > 0) {
 			result = last
 		}
 		if sink == nil {

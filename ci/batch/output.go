@@ -79,8 +79,8 @@ func (o *output) recall() (spent limits.Money, err error) {
 			if result.Status == streamio.Success {
 				o.succeeded[digestOf(result.ID)] = true
 			}
-			if result.CostUSD != nil {
-				spent += limits.USD(*result.CostUSD)
+			if result.TotalCostUSD != nil {
+				spent += limits.USD(*result.TotalCostUSD)
 			}
 		case last && bytes.HasPrefix(line, []byte(opening[:min(len(line), len(opening))])):
 			return spent, os.Truncate(o.file.Name(), size)

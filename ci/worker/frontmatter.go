@@ -34,10 +34,10 @@ type Frontmatter struct {
 	Limits         Limits      `yaml:"limits"`
 	DailyCostUSD   float64     `yaml:"daily_cost_usd"`
 
-	Precheck Commands `yaml:"precheck"`
-	Setup    Commands `yaml:"setup"`
-	Verify   Commands `yaml:"verify"`
-	Schema   Schema   `yaml:"json_schema"`
+	Precheck markdown.Commands `yaml:"precheck"`
+	Setup    markdown.Commands `yaml:"setup"`
+	Verify   markdown.Commands `yaml:"verify"`
+	Schema   Schema            `yaml:"json_schema"`
 
 	Worktree bool    `yaml:"worktree"`
 	Publish  Publish `yaml:"publish"`
@@ -63,9 +63,6 @@ type Publish struct {
 	Base   string `yaml:"base"`
 	Title  string `yaml:"title"`
 }
-
-// Commands are written as one command or as a list. A comma parts nothing.
-type Commands []string
 
 // A Schema is written in place, or as the name of a file in the worker's folder.
 type Schema struct {
@@ -173,26 +170,6 @@ func (p *Publish) UnmarshalYAML(node *yaml.Node) error {
 	_, err := decodeTable(node, (*keys)(p))
 	p.On = true
 	return err
-}
-
-// UnmarshalYAML reads either form. It refuses what YAML would take from a
-// command in silence, such as the ! that turns a check around.
-func (c *Commands) UnmarshalYAML(node *yaml.Node) error {
-	items := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode {
-		items = node.Content
-	}
-	// [ -f x ] is a test, though it looks like a list.
-	isTest := node.Style == yaml.FlowStyle && len(items) == 1 && items[0].Style == 0 && items[0].Line == node.Line && items[0].Column > node.Column+1
-	for _, item := range items {
-		if isTest || item.Kind != yaml.ScalarNode || item.Style&yaml.TaggedStyle != 0 || item.Anchor != "" {
-			return errors.New("YAML does not read this as a command; put it in quotes")
-		}
-		if command := strings.TrimSpace(item.Value); command != "" {
-			*c = append(*c, command)
-		}
-	}
-	return nil
 }
 
 // UnmarshalYAML reads either form.

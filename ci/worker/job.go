@@ -185,7 +185,7 @@ func (j *job) converse(ctx context.Context, run runner.Config) error {
 		}
 		return j.Send(event)
 	}))
-	j.CostUSD, j.Result, j.StructuredResult, j.FilesChanged = result.CostUSD, result.Result, result.StructuredResult, result.FilesChanged
+	j.CostUSD, j.Result, j.StructuredResult, j.FilesChanged = result.TotalCostUSD, result.Result, result.StructuredResult, result.FilesChanged
 	if !result.IsError {
 		return nil
 	}

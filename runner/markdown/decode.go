@@ -93,6 +93,10 @@ func store(raw string, into reflect.Value) error {
 	case !custom && into.Kind() == reflect.String:
 		into.SetString(text(raw))
 		return nil
+	case into.Type() == reflect.TypeFor[Commands]():
+		items, err := commands(raw)
+		into.Set(reflect.ValueOf(Commands(items)))
+		return err
 	case !custom && into.Type() == reflect.TypeFor[[]string]():
 		items, err := list(raw)
 		into.Set(reflect.ValueOf(items))
@@ -191,6 +195,19 @@ func list(raw string) ([]string, error) {
 		return nil, errors.New("the list has no closing ]")
 	}
 	return append(items[:0], SplitList(inner)...), nil
+}
+
+// Commands are written as one shell command or as a list of them. A lone one is
+// taken as it stands, with the commas, the ! or the [ that YAML would read.
+type Commands []string
+
+func commands(raw string) ([]string, error) {
+	plain := uncommented(raw)
+	isTest := strings.HasPrefix(plain, "[[ ") || strings.HasPrefix(plain, "[ ") && strings.Contains(plain, " ]") && !strings.Contains(plain, ",")
+	if plain == "" || strings.HasPrefix(plain, "- ") || plain[0] == '[' && !isTest {
+		return list(raw)
+	}
+	return []string{text(raw)}, nil
 }
 
 // SplitList cuts a text at the commas that are outside brackets and quotes.

@@ -224,6 +224,10 @@ func TestAPrecheckSkipsTheRunAtNoCost(t *testing.T) {
 	if s.run(streamio.Success, 0); !s.Exists("ready") {
 		t.Error("the setup did not run")
 	}
+	for _, command := range []string{"! test -f a.txt", "[ -f b.txt ]", "[[ -f b.txt ]]", "[ -f a.txt ] && false", "echo 'a: b' | grep -q c", "[true, false]", "|\n  true\n  false"} {
+		s.define("precheck: " + command)
+		s.run(worker.Skipped, 0)
+	}
 	// A check that is missing must not skip every run for ever, unheard.
 	s.define("precheck: no-such-program")
 	s.run(streamio.Failed, 1)
@@ -330,8 +334,6 @@ func TestABadKeyIsNamedWithItsLine(t *testing.T) {
 		"limits: {timeout: soon}":    "length of time",
 		"daily_cost_usd: -1":         "more than 0",
 		"permissions: {alow: [a]}":   `did you mean "allow"`,
-		"precheck: ! test -f x":      "quotes",
-		"precheck: [ -f x ]":         "quotes",
 		"json_schema: ../../a.json":  "worker's folder",
 		"json_schema: {type: text}":  "json_schema",
 		"worktree: no\npublish: yes": "needs a worktree",
