@@ -105,6 +105,9 @@ func (c *workersEnable) Run(p *process, parent *workersCmd) error {
 	if err != nil {
 		return err
 	}
+	if _, err := runner.SurveyWorkspace(terms.Run); err != nil {
+		return usageError("%s: %w", w.File, err)
+	}
 	if err := printTerms(p, parent.JSON, w, terms); err != nil {
 		return err
 	}

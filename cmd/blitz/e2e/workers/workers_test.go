@@ -342,6 +342,8 @@ func TestABadKeyIsNamedWithItsLine(t *testing.T) {
 		bt.Contains(t, s.workers("enable", "job").WantCode(2).Stderr, "WORKER.md:2: ", want)
 	}
 	s.workers("list").WantCode(2)
+	s.define("permissions: shel(make)")
+	bt.Contains(t, s.workers("enable", "job").WantCode(2).Stderr, "WORKER.md", "shel(make)")
 	s.Env = s.Env.Without("HOME", "BLITZ_HOME")
 	bt.Contains(t, s.workers("tick").WantCode(2).Stderr, "BLITZ_HOME")
 }
