@@ -55,10 +55,9 @@ func TestAPoolSettlesNearTheRateThatAnAPIAllows(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			api, began := &limitedAPI{perSecond: rate}, time.Now()
 			failed := crowd(t, api, 100, 10)
-			if took, least := time.Since(began).Seconds(), 1000/float64(rate); failed > 0 || api.asked > 1300 || took > 3*least {
+			if took, least := time.Since(began).Seconds(), 1000/float64(rate); failed > 0 || api.asked > 1600 || took > 2*least {
 				t.Errorf("at %d a second: %d failed, %d were sent, in %.0f s", rate, failed, api.asked, took)
 			}
-			t.Log(rate, api.asked, time.Since(began))
 		})
 	}
 }

@@ -21,6 +21,9 @@ const (
 	maxBackoff   = 30 * time.Second
 	// maxRetryAfter is the longest wait that a server may ask for.
 	maxRetryAfter = 5 * time.Minute
+	// maxLostTurns ends a request that no pace would let through, such as one
+	// with more tokens than a minute allows.
+	maxLostTurns  = 10
 	maxErrorBytes = 64 << 10
 	// A kept connection that fails within staleWithin had been closed before the
 	// request came, which is then sent again as if for the first time. llama.cpp
@@ -60,8 +63,8 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 	}
 	if err == nil && response.StatusCode == http.StatusTooManyRequests && x.wait <= maxRetryAfter {
 		// While the API serves others of the pool, this request only lost its turn.
-		if served := x.pace.refused(x.wave, x.wait); served > x.served {
-			x.attempts, x.served = 1, served
+		if served := x.pace.refused(x.wave, x.wait); served > x.served && x.lostTurns < maxLostTurns {
+			x.attempts, x.served, x.lostTurns = 1, served, x.lostTurns+1
 		}
 	}
 	if reason := x.whyGiveUp(ctx); reason != "" {

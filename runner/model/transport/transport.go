@@ -174,7 +174,7 @@ type exchange struct {
 	wait     time.Duration
 	failure  error
 	// wave is the attempt's, and served the pool's count at the last refusal.
-	wave, served int
+	wave, served, lostTurns int
 }
 
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
