@@ -107,7 +107,7 @@ func TestA200ThatIsNoStreamIsAnError(t *testing.T) {
 func TestARequestPastTheWindowIsTooLong(t *testing.T) {
 	fake.Each(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api)
-		server.Window = 10
+		server.SetWindow(10)
 		converse(t, server).fail(t.Context(), model.TooLong, "10", "larger context window")
 	})
 }

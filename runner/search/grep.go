@@ -186,7 +186,7 @@ func (s *scan) chunk(ctx context.Context, text []byte) (counted int) {
 			counted = start
 			// The pieces of a line longer than maxLine share a number.
 			if n := len(s.matches); n == 0 || s.matches[n-1].Line != s.line {
-				s.matches = append(s.matches, Match{s.path, s.line, s.excerpt(ctx, line, matchEnd)})
+				s.matches = append(s.matches, Match{s.path, s.line, s.excerpt(line, matchEnd)})
 			}
 		}
 		start = end + 1
@@ -194,16 +194,19 @@ func (s *scan) chunk(ctx context.Context, text []byte) (counted int) {
 	return counted
 }
 
-func (s *scan) excerpt(ctx context.Context, line []byte, around int) string {
+func (s *scan) excerpt(line []byte, around int) string {
 	if mask := s.pattern.Mask; mask != nil && len(line) > maxExcerpt {
 		from, to := max(0, around-maskReach), min(len(line), around+maskReach)
 		if masked := mask(string(line[from:to])); masked != string(line[from:to]) {
-			// The match has moved, or lay inside what was masked.
-			moved := s.dfa.match(ctx, []byte(masked))
-			if moved < 0 {
-				moved = min(around-from, len(masked))
+			// Searching again could find the half of a secret at the edge of the reach.
+			around = min(len(mask(string(line[from:around]))), len(masked))
+			if from > 0 {
+				masked = "…" + masked
 			}
-			line, around = []byte(masked), moved
+			if to < len(line) {
+				masked += "…"
+			}
+			line = []byte(masked)
 		}
 	}
 	start := max(0, min(around-maxExcerpt/2, len(line)-maxExcerpt))

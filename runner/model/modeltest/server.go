@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/blitz-runner/blitz/streamio"
@@ -70,9 +71,6 @@ func (r *refusal) Error() string { return r.message }
 // Server is a fake API. Set its fields before the first request.
 type Server struct {
 	URL string
-	// Window, if not zero, is the most input tokens that a request may have.
-	// A longer one is refused, which takes no reply and does not fail the test.
-	Window int64
 	// ExpectRefusals keeps an invalid request from failing the test.
 	ExpectRefusals bool
 
@@ -87,7 +85,12 @@ type Server struct {
 	ledger      streamio.Tokens
 	cache       map[digest]bool
 	connections int
+	window      atomic.Int64
 }
+
+// SetWindow sets the most input tokens that a request may have. A longer one is
+// refused, which takes no reply and does not fail the test.
+func (s *Server) SetWindow(tokens int64) { s.window.Store(tokens) }
 
 // New starts a server that gives the replies in order, one to each valid
 // request. A request after the last reply fails the test.
@@ -207,8 +210,8 @@ func (s *Server) check(r *http.Request, req *Request) *refusal {
 		err = req.check(s.api)
 	}
 	if err == nil {
-		if s.Window > 0 && req.Tokens() > s.Window {
-			return s.format.tooLong(req.Tokens(), s.Window)
+		if window := s.window.Load(); window > 0 && req.Tokens() > window {
+			return s.format.tooLong(req.Tokens(), window)
 		}
 		return nil
 	}

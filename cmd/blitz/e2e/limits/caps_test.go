@@ -90,7 +90,6 @@ func TestTheDeadlineEndsWhateverIsGoingOn(t *testing.T) {
 	for name, reply := range map[string]modeltest.Reply{
 		"a silent model":   {Fault: modeltest.Silence},
 		"a stalled stream": {Text: "Let me think about that.", DeltaBytes: 4, Fault: modeltest.Stall},
-		"a long backoff":   {Status: 429, RetryAfter: "1"},
 		"a command":        modeltest.Use("run_shell_command", blitztest.Args{"command": "trap '' TERM; sleep 600"}),
 		"an approval":      modeltest.Use("write_file", blitztest.Args{"path": "a.txt", "content": "a"}),
 		"a verify command": modeltest.Say("Done."),

@@ -54,7 +54,7 @@ func TestALongTaskIsCompactedBeforeTheWindowFills(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, api modeltest.API) {
 		p := blitztest.New(t, longFile)
 		server := use(p, modeltest.Serve(t, api, reader(50, func(int) {})))
-		server.Window = 24_000
+		server.SetWindow(24_000)
 		provider, _, _ := strings.Cut(server.Model(), "/")
 		p.Settings("[llm." + provider + "]\ncontext_window = 24000\n")
 		out := p.Exec(task)
@@ -81,7 +81,7 @@ func TestAHistoryFarPastTheWindowIsCompactedOnTheProvidersError(t *testing.T) {
 		p.Exec("--max-turns", "35", task).Want(streamio.MaxTurns)
 
 		small := use(p, modeltest.Serve(t, api, reader(3, func(int) {})))
-		small.Window = 6000
+		small.SetWindow(6000)
 		out := p.Exec("--continue")
 		out.Want(streamio.Success)
 		blitztest.Contains(t, compactions(out), "summarised")
@@ -92,7 +92,7 @@ func TestCompactionThatFreesNothingStopsAfterTwoTries(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
 	server := use(p, modeltest.Serve(t, modeltest.Anthropic, reader(1, func(int) {})))
-	server.Window = 2000
+	server.SetWindow(2000)
 	out := p.Exec("--append-system-prompt", strings.Repeat("Mind the rules. ", 1000), task)
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "even after compaction")
 	equal(t, "compactions", strings.Count(compactions(out), "\n"), 2)

@@ -30,7 +30,7 @@ func TestInteropTwoThousandStepsFitASmallWindowInFlatMemory(t *testing.T) {
 			peak[step] = kB
 		}
 	})))
-	server.Window = 50_000
+	server.SetWindow(50_000)
 	live := p.Drive("--max-turns", "2500", "--max-cost-usd", "500")
 	pid <- live.PID()
 	live.Send(&streamio.User{Text: task})
