@@ -1,0 +1,125 @@
+package repl
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
+	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// helperTime bounds the status line's command and the clipboard's.
+const helperTime = 2 * time.Second
+
+// program prepares one of the user's own programs.
+func (r *repl) program(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Env, cmd.WaitDelay = r.Env, frame
+	return cmd
+}
+
+// openEditor lets the user write the prompt in their editor, and sends what they save.
+func (r *repl) openEditor() {
+	before := r.expand(r.input.Text())
+	after, err := r.edit(before)
+	if r.report(err); err != nil || after == strings.TrimSpace(before) {
+		return
+	}
+	r.input.Set("")
+	r.paste(after)
+	r.submit()
+}
+
+func (r *repl) edit(text string) (string, error) {
+	file, err := os.CreateTemp("", "blitz-prompt-*.md")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(file.Name())
+	if _, err := file.WriteString(text); errors.Join(err, file.Close()) != nil {
+		return "", fmt.Errorf("%s cannot be written", file.Name())
+	}
+	editor := cmp.Or(r.Env.Get("VISUAL"), r.Env.Get("EDITOR"), "vi")
+	err = r.term.Lend(func(in, out *os.File) error {
+		// The variable may have arguments, as in "code --wait".
+		cmd := r.program(r.ctx, "sh", "-c", "exec "+editor+` "$1"`, "sh", file.Name())
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, out
+		return cmd.Run()
+	})
+	if err != nil {
+		return "", fmt.Errorf("the editor %s failed (%w), so nothing was sent; $VISUAL or $EDITOR names it", editor, err)
+	}
+	saved, err := os.ReadFile(file.Name())
+	return strings.TrimSpace(strings.TrimPrefix(strings.ReplaceAll(string(saved), "\r\n", "\n"), "\ufeff")), err
+}
+
+// copyText puts text on the clipboard, and says how. Without a program for that,
+// as over SSH, it asks the terminal.
+func (r *repl) copyText(text string) string {
+	ctx, cancel := context.WithTimeout(r.ctx, helperTime)
+	defer cancel()
+	// A copy may be pasted into a terminal.
+	text = textout.Inert(text)
+	for _, words := range [][]string{{"pbcopy"}, {"wl-copy"}, {"xclip", "-selection", "clipboard"}, {"xsel", "-ib"}} {
+		cmd := r.program(ctx, words[0], words[1:]...)
+		if cmd.Stdin = strings.NewReader(text); r.Env.Get("SSH_TTY") == "" && cmd.Run() == nil {
+			return "Copied."
+		}
+	}
+	r.term.Signal("\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte(text)) + "\a")
+	return "Asked the terminal to copy it."
+}
+
+// notify calls the user back, unless the event is from a background run's past.
+func (r *repl) notify(event streamio.Event, message string) {
+	if r.Notify == "off" || r.Attached && time.Since(timeOf(event)) > time.Second {
+		return
+	}
+	if r.term.Signal("\a"); r.Notify == "desktop" {
+		// Terminals know one or the other.
+		message = strings.ReplaceAll(textout.Line(message), ";", ",")
+		r.term.Signal("\x1b]9;Blitz: " + message + "\x1b\\\x1b]777;notify;Blitz;" + message + "\x1b\\")
+	}
+}
+
+// runStatusLine has the user's command describe the status, in the background.
+func (r *repl) runStatusLine() {
+	if r.StatusLine == "" {
+		return
+	}
+	l, asked, theme := r.link, r.status, r.theme
+	go func() {
+		ctx, cancel := context.WithTimeout(r.ctx, helperTime)
+		defer cancel()
+		input, _ := json.Marshal(asked) // It came from JSON.
+		cmd := r.program(ctx, "sh", "-c", r.StatusLine)
+		cmd.Dir, cmd.Stdin = asked.Cwd, bytes.NewReader(input)
+		output, err := cmd.Output()
+		line, _, _ := strings.Cut(string(output), "\n")
+		if line = strings.TrimSpace(line); theme.plain {
+			line = terminal.WithoutColours(line)
+		}
+		if line = terminal.KeepColours(line, textout.Inert); strings.Contains(line, "\x1b") {
+			line += "\x1b[0m"
+		}
+		if err != nil {
+			line = theme.bad("ui.status_line failed: " + textout.Line(cmp.Or(ctx.Err(), err).Error()))
+		}
+		r.later <- func() {
+			if l.status == asked { // Otherwise a newer one is on its way.
+				l.statusLine = line
+			}
+		}
+	}()
+}
