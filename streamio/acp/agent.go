@@ -6,6 +6,7 @@
 package acp
 
 import (
+	"log/slog"
 	"context"
 	"errors"
 	"io"
@@ -64,9 +65,8 @@ type Stored struct {
 	Updated        time.Time
 }
 
-// lastWord is how long the SDK is given to write the responses of handlers that
-// have just returned. It does not tell when it has.
-const lastWord = 100 * time.Millisecond
+// lastWord is how long the responses that are owed at the end are waited for.
+const lastWord = time.Second
 
 // Serve serves one client until its input or ctx ends, and then ends its
 // sessions. out gets one Write a message, from any goroutine.
@@ -74,18 +74,19 @@ func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.
 	life, end := context.WithCancelCause(ctx)
 	a := &agent{host: host, version: version, life: life, wire: newWire(in, out), sessions: map[sdk.SessionId]*session{}}
 	a.client = sdk.NewAgentSideConnection(a, a.wire, a.wire)
+	a.client.SetLogger(slog.New(slog.DiscardHandler)) // It would quote messages unmasked.
 	close(a.wire.ready)
 	select {
 	case <-ctx.Done():
 	case <-a.client.Done():
 	}
-	busy := a.wire.owed.Load() > 0
 	a.mu.Lock()
 	end(errors.New("the editor has gone"))
 	a.mu.Unlock()
 	a.running.Wait()
-	if busy {
-		time.Sleep(lastWord)
+	// The SDK does not tell when its handlers have returned.
+	for deadline := time.Now().Add(lastWord); a.wire.owed.Load() > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
 	}
 }
 

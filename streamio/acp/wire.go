@@ -103,7 +103,7 @@ func (w *wire) after(text string, then func()) {
 func (w *wire) Write(message []byte) (int, error) {
 	n, err := w.out.Write(message)
 	var head struct{ Method string }
-	if json.Unmarshal(message, &head) == nil && head.Method == "" {
+	if !bytes.HasPrefix(message, []byte(`{"jsonrpc":"2.0","method":`)) && json.Unmarshal(message, &head) == nil && head.Method == "" {
 		w.owed.Add(-1)
 	}
 	w.mu.Lock()

@@ -128,6 +128,7 @@ func serverStatus(status []byte) object {
 	for _, s := range serversOf(status) {
 		tools := []object{}
 		for _, name := range s.Tools {
+			_, name, _ = strings.Cut(strings.TrimPrefix(name, "mcp__"), "__")
 			tools = append(tools, object{"name": name})
 		}
 		entry := object{"name": s.Name, "status": s.Status, "tools": tools}
