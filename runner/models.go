@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/meter"
 	"github.com/blitz-runner/blitz/runner/model/adkllm"
+	"github.com/blitz-runner/blitz/runner/model/credential"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
@@ -21,7 +20,8 @@ type models struct {
 	meter  *meter.Meter
 	effort string
 	// own names the session's model while a turn runs on another.
-	own string
+	own  string
+	ring credential.Ring
 
 	mu sync.Mutex
 	// resolved keeps one provider a name, so that a script has one position.
@@ -95,12 +95,12 @@ func (s *Session) resolve(name, priceAs string) (*provider.Model, *meter.Model, 
 	resolved := s.models.resolved[name]
 	if resolved == nil {
 		var err error
-		if resolved, err = provider.Resolve(name, providerOptions(s.config, set.Settings)); err != nil {
+		if resolved, err = provider.Resolve(name, s.providerOptions()); err != nil {
 			return nil, nil, err
 		}
 		s.models.resolved[resolved.Name] = resolved
 	}
-	spec, err := set.Pricing.Lookup(resolved.Name, priceAs)
+	spec, err := resolved.Spec(set.Pricing, priceAs)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -109,10 +109,14 @@ func (s *Session) resolve(name, priceAs string) (*provider.Model, *meter.Model, 
 	return resolved, &meter.Model{Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, MinOutput: resolved.MinTokens}, nil
 }
 
-func providerOptions(run Config, set config.Settings) provider.Options {
-	options := provider.Options{Env: run.Env, Dir: run.StartDir, Pool: run.Pool, Endpoints: map[string]provider.Endpoint{}}
-	for name, llm := range set.LLM {
-		options.Endpoints[name] = provider.Endpoint{BaseURL: llm.BaseURL, Headers: llm.Headers, Key: llm.APIKey, Idle: time.Duration(llm.IdleTimeout), Retries: llm.Retries}
+func (s *Session) providerOptions() provider.Options {
+	run, set := s.config, s.place.settings
+	options := provider.Options{
+		Env: run.Env, Dir: run.StartDir, Endpoints: set.Endpoints(), Pool: run.Pool, Ring: &s.models.ring,
+		Masker: s.masker, Passed: slices.Concat(run.PassEnv, set.Sandbox.PassEnv),
+	}
+	if run.Pool != nil {
+		options.Ring = &run.Pool.Ring
 	}
 	return options
 }

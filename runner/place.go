@@ -79,6 +79,9 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	if p.settings, err = config.Load(s.settingsOptions(p.dir)); err != nil {
 		return nil, err
 	}
+	if err := s.adoptEnviron(p.settings); err != nil {
+		return nil, err
+	}
 	roots := []string{p.dir}
 	for _, added := range run.AddDirs {
 		roots = append(roots, pathpolicy.Resolve(added))
@@ -109,6 +112,17 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	})}
 	p.files, err = workspace.Open(workspace.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
 	return p, err
+}
+
+// adoptEnviron takes what the user's settings add to the environment. That is
+// done for the first place alone, before anything else can be reading it.
+func (s *Session) adoptEnviron(settings *config.Loaded) error {
+	environ, err := settings.Environ()
+	if err == nil && s.place == nil && !slices.Equal(environ, s.config.Env) {
+		s.config.Env = environ
+		s.masker.AddVariables(environ)
+	}
+	return err
 }
 
 func (s *Session) settingsOptions(dir string) config.Options {

@@ -84,7 +84,7 @@ func post(ctx context.Context, environ env.List, address string, news []byte) er
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// A transport alone follows no redirect, and its errors leave out the address, which is a credential.
-	response, err := (&http.Transport{Proxy: transport.Proxy(environ), DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{Proxy: transport.Proxy(environ), TLSClientConfig: transport.TLS(environ), DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("workers.notify_url: %w", err)
 	}

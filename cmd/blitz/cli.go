@@ -43,6 +43,7 @@ func subcommands() []subcommand {
 
 		{"init", setup, "Set a project up for coding agents.", &initCmd{}},
 		{"doctor", setup, "Check the settings, the model, the sandbox and git.", &doctorCmd{}},
+		{"models", setup, "List each provider's models, with their prices.", &modelsCmd{}},
 		{"config", setup, "Show and change the settings.", &configCmd{}},
 		{"permissions", setup, "List, add and remove rules, and explain a call.", &permissionsCmd{}},
 		{"hooks", setup, "List the hooks, with their recent failures.", &hooksCmd{}},

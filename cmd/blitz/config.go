@@ -1,12 +1,14 @@
 package main
 
 import (
+	"embed"
 	"fmt"
 	"io"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
 )
 
 // settingsFlags choose the settings that a subcommand looks at.
@@ -30,6 +32,16 @@ func (f settingsFlags) load(p *process) (*config.Loaded, error) {
 		fmt.Fprintln(p.stderr, "blitz:", inert(warning.String()))
 	}
 	return loaded, nil
+}
+
+// networkEnv is the environment for a subcommand that connects without a session.
+// It holds the user's ca_file, and owes nothing to a project.
+func (p *process) networkEnv() (env.List, error) {
+	loaded, err := config.Load(config.Options{Env: p.env, Dir: p.dir, Project: embed.FS{}})
+	if err != nil {
+		return nil, err
+	}
+	return loaded.Environ()
 }
 
 // inert makes text from a project's files safe for a terminal or a CI log.

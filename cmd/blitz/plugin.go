@@ -31,7 +31,10 @@ func (p *process) withPlugins(run func(*plugin.Store) error) error {
 	if p.env.BlitzHome() == "" {
 		return usageError("there is nowhere to keep plugins: set HOME or BLITZ_HOME")
 	}
-	err := run(plugin.NewStore(p.env))
+	environ, err := p.networkEnv()
+	if err == nil {
+		err = run(plugin.NewStore(environ))
+	}
 	if _, hasStatus := errors.AsType[*streamio.Failure](err); err == nil || hasStatus {
 		return err
 	}

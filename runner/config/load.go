@@ -106,7 +106,7 @@ func (l *Loaded) load() error {
 	for _, s := range lowering {
 		l.lower(s)
 	}
-	if err := l.readClaude(project); err != nil {
+	if err := cmp.Or(l.checkProviders(), l.readClaude(project)); err != nil {
 		return err
 	}
 	return l.readApprovals()

@@ -30,7 +30,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 	mode, modeErr := permission.ParseMode(cmp.Or(run.Mode, string(l.PermissionMode)))
 	paths, err := pathpolicy.New(pathpolicy.Config{
 		Home: home, BlitzHome: l.options.Env.BlitzHome(), Roots: roots, Protected: l.Trust.Files,
-		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
+		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths, l.credentialFiles()), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
 	})
 	if err = cmp.Or(modeErr, err); err != nil {
 		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}

@@ -35,7 +35,8 @@ type Settings struct {
 	PlanReview     string          `toml:"plan_review" project:"trust" oneof:"agent-decides always never"`
 
 	Limits      Limits              `toml:"limits"`
-	LLM         map[string]Provider `toml:"llm" oneof:"anthropic openai gemini ollama"`
+	LLM         map[string]Provider `toml:"llm"`
+	Network     Network             `toml:"network"`
 	Pricing     limits.Pricing      `toml:"pricing"`
 	Permissions Permissions         `toml:"permissions"`
 	Sandbox     Sandbox             `toml:"sandbox"`
@@ -60,17 +61,6 @@ type Limits struct {
 	MaxCostUSD float64           `toml:"max_cost_usd" project:"lower" check:"positive"`
 	Timeout    streamio.Duration `toml:"timeout" project:"lower" check:"positive"`
 	MaxTurns   int               `toml:"max_turns" project:"lower" check:"positive"`
-}
-
-// Provider says how to reach one provider's API.
-type Provider struct {
-	BaseURL     string            `toml:"base_url" check:"url"`
-	Headers     map[string]string `toml:"headers" secret:"true"`
-	APIKey      string            `toml:"api_key" secret:"true"`
-	IdleTimeout streamio.Duration `toml:"idle_timeout" check:"positive"`
-	// Retries is nil when not set, since 0 turns them off.
-	Retries       *int  `toml:"retries"`
-	ContextWindow int64 `toml:"context_window" check:"positive"`
 }
 
 // Permissions holds the rules as they are written. [Loaded.Rules] has them

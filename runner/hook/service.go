@@ -23,7 +23,7 @@ type service struct {
 
 func newService(h *Hook, environ env.List) *service {
 	return &service{h, environ, &http.Client{
-		Transport: &http.Transport{Proxy: transport.Proxy(environ), ForceAttemptHTTP2: true, IdleConnTimeout: defaultTimeout},
+		Transport: &http.Transport{Proxy: transport.Proxy(environ), TLSClientConfig: transport.TLS(environ), ForceAttemptHTTP2: true, IdleConnTimeout: defaultTimeout},
 		// A redirect would take the event and the headers where the user did not send them.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

@@ -75,7 +75,7 @@ type Hub struct {
 // New starts nothing.
 func New(config Config) (*Hub, error) {
 	h := &Hub{config: config, http: sync.OnceValue(func() *http.Transport {
-		return &http.Transport{Proxy: transport.Proxy(config.Env), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 8, DisableCompression: true}
+		return &http.Transport{Proxy: transport.Proxy(config.Env), TLSClientConfig: transport.TLS(config.Env), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 8, DisableCompression: true}
 	})}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	for i, server := range config.Servers {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestTextAndParallelCallsMakeARoundTrip(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		const text = "Reading <both> \"files\" — 日本語 🙂\n"
 		server := fake.New(t, api, fake.Reply{Text: text, Calls: reads("a.go", "b.go")}, fake.Say("Done."))
 		c := converse(t, server)
@@ -36,7 +36,7 @@ func TestTextAndParallelCallsMakeARoundTrip(t *testing.T) {
 }
 
 func TestUsageEqualsTheLedgerAndEachRequestHitsTheCache(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		// 15 calls and their results are more blocks than Anthropic looks back.
 		many := reads(strings.Split("abcdefghijklmno", "")...)
 		server := fake.New(t, api, fake.Reply{Reasoning: "Where is it?", Calls: reads("a")}, fake.Reply{Calls: many}, fake.Say("Found."), fake.Say("Done."))
@@ -70,7 +70,7 @@ func unmarked(body []byte) []byte {
 }
 
 func TestAOneOffRequestPaysForNoCacheWrite(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		c := converse(t, fake.New(t, api, fake.Say("Yes.")))
 		c.System, c.Tools, c.CacheKey = strings.Repeat("Judge this. ", 500), nil, ""
 		equal(t, "cache write", c.step().Tokens.CacheWrite, 0)
@@ -78,7 +78,7 @@ func TestAOneOffRequestPaysForNoCacheWrite(t *testing.T) {
 }
 
 func TestImagesReachTheModelFromPromptsAndResults(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, fake.Reply{Calls: reads("1.png", "2.png", "a.go")}, fake.Say("I see."), fake.Say("Yes."))
 		c := converse(t, server)
 		c.Messages[0].Blocks = append(c.Messages[0].Blocks, model.Block{Image: new(png("0"))})
@@ -139,7 +139,7 @@ func reasonedReplies() []fake.Reply {
 }
 
 func TestSignedReasoningSurvivesSavingAndLoading(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, reasonedReplies()...)
 		c := converse(t, server)
 		for range 4 {
@@ -151,7 +151,7 @@ func TestSignedReasoningSurvivesSavingAndLoading(t *testing.T) {
 }
 
 func TestAnotherModelGetsTheConversationWithoutItsReasoning(t *testing.T) {
-	fake.Each(t, func(t *testing.T, from fake.API) {
+	fake.Everywhere(t, func(t *testing.T, from fake.API) {
 		first := converse(t, fake.New(t, from, reasonedReplies()...))
 		for range 3 {
 			first.step()
@@ -168,7 +168,7 @@ func TestAnotherModelGetsTheConversationWithoutItsReasoning(t *testing.T) {
 }
 
 func TestReasoningThatWasStrippedLeavesAValidConversation(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, reasonedReplies()...)
 		c := converse(t, server)
 		for range 3 {
@@ -187,7 +187,7 @@ func TestReasoningThatWasStrippedLeavesAValidConversation(t *testing.T) {
 }
 
 func TestEmptyAndOddMessagesAreStillAccepted(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, fake.Reply{}, fake.Reply{Reasoning: "Only a thought."}, fake.Reply{Text: "\n\n", Calls: reads("a", "b")}, fake.Say(" "), fake.Say("ok"))
 		c := converse(t, server)
 		c.System, c.Messages = "", []*model.Message{model.UserText(" "), model.UserText("bad \xff bytes \x00")}
@@ -204,7 +204,7 @@ func TestEmptyAndOddMessagesAreStillAccepted(t *testing.T) {
 }
 
 func TestAReplyCutByTheLimitHoldsNoPartOfACall(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		long := strings.Repeat("x", 400)
 		server := fake.New(t, api, fake.Reply{Text: "Both.", Calls: reads("a", long)}, fake.Reply{Signed: true, Calls: reads(long)},
 			fake.Reply{Reasoning: long}, fake.Reply{Endless: true}, fake.Say("ok"))
@@ -221,7 +221,7 @@ func TestAReplyCutByTheLimitHoldsNoPartOfACall(t *testing.T) {
 }
 
 func TestARefusedReplyRunsNoCall(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		reply := converse(t, fake.New(t, api, fake.Reply{Text: "I will", Calls: reads("a"), Refused: true})).step()
 		equal(t, "stop", reply.Stop, model.Refused)
 		equal(t, "calls", callsOf(reply), nil)
@@ -239,7 +239,7 @@ func TestMalformedArgumentsAreKeptApartAndDoNotSpoilTheHistory(t *testing.T) {
 }
 
 func TestMissingOrZeroUsageIsUnknownNotFree(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		c := converse(t, fake.New(t, api, fake.Reply{Text: "a", NoUsage: true}, fake.Reply{Text: "b", Usage: &streamio.Tokens{}},
 			fake.Reply{Text: "c", Usage: &streamio.Tokens{Input: 50}}))
 		for range 3 {
@@ -262,10 +262,10 @@ func TestAwkwardToolsAreAdaptedOrDroppedWithOneNotice(t *testing.T) {
 		"has space": `{}`, strings.Repeat("n", 65): `{}`, "not_json": `{`, "not_object": `{"type":"string"}`,
 		"remote": `{"properties":{"a":{"$ref":"https://example.com/a.json"}}}`,
 	}
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, fake.Say("a"), fake.Say("b"))
 		c := converse(t, server)
-		want := map[string]bool{"read_file": true, "odd_key": api != fake.Anthropic, "1st": api != fake.Gemini}
+		want := map[string]bool{"read_file": true, "odd_key": api.Format() != fake.Anthropic, "1st": api.Format() != fake.Gemini}
 		c.Tools = append(c.Tools, model.ToolSpec{Name: "odd_key", Schema: []byte(`{"properties":{"$top":{}}}`)}, model.ToolSpec{Name: "1st"})
 		for offered, schemas := range map[bool]map[string]string{true: adapted, false: dropped} {
 			for name, schema := range schemas {
@@ -285,7 +285,7 @@ func TestAwkwardToolsAreAdaptedOrDroppedWithOneNotice(t *testing.T) {
 }
 
 func TestConcurrentRequestsShareAProviderAndAHistory(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		c := converse(t, fake.Serve(t, api, func(req *fake.Request) fake.Reply { return fake.Say(req.Newest()) }))
 		var group sync.WaitGroup
 		for i := range 8 {
@@ -314,7 +314,7 @@ func TestTheFakesRefuseWhatTheAPIsRefuse(t *testing.T) {
 			}
 		},
 	}
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		for name, spoil := range spoilers {
 			t.Run(name, func(t *testing.T) {
 				server := fake.New(t, api, fake.Reply{Reasoning: "Hm.", Calls: reads("a")})
@@ -330,7 +330,7 @@ func TestTheFakesRefuseWhatTheAPIsRefuse(t *testing.T) {
 
 func TestUnusualButValidArgumentsGoBackUnchanged(t *testing.T) {
 	const args = `{"huge":1e999,"digits":9007199254740993,"escapes":"\u0000\/\ud83d\ude42","":[[{}],null],"twice":1,"twice":2}`
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, fake.Use("read_file", args), fake.Say("ok"))
 		c := converse(t, server)
 		c.step()

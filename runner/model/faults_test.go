@@ -12,8 +12,8 @@ import (
 )
 
 func TestALastingErrorFailsAtOnceWithTheProvidersWordsAndARemedy(t *testing.T) {
-	remedies := map[int]string{400: "check that the model supports", 401: "_API_KEY", 402: "add credit", 403: "may use this model", 404: "--model"}
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	remedies := map[int]string{400: "check that the model supports", 401: "; check ", 402: "add credit", 403: "may use this model", 404: "--model"}
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		for status, remedy := range remedies {
 			c := converse(t, fake.New(t, api, fake.Reply{Status: status, Error: "Its own words."}))
 			c.fail(t.Context(), model.Rejected, "Its own words; ", remedy)
@@ -23,7 +23,7 @@ func TestALastingErrorFailsAtOnceWithTheProvidersWordsAndARemedy(t *testing.T) {
 }
 
 func TestAPassingErrorIsRetriedWithNotices(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		var replies []fake.Reply
 		for _, status := range []int{408, 429, 500, 502, 503, 529} {
 			replies = append(replies, fake.Reply{Status: status, Error: "Busy", RetryAfter: "0"})
@@ -39,7 +39,7 @@ func TestAPassingErrorIsRetriedWithNotices(t *testing.T) {
 }
 
 func TestRetriesEndAtTheirNumberAndBeforeTheDeadline(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		busy := fake.Reply{Status: 503, Error: "Busy", RetryAfter: "0"}
 		c := converse(t, fake.New(t, api, busy, busy, fake.Reply{Status: 429, RetryAfter: "120"}, fake.Reply{Status: 429, RetryAfter: "86400"}), "BLITZ_MAX_RETRIES=1")
 		c.fail(t.Context(), model.Unavailable, "Busy (attempt 2 of 2)", "--fallback-model")
@@ -51,7 +51,7 @@ func TestRetriesEndAtTheirNumberAndBeforeTheDeadline(t *testing.T) {
 }
 
 func TestCancellingKeepsItsCauseAndSaysWhetherItMayHaveCost(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		cause := errors.New("interrupted")
 		c := converse(t, fake.New(t, api, fake.Reply{Status: 429, RetryAfter: "200"}, fake.Reply{Text: "A reply that stalls.", Fault: fake.Stall}))
 		for _, fault := range []model.Fault{model.Unavailable, model.Broken} {
@@ -64,7 +64,7 @@ func TestCancellingKeepsItsCauseAndSaysWhetherItMayHaveCost(t *testing.T) {
 }
 
 func TestSilenceTripsTheIdleTimer(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		for _, fault := range []fake.Fault{fake.Silence, fake.SilenceAfterHeaders, fake.Stall} {
 			c := converse(t, fake.New(t, api, fake.Reply{Text: "A reply that stalls.", Fault: fault}), "BLITZ_IDLE_TIMEOUT=300ms")
 			c.fail(t.Context(), model.Broken, "sent nothing for 300ms", "BLITZ_IDLE_TIMEOUT")
@@ -74,18 +74,18 @@ func TestSilenceTripsTheIdleTimer(t *testing.T) {
 
 func TestABrokenStreamIsNeverAReply(t *testing.T) {
 	words := map[fake.Fault]string{fake.Cut: "unexpected EOF", fake.EarlyEnd: "before the model had finished", fake.ErrorEvent: "Its own words"}
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		for fault, word := range words {
 			c := converse(t, fake.New(t, api, fake.Reply{Text: "Reading.", Calls: reads("first", "second"), Fault: fault, Error: "Its own words"}))
 			failure := c.fail(t.Context(), model.Broken, word)
 			equal(t, "received at least the text and first call", failure.Received >= len(`Reading.{"path":"first"}`), true)
-			equal(t, "has the usage from the start", failure.Tokens != nil, api == fake.Anthropic)
+			equal(t, "has the usage from the start", failure.Tokens != nil, api.Format() == fake.Anthropic)
 		}
 	})
 }
 
 func TestA200ThatIsNoStreamIsAnError(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		for _, test := range []struct {
 			body  string
 			fault model.Fault
@@ -105,7 +105,7 @@ func TestA200ThatIsNoStreamIsAnError(t *testing.T) {
 }
 
 func TestARequestPastTheWindowIsTooLong(t *testing.T) {
-	fake.Each(t, func(t *testing.T, api fake.API) {
+	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api)
 		server.SetWindow(10)
 		converse(t, server).fail(t.Context(), model.TooLong, "10", "larger context window")

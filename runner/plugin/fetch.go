@@ -104,7 +104,8 @@ func (s *Store) download(ctx context.Context, from *url.URL, target string, limi
 	defer cancel()
 	client := retryablehttp.NewClient()
 	client.Logger, client.RetryMax, client.RetryWaitMin, client.ErrorHandler = nil, 2, 200*time.Millisecond, retryablehttp.PassthroughErrorHandler
-	client.HTTPClient.Transport.(*http.Transport).Proxy = transport.Proxy(s.env)
+	connections := client.HTTPClient.Transport.(*http.Transport)
+	connections.Proxy, connections.TLSClientConfig = transport.Proxy(s.env), transport.TLS(s.env)
 	client.HTTPClient.CheckRedirect = func(next *http.Request, before []*http.Request) error {
 		if len(before) == 10 {
 			return errors.New("the server redirects without end")

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
 )
 
@@ -134,14 +135,14 @@ func (n Network) send(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := newTransport(http.ProxyURL(via))
+	sender := newTransport(n.Env, http.ProxyURL(via))
 	if via == nil {
-		transport.DialContext = func(ctx context.Context, _, target string) (net.Conn, error) { return n.dialDirect(ctx, target) }
+		sender.DialContext = func(ctx context.Context, _, target string) (net.Conn, error) { return n.dialDirect(ctx, target) }
 	}
-	return transport.RoundTrip(request)
+	return sender.RoundTrip(request)
 }
 
 // newTransport keeps no connection, since calls are seconds apart and each is judged anew.
-func newTransport(via func(*http.Request) (*url.URL, error)) *http.Transport {
-	return &http.Transport{Proxy: via, DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 256 << 10}
+func newTransport(environ env.List, via func(*http.Request) (*url.URL, error)) *http.Transport {
+	return &http.Transport{Proxy: via, TLSClientConfig: transport.TLS(environ), DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 256 << 10}
 }

@@ -109,7 +109,7 @@ func (p Provider) search(ctx context.Context, query string) ([]hit, error) {
 	if err != nil {
 		return nil, err
 	}
-	got, err := exchange(request, newTransport(func(r *http.Request) (*url.URL, error) { return proxy.Upstream(p.Env)(r.URL) }).RoundTrip)
+	got, err := exchange(request, newTransport(p.Env, func(r *http.Request) (*url.URL, error) { return proxy.Upstream(p.Env)(r.URL) }).RoundTrip)
 	if err != nil {
 		return nil, err
 	}

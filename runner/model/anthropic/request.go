@@ -11,7 +11,8 @@ import (
 )
 
 type head struct {
-	Model        string          `json:"model"`
+	Model        string          `json:"model,omitempty"`
+	Version      string          `json:"anthropic_version,omitempty"`
 	Stream       bool            `json:"stream"`
 	Thinking     *thinking       `json:"thinking,omitempty"`
 	OutputConfig *outputConfig   `json:"output_config,omitempty"`
@@ -66,6 +67,9 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 
 func (p *Provider) head(req *model.Request) []byte {
 	h := head{Model: p.ID, Stream: true, Tools: p.Tools(req)}
+	if p.vertexPath != "" {
+		h.Model, h.Version = "", "vertex-2023-10-16"
+	}
 	if budget := p.thinkingBudget(req.Effort); budget > 0 {
 		h.Thinking = &thinking{"enabled", budget}
 	} else if req.Effort != "" {

@@ -42,8 +42,10 @@ const (
 func APIs() []API { return []API{Anthropic, Responses, Chat, Gemini} }
 
 // Each runs a parallel subtest for each wire format.
-func Each(t *testing.T, test func(t *testing.T, api API)) {
-	for _, api := range APIs() {
+func Each(t *testing.T, test func(t *testing.T, api API)) { each(t, APIs(), test) }
+
+func each(t *testing.T, apis []API, test func(t *testing.T, api API)) {
+	for _, api := range apis {
 		t.Run(string(api), func(t *testing.T) {
 			t.Parallel()
 			test(t, api)
@@ -74,11 +76,13 @@ type Server struct {
 	// ExpectRefusals keeps an invalid request from failing the test.
 	ExpectRefusals bool
 
-	t      testing.TB
-	api    API
-	format format
-	answer func(*Request) Reply
-	closed chan struct{}
+	t testing.TB
+	// host is the API that was asked for, and api its format.
+	host, api  API
+	googleFile string
+	format     format
+	answer     func(*Request) Reply
+	closed     chan struct{}
 
 	mu          sync.Mutex
 	requests    []*Request
@@ -113,7 +117,10 @@ func New(t testing.TB, api API, replies ...Reply) *Server {
 // Concurrent requests call it concurrently, and it may block to hold one back.
 func Serve(t testing.TB, api API, answer func(*Request) Reply) *Server {
 	formats := map[API]format{Anthropic: anthropicFormat{}, Responses: responsesFormat{}, Chat: chatFormat{}, Gemini: geminiFormat{}}
-	s := &Server{t: t, api: api, format: formats[api], answer: answer, closed: make(chan struct{}), cache: map[digest]bool{}}
+	s := &Server{t: t, host: api, api: api.Format(), format: formats[api.Format()], answer: answer, closed: make(chan struct{}), cache: map[digest]bool{}}
+	if api == Vertex {
+		s.googleFile = federate(t)
+	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(s.handle))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -129,16 +136,20 @@ func Serve(t testing.TB, api API, answer func(*Request) Reply) *Server {
 	return s
 }
 
-// Model is a name for --model that reaches this server and has a known price.
+// Model is a name for --model that reaches this server and, but on Azure, has a known price.
 func (s *Server) Model() string {
 	return map[API]string{
 		Anthropic: "anthropic/claude-sonnet-5-5", Responses: "openai/gpt-6.1-sol", Chat: "openai/gpt-5.5", Gemini: "gemini/gemini-3.8-flash",
-	}[s.api]
+		Bedrock: "bedrock/global.anthropic.claude-sonnet-5-5", Vertex: "vertex-anthropic/claude-sonnet-5-5",
+		AzureOpenAI: "azure/gpt-6.1-sol", AzureClaude: "azure/claude-sonnet-5-5",
+	}[s.host]
 }
 
 // Env returns the entries that give Blitz this server's URL and key.
 func (s *Server) Env() []string {
-	switch s.api {
+	switch s.host {
+	case Bedrock, Vertex, AzureOpenAI, AzureClaude:
+		return s.cloudEnv()
 	case Anthropic:
 		return []string{"ANTHROPIC_BASE_URL=" + s.URL, "ANTHROPIC_API_KEY=" + Key}
 	case Gemini:
@@ -202,7 +213,10 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) check(r *http.Request, req *Request) *refusal {
-	err := s.format.decode(r, req)
+	r, err := s.unwrap(r, req)
+	if err == nil {
+		err = s.format.decode(r, req)
+	}
 	if err == nil && r.ContentLength < 0 {
 		err = &refusal{status: http.StatusLengthRequired, message: "a Content-Length is required"}
 	}

@@ -25,41 +25,20 @@ const (
 	defaultRetries = 6
 )
 
-// A credential is a key, where it came from, and the header that it goes in.
-type credential struct{ key, from, header string }
-
-func (v vendor) credential(options Options) credential {
-	for _, source := range v.keys {
-		if key := strings.TrimSpace(options.Env.Get(source.variable)); key != "" {
-			return credential{key, source.variable, source.header}
-		}
-	}
-	if key := strings.TrimSpace(options.Endpoints[v.name].Key); key != "" {
-		return credential{key, "the key of [llm." + v.name + "]", v.keys[0].header}
-	}
-	return credential{}
-}
-
-func (c credential) authorize(request *http.Request) error {
-	if c.header == bearer {
-		request.Header.Set(bearer, "Bearer "+c.key)
-	} else {
-		request.Header.Set(c.header, c.key)
-	}
-	return nil
-}
-
 func (v vendor) config(options Options) (transport.Config, error) {
-	endpoint, key := options.Endpoints[v.name], v.credential(options)
+	endpoint := options.Endpoints[v.name]
 	config := transport.Config{
-		Name: v.name, Env: options.Env, Pool: options.Pool, Header: http.Header{},
-		KeyHint: cmp.Or(key.from, v.keys[0].variable), URLHint: v.urlVariable,
+		Name: v.name, Realm: v.realm(), Env: options.Env, Pool: options.Pool, Header: http.Header{},
+		KeyHint: cmp.Or(v.keys[0].variable, "api_key_env of [llm."+v.name+"]"), URLHint: v.urlVariable,
 	}
-	if !httpguts.ValidHeaderFieldValue(key.key) {
-		return config, fmt.Errorf("%s holds a line break or a control character; set it to the key alone", key.from)
+	signer := v.signer(options)
+	if endpoint.KeyVariable != "" && (signer == nil || signer == v.chain) {
+		return config, fmt.Errorf("the variable that api_key_env of [llm.%s] names is not set; set it to the key", v.name)
 	}
-	if key.key != "" {
-		config.Authorize = key.authorize
+	if signer != nil {
+		if err := signer.equip(&config, options); err != nil {
+			return config, err
+		}
 	}
 	for name, value := range endpoint.Headers {
 		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
@@ -72,7 +51,10 @@ func (v vendor) config(options Options) (transport.Config, error) {
 		written, config.URLHint = strings.TrimSpace(endpoint.BaseURL), "base_url of [llm."+v.name+"]"
 	}
 	if config.Base = v.baseURL(cmp.Or(written, v.defaultURL)); config.Base == nil {
-		return config, fmt.Errorf("%s is not an http:// or https:// URL; write one such as %s", config.URLHint, v.defaultURL)
+		return config, fmt.Errorf("%s is not an http:// or https:// URL; write one such as %s", config.URLHint, cmp.Or(v.defaultURL, "https://gateway.example"))
+	}
+	if v.isOfficial(config) && signer == nil && len(config.Header) == 0 {
+		return config, fmt.Errorf("%s needs a key; set %s", v.name, config.KeyHint)
 	}
 	if endpoint.Retries != nil && *endpoint.Retries < 0 {
 		return config, fmt.Errorf("retries of [llm.%s] is negative; write 0 for none", v.name)
@@ -99,6 +81,11 @@ func (v vendor) baseURL(written string) *url.URL {
 	base.Path = strings.TrimRight(base.Path, "/")
 	for _, own := range []string{"/messages", "/chat/completions", "/responses"} {
 		base.Path = strings.TrimSuffix(base.Path, own)
+	}
+	if strings.Contains(v.version, "/") { // One resource in a cloud has several APIs.
+		for _, mount := range []string{"/v1", "/openai", "/anthropic"} {
+			base.Path = strings.TrimSuffix(base.Path, mount)
+		}
 	}
 	if v.version != "" && !strings.HasPrefix(path.Base(base.Path), "v1") {
 		base.Path += "/" + v.version

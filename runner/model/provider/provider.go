@@ -1,8 +1,8 @@
 // Package provider turns a model's name into something that can be asked.
 //
 // It reads keys and base URLs from the environment that it is given, which beats
-// the settings. It makes no request, and each of its errors is a usage error
-// that names the remedy.
+// the settings. [Resolve] makes no request and runs no command, and each of its
+// errors is a usage error that names the remedy.
 package provider
 
 import (
@@ -13,10 +13,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/credential"
 	"github.com/blitz-runner/blitz/runner/model/script"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -26,10 +29,16 @@ type Options struct {
 	Env env.List
 	// Dir is what the path of a script is relative to.
 	Dir string
-	// Endpoints holds the [llm.NAME] settings, by provider: anthropic, openai,
-	// gemini or ollama.
+	// Endpoints holds the [llm.NAME] settings. A name that is not built in is a
+	// provider of its own.
 	Endpoints map[string]Endpoint
 	Pool      *transport.Pool
+	// Ring, if set, keeps fetched credentials for other models too.
+	Ring *credential.Ring
+	// Masker, if set, learns each of them before it is sent.
+	Masker *secret.Masker
+	// Passed names the variables that commands get although they look secret.
+	Passed []string
 }
 
 // Endpoint is a provider's settings. Any of it may be empty.
@@ -37,6 +46,14 @@ type Endpoint struct {
 	BaseURL string
 	Headers map[string]string
 	Key     string
+	// KeyVariable names a variable that holds the key. KeyCommand prints one, which
+	// is kept for KeyLifetime.
+	KeyVariable, KeyCommand string
+	KeyLifetime             time.Duration
+	// API is "chat", "responses" or "messages".
+	API string
+	// Region, Project and Profile place an account in a cloud.
+	Region, Project, Profile string
 	// Idle is the longest silence to bear, and Retries how often a request that
 	// was turned away is sent again.
 	Idle    time.Duration
@@ -56,6 +73,16 @@ type Model struct {
 	// Small names the model for light work such as judging. It is Name itself
 	// when no cheaper one is known to be there.
 	Small string
+
+	resale *resale
+}
+
+// Spec returns the model's price and window; see [limits.Pricing.Lookup].
+func (m *Model) Spec(pricing limits.Pricing, priceAs string) (limits.Spec, error) {
+	if m.resale == nil || priceAs != "" {
+		return pricing.Lookup(m.Name, priceAs)
+	}
+	return pricing.Resold(m.Name, m.resale.listed, m.resale.percent)
 }
 
 // MinTokens is the least MaxTokens that the model's API accepts at an effort.
@@ -83,9 +110,9 @@ func resolve(name string, options Options) (*Model, error) {
 	if prefix == "script" {
 		return loadScript(id, options.Dir)
 	}
-	for _, v := range vendors() {
+	for _, v := range options.vendors() {
 		switch {
-		case name == "" && v.standard != "" && v.credential(options) != (credential{}):
+		case name == "" && v.standard != "" && v.locate == nil && v.signer(options) != nil:
 			return v.open(v.standard, options)
 		case prefix == v.name:
 			return v.open(cmp.Or(id, v.standard), options)
@@ -97,15 +124,10 @@ func resolve(name string, options Options) (*Model, error) {
 		return nil, errors.New("no model key is set; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, " +
 			"or use a model that needs none: --model ollama/MODEL or --model script/FILE")
 	}
-	return nil, unknownProvider(name, prefix, id)
+	return nil, unknownProvider(name, prefix, id, append(names(options.vendors()), "script"))
 }
 
-func unknownProvider(name, prefix, id string) error {
-	var prefixes []string
-	for _, v := range vendors() {
-		prefixes = append(prefixes, v.name)
-	}
-	prefixes = append(prefixes, "script")
+func unknownProvider(name, prefix, id string, prefixes []string) error {
 	guess := ""
 	if nearest := spelling.Nearest(prefix, prefixes); id != "" && strings.HasPrefix(prefix, nearest[:1]) {
 		guess = fmt.Sprintf("did you mean %s/%s? Or, ", nearest, id)

@@ -91,7 +91,7 @@ func TestBaseURLsAsPeopleWriteThem(t *testing.T) {
 		{"ollama", "[::1]", "http://[::1]:11434/v1"},
 		{"ollama", "https://o.example/v1", "https://o.example/v1"},
 	} {
-		for _, v := range vendors() {
+		for _, v := range makers() {
 			if got := v.baseURL(test.written); v.name == test.vendor && got.String() != test.want {
 				t.Errorf("%s: got %s, want %s", test.written, got, test.want)
 			}

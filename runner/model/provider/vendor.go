@@ -3,10 +3,10 @@ package provider
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/anthropic"
 	"github.com/blitz-runner/blitz/runner/model/chat"
@@ -32,6 +32,19 @@ type vendor struct {
 	// version is the path between the base URL and the adapter's own.
 	version string
 	adapter func(target) (model.Provider, error)
+
+	// locate fills in a cloud's other fields, for one model and account.
+	locate func(v *vendor, id string, options Options) error
+	// chain is how a cloud is asked when no key is set.
+	chain  *signer
+	resale *resale
+}
+
+// A resale is a listed model in a cloud, at a percentage of its price, or 0 if
+// that is unknown.
+type resale struct {
+	listed  string
+	percent int64
 }
 
 // A keySource is a variable, and the header that its value is sent in.
@@ -43,18 +56,45 @@ type target struct {
 	id     string
 	// official says that the server is the vendor's own.
 	official bool
-	env      env.List
+	// api is the one that the user chose, if any.
+	api string
 }
 
 const bearer = "Authorization"
 
-// vendors are in the order in which their keys choose the default model.
-func vendors() []vendor {
+// vendors lists the makers, the clouds and the providers that the settings name.
+func (o Options) vendors() []vendor {
+	all := append(makers(), clouds()...)
+	for _, name := range slices.Sorted(maps.Keys(o.Endpoints)) {
+		if slices.Contains(names(all), name) {
+			continue
+		}
+		named := vendor{name: name, keys: []keySource{{"", bearer}}, adapter: openAI}
+		if o.Endpoints[name].API == "messages" {
+			named.keys, named.version, named.adapter = []keySource{{"", "X-Api-Key"}}, "v1", messages
+		}
+		all = append(all, named)
+	}
+	return all
+}
+
+func names(vendors []vendor) (names []string) {
+	for _, v := range vendors {
+		names = append(names, v.name)
+	}
+	return names
+}
+
+// Builtin names the providers that need no base URL in the settings.
+func Builtin() []string { return names(Options{}.vendors()) }
+
+// makers are in the order in which their keys choose the default model.
+func makers() []vendor {
 	return []vendor{{
 		name: "anthropic", families: []string{"claude-"}, standard: "claude-sonnet-5-5", small: "claude-haiku-5-5",
 		keys:        []keySource{{"ANTHROPIC_API_KEY", "X-Api-Key"}, {"ANTHROPIC_AUTH_TOKEN", bearer}},
 		urlVariable: "ANTHROPIC_BASE_URL", defaultURL: "https://api.anthropic.com", version: "v1",
-		adapter: func(t target) (model.Provider, error) { return anthropic.New(t.client, t.id), nil },
+		adapter: messages,
 	}, {
 		name: "openai", families: []string{"gpt-", "o1", "o3", "o4", "codex-"}, standard: "gpt-6.1-sol", small: "gpt-6-luna",
 		keys:        []keySource{{"OPENAI_API_KEY", bearer}},
@@ -73,16 +113,17 @@ func vendors() []vendor {
 	}}
 }
 
+func messages(t target) (model.Provider, error) { return anthropic.New(t.client, t.id), nil }
+
 // openAI prefers Chat Completions on other servers, since all of them have it.
 func openAI(t target) (model.Provider, error) {
-	api := strings.ToLower(strings.TrimSpace(t.env.Get("BLITZ_OPENAI_API")))
-	switch {
+	switch api := t.api; {
 	case api == "responses" || api == "" && (t.official || needsResponses(t.id)):
 		return responses.New(t.client, t.id), nil
 	case api == "chat" || api == "":
 		return chat.New(t.client, t.id), nil
 	}
-	return nil, fmt.Errorf("BLITZ_OPENAI_API is %q; set it to responses or chat", api)
+	return nil, fmt.Errorf("the API cannot be %q; set BLITZ_OPENAI_API, or api in the settings, to responses or chat", t.api)
 }
 
 // needsResponses reports whether a model has no tools in Chat Completions. A
@@ -98,28 +139,52 @@ func (v vendor) makes(id string) bool {
 	return !openWeights && slices.ContainsFunc(v.families, func(family string) bool { return strings.HasPrefix(id, family) })
 }
 
-func (v vendor) open(id string, options Options) (*Model, error) {
+// describe returns a model that cannot be asked yet.
+func (v *vendor) describe(id string, options Options) (*Model, error) {
 	if id == "" {
 		return nil, fmt.Errorf("%s has no default model; write --model %[1]s/MODEL", v.name)
+	}
+	if v.locate != nil {
+		if err := v.locate(v, id, options); err != nil {
+			return nil, err
+		}
+	}
+	if v.name == "gemini" { // as the API lists it
+		id = strings.TrimPrefix(id, "models/")
+	}
+	name := v.name + "/" + id
+	return &Model{Name: name, ID: id, Free: v.free, ApplyPatch: trainedOnPatches(id), Small: name, resale: v.resale}, nil
+}
+
+func (v vendor) open(id string, options Options) (*Model, error) {
+	m, err := v.describe(id, options)
+	if err != nil {
+		return nil, err
 	}
 	config, err := v.config(options)
 	if err != nil {
 		return nil, err
 	}
-	official := strings.HasPrefix(v.defaultURL+"/", "https://"+config.Base.Host+"/")
-	if official && config.Authorize == nil && len(config.Header) == 0 {
-		return nil, fmt.Errorf("%s/%s needs a key; set %s", v.name, id, config.KeyHint)
+	t := target{transport.New(config), m.ID, v.isOfficial(config), options.Endpoints[v.name].API}
+	if t.official && v.small != "" { // a gateway may serve only the model that was named
+		m.Small = v.name + "/" + v.small
 	}
-	if v.name == "gemini" { // as the API lists it
-		id = strings.TrimPrefix(id, "models/")
+	if v.name == "openai" {
+		t.api = cmp.Or(strings.ToLower(options.variable("BLITZ_OPENAI_API")), t.api)
 	}
-	m := &Model{Name: v.name + "/" + id, ID: id, Free: v.free, ApplyPatch: trainedOnPatches(id)}
-	m.Small = m.Name
-	if official { // a gateway may serve only the model that was named
-		m.Small = v.name + "/" + cmp.Or(v.small, id)
-	}
-	m.Provider, err = v.adapter(target{transport.New(config), id, official, options.Env})
+	m.Provider, err = v.adapter(t)
 	return m, err
+}
+
+func (v vendor) isOfficial(config transport.Config) bool {
+	return strings.HasPrefix(v.defaultURL+"/", "https://"+config.Base.Host+"/")
+}
+
+func (v vendor) realm() string {
+	if slices.Contains(names(makers()), v.name) {
+		return ""
+	}
+	return v.name
 }
 
 func trainedOnPatches(id string) bool {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/blitz-runner/blitz/runner/model/credential"
 )
 
 // The gap between two requests of a pool doubles with each wave of 429s, and
@@ -19,6 +21,9 @@ const (
 // connections, and a 429 holds them all back. Their proxy settings must be the
 // same. The zero value is ready, and safe for concurrent use.
 type Pool struct {
+	// Ring lets them share credentials too.
+	Ring credential.Ring
+
 	mu    sync.Mutex
 	http  *http.Client
 	paces map[string]*pace

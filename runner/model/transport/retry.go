@@ -43,6 +43,11 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 		x.attempts, x.wait, x.failure = x.attempts-1, 0, errors.New("a connection was closed")
 		return true, nil
 	}
+	if err == nil && x.renew(response.StatusCode) {
+		x.watch.stop()
+		x.attempts, x.wait, x.failure = x.attempts-1, 0, errors.New("the credentials were refused")
+		return true, nil
+	}
 	var failure *model.Error
 	x.wait = backoff(x.attempts)
 	if err != nil {
@@ -81,6 +86,16 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 	return true, nil
 }
 
+// renew reports whether a refusal is worth one more attempt, with new credentials.
+// AWS answers 403 to expired ones.
+func (x *exchange) renew(status int) bool {
+	if x.renewed || x.config.Refused == nil || status != http.StatusUnauthorized && status != http.StatusForbidden {
+		return false
+	}
+	x.renewed = true
+	return x.config.Refused(x.began)
+}
+
 func (x *exchange) whyGiveUp(ctx context.Context) string {
 	switch {
 	case x.attempts > x.config.Retries:
@@ -107,7 +122,7 @@ func (x *exchange) explainNetwork(ctx context.Context, err error) *model.Error {
 	err = fmt.Errorf("%s: cannot reach %s: %w", x.config.Name, x.config.Base.Host, err)
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%w; for a private certificate authority, set SSL_CERT_FILE", err)}
+		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%w; for a private certificate authority, set ca_file in [network], or SSL_CERT_FILE", err)}
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%w; write http:// in %s", err, x.config.URLHint)}
 	}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net"
 	"net/http"
@@ -44,9 +45,15 @@ type Config struct {
 	// Authorize, if set, adds credentials to each attempt. One that signs the
 	// body can read it with GetBody.
 	Authorize func(*http.Request) error
+	// Refused, if set, hears that the credentials of a request that began at a
+	// time were refused. It reports whether Authorize has newer ones to try.
+	Refused func(began time.Time) bool
+	// Realm tells apart the hosts that cannot read each other's signed reasoning.
+	// It is empty for the API's maker.
+	Realm string
 	// KeyHint and URLHint name where the user sets the key and Base.
 	KeyHint, URLHint string
-	// Env is read for HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
+	// Env is read for HTTPS_PROXY, HTTP_PROXY, NO_PROXY and [CAVariable].
 	Env env.List
 	// Idle is the longest silence to bear, before or after the headers.
 	Idle time.Duration
@@ -78,6 +85,7 @@ func newHTTP(environ env.List, idleConnections int) *http.Client {
 		Transport: &http.Transport{
 			Proxy:               Proxy(environ),
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:     TLS(environ),
 			TLSHandshakeTimeout: connectTimeout,
 			ForceAttemptHTTP2:   true,
 			// Without pings, every retry would wait on the same dead connection.
@@ -94,6 +102,9 @@ func newHTTP(environ env.List, idleConnections int) *http.Client {
 
 // Host is the name of the server, for an adapter that knows what some take.
 func (c *Client) Host() string { return c.config.Base.Hostname() }
+
+// Realm is that of the configuration.
+func (c *Client) Realm() string { return c.config.Realm }
 
 // Proxy is [http.ProxyFromEnvironment] for an environment that is not the process's.
 func Proxy(list env.List) func(*http.Request) (*url.URL, error) {
@@ -142,7 +153,7 @@ type Request struct {
 func (c *Client) Stream(ctx context.Context, req *Request) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x := &exchange{Client: c, req: req, watch: newWatchdog(c.config.Idle, cancel)}
+	x := &exchange{Client: c, req: req, began: time.Now(), watch: newWatchdog(c.config.Idle, cancel)}
 	defer x.watch.stop()
 
 	response, err := x.send(ctx)
@@ -166,6 +177,9 @@ type exchange struct {
 	req   *Request
 	watch *watchdog
 
+	began time.Time
+	// renewed is set once new credentials have been tried.
+	renewed bool
 	// delivered is set once the server may have begun to work, and to bill.
 	delivered atomic.Bool
 	// reused is when the attempt took an earlier request's connection, or zero.
@@ -178,11 +192,6 @@ type exchange struct {
 }
 
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
-	target := x.config.Base.JoinPath(x.req.Path)
-	if x.req.Query != "" && target.RawQuery != "" {
-		target.RawQuery += "&"
-	}
-	target.RawQuery += x.req.Query
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) {
 			if x.reused = (time.Time{}); info.Reused {
@@ -191,16 +200,11 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) { x.delivered.Store(info.Err == nil) },
 	})
-	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, target.String(), x.body)
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, x.address(x.req.Path, x.req.Query), x.body)
 	if err != nil {
 		return nil, &model.Error{Fault: model.Rejected, Err: err}
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"blitz"}}
-	for _, header := range []http.Header{x.req.Header, x.config.Header} {
-		for name, values := range header {
-			request.Header[name] = values
-		}
-	}
+	request.Header = x.header(http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}, x.req.Header)
 	if err := x.prepare(request.Request); err != nil {
 		return nil, err
 	}
@@ -225,15 +229,42 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	return nil, err
 }
 
+func (c *Client) address(path, query string) string {
+	target := c.config.Base.JoinPath(path)
+	if query != "" && target.RawQuery != "" {
+		target.RawQuery += "&"
+	}
+	target.RawQuery += query
+	return target.String()
+}
+
+// header adds the adapter's headers to the usual ones, and then the configured ones.
+func (c *Client) header(usual, adapter http.Header) http.Header {
+	usual.Set("User-Agent", "blitz")
+	maps.Copy(usual, adapter)
+	maps.Copy(usual, c.config.Header)
+	return usual
+}
+
+func (c *Client) authorize(request *http.Request) error {
+	if c.config.Authorize == nil {
+		return nil
+	}
+	if err := c.config.Authorize(request); err != nil && request.Context().Err() != nil {
+		return &model.Error{Fault: model.Unavailable, Err: fmt.Errorf("%w, while waiting for the credentials of %s", err, c.config.Name)}
+	} else if err != nil {
+		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s: %w; check %s", c.config.Name, err, c.config.KeyHint)}
+	}
+	return nil
+}
+
 // prepare runs before each attempt.
 func (x *exchange) prepare(request *http.Request) (err error) {
 	if x.wave, err = x.pace.await(request.Context()); err != nil {
 		return &model.Error{Fault: model.Unavailable, Err: fmt.Errorf("%w, while waiting for the rate limit of %s", err, x.config.Name)}
 	}
-	if authorize := x.config.Authorize; authorize != nil {
-		if err := authorize(request); err != nil {
-			return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s: %w; check %s", x.config.Name, err, x.config.KeyHint)}
-		}
+	if err := x.authorize(request); err != nil {
+		return err
 	}
 	x.attempts++
 	x.reused = time.Time{}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"sync"
 
 	"github.com/goccy/go-json"
@@ -46,7 +47,7 @@ type Adapter struct {
 
 // NewAdapter returns the adapter for the model named id.
 func NewAdapter(format Format, client *transport.Client, id string) *Adapter {
-	return &Adapter{Client: client, ID: id, Origin: format.Name + "/" + id, format: format}
+	return &Adapter{Client: client, ID: id, Origin: path.Join(client.Realm(), format.Name) + "/" + id, format: format}
 }
 
 // Exchange posts the encoding of req, and returns the reply to it.

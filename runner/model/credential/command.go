@@ -1,0 +1,75 @@
+package credential
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/blitz-runner/blitz/runner/env"
+)
+
+const (
+	maxOutputBytes    = 64 << 10
+	maxComplaintBytes = 500
+)
+
+// Command is the key that a shell command prints, kept for lifetime.
+func Command(line string, lifetime time.Duration, environ env.List) Source {
+	return func(ctx context.Context) (Grant, error) {
+		output, err := run(ctx, environ, "bash", "-c", line)
+		key := strings.TrimSpace(strings.TrimPrefix(string(output), "\uFEFF"))
+		switch {
+		case err != nil:
+			return Grant{}, fmt.Errorf("api_key_command failed: %w", err)
+		case key == "":
+			return Grant{}, errors.New("api_key_command printed nothing")
+		case strings.ContainsFunc(key, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }):
+			return Grant{}, errors.New("api_key_command printed more than one word, and must print the key alone")
+		}
+		return Grant{Key: key, Renew: time.Now().Add(lifetime)}, nil
+	}
+}
+
+// run returns what a program prints. Its error never quotes that.
+func run(ctx context.Context, environ env.List, program string, args ...string) ([]byte, error) {
+	output, complaint := &head{room: maxOutputBytes}, &head{room: maxComplaintBytes}
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env, command.Dir = append([]string{}, environ...), string(os.PathSeparator)
+	if stat, err := os.Stat(environ.Home()); err == nil && stat.IsDir() {
+		command.Dir = environ.Home()
+	}
+	// A password manager may leave an agent behind that holds the pipes.
+	command.Stdout, command.Stderr, command.WaitDelay = output, complaint, time.Second
+	cancelWithChildren(command)
+	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		said := strings.Join(strings.Fields(strings.ToValidUTF8(string(complaint.kept), "")), " ")
+		for word := range strings.FieldsSeq(string(output.kept)) {
+			if len(word) >= 8 { // set -x repeats the key
+				said = strings.ReplaceAll(said, word, "…")
+			}
+		}
+		return nil, fmt.Errorf("%w (%s)", err, cmp.Or(said, "it gave no reason"))
+	}
+	if output.room == 0 {
+		return nil, errors.New("it printed 64 KiB or more")
+	}
+	return output.kept, nil
+}
+
+// head keeps the start of what is written to it.
+type head struct {
+	kept []byte
+	room int
+}
+
+func (h *head) Write(data []byte) (int, error) {
+	n := min(len(data), h.room)
+	h.kept, h.room = append(h.kept, data[:n]...), h.room-n
+	return len(data), nil
+}
