@@ -124,7 +124,7 @@ func (c *converter) start(t token) {
 
 func isHidden(t token) bool {
 	switch t.start {
-	case "script", "style", "template", "iframe", "nav", "select", "canvas":
+	case "script", "style", "template", "iframe", "nav", "select", "canvas", "x-svg", "x-xml":
 		return true
 	case "html", "body": // A script would show them.
 		return false
@@ -209,6 +209,8 @@ func (c *converter) begin(t token) (end func()) {
 		return c.wrap("~~", "~~")
 	case "code", "kbd", "tt":
 		return c.wrap("`", "`")
+	case "annotation": // A formula's TeX.
+		return c.wrap(" ($", "$)")
 	case "sup":
 		return c.wrap("^", "")
 	}

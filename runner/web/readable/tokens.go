@@ -18,10 +18,13 @@ type token struct {
 // tokens reads HTML with a lexer that, unlike x/net/html, has no table to build at start-up.
 func tokens(source string) iter.Seq[token] {
 	return func(yield func(token) bool) {
-		lexer := html.NewLexer(parse.NewInputString(strings.NewReplacer("\x00", "", "\r\n", "\n").Replace(source)))
+		// The lexer reads svg, math and xml as strict XML, in which one stray quote
+		// swallows the rest of the page. Under other names they are ordinary elements.
+		clean := strings.NewReplacer("\x00", "", "\r\n", "\n", "<svg", "<x-svg", "</svg", "</x-svg", "<math", "<x-math", "</math", "</x-math", "<xml", "<x-xml", "</xml", "</x-xml")
+		lexer := html.NewLexer(parse.NewInputString(clean.Replace(source)))
 		var tag token
 		for more := true; more; {
-			switch kind, raw := lexer.Next(); kind {
+			switch kind, _ := lexer.Next(); kind {
 			case html.ErrorToken:
 				return
 			case html.StartTagToken:
@@ -35,14 +38,14 @@ func tokens(source string) iter.Seq[token] {
 					tag.attributes = map[string]string{}
 				}
 				tag.attributes[string(lexer.AttrKey())] = unescapeAttribute(value)
-			case html.StartTagCloseToken, html.StartTagVoidToken:
+			case html.StartTagCloseToken:
 				more = yield(tag)
+			case html.StartTagVoidToken:
+				more = yield(tag) && yield(token{end: tag.start})
 			case html.EndTagToken:
 				more = yield(token{end: strings.ToLower(string(lexer.Text()))})
 			case html.TextToken:
 				more = yield(token{text: stdhtml.UnescapeString(string(lexer.Text()))})
-			case html.MathToken:
-				more = yield(token{text: formula(string(raw))})
 			default:
 			}
 		}
@@ -55,18 +58,4 @@ func unescapeAttribute(value string) string {
 		return value
 	}
 	return stdhtml.UnescapeString(value)
-}
-
-// formula returns the TeX that a math element carries, or else its symbols.
-func formula(element string) string {
-	if _, tex, found := strings.Cut(element, `"application/x-tex">`); found {
-		tex, _, _ = strings.Cut(tex, "<")
-		return "$" + stdhtml.UnescapeString(tex) + "$"
-	}
-	var symbols strings.Builder
-	for piece := range strings.SplitSeq(element, "<") {
-		_, text, _ := strings.Cut(piece, ">")
-		symbols.WriteString(text)
-	}
-	return stdhtml.UnescapeString(symbols.String())
 }
