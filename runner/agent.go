@@ -57,7 +57,7 @@ func (s *Session) equip() (err error) {
 		return err
 	}
 	p := s.place
-	tools := slices.Concat(file.Tools(s.fileOptions(p)), p.shellTools, s.webTools(p), []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools(), subagent.Tools(p.agents))
+	tools := slices.Concat(s.workTools(p, &p.browser), []tool.Tool{dialog.Todo(s.log)}, s.guidanceTools(), subagent.Tools(p.agents))
 	if s.canAsk() {
 		tools = append(tools, dialog.Ask(s.desk))
 		if p.settings.PlanReview != "never" {

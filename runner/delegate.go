@@ -10,6 +10,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/audit"
+	"github.com/blitz-runner/blitz/runner/browser"
 	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/hook"
 	"github.com/blitz-runner/blitz/runner/instructions"
@@ -19,7 +20,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/tool/file"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -36,6 +36,8 @@ type worker struct {
 	place *place
 	depth int
 	tasks *subagent.Tasks
+	// browser is a sub-agent's own.
+	browser browser.Browser
 }
 
 // delegate prepares a sub-agent. It has its parent's budget, deadline, rules and
@@ -127,6 +129,7 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 		}
 		defer leave()
 	}
+	defer w.browser.Close()
 	defer w.closeTasks()
 	mode, _ := permission.ParseMode(agent.Mode)
 	if agent.Mode == "" {
@@ -166,7 +169,7 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 // that speak to the user or outlast the turn.
 func (w *worker) equip(agent *subagent.Definition, own *narrowing) (err error) {
 	s := w.s
-	tools := slices.Concat(file.Tools(s.fileOptions(w.place)), w.place.shellTools, s.webTools(w.place), s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
+	tools := slices.Concat(s.workTools(w.place, &w.browser), s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
 	if w.place == s.place { // Scripts would run outside a worktree.
 		tools = append(tools, s.skillTools()...)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/blitz-runner/blitz/runner/browser"
 	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/checkpoint"
 	"github.com/blitz-runner/blitz/runner/config"
@@ -50,6 +51,7 @@ type place struct {
 	changes     *changes.Tracker
 	tools       *gate.Toolbox
 	mcp         *mcp.Hub
+	browser     browser.Browser
 	hooks       hooks
 	guardrails  *guard.Loader
 	rules       *guard.RuleLoader
@@ -185,6 +187,7 @@ func (s *Session) announcePlace() {
 // endProcesses lets the servers end in their own way first.
 func (p *place) endProcesses() {
 	p.mcp.Close()
+	p.browser.Close()
 	p.sandbox.Close()
 }
 

@@ -1,8 +1,13 @@
 package runner
 
 import (
+	"path/filepath"
+	"slices"
+
+	"github.com/blitz-runner/blitz/runner/browser"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/tool/file"
 	"github.com/blitz-runner/blitz/runner/web"
 )
 
@@ -19,10 +24,26 @@ func (s *Session) searchProvider(p *place) web.Provider {
 	}}
 }
 
-func (s *Session) webTools(p *place) []tool.Tool {
-	tools := []tool.Tool{web.Fetch(s.network(p), s.masker.Mask)}
+func (s *Session) browserConfig(p *place) (_ browser.Config, err error) {
+	config := browser.Config{Sandbox: p.sandbox, Network: s.network(p), Temp: filepath.Dir(p.temp), Mask: s.masker.Mask}
+	config.Network.Guard.Loopback, config.Network.Guard.LoopbackSetting = p.settings.Browser.AllowLocal, "browser.allow_local"
+	if !s.config.Ephemeral {
+		config.Screenshots = filepath.Join(s.home, "screenshots", s.ID())
+	}
+	if p.settings.Browser.Enabled {
+		config.Program, err = browser.Find(p.settings.Browser.Path, s.config.Env)
+	}
+	return config, err
+}
+
+// workTools are the tools that every agent has in a place. own is the agent's browser.
+func (s *Session) workTools(p *place, own *browser.Browser) []tool.Tool {
+	tools := slices.Concat(file.Tools(s.fileOptions(p)), p.shellTools, []tool.Tool{web.Fetch(s.network(p), s.masker.Mask)})
 	if provider := s.searchProvider(p); provider.Name != "" && provider.Check() == nil {
 		tools = append(tools, web.Search(provider))
+	}
+	if config, _ := s.browserConfig(p); config.Program != "" {
+		tools = append(tools, own.Tools(config)...)
 	}
 	return tools
 }
@@ -31,5 +52,8 @@ func (s *Session) webTools(p *place) []tool.Tool {
 func (s *Session) announceToolbox() {
 	if provider := s.searchProvider(s.place); provider.Name != "" && provider.Check() != nil {
 		s.notice("setting_ignored", "web_search is not offered: "+provider.Check().Error())
+	}
+	if _, err := s.browserConfig(s.place); err != nil {
+		s.notice("setting_ignored", "the browser is not offered: "+err.Error())
 	}
 }

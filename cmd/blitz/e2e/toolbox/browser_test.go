@@ -1,0 +1,20 @@
+package toolbox_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+)
+
+func TestABrowserThatIsMissingOrDoesNotStartIsExplained(t *testing.T) {
+	p := blitztest.New(t, nil)
+	p.Settings("[browser]\nenabled = true\npath = \"no-such-browser\"")
+	p.Script(blitztest.Say("Hello."))
+	blitztest.Contains(t, p.Exec("Say hello.").Stdout, "browser is not offered", "no-such-browser")
+
+	p.Setenv("ANTHROPIC_API_KEY", "dummy-key-0123456789")
+	p.Settings(fmt.Sprintf("[browser]\nenabled = true\npath = %q", p.Write(p.Home+"/chromium", "#!/bin/sh\necho \"libnss3 is missing; key: <$ANTHROPIC_API_KEY>\"; exit 1\n")))
+	got := play(t, p, allow("web(127.0.0.1)"), blitztest.Call("browser", args{"action": "open", "url": newSite(t, nil).URL}))
+	blitztest.Contains(t, got[0], "did not start", "libnss3 is missing; key: <>")
+}
