@@ -55,7 +55,11 @@ func (c Config) InScratch(ctx context.Context, patch string) (_ Config, leave fu
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(patch), 0o777), os.WriteFile(patch, nil, 0o600), os.Remove(patch)); err != nil {
 		return c, nil, fmt.Errorf("the patch cannot be kept: %w", err)
 	}
-	w, err := set.Scratch(ctx)
+	survey, err := SurveyWorkspace(c)
+	if err != nil {
+		return c, nil, err
+	}
+	w, err := set.Scratch(ctx, survey.Closed)
 	if err != nil {
 		return c, nil, cmp.Or(context.Cause(ctx), err)
 	}

@@ -81,7 +81,7 @@ func (s *Scheduler) Tick(ctx context.Context) error {
 		running.Go(func() { problems[i] = s.attend(ctx, s.folder(state.Name, state.Dir), takeDue) })
 	}
 	running.Wait()
-	return errors.Join(append(problems, err)...)
+	return errors.Join(err, errors.Join(problems...))
 }
 
 // Serve ticks at the start of each minute, without waiting for earlier runs,

@@ -52,6 +52,9 @@ func (s *Set) copyIncluded(ctx context.Context, g *git.Git, target string) error
 	defer func() { _ = root.Close() }()
 	for _, name := range names {
 		source := filepath.Join(s.repo.WorkTree, name)
+		if s.withheld != nil && s.withheld(source) {
+			continue
+		}
 		if err := errors.Join(ctx.Err(), copyNew(source, root, name)); errors.Is(err, fs.ErrExist) {
 			continue // the ref has a file of that name
 		} else if err != nil {

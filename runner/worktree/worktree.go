@@ -33,6 +33,8 @@ type Set struct {
 	dir  string
 	// folder holds the worktrees. It is the same from any checkout of the repository.
 	folder string
+	// withheld, if set, picks the included files that are not copied.
+	withheld func(abs string) bool
 }
 
 // In returns the set of the repository that holds dir. It starts no process.

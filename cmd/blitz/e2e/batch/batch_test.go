@@ -328,6 +328,24 @@ func TestTasksThatEditGetAWorktreeAndLeaveAPatch(t *testing.T) {
 	bt.Contains(t, p.Read("t5.new")+p.Read("up.new"), "t5\nup\n")
 }
 
+func TestABlockedFileIsNotCopiedWhereAnEarlierTaskCouldReadIt(t *testing.T) {
+	p, _ := project(t, numbered(1), func(r *modeltest.Request) modeltest.Reply {
+		if len(r.Texts(modeltest.KindResult)) == 0 {
+			return modeltest.Use("run_shell_command", map[string]string{"command": "ls -A"})
+		}
+		return modeltest.Say(r.Newest())
+	})
+	p.Write(".gitignore", ".env\nlocal.json\n")
+	p.Write(".worktreeinclude", p.Read(".gitignore"))
+	p.Commit()
+	p.Write(".env", "A=1\n")
+	p.Write("local.json", "{}")
+	listing := p.Run(batch("--allow", "shell(*)")...).WantCode(0).Stdout
+	bt.Contains(t, listing, "local.json")
+	bt.Lacks(t, listing, ".env")
+	bt.Contains(t, p.Run(batch("--allow", "shell(*)", "--expose", ".env")...).WantCode(0).Stdout, ".env")
+}
+
 func TestTasksThatCannotEditSeeTheCheckoutItself(t *testing.T) {
 	p, _ := project(t, numbered(1), func(r *modeltest.Request) modeltest.Reply {
 		if r.Index == 0 {
