@@ -216,6 +216,9 @@ func (s *Session) identify(name string) error {
 // ID is the session's id, for Config.Resume.
 func (s *Session) ID() string { return s.log.Identity().ID }
 
+// Dir is the workspace. Ask before [Session.Run], since a command can change it.
+func (s *Session) Dir() string { return s.place.dir }
+
 // TranscriptPath is the stored session's file, or "" if it is not stored.
 func (s *Session) TranscriptPath() string { return s.log.Path() }
 

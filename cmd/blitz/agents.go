@@ -140,6 +140,9 @@ func (c *attachCmd) Run(p *process) error {
 	if err != nil {
 		return err
 	}
+	if p.hasScreen() {
+		return attachREPL(p, run, client)
+	}
 	go func() {
 		_, _ = io.Copy(client, p.stdin) // A run that has ended takes no more.
 		client.CloseInput()

@@ -57,7 +57,7 @@ func subcommands() []subcommand {
 	}
 }
 
-const description = `Blitz is a headless coding agent. It works in a repository, within limits of cost and time, and says truthfully how it ended.
+const description = `Blitz is a headless coding agent. It works in a repository, within limits of cost and time, and says truthfully how it ended. With no prompt, on a terminal, it opens a REPL.
 
 Examples:
 
@@ -89,7 +89,7 @@ func run(p *process, args []string) int {
 func dispatch(p *process, args []string) error {
 	all := subcommands()
 	switch {
-	case len(args) == 0 && isTerminal(p.stdin):
+	case len(args) == 0 && isTerminal(p.stdin) && !p.hasScreen():
 		args = []string{"--help"}
 	case len(args) == 0:
 	case args[0] == "help":

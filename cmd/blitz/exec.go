@@ -61,6 +61,9 @@ func (c *execCmd) Run(p *process) error {
 	if c.Background {
 		return c.inBackground(p)
 	}
+	if c.wantsREPL(p) {
+		return c.around(p, c.Name, c.converse)
+	}
 	return c.around(p, c.Name, c.run)
 }
 

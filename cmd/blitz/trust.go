@@ -63,6 +63,8 @@ func (c *trustCmd) Run(p *process) error {
 	return say("%s is now trusted, until any of this changes.")
 }
 
+var errDeclined = errors.New("nothing was changed")
+
 // confirm returns an error unless the answer is yes.
 func confirm(p *process, question string) error {
 	fmt.Fprint(p.stderr, question, " [y/N] ")
@@ -76,7 +78,7 @@ func confirm(p *process, question string) error {
 		return context.Cause(p.ctx)
 	case answer := <-answers:
 		if answer != "y" && answer != "yes" {
-			return errors.New("nothing was changed")
+			return errDeclined
 		}
 		return nil
 	}

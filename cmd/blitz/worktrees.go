@@ -59,6 +59,7 @@ func (f *worktreeFlags) open(ctx context.Context, config runner.Config, progress
 		w.Abandon(ctx)
 		return nil, nil, err
 	}
+	f.Worktree.name, f.Ref = w.Name, "" // A further session of this process works there too.
 	fmt.Fprintf(progress, "Working in %s, on the branch %s.\n", textout.Inert(w.Dir), w.Branch)
 	return session, w.Close, nil
 }

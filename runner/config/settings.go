@@ -7,6 +7,8 @@
 package config
 
 import (
+	"time"
+
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/streamio"
@@ -117,6 +119,14 @@ type Memory struct {
 // UI says how the agent talks to people.
 type UI struct {
 	Style string `toml:"style" project:"free"`
+
+	// The rest are the REPL's. StatusLine is a command, and a key may run one.
+	Editor      string            `toml:"editor" oneof:"emacs vim"`
+	Theme       string            `toml:"theme" oneof:"dark light colorblind plain"`
+	StatusLine  string            `toml:"status_line"`
+	Notify      string            `toml:"notify" oneof:"bell desktop off"`
+	NotifyAfter streamio.Duration `toml:"notify_after"`
+	Keys        map[string]string `toml:"keys"`
 }
 
 // Plugins turns installed plugins on and off. Disable wins.
@@ -130,6 +140,7 @@ func defaults() Settings {
 		PermissionMode: permission.Default,
 		PlanReview:     "agent-decides",
 		Sandbox:        Sandbox{Shell: "on"},
+		UI:             UI{Editor: "emacs", Theme: "dark", Notify: "bell", NotifyAfter: streamio.Duration(30 * time.Second)},
 		Memory:         Memory{Auto: true},
 		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
 		Audit:          Audit{Enabled: true},

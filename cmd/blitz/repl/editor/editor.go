@@ -22,12 +22,12 @@ const commandKey = "\x00"
 
 // An Editor is used by one goroutine.
 type Editor struct {
-	shell *readline.Shell
+	shell   *readline.Shell
 	history *History
-	void  *os.File
-	step  func() (struct{}, bool)
-	stop  func()
-	vi    bool
+	void    *os.File
+	step    func() (struct{}, bool)
+	stop    func()
+	vi      bool
 	// held is the start of a vi command that needs more keys.
 	held string
 }

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/cmd/blitz/background"
+	"github.com/blitz-runner/blitz/cmd/blitz/repl"
+	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// hasScreen reports whether a person is there, at a terminal that can draw.
+func (p *process) hasScreen() bool {
+	return isTerminal(p.stdin) && isTerminal(p.stdout) && p.env.Get("TERM") != "dumb"
+}
+
+// wantsREPL reports whether this is blitz with no command, prompt or format.
+func (c *execCmd) wantsREPL(p *process) bool {
+	return c.implied && c.Prompt == "" && len(c.Words)+len(c.Image) == 0 && c.InputFormat == "text" && c.OutputFormat == nil && p.hasScreen()
+}
+
+// converse opens the REPL on a session of this process.
+func (c *execCmd) converse(p *process) error {
+	first, err := c.config(p, "text")
+	if err != nil {
+		return err
+	}
+	first.Attended, first.PartialText, first.ApprovalTimeout = true, true, c.approvalTimeout(0)
+	settings, err := config.Load(runner.SettingsOptions(first))
+	if err != nil {
+		return err
+	}
+	if settings.Trust.Needed() && !settings.Trust.Trusted && !first.TrustProject {
+		// After a no, the session says what it leaves out.
+		if err := (&trustCmd{Dir: first.Dir}).Run(p); err != nil && !errors.Is(err, errDeclined) {
+			return err
+		}
+	}
+	// The caps of the flags cover the whole process, whatever sessions it goes through.
+	ctx, clock := limits.WithTimeout(p.ctx, first.Timeout, "raise --timeout")
+	defer clock.Stop()
+	first.Budget = limits.New(nil, limits.Caps{
+		Cost: limits.USD(first.MaxCostUSD), CostRemedy: "raise --max-cost-usd", Steps: first.MaxTurns, StepsRemedy: "raise --max-turns",
+	})
+	ui := replConfig(p, settings.UI)
+	if first.Ephemeral {
+		ui.History = ""
+	}
+	home := "" // where the first session worked
+	ui.Open = func(ctx context.Context, workspace, id string) (repl.Session, error) {
+		next, place := first, &c.worktreeFlags
+		if workspace != "" {
+			next.Resume, next.Continue, next.Fork, next.Name = id, false, false, ""
+		}
+		if workspace != home { // As with cd, nothing that was granted comes along.
+			next.Dir, next.TrustProject, next.AddDirs, next.Expose, place = workspace, false, nil, nil, &worktreeFlags{}
+		}
+		var progress strings.Builder
+		session, leave, err := place.open(ctx, next, &progress)
+		if err != nil {
+			return nil, err
+		}
+		if home == "" {
+			home = session.Dir()
+			fmt.Fprint(p.stderr, progress.String())
+		}
+		return ownSession{session, c.watch, leave}, nil
+	}
+	code, err := repl.Run(ctx, ui)
+	if err != nil {
+		return err
+	}
+	return exitStatus(code)
+}
+
+func replConfig(p *process, ui config.UI) repl.Config {
+	return repl.Config{
+		In: p.stdin, Out: p.stdout, Env: secret.Scrub(p.env, nil),
+		History: filepath.Join(p.env.BlitzHome(), "history.jsonl"), Mask: secret.NewMasker(p.env, nil).Mask,
+		Vi: ui.Editor == "vim", Theme: ui.Theme, StatusLine: ui.StatusLine, Keys: ui.Keys,
+		Notify: ui.Notify, NotifyAfter: time.Duration(ui.NotifyAfter),
+	}
+}
+
+// ownSession leaves its worktree when it ends.
+type ownSession struct {
+	*runner.Session
+	watch func(streamio.Sink) streamio.Sink
+	leave func()
+}
+
+func (s ownSession) Run(sink streamio.Sink) int {
+	defer s.leave()
+	return s.Session.Run(s.watch(sink))
+}
+
+// attachREPL opens the REPL on a background run.
+func attachREPL(p *process, run background.Run, client *background.Client) error {
+	record, err := run.Record()
+	if err != nil {
+		return err
+	}
+	// All that the REPL takes from the settings is the user's, wherever they are read.
+	settings, err := config.Load(runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.dir}))
+	if err != nil {
+		return err
+	}
+	attached := &attachedSession{Client: client}
+	ui := replConfig(p, settings.UI)
+	ui.Attached = true
+	ui.Open = func(ctx context.Context, _, _ string) (repl.Session, error) {
+		attached.ctx = ctx
+		return attached, nil
+	}
+	fmt.Fprintf(p.stdout, "Run %s: %s\n", run.ID, textout.Line(record.Prompt))
+	switch _, err := repl.Run(p.ctx, ui); {
+	case err != nil || p.ctx.Err() != nil:
+		return errors.Join(err, context.Cause(p.ctx))
+	case errors.Is(attached.err, context.Canceled):
+		_, err := fmt.Fprintf(p.stdout, "Detached. If it has work left, `blitz attach %s` returns to it.\n", run.ID)
+		return err
+	case attached.err != nil:
+		return attached.err
+	}
+	return howItEnded(run)
+}
+
+// attachedSession is a background run as the REPL sees it.
+type attachedSession struct {
+	*background.Client
+	ctx context.Context
+	// err is nil if the run was followed to its end.
+	err error
+}
+
+func (s *attachedSession) Run(sink streamio.Sink) int {
+	s.err = s.Events(s.ctx, sink)
+	return 0
+}
