@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -43,7 +44,10 @@ func (c *acpCmd) Run(p *process) error {
 	if run.Timeout > 0 {
 		out.giveUpAfter(run.Timeout)
 	}
-	acp.Serve(ctx, editorHost{run, transcript.NewStore(env.List(run.Env).BlitzHome())}, p.version, p.stdin, out.stdout)
+	busy := acp.Serve(ctx, editorHost{run, transcript.NewStore(env.List(run.Env).BlitzHome())}, p.version, p.stdin, out.stdout)
+	if !busy && errors.Is(context.Cause(ctx), errReaderGone) { // That is how editors hang up.
+		return nil
+	}
 	if flushed := out.finish(0); ctx.Err() == nil {
 		return flushed
 	}

@@ -6,10 +6,10 @@
 package acp
 
 import (
-	"log/slog"
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -69,8 +69,9 @@ type Stored struct {
 const lastWord = time.Second
 
 // Serve serves one client until its input or ctx ends, and then ends its
-// sessions. out gets one Write a message, from any goroutine.
-func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.Writer) {
+// sessions. out gets one Write a message, from any goroutine. It reports whether
+// a request was waiting for its response then.
+func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.Writer) (busy bool) {
 	life, end := context.WithCancelCause(ctx)
 	a := &agent{host: host, version: version, life: life, wire: newWire(in, out), sessions: map[sdk.SessionId]*session{}}
 	a.client = sdk.NewAgentSideConnection(a, a.wire, a.wire)
@@ -80,6 +81,7 @@ func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.
 	case <-ctx.Done():
 	case <-a.client.Done():
 	}
+	busy = a.wire.owed.Load() > 0
 	a.mu.Lock()
 	end(errors.New("the editor has gone"))
 	a.mu.Unlock()
@@ -88,6 +90,7 @@ func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.
 	for deadline := time.Now().Add(lastWord); a.wire.owed.Load() > 0 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
+	return busy
 }
 
 type agent struct {

@@ -155,6 +155,9 @@ func ParseFlags(args []string) (l *Launch, err error) {
 	if l.Streams && l.Format == "" {
 		l.Format = "stream-json"
 	}
+	if !l.Streams && l.MaxTurns > 0 { // A stored turn that goes on has no prompt to carry it.
+		l.Exec = append(l.Exec, fmt.Sprint("--max-turns=", l.MaxTurns))
+	}
 	if slices.Contains(l.Tools, "default") {
 		l.Tools = nil
 	}
@@ -163,7 +166,7 @@ func ParseFlags(args []string) (l *Launch, err error) {
 			err = usage("--setting-sources: %.40q is not user, project or local", source)
 		}
 	}
-	l.Asks, l.Exec = l.Asks && l.Streams, append(l.Exec, words...)
+	l.Asks, l.Partial, l.Exec = l.Asks && l.Streams, l.Partial && l.Format == "stream-json", append(l.Exec, words...)
 	return l, err
 }
 

@@ -19,6 +19,7 @@ type speaker struct {
 	settled bool
 	// streaming and inText say what the stream events have opened.
 	streaming, inText bool
+	delta             *template
 	blocks            int
 	called            bool
 
@@ -160,10 +161,11 @@ func (c *Conn) text(text *streamio.Text) {
 	if c.launch.Partial && (text.Partial || !s.inText) {
 		if !s.inText {
 			c.startBlock(s, block{Type: "text", Text: new("")})
-			s.inText = true
+			event := streamEvent{Type: "content_block_delta", Index: &s.blocks, Delta: &delta{Type: "text_delta", Text: gap}}
+			s.inText, s.delta = true, newTemplate(&streamLine{head{"stream_event", "", c.start.SessionID, gap}, s.parent, event})
 		}
 		for piece := range pieces(text.Text) {
-			c.stream(s, streamEvent{Type: "content_block_delta", Index: &s.blocks, Delta: &delta{Type: "text_delta", Text: piece}})
+			c.out.fill(s.delta, piece)
 		}
 	}
 	if text.Partial {

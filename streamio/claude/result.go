@@ -149,10 +149,11 @@ func (line *resultLine) fail(status streamio.Status, reason string) {
 	line.Errors = []string{clip(remedies.Replace(reason), 4*brief)}
 }
 
-// ExitCode returns the session's exit code, or 1 if a result had to fail here.
+// ExitCode ends the exchange. It returns the session's exit code, or 1 if a result had to fail here.
 func (c *Conn) ExitCode(session int) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.begun = true // No turn will begin any more.
 	if session == 0 && c.failed {
 		return 1
 	}

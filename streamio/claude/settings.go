@@ -80,6 +80,11 @@ func (l *Launch) ReadAgents(text []byte) (agents map[string]Agent, err error) {
 		if agent.PermissionMode, agent.Model = ownMode(agent.PermissionMode), ownModel(agent.Model); agent.Model == "inherit" {
 			agent.Model = ""
 		}
+		for _, rules := range [][]string{agent.Tools, agent.DisallowedTools} {
+			for i, rule := range rules {
+				rules[i] = OwnRule(rule)
+			}
+		}
 		agents[name] = agent
 		err = cmp.Or(err, l.sortOut("the agent "+name+": ", written[name],
 			"description prompt model permissionMode tools disallowedTools maxTurns background", "skills memory mcpServers initialPrompt effort color"))

@@ -66,16 +66,49 @@ func (w *writer) failure() error {
 	return w.err
 }
 
-// newUUID returns a random one. It only has to differ from the others.
-func newUUID() string {
+// A template is a line with gaps for a uuid and a text. Deltas come by the
+// thousand, and differ in nothing else.
+type template struct{ start, middle, end []byte }
+
+// newTemplate takes a line in which both are gap.
+func newTemplate(line any) *template {
+	encoded, _ := json.Marshal(line) // It is plain data.
+	parts := bytes.Split(encoded, []byte(`"\u0000"`))
+	return &template{parts[0], parts[1], parts[2]}
+}
+
+// gap is a text that no id can be.
+const gap = "\x00"
+
+// fill writes a template's line. The text must fit.
+func (w *writer) fill(t *template, text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil {
+		return
+	}
+	w.line.Reset()
+	start := appendUUID(append(append(w.line.AvailableBuffer(), t.start...), '"'))
+	w.line.Write(append(append(start, '"'), t.middle...))
+	if w.err = w.encoder.Encode(text); w.err == nil {
+		w.line.Truncate(w.line.Len() - len("\n"))
+		w.line.Write(t.end)
+		w.line.WriteByte('\n')
+		_, w.err = w.out.Write(w.line.Bytes())
+	}
+}
+
+func newUUID() string { return string(appendUUID(nil)) }
+
+// appendUUID adds a random one. It only has to differ from the others.
+func appendUUID(text []byte) []byte {
 	var b [16]byte
 	binary.BigEndian.PutUint64(b[:], rand.Uint64()&^0xf000|0x4000)
 	binary.BigEndian.PutUint64(b[8:], rand.Uint64()>>2|1<<63)
-	text := make([]byte, 0, 37)
 	for _, group := range [...][]byte{b[:4], b[4:6], b[6:8], b[8:10], b[10:]} {
 		text = append(hex.AppendEncode(text, group), '-')
 	}
-	return string(text[:36])
+	return text[:len(text)-1]
 }
 
 // fitting returns the longest start of text, near enough, that takes at most

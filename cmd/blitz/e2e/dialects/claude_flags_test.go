@@ -143,3 +143,22 @@ func TestASessionGetsTheGivenID(t *testing.T) {
 		want(t, result, c.want)
 	}
 }
+
+func TestAWorktreeBringsBackNoSettingsThatWereLeftOut(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{"CLAUDE.md": "Use tabs."})
+	p.Commit()
+	s := served(t, p, modeltest.Say("Hello."))
+	lines, _ := script(t, p, 0, "--worktree", "side", "--setting-sources", "user")
+	want(t, lines[0], "cwd~side")
+	bt.Lacks(t, s.Requests()[0].System, "Use tabs.")
+}
+
+func TestTheCapOnCallsHoldsForAStoredTurnThatGoesOn(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	p.Script(bt.Call("glob", bt.Args{"pattern": "*"}), bt.Say("Done."))
+	_, result := script(t, p, 3, "--max-turns", "1")
+	want(t, result, "subtype=error_max_turns")
+	p.Run("claude", "-p", "--continue", "--max-turns", "1").WantCode(3)
+}

@@ -259,15 +259,16 @@ func TestARunEndsWhileTheClientIsSilent(t *testing.T) {
 
 func TestARunStopsWhenItsReaderGoes(t *testing.T) {
 	t.Parallel()
-	for _, args := range [][]string{{"claude", "--input-format", "stream-json"}, {"acp"}} {
+	// An editor that hangs up between prompts has lost nothing.
+	for args, code := range map[string]int{"claude --input-format stream-json": 1, "acp": 0} {
 		p := bt.New(t, nil)
 		p.Script(bt.Say("Hello."))
 		reader, writer, _ := os.Pipe()
-		cmd := p.Command(args...)
+		cmd := p.Command(strings.Fields(args)...)
 		cmd.Stdout = writer
 		live := p.StartCommand(cmd)
 		writer.Close()
 		reader.Close()
-		live.Wait().WantCode(1)
+		live.Wait().WantCode(code)
 	}
 }
