@@ -23,6 +23,8 @@ type outcome struct {
 // ends. It sends every event to sink, closes the session, and returns the exit
 // code that a process would have.
 func (s *Session) Run(sink streamio.Sink) int {
+	sink, stopTelemetry := s.observe(sink)
+	defer stopTelemetry()
 	defer s.Close()
 	s.events.sink = sink
 	if err := s.startServers(s.ctx); err != nil {
@@ -136,6 +138,7 @@ func (s *Session) announce() {
 	})
 	s.announcePlace()
 	s.announceModels()
+	s.announceTelemetry()
 }
 
 // hasUnfinishedTurn reports whether the run starts by going on with a stored
@@ -188,5 +191,6 @@ func (s *Session) report(result *streamio.Result, err error) {
 	if !errors.Is(err, inbox.ErrInterrupted) {
 		s.outcome.code = cmp.Or(s.outcome.code, result.ExitCode)
 	}
+	s.announceTelemetry()
 	s.events.emit(result)
 }

@@ -43,6 +43,7 @@ type Session struct {
 	desk     *request.Desk
 	asides   asides
 	events   emitter
+	observed observed
 	masker   *secret.Masker
 	audit    *audit.Log
 	recorder *script.Recorder

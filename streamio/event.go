@@ -165,9 +165,10 @@ type Usage struct {
 	Header
 	Model string `json:"model"`
 	Tokens
-	CostUSD   *float64 `json:"cost_usd" jsonschema:"null when the model has no known price"`
-	Estimated bool     `json:"estimated" jsonschema:"the provider gave no count, so this is Blitz's own"`
-	Purpose   string   `json:"purpose,omitempty" jsonschema:"set when the call was not the agent's: judge or compaction"`
+	CostUSD    *float64 `json:"cost_usd" jsonschema:"null when the model has no known price"`
+	Estimated  bool     `json:"estimated" jsonschema:"the provider gave no count, so this is Blitz's own"`
+	Purpose    string   `json:"purpose,omitempty" jsonschema:"set when the call was not the agent's: judge or compaction"`
+	DurationMS int64    `json:"duration_ms" jsonschema:"with any retries that cost nothing"`
 }
 
 // Tasks is the agent's whole task list, after a change.

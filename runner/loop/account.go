@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/meter"
@@ -28,14 +29,17 @@ type Account struct {
 // reply that a cap cut short comes with that failure.
 func (a *Account) Generate(ctx context.Context, m *meter.Meter, call meter.Call) (*model.Reply, error) {
 	var reservation int
+	var sent time.Time
 	// An entry that cannot be written fails the log's next one, which is checked.
 	call.OnReserve = func(worst *streamio.Usage) (err error) {
+		sent = time.Now()
 		reservation, err = a.Log.Reserve(worst.CostUSD)
 		return err
 	}
 	call.OnRelease = func() { _ = a.Log.Append(transcript.Entry{Release: reservation}) }
 	call.OnUsage = func(usage *streamio.Usage) {
 		_ = a.Log.Append(transcript.Entry{Settle: &transcript.Settlement{Reservation: reservation, Model: usage.Model, Tokens: usage.Tokens, CostUSD: usage.CostUSD}})
+		usage.DurationMS = time.Since(sent).Milliseconds()
 		a.Emit(usage)
 	}
 	call.Budget = a.Budget

@@ -301,10 +301,10 @@ func TestModelsListsEachProviderWithPricesAndTellsOfOneThatFails(t *testing.T) {
 	t.Parallel()
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		answer, known := map[string]string{
-			"/a/v1/models?limit=1000":                        `{"data":[{"id":"claude-opus-5-5"}],"has_more":true,"last_id":"claude-opus-5-5"}`,
+			"/a/v1/models?limit=1000":                          `{"data":[{"id":"claude-opus-5-5"}],"has_more":true,"last_id":"claude-opus-5-5"}`,
 			"/a/v1/models?after_id=claude-opus-5-5&limit=1000": `{"data":[{"id":"claude-next"}]}`,
-			"/g/v1beta/models": `{"models":[{"name":"models/gemini-3.8-flash","supportedGenerationMethods":["generateContent"]},{"name":"models/embedder"}]}`,
-			"/o/v1/models":     `{"data":[{"id":"qwen3:8b"}]}`,
+			"/g/v1beta/models":                                 `{"models":[{"name":"models/gemini-3.8-flash","supportedGenerationMethods":["generateContent"]},{"name":"models/embedder"}]}`,
+			"/o/v1/models":                                     `{"data":[{"id":"qwen3:8b"}]}`,
 		}[r.RequestURI]
 		if !known {
 			http.Error(w, "bad key "+r.Header.Get("Authorization"), http.StatusUnauthorized)
