@@ -158,6 +158,7 @@ func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
 		return err
 	}
 	t.begun, t.Checks = true, t.checks()
+	t.s.place.sandbox.SearchAgain()
 	if err := t.takeGoal(prompt == nil); err != nil {
 		return err
 	}

@@ -14,31 +14,17 @@ import (
 // Tracked returns those of the absolute paths that git tracks, each in its own
 // repository or submodule. It starts one git for each repository that has any.
 func Tracked(ctx context.Context, environ env.List, paths []string) (map[string]bool, error) {
-	byRepo := map[Repo][]string{}
-	for _, path := range paths {
-		if repo, err := Find(filepath.Dir(path)); err == nil {
-			byRepo[*repo] = append(byRepo[*repo], path)
-		}
-	}
 	tracked := map[string]bool{}
-	for repo, asked := range byRepo {
-		g, err := Open(&repo, environ)
-		if err != nil {
-			return nil, err
-		}
+	err := inEachRepo(environ, paths, func(g *Git, asked map[string]string) error {
 		listed, err := g.List(ctx, Command{Args: []string{"ls-files", "-z"}})
-		g.Close()
-		if err != nil {
-			return nil, err
-		}
-		for _, path := range asked {
-			rel, _ := filepath.Rel(repo.WorkTree, path)
-			if _, found := slices.BinarySearch(listed, filepath.ToSlash(rel)); found {
+		for name, path := range asked {
+			if _, found := slices.BinarySearch(listed, name); found {
 				tracked[path] = true
 			}
 		}
-	}
-	return tracked, nil
+		return err
+	})
+	return tracked, err
 }
 
 // WriteTree stores the work tree as "git add -A" would stage it, and returns the

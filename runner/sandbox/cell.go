@@ -26,8 +26,10 @@ type cell struct {
 	proxy  *proxy.Proxy
 	// private says that the host has namespaces.
 	private bool
-	// standIns are the blocked paths that commands see as empty.
+	// standIns are the blocked paths that commands see as empty, or as git has them.
 	standIns []string
+	// readable bounds what commands can read outside the writable folders.
+	readable []string
 	// prefix goes before each command's arguments, and env after its variables.
 	prefix []string
 	env    env.List
@@ -38,7 +40,7 @@ func (s *Sandbox) openCell() (*cell, error) {
 	if can.lack != "" {
 		return nil, refusal(can.lack)
 	}
-	found, err := s.survey()
+	found, err := s.search.Load().result()
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +63,7 @@ func (s *Sandbox) openCell() (*cell, error) {
 }
 
 func (s *Sandbox) makeFolders() (variables env.List, err error) {
-	found, _ := s.survey()
+	found, _ := s.search.Load().result()
 	for _, dir := range []string{s.policy.Temp, s.policy.State, found.cache} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
@@ -89,7 +91,7 @@ func (c *cell) start(can abilities) (err error) {
 	}
 	found.hidden = outermost(found.hidden)
 	if can.seatbelt {
-		c.prefix = seatbelt(c.policy, &found)
+		c.prefix, c.readable = seatbelt(c.policy, &found), []string{"/"}
 		return c.startShared(host.Confinement{})
 	}
 
@@ -108,7 +110,8 @@ func (c *cell) start(can abilities) (err error) {
 			holes = append(holes, path)
 		}
 	}
-	confinement.Readable = without("/", holes)
+	c.readable = without("/", holes)
+	confinement.Readable = c.readable
 	if can.namespaces {
 		if c.host, err = host.Start(c.withMounts(confinement, inside)); err == nil {
 			c.private, c.standIns = true, inside
@@ -138,7 +141,7 @@ func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Co
 	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
 	maps.Copy(covers, c.guard.Cleaned())
 	for _, path := range hidden {
-		covers[path] = ""
+		covers[path] = c.found.staged[path]
 	}
 	confinement.Namespaces = true
 	for _, path := range slices.Sorted(maps.Keys(covers)) {
@@ -166,8 +169,12 @@ func (c *cell) cannotHide(paths []string) error {
 	if len(paths) == 2 {
 		more = fmt.Sprintf(" (as is %s)", c.name(paths[1]))
 	}
+	remedy := "Move it elsewhere"
+	if _, tracked := c.found.staged[paths[0]]; tracked {
+		remedy = "It holds changes that git does not have: move them elsewhere"
+	}
 	return errors.New("commands are refused: " + name + " is a blocked path in a writable folder" + more +
-		", and cannot be hidden from them on a machine without user namespaces. Move it elsewhere, or let commands read it with --expose " + name)
+		", and cannot be hidden from them on a machine without user namespaces. " + remedy + ", or let commands read it with --expose " + name)
 }
 
 // name is a path as the user would type it.

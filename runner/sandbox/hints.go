@@ -15,7 +15,11 @@ import (
 func (c *cell) hints(command string, result Result) (hints []string) {
 	for _, word := range words(command) {
 		if path := c.abs(word); len(c.standIns) > 0 && withinAny(c.standIns, path) {
-			hints = append(hints, fmt.Sprintf("%s is a blocked path, and shows as empty; the user can open it with --expose %[1]s", c.name(path)))
+			shown := "empty"
+			if c.found.staged[path] != "" {
+				shown = "git has it"
+			}
+			hints = append(hints, fmt.Sprintf("%s is a blocked path, and shows as %s; the user can open it with --expose %[1]s", c.name(path), shown))
 		}
 	}
 	if c.proxy != nil {

@@ -49,10 +49,15 @@ type Job struct {
 // ends first, it is killed with all that it started. An error means that the
 // shell itself did not run. variables, as NAME=value, join its environment.
 func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Result, error) {
+	if err := s.await(ctx); err != nil {
+		return Result{}, err
+	}
+	start := time.Now()
 	job, err := s.Background(ctx, text, variables...)
 	if err != nil {
 		return Result{}, err
 	}
+	defer s.runs.add(start)
 	select {
 	case <-job.done:
 	case <-ctx.Done():

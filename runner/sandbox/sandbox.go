@@ -60,9 +60,10 @@ type Sandbox struct {
 	policy Policy
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
-	// surveyed starts the survey, and is closed when it is done.
-	surveyed func() <-chan struct{}
-	survey   func() (*survey, error)
+	// search is the latest search for blocked files.
+	search atomic.Pointer[search]
+	warmed atomic.Bool
+	runs   runs
 	// folders makes the commands' folders, once: later, commands may have laid links there.
 	folders func() (variables env.List, err error)
 	spills  spills
@@ -72,6 +73,8 @@ type Sandbox struct {
 	mu       sync.Mutex
 	plain    *host.Host
 	confined *cell
+	// confinedFor is the latest search that the cell was held against.
+	confinedFor *search
 	// abilities is what the machine offers. Tests lower it.
 	abilities func() abilities
 }
@@ -86,33 +89,17 @@ func New(policy Policy) *Sandbox {
 	}
 	s := &Sandbox{policy: policy, spills: spills{dir: policy.Temp}, abilities: detect}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.survey = sync.OnceValues(func() (*survey, error) { return takeSurvey(s.ctx, policy) })
-	s.surveyed = sync.OnceValue(func() <-chan struct{} {
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			_, _ = s.survey() // the first command gets the error
-		}()
-		return done
-	})
+	s.search.Store(newSearch(func() (*survey, error) { return takeSurvey(s.ctx, policy) }))
 	s.folders = sync.OnceValues(s.makeFolders)
 	s.shell = sync.OnceValues(func() (string, error) { return findShell(policy.Env) })
 	return s
-}
-
-// Warm starts the search for blocked files in the background, so that the
-// first command need not wait for it. The search runs once.
-func (s *Sandbox) Warm() {
-	if s.policy.Shell == On {
-		s.surveyed()
-	}
 }
 
 // await waits for the search, which on a huge disk can outlast a deadline.
 func (s *Sandbox) await(ctx context.Context) error {
 	if s.policy.Shell == On {
 		select {
-		case <-s.surveyed():
+		case <-s.search.Load().start():
 		case <-ctx.Done():
 		}
 	}
@@ -151,7 +138,14 @@ func (s *Sandbox) hostFor(unconfined bool) (*host.Host, *cell, error) {
 		}
 		return s.plain, nil, err
 	}
-	if s.confined != nil && s.confined.host.Gone() {
+	latest := s.search.Load()
+	if s.confined != nil && s.confinedFor != latest {
+		if found, err := latest.result(); err != nil || !s.confined.suits(found) {
+			s.policy.Notice("the blocked files have changed, so the sandbox starts again; that ends any background command")
+			s.confined.host.Close()
+		}
+	}
+	if s.confinedFor = latest; s.confined != nil && s.confined.host.Gone() {
 		s.confined.close()
 		s.confined = nil
 	}

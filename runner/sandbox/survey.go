@@ -24,6 +24,8 @@ type survey struct {
 	writable []string
 	// hidden are blocked files and folders, anywhere.
 	hidden []string
+	// staged holds what git has of the hidden files that it tracks.
+	staged map[string]string
 	// workTrees are the folders that are, or may become, the top of a repository.
 	workTrees []string
 	cache     string
@@ -42,11 +44,7 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	if slices.Contains(found.writable, "/") {
 		return nil, errors.New("commands are refused: with / writable there is no boundary; choose a workspace with --dir")
 	}
-	w := &walk{ctx: ctx, paths: policy.Paths, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
-	for _, root := range outermost(policy.Roots) {
-		w.read(root, "")
-	}
-	w.workers.Wait()
+	w := walkRoots(ctx, policy)
 	for _, root := range policy.Roots {
 		found.workTrees = append(found.workTrees, root)
 		if repo, err := git.Find(root); err == nil && gitguard.Belongs(repo) {
@@ -66,7 +64,7 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	}
 	found.writable = append(found.writable, found.cache)
 	found.workTrees = append(found.workTrees, w.workTrees...)
-	found.hidden = slices.Concat(w.untracked(policy), policy.Paths.Outside(), []string{pathpolicy.Resolve(policy.State)})
+	found.hide(policy, w, func(string) bool { return false })
 	return found, ctx.Err()
 }
 
@@ -99,6 +97,15 @@ type walk struct {
 // A blockedFile is hidden along with its group: the outermost blocked folder
 // that holds it, or else itself.
 type blockedFile struct{ path, group string }
+
+func walkRoots(ctx context.Context, policy Policy) *walk {
+	w := &walk{ctx: ctx, paths: policy.Paths, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	for _, root := range outermost(policy.Roots) {
+		w.read(root, "")
+	}
+	w.workers.Wait()
+	return w
+}
 
 func (w *walk) read(dir, group string) {
 	if w.ctx.Err() != nil {
@@ -153,29 +160,39 @@ func (w *walk) note(path, group string, kind fs.FileMode) {
 	w.blocked = append(w.blocked, blockedFile{path, group})
 }
 
-// untracked lists what to hide. A file that git tracks is left, since "git show"
-// reads it anyway and a stand-in would be committed in its place.
-func (w *walk) untracked(policy Policy) (hidden []string) {
+// hide chooses what to hide of a walk's finds. A file is left if "git show" gives
+// the same content anyway, or if it was not hidden before and commands wrote it.
+// A tracked one with other content shows as git has it, so that no change is staged.
+func (s *survey) hide(policy Policy, w *walk, commandsWrote func(path string) bool) {
 	var paths []string
 	for _, file := range w.blocked {
 		if withinAny(policy.Roots, file.path) {
 			paths = append(paths, file.path)
 		}
 	}
-	tracked, err := git.Tracked(w.ctx, policy.Env, paths)
-	if err != nil && !errors.Is(err, git.ErrNotInstalled) {
-		policy.Notice(fmt.Sprintf("every blocked file is taken as untracked, because git could not list its files: %v", err))
+	staged, err := git.CompareStaged(w.ctx, policy.Env, paths)
+	if err != nil && !errors.Is(err, git.ErrNotInstalled) && w.ctx.Err() == nil {
+		policy.Notice(fmt.Sprintf("every blocked file is taken as untracked, because git could not compare its files: %v", err))
 	}
-	mixed := map[string]bool{}
+	before, open, mixed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, path := range s.hidden {
+		before[path] = true
+	}
+	s.hidden, s.staged = append(policy.Paths.Outside(), pathpolicy.Resolve(policy.State)), map[string]string{}
 	for _, file := range w.blocked {
-		mixed[file.group] = mixed[file.group] || tracked[file.path]
+		entry, tracked := staged[file.path]
+		open[file.path] = tracked && !entry.Differs || !before[file.path] && !before[file.group] && s.canWrite(file.path) && commandsWrote(file.path)
+		if tracked && !open[file.path] {
+			s.staged[file.path] = entry.Content
+		}
+		// A folder with such a file in it is hidden file by file.
+		mixed[file.group] = mixed[file.group] || open[file.path] || tracked && file.path != file.group
 	}
 	for _, file := range w.blocked {
-		if !tracked[file.path] && mixed[file.group] != (file.path == file.group) {
-			hidden = append(hidden, file.path)
+		if !open[file.path] && mixed[file.group] != (file.path == file.group) {
+			s.hidden = append(s.hidden, file.path)
 		}
 	}
-	return hidden
 }
 
 func withinAny(dirs []string, path string) bool {

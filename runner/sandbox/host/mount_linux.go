@@ -62,10 +62,14 @@ func (j *jail) pin() error {
 func (j *jail) makeStandIns() (err error) {
 	for i, path := range j.Covered {
 		name := "/proc/" + strconv.Itoa(i)
-		if info, _ := os.Stat(path); info != nil && info.IsDir() {
+		var mode os.FileMode
+		if info, err := os.Stat(path); err == nil {
+			mode = info.Mode()
+		}
+		if mode.IsDir() {
 			err = os.Mkdir(name, 0o700)
 		} else {
-			err = os.WriteFile(name, []byte(j.Covers[i]), 0o600)
+			err = os.WriteFile(name, []byte(j.Covers[i]), 0o600|mode&0o100) // git would stage a change of that bit
 		}
 		if err != nil {
 			return err
