@@ -189,7 +189,8 @@ func (j *job) converse(ctx context.Context, run runner.Config) error {
 	if !result.IsError {
 		return nil
 	}
-	return &streamio.Failure{Status: result.Status, Code: result.ExitCode, Err: errors.New(result.Error)}
+	reason := strings.Replace(result.Error, "in the user line", "in "+j.worker.File, 1)
+	return &streamio.Failure{Status: result.Status, Code: result.ExitCode, Err: errors.New(reason)}
 }
 
 // Send adds an event to the run's log.

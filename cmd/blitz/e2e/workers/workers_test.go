@@ -247,6 +247,10 @@ func TestThePolicyBoundsEveryWorker(t *testing.T) {
 	if bt.Contains(t, s.run(streamio.MaxTurns, 3).Reason, "workers.policy.max_turns"); s.Exists("b.txt") {
 		t.Error("the policy's deny rule did not hold")
 	}
+	s.Settings("")
+	s.define("allow_hosts: [a.example]\npermissions: write(b.txt)\nlimits: {max_turns: 1}")
+	bt.Contains(t, s.run(streamio.MaxTurns, 3).Reason, "raise limits.max_turns in "+file)
+	s.enable()
 	s.Settings("[workers.policy]\nallow_network = false")
 	bt.Contains(t, s.workers("run", "job").WantCode(4).Stderr, "workers.policy.allow_network")
 }
