@@ -71,7 +71,7 @@ type clientLine struct {
 // NewConn returns an exchange that reads in, if the launch streams, and gives
 // out one Write a line.
 func NewConn(launch *Launch, in io.Reader, out io.Writer) *Conn {
-	c := &Conn{launch: launch, out: newWriter(out), lines: make(chan *clientLine), inputEnded: make(chan struct{}), conversation: newConversation()}
+	c := &Conn{launch: launch, out: &writer{out: out}, lines: make(chan *clientLine), inputEnded: make(chan struct{}), conversation: newConversation()}
 	if launch.Streams {
 		go c.read(streamio.NewReader(in))
 	}

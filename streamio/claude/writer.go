@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -28,35 +29,29 @@ var errTooLong = fmt.Errorf("it does not fit in a line of %d MiB; do it in small
 
 // A writer is safe for concurrent use. After one failure it writes nothing.
 type writer struct {
-	mu      sync.Mutex
-	out     io.Writer
-	line    bytes.Buffer
-	encoder *json.Encoder
-	err     error
+	mu   sync.Mutex
+	out  io.Writer
+	line []byte
+	err  error
 }
 
-func newWriter(out io.Writer) *writer {
-	w := &writer{out: out}
-	w.encoder = json.NewEncoder(&w.line)
-	w.encoder.SetEscapeHTML(false)
-	return w
+// encode is for plain data, which cannot fail.
+func encode(value any) []byte {
+	encoded, _ := json.MarshalWithOption(value, json.DisableHTMLEscape())
+	return encoded
 }
 
 // write returns errTooLong, and writes nothing, for a line that is.
 func (w *writer) write(line any) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err != nil {
-		return w.err
-	}
-	w.line.Reset()
-	if w.err = w.encoder.Encode(line); w.err != nil {
-		return w.err
-	}
-	if w.line.Len() > MaxLine {
+	encoded, err := json.MarshalWithOption(line, json.DisableHTMLEscape())
+	if len(encoded) >= MaxLine {
 		return errTooLong
 	}
-	_, w.err = w.out.Write(w.line.Bytes())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err = cmp.Or(w.err, err); w.err == nil {
+		_, w.err = w.out.Write(append(encoded, '\n'))
+	}
 	return w.err
 }
 
@@ -72,8 +67,7 @@ type template struct{ start, middle, end []byte }
 
 // newTemplate takes a line in which both are gap.
 func newTemplate(line any) *template {
-	encoded, _ := json.Marshal(line) // It is plain data.
-	parts := bytes.Split(encoded, []byte(`"\u0000"`))
+	parts := bytes.Split(encode(line), encode(gap))
 	return &template{parts[0], parts[1], parts[2]}
 }
 
@@ -87,15 +81,10 @@ func (w *writer) fill(t *template, text string) {
 	if w.err != nil {
 		return
 	}
-	w.line.Reset()
-	start := appendUUID(append(append(w.line.AvailableBuffer(), t.start...), '"'))
-	w.line.Write(append(append(start, '"'), t.middle...))
-	if w.err = w.encoder.Encode(text); w.err == nil {
-		w.line.Truncate(w.line.Len() - len("\n"))
-		w.line.Write(t.end)
-		w.line.WriteByte('\n')
-		_, w.err = w.out.Write(w.line.Bytes())
-	}
+	w.line = appendUUID(append(append(w.line[:0], t.start...), '"'))
+	w.line = append(append(append(w.line, '"'), t.middle...), encode(text)...)
+	w.line = append(append(w.line, t.end...), '\n')
+	_, w.err = w.out.Write(w.line)
 }
 
 func newUUID() string { return string(appendUUID(nil)) }
@@ -116,7 +105,7 @@ func appendUUID(text []byte) []byte {
 func fitting(text string, size int) string {
 	const worstEscape = len(`\u0000`)
 	for len(text)*worstEscape > size {
-		encoded, _ := json.MarshalWithOption(text, json.DisableHTMLEscape()) // Any text can be encoded.
+		encoded := encode(text)
 		if len(encoded) <= size {
 			break
 		}

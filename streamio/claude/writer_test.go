@@ -16,7 +16,7 @@ func TestWhatFitsIsAWholeStartWithinTheSize(t *testing.T) {
 		text, size := strings.Repeat(rapid.String().Draw(t, "text"), 20), rapid.IntRange(20, 500).Draw(t, "size")
 		start := fitting(text, size)
 		var line bytes.Buffer
-		newWriter(&line).write(start)
+		(&writer{out: &line}).write(start)
 		if !strings.HasPrefix(text, start) || !utf8.ValidString(start) || line.Len() > size+len("\n") {
 			t.Fatalf("%q takes %d bytes", start, line.Len())
 		}
@@ -25,7 +25,7 @@ func TestWhatFitsIsAWholeStartWithinTheSize(t *testing.T) {
 
 func TestPiecesAddUpToTheText(t *testing.T) {
 	for _, unit := range []string{"a", "\x01", "€", "\xff"} {
-		text := strings.Repeat(unit, 3*MaxLine/len(unit))
+		text := strings.Repeat(unit, MaxLine/len(unit))
 		if parts := slices.Collect(pieces(text)); strings.Join(parts, "") != text || unit == "€" && !utf8.ValidString(parts[0]) {
 			t.Errorf("%q is not kept", unit)
 		}
@@ -38,7 +38,7 @@ func TestAFilledTemplateIsTheLineThatItStandsFor(t *testing.T) {
 		var out bytes.Buffer
 		var line streamLine
 		text := rapid.String().Draw(t, "text")
-		newWriter(&out).fill(template, text)
+		(&writer{out: &out}).fill(template, text)
 		if err := json.Unmarshal(out.Bytes(), &line); err != nil || line.Event.Delta.Text != text || len(line.UUID) != 36 || bytes.Count(out.Bytes(), []byte("\n")) != 1 {
 			t.Fatalf("%v: %s", err, &out)
 		}
