@@ -220,6 +220,9 @@ func (s *Session) ID() string { return s.log.Identity().ID }
 // Dir is the workspace. Ask before [Session.Run], since a command can change it.
 func (s *Session) Dir() string { return s.place.dir }
 
+// Model is the model's full name. Ask before [Session.Run] too.
+func (s *Session) Model() string { return s.models.main.Name }
+
 // TranscriptPath is the stored session's file, or "" if it is not stored.
 func (s *Session) TranscriptPath() string { return s.log.Path() }
 

@@ -55,14 +55,18 @@ func (c *execCmd) converse(p *process) error {
 	if first.Ephemeral {
 		ui.History = ""
 	}
-	home := "" // where the first session worked
-	ui.Open = func(ctx context.Context, workspace, id string) (repl.Session, error) {
+	var home, model string // as the first session began
+	ui.Open = func(ctx context.Context, target repl.Target) (repl.Session, error) {
 		next, place := first, &c.worktreeFlags
-		if workspace != "" {
-			next.Resume, next.Continue, next.Fork, next.Name = id, false, false, ""
+		if target.Workspace != "" {
+			next.Resume, next.Continue, next.Fork, next.Name = target.ID, false, false, ""
+			next.PermissionMode = target.Mode
 		}
-		if workspace != home { // As with cd, nothing that was granted comes along.
-			next.Dir, next.TrustProject, next.AddDirs, next.Expose, place = workspace, false, nil, nil, &worktreeFlags{}
+		if target.Model != model {
+			next.Model, next.PriceAs = target.Model, ""
+		}
+		if target.Workspace != home { // As with cd, nothing that was granted comes along.
+			next.Dir, next.TrustProject, next.AddDirs, next.Expose, place = target.Workspace, false, nil, nil, &worktreeFlags{}
 		}
 		var progress strings.Builder
 		session, leave, err := place.open(ctx, next, &progress)
@@ -70,7 +74,7 @@ func (c *execCmd) converse(p *process) error {
 			return nil, err
 		}
 		if home == "" {
-			home = session.Dir()
+			home, model = session.Dir(), session.Model()
 			fmt.Fprint(p.stderr, progress.String())
 		}
 		return ownSession{session, c.watch, leave}, nil
@@ -117,7 +121,7 @@ func attachREPL(p *process, run background.Run, client *background.Client) error
 	attached := &attachedSession{Client: client}
 	ui := replConfig(p, settings.UI)
 	ui.Attached = true
-	ui.Open = func(ctx context.Context, _, _ string) (repl.Session, error) {
+	ui.Open = func(ctx context.Context, _ repl.Target) (repl.Session, error) {
 		attached.ctx = ctx
 		return attached, nil
 	}

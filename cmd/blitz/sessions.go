@@ -41,7 +41,7 @@ func (c *sessionsCmd) read(p *process, ref string) (*transcript.History, error) 
 }
 
 type sessionsList struct {
-	All bool `help:"List the sessions of every workspace."`
+	All bool `help:"List the sessions of every workspace, and those with no prompt."`
 }
 
 func (c *sessionsList) Run(p *process, parent *sessionsCmd) error {
@@ -50,7 +50,10 @@ func (c *sessionsList) Run(p *process, parent *sessionsCmd) error {
 		return err
 	}
 	workspace := parent.workspace(p)
-	infos = slices.DeleteFunc(infos, func(info transcript.Info) bool { return !c.All && info.Workspace != workspace && info.Damage == "" })
+	infos = slices.DeleteFunc(infos, func(info transcript.Info) bool {
+		unused := info.Turns == 0 && info.Name == "" // as when a REPL is opened and left
+		return !c.All && (info.Workspace != workspace || unused) && info.Damage == ""
+	})
 	if parent.JSON {
 		return p.printJSON(infos)
 	}

@@ -18,6 +18,7 @@ type command struct {
 	Name  string `json:"name"`
 	Usage string `json:"usage"`
 	Help  string `json:"help"`
+	Light bool   `json:"light"`
 
 	isPrompt bool
 	own      func(r *repl, args string)
@@ -70,6 +71,9 @@ func (r *repl) enter(line string) {
 	}
 	c, known := r.findCommand(name)
 	picker := map[string]func(){"rewind": r.pickRewind, "model": r.pickModel, "agent": r.pickAgent, "diff": r.pickDiff, "help": r.listCommands}[name]
+	if slashed && known && c.own == nil && !c.Light && r.turn.running {
+		r.say(r.theme.dim, "", "It runs after this turn.")
+	}
 	switch {
 	case !slashed || !known && strings.ContainsAny(name, "/."): // A path starts many a prompt.
 		r.prompt(line, true)
@@ -100,7 +104,7 @@ func (r *repl) run(name, args string) {
 
 func (r *repl) listCommands() {
 	for _, c := range r.commands {
-		r.say(plain, pad("/"+oneLine(c.Name)+" ", 14), c.Help)
+		r.say(plain, pad("/"+oneLine(c.Name)+" ", 17), c.Help)
 	}
 	r.term.Print("")
 }

@@ -37,8 +37,9 @@ func (r *repl) show(event streamio.Event) {
 	switch e := event.(type) {
 	case *streamio.Session:
 		r.status.SessionID, r.status.Cwd, r.status.Model, r.status.Mode = e.SessionID, e.Cwd, e.Model, e.PermissionMode
-		r.bypassAllowed = e.PermissionMode == "bypass"
+		r.firstMode = cmp.Or(r.firstMode, e.PermissionMode)
 		r.say(r.theme.dim, "", fmt.Sprintf("blitz %s · sandbox %s · %s", e.Version, e.Sandbox.Shell, e.Cwd))
+		r.term.Print("")
 	case *streamio.Text:
 		r.showText(e)
 	case *streamio.ToolCall:
@@ -177,8 +178,10 @@ func (r *repl) showResult(result *streamio.Result) {
 	for len(r.requests) > 0 {
 		r.closeRequest(requestID(r.requests[0]))
 	}
+	r.term.Print("")
 	for _, task := range r.turn.tasks {
-		r.say(r.theme.dim, "", textout.DescribeTask(task))
+		box, content, _ := strings.Cut(textout.DescribeTask(task), "] ")
+		r.say(r.theme.dim, box+"] ", content)
 	}
 	r.turn, r.lastTurn = turn{started: time.Now()}, max(r.lastTurn, result.Turn)
 	if result.Result != "" {
@@ -187,14 +190,14 @@ func (r *repl) showResult(result *streamio.Result) {
 	for _, v := range result.Verified {
 		r.say(r.theme.dim, "", textout.DescribeVerification(v))
 	}
-	if result.Error != "" {
+	if result.Error != "" && (result.Status != streamio.Interrupted || r.ctx.Err() != nil || r.Attached) {
 		r.say(r.theme.bad, "✗ ", result.Error)
 	}
 	if result.Turn > 0 {
 		// The session's id is for those who cannot just type on.
 		shown := *result
 		shown.SessionID, r.status.Turns = "", cmp.Or(r.status.Turns, 1)
-		r.say(r.theme.dim, "", textout.DescribeResult(&shown))
+		r.say(r.theme.dim, "─ ", textout.DescribeResult(&shown))
 		r.term.Print("")
 	}
 	if time.Duration(result.DurationMS)*time.Millisecond >= r.NotifyAfter {

@@ -94,11 +94,16 @@ func (r *repl) press(keys []terminal.Key) {
 }
 
 func (r *repl) pressOverlay(key terminal.Key) {
-	if key.Name == "ctrl+j" {
+	switch {
+	case key.Name == "ctrl+j":
 		r.skipRequest()
-	} else if then := r.overlay.press(key); then != nil {
-		r.overlay = nil
-		then()
+	case r.keys[key.Name] == "exit": // A request is then left for later.
+		r.leaving = true
+	default:
+		if then := r.overlay.press(key); then != nil {
+			r.overlay = nil
+			then()
+		}
 	}
 }
 
@@ -177,10 +182,10 @@ func (r *repl) exitKey() {
 	}
 }
 
-// cycleMode reaches bypass only in a session that began in it.
+// cycleMode reaches bypass only if the REPL was started in it.
 func (r *repl) cycleMode() {
 	modes := []string{"default", "accept-edits", "plan"}
-	if r.bypassAllowed {
+	if r.firstMode == "bypass" {
 		modes = append(modes, "bypass")
 	}
 	r.status.Mode = modes[(slices.Index(modes, r.status.Mode)+1)%len(modes)]

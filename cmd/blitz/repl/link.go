@@ -3,6 +3,7 @@ package repl
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,8 +36,6 @@ type link struct {
 	// changed since.
 	refreshing, stale bool
 	statusLine        string
-	// bypassAllowed says that the session began in bypass mode.
-	bypassAllowed bool
 
 	turn     turn
 	lastTurn int
@@ -62,12 +61,12 @@ type status struct {
 }
 
 // connect opens a session, and starts to take its events.
-func (r *repl) connect(workspace, id string) error {
+func (r *repl) connect(target Target) (*link, error) {
 	ctx, cancel := context.WithCancel(r.ctx)
-	session, err := r.Open(ctx, workspace, id)
+	session, err := r.Open(ctx, target)
 	if err != nil {
 		cancel()
-		return err
+		return nil, err
 	}
 	l := &link{
 		session: session, cancel: cancel, events: make(chan streamio.Event, 1024), name: rand.Text()[:6],
@@ -80,36 +79,33 @@ func (r *repl) connect(workspace, id string) error {
 			return nil
 		}))
 	}()
-	r.link = l
-	r.refresh()
-	return nil
+	return l, nil
 }
 
 // disconnect ends the session, and waits until it has cleaned up. Work that is
 // under way stops as on a signal, so a waiting request is asked again on resume.
-func (r *repl) disconnect() {
-	defer r.cancel()
-	if r.busy() || r.status.SessionID == "" || r.Attached {
-		r.cancel()
+func (l *link) disconnect(atOnce bool) {
+	defer l.cancel()
+	if atOnce || l.busy() || l.status.SessionID == "" {
+		l.cancel()
 	} else {
-		r.session.CloseInput()
+		l.session.CloseInput()
 	}
-	for range r.events {
+	for range l.events {
 	}
 }
 
 // switchTo leaves the session for a stored one or, with no id, a new one.
 func (r *repl) switchTo(id string) {
 	if r.Attached || r.busy() {
-		r.say(r.theme.bad, "✗ ", "The session cannot be changed during a turn, or in a background run.")
+		r.report(errors.New("the session cannot be changed during a turn, or in a background run"))
 		return
 	}
-	r.disconnect()
-	was := r.status
-	if err := r.connect(was.Cwd, id); err != nil {
-		r.report(err)
-		r.failure = r.connect(was.Cwd, was.SessionID)
-		r.leaving = r.failure != nil
+	next, err := r.connect(Target{ID: id, Workspace: r.status.Cwd, Mode: r.status.Mode, Model: r.status.Model})
+	if r.report(err); err == nil {
+		r.disconnect(false)
+		r.link = next
+		r.refresh()
 	}
 }
 

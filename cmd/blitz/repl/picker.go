@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
@@ -31,6 +32,8 @@ type picker struct {
 	cancel       func()
 	// request is the id of the one that the picker answers, if any.
 	request string
+	// ready is when Enter starts to work with no other key before it.
+	ready time.Time
 
 	filter string
 	at     int
@@ -64,6 +67,10 @@ func (p *picker) matches() (found []item) {
 }
 
 func (p *picker) press(key terminal.Key) func() {
+	if key.Name == "enter" && time.Now().Before(p.ready) {
+		return nil
+	}
+	p.ready = time.Time{}
 	found := p.matches()
 	count := max(len(found), 1)
 	switch key.Name {
@@ -132,7 +139,7 @@ func (p *picker) view(t theme, width, height int) (rows []string, column int) {
 		if p.chooseMarked != nil {
 			label = map[bool]string{false: "[ ] ", true: "[x] "}[slices.Contains(p.marked, item.label)] + label
 		}
-		if first+i == p.at {
+		if first+i == p.at && !time.Now().Before(p.ready) {
 			label = t.accent("❯ " + label)
 		} else {
 			label = "  " + label

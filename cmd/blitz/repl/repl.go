@@ -26,14 +26,19 @@ type Session interface {
 	Run(streamio.Sink) int
 }
 
+// A Target is the session that /resume or /clear goes on with.
+type Target struct {
+	// ID is empty for a new session. The rest stay as the user has set them.
+	ID, Workspace, Mode, Model string
+}
+
 // Config says what the REPL talks to, and how it looks.
 type Config struct {
 	In, Out *os.File
 	// Env is given to the user's editor, status line and clipboard.
 	Env env.List
-	// Open starts a session that ends with ctx. The first call gets no workspace
-	// and no id; later ones get a workspace, and no id for a new session.
-	Open func(ctx context.Context, workspace, id string) (Session, error)
+	// Open starts a session that ends with ctx. The first call's target is empty.
+	Open func(context.Context, Target) (Session, error)
 	// Attached says that the session is a background run, which outlives the REPL.
 	Attached bool
 	// History is the file of earlier prompts, if any. Mask takes secrets out of them.
@@ -77,9 +82,10 @@ type repl struct {
 	later chan func()
 
 	*link
+	// firstMode is the permission mode that the REPL was started in.
+	firstMode string
 	// leaving says that the user, or the terminal, has gone.
 	leaving bool
-	failure error
 }
 
 // Run serves the terminal until the user leaves, which is exit code 0, or the
@@ -98,10 +104,11 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 		return 0, err
 	}
 	defer r.input.Close()
-	if err := r.connect("", ""); err != nil {
+	if r.link, err = r.connect(Target{}); err != nil {
 		return 0, err
 	}
-	defer r.disconnect()
+	defer func() { r.disconnect(r.Attached) }()
+	r.refresh()
 	if r.term, err = terminal.Open(config.In, config.Out); err != nil {
 		return 0, err
 	}
@@ -112,7 +119,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 	if r.status.Turns > 0 && !r.Attached {
 		r.term.Print(r.theme.dim(fmt.Sprintf("To go on: blitz --resume %s", r.status.SessionID)))
 	}
-	return code, r.failure
+	return code, nil
 }
 
 func (r *repl) loop() (code int) {

@@ -3,10 +3,16 @@ package repl
 import (
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/streamio"
 )
+
+// timeToNotice is how long a new request ignores a bare Enter, which the user
+// pressed for whatever was there before.
+const timeToNotice = 300 * time.Millisecond
 
 func requestID(request streamio.Event) string {
 	if approval, ok := request.(*streamio.ApprovalRequest); ok {
@@ -30,7 +36,7 @@ func (r *repl) askNext() {
 		p = r.askQuestion(request)
 		r.notify(request, "A question waits")
 	}
-	p.request = requestID(r.requests[0])
+	p.request, p.ready = requestID(r.requests[0]), time.Now().Add(timeToNotice)
 	p.cancel = func() {
 		r.requests = nil
 		r.session.Send(&streamio.Interrupt{})
@@ -56,10 +62,13 @@ func (r *repl) askApproval(request *streamio.ApprovalRequest) *picker {
 	}
 	p := &picker{title: from(request) + "Allow it?", items: []item{{label: "Yes", choose: decide(streamio.Once, "")}}}
 	if request.Rule != "" {
-		r.say(r.theme.dim, "  ", "The rule for session or always: "+request.Rule)
+		// A rule that its row would cut off is shown whole.
+		if width, _ := r.term.Size(); terminal.Width("  Session  allow "+request.Rule+" in this workspace") > min(width, 150) {
+			r.say(r.theme.dim, "  ", "Session or Always would allow: "+request.Rule)
+		}
 		p.items = append(p.items,
-			item{label: "Session", note: "yes, and allow the rule in this session", choose: decide(streamio.ForSession, "")},
-			item{label: "Always", note: "yes, and save the rule for this workspace", choose: decide(streamio.Always, "")})
+			item{label: "Session", note: "allow " + request.Rule + " in this session", choose: decide(streamio.ForSession, "")},
+			item{label: "Always", note: "allow " + request.Rule + " in this workspace", choose: decide(streamio.Always, "")})
 	}
 	p.items = append(p.items, item{label: "No", note: "or type what to do instead", choose: decide(streamio.Deny, "")})
 	p.typed = func(text string) item {

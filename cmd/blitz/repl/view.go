@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
@@ -94,7 +95,14 @@ func (r *repl) inputRows(width int) (rows []string, row, column int) {
 	for i, character := range text {
 		cell := textout.Inert(string(character))
 		cells := terminal.Width(cell)
-		if used+cells > width {
+		// A word goes to the next row whole, if it fits there.
+		needs := cells
+		if i > 0 && text[i-1] == ' ' {
+			if word := terminal.Width(string(text[i : i+slices.IndexFunc(text[i:], unicode.IsSpace)])); word <= width-len(hang) {
+				needs = max(word, cells)
+			}
+		}
+		if used+needs > width {
 			rows, line, used = append(rows, line), hang, len(hang)
 		}
 		if i == cursor {
