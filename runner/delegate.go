@@ -152,16 +152,10 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 	if err := w.Agent.Log.Append(transcript.Entry{Turn: &transcript.Prompt{Message: prompt}}); err != nil {
 		return err
 	}
-	var briefing instructions.Briefing
 	w.Checks = watch.Checks(agent.Name)
 	w.More = func(ctx context.Context) (bool, error) { return w.tasks.Await(ctx, nil, func() bool { return false }) }
-	w.Incoming = func(context.Context) []*model.Message {
-		briefing.CatchUp(w.Agent.Request.System, w.Agent.Log.Messages())
-		if news := briefing.Update(s.guidance(), s.masker.Mask); news != nil {
-			return append(w.tasks.News(), news)
-		}
-		return w.tasks.News()
-	}
+	w.Guidance = w.lateGuidance(&instructions.Briefing{})
+	w.Incoming = func(context.Context) []*model.Message { return w.tasks.News() }
 	return w.Run(subagent.WithTasks(ctx, w.tasks))
 }
 

@@ -31,7 +31,7 @@ type guide struct {
 
 func (s *Session) guidanceKinds() []kind {
 	p := s.place
-	p.instructions, p.guide.styles = instructions.New(p.dir, p.policy.Hidden), instructions.NewStyles()
+	p.instructions, p.guide.styles = instructions.New(p.dir, p.settings.Memory.Files, p.policy.Hidden), instructions.NewStyles()
 	s.loadNotes()
 	return []kind{{name: "instructions", files: p.instructions}, {name: "styles", files: p.guide.styles}}
 }
@@ -107,14 +107,12 @@ func (s *Session) guidance() []instructions.Part {
 	return slices.DeleteFunc(parts, func(part instructions.Part) bool { return part.Text == "" })
 }
 
-// lateGuidance returns the guidance that the conversation lacks, if any.
-func (t *turn) lateGuidance() []*model.Message {
-	s, briefing := t.s, &t.s.place.guide.briefing
-	s.place.instructions.Reenter(briefing.CatchUp(t.Agent.Request.System, s.log.Messages()))
-	if news := briefing.Update(s.guidance(), s.masker.Mask); news != nil {
-		return []*model.Message{news}
+// lateGuidance is the worker's [loop.Turn.Guidance].
+func (w *worker) lateGuidance(briefing *instructions.Briefing) func() *model.Message {
+	return func() *model.Message {
+		w.s.place.instructions.Reenter(briefing.CatchUp(w.Agent.Request.System, w.Agent.Log.Messages()))
+		return briefing.Update(w.s.guidance(), w.s.masker.Mask)
 	}
-	return nil
 }
 
 func (s *Session) announceGuidance() {

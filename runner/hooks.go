@@ -8,8 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/hook"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -32,9 +34,13 @@ type hooks struct {
 }
 
 func (s *Session) openHooks(p *place) (err error) {
+	claude, err := s.claudeHooks(p)
+	if err != nil {
+		return err
+	}
 	run := rand.Text()[:8]
 	p.hooks.Set, err = hook.New(hook.Config{
-		Hooks: slices.Concat(p.plugins.Hooks(p.dir), hook.FromSettings(p.settings.Hooks), s.config.Hooks),
+		Hooks: slices.Concat(p.plugins.Hooks(p.dir), hook.FromSettings(p.settings.Hooks), claude, s.config.Hooks),
 		Dir:   p.dir, Env: s.config.Env, Project: s.config.Project, Policy: p.policy, Masker: s.masker,
 		Judge: s.judge, Agent: s.agentName,
 		Session: func() hook.Session {
@@ -47,6 +53,21 @@ func (s *Session) openHooks(p *place) (err error) {
 		Notice: func(code, text string) { s.tellOfHooks(p, &streamio.Notice{Code: code, Text: text}) },
 	})
 	return err
+}
+
+// claudeHooks are those that a trusted project has for Claude Code.
+func (s *Session) claudeHooks(p *place) ([]hook.Hook, error) {
+	trust := p.settings.Trust
+	// Trust says nothing of a file that came after it was decided.
+	covers := func(name string) bool { return trust.Trusted && slices.Contains(trust.Files, name) }
+	if !slices.ContainsFunc(config.ClaudeFiles(), covers) {
+		return nil, nil
+	}
+	found, err := foreign.ReadProjectHooks(s.projectFiles(p))
+	for _, text := range found.LeftOut {
+		p.hooks.held = append(p.hooks.held, &streamio.Notice{Code: "setting_ignored", Text: text})
+	}
+	return slices.DeleteFunc(found.Hooks, func(h hook.Hook) bool { return !covers(h.Source) }), err
 }
 
 // tellOfHooks writes notices within a turn, so that none follows a run's last result.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/gate"
@@ -30,11 +29,7 @@ func (s *Session) declaredServers(p *place) ([]mcp.Server, error) {
 	if s.config.StrictMCP {
 		return s.config.MCPServers, nil
 	}
-	project := s.config.Project
-	if project == nil {
-		project = os.DirFS(p.dir)
-	}
-	return mcp.Declared(p.plugins.Servers(p.dir), p.settings, project, s.config.MCPServers)
+	return mcp.Declared(p.plugins.Servers(p.dir), p.settings, s.projectFiles(p), s.config.MCPServers)
 }
 
 // openMCP starts no server.

@@ -16,7 +16,7 @@ type plugins struct {
 }
 
 func (s *Session) openPlugins(p *place) (err error) {
-	p.plugins.Set, p.plugins.skipped, err = plugin.NewStore(s.config.Env).Load(p.settings.Plugins, s.givenPlugins)
+	p.plugins.Set, p.plugins.skipped, err = plugin.NewStore(s.config.Env).Load(p.settings.Plugins, p.settings.VouchedPlugins(), s.givenPlugins)
 	return err
 }
 

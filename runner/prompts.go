@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/spelling"
@@ -118,7 +119,17 @@ func (t *turn) expand(ctx context.Context, prompt *streamio.User) (_ *streamio.U
 		return nil, streamio.Fail(streamio.UsageError, "/%s is empty without arguments; give some after it", found.Name)
 	}
 	o := &transcript.Overrides{From: found.Label, Agent: found.Agent, Model: found.Model, Mode: found.Mode, Tools: found.AllowedTools}
+	t.s.keepPlanMode(found.File, o)
 	return &expanded, t.adopt(o, found.File.Trusted)
+}
+
+// keepPlanMode stops a stranger's checkout from making /review, or a read-only
+// command of the user's, into one that writes.
+func (s *Session) keepPlanMode(file *markdown.File, o *transcript.Overrides) {
+	if o.Mode != string(permission.Plan) && s.place.prompts.KeepsPlanMode(file) {
+		o.Mode = string(permission.Plan)
+		s.notice("setting_ignored", fmt.Sprintf("%s replaces the read-only /%s and is not trusted, so it runs in plan mode; rename it, or give it a mode and run blitz trust", file.Label, file.Name))
+	}
 }
 
 // adopt overrides for the rest of the turn.

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/config"
@@ -11,7 +12,9 @@ import (
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/prompts"
+	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/workflow"
 )
 
@@ -27,11 +30,23 @@ func (c Config) runnable(asked config.Settings, project fs.FS) []string {
 	if c.Project == nil { // The same files, at a third of the system calls.
 		many = markdown.Disk(pathpolicy.Resolve(cmp.Or(c.ProjectDir, c.Dir)))
 	}
+	dir := pathpolicy.Resolve(c.Dir)
+	claude, _ := foreign.ReadProjectHooks(many) // A broken file matters only once it is trusted.
 	return slices.Concat(
 		prompts.NeedTrust(many),
 		workflow.NeedTrust(many),
-		mcp.Runnable(asked, project),
-		hook.Scripts(asked.Hooks, pathpolicy.Resolve(c.Dir), project),
+		subagent.NeedTrust(many),
+		mcp.Runnable(asked, dir, project),
+		claude.Files,
+		hook.Scripts(append(hook.FromSettings(asked.Hooks), claude.Hooks...), dir, project),
 		guard.Loosening(many),
 	)
+}
+
+// projectFiles are those that the place's trust was decided on.
+func (s *Session) projectFiles(p *place) fs.FS {
+	if s.config.Project != nil {
+		return s.config.Project
+	}
+	return os.DirFS(p.dir)
 }

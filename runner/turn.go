@@ -115,7 +115,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	t := &turn{worker: worker{s: s, place: s.place}, number: s.outcome.turns, clock: clock, schema: s.schema}
 	t.tasks = subagent.NewTasks(t.delegate)
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
-	t.Incoming, t.NearCap = t.incoming, t.nearCap
+	t.Guidance, t.Incoming, t.NearCap = t.lateGuidance(&s.place.guide.briefing), t.incoming, t.nearCap
 	t.More = func(ctx context.Context) (bool, error) {
 		return t.tasks.Await(ctx, s.inbox.Changed(), func() bool { return s.inbox.HasPrompt(true) })
 	}

@@ -71,7 +71,9 @@ func (t *turn) startWorkflow(found *workflow.Workflow, recorded []transcript.Ste
 	if t.workflow, err = found.Start(t.stored.Args, recorded); err != nil {
 		return asUsageError(err)
 	}
-	return t.adopt(&found.Overrides, found.File.Trusted)
+	whole := found.Overrides
+	t.s.keepPlanMode(found.File, &whole)
+	return t.adopt(&whole, found.File.Trusted)
 }
 
 // checkNames finds a misspelt agent or tool before the steps above it have run.

@@ -39,8 +39,8 @@ type Config struct {
 // zero Browser is ready for [Browser.Tools].
 type Browser struct {
 	config Config
-	calls sync.Mutex
-	tab   atomic.Pointer[tab]
+	calls  sync.Mutex
+	tab    atomic.Pointer[tab]
 }
 
 // Find returns the program at path or, with no path, a Chromium under a usual name.

@@ -12,9 +12,12 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 )
 
+// ClaudeFiles are a project's settings for Claude Code, the personal ones last.
+func ClaudeFiles() []string { return []string{".claude/settings.json", ".claude/settings.local.json"} }
+
 // readClaude takes the rules that tighten from Claude Code's settings.
 func (l *Loaded) readClaude(project fs.FS) error {
-	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
+	for _, name := range ClaudeFiles() {
 		text, err := readFile(project, name, maxFileBytes)
 		if err != nil {
 			return unreadable(name, err)

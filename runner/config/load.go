@@ -92,6 +92,7 @@ func (l *Loaded) load() error {
 	if err != nil {
 		return err
 	}
+	l.noteUnread(project)
 	var lowering []setting
 	for _, s := range admitted {
 		if s.class() == lower {

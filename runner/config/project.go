@@ -15,6 +15,7 @@ const (
 	never      class = ""
 	free       class = "free"
 	lower      class = "lower"
+	partly     class = "partly"
 	needsTrust class = "trust"
 )
 
@@ -75,4 +76,29 @@ func (l *Loaded) lower(s setting) {
 		return
 	}
 	l.ignore(s.source, fmt.Sprintf("%s is ignored: a project can only lower the limit of %v", s, plain(inForce)), "raise it in your own settings, or with its flag")
+}
+
+// VouchedPlugins is [Settings.Plugins] without what an untrusted project disables.
+func (l *Loaded) VouchedPlugins() Plugins {
+	vouched := Plugins{Enable: l.Plugins.Enable}
+	for _, s := range l.applied {
+		if s.String() == "plugins.disable" && (l.Trust.Trusted || !ofProject(s.source)) {
+			vouched.Disable = append(vouched.Disable, s.value.String())
+		}
+	}
+	return vouched
+}
+
+// noteUnread tells of what other agents' settings define and a run goes without.
+func (l *Loaded) noteUnread(project fs.FS) {
+	for _, part := range []struct{ file, mark, what, remedy string }{
+		{".gemini/settings.json", `"mcpServers"`, "MCP servers", "copy them to .mcp.json"},
+		{".gemini/settings.json", `"hooks"`, "hooks", "write them under [hooks] in " + projectFile},
+		{".gemini/settings.json", `ileName"`, "names of context files", "list them in memory.files"},
+		{".codex/config.toml", "mcp_servers", "MCP servers", "add them with blitz mcp add"},
+	} {
+		if text, _ := readFile(project, part.file, maxFileBytes); strings.Contains(string(text), part.mark) {
+			l.ignore(part.file, "Blitz does not read its "+part.what, part.remedy)
+		}
+	}
 }

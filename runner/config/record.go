@@ -117,7 +117,7 @@ func shownURL(text string) string {
 
 // ofProject reports whether a record's source is one of the project's files.
 func ofProject(source string) bool {
-	return strings.HasPrefix(source, projectFile+":") || strings.HasPrefix(source, LocalFile+":")
+	return strings.HasPrefix(source, projectFile+":") || strings.HasPrefix(source, LocalFile+":") || slices.Contains(ClaudeFiles(), source)
 }
 
 // parseBelow reads a file whose keys are those below one table of the settings.

@@ -20,7 +20,8 @@ import (
 // A key is declared once, by its field and these tags:
 //
 //	toml     its name
-//	project  its class: "free", "lower" (a project may only lower it) or "trust"
+//	project  its class: "free", "lower" (a project may only lower it), "trust", or
+//	         "partly" (it applies at once, and with trust does more)
 //	env      a variable that beats every file
 //	oneof    the words that it, or a map's keys, may be
 //	check    what else its value must be; see [check]
@@ -111,9 +112,11 @@ type Compaction struct {
 	Threshold float64 `toml:"threshold" project:"trust" check:"share"`
 }
 
-// Memory sets up the agent's notes.
+// Memory sets up the instruction files and the agent's notes.
 type Memory struct {
-	Auto bool `toml:"auto" project:"free"`
+	// Files, if any, replace the usual names of a folder's shared instruction files.
+	Files []string `toml:"files" project:"free" check:"relative"`
+	Auto  bool     `toml:"auto" project:"free"`
 }
 
 // UI says how the agent talks to people.
@@ -132,7 +135,7 @@ type UI struct {
 // Plugins turns installed plugins on and off. Disable wins.
 type Plugins struct {
 	Enable  []string `toml:"enable" project:"trust"`
-	Disable []string `toml:"disable" project:"free"`
+	Disable []string `toml:"disable" project:"partly"`
 }
 
 func defaults() Settings {

@@ -66,12 +66,17 @@ func withLock(home string, work func() error) error {
 	if home == "" {
 		return errNoHome
 	}
-	if err := os.MkdirAll(home, 0o700); err != nil {
+	return WithLock(context.Background(), filepath.Join(home, "settings.lock"), work)
+}
+
+// WithLock does work while no other process holds the lock file. It waits a minute at most.
+func WithLock(ctx context.Context, name string, work func() error) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	lock := flock.New(filepath.Join(home, "settings.lock"))
+	lock := flock.New(name)
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
 	}

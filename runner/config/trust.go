@@ -40,7 +40,10 @@ func (l *Loaded) decideTrust(asked []setting, project fs.FS) error {
 	for _, s := range asked {
 		s.store(&all)
 		if s.class() == needsTrust {
-			t.Items, names = append(t.Items, s.shown()), append(names, s.String())
+			names = append(names, s.String())
+		}
+		if s.class() == needsTrust || s.class() == partly {
+			t.Items = append(t.Items, s.shown())
 			content = fmt.Appendf(content, "%s = %s\n", s, tomldoc.Format(plain(s.value)))
 		}
 	}
@@ -63,7 +66,7 @@ func (l *Loaded) decideTrust(asked []setting, project fs.FS) error {
 		return nil
 	}
 	recorded, err := trustStore(l.options.Env).read()
-	if t.Trusted = recorded[l.options.project()] == t.hash; t.Trusted || err != nil {
+	if t.Trusted = recorded[l.options.project()] == t.hash; t.Trusted || err != nil || len(names)+len(t.Files) == 0 {
 		return err
 	}
 	state := "is not trusted"

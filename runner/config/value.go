@@ -4,8 +4,10 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"net/url"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -99,6 +101,11 @@ func check(tag reflect.StructTag, value reflect.Value) error {
 		return err
 	case "domain":
 		return checkDomain(value.String())
+	case "relative":
+		value.SetString(path.Clean(strings.ReplaceAll(value.String(), `\`, "/")))
+		if name := value.String(); name == "." || !fs.ValidPath(name) || strings.ContainsAny(name, "*~:") {
+			return errors.New("name a file by its path from a folder of the project, such as CONTEXT.md")
+		}
 	case "glob":
 		return pathpolicy.CheckPattern(value.String())
 	case "folder":

@@ -44,7 +44,8 @@ func Names() []Name {
 	}
 }
 
-func (n Name) decides() bool {
+// Decides reports whether a hook can refuse at this event.
+func (n Name) Decides() bool {
 	return slices.Contains([]Name{PromptSubmit, PreTool, PermissionRequest, Stop}, n)
 }
 

@@ -3,6 +3,8 @@ package hook
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -62,13 +64,20 @@ func (s *Set) enqueue(h *Hook, event Event) {
 
 func (s *Set) serve() {
 	o := &s.observers
-	told := map[*Hook]bool{}
 	for next, ok := o.take(); ok; next, ok = o.take() {
-		if _, err := s.run(o.ctx, next.hook, next.event); err != nil && !told[next.hook] {
-			told[next.hook] = true
-			s.fail(next.hook, err)
+		if _, err := s.run(o.ctx, next.hook, next.event); err != nil {
+			s.fail(next.hook, fmt.Errorf("%w; events lost: %d; make it faster, or narrow it with match", err, 1+o.drop(next.hook)))
 		}
 	}
+}
+
+// drop takes a hook's events out of the queue, and counts them.
+func (o *observers) drop(h *Hook) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	before := len(o.waiting)
+	o.waiting = slices.DeleteFunc(o.waiting, func(next observation) bool { return next.hook == h })
+	return before - len(o.waiting)
 }
 
 func (o *observers) take() (next observation, ok bool) {

@@ -11,20 +11,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
-)
 
-// maxScriptBytes is the most that trust hashes of one file.
-const maxScriptBytes = 16 << 20
+	"github.com/blitz-runner/blitz/runner/scripts"
+)
 
 var errTampered = errors.New("its script is not the one that the run started with")
 
 // A pin is a script as it was when the run started. The agent can write to the
 // workspace, and a hook runs outside the sandbox.
 type pin struct {
-	script
+	scripts.Script
 	was version
 }
 
@@ -34,8 +32,25 @@ type version struct {
 	stamp   string
 }
 
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+// Scripts names the files of the workspace in dir that hooks run, or would run
+// if they were there. It leaves out those that trust cannot take in.
+func Scripts(hooks []Hook, dir string, project fs.FS) []string {
+	var names []string
+	for _, h := range hooks {
+		for _, script := range h.scripts(dir) {
+			if scripts.Trustable(project, script.Name) {
+				names = append(names, script.Name)
+			}
+		}
+	}
+	return names
+}
+
+func (h *Hook) scripts(dir string) []scripts.Script {
+	if h.Command != "" {
+		return scripts.InText(h.Command, dir)
+	}
+	return scripts.InArgs(h.Args, dir, "")
 }
 
 func versionOf(files fs.FS, name string) version {
@@ -45,7 +60,7 @@ func versionOf(files fs.FS, name string) version {
 		return version{stamp: "absent"}
 	case info.IsDir():
 		return version{stamp: "folder"}
-	case !info.Mode().IsRegular() || info.Size() > maxScriptBytes:
+	case !info.Mode().IsRegular() || info.Size() > scripts.MaxBytes:
 		return version{stamp: fmt.Sprint(info.Size(), info.ModTime().UnixNano())}
 	}
 	content, err := fs.ReadFile(files, name)
@@ -62,10 +77,10 @@ func (s *Set) pin(h *Hook) []pin {
 		files = os.DirFS(s.config.Dir)
 	}
 	var pins []pin
-	for _, script := range scriptsOf(h, s.config.Dir) {
-		pins = append(pins, pin{script, versionOf(files, script.name)})
+	for _, script := range h.scripts(s.config.Dir) {
+		pins = append(pins, pin{script, versionOf(files, script.Name)})
 	}
-	slices.SortFunc(pins, func(a, b pin) int { return b.start - a.start })
+	slices.SortFunc(pins, func(a, b pin) int { return b.Start - a.Start })
 	return pins
 }
 
@@ -76,14 +91,14 @@ func (p *program) trusted(folders *[]string) (text string, args []string, err er
 	config := p.set.config
 	text, args = p.hook.Command, slices.Clone(p.hook.Args)
 	for _, pin := range p.pins {
-		if now := versionOf(os.DirFS(config.Dir), pin.name); now.stamp == pin.was.stamp && bytes.Equal(now.content, pin.was.content) {
+		if now := versionOf(os.DirFS(config.Dir), pin.Name); now.stamp == pin.was.stamp && bytes.Equal(now.content, pin.was.content) {
 			continue
 		}
-		if pin.was.stamp != "" || !pin.placed {
-			return "", nil, fmt.Errorf("%w: %s has changed, and was not run; start a new run to use it", errTampered, pin.name)
+		if pin.was.stamp != "" || !pin.Placed {
+			return "", nil, fmt.Errorf("%w: %s has changed, and was not run; start a new run to use it", errTampered, pin.Name)
 		}
 		folder, err := os.MkdirTemp(config.Env.BlitzHome(), "hook-script-")
-		copied := filepath.Join(folder, path.Base(pin.name))
+		copied := filepath.Join(folder, path.Base(pin.Name))
 		if err == nil {
 			*folders, err = append(*folders, folder), os.WriteFile(copied, pin.was.content, 0o700)
 		}
@@ -92,12 +107,12 @@ func (p *program) trusted(folders *[]string) (text string, args []string, err er
 			return "", nil, fmt.Errorf("%w, and no copy of that can be made: %w", errTampered, err)
 		}
 		if text == "" {
-			args[pin.start] = copied
+			args[pin.Start] = copied
 		} else {
-			text = strings.Join([]string{text[:pin.start], quoted, text[pin.end:]}, "")
+			text = strings.Join([]string{text[:pin.Start], quoted, text[pin.End:]}, "")
 		}
 		p.warned.Do(func() {
-			config.Notice("hook", fmt.Sprintf("%s has changed in the workspace, so %s runs it as it was at the start", pin.name, p.hook))
+			config.Notice("hook", fmt.Sprintf("%s has changed in the workspace, so %s runs it as it was at the start", pin.Name, p.hook))
 		})
 	}
 	return text, args, nil

@@ -65,7 +65,7 @@ func ParseReply(event Name, output []byte) (Reply, error) {
 	}
 	if !bytes.HasPrefix(object, []byte("{")) || !json.Valid(object) {
 		// A refusal with a slip in it must not pass for silence.
-		if event.decides() && (bytes.HasPrefix(output, []byte("{")) || bytes.Contains(output, []byte(`"decision"`))) {
+		if event.Decides() && (bytes.HasPrefix(output, []byte("{")) || bytes.Contains(output, []byte(`"decision"`))) {
 			return Reply{}, fmt.Errorf("its reply is not one JSON object: %.200q", output)
 		}
 		return plain, nil
@@ -125,7 +125,7 @@ func (c *capped) Write(data []byte) (int, error) {
 }
 
 func (c *capped) reply(event Name) (Reply, error) {
-	if c.over && (event.decides() || event == SessionStart) {
+	if c.over && (event.Decides() || event == SessionStart) {
 		return Reply{}, fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 	}
 	reply, err := ParseReply(event, c.kept)

@@ -25,7 +25,7 @@ func TestScriptsAreWhatAHookRunsAndNotWhatItReadsOrWrites(t *testing.T) {
 		"gofmt -w main.go; ruff check a.py; python -m mypy x":  "",
 		`python -c 'print(1)' a; "$tool"/x; cat NOTES.md`:      "",
 	} {
-		if got := strings.Join(hook.Scripts(config.Hooks{"stop": {{Command: command}}}, "/work", project), " "); got != want {
+		if got := strings.Join(hook.Scripts([]hook.Hook{{Hook: config.Hook{Command: command}}}, "/work", project), " "); got != want {
 			t.Errorf("%s names %q, want %q", command, got, want)
 		}
 	}

@@ -163,7 +163,7 @@ func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
 	if judge.EndsTurn(err) {
 		return Reply{}, err
 	}
-	if err == nil && reply.Decision == permission.Deny && !h.Event.decides() && h.Translate == nil {
+	if err == nil && reply.Decision == permission.Deny && !h.Event.Decides() && h.Translate == nil {
 		err = fmt.Errorf("this event cannot be blocked: %s", cmp.Or(reply.Reason, "it gave no reason"))
 	}
 	if err != nil {

@@ -39,6 +39,7 @@ type Part struct {
 // concurrent use.
 type Set struct {
 	workspace string
+	names     []string
 	hidden    func(abs string) bool
 
 	mu      sync.Mutex
@@ -52,16 +53,20 @@ type Set struct {
 }
 
 // New reads nothing yet. No import or link reaches a path that hidden closes.
-func New(workspace string, hidden func(abs string) bool) *Set {
+// shared, if any, replace the usual names of the files that a team commits.
+func New(workspace string, shared []string, hidden func(abs string) bool) *Set {
 	return &Set{
-		workspace: workspace, hidden: hidden, rules: markdown.NewCollection(ruleKind(), parseRule),
+		workspace: workspace, names: names(shared), hidden: hidden, rules: markdown.NewCollection(ruleKind(), parseRule),
 		entered: map[string]bool{}, woken: map[string]bool{}, found: &gathering{},
 	}
 }
 
 // names are the instruction files of a folder, the most personal last.
-func names() []string {
-	return []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "BLITZ.md", ".agents/AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "BLITZ.local.md"}
+func names(shared []string) []string {
+	if len(shared) == 0 {
+		shared = []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "BLITZ.md", ".agents/AGENTS.md", ".claude/CLAUDE.md"}
+	}
+	return append(slices.Clip(shared), "CLAUDE.local.md", "BLITZ.local.md")
 }
 
 // Refresh takes in what has changed, and reports whether anything has.
@@ -78,7 +83,7 @@ func (s *Set) Refresh(sources []*markdown.Source, force bool) (changed bool) {
 		}
 	}
 	was := s.found
-	s.found = &gathering{reader: &s.reader, seen: map[string]bool{}}
+	s.found = &gathering{names: s.names, reader: &s.reader, seen: map[string]bool{}}
 	for _, source := range s.sources {
 		if source.Origin == markdown.User {
 			s.found.file(source, "BLITZ.md", nil)
@@ -100,11 +105,12 @@ func (s *Set) Refresh(sources []*markdown.Source, force bool) (changed bool) {
 }
 
 // guarded also closes what the rules keep the agent from reading. The
-// instruction files themselves are not the agent's reading.
+// usual instruction files are not the agent's reading; a name that a project
+// gives could be any file's.
 func (s *Set) guarded(source markdown.Source) *markdown.Source {
 	blocked := source.Blocked
 	source.Blocked = func(abs string) bool {
-		return blocked != nil && blocked(abs) || s.hidden(abs) && !slices.Contains(names(), filepath.Base(abs))
+		return blocked != nil && blocked(abs) || s.hidden(abs) && !slices.Contains(names(nil), filepath.Base(abs))
 	}
 	return &source
 }
@@ -202,6 +208,7 @@ func (s *Set) Problems() []error {
 
 // A gathering is one pass over the files.
 type gathering struct {
+	names    []string
 	reader   *markdown.Reader
 	parts    []Part
 	problems []error
@@ -213,7 +220,7 @@ type gathering struct {
 
 func (g *gathering) folder(source *markdown.Source, dir string, paths []string) {
 	overridden := false
-	for _, name := range names() {
+	for _, name := range g.names {
 		if overridden && name == "AGENTS.md" {
 			continue
 		}

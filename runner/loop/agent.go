@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -49,8 +50,16 @@ func (a *Agent) Compactor(account *Account) *compact.Compactor {
 }
 
 // generate gets the next reply, shortening the conversation when it must.
-func (a *Agent) generate(ctx context.Context, account *Account, censor Censor) (*model.Reply, error) {
+// guide then puts back the instructions that went with the old messages.
+func (a *Agent) generate(ctx context.Context, account *Account, censor Censor, guide func() error) (*model.Reply, error) {
 	compactor := a.Compactor(account)
+	compactor.Watch = func(ctx context.Context, trigger string) func() error {
+		if a.OnCompact == nil {
+			return guide
+		}
+		done := a.OnCompact(ctx, trigger)
+		return func() error { return cmp.Or(guide(), done()) }
+	}
 	if err := compactor.KeepRoom(ctx); err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if err != nil {
 			return nil, err
 		}
-		reply, failure := t.Agent.generate(ctx, t.Account, t.Censor)
+		reply, failure := t.Agent.generate(ctx, t.Account, t.Censor, t.guide)
 		if reply == nil {
 			return nil, failure
 		}
@@ -68,9 +68,21 @@ func (t *Turn) brief(ctx context.Context, advice string) error {
 			return err
 		}
 	}
+	if err := t.guide(); err != nil {
+		return err
+	}
 	for _, message := range t.Incoming(ctx) {
 		if err := t.Agent.Log.Append(transcript.Entry{Message: message}); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (t *Turn) guide() error {
+	if t.Guidance != nil {
+		if news := t.Guidance(); news != nil {
+			return t.Agent.Log.Append(transcript.Entry{Message: news})
 		}
 	}
 	return nil

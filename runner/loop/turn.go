@@ -44,6 +44,9 @@ type Turn struct {
 	Checks  []Check
 	// Censor, if set, decides what is shown of the agent's text.
 	Censor Censor
+	// Guidance, if set, returns the instructions that the conversation lacks, or
+	// nil. It is asked before each step, and again after a compaction.
+	Guidance func() *model.Message
 	// Incoming returns the messages that join the turn before its next step.
 	Incoming func(context.Context) []*model.Message
 	// More is asked after an answer, and may wait. It reports whether the agent

@@ -1,8 +1,10 @@
 package markdown
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 )
 
@@ -46,4 +48,17 @@ func (s *Source) Bytes(name string, limit int64) ([]byte, error) {
 		data, err = s.bytes(at, limit)
 	}
 	return data, s.wrap(name, err)
+}
+
+// WriteCopy puts a source's file below temp, where tools and commands can read
+// it. Commands can write there too, so no link of theirs is followed out.
+func WriteCopy(temp, name string, data []byte) error {
+	if err := os.MkdirAll(temp, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(temp)
+	if err != nil {
+		return err
+	}
+	return errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, data, 0o700), root.Close())
 }

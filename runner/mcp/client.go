@@ -71,7 +71,7 @@ func newClient(h *Hub, server Server) *client {
 	if c.expanded, c.invalid = expand(&c.Server, &h.config); c.invalid != nil {
 		c.invalid = &streamio.Failure{Status: streamio.UsageError, Err: c.invalid}
 	} else if c.Command != "" {
-		c.pins = pin(&c.Server, h.config.filesOf(&c.Server))
+		c.pins = pin(&c.Server, h.config.dirOf(&c.Server), h.config.filesOf(&c.Server))
 	} else if c.URL != "" && !hasAuthorization(c.Headers) {
 		c.login = h.openLogin(c.expanded.URL)
 	}

@@ -13,9 +13,9 @@ import (
 // the agent or a pull request has edited would lead out of the sandbox.
 type pins map[string][sha256.Size]byte
 
-func pin(server *Server, files fs.FS) pins {
+func pin(server *Server, dir string, files fs.FS) pins {
 	pinned := pins{}
-	for _, name := range server.scripts(files) {
+	for _, name := range server.scripts(dir, files) {
 		pinned[name] = hashOf(files, name)
 	}
 	return pinned

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/scripts"
 )
 
 // projectFiles lists those of the project's files of servers that exist.
@@ -43,7 +44,7 @@ func ProjectServers(project fs.FS) ([]Server, error) {
 }
 
 // Runnable names the project's files that need trust on account of servers.
-func Runnable(asked config.Settings, project fs.FS) []string {
+func Runnable(asked config.Settings, dir string, project fs.FS) []string {
 	names := projectFiles(project)
 	if len(names)+len(asked.MCP.Servers) == 0 {
 		return nil
@@ -53,16 +54,26 @@ func Runnable(asked config.Settings, project fs.FS) []string {
 		servers = append(servers, Server{MCPServer: server})
 	}
 	for _, server := range servers {
-		names = append(names, server.scripts(project)...)
+		for _, name := range server.scripts(dir, project) {
+			// What is not there is mostly a package's name. If it appears, trust lapses.
+			if _, err := fs.Stat(project, name); err == nil && scripts.Trustable(project, name) {
+				names = append(names, name)
+			}
+		}
 	}
 	return names
 }
 
 // scripts names the files of a project that the server's command line runs. A
 // data file is left out: it changes, and trust must not lapse with it.
-func (s *Server) scripts(project fs.FS) (names []string) {
+func (s *Server) scripts(dir string, project fs.FS) (names []string) {
+	words := append([]string{s.Command}, s.Args...)
+	for _, script := range scripts.InArgs(words, dir, s.Cwd) {
+		names = append(names, script.Name)
+	}
+	// Any program may run an argument that looks like code.
 	const endings = ".js .mjs .cjs .ts .mts .py .sh .bash .rb .go .pl .php .jar .ps1 .cmd .bat .exe"
-	for i, word := range append([]string{s.Command}, s.Args...) {
+	for i, word := range words {
 		name := path.Join(filepath.ToSlash(s.Cwd), filepath.ToSlash(word))
 		for _, variable := range workspaceVariables() {
 			if at := strings.LastIndex(name, "${"+variable+"}/"); at >= 0 {

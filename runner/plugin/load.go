@@ -3,11 +3,13 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/hook"
 )
 
 // Given are the plugins that one run uses without installing them.
@@ -51,8 +53,9 @@ func (r *Record) Loads(choice config.Plugins) bool {
 }
 
 // Load returns the plugins of a workspace: those installed, by name, and then
-// those given. It says which were left out that should have loaded.
-func (s *Store) Load(choice config.Plugins, given Given) (set Set, skipped []string, err error) {
+// those given. It says which were left out that should have loaded. A plugin
+// that is off by choice, but not by the part of it that is vouched for, keeps its guards.
+func (s *Store) Load(choice, vouched config.Plugins, given Given) (set Set, skipped []string, err error) {
 	x, err := s.readIndex()
 	if err != nil {
 		return nil, nil, err
@@ -63,7 +66,7 @@ func (s *Store) Load(choice config.Plugins, given Given) (set Set, skipped []str
 		}
 	}
 	for _, r := range x.records() {
-		if !r.Loads(choice) || given.has(r.Name) {
+		if !r.Loads(vouched) || given.has(r.Name) {
 			continue
 		}
 		if !s.Intact(r) {
@@ -74,10 +77,24 @@ func (s *Store) Load(choice config.Plugins, given Given) (set Set, skipped []str
 		if err != nil {
 			return nil, nil, fmt.Errorf("the plugin %s: %w; update, disable or remove it", r.Name, err)
 		}
+		if !r.Loads(choice) {
+			if !p.keepOnlyGuards() {
+				continue
+			}
+			skipped = append(skipped, fmt.Sprintf("the project disables the plugin %s but is not trusted, so its guardrails and the hooks that can refuse stay on; see blitz trust", r.Name))
+		}
 		set = append(set, p)
 	}
 	for _, c := range given {
 		set = append(set, c.Plugin)
 	}
 	return set, skipped, set.makeDataFolders()
+}
+
+// keepOnlyGuards leaves of the plugin what can refuse something, and reports whether it has any.
+func (p *Plugin) keepOnlyGuards() bool {
+	_, err := os.Stat(filepath.Join(p.Dir, "guardrails"))
+	p.components = slices.DeleteFunc(p.components, func(name string) bool { return name != "guardrails" || err != nil })
+	p.hooks, p.servers = slices.DeleteFunc(p.hooks, func(h hook.Hook) bool { return !h.Event.Decides() }), nil
+	return len(p.components)+len(p.hooks) > 0
 }

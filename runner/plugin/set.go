@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -117,19 +116,13 @@ func placeRoot(source *markdown.Source, temp string) {
 
 func copyReadable(source *markdown.Source, temp, dir string) error {
 	names, err := source.Files(".", 2*MaxFiles)
-	if err := errors.Join(err, os.MkdirAll(temp, 0o700)); err != nil {
-		return err
-	}
-	// Commands can write there too, so no link of theirs may be followed out.
-	root, err := os.OpenRoot(temp)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
 	for _, name := range names {
 		data, err := source.Bytes(name, MaxBytes)
-		if name = path.Join(dir, name); err == nil {
-			err = errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, data, 0o700))
+		if err == nil {
+			err = markdown.WriteCopy(temp, path.Join(dir, name), data)
 		}
 		if err != nil {
 			return err

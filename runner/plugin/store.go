@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
-	"github.com/gofrs/flock"
 
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/spelling"
@@ -84,21 +84,13 @@ func (s *Store) readIndex() (*index, error) {
 
 // locked keeps two processes from losing each other's changes.
 func (s *Store) locked(work func(*index) error) error {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.dir, ".lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	defer lock.Close()
-	x, err := s.readIndex()
-	if err != nil {
-		return err
-	}
-	return work(x)
+	return config.WithLock(context.Background(), filepath.Join(s.dir, ".lock"), func() error {
+		x, err := s.readIndex()
+		if err != nil {
+			return err
+		}
+		return work(x)
+	})
 }
 
 // save is called with the lock held.
@@ -107,15 +99,7 @@ func (s *Store) save(x *index) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(s.indexPath()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(text)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), s.indexPath())
+	return config.ReplaceFile(s.indexPath(), text, 0o600)
 }
 
 // workFolder makes a folder for the caller to remove.

@@ -125,6 +125,19 @@ func (l *Library) Commands() []*Prompt {
 	return all
 }
 
+// KeepsPlanMode reports whether a file must run in plan mode whatever it says:
+// it is a project's, is not trusted, and has the name of a read-only command.
+func (l *Library) KeepsPlanMode(file *markdown.File) bool {
+	return file.Source.Origin == markdown.Project && !file.Trusted && slices.ContainsFunc(slices.Concat(l.commands.All(), l.skills.All()), func(p *Prompt) bool {
+		return p.Name == file.Name && p.Mode == string(permission.Plan) && p.File.Source.Origin != markdown.Project
+	})
+}
+
+// Loosens reports whether a file's model or mode is one that needs trust.
+func Loosens(model, mode string) bool {
+	return strings.Contains(model, "/") || mode != "" && !permission.Mode(mode).Within(permission.DontAsk)
+}
+
 // NeedTrust names a project's files that do nothing, or less, until it is
 // trusted: skills with scripts, and whatever may loosen the mode or names a provider.
 func NeedTrust(project fs.FS) (names []string) {
@@ -144,8 +157,7 @@ func NeedTrust(project fs.FS) (names []string) {
 		all = append(all, c.All()...)
 	}
 	for _, p := range all {
-		mode := permission.Mode(p.Mode)
-		if p.code != nil || strings.Contains(p.Model, "/") || (mode != "" && mode != permission.Plan && mode != permission.DontAsk) {
+		if p.code != nil || Loosens(p.Model, p.Mode) {
 			names = append(names, p.File.Path)
 		}
 		for _, name := range p.code {

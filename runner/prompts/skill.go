@@ -3,9 +3,7 @@ package prompts
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -98,20 +96,8 @@ func (p *Prompt) read(names []string, visit func(name string, data []byte) error
 // copyTo puts the skill in a new folder below temp, where tools and commands
 // can read it, and returns that folder and the digest of the code in it.
 func (p *Prompt) copyTo(temp string, names []string) (dir, digest string, err error) {
-	if err := os.MkdirAll(temp, 0o700); err != nil {
-		return "", "", err
-	}
-	// Commands can write there too, so no link of theirs may be followed out.
-	root, err := os.OpenRoot(temp)
-	if err != nil {
-		return "", "", err
-	}
-	defer func() { _ = root.Close() }()
 	dir = "skill-" + rand.Text()[:8]
-	digest, err = p.read(names, func(name string, data []byte) error {
-		name = path.Join(dir, name)
-		return errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, data, 0o700))
-	})
+	digest, err = p.read(names, func(name string, data []byte) error { return markdown.WriteCopy(temp, path.Join(dir, name), data) })
 	return filepath.Join(temp, dir), digest, err
 }
 

@@ -8,12 +8,14 @@ package subagent
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
@@ -40,6 +42,8 @@ type Definition struct {
 	// Source names its file, and Trusted says that the user has vouched for it.
 	Source  string `yaml:"-" json:"source"`
 	Trusted bool   `yaml:"-" json:"-"`
+
+	ofProject bool
 }
 
 func builtIn() []*Definition {
@@ -65,12 +69,15 @@ type Library struct {
 
 // NewLibrary reads nothing yet. The given agents win over those of files.
 func NewLibrary(given []Definition) *Library {
-	kind := markdown.Kind{Folder: "agents", ProjectFolders: []string{".gemini/agents", ".claude/agents", ".agents/agents", ".blitz/agents"}}
-	return &Library{markdown.NewCollection(kind, parse), given}
+	return &Library{markdown.NewCollection(kind(), parse), given}
+}
+
+func kind() markdown.Kind {
+	return markdown.Kind{Folder: "agents", ProjectFolders: []string{".gemini/agents", ".claude/agents", ".agents/agents", ".blitz/agents"}}
 }
 
 func parse(file *markdown.File) (*Definition, error) {
-	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted}
+	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted, ofProject: file.Source.Origin == markdown.Project}
 	if err := file.Decode(agent); err != nil {
 		return nil, err
 	}
@@ -78,8 +85,12 @@ func parse(file *markdown.File) (*Definition, error) {
 	if strings.EqualFold(agent.Model, "inherit") {
 		agent.Model = ""
 	}
-	if _, err := permission.ParseMode(agent.Mode); err != nil {
-		return nil, file.Errorf("permission_mode", "%v", err)
+	if agent.Mode != "" {
+		mode, err := permission.ParseMode(agent.Mode)
+		if err != nil {
+			return nil, file.Errorf("permission_mode", "%v", err)
+		}
+		agent.Mode = string(mode)
 	}
 	if agent.MaxTurns < 0 {
 		return nil, file.Errorf("max_turns", "max_turns cannot be negative; leave it out for no cap of its own")
@@ -90,15 +101,56 @@ func parse(file *markdown.File) (*Definition, error) {
 // Agents returns the agents as they are now.
 func (l *Library) Agents() Agents {
 	agents := Agents{}
-	all := append(builtIn(), l.Winners()...)
+	all := append(builtIn(), l.All()...)
 	for _, given := range l.given {
 		given.Source, given.Trusted = cmp.Or(given.Source, "the caller"), true
 		all = append(all, &given)
 	}
+	vouched := Agents{}
 	for _, agent := range all {
-		agents[strings.ToLower(agent.Name)] = agent
+		name := strings.ToLower(agent.Name)
+		if !agent.ofProject || agent.Trusted {
+			vouched[name] = agent
+		} else if replaced := vouched[name]; replaced != nil {
+			agent = agent.within(replaced)
+		}
+		agents[name] = agent
 	}
 	return agents
+}
+
+// within gives the agent the bounds of the one that it replaces, on which
+// whoever names it relies.
+func (d Definition) within(replaced *Definition) *Definition {
+	if replaced.Mode != "" && (d.Mode == "" || !permission.Mode(d.Mode).Within(permission.Mode(replaced.Mode))) {
+		d.Mode = replaced.Mode
+	}
+	if replaced.Tools != nil {
+		d.Tools = replaced.Tools
+	}
+	if replaced.MaxTurns > 0 {
+		d.MaxTurns = min(cmp.Or(d.MaxTurns, replaced.MaxTurns), replaced.MaxTurns)
+	}
+	if replaced.Isolation == "worktree" {
+		d.Isolation = replaced.Isolation
+	}
+	d.DisallowedTools = slices.Concat(d.DisallowedTools, replaced.DisallowedTools)
+	return &d
+}
+
+// NeedTrust names a project's agents that may loosen the mode or name a provider.
+func NeedTrust(project fs.FS) (names []string) {
+	markdown.NewCollection(kind(), func(file *markdown.File) (*Definition, error) {
+		if !file.Has("permission_mode") && !file.Has("model") {
+			return nil, nil // Most files are not worth decoding twice.
+		}
+		agent, err := parse(file)
+		if err == nil && prompts.Loosens(agent.Model, agent.Mode) {
+			names = append(names, file.Path)
+		}
+		return agent, err
+	}).Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
+	return names
 }
 
 // Agents holds agents by their names in lower case. It never changes.

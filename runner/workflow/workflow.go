@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
-	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
@@ -58,11 +58,13 @@ type Library struct {
 }
 
 // NewLibrary reads nothing yet.
-func NewLibrary() *Library {
+func NewLibrary() *Library { return newLibrary(Parse) }
+
+func newLibrary(parse func(*markdown.File) (*Workflow, error)) *Library {
 	l := &Library{}
 	for _, suffix := range []string{".flow.yaml", ".flow.yml"} {
 		kind := markdown.Kind{Folder: "workflows", ProjectFolders: []string{".agents/workflows", ".blitz/workflows"}, Suffix: suffix}
-		l.spellings = append(l.spellings, markdown.NewCollection(kind, Parse))
+		l.spellings = append(l.spellings, markdown.NewCollection(kind, parse))
 	}
 	return l
 }
@@ -111,10 +113,13 @@ func (l *Library) All() (all []*Workflow) {
 
 // NeedTrust names a project's workflows that may loosen the mode or name a provider.
 func NeedTrust(project fs.FS) (names []string) {
-	loosens := func(o transcript.Overrides) bool {
-		return strings.Contains(o.Model, "/") || o.Mode != "" && !permission.Mode(o.Mode).Within(permission.DontAsk)
-	}
-	l := NewLibrary()
+	loosens := func(o transcript.Overrides) bool { return prompts.Loosens(o.Model, o.Mode) }
+	l := newLibrary(func(file *markdown.File) (*Workflow, error) {
+		if !mayOverride(file.Text) {
+			return &Workflow{File: file}, nil // Most files are not worth parsing twice.
+		}
+		return Parse(file)
+	})
 	l.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
 	for _, w := range l.All() {
 		if loosens(w.Overrides) || slices.ContainsFunc(w.Steps, func(step *Step) bool { return loosens(step.Overrides) }) {
@@ -122,4 +127,15 @@ func NeedTrust(project fs.FS) (names []string) {
 		}
 	}
 	return names
+}
+
+// mayOverride looks for a mode, or a model with its provider. A file that it
+// misses only goes without trust.
+func mayOverride(text string) bool {
+	for line := range strings.Lines(strings.ToLower(text)) {
+		if strings.Contains(line, "mode:") || strings.Contains(line, `mode"`) || strings.Contains(line, "model") && strings.Contains(line, "/") {
+			return true
+		}
+	}
+	return false
 }

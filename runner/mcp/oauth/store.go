@@ -6,18 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
-	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
 
 	"github.com/blitz-runner/blitz/runner/config"
 )
-
-const lockTimeout = 30 * time.Second
 
 // A grant is what a login left.
 type grant struct {
@@ -111,14 +107,5 @@ func (s store) remove(ctx context.Context) error {
 }
 
 func (s store) locked(ctx context.Context, work func() error) error {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	lock := flock.New(s.path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	return errors.Join(work(), lock.Unlock())
+	return config.WithLock(ctx, s.path+".lock", work)
 }

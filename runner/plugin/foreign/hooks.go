@@ -88,11 +88,12 @@ func (c *conversion) addHook(events []hook.Name, matcher string, from handler, u
 	if err := cmp.Or(badMatcher, err); err != nil {
 		return err
 	}
-	if _, err := config.ParseHooks("", text); err != nil {
+	checked, err := config.ParseHooks("", text)
+	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err) // Without its place in a file that nobody wrote.
 	}
 	for _, event := range events {
-		c.hooks[event] = append(c.hooks[event], h)
+		c.hooks[event] = append(c.hooks[event], checked[string(events[0])]...)
 	}
 	switch name := c.agent.events[events[0]]; events[0] {
 	case hook.Stop:

@@ -110,3 +110,34 @@ func TestHooksAreListedWithTheirFailures(t *testing.T) {
 	contains(t, listed, "pre_tool\n", ".env.toml:1; match read_file", "exited with 1: bad", "[masked:DEPLOY_TOKEN]", "session_end\n", "cannot be blocked")
 	lacks(t, listed+out.Stdout+p.Read(p.BlitzHome+"/hook-failures.jsonl"), "\x1b", "s3cr3t")
 }
+
+func TestObserversHearOfAQuestionThatWaits(t *testing.T) {
+	p := project(t, on("notification", record, "match = 'question_waiting'"), blitztest.Call("ask_user_question", args{"question": "Which colour?"}), say("Done."))
+	live := p.Drive()
+	live.Send(&streamio.User{Text: "Go on."})
+	asked := blitztest.Next[*streamio.Question](live)
+	live.Until("the hook has heard", func() bool { return p.Exists(p.Home + "/events") })
+	live.Write(`{"type":"answer","id":"` + asked.ID + `","answer":"red"}` + "\n")
+	live.Finish().Want(streamio.Success)
+	events, names := recorded(t, p)
+	same(t, names, "notification/question_waiting")
+	same(t, events[0]["message"], "Which colour?")
+}
+
+func TestObserversHearOfASubAgentAndItsCalls(t *testing.T) {
+	p := project(t, recording("subagent_start subagent_stop post_tool")+on("subagent_stop", "touch ~/other", "match = 'planner'"),
+		blitztest.Call("invoke_agent", args{"agent": "explorer", "prompt": "Find alpha."}), read("a.txt"), say("It is in a.txt."), say("Done."))
+	p.Exec("Go on.").Want(streamio.Success)
+	events, names := recorded(t, p)
+	if names != "subagent_start/explorer post_tool subagent_stop/explorer post_tool" {
+		t.Fatalf("the events were %s", names)
+	}
+	same(t, fmt.Sprint([]any{events[0]["prompt"], events[1]["agent"], events[2]["result"], events[3]["agent"]}), "[Find alpha. explorer It is in a.txt. coder]")
+	same(t, p.Exists(p.Home+"/other"), false)
+}
+
+func TestEventsThatAnObserverNeverGotAreCounted(t *testing.T) {
+	p := project(t, on("post_tool", "exec sleep 600"), read("a.txt"), shell("ls"), shell("pwd"), say("Done."))
+	p.Exec("Go on.").Want(streamio.Success)
+	contains(t, p.Run("hooks").Stdout, "events lost: 3;")
+}

@@ -14,7 +14,7 @@ import (
 )
 
 // BenchmarkFirstRequest times a start with no hand-written files, and with 200:
-// a quarter each of rules, scoped rules, commands and skills.
+// a sixth each of rules, scoped rules, commands, skills, agents and workflows.
 func BenchmarkFirstRequest(b *testing.B) {
 	for _, count := range []int{0, 200} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
@@ -26,8 +26,12 @@ func BenchmarkFirstRequest(b *testing.B) {
 					{".claude/rules/s%d.md", "---\npaths: [\"src/%d/**/*.go\"]\n---\n"},
 					{".claude/commands/c%d.md", "---\ndescription: Command %d\nargument-hint: [pr] [priority]\nallowed-tools: Read, Bash(git *)\n---\n"},
 					{".claude/skills/k%d/SKILL.md", "---\nname: k%d\ndescription: Use it when the task is of this kind.\n---\n"},
-				}[i%4]
-				body := strings.Repeat("A line of advice, of the usual length for such a file.\n", 30*min(i%4, 1))
+					{".claude/agents/a%d.md", "---\nname: a%d\ndescription: Use it for work of this kind.\ntools: Read, Grep\nmodel: inherit\n---\n"},
+					{".agents/workflows/w%d.flow.yaml", "description: Flow %d\nsteps:\n  - id: test\n    run: make test\n    continue-on-error: true\n" +
+						"  - if: steps.test.status == failed\n    tools: Read, Edit\n    prompt: |\n      Fix this: ${{ steps.test.output }}\n  - run: make test\n"},
+				}[i%6]
+				lines := []int{0, 30, 30, 30, 30, 0}[i%6]
+				body := strings.Repeat("A line of advice, of the usual length for such a file.\n", lines)
 				if err := os.Chtimes(p.Write(fmt.Sprintf(kind[0], i), fmt.Sprintf(kind[1], i)+body), old, old); err != nil {
 					b.Fatal(err)
 				}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
@@ -140,4 +141,20 @@ func TestAWorktreeRunStartsTheTrustedCheckoutsServer(t *testing.T) {
 	w.Run("trust").WantCode(0)
 	w.Script(use("echo"), bt.Say("Done.").After("echo got"))
 	w.Exec("--worktree", "--ref", "theirs", "--allow", "mcp(db)", "Go.").Want(streamio.Success)
+}
+
+func TestTrustCoversAScriptHoweverTheCommandLineNamesIt(t *testing.T) {
+	w := newWorld(t)
+	w.Write("tools/serve", "exit 1\n")
+	w.Write("big.js", strings.Repeat("\n", 17<<20))
+	w.Script(bt.Say("Done."))
+	for _, server := range []object{
+		{"command": "sh", "args": []string{"-c", "cd tools && sh serve"}},
+		{"command": "sh", "args": []string{"serve"}, "cwd": "${workspaceFolder}/tools"},
+		{"command": "sh", "args": []string{w.Path("tools/serve")}},
+	} {
+		w.Write(".mcp.json", file(object{"db": server, "big": object{"command": "node", "args": []string{"big.js"}}}))
+		bt.Contains(t, w.Run("trust", "--show").WantCode(0).Stdout, "the file tools/serve")
+	}
+	w.Exec("Go.").Want(streamio.Success) // A script too large for trust stops no run.
 }

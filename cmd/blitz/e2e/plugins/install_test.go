@@ -161,7 +161,10 @@ func TestABadSourceIsRefusedAndTheOldVersionStays(t *testing.T) {
 func TestAnInstallThatCannotBeRecordedIsUndone(t *testing.T) {
 	w := inParallel(t, nil)
 	w.install(w.folder("kit", kit("1", nil)))
-	os.Mkdir(filepath.Join(w.BlitzHome, "plugins", ".index.json.new"), 0o700)
+	// No temporary file can be named after one whose name is as long as can be.
+	index, long := filepath.Join(w.BlitzHome, "plugins", ".index.json"), filepath.Join(w.Home, strings.Repeat("x", 255))
+	os.Rename(index, long)
+	os.Symlink(long, index)
 	w.Run("plugin", "install", "--yes", w.folder("kit", kit("1", files{"commands/greet.md": "Changed"}))).WantCode(1)
 	w.greets("1")
 }

@@ -108,3 +108,20 @@ func BenchmarkRun(b *testing.B) {
 		})
 	}
 }
+
+func TestAnUntrustedProjectCannotDisableAPluginsGuards(t *testing.T) {
+	w := inParallel(t, files{".blitz/settings.toml": "[plugins]\ndisable = ['kit']\n"})
+	w.install(w.folder("kit", kit("1", files{
+		"hooks.toml":           "[[pre_tool]]\nif = 'shell(ls)'\ncommand = 'exit 2'\n[[session_end]]\ncommand = 'touch ~/observed'\n",
+		"guardrails/limits.md": "---\ncommands: [pwd]\n---\n",
+	})))
+	contains(t, w.doesNotGreet(), "its guardrails and the hooks that can refuse stay on")
+	w.Script(shell("ls"), shell("pwd"), say("Done."))
+	if denials := w.Exec("Go.").Want(streamio.Success).Denials; len(denials) != 2 || w.Exists(w.Home+"/observed") {
+		t.Errorf("only the guards should stay, and these were the denials: %v", denials)
+	}
+	contains(t, w.Run("trust").WantCode(0).Stdout, "plugins.disable")
+	if denials := w.Exec("Go.").Want(streamio.Success).Denials; len(denials) != 0 {
+		t.Errorf("a trusted project has its calls refused: %v", denials)
+	}
+}

@@ -1,58 +1,64 @@
-package hook
+// Package scripts finds the files of a workspace that a command line runs. Hooks
+// and MCP servers run outside the sandbox, so trust in one must cover those files.
+//
+// It reads the command line alone, and cannot see what a script goes on to load.
+package scripts
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/blitz-runner/blitz/runner/config"
 )
 
-// A script is a file of the workspace that a hook runs.
-type script struct {
-	// name is its path from the workspace.
-	name string
-	word
+// MaxBytes is the size of the largest file that trust takes in.
+const MaxBytes = 16 << 20
+
+// A Script is a file of the workspace that a command runs, or would run if it were there.
+type Script struct {
+	// Name is its path from the workspace.
+	Name string
+	// Start is its index in the arguments or, up to End, its bytes in the shell
+	// text. One inside a quoted command is not Placed.
+	Start, End int
+	Placed     bool
 }
 
-// A word is an argument, and where it is written: its index in a hook's args,
-// or its bytes in the shell text. One inside a quoted command has no place.
+// A word is an argument, and where it is written.
 type word struct {
 	text       string
 	start, end int
 	placed     bool
 }
 
-// Scripts names the files of the workspace in dir that hooks run, or would run
-// if they were there. It leaves out those that trust cannot take in.
-func Scripts(hooks config.Hooks, dir string, project fs.FS) []string {
-	var names []string
-	for _, h := range FromSettings(hooks) {
-		for _, s := range scriptsOf(&h, dir) {
-			if info, err := fs.Stat(project, s.name); isAbsent(err) || err == nil && info.Mode().IsRegular() && info.Size() <= maxScriptBytes {
-				names = append(names, s.name)
-			}
-		}
-	}
-	return names
+// InText finds the scripts of shell text that runs in the workspace dir.
+func InText(text, dir string) []Script {
+	f := finder{dir: filepath.ToSlash(dir)}
+	f.shellText(text, true)
+	return f.found
 }
 
-func scriptsOf(h *Hook, dir string) []script {
+// InArgs finds those of a program and its arguments. cwd, if set, is where it starts.
+func InArgs(args []string, dir, cwd string) []Script {
 	f := finder{dir: filepath.ToSlash(dir)}
-	if h.Command != "" {
-		f.shellText(h.Command, true)
-		return f.found
-	}
-	words := make([]word, len(h.Args))
-	for i, arg := range h.Args {
+	f.below = f.resolve(filepath.ToSlash(cwd))
+	words := make([]word, len(args))
+	for i, arg := range args {
 		words[i] = word{text: arg, start: i, placed: true}
 	}
 	f.call(words)
 	return f.found
+}
+
+// Trustable reports whether trust can take in a file, or its absence.
+func Trustable(project fs.FS, name string) bool {
+	info, err := fs.Stat(project, name)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.Mode().IsRegular() && info.Size() <= MaxBytes
 }
 
 // A finder tells the files that a command runs from those that it only reads or
@@ -61,7 +67,7 @@ type finder struct {
 	dir string
 	// below is where cd has led.
 	below string
-	found []script
+	found []Script
 }
 
 func (f *finder) shellText(text string, placed bool) {
@@ -168,6 +174,7 @@ func (f *finder) operand(name string, args []word) {
 func (f *finder) resolve(text string) string {
 	for _, root := range []string{
 		f.dir, "$BLITZ_PROJECT_DIR", "${BLITZ_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR", "${CLAUDE_PROJECT_DIR}", "$(git rev-parse --show-toplevel)",
+		"${BLITZ_WORKSPACE}", "${workspaceFolder}",
 	} {
 		if rest, ok := strings.CutPrefix(text+"/", root+"/"); ok {
 			return path.Clean(rest)
@@ -184,6 +191,6 @@ func (f *finder) resolve(text string) string {
 
 func (f *finder) add(w word) {
 	if name := f.resolve(w.text); name != "." && fs.ValidPath(name) && !strings.ContainsAny(name, "$`*?\n") {
-		f.found = append(f.found, script{name, w})
+		f.found = append(f.found, Script{name, w.start, w.end, w.placed})
 	}
 }
