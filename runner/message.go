@@ -83,6 +83,7 @@ func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 // incoming returns Blitz's notes, and the prompts that steer this turn.
 func (t *turn) incoming(ctx context.Context) []*model.Message {
 	s := t.s
+	t.meetNotebooks()
 	messages := t.tasks.News()
 	if notes := slices.Concat(s.planNotes(), t.goalNotes(), s.inbox.Notes()); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))

@@ -113,7 +113,7 @@ func (c *cell) start(can abilities) (err error) {
 	c.readable = without("/", holes)
 	confinement.Readable = c.readable
 	if can.namespaces {
-		if c.host, err = host.Start(c.withMounts(confinement, inside)); err == nil {
+		if c.host, err = host.Start(c.withMounts(confinement, outermost(slices.Concat(inside, existing(found.closed))))); err == nil {
 			c.private, c.standIns = true, inside
 			return nil
 		}

@@ -53,6 +53,9 @@ type Policy struct {
 	Masker *secret.Masker
 	// Notice, if set, is told what the user should know. It is called from any goroutine.
 	Notice func(text string)
+
+	// closed is set by [Sandbox.Stricter].
+	closed func(abs string) bool
 }
 
 // A Sandbox runs the commands of one policy. It is safe for concurrent use.

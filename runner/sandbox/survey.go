@@ -24,6 +24,8 @@ type survey struct {
 	writable []string
 	// hidden are blocked files and folders, anywhere.
 	hidden []string
+	// closed are hidden too where there are namespaces.
+	closed []string
 	// staged holds what git has of the hidden files that it tracks.
 	staged map[string]string
 	// workTrees are the folders that are, or may become, the top of a repository.
@@ -64,6 +66,7 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	}
 	found.writable = append(found.writable, found.cache)
 	found.workTrees = append(found.workTrees, w.workTrees...)
+	found.closed = w.closed
 	found.hide(policy, w, func(string) bool { return false })
 	return found, ctx.Err()
 }
@@ -84,13 +87,15 @@ func (s *survey) foldersAbove(paths []string) (dirs []string) {
 
 // A walk searches the roots for blocked files, reading folders in parallel.
 type walk struct {
-	ctx     context.Context
-	paths   *pathpolicy.Policy
-	slots   chan struct{}
-	workers sync.WaitGroup
+	ctx      context.Context
+	paths    *pathpolicy.Policy
+	isClosed func(abs string) bool
+	slots    chan struct{}
+	workers  sync.WaitGroup
 
 	mu        sync.Mutex
 	blocked   []blockedFile
+	closed    []string
 	workTrees []string
 }
 
@@ -99,7 +104,7 @@ type walk struct {
 type blockedFile struct{ path, group string }
 
 func walkRoots(ctx context.Context, policy Policy) *walk {
-	w := &walk{ctx: ctx, paths: policy.Paths, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	w := &walk{ctx: ctx, paths: policy.Paths, isClosed: policy.closed, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	for _, root := range outermost(policy.Roots) {
 		w.read(root, "")
 	}
@@ -124,6 +129,10 @@ func (w *walk) read(dir, group string) {
 		if entry.Name() == ".git" {
 			w.mu.Lock()
 			w.workTrees = append(w.workTrees, dir)
+			w.mu.Unlock()
+		} else if w.isClosed != nil && (entry.IsDir() || entry.Type().IsRegular()) && w.isClosed(path) {
+			w.mu.Lock()
+			w.closed = append(w.closed, path)
 			w.mu.Unlock()
 		} else if entry.IsDir() {
 			w.descend(path, group)

@@ -48,10 +48,13 @@ func (d *draft) edit(p workspace.Path, a editArgs) error {
 		return err
 	}
 	edits, loose, err := findEdits(t.view, a.Old, a.New, a.All)
-	if err != nil {
-		return fmt.Errorf("%s: %w", p.Name, err)
+	var data []byte
+	if err == nil {
+		data, err = t.apply(edits)
 	}
-	data, err := t.apply(edits)
+	if isNotebook(p.Name) {
+		err = checkNotebook(c.before.data, data, err)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.Name, err)
 	}

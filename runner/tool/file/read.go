@@ -53,6 +53,11 @@ func (o Options) readFile() tool.Tool {
 }
 
 func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (tool.Result, error) {
+	if isNotebook(p.Name) {
+		if result, shown, err := o.readNotebook(ctx, p, start, end); shown {
+			return result, err
+		}
+	}
 	f, info, err := p.Open()
 	if errors.Is(err, workspace.ErrFolder) {
 		return tool.Result{}, fmt.Errorf("%w; use list_files", err)
