@@ -25,6 +25,7 @@ func (s *Schema) Find(answer string) (json.RawMessage, error) {
 	if len(answer) > maxAnswerBytes {
 		return nil, fmt.Errorf("the answer is longer than %d MiB", maxAnswerBytes>>20)
 	}
+	defer s.effort.begin(len(answer))()
 	problem, longest := errors.New("the answer holds no JSON value"), 0
 	for _, candidate := range candidates(strings.TrimSpace(strings.TrimPrefix(answer, "\ufeff"))) {
 		// The "[ ]" of a checklist must not stand in for a list that was wrong.

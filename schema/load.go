@@ -85,7 +85,7 @@ func (l *loader) compile(location string, data []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the schema cannot be used: %s", strings.ReplaceAll(err.Error(), location, ""))
 	}
-	return &Schema{compiled, l.text.String()}, nil
+	return newSchema(compiled, l.text.String()), nil
 }
 
 // add decodes a document and appends it to the text for the model.

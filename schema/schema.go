@@ -8,6 +8,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,6 +26,13 @@ const (
 type Schema struct {
 	compiled *jsonschema.Schema
 	text     string
+	effort   effort
+}
+
+func newSchema(compiled *jsonschema.Schema, text string) *Schema {
+	s := &Schema{compiled: compiled, text: text}
+	s.effort.watch(reflect.ValueOf(compiled), map[*jsonschema.Schema]bool{})
+	return s
 }
 
 // Compile compiles a schema that may have come from anyone: its references can
@@ -44,10 +52,12 @@ func (s *Schema) Validate(data []byte) error {
 	if err != nil {
 		return err
 	}
+	defer s.effort.begin(len(data))()
 	return s.validate(value)
 }
 
-func (s *Schema) validate(value any) error {
+func (s *Schema) validate(value any) (err error) {
+	defer s.effort.recoverAs(&err)
 	if err := s.compiled.Validate(value); err != nil {
 		return errors.New(problems(err))
 	}
