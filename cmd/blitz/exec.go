@@ -139,7 +139,9 @@ func (c *execCmd) config(p *process, format string) (runner.Config, error) {
 	config.Attended = c.InputFormat == "stream-json"
 	config.ApprovalTimeout, config.PauseForApproval = c.approvalTimeout(10*time.Minute), c.PauseForApproval
 	config.Resume, config.Continue, config.Fork, config.Name = c.Resume, c.Continue, c.Fork, c.Name
-	config.Ephemeral = c.NoSessionPersistence
+	if config.Ephemeral = c.NoSessionPersistence; config.Ephemeral && c.PauseForApproval {
+		err = cmp.Or(err, usageError("--pause-for-approval keeps a request in the stored session; leave out --no-session-persistence"))
+	}
 	config.PartialText = c.IncludePartialMessages && format == "stream-json"
 	return config, err
 }

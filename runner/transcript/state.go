@@ -178,6 +178,9 @@ func (s *State) track(e *Entry) {
 	for i := range s.Open {
 		switch open := &s.Open[i]; {
 		case e.Start == open.Call.ID:
+			if !open.Started { // A resumed run's flags may have settled what it waited for.
+				open.Requests = nil
+			}
 			open.Started = true
 		case e.Request != nil && e.Request.CallID == open.Call.ID:
 			open.Requests = e.Request.IDs

@@ -107,8 +107,13 @@ func (s Store) Read(id string) (*History, error) {
 // It keeps its id unless the store has that one already.
 func (s Store) Import(source string, data []byte, workspace string) (Info, error) {
 	// The file travelled as text, and may have met an editor or a Windows shell.
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-	history, err := parse(source, append(data, '\n'))
+	lines := make([]byte, 0, len(data)+1)
+	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			lines = append(append(lines, line...), '\n')
+		}
+	}
+	history, err := parse(source, lines)
 	if err != nil {
 		return Info{}, err
 	}
