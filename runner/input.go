@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"fmt"
 	"sync"
 
 	"github.com/blitz-runner/blitz/runner/inbox"
@@ -11,11 +12,11 @@ import (
 // approvals, answers and interrupts take effect at once.
 func (s *Session) Send(input streamio.Input) {
 	switch input := input.(type) {
-	case *streamio.User, *streamio.Tools:
-		s.inbox.Put(input)
-	case *streamio.Command:
-		s.inbox.Put(input)
-		s.asides.add(nil)
+	case *streamio.User, *streamio.Tools, *streamio.Command:
+		_, mayBeLight := input.(*streamio.Command)
+		if refusal := s.inbox.Offer(input); refusal != nil || mayBeLight {
+			s.asides.add(refusal)
+		}
 	case *streamio.Interrupt:
 		s.inbox.Interrupt()
 	case *streamio.Approval, *streamio.Answer, *streamio.ToolResponse:
@@ -45,6 +46,8 @@ type asides struct {
 
 	mu     sync.Mutex
 	errors []*streamio.Error
+	// untold counts the errors past those, while the reader is behind.
+	untold int
 
 	// serving keeps them in order. It guards the fields below.
 	serving    sync.Mutex
@@ -54,13 +57,29 @@ type asides struct {
 func (a *asides) add(report *streamio.Error) {
 	if report != nil {
 		a.mu.Lock()
-		a.errors = append(a.errors, report)
+		if len(a.errors) < inbox.MaxLines {
+			a.errors = append(a.errors, report)
+		} else {
+			a.untold++
+		}
 		a.mu.Unlock()
 	}
 	select {
 	case a.wake <- struct{}{}:
 	default:
 	}
+}
+
+func (a *asides) takeErrors() []*streamio.Error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	reports := a.errors
+	if a.untold > 0 {
+		message := fmt.Sprintf("%d more lines could not be used; they came faster than their errors were read", a.untold)
+		reports = append(reports, &streamio.Error{Code: "queue_full", Message: message})
+	}
+	a.errors, a.untold = nil, 0
+	return reports
 }
 
 func (s *Session) startAsides() (stop func()) {
@@ -87,11 +106,7 @@ func (s *Session) serveAsides() {
 	a := &s.asides
 	a.serving.Lock()
 	defer a.serving.Unlock()
-	a.mu.Lock()
-	reports := a.errors
-	a.errors = nil
-	a.mu.Unlock()
-	for _, report := range reports {
+	for _, report := range a.takeErrors() {
 		a.unreadable = a.unreadable || report.Code != "unknown_request"
 		s.events.emit(report)
 	}

@@ -2,8 +2,10 @@ package streamio
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/goccy/go-json"
@@ -71,11 +73,21 @@ func DecodeInput(line []byte) (Input, *LineError) {
 			continue
 		}
 		if err := json.Unmarshal(line, input); err != nil {
-			return nil, badLine("the %s line cannot be read: %v; `blitz schema` lists its fields", input.Kind(), err)
+			return nil, badLine("the %s line cannot be read: %v; `blitz schema` lists its fields", input.Kind(), plainly(err))
 		}
 		return input, complete(input, line)
 	}
 	return nil, &LineError{Code: "unknown_type", Message: fmt.Sprintf("%.40q is not a type of input line; use one of %s", kind, strings.Join(known, ", "))}
+}
+
+// plainly rewords an error that speaks of Go's types.
+func plainly(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok || wrong.Field == "" {
+		return err
+	}
+	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Float64: "a number"}
+	return fmt.Errorf("%s has the wrong type: it must be %s", wrong.Field, cmp.Or(wanted[wrong.Type.Kind()], "a list or an object"))
 }
 
 // complete resolves the other spellings that a line may use, and checks what

@@ -203,7 +203,7 @@ type CommandResult struct {
 // Error reports an input line that could not be used. The run goes on.
 type Error struct {
 	Header
-	Code    string `json:"code" jsonschema:"bad_line, line_too_long, unknown_type or unknown_request"`
+	Code    string `json:"code" jsonschema:"bad_line, line_too_long, unknown_type, unknown_request or queue_full"`
 	Message string `json:"error"`
 	Line    int    `json:"line,omitempty" jsonschema:"the number of the input line, from 1"`
 }

@@ -12,7 +12,12 @@ type Input interface {
 // Source says where an input came from, for the errors that mention it.
 type Source struct {
 	Line int `json:"-"`
+	// Size is the line's length in bytes, if a [Reader] read it.
+	Size int `json:"-"`
 }
+
+// SourceOf returns where an input came from.
+func SourceOf(input Input) Source { return *input.source() }
 
 func (s *Source) source() *Source { return s }
 

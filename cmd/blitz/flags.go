@@ -105,14 +105,12 @@ func positive[T ~int | ~int64 | ~float64](name string, flag *T) error {
 }
 
 func (p *process) readTextFile(flag, name string) (string, error) {
-	file, err := os.Open(p.path(name))
-	if err != nil {
-		return "", usageError("%s: %w", flag, err)
-	}
-	defer file.Close()
-	text, err := readText(file)
-	if err != nil {
-		return "", usageError("%s: %w", flag, err)
-	}
-	return text, nil
+	return awaitInput(p.ctx, flag, func() (string, error) {
+		file, err := os.Open(p.path(name))
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		return readText(file)
+	})
 }

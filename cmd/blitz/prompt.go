@@ -48,9 +48,9 @@ func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, e
 	typed := strings.TrimSpace(c.Prompt + " " + strings.Join(words, " "))
 	prompt := &streamio.User{Text: strings.TrimSpace(typed + "\n\n" + piped)}
 	for _, name := range c.Image {
-		data, err := os.ReadFile(p.path(name))
+		data, err := awaitInput(ctx, "--image", func() ([]byte, error) { return os.ReadFile(p.path(name)) })
 		if err != nil {
-			return nil, usageError("--image: %w", err)
+			return nil, err
 		}
 		prompt.Images = append(prompt.Images, streamio.Image{Path: name, Data: data})
 	}
@@ -79,21 +79,27 @@ func readStdin(ctx context.Context, stdin *os.File, wait bool) (string, error) {
 		defer silence.Stop()
 		source = io.TeeReader(stdin, keepAlive{silence})
 	}
-	var text string
-	read := make(chan error, 1)
+	return awaitInput(ctx, "stdin", func() (string, error) { return readText(source) })
+}
+
+// awaitInput gives up on a read when ctx ends. Any name may be a pipe's or a
+// terminal's, and since signals are caught, nothing else would end the wait.
+func awaitInput[T any](ctx context.Context, what string, read func() (T, error)) (none T, _ error) {
+	var content T
+	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = readText(source)
-		read <- err
+		content, err = read()
+		done <- err
 	}()
 	select {
 	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	case err := <-read:
+		return none, context.Cause(ctx)
+	case err := <-done:
 		if err != nil {
-			return "", usageError("stdin: %w", err)
+			return none, usageError("%s: %w", what, err)
 		}
-		return text, nil
+		return content, nil
 	}
 }
 

@@ -123,19 +123,19 @@ type sessionsImport struct {
 }
 
 func (c *sessionsImport) Run(p *process, parent *sessionsCmd) error {
-	file := p.stdin
-	if c.File != "-" {
-		var err error
-		if file, err = os.Open(p.path(c.File)); err != nil {
-			return usageError("%w", err)
-		}
-		defer file.Close()
+	var text string
+	var err error
+	name := filepath.Base(c.File)
+	if c.File == "-" {
+		name = "stdin"
+		text, err = readStdin(p.ctx, p.stdin, true)
+	} else {
+		text, err = p.readTextFile("import", c.File)
 	}
-	text, err := readText(file)
 	if err != nil {
-		return usageError("%s: %w", c.File, err)
+		return err
 	}
-	info, err := sessionStore(p).Import(filepath.Base(file.Name()), []byte(text), parent.workspace(p))
+	info, err := sessionStore(p).Import(name, []byte(text), parent.workspace(p))
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ var ErrInterrupted = streamio.Fail(streamio.Interrupted, "the turn was interrupt
 type Inbox struct {
 	mu     sync.Mutex
 	queue  []streamio.Input
+	quota  Quota
 	notes  []string
 	urgent bool
 	closed bool
@@ -47,8 +48,23 @@ func (b *Inbox) change(apply func()) {
 	}
 }
 
-// Put queues a prompt or a command.
-func (b *Inbox) Put(input streamio.Input) { b.change(func() { b.queue = append(b.queue, input) }) }
+// Offer queues a prompt or a command, or returns why there is no room for it.
+func (b *Inbox) Offer(input streamio.Input) (refusal *streamio.Error) {
+	b.change(func() {
+		if refusal = b.quota.Refusal(input, "prompts and commands"); refusal == nil {
+			b.enqueue(input)
+		}
+	})
+	return refusal
+}
+
+// Put queues again what was taken, whether or not there is room.
+func (b *Inbox) Put(input streamio.Input) { b.change(func() { b.enqueue(input) }) }
+
+func (b *Inbox) enqueue(input streamio.Input) {
+	b.queue = append(b.queue, input)
+	b.quota.Hold(input)
+}
 
 // Note leaves the agent a message for its next step.
 func (b *Inbox) Note(text string) { b.change(func() { b.notes = append(b.notes, text) }) }
@@ -113,6 +129,7 @@ func (b *Inbox) take() (input streamio.Input, ready bool) {
 	if len(b.queue) > 0 {
 		b.current, b.queue[0] = b.queue[0], nil
 		b.queue = b.queue[1:]
+		b.quota.Free(b.current)
 	} else if b.urgent && !b.closed {
 		b.current, b.urgent = &streamio.User{}, false
 	}
@@ -154,6 +171,7 @@ func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {
 		typed, ok := input.(T)
 		if ok = ok && match(typed); ok {
 			taken = append(taken, typed)
+			b.quota.Free(input)
 		}
 		return ok
 	})

@@ -53,6 +53,7 @@ type Desk struct {
 	mu      sync.Mutex
 	waiting map[string]slot
 	early   map[string]streamio.Input
+	quota   inbox.Quota
 }
 
 type slot struct {
@@ -119,7 +120,11 @@ func (d *Desk) deliver(input streamio.Input) *streamio.Error {
 	case d.early[id] != nil || !d.config.Log.Answerable(id):
 		return unknown("%.40s does not wait for an answer: it has one, or was closed", id)
 	default:
+		if refusal := d.quota.Refusal(input, "answers to requests that are yet to come"); refusal != nil {
+			return refusal
+		}
 		d.early[id] = input
+		d.quota.Hold(input)
 	}
 	return nil
 }
@@ -214,6 +219,7 @@ func (d *Desk) open(kind, stored, callID string, count int) (ids []string, slots
 		slots = append(slots, d.waiting[id])
 		if early := d.early[id]; early != nil {
 			delete(d.early, id)
+			d.quota.Free(early)
 			if misfit := d.deliver(early); misfit != nil {
 				misfits = append(misfits, misfit)
 			}
