@@ -138,6 +138,21 @@ func Loosens(model, mode string) bool {
 	return strings.Contains(model, "/") || mode != "" && !permission.Mode(mode).Within(permission.DontAsk)
 }
 
+// MayLoosen tells without parsing whether a file could have such a key. One that
+// it misses only goes without trust.
+func MayLoosen(file *markdown.File) bool {
+	for line := range strings.Lines(file.Text) {
+		if !strings.Contains(line, ":") {
+			continue
+		}
+		line = strings.ToLower(line)
+		if strings.Count(line, "mode") > strings.Count(line, "model") || strings.Contains(line, "model") && strings.Contains(line, "/") {
+			return true
+		}
+	}
+	return false
+}
+
 // NeedTrust names a project's files that do nothing, or less, until it is
 // trusted: skills with scripts, and whatever may loosen the mode or names a provider.
 func NeedTrust(project fs.FS) (names []string) {
@@ -145,7 +160,7 @@ func NeedTrust(project fs.FS) (names []string) {
 	for _, kind := range []markdown.Kind{commandKind(), skillKind()} {
 		c := markdown.NewCollection(kind, func(file *markdown.File) (*Prompt, error) {
 			p := &Prompt{File: file}
-			switch asks := file.Has("mode") || file.Has("model"); {
+			switch asks := MayLoosen(file); {
 			case kind.Entry != "" && (asks || p.hasScripts()):
 				return parseSkill(file)
 			case asks:

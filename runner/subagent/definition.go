@@ -141,7 +141,7 @@ func (d Definition) within(replaced *Definition) *Definition {
 // NeedTrust names a project's agents that may loosen the mode or name a provider.
 func NeedTrust(project fs.FS) (names []string) {
 	markdown.NewCollection(kind(), func(file *markdown.File) (*Definition, error) {
-		if !file.Has("permission_mode") && !file.Has("model") {
+		if !prompts.MayLoosen(file) {
 			return nil, nil // Most files are not worth decoding twice.
 		}
 		agent, err := parse(file)

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
@@ -115,7 +114,7 @@ func (l *Library) All() (all []*Workflow) {
 func NeedTrust(project fs.FS) (names []string) {
 	loosens := func(o transcript.Overrides) bool { return prompts.Loosens(o.Model, o.Mode) }
 	l := newLibrary(func(file *markdown.File) (*Workflow, error) {
-		if !mayOverride(file.Text) {
+		if !prompts.MayLoosen(file) {
 			return &Workflow{File: file}, nil // Most files are not worth parsing twice.
 		}
 		return Parse(file)
@@ -127,15 +126,4 @@ func NeedTrust(project fs.FS) (names []string) {
 		}
 	}
 	return names
-}
-
-// mayOverride looks for a mode, or a model with its provider. A file that it
-// misses only goes without trust.
-func mayOverride(text string) bool {
-	for line := range strings.Lines(strings.ToLower(text)) {
-		if strings.Contains(line, "mode:") || strings.Contains(line, `mode"`) || strings.Contains(line, "model") && strings.Contains(line, "/") {
-			return true
-		}
-	}
-	return false
 }
