@@ -11,7 +11,14 @@ export GOFLAGS     := $(GOFLAGS) -trimpath
 # Property tests draw the same cases every time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
 
-BUILD     = go build -ldflags '-s -w -X main.version=$(VERSION)'
+# For blitz update: where the releases are, and the cosign.pub that signs them.
+RELEASE_URL =
+RELEASE_KEY =
+KEY_TEXT  = $(or $(shell grep -v -e ----- '$(RELEASE_KEY)' | tr -d '\r\n '),$(error RELEASE_KEY must name cosign.pub))
+RELEASE   = $(if $(RELEASE_URL),-X main.releaseURL=$(RELEASE_URL) -X main.releaseKey=$(KEY_TEXT))
+DOWNLOADS = $(if $(RELEASE_URL),$(RELEASE_URL:/=)/download/v$(VERSION),file://$(CURDIR)/dist)
+
+BUILD     = go build -ldflags '-s -w -X main.version=$(VERSION) $(RELEASE)'
 RACE_FLAG = $(if $(RACE),-race)
 TESTED    = BLITZ_TEST_BINARY='$(CURDIR)/bin/test/make/blitz' GORACE=atexit_sleep_ms=0
 # Modules that keep heavy test-only dependencies out of go.mod.
@@ -53,13 +60,13 @@ install: build ## Install blitz and the link blitz-claude in PREFIX/bin (~/.loca
 	install -m 755 bin/blitz '$(DESTDIR)$(PREFIX)/bin/blitz'
 	ln -sf blitz '$(DESTDIR)$(PREFIX)/bin/blitz-claude'
 
-dist: ## Build dist/: an archive for each of PLATFORMS, and checksums.txt
+dist: ## Build dist/: an archive for each of PLATFORMS, checksums.txt and a Homebrew formula
 	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		echo "building $$platform"; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/build/$$platform/ ./cmd/blitz; \
 	done
-	go run ./ci/release '$(VERSION)' dist/build dist $(wildcard README.md LICENSE*)
+	go run ./ci/release '$(VERSION)' '$(DOWNLOADS)' dist/build dist $(wildcard README.md LICENSE*)
 	rm -rf dist/build
 
 clean: ## Remove bin/ and dist/

@@ -40,7 +40,12 @@ jobs:
       - uses: sigstore/cosign-installer@v4.0.0
         with:
           cosign-release: v3.0.4
-      - run: make dist VERSION="${GITHUB_REF_NAME#v}"
+      - name: Derive the public key that blitz update will trust
+        run: cosign public-key --key env://COSIGN_PRIVATE_KEY >"$RUNNER_TEMP/cosign.pub"
+        env:
+          COSIGN_PRIVATE_KEY: ${{ secrets.COSIGN_PRIVATE_KEY }}
+          COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
+      - run: make dist VERSION="${GITHUB_REF_NAME#v}" RELEASE_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases" RELEASE_KEY="$RUNNER_TEMP/cosign.pub"
       - name: Sign
         run: ci/release/sign.sh dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases"
         env:

@@ -1,10 +1,11 @@
 // Command release packs built binaries into a release's archives.
 //
-//	release VERSION BUILD-DIR OUT-DIR [FILE…]
+//	release VERSION URL BUILD-DIR OUT-DIR [FILE…]
 //
 // Each BUILD-DIR/OS/ARCH/blitz becomes blitz_VERSION_OS_ARCH.tar.gz, or .zip
 // for Windows, with the link blitz-claude and the files beside it. The archives
-// are listed in checksums.txt. The same input gives the same bytes, on any
+// are listed in checksums.txt, and in a Homebrew formula that looks for them in
+// the folder at URL. The same input gives the same bytes, on any
 // machine, so anyone can check a release against its source.
 package main
 
@@ -24,11 +25,16 @@ import (
 )
 
 func main() {
-	if len(os.Args) < 4 {
-		fmt.Fprintln(os.Stderr, "usage: release VERSION BUILD-DIR OUT-DIR [FILE…]")
+	if len(os.Args) < 5 {
+		fmt.Fprintln(os.Stderr, "usage: release VERSION URL BUILD-DIR OUT-DIR [FILE…]")
 		os.Exit(2)
 	}
-	if err := pack(os.Args[1], os.Args[2], os.Args[3], os.Args[4:]); err != nil {
+	version, url, outDir := os.Args[1], os.Args[2], os.Args[4]
+	err := pack(version, os.Args[3], outDir, os.Args[5:])
+	if err == nil {
+		err = writeFormula(version, url, outDir)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "release:", err)
 		os.Exit(1)
 	}

@@ -53,6 +53,8 @@ func subcommands() []subcommand {
 		{"plugin", setup, "Install, list, update and import plugins.", &pluginCmd{}},
 		{"trust", setup, "Trust what a project's settings ask for.", &trustCmd{}},
 		{"schema", setup, "Print the JSON Schema of the input and output lines.", &schemaCmd{}},
+		{"completion", setup, "Print the completion script for bash, zsh or fish.", &completionCmd{}},
+		{"update", setup, "Replace this program with the latest signed release.", &updateCmd{}},
 		{"version", setup, "Print the version.", &versionCmd{}},
 	}
 }
@@ -118,10 +120,7 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Exit(func(int) { helped = true }), kong.Bind(p),
 	}
-	for _, c := range commands {
-		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))
-	}
-	parser, err := kong.New(&struct{}{}, options...)
+	parser, err := kong.New(&struct{}{}, append(options, grammars(commands)...)...)
 	if err != nil {
 		return err
 	}
@@ -133,6 +132,13 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 		return reportBadFlags(p, args, usageError("%w; see `blitz %s --help`", err, args[0]))
 	}
 	return parsed.Run(p)
+}
+
+func grammars(commands []subcommand) (options []kong.Option) {
+	for _, c := range commands {
+		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))
+	}
+	return options
 }
 
 // unknownCommand is the error for bare words, which are more likely a typo than

@@ -15,7 +15,7 @@ import (
 type runFlags struct {
 	Model         string `group:"Model" short:"m" placeholder:"PROVIDER/MODEL" help:"The model. Default: BLITZ_MODEL, the settings, or the first provider whose key is set."`
 	FallbackModel string `group:"Model" placeholder:"MODEL" help:"Use this model when the first is unavailable."`
-	Effort        string `group:"Model" placeholder:"LEVEL" help:"How hard the model reasons: low, medium, high or max."`
+	Effort        string `group:"Model" placeholder:"LEVEL" choices:"low,medium,high,max" help:"How hard the model reasons: low, medium, high or max."`
 	PriceAs       string `group:"Model" placeholder:"MODEL" help:"Price a gateway's alias like this known model."`
 	Record        string `group:"Model" placeholder:"FILE" help:"Save the model's replies as a script, for --model script/FILE."`
 
@@ -30,7 +30,7 @@ type runFlags struct {
 	Timeout    *streamio.Duration `group:"Limits" placeholder:"15m" help:"Stop the run after this long. A bare number is seconds."`
 	MaxTurns   *int               `group:"Limits" placeholder:"N" help:"Stop the run after this many model calls. Default: 500 a prompt."`
 
-	PermissionMode string   `group:"Permissions" placeholder:"MODE" help:"default, accept-edits, plan, dont-ask, auto or bypass."`
+	PermissionMode string   `group:"Permissions" placeholder:"MODE" choices:"default,accept-edits,plan,dont-ask,auto,bypass" help:"default, accept-edits, plan, dont-ask, auto or bypass."`
 	Plan           bool     `group:"Permissions" help:"Short for --permission-mode plan: change nothing."`
 	Allow          []string `group:"Permissions" sep:"none" placeholder:"RULE" help:"Allow calls that match, such as 'shell(go test *)'. Repeatable."`
 	Deny           []string `group:"Permissions" sep:"none" placeholder:"RULE" help:"Refuse calls that match, in every mode. Repeatable."`
