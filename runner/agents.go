@@ -31,6 +31,18 @@ func (s *Session) agentName() string {
 	return subagent.Default
 }
 
+// modelName names the model of the running turn or, between turns, of the next,
+// which is the agent's own if it has one.
+func (s *Session) modelName() string {
+	agent, err := s.place.agents.Find(s.config.Agent)
+	if err == nil && agent.Model != "" && s.config.Model == "" && s.turn.Load() == nil {
+		if own, _, err := s.modelFromFile(agent.Model, agent.Trusted); err == nil {
+			return own.Name
+		}
+	}
+	return s.models.main.Name
+}
+
 // personaPrompt is what the session's agent adds to Blitz's instructions.
 func (s *Session) personaPrompt() string {
 	if persona := s.persona.Load(); persona != nil {

@@ -58,7 +58,7 @@ func (t *turn) verify(ctx context.Context, _ string) error {
 		if err != nil {
 			return fmt.Errorf("--verify %q: %w", command, err)
 		}
-		if outcome.ExitCode == 0 {
+		if outcome.Command = t.s.masker.Mask(command); outcome.ExitCode == 0 {
 			outcome.Output = ""
 		}
 		if t.result.Verified = append(t.result.Verified, outcome); outcome.ExitCode == 0 {

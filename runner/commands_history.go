@@ -20,7 +20,7 @@ func (s *Session) compactCommand(ctx context.Context, focus string) (string, any
 	if err := loop.CloseCalls(s.log); err != nil {
 		return "", nil, err
 	}
-	return s.summarise(ctx, 0, len(s.log.Messages()), focus)
+	return s.summarise(ctx, 0, len(s.log.Messages()), s.masker.Mask(focus))
 }
 
 func (s *Session) summarise(ctx context.Context, from, to int, focus string) (string, any, error) {
@@ -73,6 +73,9 @@ func (s *Session) restore(ctx context.Context, entry int, force, remembered bool
 	restored, err := s.place.changes.Undo(ctx, entry, force)
 	if err != nil {
 		return "", rewound{}, err
+	}
+	if err := s.writePatch(ctx); err != nil {
+		s.notice("patch", err.Error())
 	}
 	files := cmp.Or(strings.Join(restored.Paths, ", "), "no file")
 	if remembered && len(restored.Paths) > 0 {

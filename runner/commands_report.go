@@ -34,7 +34,7 @@ func (s *Session) statusCommand(context.Context, string) (string, any, error) {
 	state, p := s.log.State(), s.place
 	now := status{
 		Version: cmp.Or(s.config.Version, "dev"), SessionID: state.Identity.ID, Name: state.Identity.Name, Cwd: p.dir,
-		Model: s.models.main.Name, FallbackModel: cmp.Or(s.config.FallbackModel, p.settings.FallbackModel), Effort: s.models.effort,
+		Model: s.modelName(), FallbackModel: cmp.Or(s.config.FallbackModel, p.settings.FallbackModel), Effort: s.models.effort,
 		PermissionMode: string(p.policy.Mode()), Sandbox: p.protections,
 		Turns: len(state.Turns), Running: s.turn.Load() != nil, TotalCostUSD: state.Spend.CostUSD(), Settings: []string{},
 	}

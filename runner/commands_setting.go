@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config"
@@ -41,7 +42,8 @@ func (s *Session) modelCommand(_ context.Context, name string) (string, any, err
 		}
 		s.announceModels()
 	}
-	return setting("model", s.models.main.Name)
+	s.config.Model = cmp.Or(name, s.config.Model) // As the flag does, it beats an agent's file.
+	return setting("model", s.modelName())
 }
 
 func (s *Session) effortCommand(_ context.Context, level string) (string, any, error) {
@@ -115,10 +117,17 @@ func (s *Session) renameCommand(_ context.Context, name string) (string, any, er
 	if name == "" {
 		return "", nil, errors.New("give the session's new name")
 	}
-	if err := s.identify(name); err != nil {
+	if err := s.identify(s.masker.Mask(name)); err != nil {
 		return "", nil, err
 	}
 	return setting("name", name)
+}
+
+// sessionRestrictions are the ask and deny rules that the permissions command added.
+func sessionRestrictions(policy *permission.Policy) []permission.Entry {
+	return slices.DeleteFunc(slices.Clone(policy.Rules()), func(entry permission.Entry) bool {
+		return entry.Source != "session" || entry.Outcome == permission.Allow
+	})
 }
 
 // cdCommand opens the target from scratch. Nothing that was granted for the old
@@ -140,6 +149,11 @@ func (s *Session) cdCommand(ctx context.Context, args string) (string, any, erro
 	s.config.Project, s.config.ProjectDir, s.config.TrustProject, s.config.AddDirs, s.config.Expose = nil, "", false, nil, nil
 	s.config.PermissionMode = string(old.policy.Mode())
 	moved, err := s.openPlace(dir)
+	if err == nil {
+		if err = moved.policy.Add(sessionRestrictions(old.policy)...); err != nil {
+			moved.close()
+		}
+	}
 	if err != nil {
 		s.config = was
 		return "", nil, err

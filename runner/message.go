@@ -88,7 +88,23 @@ func (t *turn) incoming(ctx context.Context) []*model.Message {
 	if notes := slices.Concat(s.planNotes(), t.goalNotes(), s.inbox.Notes()); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
 	}
-	for _, prompt := range inbox.Take(s.inbox, func(prompt *streamio.User) bool { return prompt.Steer }) {
+	t.takeSteering(ctx)
+	messages, t.steering = append(messages, t.steering...), nil
+	return messages
+}
+
+// steers reports whether a prompt may join this turn, which would not keep to a
+// schema or to other limits that came with it.
+func (t *turn) steers(prompt *streamio.User) bool {
+	bound := prompt.Limits == streamio.Limits{} || (t.prompt != nil && prompt.Limits == t.prompt.Limits)
+	return prompt.Steer && prompt.JSONSchema == nil && bound
+}
+
+// takeSteering admits the prompts that steer this turn, and reports whether the
+// agent has yet to hear of any.
+func (t *turn) takeSteering(ctx context.Context) bool {
+	s := t.s
+	for _, prompt := range inbox.Take(s.inbox, t.steers) {
 		message, err := s.compose(prompt)
 		// As a turn of its own, it gets a result that says why, or its command's overrides.
 		flow, _, broken := s.findWorkflow(prompt)
@@ -98,7 +114,7 @@ func (t *turn) incoming(ctx context.Context) []*model.Message {
 			s.inbox.Put(&alone)
 			continue
 		}
-		messages, t.result.Steered = append(messages, message), append(t.result.Steered, prompt.ID)
+		t.steering, t.result.Steered = append(t.steering, message), append(t.result.Steered, prompt.ID)
 	}
-	return messages
+	return len(t.steering) > 0
 }

@@ -17,6 +17,8 @@ type outcome struct {
 	code int
 	// end, once set, stops the run. A turn has reported it.
 	end error
+	// complete says that the last turn is over, so a deadline or a signal cuts nothing short.
+	complete bool
 }
 
 // Run serves inputs until they end, a cap of the run is reached or the context
@@ -48,9 +50,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 		case *streamio.Tools:
 			s.declareTools(input)
 		case *streamio.Command:
-			ctx, end := s.inbox.Begin(s.ctx, input)
-			s.runCommand(ctx, input)
-			end()
+			s.serveCommand(input)
 		}
 	}
 	stopAsides()
@@ -63,6 +63,18 @@ func (s *Session) Run(sink streamio.Sink) int {
 		return streamio.UsageError.ExitCode()
 	}
 	return s.outcome.code
+}
+
+// serveCommand runs a command between turns. An interrupt ends one that can take
+// long, but is never used up on a light one.
+func (s *Session) serveCommand(command *streamio.Command) {
+	if isLight(command) {
+		s.runCommand(s.ctx, command)
+		return
+	}
+	ctx, served := s.inbox.Begin(s.ctx, command)
+	defer served()
+	s.runCommand(ctx, command)
 }
 
 // Err says why the run is being stopped, or is nil. At the session line it tells
@@ -103,8 +115,7 @@ func (s *Session) Events() iter.Seq[streamio.Event] {
 func Exec(ctx context.Context, config Config, prompt *streamio.User, sink streamio.Sink) *streamio.Result {
 	var result *streamio.Result
 	keep := streamio.SinkFunc(func(event streamio.Event) error {
-		// A signal that comes after the last turn adds a result, but undoes nothing.
-		if last, ok := event.(*streamio.Result); ok && (result == nil || last.Turn > 0) {
+		if last, ok := event.(*streamio.Result); ok {
 			result = last
 		}
 		if sink == nil {
@@ -133,7 +144,7 @@ func (s *Session) announce() {
 		servers = append(servers, streamio.MCPServer{Name: server.Name, Status: server.Status})
 	}
 	s.events.emit(&streamio.Session{
-		Protocol: streamio.Protocol, Version: cmp.Or(s.config.Version, "dev"), SessionID: s.ID(), Model: s.models.main.Name, Cwd: s.place.dir,
+		Protocol: streamio.Protocol, Version: cmp.Or(s.config.Version, "dev"), SessionID: s.ID(), Model: s.modelName(), Cwd: s.place.dir,
 		PermissionMode: string(s.place.policy.Mode()), Sandbox: s.place.protections, Tools: s.place.tools.Names, MCPServers: servers,
 	})
 	s.announcePlace()
@@ -149,13 +160,13 @@ func (s *Session) hasUnfinishedTurn() bool {
 	if s.config.Attended {
 		return state.Waiting() || hasKilledWorkflow(state)
 	}
-	return len(state.Turns) > 0 && state.LastTurn().Status != streamio.Success && !s.inbox.HasPrompt(false)
+	return len(state.Turns) > 0 && state.LastTurn().Status != streamio.Success && !s.inbox.HasPrompt()
 }
 
 // finish accounts for all that was read and not served.
 func (s *Session) finish() {
 	cause := cmp.Or(s.outcome.end, context.Cause(s.ctx))
-	reported := s.outcome.end != nil
+	reported := s.outcome.end != nil || s.outcome.complete
 	for _, input := range inbox.Take(s.inbox, func(streamio.Input) bool { return true }) {
 		err := cmp.Or(cause, errors.New("it came after the end of input"))
 		switch input := input.(type) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http/httptrace"
 	"time"
 
 	"github.com/blitz-runner/blitz/limits"
@@ -25,10 +24,13 @@ import (
 // A turn is one prompt and all the work on it.
 type turn struct {
 	worker
-	number int
-	clock  *limits.Clock
-	schema *schema.Schema
-	watch  *guard.Watch
+	// prompt is nil for a turn that an earlier run began.
+	prompt  *streamio.User
+	started time.Time
+	number  int
+	clock   *limits.Clock
+	schema  *schema.Schema
+	watch   *guard.Watch
 	// begun says that the turn is in the transcript.
 	begun bool
 	// result collects what the checks and steering add.
@@ -39,6 +41,8 @@ type turn struct {
 	// workflow is set if the prompt names one, and stored is what the transcript keeps of it.
 	workflow *workflow.Run
 	stored   *transcript.Workflow
+	// steering holds the prompts that have joined the turn, until its next step.
+	steering []*model.Message
 	// toldGoal is the goal that the agent last heard of in this turn.
 	toldGoal string
 }
@@ -46,37 +50,71 @@ type turn struct {
 // runTurn serves a prompt and writes its one result. With no prompt, it goes on
 // with the stored turn that an earlier run left unfinished.
 func (s *Session) runTurn(prompt *streamio.User) {
+	ctx, served := s.inbox.Begin(s.ctx, prompt)
+	ctx, t, err := s.openTurn(ctx, prompt)
+	if err == nil {
+		err = t.work(ctx)
+	}
+	err = t.wrapUp(err)
+	result := t.resultOf(err)
+	s.closeTurn(t, result, err)
+	// Until the driver can have seen the result, an interrupt is not meant for the next prompt.
+	served()
+	s.report(result, err)
+}
+
+// openTurn makes a new turn the running one, also if it fails. The context ends
+// at the turn's own deadline.
+func (s *Session) openTurn(ctx context.Context, prompt *streamio.User) (context.Context, *turn, error) {
 	started := time.Now()
-	ctx, end := s.inbox.Begin(s.ctx, prompt)
-	var own streamio.Limits
-	if prompt != nil {
-		own = prompt.Limits
-	}
+	asked := cmp.Or(prompt, &streamio.User{})
 	if s.promptBudget == nil || !isWakeUp(prompt) {
-		s.promptBudget = cmp.Or(s.loops.Budget(prompt), s.newPromptBudget(own))
+		s.promptBudget = cmp.Or(s.loops.Budget(prompt), s.newPromptBudget(asked.Limits))
 	}
-	ctx, clock := limits.WithTimeout(ctx, time.Duration(own.Timeout), "raise limits.timeout in the user line")
-	defer clock.Stop()
+	ctx, clock := limits.WithTimeout(ctx, time.Duration(asked.Limits.Timeout), "raise limits.timeout in the user line")
 	// The turn is built from the files as they are now.
 	err := cmp.Or(s.reload(false), s.refreshServers(ctx))
 	t := s.newTurn(clock)
+	t.prompt, t.started, t.result.ID = prompt, started, asked.ID
 	s.turn.Store(t)
 	s.asides.add(nil)
 	s.hooksBeginTurn()
+	return subagent.WithTasks(ctx, t.tasks), t, err
+}
 
-	if prompt != nil {
-		t.result.ID = prompt.ID
+// work takes the turn from its prompt to an answer that has passed the checks.
+func (t *turn) work(ctx context.Context) (err error) {
+	// Even a fault of Blitz's own ends in a result.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("internal error: %v", fault)
+		}
+	}()
+	leaveAgent, err := t.takeOwnAgent()
+	defer leaveAgent()
+	defer t.dropOverrides()
+	defer t.closeTasks()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = t.run(subagent.WithTasks(ctx, t.tasks), prompt)
+	if err := t.start(ctx); err != nil {
+		return err
 	}
-	end()
+	if ctx = t.warmSandbox(ctx); t.workflow != nil {
+		return t.runWorkflow(ctx)
+	}
+	return t.Run(ctx)
+}
 
+// wrapUp stops the work and stores what it did. It returns how the turn ends.
+func (t *turn) wrapUp(err error) error {
+	s := t.s
+	t.clock.Stop()
 	// After the last turn, commands end first: the result then covers all that they did.
 	if s.endsRun(err) || s.inbox.Drained() {
 		s.place.endProcesses()
 	}
-	files := s.place.changes.End(s.ctx)
+	t.result.FilesChanged = s.place.changes.End(s.ctx)
 	err = cmp.Or(err, s.writePatch(s.ctx))
 	if t.begun {
 		err = cmp.Or(err, s.log.Append(transcript.Entry{End: streamio.NewResult(err).Status}))
@@ -84,23 +122,31 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	if s.endsRun(err) {
 		s.outcome.end = err
 	}
+	return err
+}
 
-	result, totals := s.newResult(err), t.Account.Budget.Totals()
-	result.Turn, result.ID, result.Result, result.DurationMS = t.number, t.result.ID, t.Answer, time.Since(started).Milliseconds()
-	result.CostUSD, result.Usage, result.FilesChanged = totals.CostUSD(), totals.TurnUsage, files
+func (t *turn) resultOf(err error) *streamio.Result {
+	result, totals := t.s.newResult(err), t.Account.Budget.Totals()
+	result.Turn, result.ID, result.Result, result.DurationMS = t.number, t.result.ID, t.Answer, time.Since(t.started).Milliseconds()
+	result.CostUSD, result.Usage, result.FilesChanged = totals.CostUSD(), totals.TurnUsage, t.result.FilesChanged
 	result.Denials, result.Steered, result.Verified = append(result.Denials, t.Denials...), t.result.Steered, t.result.Verified
 	if err == nil {
 		result.StructuredResult = t.result.StructuredResult
 	}
+	return result
+}
+
+// closeTurn writes the last lines that come before the turn's result.
+func (s *Session) closeTurn(t *turn, result *streamio.Result, err error) {
 	s.hooksEndTurn(result)
-	if farewell := s.loops.End(prompt, err); farewell != "" {
+	if farewell := s.loops.End(t.prompt, err); farewell != "" {
 		s.notice("loop", farewell)
 	}
 	s.serveAsides()
 	s.asides.serving.Lock()
+	defer s.asides.serving.Unlock()
 	s.turn.Store(nil)
-	s.asides.serving.Unlock()
-	s.report(result, err)
+	s.outcome.complete = s.inbox.Drained()
 }
 
 // endsRun reports whether no turn may follow one that ended with err.
@@ -117,7 +163,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
 	t.Guidance, t.Incoming, t.NearCap = t.lateGuidance(&s.place.guide.briefing), t.incoming, t.nearCap
 	t.More = func(ctx context.Context) (bool, error) {
-		return t.tasks.Await(ctx, s.inbox.Changed(), func() bool { return s.inbox.HasPrompt(true) })
+		return t.tasks.Await(ctx, s.inbox.Changed(), func() bool { return t.takeSteering(ctx) })
 	}
 	t.Gate = &gate.Gate{
 		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
@@ -130,113 +176,6 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 
 func (s *Session) account(budget *limits.Budget) *loop.Account {
 	return &loop.Account{Budget: budget, Log: s.log, Masker: s.masker, Emit: s.emit, Recorder: s.recorder}
-}
-
-func (t *turn) run(ctx context.Context, prompt *streamio.User) (err error) {
-	// Even a fault of Blitz's own ends in a result.
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("internal error: %v", fault)
-		}
-	}()
-	restore, err := t.takeOwnAgent()
-	defer func() {
-		if t.closeTasks(); t.restore != nil {
-			t.restore()
-		}
-		restore()
-	}()
-	if err != nil {
-		return err
-	}
-	if prompt == nil {
-		err = t.resume()
-	} else {
-		err = t.begin(ctx, prompt)
-	}
-	if err != nil {
-		return err
-	}
-	t.begun, t.Checks = true, t.checks()
-	t.s.place.sandbox.SearchAgain()
-	if err := t.takeGoal(prompt == nil); err != nil {
-		return err
-	}
-	// While the model thinks, there is time to get ready for the first command. In
-	// a pool that time is the other runs', and many never run a command.
-	if t.s.config.Pool == nil {
-		box := t.s.place.sandbox
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
-	}
-	if t.workflow != nil {
-		return t.runWorkflow(ctx)
-	}
-	return t.Run(ctx)
-}
-
-// begin puts a new prompt into the transcript.
-func (t *turn) begin(ctx context.Context, prompt *streamio.User) error {
-	s := t.s
-	typed := prompt
-	prompt, err := t.expand(ctx, prompt)
-	if err != nil {
-		return asUsageError(err)
-	}
-	if err := cmp.Or(t.useSchema(prompt.JSONSchema), s.models.meter.Check(t.Account.Budget), s.enterEpoch()); err != nil {
-		return err
-	}
-	message, err := s.compose(prompt)
-	if err != nil {
-		return asUsageError(err)
-	}
-	screened := prompt
-	if t.workflow != nil { // Its message leaves the arguments out.
-		screened = typed
-	}
-	if err := t.admit(ctx, screened, message); err != nil {
-		return err
-	}
-	if err := t.attach(ctx, typed, message); err != nil {
-		return err
-	}
-	s.startInPlanMode(prompt)
-	if t.schema != nil && t.workflow == nil {
-		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(t.schema)})
-	}
-	if err := loop.CloseCalls(s.log); err != nil {
-		return err
-	}
-	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema, Overrides: t.overrides, Workflow: t.stored}})
-}
-
-// resume takes up the latest stored turn.
-func (t *turn) resume() error {
-	state := t.s.log.State()
-	stored := state.LastTurn().Prompt
-	t.result.ID = stored.ID
-	if stored.Workflow != nil {
-		return t.resumeWorkflow(state.LastTurn())
-	}
-	if !state.Waiting() {
-		t.s.inbox.Note("The last run stopped before the task was done. Go on with it.")
-	}
-	if err := cmp.Or(t.useSchema(stored.Schema), t.adopt(stored.Overrides, false)); err != nil {
-		return err
-	}
-	if t.schema != nil && stored.Schema == nil { // The flag may differ from the last run's.
-		t.s.inbox.Note(schemaDemand(t.schema))
-	}
-	return t.s.enterEpoch()
-}
-
-func (t *turn) useSchema(own []byte) (err error) {
-	if own == nil {
-		return nil
-	}
-	if t.schema, err = schema.Compile(own); err != nil {
-		return streamio.Fail(streamio.UsageError, "json_schema: %w", err)
-	}
-	return nil
 }
 
 func (t *turn) nearCap() (string, bool) {

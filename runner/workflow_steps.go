@@ -55,7 +55,9 @@ func (h stepHost) Prompt(ctx context.Context, step *workflow.Step, text string, 
 	if err := h.pose(ctx, text); err != nil {
 		return outcome, err
 	}
-	err = t.Run(ctx)
+	if err = t.Run(ctx); err != nil { // Its tasks must not work on beside the next step.
+		t.closeTasks()
+	}
 	outcome = workflow.Outcome{Output: t.Answer, JSON: t.result.StructuredResult}
 	failure, hasStatus := errors.AsType[*streamio.Failure](err)
 	if ctx.Err() == nil && (!hasStatus || failure.Status == streamio.InvalidOutput || failure.Status == streamio.Stuck) {

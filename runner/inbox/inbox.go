@@ -191,13 +191,9 @@ func (b *Inbox) Drained() bool {
 
 func (b *Inbox) closeIfDue() { b.closed = b.closed || b.brief && len(b.queue) == 0 }
 
-// HasPrompt reports whether a prompt is queued or, with steering, one that
-// asks to join the running turn.
-func (b *Inbox) HasPrompt(steering bool) bool {
+// HasPrompt reports whether a prompt is queued.
+func (b *Inbox) HasPrompt() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.ContainsFunc(b.queue, func(input streamio.Input) bool {
-		prompt, ok := input.(*streamio.User)
-		return ok && (prompt.Steer || !steering)
-	})
+	return slices.ContainsFunc(b.queue, isPrompt)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/runner/model/modeltest"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -44,4 +45,44 @@ func TestAnExportWithBlankLinesIsImported(t *testing.T) {
 	spaced := strings.ReplaceAll(p.Run("sessions", "export", id, "--format", "portable").Stdout, "\n", "\r\n \r\n")
 	imported := strings.TrimSpace(p.Pipe(spaced, "sessions", "import", "-").WantCode(0).Stdout)
 	blitztest.Contains(t, p.Run("sessions", "export", imported).Stdout, "Remember the heron.", "Noted.")
+}
+
+func TestADenyRuleOfTheRunSurvivesCdAndAnAllowRuleDoesNot(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"sub/keep.txt": "x"})
+	p.Script(write("a.txt", "x"), blitztest.Say("Refused.").After("Denied"))
+	live := p.Drive("--permission-mode", "accept-edits")
+	command(t, live, "permissions deny write(a.txt)")
+	command(t, live, "permissions allow shell(make)")
+	command(t, live, "cd sub")
+	blitztest.Lacks(t, command(t, live, "permissions").Text, "shell(make)")
+	equal(t, "denials", len(turn(live, "Write.").Denials), 1)
+	live.Finish().Want(streamio.Success)
+}
+
+func TestUndoTakesItsChangesOutOfThePatch(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, nil)
+	p.Script(write("a.txt", "x"), blitztest.Say("One."), write("b.txt", "x"), blitztest.Say("Two."))
+	live := p.Drive("--permission-mode", "accept-edits", "--patch", "out.patch")
+	turn(live, "One.")
+	turn(live, "Two.")
+	command(t, live, "undo")
+	live.Finish().WantCode(0)
+	blitztest.Contains(t, p.Read("out.patch"), "a.txt")
+	blitztest.Lacks(t, p.Read("out.patch"), "b.txt")
+}
+
+func TestASecretInACheckOrACommandsArgumentsIsMasked(t *testing.T) {
+	t.Parallel()
+	const token = "s3cret-value-0123456789"
+	p := blitztest.New(t, nil)
+	p.Setenv("DEPLOY_TOKEN", token)
+	server := use(p, modeltest.Serve(t, modeltest.Anthropic, func(*modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: "Done."} }))
+	live := p.Drive("--verify", "true "+token)
+	id := turn(live, "Deploy.").SessionID
+	command(t, live, "compact "+token)
+	command(t, live, "rename "+token)
+	blitztest.Lacks(t, live.Finish().Stdout+p.Read(transcriptOf(p, id))+lastRequest(server).System, token)
+	blitztest.Contains(t, lastRequest(server).System, "[masked:DEPLOY_TOKEN]")
 }

@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"net/http/httptrace"
+
+	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/schema"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// start makes the turn the transcript's latest, and settles what its answer must pass.
+func (t *turn) start(ctx context.Context) (err error) {
+	resumed := t.prompt == nil
+	if resumed {
+		err = t.resume()
+	} else {
+		err = t.begin(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	t.begun, t.Checks = true, t.checks()
+	t.s.place.sandbox.SearchAgain()
+	return t.takeGoal(resumed)
+}
+
+// begin puts a new prompt into the transcript.
+func (t *turn) begin(ctx context.Context) error {
+	s := t.s
+	prompt, err := t.expand(ctx, t.prompt)
+	if err != nil {
+		return asUsageError(err)
+	}
+	if err := cmp.Or(t.useSchema(prompt.JSONSchema), s.models.meter.Check(t.Account.Budget), s.enterEpoch()); err != nil {
+		return err
+	}
+	message, err := t.firstMessage(ctx, prompt)
+	if err != nil {
+		return err
+	}
+	s.startInPlanMode(prompt)
+	if err := loop.CloseCalls(s.log); err != nil {
+		return err
+	}
+	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema, Overrides: t.overrides, Workflow: t.stored}})
+}
+
+// firstMessage is the expanded prompt as the model gets it: screened, with what
+// it mentions and with the schema of the answer.
+func (t *turn) firstMessage(ctx context.Context, expanded *streamio.User) (*model.Message, error) {
+	message, err := t.s.compose(expanded)
+	if err != nil {
+		return nil, asUsageError(err)
+	}
+	screened := expanded
+	if t.workflow != nil { // Its message leaves the arguments out.
+		screened = t.prompt
+	}
+	if err := t.admit(ctx, screened, message); err != nil {
+		return nil, err
+	}
+	if err := t.attach(ctx, t.prompt, message); err != nil {
+		return nil, err
+	}
+	if t.schema != nil && t.workflow == nil {
+		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(t.schema)})
+	}
+	return message, nil
+}
+
+// resume takes up the latest stored turn.
+func (t *turn) resume() error {
+	state := t.s.log.State()
+	stored := state.LastTurn().Prompt
+	t.result.ID = stored.ID
+	if stored.Workflow != nil {
+		return t.resumeWorkflow(state.LastTurn())
+	}
+	if !state.Waiting() {
+		t.s.inbox.Note("The last run stopped before the task was done. Go on with it.")
+	}
+	if err := cmp.Or(t.useSchema(stored.Schema), t.adopt(stored.Overrides, false)); err != nil {
+		return err
+	}
+	if t.schema != nil && stored.Schema == nil { // The flag may differ from the last run's.
+		t.s.inbox.Note(schemaDemand(t.schema))
+	}
+	return t.s.enterEpoch()
+}
+
+func (t *turn) useSchema(own []byte) (err error) {
+	if own == nil {
+		return nil
+	}
+	if t.schema, err = schema.Compile(own); err != nil {
+		return streamio.Fail(streamio.UsageError, "json_schema: %w", err)
+	}
+	return nil
+}
+
+// dropOverrides ends those of the prompt's command, if it has any.
+func (t *turn) dropOverrides() {
+	if t.restore != nil {
+		t.restore()
+	}
+}
+
+// warmSandbox gets ready for the first command while the model thinks. In a pool
+// that time is the other runs', and many never run a command.
+func (t *turn) warmSandbox(ctx context.Context) context.Context {
+	if t.s.config.Pool != nil {
+		return ctx
+	}
+	box := t.s.place.sandbox
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
+}
