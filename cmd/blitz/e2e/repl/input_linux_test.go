@@ -124,7 +124,7 @@ func BenchmarkTimeToThePrompt(b *testing.B) {
 	p := bt.New(b, nil)
 	p.Script(bt.Say("Unused."))
 	bt.Binary(b)
-	var total time.Duration
+	var total, cpu time.Duration
 	for b.Loop() {
 		start := time.Now()
 		u := sit(b, p, 80, 24)
@@ -133,6 +133,9 @@ func BenchmarkTimeToThePrompt(b *testing.B) {
 		}
 		total += time.Since(start)
 		u.leaves()
+		state := u.Wait().State
+		cpu += state.UserTime() + state.SystemTime()
 	}
+	b.ReportMetric(cpu.Seconds()*1e3/float64(b.N), "cpu-ms/run")
 	b.ReportMetric(total.Seconds()*1e3/float64(b.N), "ms/prompt")
 }

@@ -1,6 +1,7 @@
 package repl_test
 
 import (
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -101,6 +102,17 @@ func TestResumeAndClearChangeTheSession(t *testing.T) {
 	u = open(t, p, "--continue")
 	u.sees("2. More.")
 	u.leaves()
+}
+
+func TestANewSessionStaysInTheWorktree(t *testing.T) {
+	p := project(t, write("x"), bt.Say("Written."))
+	p.Commit()
+	u := open(t, p, "--worktree", "--permission-mode", "accept-edits")
+	u.types("/clear"+enter+"Write."+enter, "Written.", "success")
+	u.leaves()
+	if made, _ := filepath.Glob(p.Path(".blitz/worktrees/*/a.txt")); len(made) != 1 || p.Exists("new.txt") || !p.Exists(filepath.Dir(made[0])+"/new.txt") {
+		t.Errorf("the worktrees are %v", made)
+	}
 }
 
 func TestARequestThatWasLeftIsAskedAgainOnResume(t *testing.T) {

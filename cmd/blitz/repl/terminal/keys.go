@@ -146,7 +146,7 @@ func IsKey(name string) bool {
 	base, shift := strings.CutPrefix(base, "shift+")
 	if utf8.RuneCountInString(base) == 1 {
 		// Ctrl+H, I, M and [ are Backspace, Tab, Enter and Esc.
-		return !shift && ctrl != alt && (alt || strings.Contains(`@abcdefgjklnopqrstuvwxyz\]^_`, base))
+		return !shift && ctrl != alt && (alt || strings.ContainsAny(base, `@abcdefgjklnopqrstuvwxyz\]^_`))
 	}
 	return name == "tab" || name == "shift+tab" || name == "backspace" || name == "alt+backspace" ||
 		slices.Contains(slices.Collect(maps.Values(sequences())), base)
