@@ -155,7 +155,10 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 	w.Checks = watch.Checks(agent.Name)
 	w.More = func(ctx context.Context) (bool, error) { return w.tasks.Await(ctx, nil, func() bool { return false }) }
 	w.Guidance = w.lateGuidance(&instructions.Briefing{})
-	w.Incoming = func(context.Context) []*model.Message { return w.tasks.News() }
+	w.Incoming = func(context.Context) []*model.Message {
+		w.meetNotebooks()
+		return w.tasks.News()
+	}
 	return w.Run(subagent.WithTasks(ctx, w.tasks))
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/instructions"
+	"github.com/blitz-runner/blitz/runner/lsp"
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
@@ -52,6 +53,7 @@ type place struct {
 	tools       *gate.Toolbox
 	mcp         *mcp.Hub
 	browser     browser.Browser
+	languages   *lsp.Servers
 	hooks       hooks
 	guardrails  *guard.Loader
 	rules       *guard.RuleLoader
@@ -113,7 +115,10 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 		MaxBytes: p.settings.Checkpoints.MaxSizeMB << 20, MaxAge: time.Duration(p.settings.Checkpoints.MaxAgeDays) * 24 * time.Hour,
 	})}
 	p.files, err = workspace.Open(workspace.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return p, s.openLanguages(p)
 }
 
 // adoptEnviron takes what the user's settings add to the environment. That is
@@ -188,6 +193,7 @@ func (s *Session) announcePlace() {
 func (p *place) endProcesses() {
 	p.mcp.Close()
 	p.browser.Close()
+	p.languages.Close()
 	p.sandbox.Close()
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/browser"
+	"github.com/blitz-runner/blitz/runner/lsp"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/tool/file"
@@ -36,9 +37,19 @@ func (s *Session) browserConfig(p *place) (_ browser.Config, err error) {
 	return config, err
 }
 
+func (s *Session) openLanguages(p *place) (err error) {
+	config := lsp.Config{Sandbox: p.sandbox, Workspace: p.files, Hidden: p.policy.Hidden, Mask: s.masker.Mask}
+	for name, set := range p.settings.LSP {
+		config.Languages = append(config.Languages, lsp.Language{Name: name, Command: set.Command, Extensions: set.Extensions})
+	}
+	p.languages, err = lsp.New(config)
+	return err
+}
+
 // workTools are the tools that every agent has in a place. own is the agent's browser.
 func (s *Session) workTools(p *place, own *browser.Browser) []tool.Tool {
-	tools := slices.Concat(file.Tools(s.fileOptions(p)), p.shellTools, []tool.Tool{web.Fetch(s.network(p), s.masker.Mask)})
+	files := s.fileOptions(p)
+	tools := slices.Concat(p.languages.Follow(file.Tools(files)), p.shellTools, p.languages.Tools(), []tool.Tool{file.NotebookEdit(files), web.Fetch(s.network(p), s.masker.Mask)})
 	if provider := s.searchProvider(p); provider.Name != "" && provider.Check() == nil {
 		tools = append(tools, web.Search(provider))
 	}

@@ -2,7 +2,7 @@
 // references, hovers, symbols, and the diagnostics that its edits cause.
 //
 // A server starts in the sandbox when a call first touches one of its files,
-// and ends with the sandbox. It never changes a file, and a server that is slow,
+// and ends with the session. It never changes a file, and a server that is slow,
 // missing or broken never stops an edit. A source that may not be read is empty
 // to the server, and is left out of every answer.
 package lsp
@@ -63,7 +63,17 @@ func New(config Config) (*Servers, error) {
 		s.servers = append(s.servers, &server{Language: language, config: s.config, turn: make(chan struct{}, 1)})
 	}
 	slices.SortFunc(s.servers, func(a, b *server) int { return strings.Compare(a.Name, b.Name) })
+	if len(s.servers) > 0 {
+		config.Sandbox = config.Sandbox.Stricter(config.hidden)
+	}
 	return s, nil
+}
+
+// Close ends the servers. It is for the end of the session, whose own sandbox it may close.
+func (s *Servers) Close() {
+	if len(s.servers) > 0 {
+		s.config.Sandbox.Close()
+	}
 }
 
 func (s *Servers) serverFor(path string) *server {
