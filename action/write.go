@@ -98,6 +98,15 @@ func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
 	return pull.GetHTMLURL(), err
 }
 
+// Proposed implements [ci.Forge].
+func (f *Forge) Proposed(ctx context.Context, branch, base string) (string, error) {
+	open, err := f.openPulls(ctx, f.owner, branch, base)
+	if len(open) == 0 {
+		return "", needs("pull-requests: write", err)
+	}
+	return open[0].GetHTMLURL(), nil
+}
+
 func (f *Forge) openPulls(ctx context.Context, owner, branch, base string) ([]*github.PullRequest, error) {
 	pulls, _, err := f.api.PullRequests.List(ctx, f.owner, f.repo, &github.PullRequestListOptions{State: "open", Head: owner + ":" + branch, Base: base})
 	return pulls, err

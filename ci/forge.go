@@ -33,6 +33,8 @@ type Forge interface {
 	Post(ctx context.Context, thread *Thread, comment Comment) (int64, error)
 	// Review posts findings: inline where it can, and the rest in one [ReviewBody].
 	Review(ctx context.Context, thread *Thread, findings []Finding) error
+	// Proposed returns the address of a branch's open pull request, or "".
+	Proposed(ctx context.Context, branch, base string) (string, error)
 	// Propose opens a pull request, or updates the branch's open one, and returns its address.
 	Propose(ctx context.Context, proposal Proposal) (string, error)
 }

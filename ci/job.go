@@ -69,6 +69,7 @@ type job struct {
 	checkout *checkout.Checkout
 	// commit is what the agent works on, and branch is where a change to it belongs.
 	commit, branch string
+	issue          issueWork
 	diff           review.Diff
 	snapshot       string
 	baseline       *streamio.Verification

@@ -38,9 +38,13 @@ func (j *job) prepare(ctx context.Context) error {
 	if err := j.configure(); err != nil {
 		return err
 	}
-	if err := j.withholdClosed(); err != nil {
+	survey, err := runner.SurveyWorkspace(j.Runner)
+	if err != nil {
 		return err
 	}
+	top := pathpolicy.Resolve(j.Runner.Dir)
+	closed := func(name string) bool { return survey.Closed(filepath.Join(top, name)) }
+	j.withhold(closed)
 	// This also shows, before any spend, that the token can post.
 	if err := j.status.start(ctx); err != nil || j.task.mode != working {
 		return err
@@ -55,7 +59,7 @@ func (j *job) prepare(ctx context.Context) error {
 		}
 		j.baseline = &baseline
 	}
-	j.snapshot, err = j.checkout.Snapshot(ctx)
+	j.snapshot, err = j.checkout.Snapshot(ctx, closed)
 	return err
 }
 
@@ -99,8 +103,15 @@ func (j *job) checkOut(ctx context.Context) (base string, err error) {
 func (j *job) fetch(ctx context.Context) (base string, err error) {
 	pull := j.pull()
 	if pull == nil {
-		base, err = j.checkout.Fetch(ctx, j.branch, j.commit)
-		j.commit = cmp.Or(j.commit, base)
+		if j.thread != nil && j.task.mode == working {
+			if j.issue, err = j.findIssueWork(ctx); err != nil {
+				return "", err
+			}
+		}
+		base, err = j.checkout.Fetch(ctx, j.branch, j.commit, j.issue.tip)
+		if j.commit = cmp.Or(j.issue.tip, j.commit, base); j.issue.tip != "" {
+			j.branch = j.issue.branch
+		}
 		return base, err
 	}
 	if base, err = j.checkout.Fetch(ctx, pull.BaseBranch, pull.Ref, pull.Head, pull.MergeBase); err != nil {
@@ -111,19 +122,11 @@ func (j *job) fetch(ctx context.Context) (base string, err error) {
 	return base, err
 }
 
-// withholdClosed takes out of the diff the files that the agent may not read.
-func (j *job) withholdClosed() error {
-	if len(j.diff) == 0 {
-		return nil
-	}
-	survey, err := runner.SurveyWorkspace(j.Runner)
-	if err != nil {
-		return err
-	}
-	top := pathpolicy.Resolve(j.Runner.Dir)
+// withhold takes out of the diff the files that the agent may not read.
+func (j *job) withhold(isClosed func(name string) bool) {
 	var withheld []string
 	j.diff = slices.DeleteFunc(j.diff, func(file review.File) bool {
-		closed := survey.Closed(filepath.Join(top, file.Path)) || survey.Closed(filepath.Join(top, file.OldPath))
+		closed := isClosed(file.Path) || isClosed(file.OldPath)
 		if closed {
 			withheld = append(withheld, file.Path)
 		}
@@ -132,7 +135,6 @@ func (j *job) withholdClosed() error {
 	if len(withheld) > 0 {
 		j.note("The agent may not read these changed files, and did not see them: %s.", markup.Code(markup.Cut(j.masker.Mask(strings.Join(withheld, ", ")), 300)))
 	}
-	return nil
 }
 
 // setUp runs the setup command with the network. It has no keys, but a fork's

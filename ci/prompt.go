@@ -48,6 +48,9 @@ func (j *job) prompt() string {
 		section(fmt.Sprintf("The %s #%d, by %s", kind, t.Number, t.Author), markup.Cut(markup.Visible(text), maxBody))
 		section("Its comments, oldest first", j.conversation())
 	}
+	if j.issue.url != "" {
+		fmt.Fprintf(&p, "\nThe work of an earlier request is checked out, and is in an open %s. Your changes are added to it.\n", j.site.PullNoun)
+	}
 	if len(j.diff) > 0 {
 		text, omitted := j.diff.Render(maxDiff)
 		section("Its diff, whose result is checked out", text)

@@ -3,7 +3,6 @@ package ci
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,14 +58,22 @@ func (j *job) publishChange(ctx context.Context) error {
 		j.note("Blitz cannot push to a fork, so the change is offered as a patch.")
 	case d.Unfinished != "":
 		d.Branch = DraftBranch(name, change)
-	case j.pull() != nil:
+	case j.pull() != nil, j.issue.url != "":
 		d.Branch = j.branch
 	case j.thread == nil:
 		d.Branch = name
 	default:
-		d.Branch = name + "-" + strings.ToLower(rand.Text()[:6])
+		// One new issue can start two jobs at once, by its text and by its label. Publish reports a remote that fails.
+		d.Branch = j.issue.branch
+		if tip, _ := j.checkout.Tip(ctx, d.Branch); tip != "" {
+			d.PatchOnly = true
+			j.note("Another run proposed %s for this issue meanwhile, so this change is offered as a patch. Ask again to add to that work.", markup.Code(d.Branch))
+		}
 	}
+	d.Title, d.Body = markup.Unclosing(j.masker.Mask(d.Title)), markup.Unclosing(j.masker.Mask(d.Body))
 	publisher := Publisher{Forge: j.Forge, Checkout: j.checkout, Masker: j.masker, Policy: j.Policy, Artifacts: j.Artifacts}
-	j.Published, err = publisher.Publish(ctx, d)
+	if j.Published, err = publisher.Publish(ctx, d); j.Published.Branch == j.issue.branch && j.Published.Branch != "" {
+		j.PullURL = cmp.Or(j.PullURL, j.issue.url)
+	}
 	return err
 }

@@ -21,7 +21,7 @@ const (
 	// trailer starts the line that ends each of Blitz's commit messages. The branch follows.
 	trailer = "Blitz-Branch: "
 	// guarded are the files that decide what pipelines and Blitz itself may do.
-	guarded = "{.github/{workflows,actions}/**,.gitlab/ci/**,**/{*.gitlab-ci.yml,jenkinsfile,jenkinsfile.*,*.jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github}"
+	guarded = "{.github/{workflows,actions}/**,.gitlab/ci/**,**/{action.yml,action.yaml,*.gitlab-ci.yml,jenkinsfile,jenkinsfile.*,*.jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github}"
 )
 
 var errNoSigner = errors.New("signed-commits works only on GitHub")

@@ -30,12 +30,18 @@ type File struct {
 // Snapshot stores the tracked files as they are, and returns the tree's id. The
 // files that are untracked now stay out of any later [Change]. They are only
 // listed: one may be a blocked file, whose content must not get into git's
-// objects, where a command could read it.
-func (c *Checkout) Snapshot(ctx context.Context) (string, error) {
+// objects, where a command could read it. So a closed file that has been changed
+// counts as untracked.
+func (c *Checkout) Snapshot(ctx context.Context, closed func(path string) bool) (string, error) {
 	paths, err := c.git.List(ctx, git.Command{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
 	if err != nil {
 		return "", err
 	}
+	edited, err := c.git.List(ctx, git.Command{Args: []string{"diff-files", "-z", "--name-only"}})
+	if err != nil {
+		return "", err
+	}
+	paths = append(paths, slices.DeleteFunc(edited, func(path string) bool { return !closed(path) })...)
 	c.untracked = map[string]int64{}
 	for _, path := range paths {
 		c.untracked[path] = c.modified(path)

@@ -15,6 +15,8 @@
   artifacts:
     when: always
     expire_in: 1 week
+    # The transcript holds what the agent read, confidential issues too.
+    access: developer
     paths:
       - blitz-artifacts/
 

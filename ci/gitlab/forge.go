@@ -250,18 +250,33 @@ func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
 		request.Title = "Draft: " + p.Title
 	}
 	method, path := http.MethodPost, f.project+"/merge_requests"
-	query := url.Values{"state": {"opened"}, "source_branch": {p.Branch}, "target_branch": {p.Base}}
-	open, err := all[subject](ctx, f.client, path+"?"+query.Encode())
+	open, err := f.openRequest(ctx, p.Branch, p.Base)
 	if err != nil {
 		return "", err
 	}
-	// A fork's branch may have the same name.
-	if i := slices.IndexFunc(open, func(s subject) bool { return s.SourceProjectID == f.id }); i >= 0 {
-		method, path, request.Source = http.MethodPut, f.path(open[i].IID, true), ""
+	if open.IID != 0 {
+		method, path, request.Source = http.MethodPut, f.path(open.IID, true), ""
 	}
 	var made subject
 	if _, err = f.call(ctx, method, path, request, &made); statusOf(err) == http.StatusForbidden {
 		err = fmt.Errorf("%w: the token needs the Developer role, and merge requests must be on in Settings > General > Visibility", ci.ErrRefused)
 	}
 	return made.WebURL, err
+}
+
+// Proposed implements [ci.Forge].
+func (f *Forge) Proposed(ctx context.Context, branch, base string) (string, error) {
+	open, err := f.openRequest(ctx, branch, base)
+	return open.WebURL, err
+}
+
+// openRequest returns a zero subject if the branch has no open merge request.
+func (f *Forge) openRequest(ctx context.Context, branch, base string) (subject, error) {
+	query := url.Values{"state": {"opened"}, "source_branch": {branch}, "target_branch": {base}}
+	open, err := all[subject](ctx, f.client, f.project+"/merge_requests?"+query.Encode())
+	// A fork's branch may have the same name.
+	if i := slices.IndexFunc(open, func(s subject) bool { return s.SourceProjectID == f.id }); i >= 0 {
+		return open[i], err
+	}
+	return subject{}, err
 }

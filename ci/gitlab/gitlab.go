@@ -9,6 +9,7 @@ import (
 	_ "embed" // for the template
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 
@@ -44,6 +45,14 @@ func Run(ctx context.Context, c ci.Process) error {
 		_, _ = fmt.Fprintf(c.Log, "Blitz skipped this event: %s.\n", outcome.Skipped)
 	}
 	_, unsaved := ci.SaveArtifact(artifacts, "summary.md", outcome.Summary)
+	if outcome.Transcript != "" {
+		// BLITZ_HOME goes with the job's container.
+		text, err := os.ReadFile(outcome.Transcript)
+		if err == nil {
+			outcome.Transcript, err = ci.SaveArtifact(artifacts, "transcript.jsonl", string(text))
+		}
+		unsaved = errors.Join(unsaved, err)
+	}
 	outputs, err := json.MarshalIndent(outcome.Outputs(), "", "  ")
 	if err == nil {
 		_, err = ci.SaveArtifact(artifacts, "outputs.json", string(outputs)+"\n")

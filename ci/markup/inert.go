@@ -84,6 +84,24 @@ func ForCommit(text string) string {
 	return orders.ReplaceAllString(text, "${1}${3}"+joiner+"${2}${4}")
 }
 
+// Unclosing breaks the words by which a commit or a pull request closes an issue,
+// on GitHub and by GitLab's default pattern. The reference itself still links.
+func Unclosing(text string) string {
+	keyword := regexp.MustCompile(`(?i)clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?`)
+	reference := regexp.MustCompile(`(?i)^(?:issues?\s+)?(?:\S*(?:#\d|https?://|g[hl]-\d)|\[[^\]]*\][(\[])`)
+	const reach = 600 // the longest names of a group and a project fit
+	var out strings.Builder
+	done := 0
+	for _, at := range keyword.FindAllStringIndex(text, -1) {
+		after := text[at[1]:]
+		if rest := strings.TrimLeft(after, " \t\r\n:*_"); len(rest) < len(after) && reference.MatchString(rest[:min(len(rest), reach)]) {
+			out.WriteString(text[done:at[0]+1] + joiner)
+			done = at[0] + 1
+		}
+	}
+	return out.String() + text[done:]
+}
+
 // startsMention leaves addresses alone. An underscore before the sign may be emphasis.
 func startsMention(s string, i int) bool {
 	return s[i] == '@' && i+1 < len(s) && s[i+1] > ' ' && (i == 0 || !isWord(s[i-1]) || s[i-1] == '_')

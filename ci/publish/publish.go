@@ -1,8 +1,9 @@
 // Package publish turns a finished session's changes into a pull request.
 //
 // The changes come from the session's checkpoints, not from the work tree, so
-// nothing that a person or another step edited or committed goes with them. They
-// are made on the newest commit of the base branch, and pass the checks of
+// nothing that a person or another step edited or committed goes with them,
+// unless a turn was killed, which makes a draft that says so. They are
+// made on the newest commit of the base branch, and pass the checks of
 // [ci.Publisher]. The work tree, its index and its branches are left alone.
 package publish
 
@@ -116,7 +117,9 @@ func (d *delivery) run(ctx context.Context) (err error) {
 	notes := d.outcome.Notes
 	d.outcome.Published, err = ci.Publisher{Forge: forge, Checkout: d.checkout, Masker: d.Masker, Policy: d.Policy, Artifacts: artifacts}.Publish(ctx, ci.Delivery{
 		Change: change, Branch: branch, Base: d.outcome.Base, Unfinished: d.outcome.Draft,
-		Title: cmp.Or(d.Title, d.state.Info().Title), Body: strings.Join(append([]string{cmp.Or(d.Body, d.answer())}, notes...), "\n\n"),
+		// Only what the user wrote for the request itself may close an issue.
+		Title: cmp.Or(d.Title, markup.Unclosing(d.Masker.Mask(d.state.Info().Title))),
+		Body:  strings.Join(append([]string{cmp.Or(d.Body, markup.Unclosing(d.Masker.Mask(d.answer())))}, notes...), "\n\n"),
 	})
 	d.outcome.Notes = append(notes, d.outcome.Notes...)
 	if d.outcome.Branch != "" {

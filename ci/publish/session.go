@@ -38,22 +38,23 @@ func openSession(r Request) (*session, error) {
 	return s, nil
 }
 
-func (s *session) close() { _ = s.log.Close() } // Nothing was written.
+func (s *session) close() { _ = s.log.Close() } // A lost checkpoint is taken again.
 
 // patch returns all of the session's changes to the repository, or an error:
 // a part of them is not what the agent verified.
 func (s *session) patch(ctx context.Context) (patch string, outside []string, err error) {
 	for _, change := range s.state.Changes {
-		switch {
-		case change.Workspace != s.dir:
+		if change.Workspace != s.dir {
 			return "", nil, fmt.Errorf("the session changed files in both %s and %s; commit them yourself", change.Workspace, s.dir)
-		case change.After == "" || change.Late:
-			return "", nil, errors.New("a turn was killed before its end, so its changes cannot be told from edits made since; run the task again, or commit them yourself")
 		}
 	}
+	// This ends a killed turn with the files as they are now.
 	made, err := (&changes.Tracker{Store: s.Checkpoints, Log: s.log, Dir: s.dir}).Since(ctx, 0)
 	if err != nil {
 		return "", nil, err
+	}
+	if s.state = s.log.State(); slices.ContainsFunc(s.state.Changes, func(c transcript.Change) bool { return c.After == "" }) {
+		return "", nil, errors.New("a turn was killed before its end, and no checkpoint of its changes could be taken; run the task again, or commit them yourself")
 	}
 	text, omitted, err := made.Patch(ctx)
 	for _, path := range omitted {
@@ -67,6 +68,9 @@ func (s *session) patch(ctx context.Context) (patch string, outside []string, er
 // unfinished says why the work is no more than a draft, or "". A later turn
 // that only answered a question does not finish an earlier one's changes.
 func (s *session) unfinished() string {
+	if slices.ContainsFunc(s.state.Changes, func(c transcript.Change) bool { return c.Late }) {
+		return "a turn was killed before its end, so edits made in the workspace since then are in it too"
+	}
 	judged := []transcript.Turn{s.state.LastTurn()}
 	for _, turn := range s.state.Turns {
 		if n := len(s.state.Changes); n > 0 && s.state.Changes[n-1].Turn == turn.Entry {

@@ -227,7 +227,7 @@ func TestARemoteAloneGetsNoToken(t *testing.T) {
 	equal(t, "calls", len(c.forge.Calls), 0)
 }
 
-func TestARunningOrKilledSessionIsNotPublished(t *testing.T) {
+func TestARunningSessionIsRefusedAndAKilledOneIsADraft(t *testing.T) {
 	c := onGitHub(t, nil)
 	c.Script(write("a.txt", "a\n"), shell("touch b.txt"))
 	live := c.Drive("--allow", "write(a.txt)", "--name", "live")
@@ -236,5 +236,11 @@ func TestARunningOrKilledSessionIsNotPublished(t *testing.T) {
 	contains(t, c.publish("live").WantCode(2).Stderr, "still running")
 	live.Signal(syscall.SIGKILL)
 	live.Wait()
-	contains(t, c.publish("live").WantCode(1).Stderr, "killed")
+	for range 2 {
+		contains(t, c.publish("live").WantCode(0).Stderr, "as a draft", "killed")
+	}
+	equal(t, "requests", len(c.forge.Threads), 1)
+	draft := c.forge.Threads[0]
+	equal(t, "draft", draft.Draft, true)
+	equal(t, "files", c.forge.Git("diff", "--name-only", "main", draft.Branch), "a.txt")
 }

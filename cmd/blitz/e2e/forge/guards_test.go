@@ -1,6 +1,7 @@
 package forge_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
@@ -63,4 +64,73 @@ func TestPipelineFilesOfOtherNamesAreGuarded(t *testing.T) {
 		w.project.Git("clean", "-fdq")
 		contains(t, w.run(w.Scheduled(), shell("mkdir build; echo x > "+path), say("Done.")).want("blocked").Stderr, path)
 	}
+}
+
+func TestAnActionsDefinitionIsGuarded(t *testing.T) {
+	w := on(t, forgetest.GitHub, nil)
+	w.set("prompt", "Tidy up.")
+	for _, path := range []string{"action.yml", "tools/action.yaml"} {
+		w.project.Git("clean", "-fdq")
+		contains(t, w.run(w.Scheduled(), write(path, "x\n"), say("Done.")).want("blocked").Stderr, path)
+	}
+}
+
+func TestAModelsWordsCloseNoOtherIssue(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		issue := w.Issue(writer, "The sum", "")
+		orders := []string{"Fixes #7", "closed: acme/other#8", "RESOLVES https://forge.test/a/b/issues/9", "Implements issues #10", "fix GH-11", "Closes** #12"}
+		w.run(w.Ask(issue, writer, "@blitz go"), fix(), describe("Fix #6", strings.Join(orders, "\n")+"\nIt fixes the sum."), say("Done.")).want("success")
+		pull := w.proposed()
+		contains(t, pull.Body, "Closes #1", "#7", "It fixes the sum.")
+		lacks(t, pull.Title+pull.Body+w.Git("log", "-1", "--format=%B", pull.Branch), append(orders, "Fix #6")...)
+	})
+}
+
+func TestASecondRequestOnAnIssueAddsToItsPullRequest(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		again := func() { w.project.Git("reset", "--quiet", "--hard", "origin/main"); w.project.Git("clean", "-fdq") }
+		issue := w.Issue(writer, "The sum", "@blitz fix it")
+		first := w.run(w.Opened(issue), fix(), say("Done.")).want("success")
+		again()
+		j := w.run(w.Label(issue, writer, "blitz"), shell("grep fixed sum.txt && echo test > test.txt"), say("Done.")).want("success")
+		contains(t, j.prompt(), "earlier request")
+		equal(t, "threads", len(w.Threads), 2)
+		equal(t, "address", j.outputs["pull-request-url"], first.outputs["pull-request-url"])
+		equal(t, "files", w.Git("diff", "--name-only", "main", "blitz/1"), "sum.txt\ntest.txt")
+
+		// Work that was declined is not built on.
+		w.proposed().Closed = true
+		again()
+		w.run(w.Ask(issue, writer, "@blitz another way"), write("other.txt", "x\n"), say("Done.")).want("success")
+		equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "other.txt")
+	})
+}
+
+func TestTwoJobsAtOnceOnAnIssueProposeOneChange(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		issue := w.Issue(writer, "The sum", "")
+		w.before = func(int) { w.Git("update-ref", "refs/heads/blitz/1", "main") }
+		w.run(w.Label(issue, writer, "blitz"), fix(), say("Done.")).want("success")
+		equal(t, "threads", len(w.Threads), 1)
+		equal(t, "the other's branch", w.Tip("blitz/1"), w.Tip("main"))
+		contains(t, w.status(issue), "Another run proposed", "+fixed")
+	})
+}
+
+func TestGitLabKeepsTheTranscriptWithTheArtifacts(t *testing.T) {
+	w := on(t, forgetest.GitLab, nil)
+	w.set("prompt", "Tidy up.")
+	path := w.run(w.Scheduled(), say("All is tidy.")).want("success").outputs["transcript"]
+	equal(t, "transcript", path, w.project.Path("blitz-artifacts/transcript.jsonl"))
+	contains(t, w.project.Read(path), "All is tidy.")
+}
+
+func TestAnEarlierStepsValuesInATrackedFileStayOutOfGit(t *testing.T) {
+	onBoth(t, files{".env": "KEY=\n"}, func(t *testing.T, w *world) {
+		w.set("prompt", "Tidy up.")
+		w.project.Write(".env", "KEY=from-an-earlier-step\n")
+		w.run(w.Scheduled(), write("a.txt", "a\n"), say("Done.")).want("success")
+		lacks(t, w.project.Git("cat-file", "--batch-all-objects", "--batch"), "from-an-earlier-step")
+		equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "a.txt")
+	})
 }
