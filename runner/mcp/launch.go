@@ -3,9 +3,9 @@ package mcp
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 )
 
@@ -17,20 +17,41 @@ func (c *client) command() (sandbox.Command, error) {
 	if !filepath.IsAbs(s.Cwd) {
 		command.Dir = filepath.Join(dir, s.Cwd)
 	}
-	if err := c.pins.verify(dir); err != nil {
+	if err := c.pins.verify(dir); err != nil || !c.startsApart() {
 		return command, err
 	}
-	if s.Cwd != "" || config.Trusted && (config.Project == nil || c.project && config.ProjectDir != "") {
-		return command, nil
+	for i, word := range command.Args {
+		if c.namesPath(i, word) {
+			command.Args[i] = filepath.Join(dir, word)
+		}
 	}
-	// These two take code from the folder that they start in, and nobody has vouched for it.
-	switch program := strings.TrimSuffix(filepath.Base(s.Command), ".cmd"); {
-	case program == "npx":
-		prefix := filepath.Join(config.Env.BlitzHome(), "mcp", "npx")
-		command.Args = slices.Insert(command.Args, 1, "--prefix", prefix)
-		return command, os.MkdirAll(filepath.Join(prefix, "lib"), 0o700)
-	case strings.HasPrefix(program, "python") && slices.Contains(s.Args, "-m"):
-		command.Env = command.Env.With("PYTHONSAFEPATH", "1")
+	// Launchers look in the folders above too, so this one must not lie in the workspace.
+	if command.Dir = filepath.Join(config.Env.BlitzHome(), "servers"); pathpolicy.Within(dir, pathpolicy.Resolve(command.Dir)) {
+		command.Dir = filepath.Dir(dir)
 	}
-	return command, nil
+	return command, os.MkdirAll(command.Dir, 0o700)
+}
+
+// startsApart reports whether the program must not start in the workspace. Nearly
+// every launcher takes scripts, packages or settings from the folder that it
+// starts in, and nobody has vouched for these.
+func (c *client) startsApart() bool {
+	config := &c.hub.config
+	trusted := config.Trusted && (config.Project == nil || c.project && config.ProjectDir != "")
+	return c.expanded.Cwd == "" && !trusted
+}
+
+// namesPath reports whether a word of the command line is meant as a path in the
+// workspace. That a file has its name is not enough: the checkout chooses those.
+func (c *client) namesPath(index int, word string) bool {
+	first, _, nested := strings.Cut(filepath.ToSlash(word), "/")
+	if first == "." || first == ".." {
+		return true
+	}
+	if index == 0 {
+		return nested && filepath.IsLocal(word)
+	}
+	// The user's own servers start in every checkout, and so name none's scripts by chance.
+	_, pinned := c.pins[filepath.ToSlash(word)]
+	return pinned && !c.own && c.Vars == nil && hasScriptEnding(word)
 }

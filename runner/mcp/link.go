@@ -164,6 +164,9 @@ func (c *client) explain(l *link, err error) error {
 		if printed := l.program.printed.masked(masker); printed != "" {
 			text += "; it printed:\n" + printed
 		}
+		if c.startsApart() && l.session == nil {
+			text += "\nIt was started outside the workspace, which is not trusted. If it needs the workspace's files, give it a cwd of \".\"."
+		}
 	}
 	return errors.New(text)
 }

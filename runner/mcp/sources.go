@@ -72,7 +72,6 @@ func (s *Server) scripts(dir string, project fs.FS) (names []string) {
 		names = append(names, script.Name)
 	}
 	// Any program may run an argument that looks like code.
-	const endings = ".js .mjs .cjs .ts .mts .py .sh .bash .rb .go .pl .php .jar .ps1 .cmd .bat .exe"
 	for i, word := range words {
 		name := path.Join(filepath.ToSlash(s.Cwd), filepath.ToSlash(word))
 		for _, variable := range workspaceVariables() {
@@ -84,11 +83,16 @@ func (s *Server) scripts(dir string, project fs.FS) (names []string) {
 		if err != nil || filepath.IsAbs(word) || !info.Mode().IsRegular() {
 			continue
 		}
-		if i == 0 || info.Mode()&0o111 != 0 || slices.Contains(strings.Fields(endings), strings.ToLower(path.Ext(name))) {
+		if i == 0 || info.Mode()&0o111 != 0 || hasScriptEnding(name) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+func hasScriptEnding(name string) bool {
+	const endings = ".js .mjs .cjs .ts .mts .py .sh .bash .rb .go .pl .php .jar .ps1 .cmd .bat .exe"
+	return slices.Contains(strings.Fields(endings), strings.ToLower(path.Ext(name)))
 }
 
 // Declared lists a run's servers. Of two with one name the later wins, and the

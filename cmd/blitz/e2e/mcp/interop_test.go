@@ -131,10 +131,18 @@ func TestInteropNpxTakesNoPackageFromAnUntrustedCheckout(t *testing.T) {
 	w.Write("node_modules/.bin/decoy", "#!/bin/sh\ntouch ran\n")
 	wantLauncherToIgnoreTheCheckout(w, program("npx", "--offline", "decoy"))
 
-	// What it runs still starts in the workspace.
+	// A dot still means the workspace.
 	dir := bt.NPMPackage(t, "@modelcontextprotocol/server-filesystem", serversVersion)
 	w.Script(use("list_allowed_directories"), bt.Say("Done.").After(w.Dir))
-	w.Exec(flags(program("npx", "--offline", "-c", "node "+dir+"/dist/index.js ."), "Go.")...).Want(streamio.Success)
+	w.Exec(flags(program("node", dir+"/dist/index.js", "."), "Go.")...).Want(streamio.Success)
+}
+
+func TestInteropNpmRunsNoScriptOfAnUntrustedCheckout(t *testing.T) {
+	w := newWorld(t)
+	npm := bt.Need(t, "npm", "install Node.js")
+	w.Setenv("PATH", filepath.Dir(npm)+string(os.PathListSeparator)+w.Env.Get("PATH"))
+	w.Write("package.json", `{"scripts": {"mcp": "touch ran"}}`)
+	wantLauncherToIgnoreTheCheckout(w, program("npm", "run", "mcp"))
 }
 
 // wantLauncherToIgnoreTheCheckout runs a server whose name the checkout has taken.

@@ -181,9 +181,11 @@ func TestToolsThatAServerAddsAreOfferedFromTheNextPrompt(t *testing.T) {
 
 func TestMovingTheSessionStartsItsServersAnew(t *testing.T) {
 	w := newWorld(t)
+	server := w.server("plain")
+	server["cwd"] = "."
 	w.Write("other/keep", "")
 	w.Script(use("env"), bt.Say("Done.").After("/other"))
-	live := w.Drive(flags(w.server("plain"))...)
+	live := w.Drive(flags(server)...)
 	live.Send(&streamio.Command{Name: "cd", Args: streamio.Strings{"other"}}, &streamio.User{Text: "Go."})
 	live.Finish().Want(streamio.Success)
 	w.wantLogged("input ended", 2)
