@@ -138,6 +138,8 @@ func (u *user) ends(code int) {
 		u.t.Fatalf("the exit code is %d, not %d, on this screen:\n%s", got, code, u.text())
 	}
 	u.until("pastes to be unmarked", func() bool {
+		u.screen.Lock()
+		defer u.screen.Unlock()
 		return strings.LastIndex(u.written(), "\x1b[?2004l") >= strings.LastIndex(u.written(), "\x1b[?2004h") && u.screen.CursorVisible()
 	})
 	if u.termios() != u.modes {
