@@ -108,17 +108,18 @@ func (h editorHost) Past(id string) (past []acp.Said, err error) {
 	return past, nil
 }
 
-// said leaves out what Blitz itself told the agent.
+// said leaves out what Blitz itself told the agent, and what a guardrail held back.
 func said(message *model.Message) (past []acp.Said) {
+	if text := message.Shown(); message.Role != model.User && text != "" {
+		past = append(past, acp.Said{Event: &streamio.Text{Text: text}})
+	}
 	for _, block := range message.Blocks {
 		switch {
 		case block.Call != nil:
 			past = append(past, acp.Said{Event: &streamio.ToolCall{ID: block.Call.ID, Name: block.Call.Name, Args: block.Call.Args}})
 		case block.Result != nil:
 			past = append(past, acp.Said{Event: &streamio.ToolResult{ID: block.Result.ID, Output: block.Result.Output, IsError: block.Result.IsError}})
-		case block.Text == "":
-		case message.Role != model.User:
-			past = append(past, acp.Said{Event: &streamio.Text{Text: block.Text}})
+		case block.Text == "" || message.Role != model.User:
 		case !strings.HasPrefix(strings.TrimSpace(block.Text), "<blitz>"):
 			past = append(past, acp.Said{Prompt: block.Text})
 		}

@@ -27,12 +27,16 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if reply == nil {
 			return nil, failure
 		}
-		calls, text := reply.Message.Calls(), reply.Message.Text()
-		empty := len(calls) == 0 && strings.TrimSpace(text) == ""
+		calls, written := reply.Message.Calls(), reply.Message.Text()
+		// The censor comes first, so that no reply is stored without its verdict.
+		text, refusal := t.Censor.Text(ctx, written, len(calls) == 0)
+		if text != written {
+			reply.Message.Censored = &text
+		}
+		empty := len(calls) == 0 && strings.TrimSpace(written) == ""
 		if !empty {
 			err = t.Agent.Log.Reply(reply.Message)
 		}
-		text, refusal := t.Censor.Text(ctx, text, len(calls) == 0)
 		if text != "" {
 			t.Account.Emit(&streamio.Text{Text: text})
 		}

@@ -23,6 +23,8 @@ type Message struct {
 	// Origin names the wire API and the model that wrote a reply. An adapter
 	// sets it, and sends Opaque back only when Origin is its own.
 	Origin string `json:"origin,omitempty"`
+	// Censored, unless nil, is what a guardrail left of a reply's text.
+	Censored *string `json:"censored,omitempty"`
 
 	wire atomic.Pointer[encoding]
 }
@@ -81,6 +83,14 @@ func (m *Message) Text() string {
 		text.WriteString(block.Text)
 	}
 	return text.String()
+}
+
+// Shown is the text for any reader but the model.
+func (m *Message) Shown() string {
+	if m.Censored != nil {
+		return *m.Censored
+	}
+	return m.Text()
 }
 
 // Calls returns the message's calls, in order.

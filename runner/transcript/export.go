@@ -92,10 +92,11 @@ func writeMessage(page *strings.Builder, message *model.Message, mask func(strin
 	if message.Role == model.Assistant {
 		speaker = "Agent"
 	}
+	if text := message.Shown(); text != "" {
+		fmt.Fprintf(page, "\n**%s:**\n\n> %s\n", speaker, strings.ReplaceAll(mask(text), "\n", "\n> "))
+	}
 	for _, block := range message.Blocks {
 		switch {
-		case block.Text != "":
-			fmt.Fprintf(page, "\n**%s:**\n\n> %s\n", speaker, strings.ReplaceAll(mask(block.Text), "\n", "\n> "))
 		case block.Image != nil:
 			fmt.Fprintf(page, "\n*A picture (%s).*\n", block.Image.MediaType)
 		case block.Call != nil:

@@ -70,7 +70,7 @@ func withoutReasoning(messages []*model.Message) []*model.Message {
 			}
 		}
 		if len(blocks) > 0 {
-			plain[i] = &model.Message{Role: message.Role, Blocks: blocks}
+			plain[i] = &model.Message{Role: message.Role, Blocks: blocks, Censored: message.Censored}
 		}
 	}
 	return plain

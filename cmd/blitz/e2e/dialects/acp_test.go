@@ -1,10 +1,12 @@
 package dialects_test
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"runtime"
 	"strings"
 	"syscall"
@@ -196,6 +198,52 @@ func TestALoadedSessionIsReplayedAndGoesOn(t *testing.T) {
 	bt.Contains(t, strings.Join(s.Requests()[2].Texts(modeltest.KindText), " "), "Read it.", "First.")
 	e.call("session/close", object{})
 	want(t, e.prompt("More.")(), "error.message~not open")
+}
+
+func TestWhatAGuardrailHeldBackIsNeitherReplayedNorExported(t *testing.T) {
+	t.Parallel()
+	token := "ghp_" + strings.Repeat("aB3x9Q", 6)
+	p := bt.New(t, nil)
+	p.Script(bt.Say("It is " + token + "."))
+	first := edit(t, p)
+	want(t, first.prompt("Which token?")(), endTurn)
+	first.Finish().WantCode(0)
+	p.Write(".agents/guardrails/plans.md", "---\nstage: output\n---\nTelling of plans.")
+	p.Script(bt.Say("We buy Initech."), bt.Say("FAIL: it tells"))
+	p.Exec("--continue", "What next?").WantCode(4)
+
+	e := connect(t, p, object{})
+	e.session = first.session
+	want(t, e.call("session/load", object{"cwd": p.Dir, "mcpServers": []any{}}), "error=<nil>")
+	for _, shown := range []string{e.Stdout(), p.Run("sessions", "export", e.session).WantCode(0).Stdout} {
+		bt.Contains(t, shown, "It is [redacted GitHub token].", "What next?")
+		bt.Lacks(t, shown, token, "Initech")
+	}
+}
+
+func TestAnEditorThatHangsUpIsAFailureOnlyIfItWasOwedAResponse(t *testing.T) {
+	t.Parallel()
+	for code, waitFor := range []string{"availableCommands", "session/request_permission"} {
+		p := bt.New(t, nil)
+		p.Script(write("a", "x"))
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		cmd := p.Command("acp")
+		cmd.Stdout = writer
+		e := &editor{peer: &peer{Live: p.StartCommand(cmd), t: t}}
+		writer.Close()
+		e.begin("session/new", object{"cwd": p.Dir, "mcpServers": []any{}})
+		for lines := bufio.NewScanner(reader); lines.Scan() && !strings.Contains(lines.Text(), waitFor); {
+			if id, opened := parse(t, lines.Text())[0].at("result.sessionId").(string); opened && code == 1 {
+				e.session = id
+				e.prompt("Go.")
+			}
+		}
+		reader.Close()
+		e.Wait().WantCode(code)
+	}
 }
 
 func TestTheEditorsServersAreUsed(t *testing.T) {
