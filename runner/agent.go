@@ -85,7 +85,7 @@ func (s *Session) equip() (err error) {
 // the instructions are the same, so is the prompt, snapshot included: caches
 // then hit and signed reasoning stays valid, across a resume too.
 func (s *Session) enterEpoch() error {
-	offerNotebooks(s.agent, s.log.Messages())
+	offerNotebooks(s.agent, s.place.tools, s.log.Messages())
 	fixed := s.masker.Mask(strings.TrimSpace(s.mainPrompt()+"\n\n"+strings.TrimSpace(s.personaPrompt()+"\n\n"+s.config.AppendSystemPrompt)) + s.place.mcp.Instructions(s.agentName()))
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.models.main.Name, s.place.files.Roots(), fixed)

@@ -3,21 +3,22 @@ package runner
 import (
 	"slices"
 
+	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/tool/file"
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
-// offerNotebooks gives an agent notebook_edit if one of the messages names a
-// notebook, and reports whether that changed its tools. Finding out from the
-// workspace would cost every run a search.
-func offerNotebooks(agent *loop.Agent, messages []*model.Message) bool {
+// offerNotebooks tells an agent that has notebook_edit of it, if one of the
+// messages names a notebook, and reports whether that changed its tools. Finding
+// out from the workspace would cost every run a search.
+func offerNotebooks(agent *loop.Agent, tools *gate.Toolbox, messages []*model.Message) bool {
 	if !slices.ContainsFunc(messages, file.NamesNotebook) {
 		return false
 	}
 	spec := file.NotebookEdit(file.Options{}).ToolSpec
-	if slices.ContainsFunc(agent.Request.Tools, func(offered model.ToolSpec) bool { return offered.Name == spec.Name }) {
+	if !tools.Has(spec.Name) || slices.ContainsFunc(agent.Request.Tools, func(offered model.ToolSpec) bool { return offered.Name == spec.Name }) {
 		return false
 	}
 	agent.Request.Tools = append(slices.Clip(agent.Request.Tools), spec)
@@ -33,7 +34,7 @@ func (w *worker) meetNotebooks() {
 		last--
 	}
 	switch {
-	case !offerNotebooks(w.Agent, messages[max(last, 0):]):
+	case !offerNotebooks(w.Agent, w.Gate.Tools, messages[max(last, 0):]):
 	case w.depth == 0:
 		_ = w.s.enterEpoch()
 	default:

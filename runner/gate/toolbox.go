@@ -41,6 +41,12 @@ func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
 	return box, nil
 }
 
+// Has reports whether a tool can be called, listed or not.
+func (b *Toolbox) Has(name string) bool {
+	_, has := b.byName[name]
+	return has
+}
+
 // plan validates a call's arguments and has its tool describe it.
 func (b *Toolbox) plan(name string, args []byte) (*tool.Action, error) {
 	t, ok := b.byName[name]

@@ -54,6 +54,14 @@ func meaning(name string) (k kind, tool string) {
 		return readKind, "list_files"
 	case "todowrite":
 		return toolKind, "todo"
+	case "bashoutput":
+		return toolKind, "shell_output"
+	case "killshell":
+		return toolKind, "kill_shell"
+	case "taskoutput":
+		return toolKind, "task_output"
+	case "taskstop":
+		return toolKind, "stop_task"
 	case "askuserquestion":
 		return toolKind, "ask_user_question"
 	case "exitplanmode":

@@ -128,15 +128,21 @@ func (l *Launch) flags() []flag {
 			_ = l.Timeout.UnmarshalText([]byte(value)) // exec says what is wrong with it.
 			return same(name+"="+value, "")
 		}},
-		{"--max-cost-usd --verify --patch --junit --price-as --record --style --approval-timeout --allow --deny --allow-host --pass-env --expose", one, l.pass},
+		{"--max-cost-usd --verify --goal --patch --junit --price-as --record --style --approval-timeout --allow --deny --allow-host --pass-env --expose", one, l.pass},
 		{"--allow-network --trust-project", none, same},
 	}
 }
+
+// subcommands are Claude Code's. Taken for prompts, they would spend money.
+const subcommands = "agents auth config doctor install mcp plugin plugins setup-token update upgrade"
 
 // ParseFlags reads Claude Code's command line. It reads all of it even after an
 // error, so that the error can be reported in the format that was asked for.
 func ParseFlags(args []string) (l *Launch, err error) {
 	l = &Launch{}
+	if len(args) > 0 && slices.Contains(strings.Fields(subcommands), args[0]) {
+		err = usage("%s is one of Claude Code's commands, and this takes only its headless flags; see `blitz --help`, or put -p before a prompt", args[0])
+	}
 	flags, words := l.flags(), []string{"--"}
 	for len(args) > 0 {
 		arg := args[0]

@@ -2,7 +2,9 @@ package vocabulary
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,12 +16,12 @@ func Tools() map[string]Tool {
 		"read_file":         {"Read", map[string]string{"path": "file_path", "start_line": "offset"}, endToLimit, limitToEnd},
 		"write_file":        {Name: "Write", Args: file},
 		"edit_file":         {Name: "Edit", Args: file},
-		"notebook_edit":     {Name: "NotebookEdit", Args: map[string]string{"path": "notebook_path"}},
+		"notebook_edit":     {"NotebookEdit", map[string]string{"path": "notebook_path", "source": "new_source", "action": "edit_mode"}, cellToID, idToCell},
 		"list_files":        {Name: "LS"},
 		"glob":              {Name: "Glob"},
 		"grep":              {Name: "Grep", Args: map[string]string{"ignore_case": "-i"}},
-		"shell_output":      {Name: "BashOutput"},
-		"kill_shell":        {Name: "KillShell"},
+		"shell_output":      {Name: "BashOutput", Args: map[string]string{"id": "bash_id"}},
+		"kill_shell":        {Name: "KillShell", Args: map[string]string{"id": "shell_id"}},
 		"todo":              {"TodoWrite", map[string]string{"tasks": "todos"}, renameStatus("done", "completed"), renameStatus("completed", "done")},
 		"ask_user_question": {Name: "AskUserQuestion", reshape: listQuestions},
 		"exit_plan_mode":    {Name: "ExitPlanMode"},
@@ -54,6 +56,37 @@ func endToLimit(args Arguments) {
 func limitToEnd(args Arguments) {
 	if args.move("limit", "end_line"); args["end_line"] != nil {
 		args.Set("end_line", valueOf[float64](args, "end_line")+max(valueOf[float64](args, "offset"), 1)-1)
+	}
+}
+
+// firstCell is the number of the cell that cell-0 stands for. An insertion names
+// the cell before the new one, and none at the top.
+func firstCell(args Arguments) int {
+	if args.Text("edit_mode") == "insert" {
+		return 2
+	}
+	return 1
+}
+
+func cellToID(args Arguments) {
+	args.move("cell", "cell_id")
+	index := valueOf[float64](args, "cell_id") - float64(firstCell(args))
+	if delete(args, "cell_id"); index >= 0 {
+		args.Set("cell_id", fmt.Sprintf("cell-%.0f", index))
+	}
+}
+
+// idToCell knows only cell-N. Any other id leaves the call without a cell, so it fails.
+func idToCell(args Arguments) {
+	id := args.Text("cell_id")
+	delete(args, "cell_id")
+	delete(args, "cell")
+	args.Set("edit_mode", cmp.Or(args.Text("edit_mode"), "replace"))
+	digits, counted := strings.CutPrefix(id, "cell-")
+	if index, err := strconv.Atoi(digits); counted && err == nil && index >= 0 {
+		args.Set("cell", index+firstCell(args))
+	} else if id == "" && args.Text("edit_mode") == "insert" {
+		args.Set("cell", 1)
 	}
 }
 

@@ -162,3 +162,39 @@ func TestTheCapOnCallsHoldsForAStoredTurnThatGoesOn(t *testing.T) {
 	want(t, result, "subtype=error_max_turns")
 	p.Run("claude", "-p", "--continue", "--max-turns", "1").WantCode(3)
 }
+
+func TestEveryToolThatInitListsCanBeNamedInARule(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	p.Script(bt.Call("stop_task", bt.Args{"id": "task-1"}), bt.Say("Done."))
+	lines, _ := script(t, p, 0)
+	tools := strings.Trim(lines[0].text("tools"), "[]")
+	_, result := script(t, p, 0, "--allowedTools", tools, "--disallowedTools", "TaskStop")
+	want(t, result, "permission_denials.0.tool_name=TaskStop")
+}
+
+func TestClaudesOwnCommandsAreNotTakenForPrompts(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	s := served(t, p, modeltest.Say("Updated."))
+	bt.Contains(t, p.Run("claude", "mcp", "list").WantCode(2).Stderr, "mcp is one of Claude Code's commands")
+	if len(s.Requests()) > 0 {
+		t.Error("the model was asked")
+	}
+	p.Run("claude", "-p", "update").WantCode(0)
+}
+
+func TestNotebookEditHasClaudesArgumentsAndCanBeTakenAway(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	insert := modeltest.Use("notebook_edit", bt.Args{"path": "n.ipynb", "action": "insert", "cell": 1, "source": "x = 1"})
+	s := served(t, p, insert, modeltest.Say("Done."), modeltest.Say("I cannot."))
+	lines, _ := script(t, p, 0, "Start n.ipynb.", "--allowedTools", "NotebookEdit")
+	want(t, lines[1], "message.content.0.name=NotebookEdit", "message.content.0.input.notebook_path="+p.Path("n.ipynb"),
+		"message.content.0.input.edit_mode=insert", "message.content.0.input.new_source=x = 1")
+	bt.Contains(t, p.Read("n.ipynb"), "x = 1")
+	script(t, p, 0, "Change n.ipynb.", "--tools", "Read")
+	if requests := s.Requests(); !requests[0].Offers("notebook_edit") || requests[2].Offers("notebook_edit") {
+		t.Error("notebook_edit is not offered at first, or still is without the tool")
+	}
+}
