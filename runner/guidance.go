@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/instructions"
@@ -119,7 +122,10 @@ func (s *Session) announceGuidance() {
 	if err := s.place.guide.notesErr; err != nil {
 		s.notice("file_ignored", err.Error())
 	}
-	personal := s.place.instructions.Personal()
+	personal, local := s.place.instructions.Personal(), filepath.Join(s.place.dir, config.LocalFile)
+	if _, err := os.Lstat(local); err == nil {
+		personal = append(slices.Clip(personal), local)
+	}
 	if len(personal) == 0 {
 		return
 	}

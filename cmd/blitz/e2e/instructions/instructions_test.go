@@ -44,9 +44,9 @@ func TestEveryAgentsFilesLoadInOrderAndOnce(t *testing.T) {
 }
 
 func TestATrackedPersonalFileIsPointedOut(t *testing.T) {
-	w := newWorld(t, files{"BLITZ.local.md": "mine"})
+	w := newWorld(t, files{"BLITZ.local.md": "mine", ".blitz/settings.local.toml": "# mine"})
 	w.Commit()
-	blitztest.Contains(t, notices(w.succeed("Hi.")), "personal_file: BLITZ.local.md")
+	blitztest.Contains(t, notices(w.succeed("Hi.")), "personal_file: BLITZ.local.md", "personal_file: .blitz/settings.local.toml")
 }
 
 func TestImports(t *testing.T) {
