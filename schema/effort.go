@@ -9,7 +9,7 @@ import (
 )
 
 // A text may take this many checks of a part of it against a part of the schema.
-const baseChecks, checksPerByte = 200_000, 4
+const baseChecks, checksPerByte = 50_000, 4
 
 var errTooCostly = errors.New("it takes too many checks; nest the value less deeply, or give the schema fewer alternatives that overlap")
 

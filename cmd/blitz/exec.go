@@ -3,10 +3,14 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
@@ -55,6 +59,18 @@ func (*execCmd) Help() string {
 	blitz exec --input-format stream-json < session.jsonl
 
 Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approval, 130 or 143 a signal.`
+}
+
+// Validate refuses the empty value that an unset variable leaves, where the run
+// would otherwise succeed without its session or its checks.
+func (c *execCmd) Validate(parsed *kong.Context) error {
+	values := map[string][]string{"resume": {c.Resume}, "json-schema": {c.JSONSchema}, "verify": c.Verify}
+	for _, given := range parsed.Path {
+		if given.Flag != nil && slices.ContainsFunc(values[given.Flag.Name], func(value string) bool { return strings.TrimSpace(value) == "" }) {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", given.Flag.Name)
+		}
+	}
+	return nil
 }
 
 func (c *execCmd) Run(p *process) error {

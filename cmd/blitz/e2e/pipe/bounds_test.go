@@ -67,3 +67,19 @@ func TestAFieldOfTheWrongTypeIsNamed(t *testing.T) {
 	out := project(t, bt.Say("Unused.")).Pipe(`{"type":"user","id":7,"text":"Hello."}`, "exec", "--input-format", "stream-json")
 	bt.Contains(t, bt.One[*streamio.Error](out.WantCode(2)).Message, "id has the wrong type: it must be a string")
 }
+
+func TestAFlagThatAnUnsetVariableLeftEmptyIsRefused(t *testing.T) {
+	p := project(t, bt.Say("Hello."))
+	for _, flag := range []string{"--resume", "--json-schema", "--verify"} {
+		bt.Contains(t, p.Exec(flag, "", "Hello.").Want(streamio.UsageError).Error, flag+" is empty")
+	}
+}
+
+func TestAnErrorAtStartUpShowsNoSecret(t *testing.T) {
+	const token = "s3cret-value-0123456789"
+	p := project(t, bt.Say("Hello."))
+	p.Setenv("DEPLOY_TOKEN", token)
+	out := p.Exec("--permission-mode", token, "Hello.")
+	bt.Contains(t, out.Want(streamio.UsageError).Error, "[masked:DEPLOY_TOKEN]")
+	bt.Lacks(t, out.Stdout+out.Stderr, token)
+}
