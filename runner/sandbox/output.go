@@ -28,6 +28,7 @@ type capture struct {
 	mu    sync.Mutex
 	plain plainer
 	mask  *secret.Stream
+	watch *watch
 	// These describe the output since the last take.
 	head, tail []byte
 	size, kept int64 // as written, and as plain text
@@ -59,6 +60,9 @@ func (c *capture) finish(complete bool) {
 
 func (c *capture) keep(text string) {
 	const whole = headSize + tailSize
+	if c.watch != nil {
+		c.watch.write(text)
+	}
 	if c.kept <= whole && c.kept+int64(len(text)) > whole {
 		c.spill = c.spills.create()
 		c.save(string(c.head) + string(c.tail))

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ type Config struct {
 	// Timeout ends a foreground command that names none. Zero is ten minutes.
 	Timeout time.Duration
 	// Notify, if set, gets a message for the model when a background command
-	// that asked for it has ended. It is called from any goroutine.
+	// that asked for it has ended, or written a line that it watches for. It is called from any goroutine.
 	Notify func(text string)
 	// Variables, as NAME=value, join the environment of a foreground command, and
 	// Ended, if set, is told how it ended.
@@ -39,9 +40,9 @@ func Tools(config Config) []tool.Tool {
 	return []tool.Tool{
 		tool.New("run_shell_command",
 			"Run a bash command in the workspace, in a new shell with no input. Put scratch files in $TMPDIR. "+
-				"For a server, set background; notify then tells you when it exits.",
+				"For a server, set background; notify then tells you when it exits, notify_pattern of matching lines.",
 			`{"type":"object","properties":{"command":{"type":"string"},"timeout_seconds":{"type":"number"},`+
-				`"background":{"type":"boolean"},"notify":{"type":"boolean"}},"required":["command"]}`, s.planRun),
+				`"background":{"type":"boolean"},"notify":{"type":"boolean"},"notify_pattern":{"type":"string"}},"required":["command"]}`, s.planRun),
 		tool.New("shell_output", "Read a background command's new output, after waiting up to wait_seconds for it to exit.",
 			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput),
 		tool.New("kill_shell", "End a background command.",
@@ -54,6 +55,7 @@ type runArgs struct {
 	Timeout    float64 `json:"timeout_seconds"`
 	Background bool    `json:"background"`
 	Notify     bool    `json:"notify"`
+	Pattern    string  `json:"notify_pattern"`
 }
 
 func (s *shell) planRun(args runArgs) (*tool.Action, error) {
@@ -63,12 +65,19 @@ func (s *shell) planRun(args runArgs) (*tool.Action, error) {
 	if args.Timeout < 0 {
 		return nil, errors.New("timeout_seconds is negative: leave it out for the default")
 	}
+	var pattern *regexp.Regexp
+	if args.Background && args.Pattern != "" {
+		var err error
+		if pattern, err = regexp.Compile(args.Pattern); err != nil {
+			return nil, fmt.Errorf("notify_pattern: %w", err)
+		}
+	}
 	return &tool.Action{
 		Effect: permission.Effect{Command: args.Command},
 		Detail: args.Command,
 		Run: func(ctx context.Context) (tool.Result, error) {
 			if args.Background {
-				return s.start(ctx, args)
+				return s.start(ctx, args, pattern)
 			}
 			return s.run(ctx, args.Command, cmp.Or(seconds(args.Timeout), s.Timeout))
 		},
