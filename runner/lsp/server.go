@@ -180,6 +180,8 @@ func (in *instance) initialize(ctx context.Context) error {
 	if err == nil {
 		in.pulls = strings.HasPrefix(string(result.Capabilities.Diagnostics), "{")
 		in.notify("initialized", object{})
+		// Pyright answers nothing until it has had settings.
+		in.notify("workspace/didChangeConfiguration", object{"settings": object{}})
 	}
 	return err
 }
