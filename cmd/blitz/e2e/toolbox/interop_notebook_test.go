@@ -18,7 +18,7 @@ func TestInteropNbformatAcceptsEditedNotebooks(t *testing.T) {
 	p := blitztest.New(t, nil)
 	run(t, nil, python, "-c", `
 import sys, nbformat
-from nbformat.v4 import *
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output, new_raw_cell
 for minor in 4, 5:
     cells = [new_markdown_cell("# Title", attachments={"a.png": {"image/png": "AAAA"}}),
              new_code_cell("print(1)", execution_count=1, outputs=[new_output("stream", text="1\n")]), new_raw_cell("raw"), new_code_cell("gone")]

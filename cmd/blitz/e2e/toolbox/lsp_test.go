@@ -47,8 +47,8 @@ func TestASilentLanguageServerDoesNotOutlastTheDeadline(t *testing.T) {
 
 func TestAProjectsServerNeedsTrustAndIsConfined(t *testing.T) {
 	p := blitztest.New(t, blitztest.Files{
-		"a.zig": "\n", "open.txt": "open words", "denied/a.txt": "denied words", "tracked.pem": "tracked words",
-		".blitz/settings.toml": "[lsp.zig]\ncommand = 'cat open.txt denied/a.txt tracked.pem .env >&2; echo > ~/escaped'\nextensions = ['zig']",
+		"a.zig": "\n", "open.txt": "open words", "denied/a.txt": "denied words", "tracked.p12": "tracked words",
+		".blitz/settings.toml": "[lsp.zig]\ncommand = 'cat open.txt denied/a.txt tracked.p12 .env >&2; echo > ~/escaped'\nextensions = ['zig']",
 	})
 	p.Commit()
 	blitztest.Contains(t, play(t, p, nil, ask("diagnostics", "a.zig", 0, ""))[0], "no tool named")

@@ -67,7 +67,7 @@ func TestANotebookIsReadByCells(t *testing.T) {
 	got := play(t, p, nil, readFile("sales.ipynb"), readFile("conflict.ipynb"), readFile("missing.ipynb"))
 	blitztest.Contains(t, got[0], "(python)", "2\t[Cell 1: markdown]\n3\t# Café\n4\t[Cell 2: code]\n5\ttotal = 1\n6\tplot(total)\n7\t[Output]\n8\tone\n9\ttwo\n10\tKeyError: x\n11\t[An image]\n")
 	blitztest.Contains(t, got[1], "1\t<<<<<<< HEAD")
-	blitztest.Contains(t, got[2], "does not exist")
+	blitztest.Contains(t, got[2], "no such file")
 }
 
 func TestNotebookEditIsOfferedOnceANotebookIsNamed(t *testing.T) {
