@@ -114,6 +114,7 @@ func (s *Session) providerOptions() provider.Options {
 	options := provider.Options{
 		Env: run.Env, Dir: run.StartDir, Endpoints: set.Endpoints(), Pool: run.Pool, Ring: &s.models.ring,
 		Masker: s.masker, Passed: slices.Concat(run.PassEnv, set.Sandbox.PassEnv),
+		Writable: slices.Concat(s.place.files.Roots(), []string{run.Dir}, run.AddDirs, set.Sandbox.ShellWritablePaths),
 	}
 	if run.Pool != nil {
 		options.Ring = &run.Pool.Ring

@@ -39,7 +39,9 @@ func (c *modelsCmd) Run(p *process) error {
 	if err != nil {
 		return err
 	}
-	options := provider.Options{Env: environ, Endpoints: settings.Endpoints(), Masker: secret.NewMasker(environ, settings.Secrets())}
+	options := provider.Options{
+		Env: environ, Writable: []string{p.path(c.Dir)}, Endpoints: settings.Endpoints(), Masker: secret.NewMasker(environ, settings.Secrets()),
+	}
 	if len(c.Providers) == 0 {
 		c.Providers = provider.Configured(options)
 	}
@@ -68,7 +70,7 @@ func (c *modelsCmd) Run(p *process) error {
 			rows = append(rows, listed(m, spec))
 		}
 	}
-	if err := errors.Join(append(failures, c.print(p, rows))...); err != nil {
+	if err := errors.Join(c.print(p, rows), errors.Join(failures...)); err != nil {
 		return errors.New(options.Masker.Mask(err.Error()))
 	}
 	return nil

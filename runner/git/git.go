@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -39,7 +38,8 @@ type Git struct {
 func Open(repo *Repo, environ env.List) (*Git, error) {
 	g := &Git{repo: repo, environ: environ, settings: UserSettings(environ)}
 	maps.Copy(g.settings, repo.Settings())
-	if g.program, g.path = locate(environ.Get("PATH"), repo.WorkTree); g.program == "" {
+	guarded := environ.Guarded(repo.WorkTree)
+	if g.program, g.path = guarded.Find("git"), guarded.Get("PATH"); g.program == "" {
 		return nil, ErrNotInstalled
 	}
 	// Sandboxed commands may write to the system's temporary folder, but never to BLITZ_HOME.
@@ -60,23 +60,6 @@ func Open(repo *Repo, environ env.List) (*Git, error) {
 
 // Close removes the private directory.
 func (g *Git) Close() { _ = os.RemoveAll(g.private) }
-
-// locate finds git. It passes over relative folders and those in the work tree,
-// where a command could have put a program of that name.
-func locate(path, workTree string) (program, safePath string) {
-	var kept []string
-	for _, dir := range filepath.SplitList(path) {
-		rel, err := filepath.Rel(workTree, dir)
-		if !filepath.IsAbs(dir) || (err == nil && filepath.IsLocal(rel)) {
-			continue
-		}
-		kept = append(kept, dir)
-		if program == "" {
-			program, _ = exec.LookPath(filepath.Join(dir, "git"))
-		}
-	}
-	return program, strings.Join(kept, string(filepath.ListSeparator))
-}
 
 func (g *Git) fillPrivate() error {
 	config := "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\n"

@@ -3,6 +3,7 @@ package credential
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -14,9 +15,15 @@ import (
 )
 
 // Azure is a token of Microsoft Entra ID for a scope, from the chain of
-// DefaultAzureCredential. That library reads the process's own environment.
-func Azure(scope string, environ env.List, client *http.Client) Source {
+// DefaultAzureCredential. That library reads the process's own environment,
+// so it is not asked if that leads to other programs than the guarded one does.
+func Azure(scope string, environ, guarded env.List, client *http.Client) Source {
 	return func(ctx context.Context) (Grant, error) {
+		for _, program := range []string{"az", "azd", "pwsh"} {
+			if found := environ.Find(program); found != guarded.Find(program) {
+				return Grant{}, fmt.Errorf("signing in could run %s, which the agent can change; take its folder off the PATH", found)
+			}
+		}
 		chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
 			ClientOptions: policy.ClientOptions{Transport: directForIdentity{client}},
 			// Discovery asks the public cloud about an authority that the user chose.

@@ -39,7 +39,11 @@ func Command(line string, lifetime time.Duration, environ env.List) Source {
 // run returns what a program prints. Its error never quotes that.
 func run(ctx context.Context, environ env.List, program string, args ...string) ([]byte, error) {
 	output, complaint := &head{room: maxOutputBytes}, &head{room: maxComplaintBytes}
-	command := exec.CommandContext(ctx, program, args...)
+	file := environ.Find(program)
+	if file == "" {
+		return nil, fmt.Errorf("%s is not on the PATH, outside the workspace", program)
+	}
+	command := exec.CommandContext(ctx, file, args...)
 	command.Env, command.Dir = append([]string{}, environ...), string(os.PathSeparator)
 	if stat, err := os.Stat(environ.Home()); err == nil && stat.IsDir() {
 		command.Dir = environ.Home()

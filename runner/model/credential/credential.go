@@ -2,8 +2,8 @@
 // a command of the user's, or from the chain of AWS, Google Cloud or Azure.
 //
 // Nothing is fetched until a request needs it, and no fetch takes longer than a
-// minute. A program that is run starts in the user's home, so that no file of a
-// project can stand in for it.
+// minute. A program that is run starts in the user's home, and callers give it a
+// guarded PATH, so that no file of a project can stand in for it.
 package credential
 
 import (

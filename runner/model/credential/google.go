@@ -59,7 +59,7 @@ func (g Google) Fetch(ctx context.Context) (Grant, error) {
 	}
 	found, err := credentials.DetectDefault(&credentials.DetectOptions{
 		Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}, Client: g.HTTP, Logger: slog.New(slog.DiscardHandler),
-		CredentialsFile: file, //nolint:staticcheck // deprecated for files from strangers; this one is the user's
+		CredentialsFile: file,
 	})
 	if err != nil {
 		return Grant{}, fmt.Errorf("no Google Cloud credentials can be used: %w", err)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/anthropic"
 	"github.com/blitz-runner/blitz/runner/model/credential"
@@ -38,6 +39,9 @@ func (o Options) variable(names ...string) string {
 	return ""
 }
 
+// guarded is the environment of a program that gets a credential.
+func (o Options) guarded() env.List { return o.Env.Guarded(o.Writable...) }
+
 // checkName refuses what would change the meaning of the URL that it goes into.
 func checkName(what, name, also string) error {
 	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-"+also) != "" {
@@ -60,7 +64,7 @@ func bedrock(v *vendor, id string, options Options) error {
 	if region == "" {
 		return errors.New("bedrock needs a region; set AWS_REGION, or region in [llm.bedrock]")
 	}
-	chain := credential.AWS{Env: options.Env, Profile: profile, Region: region, HTTP: transport.HTTP(options.Env)}
+	chain := credential.AWS{Env: options.guarded(), Profile: profile, Region: region, HTTP: transport.HTTP(options.Env)}
 	v.keys, v.adapter = []keySource{{"AWS_BEARER_TOKEN_BEDROCK", "X-Api-Key"}}, messages
 	v.urlVariable, v.defaultURL, v.version = "ANTHROPIC_BEDROCK_BASE_URL", "https://bedrock-runtime."+region+".amazonaws.com", "anthropic/v1"
 	v.chain = &signer{
@@ -140,7 +144,7 @@ func azure(v *vendor, id string, options Options) error {
 	}
 	v.chain = &signer{
 		from: "the Azure credentials (" + v.keys[0].variable + ", or a sign-in to Entra ID)", sign: inHeader(bearer),
-		source: credential.Azure(scope, options.Env, transport.HTTP(options.Env)), variables: []string{"AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"},
+		source: credential.Azure(scope, options.Env, options.guarded(), transport.HTTP(options.Env)), variables: []string{"AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"},
 	}
 	return nil
 }

@@ -39,6 +39,8 @@ type Options struct {
 	Masker *secret.Masker
 	// Passed names the variables that commands get although they look secret.
 	Passed []string
+	// Writable are the folders that they can change.
+	Writable []string
 }
 
 // Endpoint is a provider's settings. Any of it may be empty.

@@ -44,7 +44,7 @@ func (v vendor) signer(options Options) *signer {
 		return &signer{from: "the key of [llm." + v.name + "]", key: key, sign: sign}
 	}
 	if endpoint.KeyCommand != "" {
-		source := credential.Command(endpoint.KeyCommand, cmp.Or(endpoint.KeyLifetime, defaultKeyLifetime), options.Env)
+		source := credential.Command(endpoint.KeyCommand, cmp.Or(endpoint.KeyLifetime, defaultKeyLifetime), options.guarded())
 		return &signer{from: "api_key_command of [llm." + v.name + "]", source: source, sign: sign}
 	}
 	return v.chain

@@ -262,6 +262,20 @@ func TestAKeyCommandRunsAgainOnlyWhenItsKeyIsOldOrRefused(t *testing.T) {
 	}
 }
 
+func TestNoProgramInTheWorkspaceIsRunForACredential(t *testing.T) {
+	t.Parallel()
+	server := fake.New(t, fake.Anthropic, fake.Say("Hi."))
+	p := project(t, "ANTHROPIC_BASE_URL="+server.URL, "AZURE_OPENAI_ENDPOINT="+server.URL)
+	for _, program := range []string{"cat", "az"} {
+		os.Chmod(p.Write(".venv/bin/"+program, "#!/bin/sh\necho the-workspaces-own"), 0o755)
+	}
+	p.Setenv("PATH", p.Path(".venv/bin")+":"+p.Env.Get("PATH"))
+	p.Write(p.Home+"/vault", fake.Key)
+	p.Settings("llm.anthropic.api_key_command = 'cat vault'")
+	p.Exec("Hi.").Want(streamio.Success)
+	bt.Contains(t, p.Exec("--model", "azure/prod", "Hi.").Want(streamio.Failed).Error, "take its folder off the PATH")
+}
+
 func TestAKeyCommandThatHangsEndsWithTheRun(t *testing.T) {
 	t.Parallel()
 	p := project(t)
