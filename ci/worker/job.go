@@ -44,7 +44,7 @@ func (j *job) perform(ctx context.Context) (err error) {
 	}
 	if j.worker.Hash != j.hash {
 		return streamio.Fail(streamio.Blocked, "%s has changed: its hash is %s, not %.64s; read it with `blitz workers show %s`, then enable it again or expect the new hash",
-			filepath.Dir(j.worker.File), j.worker.Hash, j.hash, j.Worker)
+			strings.Join(append([]string{filepath.Dir(j.worker.File)}, j.worker.Uses...), " or "), j.worker.Hash, j.hash, j.Worker)
 	}
 	if j.terms, err = j.Terms(j.worker, j.Dir); err != nil {
 		return err

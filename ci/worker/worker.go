@@ -16,9 +16,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -33,8 +35,10 @@ const (
 type Worker struct {
 	// Name is the folder's, in lower case. File names its WORKER.md for people.
 	Name, File string
-	// Hash covers the folder's files, hidden ones aside.
+	// Hash covers the folder's files, hidden ones aside. From [Library.Get] it also
+	// covers those in Uses: the files of its workflow and its agents.
 	Hash string
+	Uses []string
 	// Prompt is the file's body.
 	Prompt string
 	Frontmatter
@@ -45,6 +49,8 @@ type Library struct {
 	// Dir is the workspace.
 	Dir string
 	*markdown.Collection[*Worker]
+
+	environ env.List
 }
 
 // Load reads the workers that can run in a workspace.
@@ -55,7 +61,7 @@ func Load(environ env.List, dir string) Library {
 		{Origin: markdown.User, FS: markdown.Disk(home), Dir: home},
 		{Origin: markdown.Project, FS: markdown.Disk(dir), Dir: dir},
 	}, false)
-	return Library{dir, all}
+	return Library{dir, all, environ}
 }
 
 // Get returns a worker, or a usage error.
@@ -74,10 +80,23 @@ func (l Library) Get(name string) (*Worker, error) {
 			err = spelling.Unknown("worker", name, names)
 		}
 	}
+	if err == nil {
+		w, err = l.withDefinitions(*w)
+	}
 	if err != nil {
 		return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
 	}
 	return w, nil
+}
+
+// withDefinitions extends the hash to the files that the worker names. Their
+// paths do not count, so it is the same on another machine.
+func (l Library) withDefinitions(w Worker) (*Worker, error) {
+	files, err := runner.Definitions(runner.Config{Dir: l.Dir, Env: l.environ, Agent: w.Agent, PermissionMode: string(permission.Default)}, w.prompt())
+	for _, file := range files {
+		w.Hash, w.Uses = fmt.Sprintf("%x", sha256.Sum256([]byte(w.Hash+file.Text))), append(w.Uses, file.Label)
+	}
+	return &w, err
 }
 
 func parse(f *markdown.File) (w *Worker, err error) {

@@ -88,6 +88,7 @@ type workerTerms struct {
 	Model        string   `json:"model,omitempty"`
 	Agent        string   `json:"agent,omitempty"`
 	Workflow     string   `json:"workflow,omitempty"`
+	Uses         []string `json:"uses,omitempty"`
 	Mode         string   `json:"permission_mode"`
 	Allow        []string `json:"allow,omitempty"`
 	Deny         []string `json:"deny,omitempty"`
@@ -111,7 +112,7 @@ func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) 
 		rules[rule.Outcome] = append(rules[rule.Outcome], rule.Text)
 	}
 	t := workerTerms{
-		Name: w.Name, File: w.File, Dir: run.Dir, Hash: w.Hash, Timing: w.Timing, Model: cmp.Or(run.Model, settings.Model), Agent: w.Agent, Workflow: w.Workflow,
+		Name: w.Name, File: w.File, Dir: run.Dir, Hash: w.Hash, Timing: w.Timing, Model: cmp.Or(run.Model, settings.Model), Agent: w.Agent, Workflow: w.Workflow, Uses: w.Uses,
 		Mode: run.PermissionMode, Allow: rules[permission.Allow], Deny: rules[permission.Deny], Hosts: slices.Concat(run.AllowHosts, settings.Sandbox.AllowHosts),
 		Precheck: w.Precheck, Setup: w.Setup, Verify: w.Verify, Worktree: w.Worktree, Publish: w.Publish.On, Prompt: w.Prompt,
 		MaxCostUSD: terms.Limits.MaxCostUSD, DailyCostUSD: terms.DailyCostUSD, MaxTurns: terms.Limits.MaxTurns, Timeout: terms.Limits.Timeout.String(),
@@ -142,6 +143,7 @@ func (t workerTerms) write(table io.Writer) {
 	row("Model", t.Model)
 	row("Agent", t.Agent)
 	row("Workflow", t.Workflow)
+	row("Also pinned", t.Uses...)
 	row("Mode", t.Mode)
 	row("Allowed", t.Allow...)
 	row("Denied", t.Deny...)

@@ -42,6 +42,8 @@ type Definition struct {
 	// Source names its file, and Trusted says that the user has vouched for it.
 	Source  string `yaml:"-" json:"source"`
 	Trusted bool   `yaml:"-" json:"-"`
+	// File is nil for an agent that has none.
+	File *markdown.File `yaml:"-" json:"-"`
 
 	ofProject bool
 }
@@ -77,7 +79,7 @@ func kind() markdown.Kind {
 }
 
 func parse(file *markdown.File) (*Definition, error) {
-	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted, ofProject: file.Source.Origin == markdown.Project}
+	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted, File: file, ofProject: file.Source.Origin == markdown.Project}
 	if err := file.Decode(agent); err != nil {
 		return nil, err
 	}

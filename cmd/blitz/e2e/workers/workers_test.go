@@ -351,3 +351,28 @@ func TestABadKeyIsNamedWithItsLine(t *testing.T) {
 	s.Env = s.Env.Without("HOME", "BLITZ_HOME")
 	bt.Contains(t, s.workers("tick").WantCode(2).Stderr, "BLITZ_HOME")
 }
+
+func TestTheHashCoversTheAgentsAndTheWorkflowThatAWorkerNames(t *testing.T) {
+	s := newSite(t, "agent: poet\nworkflow: triage")
+	agent := func(name string) string { return s.Write(name, "---\ndescription: Works.\n---\nWork.\n") }
+	poet, sorter, other := agent(filepath.Join(s.BlitzHome, "agents/poet.md")), agent(".agents/agents/sorter.md"), agent(".agents/agents/other.md")
+	flow := s.Write(".agents/workflows/triage.flow.yaml", "steps:\n  - id: sort\n    agent: sorter\n    prompt: Sort.\n")
+	bt.Contains(t, s.enable(), poet, "sorter.md", "triage.flow.yaml")
+	s.Write(other, s.Read(other)+"More.\n")
+	s.workers("run", "job").WantCode(0)
+	for path, text := range map[string]string{
+		poet: s.Read(poet) + "More.", sorter: s.Read(sorter) + "More.", flow: s.Read(flow) + "  - id: more\n    prompt: More.\n",
+		".agents/agents/poet.md": "The project's wins the name.",
+	} {
+		existed, before := s.Exists(path), ""
+		if existed {
+			before = s.Read(path)
+		}
+		s.Write(path, text)
+		bt.Contains(t, s.workers("run", "job").WantCode(4).Stderr, "has changed", filepath.Base(path))
+		if s.Write(path, before); !existed {
+			os.Remove(s.Path(path))
+		}
+	}
+	s.workers("run", "job").WantCode(0)
+}
