@@ -28,12 +28,27 @@ func (c Config) InWorktree(set *worktree.Set, w *worktree.Worktree) Config {
 	return c
 }
 
+// worktrees gives new ones no copy of a closed file: a run that began earlier,
+// in another worktree, does not know to hide one.
+func (c Config) worktrees() (*worktree.Set, error) {
+	set, err := worktree.In(c.Dir, c.Env)
+	if err != nil {
+		return nil, asUsageError(err)
+	}
+	survey, err := SurveyWorkspace(c)
+	if err != nil {
+		return nil, err
+	}
+	set.Withheld = survey.Closed
+	return set, nil
+}
+
 // EnterWorktree is [Config.InWorktree] for a worktree that stays. An empty name
 // is made up, and an empty ref is HEAD. Close the worktree after the run.
 func (c Config) EnterWorktree(ctx context.Context, name, ref string) (Config, *worktree.Worktree, error) {
-	set, err := worktree.In(c.Dir, c.Env)
+	set, err := c.worktrees()
 	if err != nil {
-		return c, nil, asUsageError(err)
+		return c, nil, err
 	}
 	w, err := set.Enter(ctx, name, ref)
 	if err != nil {
@@ -45,9 +60,9 @@ func (c Config) EnterWorktree(ctx context.Context, name, ref string) (Config, *w
 // InScratch is [Config.InWorktree] for a worktree that leave deletes. What stays
 // of the run is a patch, whose path leave returns; or "", if nothing changed.
 func (c Config) InScratch(ctx context.Context, patch string) (_ Config, leave func() string, err error) {
-	set, err := worktree.In(c.Dir, c.Env)
+	set, err := c.worktrees()
 	if err != nil {
-		return c, nil, asUsageError(err)
+		return c, nil, err
 	}
 	// An earlier run's patch must not pass for this one's, and a folder that
 	// cannot be written is found before any spend.
@@ -55,11 +70,7 @@ func (c Config) InScratch(ctx context.Context, patch string) (_ Config, leave fu
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(patch), 0o777), os.WriteFile(patch, nil, 0o600), os.Remove(patch)); err != nil {
 		return c, nil, fmt.Errorf("the patch cannot be kept: %w", err)
 	}
-	survey, err := SurveyWorkspace(c)
-	if err != nil {
-		return c, nil, err
-	}
-	w, err := set.Scratch(ctx, survey.Closed)
+	w, err := set.Scratch(ctx)
 	if err != nil {
 		return c, nil, cmp.Or(context.Cause(ctx), err)
 	}

@@ -52,7 +52,7 @@ func (s *Set) copyIncluded(ctx context.Context, g *git.Git, target string) error
 	defer func() { _ = root.Close() }()
 	for _, name := range names {
 		source := filepath.Join(s.repo.WorkTree, name)
-		if s.withheld != nil && s.withheld(source) {
+		if s.Withheld != nil && s.Withheld(source) {
 			continue
 		}
 		if err := errors.Join(ctx.Err(), copyNew(source, root, name)); errors.Is(err, fs.ErrExist) {

@@ -18,11 +18,7 @@ import (
 // It takes the first free name of scratch--1, scratch--2 and so on. Runs that
 // follow each other so have one path, which keeps build and prompt caches warm,
 // and what a killed run left is deleted by the next.
-//
-// It gets no copy of a closed file: a run that began earlier, in another
-// worktree, does not know to hide one.
-func (s *Set) Scratch(ctx context.Context, closed func(abs string) bool) (*Worktree, error) {
-	s.withheld = closed
+func (s *Set) Scratch(ctx context.Context) (*Worktree, error) {
 	for n := 1; ; n++ {
 		name := fmt.Sprintf("scratch--%d", n)
 		claim := flock.New(filepath.Join(s.repo.CommonDir, "blitz-"+name))

@@ -27,14 +27,15 @@ const branchPrefix = "blitz/"
 
 // A Set is the worktrees that Blitz made in one repository.
 type Set struct {
+	// Withheld, if set, picks the included files that are not copied.
+	Withheld func(abs string) bool
+
 	environ env.List
 	// repo is the checkout that the user is in, and dir their place in it.
 	repo *git.Repo
 	dir  string
 	// folder holds the worktrees. It is the same from any checkout of the repository.
 	folder string
-	// withheld, if set, picks the included files that are not copied.
-	withheld func(abs string) bool
 }
 
 // In returns the set of the repository that holds dir. It starts no process.
