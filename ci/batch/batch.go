@@ -93,7 +93,7 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 			return Progress{}, streamio.Fail(streamio.UsageError, "--output: %w", err)
 		}
 		defer out.close()
-		b.Sink, b.succeeded, b.Run.Budget = streamio.NewWriter(out.file), out.succeeded, out.budget
+		b.Sink, b.succeeded, b.Run.Budget = streamio.NewWriter(out), out.succeeded, out.budget
 	}
 	if err := b.check(ctx); err != nil {
 		return Progress{}, err

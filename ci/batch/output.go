@@ -17,6 +17,9 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+// spendSuffix makes the name of the record of spend from that of the results.
+const spendSuffix = ".spend"
+
 // An output is the file of results, and what earlier runs left in it.
 type output struct {
 	file      *os.File
@@ -35,7 +38,7 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 		return nil, err
 	}
 	out := &output{succeeded: map[digest]bool{}}
-	if out.ledger, err = ledger.Open(path + ".spend"); errors.Is(err, ledger.ErrBusy) {
+	if out.ledger, err = ledger.Open(path + spendSuffix); errors.Is(err, ledger.ErrBusy) {
 		return nil, fmt.Errorf("another batch is writing %s; wait for it, or give each batch and shard a file of its own", path)
 	} else if err != nil {
 		return nil, err
@@ -94,6 +97,19 @@ func (o *output) recall() (spent limits.Money, err error) {
 			return spent, nil
 		}
 	}
+}
+
+// Write fails once the file has been deleted or replaced, where the results
+// would otherwise be lost without a word.
+func (o *output) Write(lines []byte) (int, error) {
+	open, err := o.file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	if named, err := os.Stat(o.file.Name()); err != nil || !os.SameFile(open, named) {
+		return 0, fmt.Errorf("%s was deleted or replaced while the batch ran; keep it outside the tasks' folders, and leave it alone until the end", o.file.Name())
+	}
+	return o.file.Write(lines)
 }
 
 func (o *output) close() {

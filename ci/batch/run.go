@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -96,6 +97,7 @@ func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
 }
 
 func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.Result {
+	run.Deny = slices.Concat(run.Deny, b.outputRules(run))
 	prompt := &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Limits}
 	return runner.Exec(ctx, run, prompt, streamio.SinkFunc(func(event streamio.Event) error {
 		if notice, ok := event.(*streamio.Notice); ok {
@@ -105,6 +107,22 @@ func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.
 		}
 		return nil
 	}))
+}
+
+// outputRules keep a task from the results and the record of spend, if it works
+// where they lie. They are rules, since a blocked path in a workspace stops all
+// commands where the sandbox cannot hide it.
+func (b *batch) outputRules(run runner.Config) (deny []string) {
+	if b.Output == "" {
+		return nil
+	}
+	for _, path := range []string{pathpolicy.Resolve(b.Output), pathpolicy.Resolve(b.Output + spendSuffix)} {
+		if slices.ContainsFunc(append([]string{run.Dir}, run.AddDirs...), func(dir string) bool { return pathpolicy.Within(pathpolicy.Resolve(dir), path) }) {
+			pattern := pathpolicy.Escape(filepath.ToSlash(path))
+			deny = append(deny, "read("+pattern+")", "write("+pattern+")")
+		}
+	}
+	return deny
 }
 
 // patchName is the task's id if that is a plain name on any file system, and

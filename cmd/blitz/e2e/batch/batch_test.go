@@ -359,3 +359,42 @@ func TestTasksThatCannotEditSeeTheCheckoutItself(t *testing.T) {
 	p.Settings("[permissions]\nallow = [\"write(**)\"]\n")
 	bt.Contains(t, p.Run(batch()...).WantCode(0).Stderr, "In a worktree")
 }
+
+func TestATaskCannotReachTheResultsInItsWorkspace(t *testing.T) {
+	const output = "out (1) [a].jsonl"
+	p, server := project(t, numbered(2), func(r *modeltest.Request) modeltest.Reply {
+		if promptOf(r) == "t0" || len(r.Texts(modeltest.KindResult)) > 0 {
+			return modeltest.Say("The first answer.")
+		}
+		return modeltest.Reply{Calls: []modeltest.Call{
+			{Name: "read_file", Args: bt.Args{"path": output}},
+			{Name: "write_file", Args: bt.Args{"path": output + ".spend", "content": "spoilt"}},
+			{Name: "delete_file", Args: bt.Args{"path": output}},
+			{Name: "run_shell_command", Args: bt.Args{"command": "cat out*; for f in out*; do echo spoilt >>\"$f\"; done; rm -f out*; echo fine >b.txt"}},
+		}}
+	})
+	probe := bt.New(t, nil)
+	probe.Script(bt.Say("Done."))
+	if !slices.Contains(bt.One[*streamio.Session](probe.Exec("Work.")).Sandbox.Protections, "namespaces") {
+		t.Skip("only namespaces hide a file in the workspace from commands")
+	}
+	p.Run(batch("-j", "1", "-o", output, "--permission-mode", "bypass")...).WantCode(0)
+	if results := byID(t, p.Read(output)); len(results) != 2 || !slices.Equal(results["t1"].FilesChanged, []string{"b.txt"}) {
+		t.Errorf("the results are:\n%s", p.Read(output))
+	}
+	bt.Lacks(t, p.Read(output+".spend"), "spoilt")
+	bt.Lacks(t, server.Requests()[2].Newest(), "The first answer.")
+}
+
+func TestABatchWhoseResultsAreDeletedSaysSo(t *testing.T) {
+	var output string
+	p, server := project(t, numbered(3), func(r *modeltest.Request) modeltest.Reply {
+		os.Remove(output)
+		return echo(r)
+	})
+	output = p.Path("out.jsonl")
+	bt.Contains(t, p.Run(batch("-j", "1", "-o", output)...).WantCode(1).Stderr, "deleted or replaced")
+	if n := len(server.Requests()); n != 1 {
+		t.Errorf("%d tasks ran, though their results would be lost", n)
+	}
+}
