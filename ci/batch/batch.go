@@ -64,11 +64,10 @@ func (p Progress) Ended() int { return p.Succeeded + p.Failed + p.NotStarted }
 
 type batch struct {
 	Config
-	tasks     *taskFile
-	succeeded map[digest]bool
-	// edits says, for each workspace, whether its settings let a task change files.
-	edits map[string]bool
-	stop  context.CancelCauseFunc
+	tasks      *taskFile
+	succeeded  map[digest]bool
+	workspaces map[string]workspace
+	stop       context.CancelCauseFunc
 
 	mu       sync.Mutex
 	progress Progress
@@ -84,7 +83,7 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 		return Progress{}, err
 	}
 	defer tasks.close()
-	b := &batch{Config: config, tasks: tasks, edits: map[string]bool{}}
+	b := &batch{Config: config, tasks: tasks, workspaces: map[string]workspace{}}
 	caps := limits.Caps{Cost: limits.USD(config.Run.MaxCostUSD), CostRemedy: "raise --max-cost-usd, which covers the whole batch"}
 	b.Run.MaxCostUSD, b.Run.Budget, b.Run.Pool = 0, limits.NewFund(caps, 0, func(limits.Money) error { return nil }), &transport.Pool{}
 	if config.Output != "" {

@@ -37,6 +37,7 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
+	_, noLedger := os.Lstat(path + spendSuffix)
 	out := &output{succeeded: map[digest]bool{}}
 	if out.ledger, err = ledger.Open(path + spendSuffix); errors.Is(err, ledger.ErrBusy) {
 		return nil, fmt.Errorf("another batch is writing %s; wait for it, or give each batch and shard a file of its own", path)
@@ -46,6 +47,9 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 	defer func() {
 		if err != nil {
 			out.close()
+		}
+		if err != nil && noLedger != nil {
+			_ = os.Remove(path + spendSuffix) // It has nothing on record.
 		}
 	}()
 	if out.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {

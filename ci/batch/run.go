@@ -58,33 +58,46 @@ func (b *batch) check(ctx context.Context) error {
 	})
 }
 
-// learnWorkspace notes whether a workspace is in a repository and, if so, whether
-// anything would let a task there change files with nobody to approve.
+// A workspace is what is known of a folder that tasks work in.
+type workspace struct {
+	inRepository bool
+	// edits says that something lets any task change files with nobody to approve.
+	edits bool
+}
+
 func (b *batch) learnWorkspace(run runner.Config) error {
-	if _, err := git.Find(run.Dir); err != nil {
-		return nil
-	}
 	settings, err := config.Load(runner.SettingsOptions(run))
 	if err != nil {
 		return err
 	}
+	_, outside := git.Find(run.Dir)
 	mode, err := permission.ParseMode(cmp.Or(run.PermissionMode, string(settings.PermissionMode)))
 	allows := slices.ContainsFunc(settings.Rules, func(rule permission.Entry) bool { return rule.Outcome == permission.Allow })
-	b.edits[run.Dir] = mode != permission.Plan && (!mode.Within(permission.Default) || allows || len(run.Allow) > 0 || len(settings.Hooks) > 0)
+	b.workspaces[run.Dir] = workspace{
+		inRepository: outside == nil,
+		edits:        mode != permission.Plan && (!mode.Within(permission.Default) || allows || len(run.Allow) > 0 || len(settings.Hooks) > 0),
+	}
 	return err
 }
 
-// isolates reports whether a task gets a worktree. A check may write files, and
+// mayEdit reports whether a task could change files. A check may write some, and
 // an agent or a prompt command may bring a mode of its own.
+func (b *batch) mayEdit(t *task, run runner.Config) bool {
+	return b.workspaces[run.Dir].edits || len(run.Verify) > 0 || run.Agent != "" || !t.Literal && strings.HasPrefix(t.Prompt, "/")
+}
+
+// isolates reports whether a task gets a worktree.
 func (b *batch) isolates(t *task, run runner.Config) bool {
-	edits, inRepository := b.edits[run.Dir]
-	return inRepository && (edits || len(run.Verify) > 0 || run.Agent != "" || !t.Literal && strings.HasPrefix(t.Prompt, "/"))
+	return b.workspaces[run.Dir].inRepository && b.mayEdit(t, run)
 }
 
 func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
 	run := b.configFor(t)
+	if b.Output != "" && b.mayEdit(t, run) { // It may work beside the results.
+		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{pathpolicy.Escape(b.Output), pathpolicy.Escape(b.Output + spendSuffix)})
+	}
 	if !b.isolates(t, run) {
-		_, run.OnlyTighterModes = b.edits[run.Dir] // A repository's checkout stays as it is.
+		run.OnlyTighterModes = b.workspaces[run.Dir].inRepository // Its checkout stays as it is.
 		return b.exec(ctx, t, run)
 	}
 	run, leave, err := run.InScratch(ctx, filepath.Join(b.Patches, patchName(t)))
@@ -97,7 +110,6 @@ func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
 }
 
 func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.Result {
-	run.Deny = slices.Concat(run.Deny, b.outputRules(run))
 	prompt := &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Limits}
 	return runner.Exec(ctx, run, prompt, streamio.SinkFunc(func(event streamio.Event) error {
 		if notice, ok := event.(*streamio.Notice); ok {
@@ -107,22 +119,6 @@ func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.
 		}
 		return nil
 	}))
-}
-
-// outputRules keep a task from the results and the record of spend, if it works
-// where they lie. They are rules, since a blocked path in a workspace stops all
-// commands where the sandbox cannot hide it.
-func (b *batch) outputRules(run runner.Config) (deny []string) {
-	if b.Output == "" {
-		return nil
-	}
-	for _, path := range []string{pathpolicy.Resolve(b.Output), pathpolicy.Resolve(b.Output + spendSuffix)} {
-		if slices.ContainsFunc(append([]string{run.Dir}, run.AddDirs...), func(dir string) bool { return pathpolicy.Within(pathpolicy.Resolve(dir), path) }) {
-			pattern := pathpolicy.Escape(filepath.ToSlash(path))
-			deny = append(deny, "read("+pattern+")", "write("+pattern+")")
-		}
-	}
-	return deny
 }
 
 // patchName is the task's id if that is a plain name on any file system, and

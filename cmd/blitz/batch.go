@@ -54,6 +54,9 @@ func (c *batchCmd) Run(p *process) error {
 			return usageError("the tasks cannot be read: %w", err)
 		}
 		defer tasks.Close()
+		if stat, err := tasks.Stat(); err == nil && stat.IsDir() {
+			return usageError("%s is a folder; name the file of tasks, and give the workspace with --dir", c.Tasks)
+		}
 		name = c.Tasks
 	}
 	if c.Output == "-" {

@@ -82,7 +82,8 @@ func (v *batchView) end(p batch.Progress) {
 // show writes a line, if there is one, above the bar.
 func (v *batchView) show(line string) {
 	if line != "" {
-		line = textout.Defuse(textout.Line(line)) + "\n"
+		// An error's remedy is at its end, so the line is cut only far past a screen's width.
+		line = textout.Defuse(textout.Inert(fmt.Sprintf("%.1000s", strings.Join(strings.Fields(line), " ")))) + "\n"
 	}
 	if p := v.progress; v.live {
 		filled := barWidth * p.Ended() / max(p.Due, 1)

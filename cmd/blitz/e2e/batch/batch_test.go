@@ -370,9 +370,10 @@ func TestATaskCannotReachTheResultsInItsWorkspace(t *testing.T) {
 			{Name: "read_file", Args: bt.Args{"path": output}},
 			{Name: "write_file", Args: bt.Args{"path": output + ".spend", "content": "spoilt"}},
 			{Name: "delete_file", Args: bt.Args{"path": output}},
-			{Name: "run_shell_command", Args: bt.Args{"command": "cat out*; for f in out*; do echo spoilt >>\"$f\"; done; rm -f out*; echo fine >b.txt"}},
+			{Name: "run_shell_command", Args: bt.Args{"command": "bash tidy.sh"}},
 		}}
 	})
+	p.Write("tidy.sh", `cat out*; for f in out*; do echo spoilt >>"$f"; done; rm -f out*; echo fine >b.txt`)
 	probe := bt.New(t, nil)
 	probe.Script(bt.Say("Done."))
 	if !slices.Contains(bt.One[*streamio.Session](probe.Exec("Work.")).Sandbox.Protections, "namespaces") {
@@ -396,5 +397,19 @@ func TestABatchWhoseResultsAreDeletedSaysSo(t *testing.T) {
 	bt.Contains(t, p.Run(batch("-j", "1", "-o", output)...).WantCode(1).Stderr, "deleted or replaced")
 	if n := len(server.Requests()); n != 1 {
 		t.Errorf("%d tasks ran, though their results would be lost", n)
+	}
+}
+
+func TestMistakesAreToldWithTheirRemedies(t *testing.T) {
+	p, _ := project(t, numbered(1), func(r *modeltest.Request) modeltest.Reply {
+		if len(r.Texts(modeltest.KindResult)) > 0 {
+			return echo(r)
+		}
+		return modeltest.Use("write_file", bt.Args{"path": "b.txt", "content": "b"})
+	})
+	bt.Contains(t, p.Run(batch()...).WantCode(4).Stderr, "--permission-mode accept-edits")
+	bt.Contains(t, p.Run("batch", ".").WantCode(2).Stderr, "is a folder")
+	if p.Run(batch("-o", "a.txt")...).WantCode(2); p.Exists("a.txt.spend") {
+		t.Error("a refused output got a record of spend")
 	}
 }
