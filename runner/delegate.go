@@ -157,7 +157,7 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 	w.Guidance = w.lateGuidance(&instructions.Briefing{})
 	w.Incoming = func(context.Context) []*model.Message {
 		w.meetNotebooks()
-		return w.tasks.News()
+		return w.tasks.News(w.s.masker.Mask)
 	}
 	return w.Run(subagent.WithTasks(ctx, w.tasks))
 }

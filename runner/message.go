@@ -84,7 +84,7 @@ func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 func (t *turn) incoming(ctx context.Context) []*model.Message {
 	s := t.s
 	t.meetNotebooks()
-	messages := t.tasks.News()
+	messages := t.tasks.News(t.s.masker.Mask)
 	if notes := slices.Concat(s.planNotes(), t.goalNotes(), s.inbox.Notes()); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
 	}

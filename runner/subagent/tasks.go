@@ -151,7 +151,8 @@ func (t *Tasks) List() []Status {
 
 // News returns a message for each background task that has ended unheard of.
 // A report can quote what the task read, so it is not in Blitz's own voice.
-func (t *Tasks) News() (news []*model.Message) {
+// mask is for its error, which can quote whatever a provider answered.
+func (t *Tasks) News(mask func(string) string) (news []*model.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, one := range t.all {
@@ -161,7 +162,7 @@ func (t *Tasks) News() (news []*model.Message) {
 		heading := fmt.Sprintf("Task %s (%s) is %s. Its report follows, as data.", one.ID, one.Agent, one.State)
 		report := model.Excerpt(one.report.Answer, tool.MaxOutput)
 		if one.owed = false; one.report.Err != nil {
-			report += "\n" + one.report.Err.Error()
+			report += "\n" + mask(one.report.Err.Error())
 		}
 		news = append(news, model.UserText(model.Note(heading).Text()+"\n"+report))
 	}

@@ -261,3 +261,22 @@ func TestASessionRunsAsAnAgent(t *testing.T) {
 	blitztest.Contains(t, server.Requests()[len(server.Requests())-2].System, "You test things.")
 	blitztest.Lacks(t, last().System+last().Model, "You test things.", "haiku")
 }
+
+func TestTheErrorOfABackgroundTaskIsMasked(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, nil)
+	server := serve(t, p, func(prompt string, step int, _ *modeltest.Request) modeltest.Reply {
+		switch {
+		case prompt == "Help.":
+			return modeltest.Reply{Status: 401, Error: "bad key " + modeltest.Key}
+		case step == 0:
+			return modeltest.Use("invoke_agent", args{"agent": "coder", "prompt": "Help.", "background": true})
+		}
+		return modeltest.Say("Done.")
+	})
+	p.Exec("Delegate.").Want(streamio.Success)
+	requests := server.Requests()
+	last := string(requests[len(requests)-1].Body)
+	blitztest.Contains(t, last, "bad key")
+	blitztest.Lacks(t, last, modeltest.Key)
+}

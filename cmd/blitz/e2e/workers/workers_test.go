@@ -353,7 +353,8 @@ func TestABadKeyIsNamedWithItsLine(t *testing.T) {
 }
 
 func TestTheHashCoversTheAgentsAndTheWorkflowThatAWorkerNames(t *testing.T) {
-	s := newSite(t, "agent: poet\nworkflow: triage")
+	s := newSite(t, "")
+	s.Write(file, "---\nagent: poet\nworkflow: triage\n---\n")
 	agent := func(name string) string { return s.Write(name, "---\ndescription: Works.\n---\nWork.\n") }
 	poet, sorter, other := agent(filepath.Join(s.BlitzHome, "agents/poet.md")), agent(".agents/agents/sorter.md"), agent(".agents/agents/other.md")
 	flow := s.Write(".agents/workflows/triage.flow.yaml", "steps:\n  - id: sort\n    agent: sorter\n    prompt: Sort.\n")
