@@ -1,0 +1,153 @@
+//go:build linux
+
+package soak_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+	"testing"
+
+	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/model/modeltest"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// These count what the whole process holds, so they are not parallel.
+
+func TestTurnsLeakNothing(t *testing.T) { manyTurns(t, 5*len(chores())) }
+
+func TestSessionsLeakNothing(t *testing.T) { manySessions(t, 6) }
+
+// chores are the first replies of successive turns.
+func chores() []modeltest.Reply {
+	return []modeltest.Reply{
+		modeltest.Use("run_shell_command", bt.Args{"command": "echo $RANDOM > made.txt"}),
+		modeltest.Use("mcp__frail__die", bt.Args{}),
+		modeltest.Use("mcp__frail__answer", bt.Args{}),
+		modeltest.Use("invoke_agent", bt.Args{"agent": "helper", "prompt": "Help.", "background": true}),
+		modeltest.Use("read_file", bt.Args{"path": "notes.txt", "end_line": 3}),
+		modeltest.Use("grep", bt.Args{"pattern": "note 7"}),
+		modeltest.Use("write_file", bt.Args{"path": "made.txt", "content": "made\n"}),
+		{Status: 400},
+	}
+}
+
+// embed returns a run whose model does chore N for the prompt "Chore N".
+func embed(t *testing.T) runner.Config {
+	needSandbox(t)
+	model := modeltest.Serve(t, modeltest.Anthropic, func(request *modeltest.Request) modeltest.Reply {
+		var n int
+		if _, err := fmt.Sscanf(request.Items[len(request.Items)-1].Text, "Chore %d", &n); err != nil {
+			return modeltest.Say("Done.")
+		}
+		return chores()[n%len(chores())]
+	})
+	p := newWorkspace(t)
+	p.Commit()
+	// The window is small, so a long session is compacted again and again.
+	p.Settings("[pricing.small]\ninput_per_mtok = 1\noutput_per_mtok = 1\ncontext_window = 16000\nmax_output_tokens = 1000\n")
+	return runner.Config{
+		Dir: p.Dir, Env: append(p.Env, model.Env()...), Model: "anthropic/small", PermissionMode: "bypass", AwaitPrompt: true,
+		MCPServers: []mcp.Server{{MCPServer: config.MCPServer{Name: "frail", Command: "bash", Args: []string{"frail.sh"}}}},
+	}
+}
+
+// converse runs a session, and calls between after each turn, while it is idle.
+func converse(t *testing.T, run runner.Config, turns int, between func(done int)) {
+	session, err := runner.Open(context.WithoutCancel(t.Context()), run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	results := make(chan *streamio.Result, 1)
+	go func() {
+		defer close(results)
+		for event := range session.Events() {
+			if result, ok := event.(*streamio.Result); ok {
+				results <- result
+			}
+		}
+	}()
+	defer func() {
+		session.CloseInput()
+		for result := range results {
+			t.Errorf("one result too many: %+v", result)
+		}
+	}()
+	for n := range turns {
+		session.Send(&streamio.User{Text: fmt.Sprint("Chore ", n)})
+		if result := <-results; result == nil || result.IsError != (chores()[n%len(chores())].Status != 0) {
+			t.Fatalf("turn %d ended with %+v", n, result)
+		}
+		between(n + 1)
+	}
+}
+
+func manyTurns(t *testing.T, turns int) {
+	run := embed(t)
+	var early holdings
+	converse(t, run, turns, func(done int) {
+		switch done {
+		case len(chores()): // Whatever starts on first use has started.
+			early = measure(t, run.Dir)
+		case turns:
+			// A second connection may have been opened since: that is slack enough
+			// for its two ends, and less than one of anything for each round of chores.
+			holdings{early.goroutines + 3, early.descriptors + 2, early.processes}.mustCover(t, run.Dir)
+		}
+	})
+}
+
+func manySessions(t *testing.T, sessions int) {
+	run := embed(t)
+	converse(t, run, len(chores()), func(int) {})
+	early := measure(t, run.Dir)
+	for range sessions {
+		converse(t, run, len(chores()), func(int) {})
+	}
+	holdings{early.goroutines, early.descriptors, 0}.mustCover(t, run.Dir)
+}
+
+type holdings struct{ goroutines, descriptors, processes int }
+
+// measure turns the collector off at its first call: it would close a leaked file.
+func measure(t *testing.T, dir string) holdings {
+	was := debug.SetGCPercent(-1)
+	limit := debug.SetMemoryLimit(1 << 30)
+	t.Cleanup(func() {
+		debug.SetGCPercent(was)
+		debug.SetMemoryLimit(limit)
+	})
+	return held(dir)
+}
+
+func held(dir string) holdings {
+	descriptors, _ := filepath.Glob("/proc/self/fd/*") // The patterns are valid.
+	threads, _ := filepath.Glob("/proc/self/task/*/children")
+	now := holdings{runtime.NumGoroutine(), len(descriptors), len(processesIn(dir))}
+	for _, thread := range threads { // A child that nobody waited for has no folder.
+		children, _ := os.ReadFile(thread) // The thread may have ended.
+		now.processes += len(strings.Fields(string(children)))
+	}
+	return now
+}
+
+func (most holdings) mustCover(t *testing.T, dir string) {
+	var now holdings
+	if !eventually(func() bool {
+		now = held(dir)
+		return now.goroutines <= most.goroutines && now.descriptors <= most.descriptors && now.processes <= most.processes
+	}) {
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // A builder takes all.
+		t.Errorf("the process holds %+v, want at most %+v\n%q\n%s", now, most, processesIn(dir), &stacks)
+	}
+}
