@@ -33,9 +33,9 @@ for minor in 4, 5:
 	}
 	play(t, p, acceptEdits(), calls...)
 	got := run(t, []string{"PYTHONUTF8=1"}, python, "-W", "error", "-c", `
-import json, sys, nbformat
+import json, pathlib, sys, nbformat
 for name in "4", "5", "new":
-    text = open(f"{sys.argv[1]}/{name}.ipynb").read()
+    text = pathlib.Path(sys.argv[1], name + ".ipynb").read_text()
     nbformat.validate(json.loads(text))
     notebook = nbformat.reads(text, 4)
     assert nbformat.writes(notebook) + "\n" == text, text
