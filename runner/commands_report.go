@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -45,9 +46,9 @@ func (s *Session) statusCommand(context.Context, string) (string, any, error) {
 			now.Settings = append(now.Settings, source)
 		}
 	}
-	text := fmt.Sprintf("Blitz      %s\nSession    %s\nWorkspace  %s\nModel      %s (effort: %s, fallback: %s)\nMode       %s\nSandbox    %s; network: %s\nSettings   %s\nSpent      %s in %d turns",
+	text := fmt.Sprintf("Blitz      %s\nSession    %s\nWorkspace  %s\nModel      %s (effort: %s, fallback: %s)\nMode       %s\nSandbox    %s; network: %s\nSettings   %s\nSpent      %s in %s",
 		now.Version, strings.TrimSpace(now.SessionID+" "+now.Name), now.Cwd, now.Model, cmp.Or(now.Effort, "default"), cmp.Or(now.FallbackModel, "none"),
-		now.PermissionMode, now.Sandbox.Shell, now.Sandbox.Network, cmp.Or(strings.Join(now.Settings, ", "), "defaults"), dollars(now.TotalCostUSD), now.Turns)
+		now.PermissionMode, now.Sandbox.Shell, now.Sandbox.Network, cmp.Or(strings.Join(now.Settings, ", "), "defaults"), dollars(now.TotalCostUSD), spelling.Count(now.Turns, "turn"))
 	now.MCPServers = p.mcp.Statuses()
 	for _, server := range now.MCPServers {
 		text += fmt.Sprintf("\nMCP        %s: %s", server.Name, server.Health())
@@ -71,8 +72,8 @@ type spending struct {
 func (s *Session) costCommand(context.Context, string) (string, any, error) {
 	spend := s.log.State().Spend
 	spent := spending{spend.CostUSD(), s.budget.Totals().CostUSD(), spend.Usage}
-	text := fmt.Sprintf("The session has cost %s, %s of it in this run.\n%d model calls; tokens: %d in, %d read from the cache, %d written to it, %d out.",
-		dollars(spent.TotalCostUSD), dollars(spent.RunCostUSD), spend.Usage.ModelCalls, spend.Usage.Input, spend.Usage.CachedInput, spend.Usage.CacheWrite, spend.Usage.Output)
+	text := fmt.Sprintf("The session has cost %s, %s of it in this run.\n%s; tokens: %d in, %d read from the cache, %d written to it, %d out.",
+		dollars(spent.TotalCostUSD), dollars(spent.RunCostUSD), spelling.Count(spend.Usage.ModelCalls, "model call"), spend.Usage.Input, spend.Usage.CachedInput, spend.Usage.CacheWrite, spend.Usage.Output)
 	return text, spent, nil
 }
 

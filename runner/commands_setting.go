@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
@@ -76,7 +77,7 @@ func (s *Session) permissionsCommand(_ context.Context, args string) (string, an
 		return "", nil, errors.New("give allow, ask, deny or remove, and then a rule")
 	}
 	rules := append([]permission.Entry{}, policy.Rules()...)
-	text := fmt.Sprintf("The mode is %s, with %d rules.", policy.Mode(), len(rules))
+	text := fmt.Sprintf("The mode is %s, with %s.", policy.Mode(), spelling.Count(len(rules), "rule"))
 	for _, entry := range rules {
 		text += fmt.Sprintf("\n%-5s %s (%s)", entry.Outcome, entry.Text, entry.Source)
 	}

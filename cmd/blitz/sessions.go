@@ -13,6 +13,7 @@ import (
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -84,8 +85,8 @@ func (c *sessionsShow) Run(p *process, parent *sessionsCmd) error {
 		return p.printJSON(details)
 	}
 	return p.printTable(func(table io.Writer) {
-		fmt.Fprintf(table, "Session\t%s %s\nWorkspace\t%s\nModel\t%s\nCost\t%s in %d model calls\n", details.ID, textout.Line(details.Name),
-			textout.Line(details.Workspace), textout.Line(details.Model), textout.Cost(details.CostUSD), details.Usage.ModelCalls)
+		fmt.Fprintf(table, "Session\t%s %s\nWorkspace\t%s\nModel\t%s\nCost\t%s in %s\n", details.ID, textout.Line(details.Name),
+			textout.Line(details.Workspace), textout.Line(details.Model), textout.Cost(details.CostUSD), spelling.Count(details.Usage.ModelCalls, "model call"))
 		for _, turn := range details.Prompts {
 			fmt.Fprintf(table, "Turn %d\t%s: %s\n", turn.Number, cmp.Or(string(turn.Status), "unfinished"), textout.Line(turn.Title))
 		}
@@ -177,6 +178,6 @@ func (c *sessionsPrune) Run(p *process, parent *sessionsCmd) error {
 	if c.DryRun {
 		verb = "Would delete"
 	}
-	_, err = fmt.Fprintf(p.stdout, "%s %d of %d sessions.\n", verb, len(pruned), len(infos))
+	_, err = fmt.Fprintf(p.stdout, "%s %d of %s.\n", verb, len(pruned), spelling.Count(len(infos), "session"))
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // The bounds on what a failed edit quotes from the file.
@@ -15,7 +17,7 @@ const (
 
 // ambiguous shows the places, by their offsets, that a text of some lines matches.
 func ambiguous(what, remedy, view string, offsets []int, lines int) error {
-	places := count(len(offsets), "place")
+	places := spelling.Count(len(offsets), "place")
 	if len(offsets) > maxCandidates {
 		places, offsets = fmt.Sprintf("more than %d places", maxCandidates), offsets[:maxCandidates]
 	}

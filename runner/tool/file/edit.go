@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
@@ -64,7 +65,7 @@ func (d *draft) edit(p workspace.Path, a editArgs) error {
 	}
 	d.report = fmt.Sprintf("Edited %s at line %d", p.Name, strings.Count(t.view[:edits[0].Start], "\n")+1)
 	if len(edits) > 1 {
-		d.report += " and " + count(len(edits)-1, "other place")
+		d.report += " and " + spelling.Count(len(edits)-1, "other place")
 	}
 	if loose {
 		d.report += ", adapting the indentation to the file's"

@@ -14,6 +14,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/notebook"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
@@ -99,7 +100,7 @@ func (d *draft) editNotebook(p workspace.Path, a notebookArgs) error {
 		return fmt.Errorf("%s %w", p.Name, err)
 	}
 	c.set(data)
-	d.report += fmt.Sprintf(" cell %d of %s, which has %s.", number, p.Name, count(cells, "cell"))
+	d.report += fmt.Sprintf(" cell %d of %s, which has %s.", number, p.Name, spelling.Count(cells, "cell"))
 	return nil
 }
 

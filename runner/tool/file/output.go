@@ -74,10 +74,3 @@ func clip(text string, n int) string {
 	}
 	return text[:n]
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/search"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
@@ -132,7 +133,7 @@ func (l *lineReader) page(start, end int, countAll bool) (string, error) {
 	case l.passed == 0:
 		return "[The file is empty.]", nil
 	case out == nil:
-		return "", fmt.Errorf("start_line %d is past the end: the file has %s", start, count(l.passed, "line"))
+		return "", fmt.Errorf("start_line %d is past the end: the file has %s", start, spelling.Count(l.passed, "line"))
 	}
 	return string(out), nil
 }

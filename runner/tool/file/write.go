@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
@@ -38,7 +39,7 @@ func (o Options) writeFile() tool.Tool {
 					verb = "Replaced"
 				}
 				c.set(data)
-				d.report = fmt.Sprintf("%s %s (%s%s).", verb, p.Name, count(len(splitLines(a.Content)), "line"), note)
+				d.report = fmt.Sprintf("%s %s (%s%s).", verb, p.Name, spelling.Count(len(splitLines(a.Content)), "line"), note)
 				return nil
 			}), nil
 		})
