@@ -3,9 +3,6 @@ package ci
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -73,14 +70,8 @@ func (j *job) configure() error {
 	if j.pull() != nil {
 		c.Tools = append(c.Tools, j.inbox.Tool())
 	}
-	// A schema is a setting, so its file too comes from the base branch.
-	if name := c.JSONSchema; name != "" && name[0] != '{' && !filepath.IsAbs(name) {
-		schema, err := fs.ReadFile(c.Project, path.Clean(name))
-		if err != nil {
-			return streamio.Fail(streamio.UsageError, "json-schema is neither a JSON object nor a file of the base branch: %w", err)
-		}
-		c.JSONSchema = string(schema)
-	}
+	// A schema is a setting, so its files too come from the base branch.
+	c.SchemaFiles = c.Project
 	return runner.Check(*c)
 }
 

@@ -89,6 +89,9 @@ type Config struct {
 	Budget *limits.Budget
 	// JSONSchema is a schema, or the path of one, that each answer must meet.
 	JSONSchema string
+	// SchemaFiles, if set, is read in place of the workspace for a relative
+	// JSONSchema and what it refers to.
+	SchemaFiles fs.FS
 	// Verify are commands that must exit 0 for a turn to succeed.
 	Verify []string
 	// VerifyOnlyChanges skips Verify in a turn that changed no file.

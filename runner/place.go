@@ -58,6 +58,9 @@ type place struct {
 	guardrails  *guard.Loader
 	rules       *guard.RuleLoader
 
+	// exposed are the files that the user has opened.
+	exposed []string
+
 	plugins plugins
 	// sources and kinds are the hand-written files; broken are the problems already told.
 	sources []*markdown.Source
@@ -106,7 +109,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	for _, value := range p.settings.Secrets() {
 		s.masker.Add("SETTING", value)
 	}
-	learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
+	p.exposed = learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
 	if err := cmp.Or(s.openSandbox(p, roots), s.openPlugins(p), s.openHooks(p), p.checkMode(p.policy.Mode()), s.openMCP(p)); err != nil {
 		return nil, err
 	}
@@ -146,8 +149,8 @@ func (p *place) checkMode(mode permission.Mode) error {
 	return nil
 }
 
-// learnExposed keeps the values in exposed files masked.
-func learnExposed(masker *secret.Masker, home, dir string, patterns []string) {
+// learnExposed keeps the values in exposed files masked, and returns those files.
+func learnExposed(masker *secret.Masker, home, dir string, patterns []string) (files []string) {
 	const largest = 1 << 20
 	for _, text := range patterns {
 		glob := text
@@ -163,11 +166,13 @@ func learnExposed(masker *secret.Masker, home, dir string, patterns []string) {
 				if stat, err := os.Stat(path); err == nil && stat.Mode().IsRegular() && stat.Size() <= largest {
 					content, _ := os.ReadFile(path)
 					masker.Learn(content)
+					files = append(files, path)
 				}
 				return nil
 			})
 		}
 	}
+	return files
 }
 
 func (p *place) blocked(abs string) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,6 +89,9 @@ func Open(ctx context.Context, config Config) (_ *Session, err error) {
 	if err := s.openLog(); err != nil {
 		return nil, asUsageError(err)
 	}
+	if err := s.recordExposure(); err != nil {
+		return nil, err
+	}
 	if err := s.openModels(); err != nil {
 		return nil, asUsageError(err)
 	}
@@ -147,12 +151,19 @@ func prepare(ctx context.Context, config Config) (_ *Session, err error) {
 		return nil, asUsageError(err)
 	}
 	if config.JSONSchema != "" {
-		if s.schema, err = schema.Load(config.JSONSchema, config.StartDir, s.place.blocked); err != nil {
+		if s.schema, err = s.loadSchema(); err != nil {
 			s.Close()
 			return nil, streamio.Fail(streamio.UsageError, "--json-schema: %w", err)
 		}
 	}
 	return s, nil
+}
+
+func (s *Session) loadSchema() (*schema.Schema, error) {
+	if c := s.config; c.SchemaFiles != nil && !filepath.IsAbs(c.JSONSchema) {
+		return schema.LoadFS(c.JSONSchema, c.SchemaFiles, s.place.dir, s.place.blocked)
+	}
+	return schema.Load(s.config.JSONSchema, s.config.StartDir, s.place.blocked)
 }
 
 // asUsageError gives a status to an error of start-up that has none.

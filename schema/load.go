@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -19,7 +20,12 @@ import (
 // dir. It may refer to files within dir or within the schema file's folder, but
 // not to one for which blocked, if given, is true: the model sees them all.
 func Load(source, dir string, blocked func(abs string) bool) (*Schema, error) {
-	l := &loader{roots: []string{dir}, blocked: blocked, dir: dir}
+	return LoadFS(source, nil, dir, blocked)
+}
+
+// LoadFS is [Load] with files, unless nil, in the place of dir and nothing outside it.
+func LoadFS(source string, files fs.FS, dir string, blocked func(abs string) bool) (*Schema, error) {
+	l := &loader{roots: []string{dir}, files: files, blocked: blocked, dir: dir}
 	inline := strings.TrimSpace(strings.TrimPrefix(source, "\ufeff"))
 	if strings.HasPrefix(inline, "{") || inline == "true" || inline == "false" {
 		return l.compile(fileURL(filepath.Join(dir, "(inline)")), []byte(inline))
@@ -28,7 +34,7 @@ func Load(source, dir string, blocked func(abs string) bool) (*Schema, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	data, err := readFile(path)
+	data, err := l.read(path)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is neither a JSON object nor a file that can be read: %w", err)
 	}
@@ -43,7 +49,9 @@ func Load(source, dir string, blocked func(abs string) bool) (*Schema, error) {
 
 // A loader serves the references of one schema. With no roots it serves none.
 type loader struct {
-	roots   []string
+	roots []string
+	// files, if set, stands in for the first root.
+	files   fs.FS
 	blocked func(abs string) bool
 	// dir holds the schema. References resolve against its $id, if it has one,
 	// so what is below idFolder is looked for in dir.
@@ -111,14 +119,14 @@ func (l *loader) Load(location string) (any, error) {
 	if !ok {
 		return nil, errors.New("nothing is fetched from the network; save it beside the schema and refer to it by its file name")
 	}
-	path, err := filepath.EvalSymlinks(path)
+	path, err := l.resolve(path)
 	if err != nil {
 		return nil, err
 	}
 	if !l.mayRead(path) {
 		return nil, errors.New("that file is blocked, or outside both the workspace and the schema's folder")
 	}
-	data, err := readFile(path)
+	data, err := l.read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +154,7 @@ func (l *loader) name(location string) string {
 
 func (l *loader) mayRead(path string) bool {
 	for _, root := range l.roots {
-		root, err := filepath.EvalSymlinks(root)
+		root, err := l.resolve(root)
 		if err != nil {
 			continue
 		}
@@ -157,9 +165,24 @@ func (l *loader) mayRead(path string) bool {
 	return false
 }
 
-// readFile reads enough to tell that a file is too large, and honours its BOM.
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+func (l *loader) resolve(path string) (string, error) {
+	if l.files != nil {
+		return path, nil // the links on the disk are not theirs
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func (l *loader) open(path string) (fs.File, error) {
+	if l.files == nil {
+		return os.Open(path)
+	}
+	name, _ := filepath.Rel(l.roots[0], path) // what is not below it is no valid name
+	return l.files.Open(filepath.ToSlash(name))
+}
+
+// read reads enough to tell that a file is too large, and honours its BOM.
+func (l *loader) read(path string) ([]byte, error) {
+	file, err := l.open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -87,6 +87,9 @@ func (d *delivery) run(ctx context.Context) (err error) {
 	if err != nil || patch == "" {
 		return err
 	}
+	if err := d.learnSecrets(d.Request); err != nil {
+		return err
+	}
 	forge, err := d.Connect(ctx, d.repo)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -36,6 +37,31 @@ func openSession(r Request) (*session, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// learnSecrets reads again what the session's commands were let at. With any of it
+// gone a change cannot be checked, unless the user has said where the files are now.
+func (s *session) learnSecrets(r Request) error {
+	for _, name := range s.state.Exposed.Variables {
+		value := r.Env.Get(name)
+		if value == "" {
+			return streamio.Fail(streamio.UsageError, "the session's commands had %s, which is not set; give this step the variable too, so that the change can be checked for its value", name)
+		}
+		s.Masker.Add(name, value)
+	}
+	for _, path := range s.state.Exposed.Files {
+		// A command may have left a pipe in its place.
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			s.Masker.Learn(content)
+		} else if len(r.Expose) == 0 {
+			return streamio.Fail(streamio.UsageError, "the session's commands could read %s, which is gone; name a file with the same values in --expose, so that the change can be checked for them", path)
+		}
+	}
+	return nil
 }
 
 func (s *session) close() { _ = s.log.Close() } // A lost checkpoint is taken again.

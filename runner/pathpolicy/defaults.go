@@ -112,7 +112,8 @@ func isTemplate(kind string) bool {
 // isDependency reports whether a file came with a published package. Many ship
 // keys for their own tests, which are no secret.
 func isDependency(abs string) bool {
-	return strings.Contains(abs, "/node_modules/") || strings.Contains(abs, "/site-packages/") || strings.Contains(abs, "/pkg/mod/")
+	_, module, _ := strings.Cut(abs, "/pkg/mod/") // a project may have a folder of that name, but none with a version
+	return strings.Contains(abs, "/node_modules/") || strings.Contains(abs, "/site-packages/") || strings.Contains(module, "@v")
 }
 
 // holdsCredential looks for a password in a URL, or a literal value given to a

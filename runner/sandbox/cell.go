@@ -137,7 +137,9 @@ func (c *cell) startShared(confinement host.Confinement) (err error) {
 }
 
 func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Confinement {
-	covers := c.guard.Excludes(hidden)
+	// Git could not stage the closed files beside the roots either.
+	beside := slices.DeleteFunc(slices.Clone(c.found.hidden), func(path string) bool { return c.found.canWrite(path) || !withinAny(c.found.workTrees, path) })
+	covers := c.guard.Excludes(append(beside, hidden...))
 	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
 	maps.Copy(covers, c.guard.Cleaned())
 	for _, path := range hidden {

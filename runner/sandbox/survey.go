@@ -92,6 +92,10 @@ type walk struct {
 	isClosed func(abs string) bool
 	slots    chan struct{}
 	workers  sync.WaitGroup
+	// around are the folders that were searched beside the roots.
+	around []string
+	// outside is what is blocked beyond the roots, and needs no search.
+	outside []string
 
 	mu        sync.Mutex
 	blocked   []blockedFile
@@ -107,6 +111,14 @@ func walkRoots(ctx context.Context, policy Policy) *walk {
 	w := &walk{ctx: ctx, paths: policy.Paths, isClosed: policy.closed, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	for _, root := range outermost(policy.Roots) {
 		w.read(root, "")
+	}
+	w.around, w.outside = checkoutsAround(policy), policy.Paths.Outside()
+	known := map[string]bool{}
+	for _, path := range slices.Concat(policy.Roots, w.outside) {
+		known[path] = true
+	}
+	for _, top := range w.around {
+		w.readBeside(top, known)
 	}
 	w.workers.Wait()
 	return w
@@ -135,20 +147,21 @@ func (w *walk) read(dir, group string) {
 			w.closed = append(w.closed, path)
 			w.mu.Unlock()
 		} else if entry.IsDir() {
-			w.descend(path, group)
+			w.spread(func() { w.read(path, group) })
 		}
 	}
 }
 
-func (w *walk) descend(dir, group string) {
+// spread reads a folder on another goroutine, if one is free.
+func (w *walk) spread(read func()) {
 	select {
 	case w.slots <- struct{}{}:
 		w.workers.Go(func() {
-			w.read(dir, group)
+			read()
 			<-w.slots
 		})
 	default:
-		w.read(dir, group)
+		read()
 	}
 }
 
@@ -175,7 +188,7 @@ func (w *walk) note(path, group string, kind fs.FileMode) {
 func (s *survey) hide(policy Policy, w *walk, commandsWrote func(path string) bool) {
 	var paths []string
 	for _, file := range w.blocked {
-		if withinAny(policy.Roots, file.path) {
+		if withinAny(policy.Roots, file.path) || withinAny(w.around, file.path) {
 			paths = append(paths, file.path)
 		}
 	}
@@ -187,7 +200,7 @@ func (s *survey) hide(policy Policy, w *walk, commandsWrote func(path string) bo
 	for _, path := range s.hidden {
 		before[path] = true
 	}
-	s.hidden, s.staged = append(policy.Paths.Outside(), pathpolicy.Resolve(policy.State)), map[string]string{}
+	s.hidden, s.staged = append(w.outside, pathpolicy.Resolve(policy.State)), map[string]string{}
 	for _, file := range w.blocked {
 		entry, tracked := staged[file.path]
 		open[file.path] = tracked && !entry.Differs || !before[file.path] && !before[file.group] && s.canWrite(file.path) && commandsWrote(file.path)

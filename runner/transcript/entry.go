@@ -57,6 +57,8 @@ type Entry struct {
 	Grant []string `json:"grant,omitempty"`
 	// Revoke is a granted rule that the user has taken back.
 	Revoke string `json:"revoke,omitempty"`
+	// Exposed adds to the secrets that commands were let at.
+	Exposed *Exposure `json:"exposed,omitempty"`
 	// Imported says that the entries above came from elsewhere. Their
 	// checkpoints are not here, and their grants do not count.
 	Imported bool `json:"imported,omitempty"`
@@ -68,6 +70,13 @@ type Identity struct {
 	ID        string `json:"id"`
 	Name      string `json:"name,omitempty"`
 	Workspace string `json:"workspace"`
+}
+
+// An Exposure names secrets, and holds none of their values.
+type Exposure struct {
+	// Files are absolute paths.
+	Files     []string `json:"files,omitempty"`
+	Variables []string `json:"variables,omitempty"`
 }
 
 // An Epoch is a stretch in which each request extends the one before it. A new

@@ -28,7 +28,8 @@ type State struct {
 	Changes []Change
 	Spend   Spend
 	// Grants are the rules approved for the session, in its present workspace.
-	Grants []string
+	Grants  []string
+	Exposed Exposure
 
 	// numbers holds the highest N of the ids of the form kind-N, by kind.
 	numbers map[string]int
@@ -123,8 +124,10 @@ func (s *State) account(e *Entry) {
 		s.Grants = append(s.Grants, e.Grant...)
 	case e.Revoke != "":
 		s.Grants = slices.DeleteFunc(slices.Clone(s.Grants), func(rule string) bool { return rule == e.Revoke })
+	case e.Exposed != nil:
+		s.Exposed = Exposure{slices.Concat(s.Exposed.Files, e.Exposed.Files), slices.Concat(s.Exposed.Variables, e.Exposed.Variables)}
 	case e.Imported:
-		s.Changes, s.Grants = nil, nil
+		s.Changes, s.Grants, s.Exposed = nil, nil, Exposure{}
 	case e.Reserve != nil:
 		s.Spend.reserve(e.ID, e.Reserve)
 	case e.Settle != nil:

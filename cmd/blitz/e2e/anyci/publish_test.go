@@ -152,7 +152,7 @@ func TestPublishRefusesWhatTheForgeJobRefuses(t *testing.T) {
 		flags         []string
 	}{
 		{`echo "$DEPLOY_TOKEN" > copy.txt`, "holds a secret", nil},
-		{"cp .env copy.txt", "holds a secret", []string{"--expose", ".env"}},
+		{"cp .env copy.txt", "holds a secret", nil},
 		{"seq 1000 > big.txt", "max-patch-bytes is 1000", []string{"--max-patch-bytes", "1000"}},
 		{"mkdir -p ci; echo x > ci/Jenkinsfile", "controls pipelines", nil},
 	} {
@@ -169,6 +169,20 @@ func TestPublishRefusesWhatTheForgeJobRefuses(t *testing.T) {
 	equal(t, "branches", c.branches(), "main")
 	c.forge.RefusePulls = true
 	contains(t, c.publish("--allow-paths", "ci/*", "--branch", "bot/ci").WantCode(0).Stderr, "/compare/main...bot/ci", "Allow GitHub Actions")
+}
+
+func TestAChangeIsNotPublishedUncheckedWhenTheSessionsSecretsAreGone(t *testing.T) {
+	c := onGitHub(t, nil)
+	c.Write(".env", "PASSWORD=exposed-0123456789\n")
+	c.Setenv("PLAIN", "passed-0123456789")
+	c.work(shell("cp .env copy.txt"), "--pass-env", "PLAIN", "--expose", ".env").Want(streamio.Success)
+	c.Git("clean", "-fxq", ".env")
+	contains(t, c.publish().WantCode(2).Stderr, ".env, which is gone", "--expose")
+	moved := c.Write(c.Home+"/moved", "PASSWORD=exposed-0123456789\n")
+	contains(t, c.publish("--expose", moved).WantCode(4).Stderr, "holds a secret")
+	c.Env = c.Env.Without("PLAIN")
+	contains(t, c.publish().WantCode(2).Stderr, "PLAIN, which is not set")
+	equal(t, "branches", c.branches(), "main")
 }
 
 func TestNothingToPublishIsASuccessThatNeedsNoToken(t *testing.T) {

@@ -193,3 +193,15 @@ func TestTheUsersSchemaShapesTheAnswer(t *testing.T) {
 		equal(t, "structured-result", j.outputs["structured-result"], `{"risk":"low"}`)
 	})
 }
+
+func TestWhatASchemaRefersToComesFromTheBaseBranch(t *testing.T) {
+	base := files{"ci/answer.json": `{"type":"object","properties":{"risk":{"$ref":"level.json"}}}`, "ci/level.json": `{"enum":["low"]}`}
+	onBoth(t, base, func(t *testing.T, w *world) {
+		for name, source := range map[string]string{"file": "ci/answer.json", "inline": `{"$ref":"ci/answer.json"}`} {
+			w.set("json-schema", source)
+			pull := w.Pull(writer, name, files{"ci/level.json": `{"description":"FROM THE HEAD","type":"number"}`})
+			j := w.run(w.Pushed(pull, writer), reviewed()[0], say(`{"risk":"low"}`)).want("success")
+			equal(t, "structured-result", j.outputs["structured-result"], `{"risk":"low"}`)
+		}
+	})
+}

@@ -81,3 +81,22 @@ func TestABlockedFileThatAppearsBetweenTurnsIsHidden(t *testing.T) {
 		})
 	}
 }
+
+func TestBlockedFilesElsewhereInTheRepositoryAreClosed(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(blitztest.Files{"web/index.html": "", "api/.env.test": "shared\n", ".gitignore": ".env\n"})
+		p.Write("api/.env", "KEY="+canary+"\n")
+		p.Write("api/pkg/mod/.env", "KEY="+canary+"\n")
+		look := "cat " + p.Path("api/{.env,.env.test,pkg/mod/.env}") + shout
+		p.Setenv("BLITZ_SANDBOX_SHELL", "external")
+		machine.Work(m, p, nil, "git worktree add -q ~/linked")
+		p.Setenv("BLITZ_SANDBOX_SHELL", "on")
+		for _, flags := range [][]string{{"--dir", p.Path("web")}, {"--dir", filepath.Join(p.Home, "linked")}} {
+			results := machine.Commands(m, p, flags, look, "touch new && git add . && git status --short && "+commit)
+			wantNoLeak(m, results)
+			if blitztest.Contains(m, results[0].Output, "SHARED"); results[1].IsError {
+				m.Errorf("git failed: %s", results[1].Output)
+			}
+		}
+	})
+}
