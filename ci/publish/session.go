@@ -118,10 +118,10 @@ func (s *session) firstPrompt() string {
 	return s.state.Turns[0].Prompt.Message.Text()
 }
 
-// answer is the agent's last text.
+// answer is the agent's last text, less what a guardrail held back.
 func (s *session) answer() string {
 	for _, message := range slices.Backward(s.state.Messages) {
-		if text := message.Text(); message.Role == model.Assistant && text != "" {
+		if text := message.Shown(); message.Role == model.Assistant && text != "" {
 			return text
 		}
 	}
