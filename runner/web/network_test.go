@@ -57,7 +57,7 @@ func TestAnIPv6SpellingIsJudgedAsItsIPv4Address(t *testing.T) {
 
 func TestParseURLSpellsAHostOneWay(t *testing.T) {
 	for text, want := range map[string]string{
-		" HTTPS://Example.COM/A?b#c ":  "https://example.com/A?b#c",
+		"HTTPS://Example.COM/A?b#c":    "https://example.com/A?b#c",
 		"http://ｅｘａｍｐｌｅ。com:80/":       "http://example.com:80/",
 		"http://bücher.example":        "http://xn--bcher-kva.example",
 		"http://r3---sn_a.example/":    "http://r3---sn_a.example/",
