@@ -190,3 +190,10 @@ func serveInSandbox(t *testing.T) (start blitztest.Reply, address string) {
 	return blitztest.Shell(fmt.Sprintf("/usr/bin/python3 -m http.server -b 127.0.0.1 %d >/dev/null 2>&1 & until (: </dev/tcp/127.0.0.1/%[1]d) 2>/dev/null; do sleep 0.05; done", port)),
 		fmt.Sprintf("http://localhost:%d", port)
 }
+
+// Chromium's own sandbox is on for anyone but root.
+func TestInteropBrowserWorksForAnOrdinaryUser(t *testing.T) {
+	s, p := newSite(t, map[string]string{"/page": "<script>document.write(6 * 7 + ' drawn')</script>"}), browserProject(t, nil)
+	p.AsOrdinaryUser()
+	blitztest.Contains(t, play(t, p, allow("web(127.0.0.1)"), open(s.URL+"/page"))[0], "42 drawn")
+}
