@@ -55,9 +55,22 @@ func ParseURL(text string) (*url.URL, error) {
 		host = ip.Unmap().String()
 	} else if host, err = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(host); err != nil || proxy.CheckHost(host) != nil || strings.ContainsAny(host, "*: ") {
 		return nil, fmt.Errorf("%.200q is not the name of a host", address.Hostname())
+	} else if _, err := netip.ParseAddr(host); err != nil && endsInNumber(host) {
+		return nil, fmt.Errorf("%.200q is not the name of a host; write an address as four decimal numbers", address.Hostname())
 	}
 	address.Host = strings.TrimSuffix(net.JoinHostPort(host, port), ":")
 	return address, nil
+}
+
+// endsInNumber reports whether a proxy or C's resolver would take a name for an
+// address, as with 2130706433 or 0x7f.1, which the rules and the guard would not.
+func endsInNumber(host string) bool {
+	host = strings.TrimSuffix(host, ".")
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	if digits, isHex := strings.CutPrefix(last, "0x"); isHex {
+		return strings.Trim(digits, "0123456789abcdef") == ""
+	}
+	return strings.Trim(last, "0123456789") == ""
 }
 
 // Dial connects to HOST:PORT, through the machine's proxy if it has one for the scheme.
