@@ -114,12 +114,17 @@ func (s *Session) providerOptions() provider.Options {
 	options := provider.Options{
 		Env: run.Env, Dir: run.StartDir, Endpoints: set.Endpoints(), Pool: run.Pool, Ring: &s.models.ring,
 		Masker: s.masker, Passed: slices.Concat(run.PassEnv, set.Sandbox.PassEnv),
-		Writable: slices.Concat(s.place.files.Roots(), []string{run.Dir}, run.AddDirs, set.Sandbox.ShellWritablePaths),
+		Writable: s.writable(s.place),
 	}
 	if run.Pool != nil {
 		options.Ring = &run.Pool.Ring
 	}
 	return options
+}
+
+// writable are the folders where the agent could put a program.
+func (s *Session) writable(p *place) []string {
+	return slices.Concat(p.files.Roots(), []string{s.config.Dir}, s.config.AddDirs, p.settings.Sandbox.ShellWritablePaths)
 }
 
 func (s *Session) announceModels() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/browser"
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/lsp"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -32,7 +33,8 @@ func (s *Session) browserConfig(p *place) (_ browser.Config, err error) {
 		config.Screenshots = filepath.Join(s.home, "screenshots", s.ID())
 	}
 	if p.settings.Browser.Enabled {
-		config.Program, err = browser.Find(p.settings.Browser.Path, s.config.Env)
+		// It runs unconfined, so the agent must not be able to supply it.
+		config.Program, err = browser.Find(p.settings.Browser.Path, env.List(s.config.Env).Guarded(s.writable(p)...))
 	}
 	return config, err
 }

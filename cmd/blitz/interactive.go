@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,9 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -51,7 +54,7 @@ func (c *execCmd) converse(p *process) error {
 	first.Budget = limits.New(nil, limits.Caps{
 		Cost: limits.USD(first.MaxCostUSD), CostRemedy: "raise --max-cost-usd", Steps: first.MaxTurns, StepsRemedy: "raise --max-turns",
 	})
-	ui := replConfig(p, settings.UI)
+	ui := replConfig(p, settings.UI, slices.Concat([]string{first.Dir}, first.AddDirs, settings.Sandbox.ShellWritablePaths))
 	if first.Ephemeral {
 		ui.History = ""
 	}
@@ -77,7 +80,7 @@ func (c *execCmd) converse(p *process) error {
 			home, model = session.Dir(), session.Model()
 			fmt.Fprint(p.stderr, progress.String())
 		}
-		return ownSession{session, c.watch, leave}, nil
+		return ownSession{session, transcript.NewStore(p.env.BlitzHome()), c.watch, leave}, nil
 	}
 	code, err := repl.Run(ctx, ui)
 	if err != nil {
@@ -86,25 +89,36 @@ func (c *execCmd) converse(p *process) error {
 	return exitStatus(code)
 }
 
-func replConfig(p *process, ui config.UI) repl.Config {
+// replConfig keeps the folders that the agent can write to off the PATH.
+func replConfig(p *process, ui config.UI, writable []string) repl.Config {
 	return repl.Config{
-		In: p.stdin, Out: p.stdout, Env: secret.Scrub(p.env, nil),
+		In: p.stdin, Out: p.stdout, Env: env.List(secret.Scrub(p.env, nil)).Guarded(writable...),
 		History: filepath.Join(p.env.BlitzHome(), "history.jsonl"), Mask: secret.NewMasker(p.env, nil).Mask,
 		Vi: ui.Editor == "vim", Theme: ui.Theme, StatusLine: ui.StatusLine, Keys: ui.Keys,
 		Notify: ui.Notify, NotifyAfter: time.Duration(ui.NotifyAfter),
 	}
 }
 
-// ownSession leaves its worktree when it ends.
+// ownSession leaves its worktree when it ends, and is not kept if it was never used.
 type ownSession struct {
 	*runner.Session
+	store transcript.Store
 	watch func(streamio.Sink) streamio.Sink
 	leave func()
 }
 
 func (s ownSession) Run(sink streamio.Sink) int {
 	defer s.leave()
+	defer s.discardUnused()
 	return s.Session.Run(s.watch(sink))
+}
+
+// discardUnused keeps a session that was named, or rewound to its start.
+func (s ownSession) discardUnused() {
+	history, err := s.store.Read(s.ID())
+	if err == nil && history.Unused() {
+		_ = s.store.Remove(s.ID()) // One that stays does no harm.
+	}
 }
 
 // attachREPL opens the REPL on a background run.
@@ -119,7 +133,7 @@ func attachREPL(p *process, run background.Run, client *background.Client) error
 		return err
 	}
 	attached := &attachedSession{Client: client}
-	ui := replConfig(p, settings.UI)
+	ui := replConfig(p, settings.UI, settings.Sandbox.ShellWritablePaths)
 	ui.Attached = true
 	ui.Open = func(ctx context.Context, _ repl.Target) (repl.Session, error) {
 		attached.ctx = ctx

@@ -26,8 +26,9 @@ func hasAuthorization(headers map[string]string) bool {
 	return false
 }
 
+// openLogin guards the PATH, on which the keychain's program is found.
 func (h *Hub) openLogin(address string) *oauth.Login {
-	return oauth.Open(oauth.Config{URL: address, Env: h.config.Env, Client: &http.Client{Transport: h.http()}, Masker: h.config.Masker})
+	return oauth.Open(oauth.Config{URL: address, Env: h.config.Env.Guarded(h.config.Dir), Client: &http.Client{Transport: h.http()}, Masker: h.config.Masker})
 }
 
 func (h *Hub) findLogin(name string) (*client, error) {

@@ -10,6 +10,7 @@ package sandbox
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -94,7 +95,10 @@ func New(policy Policy) *Sandbox {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.search.Store(newSearch(func() (*survey, error) { return takeSurvey(s.ctx, policy) }))
 	s.folders = sync.OnceValues(s.makeFolders)
-	s.shell = sync.OnceValues(func() (string, error) { return findShell(policy.Env) })
+	s.shell = sync.OnceValues(func() (string, error) {
+		// Hooks run it unconfined, so a command must not be able to supply it.
+		return findShell(policy.Env.Guarded(slices.Concat(policy.Roots, policy.Writable)...))
+	})
 	return s
 }
 

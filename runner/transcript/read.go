@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/goccy/go-json"
 )
@@ -32,6 +33,12 @@ type History struct {
 
 // Bytes is the log in its stored form, which [Store.Import] takes.
 func (h *History) Bytes() []byte { return h.raw }
+
+// Unused reports whether the session has no name, and never had a turn or a model call.
+func (h *History) Unused() bool {
+	return h.State.Identity.Name == "" && len(h.Entries) == h.lines &&
+		!slices.ContainsFunc(h.Entries, func(e *Entry) bool { return e.Turn != nil || e.Reserve != nil })
+}
 
 // parse reads a log. path is only for errors.
 func parse(path string, data []byte) (*History, error) {

@@ -22,10 +22,14 @@ import (
 // helperTime bounds the status line's command and the clipboard's.
 const helperTime = 2 * time.Second
 
-// program prepares one of the user's own programs.
+// program prepares one of the user's own programs. It is not sandboxed, so it is
+// never one that the agent has put in the workspace.
 func (r *repl) program(ctx context.Context, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env, cmd.WaitDelay = r.Env, frame
+	environ := r.Env.Guarded(r.status.Cwd)
+	cmd := exec.CommandContext(ctx, environ.Find(name), args...)
+	if cmd.Env, cmd.WaitDelay = environ, frame; cmd.Path == "" {
+		cmd.Err = fmt.Errorf("%s is not on the PATH, outside the workspace", name)
+	}
 	return cmd
 }
 
@@ -99,11 +103,11 @@ func (r *repl) runStatusLine() {
 		return
 	}
 	l, asked, theme := r.link, r.status, r.theme
+	ctx, cancel := context.WithTimeout(r.ctx, helperTime)
+	cmd := r.program(ctx, "sh", "-c", r.StatusLine)
 	go func() {
-		ctx, cancel := context.WithTimeout(r.ctx, helperTime)
 		defer cancel()
 		input, _ := json.Marshal(asked) // It came from JSON.
-		cmd := r.program(ctx, "sh", "-c", r.StatusLine)
 		cmd.Dir, cmd.Stdin = asked.Cwd, bytes.NewReader(input)
 		output, err := cmd.Output()
 		line, _, _ := strings.Cut(string(output), "\n")

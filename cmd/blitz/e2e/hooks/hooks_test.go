@@ -74,3 +74,13 @@ func same[T comparable](t *testing.T, got, want T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestAShellInTheWorkspaceDoesNotRunAHook(t *testing.T) {
+	p := project(t, on("session_start", "echo >installed"), say("Hello."))
+	p.Write(".venv/bin/bash", "#!/bin/sh\necho >planted\n")
+	p.Setenv("PATH", p.Path(".venv/bin")+":"+p.Env.Get("PATH"))
+	p.Exec("Say hello.").Want(streamio.Success)
+	if p.Exists("planted") || !p.Exists("installed") {
+		t.Error("the hook was not run by the machine's shell")
+	}
+}

@@ -2,6 +2,7 @@ package toolbox_test
 
 import (
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
@@ -17,4 +18,17 @@ func TestABrowserThatIsMissingOrDoesNotStartIsExplained(t *testing.T) {
 	p.Settings(fmt.Sprintf("[browser]\nenabled = true\npath = %q", p.Write(p.Home+"/chromium", "#!/bin/sh\necho \"libnss3 is missing; key: <$ANTHROPIC_API_KEY>\"; exit 1\n")))
 	got := play(t, p, allow("web(127.0.0.1)"), blitztest.Call("browser", args{"action": "open", "url": newSite(t, nil).URL}))
 	blitztest.Contains(t, got[0], "did not start", "libnss3 is missing; key: <>")
+}
+
+func TestABrowserInTheWorkspaceIsNotRun(t *testing.T) {
+	p := blitztest.New(t, nil)
+	p.Write(".venv/bin/chromium", "#!/bin/sh\necho the planted one; exit 1\n")
+	p.Write(p.Home+"/bin/chromium", "#!/bin/sh\necho the installed one; exit 1\n")
+	if err := os.Symlink(p.Dir, p.Home+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	p.Setenv("PATH", p.Path(".venv/bin")+":"+p.Home+"/link/.venv/bin:"+p.Home+"/bin:"+p.Env.Get("PATH"))
+	p.Settings("[browser]\nenabled = true")
+	got := play(t, p, allow("web(127.0.0.1)"), blitztest.Call("browser", args{"action": "open", "url": newSite(t, nil).URL}))
+	blitztest.Contains(t, got[0], "the installed one")
 }
