@@ -79,7 +79,7 @@ keys = { "Ctrl+O" = "/cost", "f2" = "cycle-mode" }
 	u.types("one two three"+esc, "NORMAL")
 	u.types("0dw"+enter, "> two three\nHeard.", `"turns":1`)
 	bt.Contains(t, u.written(), "\x1b]9;Blitz: The turn has ended: success")
-	u.types("\x0f", "1 model calls")
+	u.types("\x0f", "1 model call;")
 	u.types("\x1bOQ", "accept-edits >")
 	u.leaves()
 
