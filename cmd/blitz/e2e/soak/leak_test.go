@@ -23,7 +23,7 @@ import (
 
 // These count what the whole process holds, so they are not parallel.
 
-func TestTurnsLeakNothing(t *testing.T) { manyTurns(t, 5*len(chores())) }
+func TestTurnsLeakNothing(t *testing.T) { manyTurns(t, 8*len(chores())) }
 
 func TestSessionsLeakNothing(t *testing.T) { manySessions(t, 6) }
 
@@ -99,9 +99,9 @@ func manyTurns(t *testing.T, turns int) {
 		case len(chores()): // Whatever starts on first use has started.
 			early = measure(t, run.Dir)
 		case turns:
-			// A second connection may have been opened since: that is slack enough
-			// for its two ends, and less than one of anything for each round of chores.
-			holdings{early.goroutines + 3, early.descriptors + 2, early.processes}.mustCover(t, run.Dir)
+			// The slack is for both ends of two more idle connections. It is less than
+			// one of anything for each round of chores.
+			holdings{early.goroutines + 6, early.descriptors + 4, early.processes}.mustCover(t, run.Dir)
 		}
 	})
 }
@@ -118,7 +118,7 @@ func manySessions(t *testing.T, sessions int) {
 
 type holdings struct{ goroutines, descriptors, processes int }
 
-// measure turns the collector off at its first call: it would close a leaked file.
+// measure holds the collector back from then on, since it would close a leaked file.
 func measure(t *testing.T, dir string) holdings {
 	was := debug.SetGCPercent(-1)
 	limit := debug.SetMemoryLimit(1 << 30)
