@@ -15,10 +15,10 @@ type emitter struct {
 	// stop ends the run when the sink fails.
 	stop context.CancelCauseFunc
 
-	mu   sync.Mutex
-	sink streamio.Sink
-	seq  int64
-	err  error
+	mu      sync.Mutex
+	sink    streamio.Sink
+	stamper streamio.Stamper
+	err     error
 	// unsent is the last result that came after the sink had failed.
 	unsent *streamio.Result
 }
@@ -34,8 +34,7 @@ func (e *emitter) emit(event streamio.Event) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.seq++
-	streamio.Stamp(event, e.seq)
+	e.stamper.Stamp(event)
 	if e.err != nil {
 		if result, ok := event.(*streamio.Result); ok {
 			e.unsent = result

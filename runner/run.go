@@ -127,7 +127,7 @@ func Exec(ctx context.Context, config Config, prompt *streamio.User, sink stream
 	s, err := Open(ctx, config)
 	if err != nil {
 		failed := streamio.NewResult(err)
-		streamio.Stamp(failed, 1)
+		new(streamio.Stamper).Stamp(failed)
 		_ = keep(failed) // The caller gets it anyway.
 		return result
 	}

@@ -6,10 +6,7 @@
 // an event; once a write fails, every later write fails too.
 package streamio
 
-import (
-	"encoding/json"
-	"time"
-)
+import "encoding/json"
 
 // Protocol is the version that the session line reports.
 const Protocol = 1
@@ -45,15 +42,6 @@ type Header struct {
 
 // Head returns the header, for reading or filling in.
 func (h *Header) Head() *Header { return h }
-
-// Stamp gives an event its type, its number and, unless it has one, its time.
-func Stamp(e Event, seq int64) {
-	h := e.Head()
-	h.Type, h.Seq = e.Kind(), seq
-	if h.Time == "" {
-		h.Time = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
-	}
-}
 
 // Session is the first line of a run.
 type Session struct {

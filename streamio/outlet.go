@@ -3,10 +3,15 @@ package streamio
 import (
 	"io"
 	"sync"
+	"time"
 )
 
-// outletBacklog is how many bytes may wait before Write waits too.
-const outletBacklog = 128 << 10
+const (
+	// outletBacklog is how many bytes may wait before Write waits too.
+	outletBacklog = 128 << 10
+	// burstPause lets a burst gather, where each line would cost a system call.
+	burstPause = 200 * time.Microsecond
+)
 
 // An Outlet passes bytes on at once, in the background. What arrives during one
 // write goes out together in the next, so a burst costs few system calls and a
@@ -51,12 +56,15 @@ func (o *Outlet) Write(p []byte) (int, error) {
 func (o *Outlet) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.err == nil && len(o.waiting) > 0 {
+	for writes := 1; o.err == nil && len(o.waiting) > 0; writes++ {
 		batch := o.waiting
 		o.waiting = o.spare[:0]
 		o.changed.Broadcast()
 		o.mu.Unlock()
 		_, err := o.out.Write(batch)
+		if writes > 1 {
+			time.Sleep(burstPause)
+		}
 		o.mu.Lock()
 		o.spare = batch
 		o.fail(err)

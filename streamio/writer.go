@@ -15,7 +15,7 @@ type Writer struct {
 	out     io.Writer
 	line    bytes.Buffer
 	encoder *json.Encoder
-	seq     int64
+	stamper Stamper
 	err     error
 }
 
@@ -35,8 +35,7 @@ func (w *Writer) Send(event Event) error {
 	if w.err != nil {
 		return w.err
 	}
-	w.seq++
-	Stamp(event, w.seq)
+	w.stamper.Stamp(event)
 	w.line.Reset()
 	if w.err = w.encoder.Encode(event); w.err == nil {
 		_, w.err = w.out.Write(w.line.Bytes())
