@@ -17,8 +17,9 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 	done, capped := streamio.NewResult(nil), streamio.NewResult(streamio.Fail(streamio.MaxTurns, "too many"))
 	done.Turn, capped.Turn = 1, 1
 	lines := func(events ...streamio.Event) (text string) {
-		for i, event := range events {
-			streamio.Stamp(event, int64(i+1))
+		var stamper streamio.Stamper
+		for _, event := range events {
+			stamper.Stamp(event)
 			line, err := json.Marshal(event)
 			must(t, err)
 			text += string(line) + "\n"
