@@ -39,10 +39,11 @@ test-binary:
 test: test-binary ## Run the offline tests; RACE=1 adds the race detector, PKGS= narrows them
 	$(TESTED) go test $(RACE_FLAG) $(PKGS)
 
+# A cache shared with another checkout brings back findings under that one's paths.
 lint: ## Run gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet -tags interop $(PKGS)
-	golangci-lint run $(PKGS)
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' golangci-lint run $(PKGS)
 
 bench: test-binary ## Run the benchmarks, one package at a time; BENCH= picks some
 	$(TESTED) go test -p 1 -run '^$$' -bench '$(BENCH)' $(PKGS)
