@@ -27,6 +27,7 @@
 package blitztest
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -190,10 +191,13 @@ func (p *Project) command(program string, args []string) *exec.Cmd {
 	if p.user != nil {
 		cmd.SysProcAttr = new(*p.user)
 		must(p.t, filepath.WalkDir(p.root, func(path string, _ fs.DirEntry, err error) error {
-			if err != nil {
-				return err
+			if err == nil {
+				err = os.Lchown(path, nobody, nobody)
 			}
-			return os.Lchown(path, nobody, nobody)
+			if errors.Is(err, fs.ErrNotExist) { // A run that is under way has removed it.
+				return nil
+			}
+			return err
 		}))
 	}
 	return cmd
