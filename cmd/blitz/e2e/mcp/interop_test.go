@@ -112,7 +112,7 @@ func TestInteropServerFilesystem(t *testing.T) {
 			w.model(api, fake.Use("mcp__db__read_text_file", bt.Args{"path": w.Path("data/a.txt")}),
 				fake.Use("mcp__db__write_file", bt.Args{"path": w.Path("data/b.txt"), "content": "banana\n"}),
 				fake.Use("mcp__db__read_text_file", bt.Args{"path": w.Path("private.txt")}), fake.Say("Done."))
-			out := w.Exec(flags(program(append(w.node("server-filesystem", serversVersion), "data")...), "Go.")...)
+			out := w.Exec(flags(program(append(w.node("server-filesystem", serversVersion), "./data")...), "Go.")...)
 			result := out.Want(streamio.Success)
 			if got := outputs(out)[0]; got != "apple\n" || len(result.FilesChanged) != 1 || w.Read(result.FilesChanged[0]) != "banana\n" {
 				t.Errorf("read %q and changed %q", got, result.FilesChanged)
