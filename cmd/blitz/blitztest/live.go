@@ -76,6 +76,9 @@ func (p *Project) StartCommand(cmd *exec.Cmd) *Live {
 		cmd.Stderr = l.stderr
 	}
 	cmd.WaitDelay = patience / 4
+	// The race detector cannot see that a fake hears from the process only after
+	// the test has set it up. It does order every write before any later read.
+	must(p.t, os.WriteFile(os.DevNull, []byte{0}, 0))
 	must(p.t, cmd.Start())
 	go func() {
 		defer close(l.exited)
