@@ -90,7 +90,7 @@ linters:
         front-ends:
           files: ["${base-path}/cmd/blitz/repl/**", "${base-path}/cmd/blitz/textout/**", "!$test"]
           list-mode: lax
-          allow: [github.com/blitz-runner/blitz/runner/env]
+          allow: [github.com/blitz-runner/blitz/runner/env, github.com/blitz-runner/blitz/runner/prose, github.com/blitz-runner/blitz/runner/spelling]
           deny:
             - { pkg: github.com/blitz-runner/blitz/runner, desc: a front end sends inputs and receives events and nothing else }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/markup"
 	"github.com/blitz-runner/blitz/ci/rest"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -86,7 +87,7 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 		return done, nil
 	}
 	site := p.Forge.Site()
-	d.Title = markup.Cut(strings.Join(strings.Fields(p.Masker.Mask(d.Title)), " "), 200)
+	d.Title = markup.Cut(prose.OneLine(p.Masker.Mask(d.Title)), 200)
 	// A squash makes a commit's message of the request's title and body too.
 	d.Title, d.Body = markup.Unmentioned(cmp.Or(markup.ForCommit(d.Title), "Apply changes from Blitz")), markup.ForCommit(markup.Cut(p.Masker.Mask(d.Body), maxBody))
 	if err := p.push(ctx, d); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
@@ -43,8 +44,7 @@ func (s *Session) declareTools(line *streamio.Tools) {
 }
 
 func checkDriverTool(spec streamio.ToolSpec) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	if spec.Name == "" || len(spec.Name) > 64 || strings.Trim(spec.Name, allowed) != "" {
+	if spec.Name == "" || len(spec.Name) > 64 || !spelling.IsPlain(spec.Name, "_-") {
 		return fmt.Errorf("%.80q cannot be a tool's name; use up to 64 letters, digits, _ and -", spec.Name)
 	}
 	// Rules about a built-in tool must never come to mean another.

@@ -3,7 +3,8 @@ package markup
 import (
 	"regexp"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // joiner has no width, and ends a mention or a command before it starts.
@@ -26,13 +27,13 @@ func Inert(text string) string {
 
 // Line is [Inert] for text that must stay on one line of at most limit bytes.
 func Line(text string, limit int) string {
-	return withoutActions(mapSpans(Cut(oneLine(text), limit), inertProse, inertSpan))
+	return withoutActions(mapSpans(Cut(prose.OneLine(text), limit), inertProse, inertSpan))
 }
 
 // Code returns text as one code span.
 func Code(text string) string {
-	text = oneLine(text)
-	ticks := strings.Repeat("`", longestRun(text)+1)
+	text = prose.OneLine(text)
+	ticks := prose.Backticks(text, 1)
 	if len(ticks) > 1 || text == "" {
 		text = " " + text + " "
 	}
@@ -47,7 +48,7 @@ func fence(language, text string) string {
 	if strings.ContainsAny(language, "`<@") {
 		language = ""
 	}
-	ticks := strings.Repeat("`", max(3, longestRun(text)+1))
+	ticks := prose.Backticks(text, 3)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
@@ -59,10 +60,7 @@ func Cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
+	return prose.Clip(text, limit) + "…"
 }
 
 // Unmentioned breaks the mentions of plain text, such as a title or a commit message.
@@ -164,5 +162,3 @@ func withoutActions(text string) string {
 	}
 	return out.String()
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

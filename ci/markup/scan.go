@@ -102,16 +102,6 @@ func codeSpan(s string) (width, length int) {
 
 func backticks(s string) int { return len(s) - len(strings.TrimLeft(s, "`")) }
 
-// longestRun is the length of the longest run of backticks in s.
-func longestRun(s string) (longest int) {
-	for i := 0; i < len(s); {
-		run := backticks(s[i:])
-		longest = max(longest, run)
-		i += max(run, 1)
-	}
-	return longest
-}
-
 // lineFeeds gives every line ending that Markdown knows one form.
 func lineFeeds(s string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -142,7 +143,7 @@ func (d Diff) Fingerprint(f Finding) string {
 			subject += line.Text + "\n"
 		}
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(f.Path+"\x00"+strings.Join(strings.Fields(subject), " "))))
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(f.Path+"\x00"+prose.OneLine(subject))))
 }
 
 // numbered is the file's patch with line numbers, which models miscount without.

@@ -14,8 +14,8 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/gofrs/flock"
 
-	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // keptRuns is how many of a worker's records and logs stay. Patches all do.
@@ -100,20 +100,17 @@ func (f folder) change(edit func(*State) error) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	lock := flock.New(f.path("state.lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	defer func() { _ = lock.Unlock() }()
-	before, err := f.read()
-	if err != nil {
-		return err
-	}
-	state := before
-	if err := edit(&state); err != nil || state == before {
-		return err
-	}
-	return writeJSON(f.path("state.json"), state)
+	return plainfile.WithLock(ctx, f.path("state.lock"), func() error {
+		before, err := f.read()
+		if err != nil {
+			return err
+		}
+		state := before
+		if err := edit(&state); err != nil || state == before {
+			return err
+		}
+		return writeJSON(f.path("state.json"), state)
+	})
 }
 
 // add numbers a new record, and drops the oldest.
@@ -146,5 +143,5 @@ func writeJSON(path string, value any) error {
 	if err != nil {
 		return err
 	}
-	return config.ReplaceFile(path, append(text, '\n'), 0o600)
+	return plainfile.Replace(path, append(text, '\n'), 0o600)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/guard"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -104,7 +105,7 @@ func (f settingsFlags) printChecks(p *process, listings []guard.Listing) error {
 			if !l.Enabled {
 				l.Action = "off"
 			}
-			checks := inert(strings.Join(strings.Fields(l.Checks), " "))
+			checks := inert(prose.OneLine(l.Checks))
 			fmt.Fprintf(table, "%s\t%s\t%s\t%.200s (%s)\n", inert(l.Name), l.Stage, l.Action, checks, inert(strings.Join(l.Sources, ", ")))
 		}
 	})

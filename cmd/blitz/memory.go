@@ -6,11 +6,11 @@ import (
 	"io"
 	"os/exec"
 	"runtime"
-	"strings"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/notes"
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 type memoryCmd struct {
@@ -49,7 +49,7 @@ func (c *memoryListCmd) Run(p *process, memory *memoryCmd) error {
 	}
 	return cmp.Or(p.printTable(func(table io.Writer) {
 		for _, note := range all {
-			fmt.Fprintf(table, "%s\t%.100s\n", inert(note.Name), inert(strings.Join(strings.Fields(note.Text), " ")))
+			fmt.Fprintf(table, "%s\t%.100s\n", inert(note.Name), inert(prose.OneLine(note.Text)))
 		}
 	}), err)
 }

@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -88,12 +86,7 @@ func launch(ctx context.Context, config Config) (_ *tab, err error) {
 	if err != nil {
 		return nil, err
 	}
-	said := make(chan string, 1)
-	go func() {
-		start, _ := io.ReadAll(io.LimitReader(process.Stderr, 3000))
-		said <- strings.TrimSpace(string(start))
-		_, _ = io.Copy(io.Discard, process.Stderr)
-	}()
+	said := process.Complaint(3000)
 	life, end := chromedp.NewAllocatorContext(context.Background(), pipes{process})
 	undo = append(undo, func() {
 		end()

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"sort"
@@ -17,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // A lender is the repository around a root, as a source of content that need
@@ -102,10 +102,7 @@ func (l *lender) mayRecode() bool {
 		}
 	}
 	for _, file := range files {
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		data, _ := os.ReadFile(file)
+		data, _ := plainfile.Read(file, plainfile.AnySize)
 		text := strings.ReplaceAll(string(data), "filter=lfs", "")
 		if strings.Contains(text, "filter=") || strings.Contains(text, "working-tree-encoding") {
 			return true

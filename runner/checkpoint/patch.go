@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/blitz-runner/blitz/runner/linediff"
 )
 
 // Diff shows the changes to a person, as a unified diff. A binary file, or one
@@ -133,7 +135,7 @@ func (w *patchWriter) file(name string, before, after side) error {
 	case sameData:
 	case isText:
 		old := string(before.data)
-		hunks, err := udiff.ToUnified(label(from), label(to), old, lineEdits(old, string(after.data)), udiff.DefaultContextLines)
+		hunks, err := udiff.ToUnified(label(from), label(to), old, linediff.Edits(old, string(after.data)), udiff.DefaultContextLines)
 		w.WriteString(hunks)
 		return err
 	case w.idSize == 0:

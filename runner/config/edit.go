@@ -11,6 +11,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/config/tomldoc"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -124,7 +125,7 @@ func (o Options) edit(scope Scope, change func(*tomldoc.Document) []byte) error 
 		if _, err := tomldoc.Parse(text); err != nil {
 			return fmt.Errorf("the change does not fit how %s is laid out (%w); make it in an editor", path, err)
 		}
-		return ReplaceFile(path, text, mode)
+		return plainfile.Replace(path, text, mode)
 	})
 }
 

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"reflect"
@@ -11,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/blitz-runner/blitz/runner/config/tomldoc"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // The settings files: the user's in BLITZ_HOME, and the project's in the workspace.
@@ -32,24 +32,9 @@ type setting struct {
 
 // readFile returns nil for a file that does not exist.
 func readFile(files fs.FS, name string, limit int64) ([]byte, error) {
-	// Look before opening, which would wait for ever on a named pipe.
-	info, err := fs.Stat(files, name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+	text, err := plainfile.ReadFS(files, name, limit)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a plain file")
-	}
-	file, err := files.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(text)) > limit {
-		return nil, fmt.Errorf("it is larger than %d KiB", limit>>10)
 	}
 	return text, err
 }

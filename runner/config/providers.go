@@ -62,7 +62,7 @@ func (l *Loaded) checkProviders() error {
 		case l.LLM[name].BaseURL == "":
 			unknown := spelling.Unknown("table", "llm."+name, prefixed("llm.", provider.Builtin()))
 			return fmt.Errorf("%s: %w A provider of your own needs a base_url", s.source, unknown)
-		case name == "" || name == "script" || name == "adk" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "":
+		case name == "" || name == "script" || name == "adk" || !spelling.IsLower(name, "-_"):
 			return fmt.Errorf("%s: a provider cannot be named %q; use small letters, digits, - and _, and neither script nor adk", s.source, name)
 		}
 	}
@@ -83,10 +83,7 @@ func (l *Loaded) Environ() (env.List, error) {
 	if file == "" {
 		return environ, nil
 	}
-	if rest, ok := strings.CutPrefix(file, "~/"); ok {
-		file = filepath.Join(environ.Home(), rest)
-	}
-	if !filepath.IsAbs(file) { // It would be a file of whichever project Blitz ran in.
+	if file = environ.ExpandHome(file); !filepath.IsAbs(file) { // It would be a file of whichever project Blitz ran in.
 		return nil, streamio.Fail(streamio.UsageError, "the ca_file %q is a relative path; write it from / or ~/", file)
 	}
 	environ = environ.With(transport.CAVariable, file)

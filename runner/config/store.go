@@ -3,17 +3,13 @@ package config
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/goccy/go-json"
-	"github.com/gofrs/flock"
 
 	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 var errNoHome = errors.New("there is nowhere to keep settings: set HOME or BLITZ_HOME")
@@ -57,7 +53,7 @@ func (s store[T]) change(edit func(map[string]T)) error {
 		if err != nil {
 			return err
 		}
-		return ReplaceFile(filepath.Join(s.home, s.name), append(text, '\n'), 0o600)
+		return plainfile.Replace(filepath.Join(s.home, s.name), append(text, '\n'), 0o600)
 	})
 }
 
@@ -66,43 +62,5 @@ func withLock(home string, work func() error) error {
 	if home == "" {
 		return errNoHome
 	}
-	return WithLock(context.Background(), filepath.Join(home, "settings.lock"), work)
-}
-
-// WithLock does work while no other process holds the lock file. It waits a minute at most.
-func WithLock(ctx context.Context, name string, work func() error) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	lock := flock.New(name)
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	return errors.Join(work(), lock.Unlock())
-}
-
-// ReplaceFile writes a file whole or not at all. One that exists keeps its
-// mode, and a link to one stays a link.
-func ReplaceFile(name string, text []byte, mode fs.FileMode) error {
-	name = pathpolicy.Resolve(name)
-	if info, err := os.Stat(name); err == nil {
-		mode = info.Mode().Perm()
-	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(text)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-	}
-	return err
+	return plainfile.WithLock(context.Background(), filepath.Join(home, "settings.lock"), work)
 }

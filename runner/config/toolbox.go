@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // Web sets up web_fetch and web_search, and the hosts that the browser may visit.
@@ -43,7 +44,7 @@ func domain(text string) string {
 }
 
 func checkDomain(text string) error {
-	if name := domain(text); name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+	if name := domain(text); name == "" || !spelling.IsLower(name, "-_.") {
 		return errors.New("give a name alone, in ASCII, with no scheme, port or path, as in example.com")
 	}
 	return nil

@@ -40,6 +40,14 @@ func (l List) Home() string {
 	return cmp.Or(l.Get("HOME"), l.Get("USERPROFILE"))
 }
 
+// ExpandHome puts the home folder in place of a leading "~/".
+func (l List) ExpandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && l.Home() != "" {
+		return filepath.Join(l.Home(), rest)
+	}
+	return path
+}
+
 // BlitzHome is the folder of the user's settings and all state, or "" when
 // the environment has neither BLITZ_HOME nor a home.
 func (l List) BlitzHome() string {

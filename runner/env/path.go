@@ -23,9 +23,13 @@ func within(root, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-// Find returns the file of a program on the list's PATH, or "".
+// Find returns the file of a program on the list's PATH, or "". Relative folders
+// are skipped: the checkout would choose the program.
 func (l List) Find(program string) string {
 	for _, dir := range filepath.SplitList(l.Get("PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
 		if found, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return found
 		}

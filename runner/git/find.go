@@ -3,9 +3,10 @@ package git
 import (
 	"encoding/hex"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // ErrNoRepository says that a folder is in no git work tree.
@@ -81,13 +82,9 @@ func absolute(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-// readRegular returns nil for anything but a readable file: opening a named
-// pipe would wait for ever.
+// readRegular returns nil for anything but a readable file.
 func readRegular(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data, _ := os.ReadFile(path)
+	data, _ := plainfile.Read(path, plainfile.AnySize)
 	return data
 }
 

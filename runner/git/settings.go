@@ -31,9 +31,7 @@ func UserSettings(environ env.List) Settings {
 	settings["core.excludesfile"] = filepath.Join(folder, "ignore")
 	settings.read(filepath.Join(folder, "config"))
 	settings.read(filepath.Join(home, ".gitconfig"))
-	if rest, ok := strings.CutPrefix(settings["core.excludesfile"], "~/"); ok {
-		settings["core.excludesfile"] = filepath.Join(home, rest)
-	}
+	settings["core.excludesfile"] = environ.ExpandHome(settings["core.excludesfile"])
 	return settings
 }
 

@@ -149,7 +149,7 @@ func (f *File) parseLimits() error {
 		}
 	}
 	for i, domain := range l.AllowedDomains {
-		if l.AllowedDomains[i] = hostName(strings.TrimPrefix(strings.TrimPrefix(domain, "*"), ".")); strings.ContainsAny(l.AllowedDomains[i], "/:* ") {
+		if l.AllowedDomains[i] = permission.HostName(strings.TrimPrefix(strings.TrimPrefix(domain, "*"), ".")); strings.ContainsAny(l.AllowedDomains[i], "/:* ") {
 			return f.Errorf("allowed_domains", "%q is not a domain; give a name alone, with no scheme, port or path, as in example.com", domain)
 		}
 	}

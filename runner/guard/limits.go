@@ -68,7 +68,7 @@ func (l *limitsRail) check(effect permission.Effect) Finding {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
-	host = hostName(host)
+	host = permission.HostName(host)
 	for _, domains := range l.domains {
 		if host != "" && !slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+host, "."+domain) }) {
 			finding.Reason = fmt.Sprintf("%s is not in allowed_domains (%s)", host, strings.Join(domains, ", "))
@@ -78,8 +78,6 @@ func (l *limitsRail) check(effect permission.Effect) Finding {
 	finding.Action = Pass
 	return finding
 }
-
-func hostName(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
 
 // refusing returns the pattern that a command matches, or "". Unlike a deny
 // rule it goes only by what can be read: it is on by default, and must not

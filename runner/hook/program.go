@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
 )
@@ -84,13 +84,13 @@ func (p *program) run(ctx context.Context, event Name, text string, args []strin
 	} else {
 		p.expand(args)
 	}
-	var stdout, stderr capped
+	stdout, stderr := prose.Head{Limit: maxReplyBytes}, prose.Head{Limit: maxReplyBytes}
 	code, err := p.set.box.Exchange(ctx, sandbox.Command{Args: args, Env: p.env, Unconfined: true}, append(input, '\n'), &stdout, &stderr)
-	complaint := strings.ToValidUTF8(strings.TrimSpace(string(stderr.kept)), "\ufffd")
+	complaint := strings.ToValidUTF8(strings.TrimSpace(string(stderr.Kept)), "\ufffd")
 	if err != nil {
 		return Reply{}, err
 	}
-	reply, err := stdout.reply(event)
+	reply, err := replyIn(&stdout, event)
 	switch {
 	case code == blockingExit:
 		return Reply{Decision: permission.Deny, Reason: cmp.Or(complaint, reply.Reason), Message: reply.Message}, nil
@@ -110,9 +110,6 @@ func (p *program) expand(args []string) {
 	}
 	variables := strings.NewReplacer(pairs...)
 	for i, arg := range args {
-		if rest, ok := strings.CutPrefix(arg, "~/"); ok && p.env.Home() != "" {
-			arg = filepath.Join(p.env.Home(), rest)
-		}
-		args[i] = variables.Replace(arg)
+		args[i] = variables.Replace(p.env.ExpandHome(arg))
 	}
 }

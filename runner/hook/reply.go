@@ -10,6 +10,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // maxReplyBytes bounds what is read of a hook's output.
@@ -112,23 +113,11 @@ func (w *written) reply() (Reply, error) {
 	return reply, nil
 }
 
-// A capped buffer takes any amount, and keeps the start.
-type capped struct {
-	kept []byte
-	over bool
-}
-
-func (c *capped) Write(data []byte) (int, error) {
-	room := maxReplyBytes - len(c.kept)
-	c.kept, c.over = append(c.kept, data[:min(len(data), room)]...), c.over || len(data) > room
-	return len(data), nil
-}
-
-func (c *capped) reply(event Name) (Reply, error) {
-	if c.over && (event.Decides() || event == SessionStart) {
+func replyIn(output *prose.Head, event Name) (Reply, error) {
+	if output.Over && (event.Decides() || event == SessionStart) {
 		return Reply{}, fmt.Errorf("its reply is larger than %d MiB", maxReplyBytes>>20)
 	}
-	reply, err := ParseReply(event, c.kept)
-	reply.Written = c.kept
+	reply, err := ParseReply(event, output.Kept)
+	reply.Written = output.Kept
 	return reply, err
 }

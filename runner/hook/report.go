@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 const (
@@ -57,7 +59,6 @@ func (s *Set) List() Listings {
 }
 
 func (l Listings) String() string {
-	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var text strings.Builder
 	for i, h := range l {
 		if i == 0 || l[i-1].Event != h.Event {
@@ -73,9 +74,9 @@ func (l Listings) String() string {
 		if h.FailClosed {
 			about += "; fails closed"
 		}
-		fmt.Fprintf(&text, "  %s: %s\n    %s\n", h.Type, oneLine(h.Runs), oneLine(about))
+		fmt.Fprintf(&text, "  %s: %s\n    %s\n", h.Type, prose.OneLine(h.Runs), prose.OneLine(about))
 		for _, failure := range h.Failures {
-			fmt.Fprintf(&text, "    failed %s: %s\n", failure.Time.Format(time.RFC3339), oneLine(failure.Error))
+			fmt.Fprintf(&text, "    failed %s: %s\n", failure.Time.Format(time.RFC3339), prose.OneLine(failure.Error))
 		}
 	}
 	return cmp.Or(text.String(), "No hook applies.\n")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // A service is a hook's web address, to which events are posted.
@@ -42,14 +43,14 @@ func (s *service) Handle(ctx context.Context, event Event) (Reply, error) {
 		return Reply{}, err
 	}
 	defer response.Body.Close()
-	var body capped
+	body := prose.Head{Limit: maxReplyBytes}
 	if _, err := io.Copy(&body, io.LimitReader(response.Body, maxReplyBytes+1)); err != nil {
 		return Reply{}, err
 	}
 	if response.StatusCode/100 != 2 {
-		return Reply{}, fmt.Errorf("the server answered %d: %s", response.StatusCode, bytes.TrimSpace(body.kept))
+		return Reply{}, fmt.Errorf("the server answered %d: %s", response.StatusCode, bytes.TrimSpace(body.Kept))
 	}
-	return body.reply(event.Name)
+	return replyIn(&body, event.Name)
 }
 
 func (s *service) request(ctx context.Context, event Event) (*http.Request, error) {

@@ -37,7 +37,7 @@ type instance struct {
 	*conn
 	process *sandbox.Process
 	// said yields the start of its stderr.
-	said chan string
+	said <-chan string
 	// ready is closed once it has answered initialize, or has failed to.
 	ready   chan struct{}
 	refusal error
@@ -138,15 +138,9 @@ func (s *server) start(ctx context.Context) (*instance, error) {
 		return nil, errors.New(err.Error())
 	}
 	in := &instance{
-		server: s, process: process, said: make(chan string, 1), ready: make(chan struct{}),
+		server: s, process: process, said: process.Complaint(2000), ready: make(chan struct{}),
 		documents: map[string]*document{}, published: map[string]publication{},
 	}
-	go func() {
-		defer process.Stderr.Close()
-		start, _ := io.ReadAll(io.LimitReader(process.Stderr, 2000))
-		in.said <- strings.TrimSpace(string(start))
-		_, _ = io.Copy(io.Discard, process.Stderr)
-	}()
 	in.conn = connect(process.Stdout, process.Stdin, in.answer)
 	go func() {
 		in.refusal = in.initialize(context.WithoutCancel(ctx)) // a later call may find it ready

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
@@ -63,7 +64,7 @@ func (s *Servers) plan(a arguments) (*tool.Action, error) {
 	if err != nil {
 		return nil, err
 	}
-	detail := strings.Join(strings.Fields(a.Action+" "+a.Symbol+" "+name), " ")
+	detail := prose.OneLine(a.Action + " " + a.Symbol + " " + name)
 	return &tool.Action{Effect: permission.Effect{Reads: []string{path.Abs}}, Detail: detail, Run: func(ctx context.Context) (tool.Result, error) {
 		text, err := run(ctx, path.Abs, a)
 		return tool.Result{Output: text}, err

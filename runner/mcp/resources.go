@@ -11,6 +11,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -67,7 +68,7 @@ func resourceTools(clients []*client) []tool.Tool {
 
 func resourceLine(uri string, details ...string) string {
 	details = slices.DeleteFunc(details, func(detail string) bool { return detail == "" })
-	return strings.Join(strings.Fields(strings.Join(append([]string{uri}, details...), " | ")), " ")
+	return prose.OneLine(strings.Join(append([]string{uri}, details...), " | "))
 }
 
 func (c *client) listResources(ctx context.Context, _ string) (tool.Result, error) {

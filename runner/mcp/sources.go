@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 	"github.com/blitz-runner/blitz/runner/scripts"
 )
 
@@ -24,11 +26,10 @@ func projectFiles(project fs.FS) []string {
 func ProjectServers(project fs.FS) ([]Server, error) {
 	var all []Server
 	for _, name := range projectFiles(project) {
-		if info, err := fs.Stat(project, name); err == nil && info.Size() > MaxFileBytes {
+		text, err := plainfile.ReadFS(project, name, MaxFileBytes)
+		if _, refused := errors.AsType[plainfile.Refusal](err); refused {
 			return all, fmt.Errorf("%s is larger than 1 MiB", name)
-		}
-		text, err := fs.ReadFile(project, name)
-		if err != nil {
+		} else if err != nil {
 			return all, err
 		}
 		servers, err := ParseJSON(name, text)

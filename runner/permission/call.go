@@ -50,7 +50,7 @@ func (p *Policy) split(effect Effect) *call {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
-	add(webKind, hostName(host))
+	add(webKind, HostName(host))
 	add(searchKind, effect.Search)
 	if effect.MCP != "" {
 		c.parts = append(c.parts, part{kind: mcpKind, value: effect.MCP})

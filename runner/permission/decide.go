@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // An Outcome is what happens to a call.
@@ -225,8 +227,7 @@ func (p *Policy) question(mode Mode, c *call, open []part) Verdict {
 
 // quote makes text one word of a shell command.
 func quote(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./"
-	if strings.Trim(text, plain) == "" {
+	if spelling.IsPlain(text, "_-./") {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -211,7 +211,7 @@ func (r *Rule) parsePath(pattern string, claudeSpelling bool) error {
 func (r *Rule) parseName(pattern string) error {
 	switch r.kind {
 	case webKind:
-		pattern = hostName(strings.TrimPrefix(pattern, "domain:"))
+		pattern = HostName(strings.TrimPrefix(pattern, "domain:"))
 		if strings.ContainsAny(pattern, "/ ") || strings.Count(pattern, ":") == 1 {
 			return errors.New("give a host alone, with no scheme, port or path, as in web(*.example.com)")
 		}
@@ -227,4 +227,5 @@ func (r *Rule) parseName(pattern string) error {
 	return nil
 }
 
-func hostName(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+// HostName is the form in which hosts are compared.
+func HostName(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }

@@ -140,10 +140,7 @@ func noManifest(dir string) error {
 
 // Names and versions become the names of folders.
 func isWord(text, marks string) bool {
-	other := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && !strings.ContainsRune(marks, r)
-	}
-	return text != "" && len(text) <= 64 && !strings.ContainsFunc(text, other) && !strings.Contains(marks, text[:1])
+	return text != "" && len(text) <= 64 && spelling.IsLower(text, marks) && !strings.Contains(marks, text[:1])
 }
 
 func checkName(name string) error {

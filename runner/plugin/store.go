@@ -15,9 +15,9 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
@@ -84,7 +84,7 @@ func (s *Store) readIndex() (*index, error) {
 
 // locked keeps two processes from losing each other's changes.
 func (s *Store) locked(work func(*index) error) error {
-	return config.WithLock(context.Background(), filepath.Join(s.dir, ".lock"), func() error {
+	return plainfile.WithLock(context.Background(), filepath.Join(s.dir, ".lock"), func() error {
 		x, err := s.readIndex()
 		if err != nil {
 			return err
@@ -99,7 +99,7 @@ func (s *Store) save(x *index) error {
 	if err != nil {
 		return err
 	}
-	return config.ReplaceFile(s.indexPath(), text, 0o600)
+	return plainfile.Replace(s.indexPath(), text, 0o600)
 }
 
 // workFolder makes a folder for the caller to remove.

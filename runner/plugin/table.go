@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config/tomldoc"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
@@ -17,14 +17,11 @@ import (
 const maxTOMLBytes = 1 << 20
 
 func readSmall(name string) ([]byte, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxTOMLBytes {
+	text, err := plainfile.Read(name, maxTOMLBytes)
+	if _, refused := errors.AsType[plainfile.Refusal](err); refused {
 		return nil, fmt.Errorf("%s must be a plain file of at most 1 MiB", filepath.Base(name))
 	}
-	return os.ReadFile(name)
+	return text, err
 }
 
 // A table is a part of a plugin.toml or a marketplace.toml.

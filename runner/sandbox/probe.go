@@ -44,14 +44,6 @@ func Probe(policy Policy) streamio.Sandbox {
 	return report
 }
 
-// Missing says why [Probe] finds no sandbox, with the remedy, or is nil.
-func Missing() error {
-	if lack := detect().lack; lack != "" {
-		return refusal(lack)
-	}
-	return nil
-}
-
 func refusal(cause string) error {
 	return fmt.Errorf(`commands are refused because they cannot be sandboxed: %s. `+
 		`If Blitz runs in a container or virtual machine of its own, set BLITZ_SANDBOX_SHELL=external (or sandbox.shell = "external"); `+

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,6 +58,19 @@ func (s *Sandbox) Start(c Command) (*Process, error) {
 	}
 	process.Stdin, process.Stdout, process.Stderr = ours[0], ours[1], ours[2]
 	return process, nil
+}
+
+// Complaint drains and closes Stderr. Its first limit bytes are sent once they
+// have come, or the process has ended.
+func (p *Process) Complaint(limit int64) <-chan string {
+	said := make(chan string, 1)
+	go func() {
+		defer p.Stderr.Close()
+		start, _ := io.ReadAll(io.LimitReader(p.Stderr, limit))
+		said <- strings.TrimSpace(string(start))
+		_, _ = io.Copy(io.Discard, p.Stderr)
+	}()
+	return said
 }
 
 func closeFiles(files []*os.File) {
@@ -126,26 +140,22 @@ func override(base, added env.List) env.List {
 	return append(base.Without(names...), added...)
 }
 
-// FindProgram is exec.LookPath for an environment that is not the process's.
-// Relative folders on the PATH are skipped: the checkout would choose the program.
+// FindProgram is exec.LookPath for an environment and a working folder that are
+// not the process's.
 func FindProgram(name, dir string, environ env.List) (string, error) {
-	candidates := []string{name}
-	if filepath.Base(name) == name {
-		candidates = nil
-		for _, folder := range filepath.SplitList(cmp.Or(environ.Get("PATH"), environ.Get("Path"), "/usr/local/bin:/usr/bin:/bin")) {
-			if filepath.IsAbs(folder) {
-				candidates = append(candidates, filepath.Join(folder, name))
-			}
-		}
-	} else if !filepath.IsAbs(name) {
-		candidates[0] = filepath.Join(dir, name)
+	var path string
+	switch {
+	case filepath.Base(name) == name:
+		path = env.List{"PATH=" + cmp.Or(environ.Get("PATH"), environ.Get("Path"), "/usr/local/bin:/usr/bin:/bin")}.Find(name)
+	case filepath.IsAbs(name):
+		path, _ = exec.LookPath(name)
+	default:
+		path, _ = exec.LookPath(filepath.Join(dir, name))
 	}
-	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
+	if path == "" {
+		return "", fmt.Errorf("there is no program %q: install it, or add its folder to the PATH", name)
 	}
-	return "", fmt.Errorf("there is no program %q: install it, or add its folder to the PATH", name)
+	return path, nil
 }
 
 func findShell(environ env.List) (string, error) {

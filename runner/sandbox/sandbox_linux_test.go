@@ -310,8 +310,8 @@ func TestBlockedFileInTheWorkspace(t *testing.T) {
 }
 
 func TestBuildCachesAreOwnUnlessTheUserOpenedTheirs(t *testing.T) {
-	if err := Missing(); err != nil {
-		t.Skip(err)
+	if lack := detect().lack; lack != "" {
+		t.Skip(lack)
 	}
 	var theirs string
 	b := newBench(t, detect(), func(p *Policy) {

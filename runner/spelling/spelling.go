@@ -1,4 +1,5 @@
-// Package spelling helps an error say which name was probably meant.
+// Package spelling checks the letters of a name, finds the name that was
+// probably meant, and writes plurals.
 package spelling
 
 import (

@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
@@ -175,7 +176,7 @@ func (a Agents) Sorted() []*Definition {
 func (a Agents) Catalogue() string {
 	var text strings.Builder
 	for _, agent := range a.Sorted() {
-		fmt.Fprintf(&text, "\n%.64s: %.200s", agent.Name, strings.Join(strings.Fields(agent.Description), " "))
+		fmt.Fprintf(&text, "\n%.64s: %.200s", agent.Name, prose.OneLine(agent.Description))
 	}
 	return text.String()
 }

@@ -3,7 +3,8 @@ package tool
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // Page returns as much of a long text as fits a result, from a model's offset
@@ -13,17 +14,11 @@ func Page(text string, offset float64) (string, error) {
 	if offset < 0 || offset > 0 && offset >= float64(len(text)) {
 		return "", fmt.Errorf("offset %.0f is outside the text, which has %d bytes", offset, len(text))
 	}
-	align := func(at int) int {
-		for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
-			at--
-		}
-		return at
-	}
-	start := align(int(offset))
+	start := len(prose.Clip(text, int(offset)))
 	if len(text)-start <= size {
 		return text[start:], nil
 	}
-	end := align(start + size)
+	end := len(prose.Clip(text, start+size))
 	if newline := strings.LastIndexByte(text[start:end], '\n'); newline > size/2 {
 		end = start + newline + 1
 	}

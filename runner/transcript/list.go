@@ -14,6 +14,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -49,7 +50,7 @@ func (s *State) Info() Info {
 
 // Title is the start of the turn's prompt, on one line.
 func (t Turn) Title() string {
-	return strings.Join(strings.Fields(fmt.Sprintf("%.80s", t.Prompt.Message.Blocks[0].Text)), " ")
+	return prose.OneLine(fmt.Sprintf("%.80s", t.Prompt.Message.Blocks[0].Text))
 }
 
 // List returns all sessions, the latest first.

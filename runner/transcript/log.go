@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // A medium holds a log's lines: a session's folder, or memory.
@@ -122,8 +123,7 @@ func (l *Log) Result(call *model.Call, result model.Result) error {
 }
 
 func plainID(id string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	return id != "" && len(id) <= 40 && strings.Trim(id, allowed) == ""
+	return id != "" && len(id) <= 40 && spelling.IsPlain(id, "_-")
 }
 
 func (l *Log) nextID(kind string) string {

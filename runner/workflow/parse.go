@@ -15,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -63,7 +64,7 @@ func Parse(file *markdown.File) (*Workflow, error) {
 // help reads a text that is only shown, so nothing in it is worth refusing the file for.
 func help(field *string) reader {
 	return func(node *yaml.Node) error {
-		*field = strings.Join(strings.Fields(node.Value), " ")
+		*field = prose.OneLine(node.Value)
 		return nil
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // A Worktree is one that a run is using. It cannot be removed until it is closed.
@@ -92,8 +93,7 @@ func makeFolder(top, below string) error {
 }
 
 func validName(name string) bool {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
-	return len(name) <= 64 && strings.Trim(name, allowed) == "" && name[0] != '-' &&
+	return len(name) <= 64 && spelling.IsPlain(name, "-_.") && name[0] != '-' &&
 		!strings.Contains("."+name+".", "..") && !strings.HasSuffix(name, ".lock")
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -37,7 +38,7 @@ func (o *Outcome) text() string {
 		}
 	}
 	for _, f := range o.Findings {
-		fmt.Fprintf(&out, "%s:%d: %s: %s\n", oneLine(f.Path), f.first, f.Severity, oneLine(f.Title))
+		fmt.Fprintf(&out, "%s:%d: %s: %s\n", prose.OneLine(f.Path), f.first, f.Severity, prose.OneLine(f.Title))
 		indented("    ", f.body())
 		if f.Suggestion != nil {
 			out.WriteString("    Suggestion:\n")
@@ -46,7 +47,7 @@ func (o *Outcome) text() string {
 		out.WriteString("\n")
 	}
 	if len(o.Withheld) > 0 {
-		fmt.Fprintf(&out, "Not reviewed, since the agent may not read them: %s\n", oneLine(strings.Join(o.Withheld, ", ")))
+		fmt.Fprintf(&out, "Not reviewed, since the agent may not read them: %s\n", prose.OneLine(strings.Join(o.Withheld, ", ")))
 	}
 	switch {
 	case o.Status != streamio.Success:
@@ -59,8 +60,6 @@ func (o *Outcome) text() string {
 	indented("    ", o.Summary)
 	return out.String()
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func (f Finding) body() string {
 	if f.Removed {
@@ -90,7 +89,7 @@ func (o *Outcome) sarif(version string) object {
 		file := object{"uri": strings.ReplaceAll((&url.URL{Path: f.Path}).EscapedPath(), ":", "%3A"), "uriBaseId": "%SRCROOT%"}
 		lines := object{"startLine": f.first, "endLine": f.last}
 		result := object{
-			"ruleId": "blitz/" + f.Severity, "level": levels[f.Severity.Rank()], "message": object{"text": plain.Replace(oneLine(f.Title) + "\n\n" + f.body())},
+			"ruleId": "blitz/" + f.Severity, "level": levels[f.Severity.Rank()], "message": object{"text": plain.Replace(prose.OneLine(f.Title) + "\n\n" + f.body())},
 			"locations":           []object{{"physicalLocation": object{"artifactLocation": file, "region": lines}}},
 			"partialFingerprints": object{"blitz/v1": f.Fingerprint},
 		}
@@ -134,7 +133,7 @@ func (o *Outcome) codeQuality() []object {
 	}
 	for _, f := range o.Findings {
 		severity := []string{"minor", "major", "critical", "blocker"}[f.Severity.Rank()]
-		add(string(f.Severity), severity, oneLine(f.Title)+": "+f.body(), f.Fingerprint, f.Path, f.first, f.last)
+		add(string(f.Severity), severity, prose.OneLine(f.Title)+": "+f.body(), f.Fingerprint, f.Path, f.first, f.last)
 	}
 	return issues
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -90,7 +91,7 @@ func DescribeResult(r *streamio.Result) string {
 	parts := []string{
 		string(r.Status),
 		Elapsed(time.Duration(r.DurationMS) * time.Millisecond),
-		count(r.Usage.ModelCalls, "step"),
+		spelling.Count(r.Usage.ModelCalls, "step"),
 		Cost(r.CostUSD),
 		describeFiles(r.FilesChanged),
 	}
@@ -109,7 +110,7 @@ func describeFiles(paths []string) string {
 	for _, path := range paths[:min(len(paths), most)] {
 		names = append(names, Line(path))
 	}
-	text := count(len(paths), "file") + " changed: " + strings.Join(names, ", ")
+	text := spelling.Count(len(paths), "file") + " changed: " + strings.Join(names, ", ")
 	if len(paths) > most {
 		text += fmt.Sprintf(" and %d more", len(paths)-most)
 	}
@@ -138,13 +139,6 @@ func Elapsed(d time.Duration) string {
 		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
 	}
 	return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // DescribeStep says in one line how a workflow's step ended.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 const bom = "\uFEFF"
@@ -163,7 +165,7 @@ func ParseKey(dotted string) ([]string, error) {
 func FormatKey(key []string) string {
 	parts := slices.Clone(key)
 	for i, part := range parts {
-		if part == "" || strings.Trim(strings.ToLower(part), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+		if part == "" || !spelling.IsPlain(part, "_-") {
 			parts[i] = Format(part)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/goccy/go-json"
 	"golang.org/x/oauth2"
 
-	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // A grant is what a login left.
@@ -64,7 +64,7 @@ func (s store) write(g *grant) error {
 	if err != nil {
 		return err
 	}
-	return config.ReplaceFile(s.path, text, 0o600)
+	return plainfile.Replace(s.path, text, 0o600)
 }
 
 func (s store) load(ctx context.Context) (*grant, error) {
@@ -107,5 +107,5 @@ func (s store) remove(ctx context.Context) error {
 }
 
 func (s store) locked(ctx context.Context, work func() error) error {
-	return config.WithLock(ctx, s.path+".lock", work)
+	return plainfile.WithLock(ctx, s.path+".lock", work)
 }

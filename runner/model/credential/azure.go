@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // Azure is a token of Microsoft Entra ID for a scope, from the chain of
@@ -34,7 +34,7 @@ func Azure(scope string, environ, guarded env.List, client *http.Client) Source 
 		}
 		token, err := chain.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
 		if err != nil {
-			return Grant{}, errors.New(model.Excerpt(strings.Join(strings.Fields(err.Error()), " "), 1000))
+			return Grant{}, errors.New(model.Excerpt(prose.OneLine(err.Error()), 1000))
 		}
 		return Grant{Key: token.Token, Renew: renewal(token.ExpiresOn)}, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 const (
@@ -38,7 +39,7 @@ func Command(line string, lifetime time.Duration, environ env.List) Source {
 
 // run returns what a program prints. Its error never quotes that.
 func run(ctx context.Context, environ env.List, program string, args ...string) ([]byte, error) {
-	output, complaint := &head{room: maxOutputBytes}, &head{room: maxComplaintBytes}
+	output, complaint := &prose.Head{Limit: maxOutputBytes}, &prose.Head{Limit: maxComplaintBytes}
 	file := environ.Find(program)
 	if file == "" {
 		return nil, fmt.Errorf("%s is not on the PATH, outside the workspace", program)
@@ -52,28 +53,16 @@ func run(ctx context.Context, environ env.List, program string, args ...string) 
 	command.Stdout, command.Stderr, command.WaitDelay = output, complaint, time.Second
 	cancelWithChildren(command)
 	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		said := strings.Join(strings.Fields(strings.ToValidUTF8(string(complaint.kept), "")), " ")
-		for word := range strings.FieldsSeq(string(output.kept)) {
+		said := prose.OneLine(strings.ToValidUTF8(string(complaint.Kept), ""))
+		for word := range strings.FieldsSeq(string(output.Kept)) {
 			if len(word) >= 8 { // set -x repeats the key
 				said = strings.ReplaceAll(said, word, "…")
 			}
 		}
 		return nil, fmt.Errorf("%w (%s)", err, cmp.Or(said, "it gave no reason"))
 	}
-	if output.room == 0 {
+	if len(output.Kept) == maxOutputBytes {
 		return nil, errors.New("it printed 64 KiB or more")
 	}
-	return output.kept, nil
-}
-
-// head keeps the start of what is written to it.
-type head struct {
-	kept []byte
-	room int
-}
-
-func (h *head) Write(data []byte) (int, error) {
-	n := min(len(data), h.room)
-	h.kept, h.room = append(h.kept, data[:n]...), h.room-n
-	return len(data), nil
+	return output.Kept, nil
 }

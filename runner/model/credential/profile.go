@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // A Profile is one section of AWS's shared config and credentials files.
@@ -52,7 +53,7 @@ func (p *Profile) read(text string) {
 		line = strings.TrimSpace(line)
 		if header, ok := strings.CutPrefix(line, "["); ok {
 			header, _, _ = strings.Cut(header, "]")
-			header = strings.TrimPrefix(strings.Join(strings.Fields(header), " "), "profile ")
+			header = strings.TrimPrefix(prose.OneLine(header), "profile ")
 			if within, nested = strings.Trim(header, `"'`) == p.name, false; within && p.keys == nil {
 				p.keys = map[string]string{}
 			}

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 const maxNameBytes = 64
@@ -62,7 +62,5 @@ func (a *Adapter) declare(spec model.ToolSpec) (any, error) {
 
 // IsName reports whether name is 1 to 64 ASCII letters, digits, _, - and extra.
 func IsName(name, extra string) bool {
-	return name != "" && len(name) <= maxNameBytes && !strings.ContainsFunc(name, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-"+extra, r)
-	})
+	return name != "" && len(name) <= maxNameBytes && spelling.IsPlain(name, "_-"+extra)
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 var errNotAllowed = errors.New("not allowed; the user can open it with --allow-host")
@@ -40,7 +42,7 @@ func parseRule(text string) (rule, error) {
 	}
 	_, notAddress := netip.ParseAddr(r.host)
 	name := strings.TrimPrefix(r.host, "*.")
-	badName := name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != ""
+	badName := name == "" || !spelling.IsLower(name, "-_.")
 	if notAddress != nil && badName || err == nil && (badPort != nil || number == 0) {
 		return rule{}, fmt.Errorf("%q is not a host: write HOST or HOST:PORT with no scheme or path, such as proxy.golang.org, *.npmjs.org or localhost:5432", text)
 	}

@@ -2,10 +2,11 @@ package file
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/blitz-runner/blitz/runner/linediff"
 )
 
 func (d *draft) diff() (string, error) {
@@ -39,23 +40,12 @@ func (c *change) label(v version, side string) string {
 	return side + strings.TrimPrefix(shown(c.path, ""), "/")
 }
 
-// lineEdits is udiff.Lines for texts with many changes. Past some fifty, that
-// gives up and replaces all between them, which would bury a rename in an
-// approval's diff. So it is only given the gaps between lines that surely stay.
-func lineEdits(before, after string) (edits []edit) {
+// lineEdits keeps a rename in many places from being buried in an approval's diff.
+func lineEdits(before, after string) []edit {
 	if edits := udiff.Lines(before, after); changedLines(before, edits) < 50 {
 		return edits
 	}
-	var from anchor
-	for _, to := range append(anchors(before, after), anchor{before: len(before), after: len(after)}) {
-		if a, b := before[from.before:to.before], after[from.after:to.after]; a != b {
-			for _, e := range udiff.Lines(a, b) {
-				edits = append(edits, edit{Start: from.before + e.Start, End: from.before + e.End, New: e.New})
-			}
-		}
-		from = to
-	}
-	return edits
+	return linediff.Edits(before, after)
 }
 
 func changedLines(before string, edits []edit) (n int) {
@@ -63,47 +53,4 @@ func changedLines(before string, edits []edit) (n int) {
 		n += strings.Count(before[e.Start:e.End], "\n") + strings.Count(e.New, "\n")
 	}
 	return n
-}
-
-// An anchor is the offsets of a line that each text has exactly once.
-type anchor struct {
-	before, after int
-	previous      *anchor
-}
-
-// anchors returns the longest run of them that is in order in both texts.
-func anchors(before, after string) (run []anchor) {
-	inBefore, inAfter := singleLines(before), singleLines(after)
-	var ends []*anchor // of the best run of each length
-	for line := range strings.Lines(before) {
-		if at, ok := inAfter[line]; ok && at >= 0 && inBefore[line] >= 0 {
-			a := &anchor{before: inBefore[line], after: at}
-			n, _ := slices.BinarySearchFunc(ends, at, func(end *anchor, at int) int { return end.after - at })
-			if n > 0 {
-				a.previous = ends[n-1]
-			}
-			ends = slices.Replace(ends, n, min(n+1, len(ends)), a)
-		}
-	}
-	if len(ends) > 0 {
-		for a := ends[len(ends)-1]; a != nil; a = a.previous {
-			run = append(run, *a)
-		}
-	}
-	slices.Reverse(run)
-	return run
-}
-
-// singleLines maps each line to its offset, or to -1 if it is repeated.
-func singleLines(text string) map[string]int {
-	offsets, offset := map[string]int{}, 0
-	for line := range strings.Lines(text) {
-		if _, repeated := offsets[line]; repeated {
-			offsets[line] = -1
-		} else {
-			offsets[line] = offset
-		}
-		offset += len(line)
-	}
-	return offsets
 }

@@ -63,14 +63,3 @@ func shown(dir workspace.Path, rel string) string {
 	}
 	return name
 }
-
-// clip cuts text to at most n bytes, between characters.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
-}

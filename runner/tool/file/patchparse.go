@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // The markers of a patch.
@@ -63,7 +65,7 @@ func parsePatch(input string) ([]section, error) {
 		}
 		s, err := p.section()
 		if err != nil {
-			return nil, fmt.Errorf("line %d of the patch, %q: %w", p.at+1, clip(p.lines[p.at], 80), err)
+			return nil, fmt.Errorf("line %d of the patch, %q: %w", p.at+1, prose.Clip(p.lines[p.at], 80), err)
 		}
 		sections = append(sections, s)
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/search"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -187,7 +188,7 @@ func (l *lineReader) next(limit int) (line string, size int, err error) {
 	if len(line) <= limit {
 		return line, 0, err
 	}
-	return clip(l.mask(line), limit), size + len(trimEnding(piece)), err
+	return prose.Clip(l.mask(line), limit), size + len(trimEnding(piece)), err
 }
 
 func trimEnding(line []byte) []byte {

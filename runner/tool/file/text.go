@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/search"
 )
 
@@ -66,7 +67,7 @@ func (t *text) encode(source string) []byte {
 	return data
 }
 
-func isBinary(content string) bool { return search.IsBinary([]byte(clip(content, readBuffer))) }
+func isBinary(content string) bool { return search.IsBinary([]byte(prose.Clip(content, readBuffer))) }
 
 func plainEndings(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 

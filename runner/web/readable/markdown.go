@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 const (
@@ -137,7 +139,7 @@ func isHidden(t token) bool {
 }
 
 func (c *converter) void(t token) {
-	switch alt := strings.Join(strings.Fields(t.attributes["alt"]), " "); {
+	switch alt := prose.OneLine(t.attributes["alt"]); {
 	case c.verbatim != nil:
 		if t.start == "br" {
 			c.verbatim.WriteByte('\n')
@@ -193,7 +195,7 @@ func (c *converter) begin(t token) (end func()) {
 	}
 	switch t.start {
 	case "title":
-		return c.capture(func(text string) { c.title = cmp.Or(c.title, strings.Join(strings.Fields(text), " ")) })
+		return c.capture(func(text string) { c.title = cmp.Or(c.title, prose.OneLine(text)) })
 	case "pre":
 		c.language = languageOf(t)
 		return c.capture(func(text string) { c.code(c.language, text) })

@@ -3,6 +3,8 @@ package readable
 import (
 	"strings"
 	"unicode"
+
+	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // maxIndent keeps deep nesting from multiplying the size of the text.
@@ -84,14 +86,7 @@ func (w *writer) code(language, text string) {
 		w.words("`" + text + "`")
 		return
 	}
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
+	fence := prose.Backticks(text, 3)
 	w.lineBreaks(2)
 	for line := range strings.SplitSeq(fence+language+"\n"+text+"\n"+fence, "\n") {
 		w.put(line)

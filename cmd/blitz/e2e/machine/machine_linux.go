@@ -30,8 +30,8 @@ type Machine struct {
 // without, as far as the real machine allows.
 func Each(t *testing.T, test func(Machine)) {
 	t.Helper()
-	if err := sandbox.Missing(); err != nil {
-		t.Skip(err)
+	if sandbox.Probe(sandbox.Policy{}).Shell == sandbox.Unavailable {
+		t.Skip("this machine has no sandbox")
 	}
 	t.Parallel()
 	for name, m := range map[string]Machine{
