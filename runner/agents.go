@@ -94,12 +94,23 @@ func (s *Session) agentCommand(_ context.Context, name string) (string, any, err
 	}{agent.Name, s.place.agents.Sorted()}, nil
 }
 
+// A listedTask is a task with its requests that have no answer yet.
+type listedTask struct {
+	subagent.Status
+	Waiting []string `json:"waiting,omitempty"`
+}
+
 func (s *Session) tasksCommand(context.Context, string) (string, any, error) {
-	tasks := []subagent.Status{}
+	var tasks []subagent.Status
 	if t := s.turn.Load(); t != nil {
 		tasks = t.tasks.List()
 	}
-	return subagent.Describe(tasks), tasks, nil
+	text, listed := "", []listedTask{}
+	for i, one := range tasks {
+		listed = append(listed, listedTask{one, s.desk.WaitingBelow(one.ID)})
+		text += fmt.Sprintf("%s    cost: %s; waits for: %s\n", subagent.Describe(tasks[i:i+1]), dollars(one.CostUSD), cmp.Or(strings.Join(listed[i].Waiting, ", "), "nothing"))
+	}
+	return cmp.Or(text, subagent.Describe(nil)), listed, nil
 }
 
 // closeTasks ends an agent's tasks with its turn, and says what work is lost.

@@ -52,7 +52,8 @@ func commands() []command {
 		{"sessions", "", "List the workspace's stored sessions.", true, (*Session).sessionsCommand},
 		{"rename", "NAME", "Name the session.", true, (*Session).renameCommand},
 		{"export", "[FILE]", "Export the session as Markdown or, to a .jsonl file, for import.", false, (*Session).exportCommand},
-		{"cd", "DIR [--force]", "Move the session to another workspace.", false, (*Session).cdCommand},
+		{"trust", "[--ask|--revoke]", "Show what the project asks for, and give or take back trust.", false, (*Session).trustCommand},
+		{"cd", "DIR [--ask] [--wait|--force]", "Move the session to another workspace.", false, (*Session).cdCommand},
 		{"help", "", "List the commands.", true, (*Session).helpCommand},
 	}
 }

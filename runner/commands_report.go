@@ -19,8 +19,10 @@ type status struct {
 	SessionID      string           `json:"session_id"`
 	Name           string           `json:"name,omitempty"`
 	Cwd            string           `json:"cwd"`
+	Agent          string           `json:"agent"`
 	Model          string           `json:"model"`
 	FallbackModel  string           `json:"fallback_model,omitempty"`
+	FallbackActive bool             `json:"fallback_active,omitempty"`
 	Effort         string           `json:"effort,omitempty"`
 	PermissionMode string           `json:"permission_mode"`
 	Sandbox        streamio.Sandbox `json:"sandbox"`
@@ -36,7 +38,7 @@ func (s *Session) statusCommand(context.Context, string) (string, any, error) {
 	now := status{
 		Version: cmp.Or(s.config.Version, "dev"), SessionID: state.Identity.ID, Name: state.Identity.Name, Cwd: p.dir,
 		Model: s.modelName(), FallbackModel: cmp.Or(s.config.FallbackModel, p.settings.FallbackModel), Effort: s.models.effort,
-		PermissionMode: string(p.policy.Mode()), Sandbox: p.protections,
+		Agent: cmp.Or(s.config.Agent, s.agentName()), FallbackActive: s.models.meter.FellBack(), PermissionMode: string(p.policy.Mode()), Sandbox: p.protections,
 		Turns: len(state.Turns), Running: s.turn.Load() != nil, TotalCostUSD: state.Spend.CostUSD(), Settings: []string{},
 	}
 	values, err := p.settings.Values("")
@@ -46,8 +48,12 @@ func (s *Session) statusCommand(context.Context, string) (string, any, error) {
 			now.Settings = append(now.Settings, source)
 		}
 	}
-	text := fmt.Sprintf("Blitz      %s\nSession    %s\nWorkspace  %s\nModel      %s (effort: %s, fallback: %s)\nMode       %s\nSandbox    %s; network: %s\nSettings   %s\nSpent      %s in %s",
-		now.Version, strings.TrimSpace(now.SessionID+" "+now.Name), now.Cwd, now.Model, cmp.Or(now.Effort, "default"), cmp.Or(now.FallbackModel, "none"),
+	fallback := cmp.Or(now.FallbackModel, "none")
+	if now.FallbackActive {
+		fallback += ", in use"
+	}
+	text := fmt.Sprintf("Blitz      %s\nSession    %s\nWorkspace  %s\nAgent      %s\nModel      %s (effort: %s, fallback: %s)\nMode       %s\nSandbox    %s; network: %s\nSettings   %s\nSpent      %s in %s",
+		now.Version, strings.TrimSpace(now.SessionID+" "+now.Name), now.Cwd, now.Agent, now.Model, cmp.Or(now.Effort, "default"), fallback,
 		now.PermissionMode, now.Sandbox.Shell, now.Sandbox.Network, cmp.Or(strings.Join(now.Settings, ", "), "defaults"), dollars(now.TotalCostUSD), spelling.Count(now.Turns, "turn"))
 	now.MCPServers = p.mcp.Statuses()
 	for _, server := range now.MCPServers {

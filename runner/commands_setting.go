@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/transcript"
@@ -122,53 +119,4 @@ func (s *Session) renameCommand(_ context.Context, name string) (string, any, er
 		return "", nil, err
 	}
 	return setting("name", name)
-}
-
-// sessionRestrictions are the ask and deny rules that the permissions command added.
-func sessionRestrictions(policy *permission.Policy) []permission.Entry {
-	return slices.DeleteFunc(slices.Clone(policy.Rules()), func(entry permission.Entry) bool {
-		return entry.Source != "session" || entry.Outcome == permission.Allow
-	})
-}
-
-// cdCommand opens the target from scratch. Nothing that was granted for the old
-// workspace comes along: no trust, added folder, exposed file or approval.
-func (s *Session) cdCommand(ctx context.Context, args string) (string, any, error) {
-	dir, force := cutFlag(args, "--force")
-	if dir == "" {
-		return setting("workspace", s.place.dir)
-	}
-	if running := s.place.sandbox.Jobs(); running > 0 && !force {
-		return "", nil, fmt.Errorf("%d background commands still run; add --force to end them", running)
-	}
-	if rest, ok := strings.CutPrefix(dir+"/", "~/"); ok {
-		dir = filepath.Join(env.List(s.config.Env).Home(), rest)
-	} else if !filepath.IsAbs(dir) {
-		dir = filepath.Join(s.place.dir, dir)
-	}
-	was, old := s.config, s.place
-	s.config.Project, s.config.ProjectDir, s.config.TrustProject, s.config.AddDirs, s.config.Expose = nil, "", false, nil, nil
-	s.config.PermissionMode = string(old.policy.Mode())
-	moved, err := s.openPlace(dir)
-	if err == nil {
-		if err = moved.policy.Add(sessionRestrictions(old.policy)...); err != nil {
-			moved.close()
-		}
-	}
-	if err != nil {
-		s.config = was
-		return "", nil, err
-	}
-	s.endHooks("cd")
-	old.close()
-	s.place = moved
-	if err := errors.Join(s.identify(""), s.equip()); err != nil {
-		return "", nil, err
-	}
-	err = s.startServers(ctx)
-	if s.announcePlace(); err != nil {
-		return "", nil, fmt.Errorf("the workspace is now %s, but %w", moved.dir, err)
-	}
-	s.startHooks("cd")
-	return setting("workspace", moved.dir)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ type hooks struct {
 	// held are notices that came between turns. The lock of the asides guards them.
 	held []*streamio.Notice
 	idle *time.Timer
+	// stamps say how the settings files were when the hooks last heard of them.
+	stamps map[config.Scope]string
 }
 
 func (s *Session) openHooks(p *place) (err error) {
@@ -89,7 +92,10 @@ func (s *Session) tellOfHooks(p *place, notices ...*streamio.Notice) {
 func (s *Session) startHooks(kind string) {
 	if kind == "startup" && (s.config.Resume != "" || s.config.Continue) {
 		kind = "resume"
+	} else if kind == "startup" && s.config.Anew {
+		kind = "new"
 	}
+	s.watchSettings()
 	s.place.hooks.Hurry(s.ctx)
 	if told, err := s.place.hooks.Start(s.ctx, kind); err != nil {
 		s.events.stop(err)
@@ -101,7 +107,28 @@ func (s *Session) startHooks(kind string) {
 // endHooks ends the session for the present place's hooks.
 func (s *Session) endHooks(kind string) {
 	s.place.hooks.wake()
+	s.watchSettings()
 	s.place.hooks.Observe(hook.Event{Name: hook.SessionEnd, Kind: kind})
+}
+
+// watchSettings tells the hooks of each settings file that has changed since
+// the last look. The session itself keeps the settings that it opened with.
+func (s *Session) watchSettings() {
+	h := &s.place.hooks
+	if !h.Has(hook.ConfigChange) {
+		return
+	}
+	stamps := map[config.Scope]string{}
+	for _, scope := range []config.Scope{config.User, config.Project, config.Local} {
+		path, _ := config.Path(config.Options{Env: s.config.Env, Dir: cmp.Or(s.config.ProjectDir, s.place.dir)}, scope) // There is a home.
+		if stat, err := os.Stat(path); err == nil {
+			stamps[scope] = fmt.Sprint(stat.Size(), stat.ModTime())
+		}
+		if h.stamps != nil && h.stamps[scope] != stamps[scope] {
+			h.Observe(hook.Event{Name: hook.ConfigChange, Kind: string(scope), Message: path})
+		}
+	}
+	h.stamps = stamps
 }
 
 func (h *hooks) wake() {
@@ -113,11 +140,13 @@ func (h *hooks) wake() {
 // hooksBeginTurn and hooksEndTurn are called while a turn is the running one.
 func (s *Session) hooksBeginTurn() {
 	s.place.hooks.wake()
+	s.watchSettings()
 	s.tellOfHooks(s.place)
 }
 
 func (s *Session) hooksEndTurn(result *streamio.Result) {
 	h := &s.place.hooks
+	s.watchSettings()
 	h.Observe(hook.Event{Name: hook.Notification, Kind: "turn_finished", Message: string(result.Status), Result: result.Result})
 	if s.ctx.Err() == nil && (s.outcome.end != nil || s.inbox.Drained()) {
 		h.Settle(lastWord)

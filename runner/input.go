@@ -130,5 +130,8 @@ func (s *Session) serveAsides() {
 // onWait is called when a request starts to wait for its answer.
 func (s *Session) onWait() (done func()) {
 	s.asides.add(nil)
-	return s.turn.Load().clock.Pause()
+	if t := s.turn.Load(); t != nil {
+		return t.clock.Pause()
+	}
+	return func() {} // A command asks, between turns.
 }

@@ -128,6 +128,8 @@ type Config struct {
 	Resume         string
 	Continue, Fork bool
 	Name           string
+	// Anew says that the session follows another, which the user has cleared.
+	Anew bool
 	// SessionID, if set, is the id that a new session or a fork gets.
 	SessionID string
 	// AwaitPrompt says that the caller starts every turn: a stored one is never

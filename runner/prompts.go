@@ -69,6 +69,10 @@ func (s *Session) invocation(prompt *streamio.User) (found *prompts.Prompt, args
 	if found, err = s.place.prompts.Find(name); found != nil || err != nil {
 		return found, args, err
 	}
+	// Whoever gives this as a run's one prompt expects the command, and not a bill.
+	if _, unknown := findCommand(name); unknown == nil && !s.config.Attended {
+		return nil, "", fmt.Errorf("/%s is a built-in command, which a prompt never runs; use it in the REPL, or as a command line with --input-format stream-json. To send it as text, put a word before it or set literal", name)
+	}
 	var names []string
 	for _, known := range s.place.prompts.Commands() {
 		names = append(names, known.Name)
@@ -101,7 +105,7 @@ func (t *turn) expand(ctx context.Context, prompt *streamio.User) (_ *streamio.U
 	found, args, err := t.s.invocation(prompt)
 	if found == nil {
 		if name, _, ok := prompts.Split(prompt.Text); ok && err == nil && !prompt.Literal {
-			t.s.notice("no_command", "/"+name+" is no prompt command or skill, so the model gets it as text")
+			t.s.notice("no_command", "/"+name+" is no prompt command or skill, and a prompt runs no built-in command, so the model gets it as text")
 		}
 		return prompt, asUsageError(err)
 	}

@@ -43,6 +43,24 @@ func (c Config) runnable(asked config.Settings, project fs.FS) []string {
 	)
 }
 
+// AskedFor lists the values that need trust: those of the settings, and the
+// servers and hooks in the project's other files. A run says what is wrong with those.
+func AskedFor(options config.Options, trust config.Trust) []config.Value {
+	values, project := slices.Clone(trust.Items), options.Project
+	if project == nil {
+		project = markdown.Disk(pathpolicy.Resolve(options.Dir))
+	}
+	servers, _ := mcp.ProjectServers(project)
+	for _, server := range servers {
+		values = append(values, config.Value{Key: "mcp.servers", Value: server.Shown(true), Source: server.Source})
+	}
+	claude, _ := foreign.ReadProjectHooks(project)
+	for _, h := range claude.Hooks {
+		values = append(values, config.Value{Key: "hooks." + string(h.Event), Value: h.Summary(), Source: h.Source})
+	}
+	return values
+}
+
 // projectFiles are those that the place's trust was decided on.
 func (s *Session) projectFiles(p *place) fs.FS {
 	if s.config.Project != nil {

@@ -54,7 +54,10 @@ func (c *execCmd) converse(p *process) error {
 	first.Budget = limits.New(nil, limits.Caps{
 		Cost: limits.USD(first.MaxCostUSD), CostRemedy: "raise --max-cost-usd", Steps: first.MaxTurns, StepsRemedy: "raise --max-turns",
 	})
-	ui := replConfig(p, settings.UI, slices.Concat([]string{first.Dir}, first.AddDirs, settings.Sandbox.ShellWritablePaths))
+	ui, err := replConfig(p, settings.UI, slices.Concat([]string{first.Dir}, first.AddDirs, settings.Sandbox.ShellWritablePaths))
+	if err != nil {
+		return err
+	}
 	if first.Ephemeral {
 		ui.History = ""
 	}
@@ -63,7 +66,7 @@ func (c *execCmd) converse(p *process) error {
 		next, place := first, &c.worktreeFlags
 		if target.Workspace != "" {
 			next.Resume, next.Continue, next.Fork, next.Name = target.ID, false, false, ""
-			next.PermissionMode = target.Mode
+			next.PermissionMode, next.Anew = target.Mode, true
 		}
 		if target.Model != model {
 			next.Model, next.PriceAs = target.Model, ""
@@ -90,13 +93,14 @@ func (c *execCmd) converse(p *process) error {
 }
 
 // replConfig keeps the folders that the agent can write to off the PATH.
-func replConfig(p *process, ui config.UI, writable []string) repl.Config {
+func replConfig(p *process, ui config.UI, writable []string) (repl.Config, error) {
+	keys, err := config.KeyBindings(p.env)
 	return repl.Config{
 		In: p.stdin, Out: p.stdout, Env: env.List(secret.Scrub(p.env, nil)).Guarded(writable...),
 		History: filepath.Join(p.env.BlitzHome(), "history.jsonl"), Mask: secret.NewMasker(p.env, nil).Mask,
-		Vi: ui.Editor == "vim", Theme: ui.Theme, StatusLine: ui.StatusLine, Keys: ui.Keys,
+		Vi: ui.Editor == "vim", Theme: ui.Theme, StatusLine: ui.StatusLine, Keys: keys,
 		Notify: ui.Notify, NotifyAfter: time.Duration(ui.NotifyAfter),
-	}
+	}, err
 }
 
 // ownSession leaves its worktree when it ends, and is not kept if it was never used.
@@ -133,7 +137,10 @@ func attachREPL(p *process, run background.Run, client *background.Client) error
 		return err
 	}
 	attached := &attachedSession{Client: client}
-	ui := replConfig(p, settings.UI, settings.Sandbox.ShellWritablePaths)
+	ui, err := replConfig(p, settings.UI, settings.Sandbox.ShellWritablePaths)
+	if err != nil {
+		return err
+	}
 	ui.Attached = true
 	ui.Open = func(ctx context.Context, _ repl.Target) (repl.Session, error) {
 		attached.ctx = ctx

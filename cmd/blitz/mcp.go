@@ -263,11 +263,3 @@ func (c *mcpDisable) Run(p *process, parent *mcpCmd) error {
 		return p.say("%s is disabled.", c.Name)
 	})
 }
-
-// describeServers says what the servers in a project's JSON files would run or reach.
-func describeServers(p *process, dir string) {
-	servers, _ := mcp.ProjectServers(os.DirFS(dir)) // A run says what is wrong with them.
-	for _, server := range servers {
-		_ = p.say("%s  # %s", config.Value{Key: "mcp.servers", Value: server.Shown(true)}, server.Source)
-	}
-}

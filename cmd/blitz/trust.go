@@ -9,9 +9,6 @@ import (
 
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/markdown"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/plugin/foreign"
 )
 
 type trustCmd struct {
@@ -42,11 +39,9 @@ func (c *trustCmd) Run(p *process) error {
 	if !loaded.Trust.Needed() {
 		return say("%s asks for nothing that needs trust.")
 	}
-	if err := errors.Join(say("%s asks for:"), printValues(p, loaded.Trust.Items)); err != nil {
+	if err := errors.Join(say("%s asks for:"), printValues(p, runner.AskedFor(options, loaded.Trust))); err != nil {
 		return err
 	}
-	describeServers(p, options.Dir)
-	describeClaudeHooks(p, options.Dir)
 	for _, name := range loaded.Trust.Files {
 		fmt.Fprintln(p.stdout, "the file", inert(name))
 	}
@@ -68,13 +63,6 @@ func (c *trustCmd) Run(p *process) error {
 }
 
 var errDeclined = errors.New("nothing was changed")
-
-func describeClaudeHooks(p *process, dir string) {
-	found, _ := foreign.ReadProjectHooks(markdown.Disk(pathpolicy.Resolve(dir))) // A run says what is wrong with them.
-	for _, h := range found.Hooks {
-		_ = p.say("%s  # %s", config.Value{Key: "hooks." + string(h.Event), Value: h.Summary()}, h.Source)
-	}
-}
 
 // confirm returns an error unless the answer is yes.
 func confirm(p *process, question string) error {

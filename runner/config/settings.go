@@ -56,7 +56,7 @@ type Settings struct {
 	Browser Browser                   `toml:"browser"`
 	LSP     map[string]LanguageServer `toml:"lsp"`
 
-	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification stop session_end"`
+	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification config_change stop session_end"`
 }
 
 // Limits stand in for the flags of the same names.
@@ -123,13 +123,12 @@ type Memory struct {
 type UI struct {
 	Style string `toml:"style" project:"free"`
 
-	// The rest are the REPL's. StatusLine is a command, and a key may run one.
+	// The rest are the REPL's. StatusLine is a command.
 	Editor      string            `toml:"editor" oneof:"emacs vim"`
 	Theme       string            `toml:"theme" oneof:"dark light colorblind plain"`
 	StatusLine  string            `toml:"status_line"`
 	Notify      string            `toml:"notify" oneof:"bell desktop off"`
 	NotifyAfter streamio.Duration `toml:"notify_after"`
-	Keys        map[string]string `toml:"keys"`
 }
 
 // Plugins turns installed plugins on and off. Disable wins.
@@ -143,7 +142,7 @@ func defaults() Settings {
 		PermissionMode: permission.Default,
 		PlanReview:     "agent-decides",
 		Sandbox:        Sandbox{Shell: "on"},
-		UI:             UI{Editor: "emacs", Theme: "dark", Notify: "bell", NotifyAfter: streamio.Duration(30 * time.Second)},
+		UI:             UI{Editor: "emacs", Theme: "dark", Notify: "desktop", NotifyAfter: streamio.Duration(30 * time.Second)},
 		Memory:         Memory{Auto: true},
 		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
 		Audit:          Audit{Enabled: true},

@@ -32,6 +32,7 @@ const (
 	PreCompact        Name = "pre_compact"
 	PostCompact       Name = "post_compact"
 	Notification      Name = "notification"
+	ConfigChange      Name = "config_change"
 	Stop              Name = "stop"
 	SessionEnd        Name = "session_end"
 )
@@ -40,7 +41,7 @@ const (
 func Names() []Name {
 	return []Name{
 		SessionStart, PromptSubmit, PreTool, PermissionRequest, PostTool, PostToolFailure,
-		SubagentStart, SubagentStop, PreCompact, PostCompact, Notification, Stop, SessionEnd,
+		SubagentStart, SubagentStop, PreCompact, PostCompact, Notification, ConfigChange, Stop, SessionEnd,
 	}
 }
 
@@ -78,7 +79,8 @@ type Event struct {
 	Result string `json:"result,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 	// Kind is what match looks at in an event with no tool: how a session started
-	// or ended, what set off a compaction, a notification's subject, a sub-agent's name.
+	// or ended, what set off a compaction, a notification's subject, a sub-agent's name,
+	// the scope of a settings file.
 	Kind    string `json:"kind,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Continued counts how often stop hooks have sent the agent back in this turn.

@@ -135,6 +135,9 @@ func (m *Meter) Generate(ctx context.Context, call Call) (*model.Reply, error) {
 	return second.persist(ctx, &call)
 }
 
+// FellBack reports whether the fallback is serving in the model's place.
+func (m *Meter) FellBack() bool { return m.current() != m.primary }
+
 func (m *Meter) current() *Model {
 	if since := m.fellBack.Load(); since != nil && time.Since(*since) < fallbackFor {
 		return m.fallback

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -81,6 +82,19 @@ func (d *Desk) Waiting() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return len(d.waiting) > 0
+}
+
+// WaitingBelow lists the requests that wait in the sub-agents of a call.
+func (d *Desk) WaitingBelow(callID string) (ids []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for id, slot := range d.waiting {
+		if strings.HasPrefix(slot.callID, callID+".") {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 // Close says that no more answers will come.

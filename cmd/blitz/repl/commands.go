@@ -83,6 +83,8 @@ func (r *repl) enter(line string) {
 		c.own(r, args)
 	case picker != nil && args == "":
 		picker()
+	case name == "cd" || name == "trust": // Someone is there to answer.
+		r.run(name, args+" --ask")
 	default:
 		r.run(name, args)
 	}
@@ -91,6 +93,9 @@ func (r *repl) enter(line string) {
 // run runs one of the session's commands, and shows its result.
 func (r *repl) run(name, args string) {
 	r.await(r.call(name, args, func(result *streamio.CommandResult) {
+		if name == "status" && r.Attached {
+			result.Text += "\nClient     attached to a background run"
+		}
 		r.showCommand(result)
 		r.refresh()
 		var rewound struct {

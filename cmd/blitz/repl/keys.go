@@ -49,10 +49,10 @@ func bindKeys(own map[string]string) (map[string]string, error) {
 	for _, written := range slices.Sorted(maps.Keys(own)) {
 		key, target := strings.ToLower(strings.ReplaceAll(written, " ", "")), strings.TrimSpace(own[written])
 		if !terminal.IsKey(key) {
-			return nil, streamio.Fail(streamio.UsageError, "ui.keys: %q is not a key that can be bound; write it like ctrl+o, alt+m, shift+tab or f2", written)
+			return nil, streamio.Fail(streamio.UsageError, "keybindings.toml: %q is not a key that can be bound; write it like ctrl+o, alt+m, shift+tab or f2", written)
 		}
 		if !strings.HasPrefix(target, "/") && !slices.Contains(names, target) {
-			return nil, streamio.Fail(streamio.UsageError, "ui.keys: %q is neither a /command nor one of %s", target, strings.Join(names, ", "))
+			return nil, streamio.Fail(streamio.UsageError, "keybindings.toml: %q is neither a /command nor one of %s", target, strings.Join(names, ", "))
 		}
 		keys[key] = target
 	}

@@ -77,7 +77,11 @@ func (r *repl) resume(id string) {
 		p := &picker{title: "Resume:"}
 		for _, s := range sessions {
 			if s.ID != r.status.SessionID {
-				p.items = append(p.items, item{cmp.Or(s.Name, s.Title), s.Updated.Local().Format("Jan 2 15:04"), func() { r.switchTo(s.ID) }})
+				note := s.Updated.Local().Format("Jan 2 15:04")
+				if s.Name != "" { // Typing finds it by its first prompt too.
+					note += "  " + s.Title
+				}
+				p.items = append(p.items, item{cmp.Or(s.Name, s.Title), note, func() { r.switchTo(s.ID) }})
 			}
 		}
 		r.offer(p, "This workspace has no other session.")

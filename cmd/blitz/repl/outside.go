@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// helperTime bounds the status line's command and the clipboard's.
+// helperTime bounds the status line's command, the clipboard's and the notifier.
 const helperTime = 2 * time.Second
 
 // program prepares one of the user's own programs. It is not sandboxed, so it is
@@ -90,11 +91,27 @@ func (r *repl) notify(event streamio.Event, message string) {
 	if r.Notify == "off" || r.Attached && time.Since(timeOf(event)) > time.Second {
 		return
 	}
-	if r.term.Signal("\a"); r.Notify == "desktop" {
-		// Terminals know one or the other.
-		message = strings.ReplaceAll(textout.Line(message), ";", ",")
-		r.term.Signal("\x1b]9;Blitz: " + message + "\x1b\\\x1b]777;notify;Blitz;" + message + "\x1b\\")
+	if r.term.Signal("\a"); r.Notify != "desktop" {
+		return
 	}
+	message = terminal.Clip(textout.Line(message), 200)
+	// The message is an argument, so nothing in it is a script or markup.
+	words := []string{"notify-send", "--app-name=Blitz", "Blitz: " + message}
+	if runtime.GOOS == "darwin" {
+		words = []string{"osascript", "-e", "on run argv", "-e", `display notification (item 1 of argv) with title "Blitz"`, "-e", "end run", message}
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, helperTime)
+	if cmd := r.program(ctx, words[0], words[1:]...); r.Env.Get("SSH_TTY") == "" && cmd.Start() == nil {
+		r.notifiers.Go(func() {
+			defer cancel()
+			_ = cmd.Wait() // The bell has rung anyway.
+		})
+		return
+	}
+	cancel()
+	// Terminals know one or the other.
+	message = strings.ReplaceAll(message, ";", ",")
+	r.term.Signal("\x1b]9;Blitz: " + message + "\x1b\\\x1b]777;notify;Blitz;" + message + "\x1b\\")
 }
 
 // runStatusLine has the user's command describe the status, in the background.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/editor"
@@ -35,7 +36,7 @@ type Target struct {
 // Config says what the REPL talks to, and how it looks.
 type Config struct {
 	In, Out *os.File
-	// Env is given to the user's editor, status line and clipboard.
+	// Env is given to the user's editor, status line, clipboard and notifier.
 	Env env.List
 	// Open starts a session that ends with ctx. The first call's target is empty.
 	Open func(context.Context, Target) (Session, error)
@@ -51,7 +52,8 @@ type Config struct {
 	StatusLine  string
 	Notify      string
 	NotifyAfter time.Duration
-	Keys        map[string]string
+	// Keys are those of keybindings.toml.
+	Keys map[string]string
 }
 
 const (
@@ -80,6 +82,8 @@ type repl struct {
 	overlay overlay
 	// later carries work from other goroutines to the loop.
 	later chan func()
+	// notifiers are the programs that are posting a notification.
+	notifiers sync.WaitGroup
 
 	*link
 	// firstMode is the permission mode that the REPL was started in.
@@ -98,6 +102,7 @@ func Run(ctx context.Context, config Config) (code int, err error) {
 	if r.keys, err = bindKeys(config.Keys); err != nil {
 		return 0, err
 	}
+	defer r.notifiers.Wait()
 	var unread error
 	r.history, unread = editor.LoadHistory(config.History)
 	if r.input, err = editor.New(r.history, config.Vi); err != nil {

@@ -66,6 +66,8 @@ func (a *Agent) inputs(e hook.Event) []input {
 	case hook.SessionStart:
 		if in.Source = in.subject; e.Kind == "cd" {
 			in.Source, in.subject = "startup", "startup"
+		} else if e.Kind == "new" {
+			in.Source, in.subject = "clear", "clear"
 		}
 	case hook.SessionEnd:
 		in.Reason = in.subject

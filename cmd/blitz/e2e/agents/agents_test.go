@@ -61,7 +61,7 @@ func TestASubAgentsLinesAndApprovalsSayWhoseTheyAre(t *testing.T) {
 		t.Errorf("got %+v", asked)
 	}
 	live.Send(&streamio.Command{Name: "tasks"})
-	blitztest.Contains(t, string(blitztest.Next[*streamio.CommandResult](live).Data), `"id":"call-1"`, `"state":"running"`)
+	blitztest.Contains(t, string(blitztest.Next[*streamio.CommandResult](live).Data), `"id":"call-1"`, `"state":"running"`, `"waiting":["approval-1"]`)
 	live.Send(&streamio.Approval{ID: asked.ID, Decision: streamio.Once})
 	if result := live.Finish().Want(streamio.Success); result.Result != "Done." || result.Usage.ModelCalls != 4 || fmt.Sprint(result.FilesChanged) != "[a.txt]" {
 		t.Errorf("got %+v", result)

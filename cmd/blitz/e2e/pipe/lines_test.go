@@ -132,4 +132,8 @@ func TestAPromptNeverRunsABuiltInCommand(t *testing.T) {
 	out := drive(t, p, []streamio.Input{user("/mode bypass")})
 	out.Want(streamio.NeedsApproval)
 	equal(t, "command results", len(bt.All[*streamio.CommandResult](out)), 0)
+
+	alone := p.Exec("/memory").Want(streamio.UsageError)
+	bt.Contains(t, alone.Error, "/memory is a built-in command", "REPL")
+	equal(t, "model calls", alone.Usage.ModelCalls, 0)
 }

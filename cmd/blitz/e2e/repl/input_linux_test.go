@@ -70,10 +70,10 @@ func TestSettingsForVimKeysTheStatusLineAndNotifications(t *testing.T) {
 	p.Settings(`[ui]
 editor = "vim"
 status_line = "grep -o '\"turns\":[0-9]*'"
-notify = "desktop"
 notify_after = 0
-keys = { "Ctrl+O" = "/cost", "f2" = "cycle-mode" }
 `)
+	p.Setenv("SSH_TTY", "/dev/pts/0") // A desktop of this machine is then not the user's.
+	p.Write(p.BlitzHome+"/keybindings.toml", "\ufeff\"Ctrl+O\" = '/cost'\r\n\r\nf2 = 'cycle-mode'\r\n")
 	u := sit(t, p, 80, 40)
 	u.sees(`"turns":0`)
 	u.types("one two three"+esc, "NORMAL")
@@ -83,10 +83,12 @@ keys = { "Ctrl+O" = "/cost", "f2" = "cycle-mode" }
 	u.types("\x1bOQ", "accept-edits >")
 	u.leaves()
 
-	p.Settings("[ui.keys]\n'ctrl+o' = 'sbumit'\n")
-	u = sit(t, p, 80, 40)
-	u.ends(2)
-	u.sees("sbumit", "submit")
+	for text, said := range map[string][]string{"'ctrl+o' = 'sbumit'": {"sbumit", "submit"}, "\n[keys]\nf2 = 'none'": {"keybindings.toml:2", "no [header]"}} {
+		p.Write(p.BlitzHome+"/keybindings.toml", text)
+		u = sit(t, p, 400, 40)
+		u.ends(2)
+		u.sees(said...)
+	}
 }
 
 func TestAProjectIsAskedAboutAndCannotSetTheStatusLine(t *testing.T) {

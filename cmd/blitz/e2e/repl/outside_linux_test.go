@@ -46,3 +46,41 @@ func TestOnlyASessionThatWasUsedOrNamedIsKept(t *testing.T) {
 	u.leaves()
 	stored(2)
 }
+
+func TestTheDesktopIsNotifiedByItsOwnProgram(t *testing.T) {
+	p := project(t, bt.Shell("touch '$(x) <b>'"), bt.Say("Done."))
+	p.Write(p.Home+"/bin/notify-send", "#!/bin/sh\nprintf '[%s]' \"$@\" >> ~/posted\n")
+	p.Setenv("PATH", p.Home+"/bin:"+p.Env.Get("PATH"))
+	u := open(t, p)
+	u.types("Go."+enter, "❯ Yes")
+	u.types(enter, "Done.", "success")
+	u.leaves()
+	bt.Contains(t, p.Read(p.Home+"/posted"), "[--app-name=Blitz][Blitz: Approval is needed: ", "touch '$(x) <b>'")
+	bt.Lacks(t, u.written(), "\x1b]9;")
+}
+
+func TestClearStartsANewSessionForTheHooks(t *testing.T) {
+	p := project(t, bt.Say("Heard.").After("begun anew"))
+	p.Settings("[[hooks.session_start]]\nmatch = 'new'\ncommand = 'echo begun anew | tee -a ~/starts'\n")
+	u := open(t, p)
+	u.types("/clear"+enter+"Talk."+enter, "Heard.", "success")
+	if u.leaves(); p.Read(p.Home+"/starts") != "begun anew\n" {
+		t.Error("the hook did not run once")
+	}
+}
+
+func TestAMoveAsksAboutTrustAndBackgroundCommands(t *testing.T) {
+	p := project(t, bt.Call("run_shell_command", bt.Args{"command": "sleep 600", "background": true}), bt.Say("Started."), write("x"), bt.Say("Written."))
+	p.Write("src/.blitz/settings.toml", "[permissions]\nallow = ['write(new.txt)']\n")
+	u := open(t, p, "--allow", "shell")
+	u.types("Start."+enter, "Started.", "success")
+	u.types("/cd src"+enter, "write(new.txt)", "Trust it?", "❯ no")
+	u.types("yes"+enter, "would end 1 background command", "❯ cancel")
+	u.types(enter, "the session stays here")
+	u.types("/cd src"+enter, "the session stays here", "❯ cancel")
+	u.types("kill"+enter, "The workspace is")
+	u.types("Write."+enter, "Written.", "success")
+	if u.leaves(); !p.Exists("src/new.txt") {
+		t.Error("the trusted rule did not apply")
+	}
+}
