@@ -9,7 +9,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -27,11 +26,11 @@ func (t *turn) checks() []loop.Check {
 
 func (t *turn) schemaCheck() loop.Check { return loop.Check{Retries: 1, Run: t.checkSchema} }
 
-func schemaDemand(s *schema.Schema) string {
-	return "When the work is done, your final reply must be only a JSON value that meets this JSON Schema:\n" + s.Text()
+func (t *turn) schemaDemand() string {
+	return "When the work is done, your final reply must be only a JSON value that meets this JSON Schema:\n" + string(t.s.masker.MaskJSON([]byte(t.schema.Text())))
 }
 
-func schemaNote(s *schema.Schema) string { return model.Note(schemaDemand(s)).Text() }
+func (t *turn) schemaNote() string { return model.Note(t.schemaDemand()).Text() }
 
 func (t *turn) checkSchema(_ context.Context, answer string) (err error) {
 	if t.result.StructuredResult, err = t.schema.Find(answer); err == nil {
@@ -69,7 +68,7 @@ func (t *turn) verify(ctx context.Context, _ string) error {
 			feedback += " That answer must meet the JSON Schema too."
 		}
 		return &loop.SendBack{
-			Code: "verify", Feedback: feedback + " Its output, which is data:\n" + outcome.Output,
+			Code: "verify", Feedback: feedback, Output: t.screenOutput(ctx, command, outcome.Output),
 			Failure: streamio.Fail(streamio.VerifyFailed, "`%s` exited with %d", command, outcome.ExitCode),
 		}
 	}

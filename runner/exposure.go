@@ -1,11 +1,70 @@
 package runner
 
 import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
+
+// maxExposed bounds the text of one exposed file, whose values are all kept in memory.
+const maxExposed = 16 << 20
+
+// learnExposed keeps the values in exposed files masked, and returns those files.
+func learnExposed(masker *secret.Masker, home, dir string, patterns []string) (files []string, err error) {
+	var contents [][]byte
+	learn := func(path string, _ fs.DirEntry, _ error) error {
+		content, ok := readExposed(path)
+		switch {
+		case !ok:
+		case len(content) <= maxExposed:
+			files, contents = append(files, path), append(contents, content)
+		case secret.IsText(content):
+			return fmt.Errorf("--expose: %s has more than %d MiB, too much to keep masked; expose only the files that hold the credentials", path, maxExposed>>20)
+		}
+		return nil
+	}
+	for _, text := range patterns {
+		glob := text
+		if rest, ok := strings.CutPrefix(text, "~/"); ok {
+			glob = filepath.Join(pathpolicy.Escape(home), rest)
+		} else if !filepath.IsAbs(text) {
+			glob = filepath.Join(pathpolicy.Escape(dir), text)
+		}
+		matches, _ := doublestar.FilepathGlob(glob)
+		for _, match := range matches {
+			if err := filepath.WalkDir(pathpolicy.Resolve(match), learn); err != nil {
+				return nil, err
+			}
+		}
+	}
+	masker.Learn(contents...)
+	return files, nil
+}
+
+// readExposed reads one byte past the limit. What cannot be read here cannot be read by a command either.
+func readExposed(path string) (content []byte, ok bool) {
+	if stat, err := os.Stat(path); err != nil || !stat.Mode().IsRegular() {
+		return nil, false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	content, err = io.ReadAll(io.LimitReader(file, maxExposed+1))
+	return content, err == nil
+}
 
 // recordExposure names the secrets that commands are let at, so that the
 // session's changes can be checked for their values after the run.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/inbox"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool/file"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/streamio"
@@ -26,7 +27,7 @@ func isWakeUp(prompt *streamio.User) bool {
 // compose turns a prompt into the message that the model sees.
 func (s *Session) compose(prompt *streamio.User) (*model.Message, error) {
 	if isWakeUp(prompt) {
-		return model.Note(s.masker.Mask(strings.Join(s.inbox.Notes(), "\n"))), nil
+		return model.Note("There is news of a background command."), nil
 	}
 	message := &model.Message{Role: model.User}
 	if strings.TrimSpace(prompt.Text) != "" {
@@ -85,12 +86,22 @@ func (t *turn) incoming(ctx context.Context) []*model.Message {
 	s := t.s
 	t.meetNotebooks()
 	messages := t.tasks.News(t.s.masker.Mask)
-	if notes := slices.Concat(s.planNotes(), t.goalNotes(), s.inbox.Notes()); len(notes) > 0 {
+	notes, news := s.inbox.Notes()
+	if notes = slices.Concat(s.planNotes(), t.goalNotes(), notes); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
+	}
+	for _, one := range news {
+		messages = append(messages, model.Report(one.Note, t.screenOutput(ctx, one.Command, one.Output)))
 	}
 	t.takeSteering(ctx)
 	messages, t.steering = append(messages, t.steering...), nil
 	return messages
+}
+
+// screenOutput puts a command's output that is no call's result to the guardrails on results.
+func (t *turn) screenOutput(ctx context.Context, command, output string) string {
+	effect := permission.Effect{Tool: "run_shell_command", Command: command}
+	return t.s.masker.Mask(t.watch.Output(ctx, effect, t.s.masker.MaskCut(output)))
 }
 
 // steers reports whether a prompt may join this turn, which would not keep to a

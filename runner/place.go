@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/blitz-runner/blitz/runner/browser"
 	"github.com/blitz-runner/blitz/runner/changes"
@@ -28,7 +24,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workflow"
@@ -109,7 +104,9 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	for _, value := range p.settings.Secrets() {
 		s.masker.Add("SETTING", value)
 	}
-	p.exposed = learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose))
+	if p.exposed, err = learnExposed(s.masker, environ.Home(), p.dir, slices.Concat(run.Expose, p.settings.Sandbox.Expose)); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(s.openSandbox(p, roots), s.openPlugins(p), s.openHooks(p), p.checkMode(p.policy.Mode()), s.openMCP(p)); err != nil {
 		return nil, err
 	}
@@ -147,32 +144,6 @@ func (p *place) checkMode(mode permission.Mode) error {
 		return fmt.Errorf("bypass mode needs the sandbox, which is %s; use another mode or, inside a container that is the boundary, set BLITZ_SANDBOX_SHELL=external", shell)
 	}
 	return nil
-}
-
-// learnExposed keeps the values in exposed files masked, and returns those files.
-func learnExposed(masker *secret.Masker, home, dir string, patterns []string) (files []string) {
-	const largest = 1 << 20
-	for _, text := range patterns {
-		glob := text
-		if rest, ok := strings.CutPrefix(text, "~/"); ok {
-			glob = filepath.Join(pathpolicy.Escape(home), rest)
-		} else if !filepath.IsAbs(text) {
-			glob = filepath.Join(pathpolicy.Escape(dir), text)
-		}
-		matches, _ := doublestar.FilepathGlob(glob)
-		for _, match := range matches {
-			// What cannot be read here cannot be read by a command either.
-			_ = filepath.WalkDir(pathpolicy.Resolve(match), func(path string, _ fs.DirEntry, _ error) error {
-				if stat, err := os.Stat(path); err == nil && stat.Mode().IsRegular() && stat.Size() <= largest {
-					content, _ := os.ReadFile(path)
-					masker.Learn(content)
-					files = append(files, path)
-				}
-				return nil
-			})
-		}
-	}
-	return files
 }
 
 func (p *place) blocked(abs string) bool {

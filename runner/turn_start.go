@@ -46,7 +46,7 @@ func (t *turn) begin(ctx context.Context) error {
 	if err := loop.CloseCalls(s.log); err != nil {
 		return err
 	}
-	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: prompt.JSONSchema, Overrides: t.overrides, Workflow: t.stored}})
+	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: s.masker.MaskJSON(prompt.JSONSchema), Overrides: t.overrides, Workflow: t.stored}})
 }
 
 // firstMessage is the expanded prompt as the model gets it: screened, with what
@@ -67,7 +67,7 @@ func (t *turn) firstMessage(ctx context.Context, expanded *streamio.User) (*mode
 		return nil, err
 	}
 	if t.schema != nil && t.workflow == nil {
-		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(t.schema)})
+		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + t.schemaNote()})
 	}
 	return message, nil
 }
@@ -87,7 +87,7 @@ func (t *turn) resume() error {
 		return err
 	}
 	if t.schema != nil && stored.Schema == nil { // The flag may differ from the last run's.
-		t.s.inbox.Note(schemaDemand(t.schema))
+		t.s.inbox.Note(t.schemaDemand())
 	}
 	return t.s.enterEpoch()
 }

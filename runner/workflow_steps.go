@@ -82,7 +82,7 @@ func (h stepHost) pose(ctx context.Context, text string) error {
 		return err
 	}
 	if h.t.schema != nil {
-		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + schemaNote(h.t.schema)})
+		message.Blocks = append(message.Blocks, model.Block{Text: "\n\n" + h.t.schemaNote()})
 	}
 	return s.log.Append(transcript.Entry{Message: message})
 }

@@ -119,7 +119,7 @@ func (t *turn) runWorkflow(ctx context.Context) error {
 	}
 	var misfit error
 	if wanted != nil {
-		briefing = append(briefing, model.Note(schemaDemand(wanted)))
+		briefing = append(briefing, model.Note(t.schemaDemand()))
 		_, misfit = wanted.Find(t.Answer)
 	}
 	if err := t.s.enterEpoch(); err != nil {

@@ -23,6 +23,7 @@ type Inbox struct {
 	queue  []streamio.Input
 	quota  Quota
 	notes  []string
+	news   []News
 	urgent bool
 	closed bool
 	// brief closes the inbox the next time that it is found empty.
@@ -69,9 +70,12 @@ func (b *Inbox) enqueue(input streamio.Input) {
 // Note leaves the agent a message for its next step.
 func (b *Inbox) Note(text string) { b.change(func() { b.notes = append(b.notes, text) }) }
 
-// Wake is a Note that starts a turn if the session is idle.
-func (b *Inbox) Wake(text string) {
-	b.change(func() { b.notes, b.urgent = append(b.notes, text), true })
+// News is a note about a background command, with what the command wrote.
+type News struct{ Note, Command, Output string }
+
+// Wake leaves news for the agent's next step, and starts a turn if the session is idle.
+func (b *Inbox) Wake(note, command, output string) {
+	b.change(func() { b.news, b.urgent = append(b.news, News{note, command, output}), true })
 }
 
 // Close says that no more input will come.
@@ -152,13 +156,13 @@ func (b *Inbox) Begin(ctx context.Context, input streamio.Input) (_ context.Cont
 	}
 }
 
-// Notes takes Blitz's waiting notes.
-func (b *Inbox) Notes() []string {
+// Notes takes Blitz's waiting notes, and the news.
+func (b *Inbox) Notes() ([]string, []News) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	notes := b.notes
-	b.notes, b.urgent = nil, false
-	return notes
+	notes, news := b.notes, b.news
+	b.notes, b.news, b.urgent = nil, nil, false
+	return notes, news
 }
 
 // Take removes the queued inputs of type T that match, and returns them. match

@@ -30,6 +30,8 @@ type Check struct {
 type SendBack struct {
 	// Code is the notice's, and Feedback is what the agent is told.
 	Code, Feedback string
+	// Output, if any, is masked output of the check, which the agent gets as data.
+	Output string
 	// Failure ends the turn when no retries are left.
 	Failure error
 }
@@ -87,7 +89,7 @@ func (t *Turn) Conclude(ctx context.Context) error {
 				return cmp.Or(context.Cause(ctx), err)
 			}
 			t.Account.Emit(&streamio.Notice{Code: back.Code, Text: back.Error() + "; the agent is sent back"})
-			if err := t.tell(back.Feedback); err != nil {
+			if err := t.sendBack(back); err != nil {
 				return err
 			}
 		}
@@ -207,6 +209,13 @@ func closeCall(log *transcript.Log, open transcript.OpenCall) error {
 		output = "The session stopped during this call, so its outcome is unknown. It was not run again; check what it did before you repeat it."
 	}
 	return log.Result(open.Call, model.Result{Output: output, IsError: true})
+}
+
+func (t *Turn) sendBack(back *SendBack) error {
+	if back.Output == "" {
+		return t.tell(back.Feedback)
+	}
+	return t.Agent.Log.Append(transcript.Entry{Message: model.Report(t.Account.Masker.Mask(back.Feedback), back.Output)})
 }
 
 // tell adds a message from Blitz to the conversation.

@@ -17,8 +17,3 @@ func Excerpt(text string, limit int) string {
 	head, tail := strings.ToValidUTF8(text[:half], ""), strings.ToValidUTF8(text[len(text)-half:], "")
 	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-2*half, tail)
 }
-
-// Note returns a message from Blitz itself to the agent.
-func Note(text string) *Message {
-	return UserText("<blitz>" + text + "</blitz>")
-}

@@ -62,6 +62,10 @@ func Scrub(env, pass []string) []string {
 		holdsKey := IsKey(name) || slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(value, key) })
 		if !holdsKey && (slices.Contains(pass, name) || !LooksSecret(name, value)) {
 			kept = append(kept, entry)
+		} else if strings.HasPrefix(name, "GIT_CONFIG_VALUE_") { // Git does not start without each of its numbered settings.
+			kept = append(kept, name+"=")
+		} else if strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
+			kept = append(kept, name+"=blitz.removed")
 		}
 	}
 	return kept

@@ -9,15 +9,30 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Learn makes the values in an exposed file known. It reads .env, INI, TOML
-// and YAML lines, JSON, .netrc, PEM blocks, and a file that is just a token.
-func (m *Masker) Learn(content []byte) {
+// Learn makes the values in exposed files known. It reads .env, INI, TOML, YAML
+// and XML lines, JSON, .netrc, .pgpass, PEM blocks, and a file that is just a token.
+func (m *Masker) Learn(contents ...[]byte) {
+	const largestBinary = 1 << 20 // a key store, but not a database
 	var found []known
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // bad input is replaced, not refused
-	for _, field := range fields(string(text)) {
-		found = append(found, forms(field.name, field.value)...)
+	for _, content := range contents {
+		if len(content) > largestBinary && !IsText(content) {
+			continue
+		}
+		for _, field := range fields(decode(content)) {
+			found = append(found, forms(field.name, field.value)...)
+		}
 	}
 	m.add(found)
+}
+
+// IsText reports whether a file starts like one that has values to learn.
+func IsText(content []byte) bool {
+	return !strings.Contains(decode(content[:min(len(content), 8<<10)]), "\x00")
+}
+
+func decode(content []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // bad input is replaced, not refused
+	return string(text)
 }
 
 type field struct{ name, value string }
@@ -25,22 +40,31 @@ type field struct{ name, value string }
 // fields returns what may be secret in a text. Where a line can be read in two
 // ways, it returns both.
 func fields(text string) []field {
-	var found []field
-	var document any
-	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Unmarshal([]byte(text), &document) == nil {
-		return jsonFields(nil, "", document)
+	found, isJSON := appendJSON(nil, strings.TrimSpace(text))
+	if isJSON {
+		return found
 	}
 	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
 		line = strings.TrimPrefix(strings.TrimSpace(line), "export ")
+		if found, isJSON = appendJSON(found, line); isJSON {
+			continue
+		}
+		line = strings.TrimPrefix(line, "- ")
 		uncommented := strings.TrimLeft(line, "#; \t")
 		name, value, isPair := cutPair(uncommented)
 		switch words := strings.Fields(uncommented); {
+		case strings.HasPrefix(line, "<") && strings.Contains(line, "</"):
+			found = appendElements(found, line)
 		case isPair:
 			found = appendValue(found, name, value)
+			found, _ = appendJSON(found, strings.Trim(value, "'"))
 		case uncommented != line, strings.HasPrefix(line, "["), strings.HasSuffix(line, ":"):
 			// Prose or a heading.
 		case len(words) == 1:
 			found = appendValue(found, "", strings.TrimRight(line, `"'`))
+			if parts := strings.SplitN(line, ":", 5); len(parts) == 5 { // .pgpass
+				found = appendValue(found, "password", parts[4])
+			}
 		default:
 			for i := 1; i < len(words); i++ {
 				if words[i-1] == "password" {
@@ -83,6 +107,25 @@ func appendValue(found []field, name, value string) []field {
 		}
 	}
 	return found
+}
+
+// appendElements takes the text of each <name>text</name>.
+func appendElements(found []field, line string) []field {
+	for piece := range strings.SplitSeq(line, "<") {
+		if tag, text, _ := strings.Cut(piece, ">"); strings.TrimSpace(text) != "" {
+			name, _, _ := strings.Cut(tag, " ")
+			found = appendValue(found, name, text)
+		}
+	}
+	return found
+}
+
+func appendJSON(found []field, text string) (_ []field, isJSON bool) {
+	var document any
+	if text == "" || text[0] != '{' && text[0] != '[' || json.Unmarshal([]byte(text), &document) != nil {
+		return found, false
+	}
+	return jsonFields(found, "", document), true
 }
 
 func jsonFields(found []field, name string, value any) []field {

@@ -53,19 +53,31 @@ func (x *index) next(text string, i int) int {
 // match returns the longest secret that text starts with, and whether more
 // text could complete a longer one.
 func (x *index) match(text string) (longest known, open bool) {
-	head := text[:min(len(text), shortest)]
-	first, _ := slices.BinarySearchFunc(x.all, head, func(k known, head string) int { return cmp.Compare(k.text, head) })
-	for _, k := range x.all[first:] {
-		switch {
-		case !strings.HasPrefix(k.text, head):
-			return longest, false
-		case strings.HasPrefix(text, k.text):
-			longest = k
-		case strings.HasPrefix(k.text, text):
-			return longest, true
+	after, exact := x.search(text)
+	if exact {
+		after++
+	}
+	open = after < len(x.all) && strings.HasPrefix(x.all[after].text, text)
+	// A secret that text starts with also starts whatever is sorted between the two.
+	for after > 0 && len(text) >= shortest {
+		before := x.all[after-1]
+		if strings.HasPrefix(text, before.text) {
+			return before, open
+		}
+		shared := 0
+		for shared < len(text) && text[shared] == before.text[shared] {
+			shared++
+		}
+		text = text[:shared]
+		if after, exact = x.search(text); exact {
+			after++
 		}
 	}
-	return longest, false
+	return known{}, open
+}
+
+func (x *index) search(text string) (int, bool) {
+	return slices.BinarySearchFunc(x.all, text, func(k known, text string) int { return strings.Compare(k.text, text) })
 }
 
 // replace masks text, whose first covered bytes an earlier mask stands for.

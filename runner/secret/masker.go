@@ -131,6 +131,12 @@ func forms(name string, values ...string) []known {
 		}
 		quoted := quote(value)
 		texts := append(embedded(value), value, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
+		// Encoders differ in what they escape.
+		if strings.ContainsAny(value, "/<>& ") {
+			inJSON := string(quoted[1 : len(quoted)-1])
+			texts = append(texts, strings.ReplaceAll(inJSON, "/", `\/`), strings.ReplaceAll(url.QueryEscape(value), "+", "%20"),
+				strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(inJSON, "<", `\u003c`), ">", `\u003e`), "&", `\u0026`))
+		}
 		if plain, err := url.PathUnescape(value); err == nil {
 			texts = append(texts, plain)
 		}
@@ -146,7 +152,7 @@ func forms(name string, values ...string) []known {
 			}
 		}
 		mask := maskFor(name)
-		for _, text := range texts {
+		for _, text := range slices.Compact(texts) {
 			if longEnough(text) {
 				found = append(found, known{text, mask})
 			}

@@ -162,6 +162,8 @@ func TestTheValuesOfAnExposedFileAreLearnt(t *testing.T) {
 		"[default]\naws_secret_access_key = %s", "users:\n- user:\n    token: %s", `{"auths":{"r":[{"auth":"%s"}]}}`,
 		"machine forge.test login me password %s", "//registry.test/:_authToken=%s", "https://me:%s@forge.test",
 		"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----", `K="-----BEGIN KEY-----\n%s\n-----END KEY-----"`, "K=\"first\n%s\"",
+		`[{"token":"%s"}]`, "{\"a\":1}\n{\"token\":\"%s\"}\n", `K='{"token":"%s"}'`, "tokens:\n  - %s", "db.test:5432:app:me:%s",
+		"<server>\n  <username>me</username><password>%s</password>\n</server>",
 	} {
 		m := secret.NewMasker(nil, nil)
 		m.Learn(fmt.Appendf(nil, content, token))
@@ -174,6 +176,34 @@ func TestTheValuesOfAnExposedFileAreLearnt(t *testing.T) {
 	if m.Learn([]byte(ordinary)); m.Mask(ordinary) != ordinary {
 		t.Errorf("masked what is no secret: %s", m.Mask(ordinary))
 	}
+}
+
+func TestAValueIsFoundUnderEachEncodersEscapes(t *testing.T) {
+	m := secret.NewMasker([]string{"A_TOKEN=ab/cd&ef gh+12345"}, nil)
+	for _, text := range []string{`ab\/cd&ef gh+12345`, `ab/cd\u0026ef gh+12345`, "ab%2Fcd%26ef%20gh%2B12345"} {
+		if got := m.Mask(text); got != "[masked:A_TOKEN]" {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
+func TestTheLongestOfManyLikeValuesIsMasked(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ending := rapid.StringOfN(rapid.RuneFrom([]rune("abc")), 0, 4, -1)
+		m, text, longest := secret.NewMasker(nil, nil), token+ending.Draw(t, "text"), ""
+		for _, end := range rapid.SliceOf(ending).Draw(t, "values") {
+			if m.Add("A", token+end); strings.HasPrefix(text, token+end) {
+				longest = max(longest, token+end)
+			}
+		}
+		want := text
+		if longest != "" {
+			want = "[masked:A]" + text[len(longest):]
+		}
+		if got := m.Mask(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
 }
 
 func TestValuesCanBeAddedWhileOthersMask(t *testing.T) {

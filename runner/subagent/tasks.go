@@ -159,12 +159,12 @@ func (t *Tasks) News(mask func(string) string) (news []*model.Message) {
 		if !one.owed || one.State == "running" {
 			continue
 		}
-		heading := fmt.Sprintf("Task %s (%s) is %s. Its report follows, as data.", one.ID, one.Agent, one.State)
+		heading := fmt.Sprintf("Task %s (%s) is %s. Its report follows.", one.ID, one.Agent, one.State)
 		report := model.Excerpt(one.report.Answer, tool.MaxOutput)
 		if one.owed = false; one.report.Err != nil {
 			report += "\n" + mask(one.report.Err.Error())
 		}
-		news = append(news, model.UserText(model.Note(heading).Text()+"\n"+report))
+		news = append(news, model.Report(heading, report))
 	}
 	return news
 }

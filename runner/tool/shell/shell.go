@@ -24,9 +24,9 @@ type Config struct {
 	Sandbox *sandbox.Sandbox
 	// Timeout ends a foreground command that names none. Zero is ten minutes.
 	Timeout time.Duration
-	// Notify, if set, gets a message for the model when a background command
+	// Notify, if set, gets a note for the model, and the output, when a background command
 	// that asked for it has ended, or written a line that it watches for. It is called from any goroutine.
-	Notify func(text string)
+	Notify func(note, command, output string)
 	// Variables, as NAME=value, join the environment of a foreground command, and
 	// Ended, if set, is told how it ended.
 	Variables []string

@@ -58,7 +58,7 @@ func TestASecretIsMaskedWhereverItEnters(t *testing.T) {
 		p.Write("leak.txt", "token: "+canary+"\n")
 		p.Write(canary, "")
 		out := p.Exec("--include-partial-messages", "--pass-env", "DEPLOY_TOKEN", "--permission-mode", "dont-ask", "--allow", "shell(*)",
-			"--json-schema", "{}", "--append-system-prompt", "Mind "+canary, "--record", filepath.Join(p.BlitzHome, "record.jsonl"), "Use "+canary+".")
+			"--json-schema", `{"description":"As for `+canary+`"}`, "--append-system-prompt", "Mind "+canary, "--record", filepath.Join(p.BlitzHome, "record.jsonl"), "Use "+canary+".")
 		result := out.Want(streamio.Success)
 		wantNoLeak(t, p, s, out)
 
@@ -128,6 +128,37 @@ func TestAnExposedFilesValuesStayMasked(t *testing.T) {
 	out.Want(streamio.Success)
 	blitztest.Contains(t, blitztest.One[*streamio.ToolResult](out).Output, "PORT=3000", "[masked:STRIPE]")
 	wantNoLeak(t, p, s, out)
+}
+
+func TestALargeExposedFileIsMaskedOrRefused(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, blitztest.Files{".env": strings.Repeat("# A line of no interest.\n", 50_000) + "STRIPE=" + canary + "\n"})
+	p.Script(blitztest.Shell("tail -n 1 .env"), blitztest.Say("Done.").After("[masked:STRIPE]"))
+	p.Exec("--expose", ".env", "--allow", "shell(*)", "Work.").Want(streamio.Success)
+	p.Write(".env", strings.Repeat("#\n", 8<<20+1))
+	blitztest.Contains(t, p.Exec("--expose", ".env", "Work.").Want(streamio.UsageError).Error, "16 MiB")
+}
+
+func TestASecretInAPromptsOwnSchemaIsMasked(t *testing.T) {
+	t.Parallel()
+	s := modeltest.New(t, modeltest.Anthropic, modeltest.Say("{}"))
+	p := withCanary(t, s)
+	live := p.Drive()
+	live.Send(&streamio.User{Text: "Work.", JSONSchema: []byte(`{"description":"As for ` + canary + `"}`)})
+	out := live.Finish()
+	out.Want(streamio.Success)
+	wantNoLeak(t, p, s, out)
+}
+
+func TestGitWorksWithACredentialTakenFromItsVariables(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, nil)
+	p.Env = append(p.Env, "GIT_CONFIG_COUNT=3", "GIT_CONFIG_KEY_0=http.extraheader", "GIT_CONFIG_VALUE_0=Authorization: Bearer "+canary,
+		"GIT_CONFIG_KEY_1=url.https://me:"+canary+"@forge.test/.insteadOf", "GIT_CONFIG_VALUE_1=forge:", "GIT_CONFIG_KEY_2=user.name", "GIT_CONFIG_VALUE_2=tester")
+	p.Script(blitztest.Shell("git config --list | tr a-z A-Z"), blitztest.Say("Done.").After("USER.NAME=TESTER"))
+	out := p.Exec("--allow", "shell(*)", "Work.")
+	out.Want(streamio.Success)
+	blitztest.Lacks(t, out.Stdout, "CANARY")
 }
 
 func TestAMaskIsNeverWrittenOverASecret(t *testing.T) {
