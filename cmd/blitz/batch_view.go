@@ -84,7 +84,7 @@ func (v *batchView) end(p batch.Progress) {
 func (v *batchView) show(line string) {
 	if line != "" {
 		// An error's remedy is at its end, so the line is cut only far past a screen's width.
-		line = textout.Defuse(textout.Inert(fmt.Sprintf("%.1000s", prose.OneLine(line)))) + "\n"
+		line = inert(fmt.Sprintf("%.1000s", prose.OneLine(line))) + "\n"
 	}
 	if p := v.progress; v.live {
 		filled := barWidth * p.Ended() / max(p.Due, 1)

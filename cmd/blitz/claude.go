@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
@@ -83,7 +82,7 @@ func (c *claudeCmd) writesLines() bool {
 }
 
 func (c *claudeCmd) warn(text string) {
-	fmt.Fprintln(unbatched{c.out.stderr}, "blitz:", textout.Defuse(textout.Inert(text)))
+	fmt.Fprintln(unbatched{c.out.stderr}, "blitz:", inert(text))
 }
 
 func (c *claudeCmd) parseAndRun(p *process) error {

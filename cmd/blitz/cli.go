@@ -8,7 +8,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
@@ -82,7 +81,7 @@ func run(p *process, args []string) int {
 	result := streamio.NewResult(err)
 	if err != nil {
 		result.Error = secret.NewMasker(p.env, nil).Mask(result.Error) // It may quote an argument.
-		fmt.Fprintln(p.stderr, "blitz:", textout.Defuse(textout.Inert(result.Error)))
+		p.warn(result.Error)
 		if asksForJSON(args) {
 			_ = streamio.NewWriter(p.stdout).Send(result) // The exit code still tells.
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
@@ -29,7 +28,7 @@ func (f settingsFlags) load(p *process) (*config.Loaded, error) {
 		return nil, err
 	}
 	for _, warning := range loaded.Warnings {
-		fmt.Fprintln(p.stderr, "blitz:", inert(warning.String()))
+		p.warn(warning.String())
 	}
 	return loaded, nil
 }
@@ -43,9 +42,6 @@ func (p *process) networkEnv() (env.List, error) {
 	}
 	return loaded.Environ()
 }
-
-// inert makes text from a project's files safe for a terminal or a CI log.
-func inert(text string) string { return textout.Defuse(textout.Inert(text)) }
 
 type scopeFlag struct {
 	Scope config.Scope `enum:"user,project,local" default:"user" help:"Which file: user, project, or local (the project's that is kept out of git)."`

@@ -91,7 +91,7 @@ func (f settingsFlags) withTrial(p *process, model string, use func(*runner.Tria
 	}
 	defer trial.Close()
 	for _, warning := range trial.Warnings {
-		fmt.Fprintln(p.stderr, "blitz:", inert(warning))
+		p.warn(warning)
 	}
 	return use(trial)
 }

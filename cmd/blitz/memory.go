@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"runtime"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/notes"
 	"github.com/blitz-runner/blitz/runner/prose"
@@ -59,8 +58,7 @@ func (c *memoryShowCmd) Run(p *process, memory *memoryCmd) error {
 	if err != nil {
 		return usageError("%w", err)
 	}
-	_, err = fmt.Fprintln(p.stdout, textout.Defuse(textout.Inert(note.Text)))
-	return err
+	return p.say("%s", note.Text)
 }
 
 func (c *memoryEditCmd) Run(p *process, memory *memoryCmd) error {
@@ -89,6 +87,5 @@ func (c *memoryForgetCmd) Run(p *process, memory *memoryCmd) error {
 	if err != nil {
 		return usageError("%w", err)
 	}
-	_, err = fmt.Fprintf(p.stdout, "Forgot %s.\n", inert(note.Name))
-	return err
+	return p.say("Forgot %s.", note.Name)
 }

@@ -75,8 +75,7 @@ func (c *permissionsRemove) Run(p *process, parent *permissionsCmd) error {
 	if parent.JSON {
 		return p.printJSON(removed)
 	}
-	_, err = fmt.Fprintf(p.stdout, "Removed the %s rule %s (%s).\n", removed.Outcome, inert(removed.Text), inert(removed.Source))
-	return err
+	return p.say("Removed the %s rule %s (%s).", removed.Outcome, removed.Text, removed.Source)
 }
 
 type permissionsExplain struct {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
 	"github.com/blitz-runner/blitz/runner"
@@ -39,12 +38,6 @@ func (p *process) withPlugins(run func(*plugin.Store) error) error {
 		return err
 	}
 	return usageError("%w", err)
-}
-
-// sayLine writes one line, whatever its parts hold.
-func (p *process) sayLine(format string, args ...any) error {
-	_, err := fmt.Fprintln(p.stdout, inert(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", `\n`)))
-	return err
 }
 
 type pluginListCmd struct {

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
-	"text/tabwriter"
-
-	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -55,27 +50,7 @@ func newProcess() *process {
 }
 
 // path makes a path from the command line absolute.
-func (p *process) path(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(p.dir, name)
-}
-
-// printJSON writes a subcommand's --json output.
-func (p *process) printJSON(value any) error {
-	encoder := json.NewEncoder(p.stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// printTable aligns the tab-separated rows that write produces.
-func (p *process) printTable(write func(io.Writer)) error {
-	out := bufio.NewWriter(p.stdout)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	write(table)
-	return errors.Join(table.Flush(), out.Flush())
-}
+func (p *process) path(name string) string { return pathpolicy.Absolute(p.dir, name) }
 
 func usageError(format string, args ...any) error {
 	return streamio.Fail(streamio.UsageError, format, args...)

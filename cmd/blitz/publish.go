@@ -74,7 +74,7 @@ func (c *publishCmd) Run(p *process) error {
 		notes = append(notes, "The session changed nothing that could be published.")
 	}
 	for _, note := range notes {
-		fmt.Fprintln(p.stderr, textout.Defuse(textout.Inert(note)))
+		fmt.Fprintln(p.stderr, inert(note))
 	}
 	if outcome.PullURL != "" {
 		_, unwritten := fmt.Fprintln(p.stdout, textout.Inert(outcome.PullURL))

@@ -68,7 +68,7 @@ func (c *reviewCmd) Run(p *process) error {
 	}
 	report := string(outcome.Format(format, p.version))
 	if format == "text" {
-		report = textout.Defuse(textout.Inert(report))
+		report = inert(report)
 	} else if options.CILog {
 		// Only a string can hold ##, and no line of JSON starts with ::.
 		report = strings.ReplaceAll(report, "##", `#\u0023`)

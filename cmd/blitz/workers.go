@@ -163,7 +163,7 @@ func (workersTick) Run(p *process, parent *workersCmd) error {
 type workersServe struct{}
 
 func (workersServe) Run(p *process, parent *workersCmd) error {
-	err := parent.scheduler(p).Serve(p.ctx, func(err error) { fmt.Fprintln(p.stderr, "blitz:", textout.Inert(err.Error())) })
+	err := parent.scheduler(p).Serve(p.ctx, func(err error) { p.warn(err.Error()) })
 	return cmp.Or(context.Cause(p.ctx), err)
 }
 

@@ -130,7 +130,7 @@ func (t workerTerms) write(table io.Writer) {
 	row := func(label string, values ...string) {
 		for _, value := range values {
 			for line := range strings.Lines(value) {
-				fmt.Fprintf(table, "%s\t%s\n", label, textout.Defuse(textout.Inert(strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", " "))))
+				fmt.Fprintf(table, "%s\t%s\n", label, inert(strings.ReplaceAll(strings.TrimRight(line, "\n"), "\t", " ")))
 				label = ""
 			}
 		}
@@ -162,7 +162,7 @@ func describeRun(run *worker.Run) string {
 	if note := runNote(run); note != "" {
 		line += " · " + note
 	}
-	return textout.Defuse(textout.Inert(line))
+	return inert(line)
 }
 
 func runNote(run *worker.Run) string {

@@ -113,12 +113,7 @@ func (s *Store) prefixOf(dir string) string {
 	return s.nameOf(dir) + "/"
 }
 
-func (s *Store) pathOf(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(s.workspace, name)
-}
+func (s *Store) pathOf(name string) string { return pathpolicy.Absolute(s.workspace, name) }
 
 // rootOf returns the innermost of the roots that holds a path, or "".
 func rootOf(roots []string, abs string) (innermost string) {

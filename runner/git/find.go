@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
@@ -39,14 +40,14 @@ func Find(dir string) (*Repo, error) {
 func rootedAt(dir string) *Repo {
 	repo := &Repo{WorkTree: dir, GitDir: filepath.Join(dir, ".git")}
 	if target, ok := strings.CutPrefix(readLine(repo.GitDir), "gitdir: "); ok {
-		repo.GitDir = absolute(dir, target)
+		repo.GitDir = pathpolicy.Absolute(dir, target)
 	}
 	head := readLine(filepath.Join(repo.GitDir, "HEAD"))
 	ref, symbolic := strings.CutPrefix(head, "ref: ")
 	if !symbolic && !isObjectID(head) {
 		return nil
 	}
-	repo.CommonDir = absolute(repo.GitDir, readLine(filepath.Join(repo.GitDir, "commondir")))
+	repo.CommonDir = pathpolicy.Absolute(repo.GitDir, readLine(filepath.Join(repo.GitDir, "commondir")))
 	switch {
 	case !symbolic:
 		repo.Head = head
@@ -73,13 +74,6 @@ func (r *Repo) readRef(ref string) string {
 func isObjectID(s string) bool {
 	_, err := hex.DecodeString(s)
 	return err == nil && (len(s) == 40 || len(s) == 64)
-}
-
-func absolute(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
 }
 
 // readRegular returns nil for anything but a readable file.

@@ -9,7 +9,6 @@ package lsp
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -88,9 +87,4 @@ func (c *Config) hidden(abs string) bool { return c.Workspace.Closed(abs) || c.H
 func (c *Config) leadsToHidden(abs string) bool { return c.hidden(pathpolicy.Resolve(abs)) }
 
 // name is a path as the file tools take it.
-func (c *Config) name(abs string) string {
-	if rel, err := filepath.Rel(c.Workspace.Dir(), abs); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel)
-	}
-	return abs
-}
+func (c *Config) name(abs string) string { return pathpolicy.Shorten(c.Workspace.Dir(), abs) }

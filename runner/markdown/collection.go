@@ -88,7 +88,7 @@ func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T
 	if s.err != nil {
 		return s
 	}
-	file := &File{Source: source, Path: found.path, Name: found.name, Label: s.label, Text: s.text, Body: s.text, BodyLine: 1, Trusted: !c.loaded && source.Trusts(found.path)}
+	file := &File{Source: source, Path: found.path, Name: found.name, Label: s.label, Text: s.text, Body: s.text, Trusted: !c.loaded && source.Trusts(found.path)}
 	if c.kind.Suffix == ".md" {
 		s.err = file.split()
 	}

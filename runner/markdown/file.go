@@ -14,10 +14,9 @@ type File struct {
 	// Name is in lower case: db/Migrate.md is "db:migrate". With [Kind.Entry] it
 	// is the folder's.
 	Name string
-	// Text is the whole file. Body is what follows the frontmatter, trimmed, and
-	// starts at BodyLine. A file that is not Markdown is all body.
+	// Text is the whole file. Body is what follows the frontmatter, trimmed.
+	// A file that is not Markdown is all body.
 	Text, Body string
-	BodyLine   int
 	// Trusted says that the file may run code and loosen policy: the user has
 	// vouched for it, and it is as it was at the collection's first refresh. So
 	// no edit, by the agent or anyone else, loosens a running session.
@@ -87,10 +86,10 @@ func (f *File) split() error {
 	rest := strings.TrimLeft(f.Text, " \t\n")
 	first, rest, _ := strings.Cut(rest, "\n")
 	if strings.TrimSpace(first) != "---" {
-		f.setBody(f.Text)
+		f.Body = strings.TrimSpace(f.Text)
 		return nil
 	}
-	opening := f.lineOf(rest) - 1
+	opening := strings.Count(f.Text[:len(f.Text)-len(rest)], "\n")
 	indent, start := -1, 0
 	for number := opening + 1; rest != ""; number++ {
 		at := len(f.Text) - len(rest)
@@ -98,7 +97,7 @@ func (f *File) split() error {
 		line, rest, _ = strings.Cut(rest, "\n")
 		text := strings.TrimLeft(line, " \t")
 		if strings.TrimRight(line, " \t") == "---" {
-			f.setBody(rest)
+			f.Body = strings.TrimSpace(rest)
 			return nil
 		}
 		if text == "" || (text[0] == '#' && len(line)-len(text) <= max(indent, 0)) {
@@ -124,14 +123,4 @@ func (f *File) split() error {
 		f.fields, start = append(f.fields, field{key, value, number}), at+len(line)-len(value)
 	}
 	return &Error{f.Label, max(opening, 1), errors.New("the frontmatter has no end; close it with a line of ---")}
-}
-
-func (f *File) setBody(tail string) {
-	tail = strings.TrimLeft(tail, "\n")
-	f.Body, f.BodyLine = strings.TrimSpace(tail), f.lineOf(tail)
-}
-
-// lineOf is the line at which a tail of the text starts.
-func (f *File) lineOf(tail string) int {
-	return 1 + strings.Count(f.Text[:len(f.Text)-len(tail)], "\n")
 }

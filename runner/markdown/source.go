@@ -8,7 +8,6 @@
 package markdown
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +18,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -246,7 +244,7 @@ func (s *Source) bytes(at spot, limit int64) ([]byte, error) {
 
 func (s *Source) read(at spot) (string, error) {
 	data, err := s.bytes(at, MaxBytes)
-	if err == nil && (!utf8.Valid(data) || bytes.HasPrefix(data, []byte("\ufeff"))) { // Most files need no copy.
+	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	}
 	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -120,30 +119,6 @@ func (p Pattern) match(abs string) bool {
 		rel = rel[:max(0, strings.LastIndexByte(rel, '/'))]
 	}
 	return false
-}
-
-// Within reports whether a clean, absolute path is dir or lies below it.
-func Within(dir, abs string) bool {
-	_, inside := below(normal(dir), normal(abs))
-	return inside
-}
-
-// below returns abs relative to dir. Both are in normal form.
-func below(dir, abs string) (rel string, inside bool) {
-	rest, ok := strings.CutPrefix(abs, strings.TrimSuffix(dir, "/"))
-	if !ok || rest == "" {
-		return "", ok
-	}
-	return rest[1:], rest[0] == '/'
-}
-
-// normal is the spelling in which paths are compared: with forward slashes,
-// and in lower case where file systems ignore case by default.
-func normal(name string) string {
-	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
-		return strings.ToLower(filepath.ToSlash(name))
-	}
-	return name
 }
 
 // existing lists the paths that an anchored pattern names now.

@@ -139,12 +139,7 @@ func rootZone(root string, blocked []Pattern) zone {
 	return z
 }
 
-func (p *Policy) abs(name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(p.config.Roots[0], name)
-}
+func (p *Policy) abs(name string) string { return Absolute(p.config.Roots[0], name) }
 
 func (t *tables) zoneOf(abs string) (z *zone, rel string) {
 	last := len(t.zones) - 1

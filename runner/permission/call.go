@@ -138,12 +138,7 @@ func (p *Policy) ruleFor(part part) (rule string, narrow bool) {
 }
 
 // shorten makes a path in the workspace relative to it.
-func (p *Policy) shorten(abs string) string {
-	if rel, err := filepath.Rel(p.config.Roots[0], abs); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel)
-	}
-	return abs
-}
+func (p *Policy) shorten(abs string) string { return pathpolicy.Shorten(p.config.Roots[0], abs) }
 
 func (p *Policy) inRoots(abs string) bool {
 	return slices.ContainsFunc(p.config.Roots, func(root string) bool { return pathpolicy.Within(root, abs) })

@@ -8,6 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
 // An address is where a plugin or a marketplace is kept: a path or a URL.
@@ -26,10 +28,7 @@ func isURL(text string) bool { return strings.Contains(text, "://") || strings.H
 // parseAddress reads [git+]URL[#REF[:FOLDER]], or a path that starts from dir.
 func parseAddress(text, dir string) (address, error) {
 	if !isURL(text) {
-		if !filepath.IsAbs(text) {
-			text = filepath.Join(dir, text)
-		}
-		return address{path: filepath.Clean(text)}, nil
+		return address{path: pathpolicy.Absolute(dir, text)}, nil
 	}
 	var a address
 	text, marked := strings.CutPrefix(text, "git+")

@@ -180,12 +180,7 @@ func (c *cell) cannotHide(paths []string) error {
 }
 
 // name is a path as the user would type it.
-func (c *cell) name(path string) string {
-	if rel, err := filepath.Rel(c.policy.Roots[0], path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
-}
+func (c *cell) name(path string) string { return pathpolicy.Shorten(c.policy.Roots[0], path) }
 
 func (c *cell) wantsProxy() bool { return !c.policy.Network && len(c.policy.Hosts) > 0 }
 

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -75,9 +74,4 @@ func words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune("'\"`‘’:;()<>|&", r) })
 }
 
-func (c *cell) abs(word string) string {
-	if filepath.IsAbs(word) {
-		return filepath.Clean(word)
-	}
-	return filepath.Join(c.policy.Roots[0], word)
-}
+func (c *cell) abs(word string) string { return pathpolicy.Absolute(c.policy.Roots[0], word) }

@@ -31,9 +31,6 @@ type History struct {
 	lines int
 }
 
-// Bytes is the log in its stored form, which [Store.Import] takes.
-func (h *History) Bytes() []byte { return h.raw }
-
 // Unused reports whether the session has no name, and never had a turn or a model call.
 func (h *History) Unused() bool {
 	return h.State.Identity.Name == "" && len(h.Entries) == h.lines &&

@@ -19,7 +19,7 @@ func FuzzParse(f *testing.F) {
 		}
 		history.State.Details()
 		history.Export(false, func(text string) string { return text })
-		if _, err := parse("log", history.Bytes()); err != nil {
+		if _, err := parse("log", history.raw); err != nil {
 			t.Fatalf("what was read does not read again: %v", err)
 		}
 	})

@@ -228,9 +228,7 @@ func (r *reviewer) keep(report *review.Report) {
 	r.Verdict, r.Summary = report.Verdict, r.masker.Mask(report.Summary)
 	seen := map[string]int{}
 	for _, f := range report.Findings {
-		if rel, err := filepath.Rel(r.Runner.Dir, f.Path); err == nil && filepath.IsLocal(rel) {
-			f.Path = filepath.ToSlash(rel)
-		}
+		f.Path = pathpolicy.Shorten(r.Runner.Dir, f.Path)
 		found := Finding{Fingerprint: r.diff.Fingerprint(f), first: cmp.Or(f.StartLine, f.Line), last: f.Line}
 		// GitLab shows only one of the findings that share a fingerprint.
 		if seen[found.Fingerprint]++; seen[found.Fingerprint] > 1 {

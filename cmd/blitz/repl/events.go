@@ -17,7 +17,7 @@ type turn struct {
 	running bool
 	started time.Time
 	costUSD float64
-	calls   []*streamio.ToolCall
+	calls   textout.Calls
 	tasks   []streamio.Task
 	// streamed is the text that has come in deltas, and printed how much of it
 	// has left the live rows.
@@ -147,11 +147,7 @@ func (r *repl) printMarkdown(m *markdown, text string) {
 }
 
 func (r *repl) showCall(result *streamio.ToolResult) {
-	call := &streamio.ToolCall{Name: result.Name}
-	if i := slices.IndexFunc(r.turn.calls, func(c *streamio.ToolCall) bool { return c.ID == result.ID }); i >= 0 {
-		call = r.turn.calls[i]
-		r.turn.calls = slices.Delete(r.turn.calls, i, i+1)
-	}
+	call := r.turn.calls.End(result)
 	if call.Name == "exit_plan_mode" {
 		r.refresh()
 	}

@@ -76,9 +76,9 @@ func DescribeVerification(v streamio.Verification) string {
 	return fmt.Sprintf("not verified: %s  (exit %d)", Line(v.Command), v.ExitCode)
 }
 
-// DescribeDenial says in inert text what was refused and why, and on a further
+// describeDenial says in inert text what was refused and why, and on a further
 // line what would allow it. That one is never cut, since people copy it.
-func DescribeDenial(d streamio.Denial) string {
+func describeDenial(d streamio.Denial) string {
 	text := "denied: " + Line(verb(d.Tool)+" "+d.Detail) + "  (" + Line(d.Reason) + ")"
 	if d.Remedy != "" {
 		text += "\nto allow it: " + Inert(d.Remedy)

@@ -26,7 +26,7 @@ type Sink struct {
 	// said is the agent's latest text. Only what comes next tells whether it
 	// was a remark or the answer.
 	said    string
-	running []*streamio.ToolCall
+	running Calls
 	tasks   []streamio.Task
 
 	progress strings.Builder
@@ -98,11 +98,7 @@ func (s *Sink) remark() {
 }
 
 func (s *Sink) toolResult(result *streamio.ToolResult) {
-	call := &streamio.ToolCall{Name: result.Name}
-	if i := slices.IndexFunc(s.running, func(c *streamio.ToolCall) bool { return c.ID == result.ID }); i >= 0 {
-		call = s.running[i]
-		s.running = slices.Delete(s.running, i, i+1)
-	}
+	call := s.running.End(result)
 	outcome, ok := DescribeOutcome(result)
 	if ok && call.Name == "todo" {
 		return // The list itself is shown.
@@ -178,7 +174,7 @@ func (s *Sink) closing(r *streamio.Result) {
 	}
 	var shown []string
 	for _, denial := range r.Denials {
-		if text := DescribeDenial(denial); !slices.Contains(shown, text) {
+		if text := describeDenial(denial); !slices.Contains(shown, text) {
 			shown = append(shown, text)
 			s.line(Yellow, "! "+indent(text, 2))
 		}

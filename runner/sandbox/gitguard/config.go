@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // A line is one line of a git configuration file, with its continuations. The
@@ -66,8 +68,7 @@ func sectionOf(header string) string {
 }
 
 func isWord(name string) bool {
-	return name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-") == "" &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r > 'z' })
+	return name != "" && spelling.IsPlain(name, "-")
 }
 
 // harmless reports whether a line can neither run code nor redirect the user's

@@ -67,10 +67,7 @@ type Process struct {
 	exit Exit
 }
 
-// Done is closed when the command itself has ended. What it started may live on.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Wait returns once Done is closed.
+// Wait returns when the command itself has ended. What it started may live on.
 func (p *Process) Wait() Exit {
 	<-p.done
 	return p.exit
