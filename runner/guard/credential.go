@@ -20,32 +20,20 @@ type issuer struct {
 	least  int
 }
 
-// issuersOf returns those whose prefix starts with a byte.
-func issuersOf(first byte) []issuer {
-	switch first {
-	case 'A':
-		return []issuer{{"AKIA", "AWS key", "", 16}, {"ASIA", "AWS key", "", 16}, {"AIza", "Google key", "_-", 30}}
-	case 'g':
-		return []issuer{
-			{"ghp_", "GitHub token", "", 30}, {"gho_", "GitHub token", "", 30}, {"ghs_", "GitHub token", "", 30}, {"ghu_", "GitHub token", "", 30},
-			{"ghr_", "GitHub token", "", 30}, {"github_pat_", "GitHub token", "_", 40}, {"glpat-", "GitLab token", "_-.", 20}, {"glcbt-", "GitLab token", "_-.", 20},
-		}
-	case 's':
-		return []issuer{{"sk-ant-", "API key", "_-", 20}, {"sk-proj-", "API key", "_-", 20}, {"sk-or-v1-", "API key", "", 20}, {"sk-", "API key", "", 32}, {"sk_live_", "Stripe key", "", 16}}
-	case 'r':
-		return []issuer{{"rk_live_", "Stripe key", "", 16}}
-	case 'x':
-		return []issuer{{"xoxb-", "Slack token", "-", 20}, {"xoxp-", "Slack token", "-", 20}, {"xapp-1-", "Slack token", "-", 20}}
-	case 'n':
-		return []issuer{{"npm_", "npm token", "", 36}}
-	case 'p':
-		return []issuer{{"pypi-AgE", "PyPI token", "_-", 40}}
-	case 'h':
-		return []issuer{{"hf_", "Hugging Face token", "", 34}}
-	case 'e':
-		return []issuer{{"eyJhbGci", "JSON web token", "_-.", 50}, {"eyJ0eXAi", "JSON web token", "_-.", 50}}
-	}
-	return nil
+// issuers are listed by their prefix's first byte.
+var issuers = [256][]issuer{
+	'A': {{"AKIA", "AWS key", "", 16}, {"ASIA", "AWS key", "", 16}, {"AIza", "Google key", "_-", 30}},
+	'g': {
+		{"ghp_", "GitHub token", "", 30}, {"gho_", "GitHub token", "", 30}, {"ghs_", "GitHub token", "", 30}, {"ghu_", "GitHub token", "", 30},
+		{"ghr_", "GitHub token", "", 30}, {"github_pat_", "GitHub token", "_", 40}, {"glpat-", "GitLab token", "_-.", 20}, {"glcbt-", "GitLab token", "_-.", 20},
+	},
+	's': {{"sk-ant-", "API key", "_-", 20}, {"sk-proj-", "API key", "_-", 20}, {"sk-or-v1-", "API key", "", 20}, {"sk-", "API key", "", 32}, {"sk_live_", "Stripe key", "", 16}},
+	'r': {{"rk_live_", "Stripe key", "", 16}},
+	'x': {{"xoxb-", "Slack token", "-", 20}, {"xoxp-", "Slack token", "-", 20}, {"xapp-1-", "Slack token", "-", 20}},
+	'n': {{"npm_", "npm token", "", 36}},
+	'p': {{"pypi-AgE", "PyPI token", "_-", 40}},
+	'h': {{"hf_", "Hugging Face token", "", 34}},
+	'e': {{"eyJhbGci", "JSON web token", "_-.", 50}, {"eyJ0eXAi", "JSON web token", "_-.", 50}},
 }
 
 // credentialAt recognises a credential by its own form, or by the name before it.
@@ -57,7 +45,7 @@ func credentialAt(before, text string) match {
 		}
 	}
 	open := false
-	for _, by := range issuersOf(text[0]) {
+	for _, by := range issuers[text[0]] {
 		rest, ok := strings.CutPrefix(text, by.prefix)
 		if !ok {
 			open = open || strings.HasPrefix(by.prefix, text)
@@ -111,7 +99,10 @@ func privateKeyAt(text string) match {
 // namedAt recognises the password in a URL, and a random value after a name
 // such as api_key.
 func namedAt(before, text string) match {
-	lead := strings.TrimRight(before, " \t\"'`\\*")
+	lead := before
+	for len(lead) > 0 && isPadding(lead[len(lead)-1]) { // strings.TrimRight would build its set for every word
+		lead = lead[:len(lead)-1]
+	}
 	if len(lead) == 0 || strings.IndexByte(":=r", lead[len(lead)-1]) < 0 || !isAlnum(text[0]) && text[0] != '/' && text[0] != '+' {
 		return match{}
 	}
@@ -140,6 +131,11 @@ func namedAt(before, text string) match {
 		return match{open: open}
 	}
 	return match{"credential", length, open}
+}
+
+// isPadding is true of what may stand between a name and its value.
+func isPadding(c byte) bool {
+	return c == ' ' || c == '\t' || c == '"' || c == '\'' || c == '`' || c == '\\' || c == '*'
 }
 
 // looksRandom tells a generated value from an identifier or a path, by how often

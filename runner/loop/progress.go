@@ -2,8 +2,7 @@ package loop
 
 import (
 	"errors"
-	"hash/fnv"
-	"io"
+	"hash/maphash"
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
@@ -25,6 +24,7 @@ type progress struct {
 	// echoes[n] how many steps in a row have equalled the one n+1 before.
 	recent       [longestCycle]uint64
 	echoes       [longestCycle]int
+	hash         maphash.Hash
 	empties, cut int
 	// deferred and doom came from a reply whose calls had to be answered first.
 	deferred string
@@ -35,10 +35,12 @@ func (p *progress) afterCalls(calls []*model.Call, outputs map[string]string) (a
 	if len(calls) == 0 {
 		return "", nil
 	}
-	hash := fnv.New64a()
+	hash := &p.hash
+	hash.Reset()
 	for _, call := range calls {
 		_, _ = hash.Write(call.Args)
-		_, _ = io.WriteString(hash, call.Name+call.Malformed+"\x00"+outputs[call.ID])
+		_, _ = hash.WriteString(call.Name + call.Malformed + "\x00")
+		_, _ = hash.WriteString(outputs[call.ID])
 	}
 	advice, err = p.deferred, p.doom
 	for i := range longestCycle {

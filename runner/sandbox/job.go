@@ -121,7 +121,7 @@ func (p *Process) drain(to io.Writer, pipe *os.File) {
 			time.AfterFunc(10*lateOutput, func() { _ = pipe.Close() }) // Windows's pipes have no deadlines
 		}
 	}()
-	_, err := io.Copy(to, pipe)
+	err := copyGrowing(to, pipe)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// On a busy machine the deadline can pass with the pipe still full.
 		_, _ = to.Write(readWaiting(pipe, syscall.Read))
@@ -135,6 +135,18 @@ func (p *Process) drain(to io.Writer, pipe *os.File) {
 			_, _ = io.Copy(io.Discard, pipe)
 		}
 	}()
+}
+
+// copyGrowing is io.Copy with a buffer that starts small, as most commands say little.
+func copyGrowing(to io.Writer, pipe *os.File) error {
+	const first = 2 << 10
+	_, err := io.CopyN(to, pipe, first)
+	if err == nil {
+		_, err = io.Copy(to, pipe)
+	} else if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // readWaiting returns what a pipe holds now. The type of a descriptor differs by platform.

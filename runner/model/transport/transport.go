@@ -11,14 +11,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -84,7 +81,7 @@ func newHTTP(environ env.List, idleConnections int) *http.Client {
 		CheckRedirect: sameOrigin,
 		Transport: &http.Transport{
 			Proxy:               Proxy(environ),
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			DialContext:         newDialer().dial,
 			TLSClientConfig:     TLS(environ),
 			TLSHandshakeTimeout: connectTimeout,
 			ForceAttemptHTTP2:   true,
@@ -200,7 +197,7 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) { x.delivered.Store(info.Err == nil) },
 	})
-	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, x.address(x.req.Path, x.req.Query), x.body)
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, x.address(x.req.Path, x.req.Query), bodyOf(x.req.Body))
 	if err != nil {
 		return nil, &model.Error{Fault: model.Rejected, Err: err}
 	}
@@ -272,20 +269,3 @@ func (x *exchange) prepare(request *http.Request) (err error) {
 	x.watch.start()
 	return nil
 }
-
-func (x *exchange) body() (io.Reader, error) {
-	body := &pieces{rest: slices.Clone(x.req.Body)}
-	for _, piece := range body.rest {
-		body.size += len(piece)
-	}
-	return body, nil
-}
-
-// pieces has the Len from which retryablehttp takes the Content-Length.
-type pieces struct {
-	rest net.Buffers
-	size int
-}
-
-func (p *pieces) Read(buffer []byte) (int, error) { return p.rest.Read(buffer) }
-func (p *pieces) Len() int                        { return p.size }

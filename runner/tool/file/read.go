@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/prose"
@@ -67,7 +68,10 @@ func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (to
 		return tool.Result{}, err
 	}
 	defer f.Close()
-	r := bufio.NewReaderSize(search.Decode(f), readBuffer)
+	buffers := spareBuffers.Get().(*readBuffers)
+	defer spareBuffers.Put(buffers)
+	r := buffers.r
+	r.Reset(search.Decode(f))
 	head, _ := r.Peek(readBuffer)
 	if imageType(head) != "" {
 		image, err := ReadImage(r)
@@ -79,7 +83,7 @@ func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (to
 	if search.IsBinary(head) {
 		return tool.Result{}, fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", p.Name, info.Size())
 	}
-	lines := lineReader{ctx: ctx, r: r, mask: o.Mask}
+	lines := lineReader{ctx: ctx, r: r, out: buffers.out, mask: o.Mask}
 	text, err := lines.page(start, end, info.Size() <= maxCounted)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s: %w", p.Name, err)
@@ -87,10 +91,22 @@ func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (to
 	return tool.Result{Output: text}, nil
 }
 
+// readBuffers are many times the size of a usual file, so they are used again.
+type readBuffers struct {
+	r   *bufio.Reader
+	out []byte
+}
+
+var spareBuffers = sync.Pool{New: func() any {
+	return &readBuffers{bufio.NewReaderSize(nil, readBuffer), make([]byte, 0, maxBody)}
+}}
+
 // A lineReader goes through a file of any size with one buffer.
 type lineReader struct {
-	ctx  context.Context
-	r    *bufio.Reader
+	ctx context.Context
+	r   *bufio.Reader
+	// out, if set, is room for the page.
+	out  []byte
 	mask func(string) string
 	// passed counts the lines behind it.
 	passed int
@@ -105,7 +121,7 @@ func (l *lineReader) page(start, end int, countAll bool) (string, error) {
 	if start == end {
 		limit, rest = maxBody-200, "use grep or a command for the rest"
 	}
-	var out []byte
+	out := l.out[:0]
 	for end <= 0 || l.passed < end {
 		line, size, err := l.next(limit)
 		if errors.Is(err, io.EOF) {
@@ -133,7 +149,7 @@ func (l *lineReader) page(start, end int, countAll bool) (string, error) {
 	switch {
 	case l.passed == 0:
 		return "[The file is empty.]", nil
-	case out == nil:
+	case len(out) == 0:
 		return "", fmt.Errorf("start_line %d is past the end: the file has %s", start, spelling.Count(l.passed, "line"))
 	}
 	return string(out), nil
