@@ -2,6 +2,8 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null | sed 's
 PREFIX  ?= $(HOME)/.local
 PKGS    ?= ./...
 BENCH   ?= .
+FUZZ    ?= Fuzz
+FUZZTIME ?= 1m
 
 # One set of flags for every target, so that all of them share Go's build cache.
 # Only the race detector (make test RACE=1) needs cgo.
@@ -25,7 +27,7 @@ TESTED    = BLITZ_TEST_BINARY='$(CURDIR)/bin/test/make/blitz' GORACE=atexit_slee
 NESTED    = $(patsubst %/go.mod,%,$(shell find . -mindepth 2 -name go.mod -not -path './examples/*' -not -path '*/testdata/*' -not -path '*/.*/*'))
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build demo test test-binary lint bench interop cross install dist clean help
+.PHONY: build demo test test-binary lint bench fuzz interop cross install dist clean help
 
 build: ## Build bin/blitz, one static binary
 	$(BUILD) -o bin/blitz ./cmd/blitz
@@ -47,6 +49,15 @@ lint: ## Run gofmt, go vet and golangci-lint
 
 bench: test-binary ## Run the benchmarks, one package at a time; BENCH= picks some
 	$(TESTED) go test -p 1 -run '^$$' -bench '$(BENCH)' $(PKGS)
+
+# Go fuzzes one target at a time. A finding is saved under the package's testdata/fuzz.
+fuzz: ## Fuzz every target in turn, for FUZZTIME each; PKGS= and FUZZ= pick some
+	@failed=; packages=$$(go list -f '{{.Dir}}' $(PKGS)) || exit; IFS=$$(printf '\n\t'); for dir in $$packages; do \
+		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' | grep -e '$(FUZZ)'); do \
+			echo "$$dir: $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime '$(FUZZTIME)' "$$dir" || failed="$$failed $$target"; \
+		done; \
+	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
 
 interop: test-binary cross ## Test against other people's programs, which it may download
 	$(TESTED) go test -v -timeout 60m -tags interop -run Interop $(PKGS)

@@ -24,7 +24,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		written = strconv.FormatFloat(seconds, 'f', 9, 64) + "s"
 	}
 	parsed, err := time.ParseDuration(written)
-	if err != nil || parsed < 0 {
+	// What is too short to count must not become the zero that means no limit.
+	if err != nil || parsed < 0 || parsed == 0 && strings.ContainsAny(number, "123456789") {
 		return fmt.Errorf("%q is not a length of time; write seconds, or a form such as 90s, 1h30m or 7d", text)
 	}
 	*d = Duration(parsed)

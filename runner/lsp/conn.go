@@ -77,7 +77,9 @@ func (c *conn) receive(r *bufio.Reader) error {
 	size := -1
 	for {
 		line, err := r.ReadSlice('\n')
-		if err != nil {
+		if errors.Is(err, bufio.ErrBufferFull) { // No header is that long.
+			continue
+		} else if err != nil {
 			return err
 		}
 		if len(line) <= len("\r\n") && size >= 0 {

@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -30,7 +31,7 @@ func isName(name string) bool {
 func (p *Prompt) Expand(args string) string {
 	words, rests := cutWords(args)
 	var text strings.Builder
-	used, all := 0, false
+	taken, used, all := make([]bool, len(words)), 0, false
 	for rest := p.body; rest != ""; {
 		before, after, found := strings.Cut(rest, "$")
 		text.WriteString(before)
@@ -45,10 +46,16 @@ func (p *Prompt) Expand(args string) string {
 			all = true
 		case position <= len(words):
 			text.WriteString(words[position-1])
-			used = max(used, position)
+			taken[position-1], used = true, max(used, position)
 		}
 	}
-	if left := rests[used]; !all && left != "" {
+	left := rests[used]
+	for i, word := range slices.Backward(words[:used]) {
+		if !taken[i] {
+			left = word + " " + left
+		}
+	}
+	if left = strings.TrimSuffix(left, " "); !all && left != "" {
 		text.WriteString("\n\n" + left)
 	}
 	// Other agents run these while they expand a command. Here they pass the gate.

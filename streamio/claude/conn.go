@@ -115,7 +115,7 @@ func (c *Conn) first(ctx context.Context) (json.RawMessage, error) {
 	}
 	var request controlRequest
 	if line := c.held; line != nil && line.Type == "control_request" && json.Unmarshal(line.Request, &request) == nil && request.Subtype == "initialize" {
-		c.held, c.greeting = nil, line.RequestID
+		c.held, c.greeting = nil, cmp.Or(line.RequestID, request.Subtype)
 		return line.Request, nil
 	}
 	return nil, nil
@@ -165,6 +165,8 @@ func (c *Conn) endInput() {
 
 func (c *Conn) serve(line *clientLine) {
 	switch {
+	case line.bad != nil && line.Type == "control_request":
+		c.respond(line.RequestID, nil, line.bad)
 	case line.bad != nil:
 		c.reject(line, line.bad)
 	case line.Type == "user":

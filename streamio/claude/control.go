@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -189,7 +190,7 @@ func (c *Conn) initialize(text []byte) error {
 	for _, event := range slices.Sorted(maps.Keys(request.Hooks)) {
 		for _, group := range request.Hooks[event] {
 			for _, id := range group.HookCallbackIDs {
-				timeout := time.Duration(max(group.Timeout, 0) * float64(time.Second))
+				timeout := time.Duration(min(max(group.Timeout, 0), math.MaxInt32) * float64(time.Second))
 				l.Hooks = append(l.Hooks, Hook{event, group.Matcher, id, timeout, cmp.Or(group.OnFailure, "continue") != "continue"})
 			}
 		}
