@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net"
@@ -14,6 +15,11 @@ func bodyOf(all [][]byte) retryablehttp.ReaderFunc {
 	size := 0
 	for _, piece := range all {
 		size += len(piece)
+	}
+	if size < bufferBytes {
+		// net/http sends a reader that it knows together with the headers.
+		whole := bytes.Join(all, nil)
+		return func() (io.Reader, error) { return bytes.NewReader(whole), nil }
 	}
 	return func() (io.Reader, error) { return &pieces{rest: all, size: size}, nil }
 }

@@ -10,7 +10,10 @@ import (
 
 func TestEachAttemptReadsTheWholeBody(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		all := rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(t, "pieces")
+		var all [][]byte
+		for i, size := range rapid.SliceOfN(rapid.IntRange(0, bufferBytes), 0, 6).Draw(t, "sizes") {
+			all = append(all, bytes.Repeat([]byte{byte(i)}, size))
+		}
 		want, open := bytes.Join(all, nil), bodyOf(all)
 		for range 2 {
 			body, _ := open()

@@ -91,7 +91,7 @@ func (g *Guard) UserConfig() (files []string, text string) {
 // configFiles lists the repositories' configuration files and all that are included.
 func (g *Guard) configFiles() []string {
 	files := slices.Clone(g.configs)
-	for path, file := range g.snapshot() {
+	for path, file := range g.read().files {
 		if file.kind == configFile && file.mode.IsRegular() && !slices.Contains(files, path) {
 			files = append(files, path)
 		}

@@ -50,6 +50,7 @@ type Guard struct {
 
 	mu               sync.Mutex
 	accepted         snapshot
+	seen             stamps // taken with accepted
 	started, running int
 	// quiet says that no command has had a process since the last comparison,
 	// so that what has changed meanwhile is the user's doing.
@@ -71,7 +72,7 @@ func New(config Config) *Guard {
 	for _, file := range userFiles(config.Env) {
 		userHooks = append(userHooks, g.follow(file, 0)...)
 	}
-	for path, file := range g.snapshot() {
+	for path, file := range g.read().files {
 		if file.kind == configFile {
 			userHooks = append(userHooks, g.follow(path, 0)...)
 		}
@@ -176,9 +177,7 @@ func (g *Guard) Mounts() (pinned, readOnly []string) {
 func (g *Guard) Watch() (ended func(alone bool) []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.quiet {
-		g.accepted = g.snapshot()
-	}
+	g.acceptUserChanges()
 	g.quiet = false
 	g.started++
 	g.running++
@@ -195,15 +194,21 @@ func (g *Guard) Watch() (ended func(alone bool) []string) {
 	}
 }
 
+func (g *Guard) acceptUserChanges() {
+	if g.quiet && (g.accepted == nil || !g.seen.unchanged()) {
+		g.accept(g.read())
+	}
+}
+
+func (g *Guard) accept(r reading) { g.accepted, g.seen = r.files, r.seen }
+
 // Close is called when no command has a process left. It compares once more,
 // puts credentials back, and reports what the user should know.
 func (g *Guard) Close() (reports []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.accepted != nil {
-		if g.quiet {
-			g.accepted = g.snapshot()
-		}
+		g.acceptUserChanges()
 		g.watchSubmodules()
 		reports = g.compare()
 	}
@@ -228,8 +233,7 @@ func (g *Guard) watchSubmodules() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	for trees := slices.Clone(g.config.WorkTrees); len(trees) > 0; trees = trees[1:] {
-		now, before := statIndex(trees[0]), g.indexes[trees[0]]
-		if now == nil || before != nil && os.SameFile(now, before) && now.ModTime().Equal(before.ModTime()) && now.Size() == before.Size() {
+		if now := statIndex(trees[0]); now == nil || sameStamp(now, g.indexes[trees[0]]) {
 			continue
 		}
 		for _, name := range gitlinks(ctx, trees[0], g.config.Env) {
@@ -264,7 +268,8 @@ func gitlinks(ctx context.Context, tree string, environ env.List) (names []strin
 func (g *Guard) compare() (reports []string) {
 	// Taking a link away can uncover other files, so look again after any change.
 	for range 3 {
-		now, before := g.snapshot(), len(reports)
+		read, before := g.read(), len(reports)
+		now := read.files
 		for _, path := range slices.Sorted(maps.Keys(now)) {
 			if replacement, ok := g.judge(path, now[path]); !ok {
 				reports = append(reports, g.setAside(path, now[path], replacement))
@@ -277,7 +282,7 @@ func (g *Guard) compare() (reports []string) {
 			}
 		}
 		if len(reports) == before {
-			g.accepted = now
+			g.accept(read)
 			break
 		}
 	}

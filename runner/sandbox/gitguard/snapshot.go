@@ -39,9 +39,9 @@ type file struct {
 
 type snapshot map[string]file
 
-// snapshot reads the files whole: they are small, and their times can be forged.
-func (g *Guard) snapshot() snapshot {
-	s := reading{disk: g.disk, files: snapshot{}}
+// read takes the files whole: they are small, and their times can be forged.
+func (g *Guard) read() reading {
+	s := reading{disk: g.disk, files: snapshot{}, seen: newStamps()}
 	for _, root := range g.disk {
 		if info, err := os.Lstat(root.Name()); err == nil && info.IsDir() && info.Mode().Perm()&0o500 != 0o500 {
 			_ = os.Chmod(root.Name(), info.Mode().Perm()|0o700) // or nothing in it could be compared
@@ -49,7 +49,7 @@ func (g *Guard) snapshot() snapshot {
 	}
 	for _, top := range g.tops {
 		// With .git broken, git takes a folder that has these for the repository itself.
-		if tree := filepath.Dir(top); g.disk.exists(filepath.Join(tree, "refs")) || g.disk.exists(filepath.Join(tree, "commondir")) {
+		if tree := filepath.Dir(top); s.stat(filepath.Join(tree, "refs")) != nil || s.stat(filepath.Join(tree, "commondir")) != nil {
 			s.add(filepath.Join(tree, "HEAD"), gitFile)
 		}
 	}
@@ -62,12 +62,25 @@ func (g *Guard) snapshot() snapshot {
 	for _, path := range g.hooks {
 		s.hooks(path, 0)
 	}
-	return s.files
+	return s
 }
 
+// A reading is one look at the watched files.
 type reading struct {
 	disk  disk
 	files snapshot
+	seen  stamps
+}
+
+// stat is nil for a path that is missing or that no command can write.
+func (s reading) stat(path string) fs.FileInfo {
+	root, name := s.disk.find(path)
+	if root == nil {
+		return nil
+	}
+	info, _ := root.Lstat(name)
+	s.seen.files[path] = info
+	return info
 }
 
 // maxNesting bounds the walk through folders that a command has made.
@@ -118,19 +131,17 @@ func (s reading) hooks(path string, depth int) {
 
 // add records what is at a path, unless it is a folder, which it reports.
 func (s reading) add(path string, kind kind) (isDir bool) {
-	root, name := s.disk.find(path)
-	if root == nil {
-		return false
-	}
-	info, err := root.Lstat(name)
-	if err != nil {
+	info := s.stat(path)
+	if info == nil {
 		return false
 	}
 	if info.IsDir() {
 		s.disk.unlock(path, info)
 		return true
 	}
+	root, name := s.disk.find(path)
 	f := file{kind: kind, mode: info.Mode()}
+	var err error
 	if f.mode.Type() == fs.ModeSymlink {
 		f.text, err = root.Readlink(name)
 	} else {

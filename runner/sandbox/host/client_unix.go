@@ -63,7 +63,7 @@ func launch(confinement Confinement) (*Host, error) {
 		syscall.ForkLock.RUnlock()
 		return nil, err
 	}
-	ours, theirs := newWire(ends[0]), newWire(ends[1])
+	ours, theirs := newWire(ends[0], true), newWire(ends[1], false)
 	syscall.ForkLock.RUnlock()
 	defer theirs.socket.Close()
 

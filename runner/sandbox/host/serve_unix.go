@@ -19,7 +19,8 @@ func init() {
 	if len(os.Args) != 1 || os.Args[0] != hostName {
 		return
 	}
-	s := &server{wire: newWire(3), running: map[int]int{}, sessions: map[int]int{}, born: make(chan struct{}, 1)}
+	// Blocking, the socket wakes the thread that forks, with no other in between.
+	s := &server{wire: newWire(3, false), running: map[int]int{}, sessions: map[int]int{}, born: make(chan struct{}, 1)}
 	s.serve()
 	syscall.Exit(0)
 }

@@ -100,9 +100,9 @@ type wire struct {
 	sending sync.Mutex
 }
 
-func newWire(fd int) *wire {
+func newWire(fd int, nonblocking bool) *wire {
 	syscall.CloseOnExec(fd)
-	_ = syscall.SetNonblock(fd, true) // it cannot fail on a socket that is ours
+	_ = syscall.SetNonblock(fd, nonblocking) // it cannot fail on a socket that is ours
 	return &wire{socket: os.NewFile(uintptr(fd), "command host")}
 }
 

@@ -1,0 +1,51 @@
+package gitguard
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+)
+
+func TestAChangeIsTheUsersBetweenCommandsAndACommandsDuringOne(t *testing.T) {
+	const harmful = "[core]\n\tfsmonitor = x\n"
+	old := time.Now().Add(-time.Hour)
+	for _, name := range []string{".git/config", ".git/hooks/pre-commit", ".git/hooks/new", ".git/commondir"} {
+		for _, during := range []bool{false, true} {
+			tree := pathpolicy.Resolve(t.TempDir())
+			write := func(name, text string) {
+				path := filepath.Join(tree, name)
+				if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o755) != nil {
+					t.Fatal("cannot write", path)
+				}
+			}
+			age := func() {
+				for _, name := range []string{".git", ".git/config", ".git/hooks", ".git/hooks/pre-commit"} {
+					if err := os.Chtimes(filepath.Join(tree, name), old, old); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			write(".git/config", "[user]\n\tname = abcdef\n")
+			write(".git/hooks/pre-commit", "[user]\n\tname = abcdef\n")
+			age()
+			g := New(Config{WorkTrees: []string{tree}, Writable: []string{tree}, State: t.TempDir()})
+			g.Watch()(true)
+
+			if !during {
+				write(name, harmful)
+			}
+			ended := g.Watch()
+			if during {
+				write(name, harmful)
+				age() // The size is the same too.
+			}
+			reports := append(ended(true), g.Close()...)
+			if kept := readText(filepath.Join(tree, name)) == harmful; kept == during || len(reports) > 0 != during {
+				t.Errorf("%s, changed during a command: %t; kept: %t; reports: %q", name, during, kept, reports)
+			}
+		}
+	}
+}
