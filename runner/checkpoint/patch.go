@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/blitz-runner/blitz/runner/linediff"
 )
 
@@ -70,14 +68,10 @@ func (c *Changes) write(ctx context.Context, w *patchWriter, files []change) err
 		name := path.Join(w.folder, file.name())
 		if before.mode != "" && after.mode != "" && file.before.isLink() != file.after.isLink() {
 			// Git spells a change of type as a deletion and a creation.
-			if err := w.file(name, before, side{}); err != nil {
-				return err
-			}
+			w.file(name, before, side{})
 			before = side{}
 		}
-		if err := w.file(name, before, after); err != nil {
-			return err
-		}
+		w.file(name, before, after)
 	}
 	return nil
 }
@@ -107,10 +101,10 @@ type patchWriter struct {
 	idSize int
 }
 
-func (w *patchWriter) file(name string, before, after side) error {
+func (w *patchWriter) file(name string, before, after side) {
 	sameData := bytes.Equal(before.data, after.data)
 	if sameData && before.mode == after.mode {
-		return nil // only permissions that git does not record have changed
+		return // only permissions that git does not record have changed
 	}
 	from, to := quote("a/"+name), quote("b/"+name)
 	fmt.Fprintf(w, "diff --git %s %s\n", from, to)
@@ -135,9 +129,7 @@ func (w *patchWriter) file(name string, before, after side) error {
 	case sameData:
 	case isText:
 		old := string(before.data)
-		hunks, err := udiff.ToUnified(label(from), label(to), old, linediff.Edits(old, string(after.data)), udiff.DefaultContextLines)
-		w.WriteString(hunks)
-		return err
+		w.WriteString(linediff.Unified(label(from), label(to), old, linediff.Edits(old, string(after.data))))
 	case w.idSize == 0:
 		fmt.Fprintf(w, "Binary files %s and %s differ\n", from, to)
 	default:
@@ -146,7 +138,6 @@ func (w *patchWriter) file(name string, before, after side) error {
 		w.literal(after.data)
 		w.literal(before.data)
 	}
-	return nil
 }
 
 func (w *patchWriter) objectID(s side) string {

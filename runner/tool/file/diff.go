@@ -23,11 +23,7 @@ func (d *draft) diff() (string, error) {
 		case before == after:
 			fmt.Fprintf(&diff, "--- %s\n+++ %s\n", from, to)
 		default:
-			unified, err := udiff.ToUnified(from, to, before, lineEdits(before, after), udiff.DefaultContextLines)
-			if err != nil {
-				return "", err
-			}
-			diff.WriteString(validUTF8(unified))
+			diff.WriteString(validUTF8(linediff.Unified(from, to, before, lineEdits(before, after))))
 		}
 	}
 	return diff.String(), nil
