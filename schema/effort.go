@@ -8,8 +8,13 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A text may take this many checks of a part of it against a part of the schema.
-const baseChecks, checksPerByte = 50_000, 4
+const (
+	// A text may take this many checks of a part of it against a part of the schema.
+	baseChecks, checksPerByte = 50_000, 4
+	// Each item of a list may have to try every one of a schema's alternatives,
+	// so each of those allows one more check a byte, up to this many.
+	maxAlternativeChecks = 2_000_000
+)
 
 var errTooCostly = errors.New("it takes too many checks; nest the value less deeply, or give the schema fewer alternatives that overlap")
 
@@ -19,12 +24,14 @@ var errTooCostly = errors.New("it takes too many checks; nest the value less dee
 type effort struct {
 	mu   sync.Mutex
 	left int
+	// alternatives is the most that one part of the schema has.
+	alternatives int
 }
 
 // begin allows for a text of this size, until end is called.
 func (e *effort) begin(size int) (end func()) {
 	e.mu.Lock()
-	e.left = baseChecks + checksPerByte*size
+	e.left = baseChecks + checksPerByte*size + min(e.alternatives*size, maxAlternativeChecks)
 	return e.mu.Unlock
 }
 
@@ -41,26 +48,32 @@ func (e *effort) recoverAs(err *error) {
 	}
 }
 
-// watch becomes an extension of every schema that can be reached from value.
-func (e *effort) watch(value reflect.Value, seen map[*jsonschema.Schema]bool) {
+// watch becomes an extension of a part of the schema.
+func (e *effort) watch(part *jsonschema.Schema) {
+	part.Extensions = append(part.Extensions, e)
+	e.alternatives = max(e.alternatives, len(part.OneOf)+len(part.AnyOf)+len(part.AllOf))
+}
+
+// gatherParts adds every schema that can be reached from value.
+func gatherParts(value reflect.Value, parts map[*jsonschema.Schema]bool) {
 	switch value.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		if part, ok := reflect.TypeAssert[*jsonschema.Schema](value); ok && value.Kind() == reflect.Pointer && part != nil {
-			if seen[part] {
+			if parts[part] {
 				return
 			}
-			seen[part], part.Extensions = true, append(part.Extensions, e)
+			parts[part] = true
 		}
-		e.watch(value.Elem(), seen)
+		gatherParts(value.Elem(), parts)
 	case reflect.Struct:
 		for i := range value.NumField() {
 			if field := value.Field(i); field.CanInterface() {
-				e.watch(field, seen)
+				gatherParts(field, parts)
 			}
 		}
 	case reflect.Slice, reflect.Map:
 		for _, item := range value.Seq2() {
-			e.watch(item, seen)
+			gatherParts(item, parts)
 		}
 	}
 }

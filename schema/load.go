@@ -57,8 +57,8 @@ type loader struct {
 	// so what is below idFolder is looked for in dir.
 	dir, idFolder string
 
-	text  strings.Builder
-	bytes int
+	text         strings.Builder
+	bytes, parts int
 }
 
 func (l *loader) compile(location string, data []byte) (*Schema, error) {
@@ -105,9 +105,29 @@ func (l *loader) add(heading string, data []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l.parts += countParts(document); l.parts > maxParts {
+		return nil, fmt.Errorf("with the files that it refers to, a schema may have at most %d objects and booleans; put what repeats in $defs, and refer to it", maxParts)
+	}
 	l.text.WriteString(heading)
 	l.text.Write(compact(data))
 	return document, nil
+}
+
+func countParts(value any) (n int) {
+	switch value := value.(type) {
+	case bool:
+		return 1
+	case []any:
+		for _, item := range value {
+			n += countParts(item)
+		}
+	case map[string]any:
+		for _, member := range value {
+			n += countParts(member)
+		}
+		n++
+	}
+	return n
 }
 
 // Load implements [jsonschema.URLLoader].

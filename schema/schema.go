@@ -18,6 +18,9 @@ import (
 const (
 	// maxSchemaBytes bounds a schema together with the files that it refers to.
 	maxSchemaBytes = 1 << 20
+	// maxParts bounds its objects and booleans, each of which may be a schema.
+	// The library's time to compile grows with the square of their number.
+	maxParts = 40_000
 	// An error is read by a model, which pays for each line.
 	maxProblems, maxProblemBytes = 12, 300
 )
@@ -31,7 +34,12 @@ type Schema struct {
 
 func newSchema(compiled *jsonschema.Schema, text string) *Schema {
 	s := &Schema{compiled: compiled, text: text}
-	s.effort.watch(reflect.ValueOf(compiled), map[*jsonschema.Schema]bool{})
+	parts := map[*jsonschema.Schema]bool{}
+	gatherParts(reflect.ValueOf(compiled), parts)
+	for part := range parts {
+		s.effort.watch(part)
+		indexEnum(part)
+	}
 	return s
 }
 
@@ -76,6 +84,7 @@ func problems(err error) string {
 	})
 	more := max(len(failure.Causes)-maxProblems, 0)
 	failure.Causes = failure.Causes[:len(failure.Causes)-more]
+	trim(failure)
 	lines := strings.Split(failure.Error(), "\n")[1:]
 	more += max(len(lines)-maxProblems, 0)
 	lines = lines[:min(len(lines), maxProblems)]
@@ -91,4 +100,13 @@ func problems(err error) string {
 		lines = append(lines, fmt.Sprintf("- and at least %d more", more))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// trim drops the inner causes that could never be shown. Wording them all may
+// take far longer than finding them did.
+func trim(failure *jsonschema.ValidationError) {
+	failure.Causes = failure.Causes[:min(len(failure.Causes), maxProblems+1)]
+	for _, cause := range failure.Causes {
+		trim(cause)
+	}
 }
