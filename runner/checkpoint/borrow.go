@@ -9,6 +9,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"runtime"
 	"sort"
 	"strconv"
 	"strings"
@@ -18,6 +19,9 @@ import (
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/plainfile"
 )
+
+// minShare is the fewest objects that are worth a git process of their own.
+const minShare = 10_000
 
 // A lender is the repository around a root, as a source of content that need
 // not be copied. Its repo is nil if there is none.
@@ -68,10 +72,25 @@ func (l *lender) tracked(name string) *git.IndexEntry {
 // line endings, and a partial clone may lack the object altogether.
 func (l *lender) offers(ctx context.Context, files []*entry) []*git.IndexEntry {
 	offers := make([]*git.IndexEntry, len(files))
-	ids := make([]byte, 0, len(files)*(2*l.idSize()+1))
 	for i, e := range files {
-		if offers[i] = l.tracked(e.name); offers[i] != nil {
-			ids = append(hex.AppendEncode(ids, []byte(offers[i].Object)), '\n')
+		offers[i] = l.tracked(e.name)
+	}
+	var asking sync.WaitGroup
+	share := max(minShare, len(files)/runtime.GOMAXPROCS(0)+1)
+	for from := 0; from < len(files); from += share {
+		to := min(from+share, len(files))
+		asking.Go(func() { l.confirm(ctx, files[from:to], offers[from:to]) })
+	}
+	asking.Wait()
+	return offers
+}
+
+// confirm takes back the offers whose object is missing, or not of its file's size.
+func (l *lender) confirm(ctx context.Context, files []*entry, offers []*git.IndexEntry) {
+	ids := make([]byte, 0, len(files)*(2*l.idSize()+1))
+	for _, offer := range offers {
+		if offer != nil {
+			ids = append(hex.AppendEncode(ids, []byte(offer.Object)), '\n')
 		}
 	}
 	var sizes bytes.Buffer
@@ -89,7 +108,6 @@ func (l *lender) offers(ctx context.Context, files []*entry) []*git.IndexEntry {
 			offers[i] = nil
 		}
 	}
-	return offers
 }
 
 // mayRecode reports whether an attribute could make git's content differ from a

@@ -52,7 +52,7 @@ func (s *Store) openSource(e *entry) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err != nil || describe(e.name, info, time.Time{}).stamp != e.stamp {
+	if st, err := fstat(file); err != nil || describe(e.name, st, time.Time{}).stamp != e.stamp {
 		_ = file.Close()
 		return nil, errMoved
 	}

@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -76,33 +75,33 @@ func (f *folder) flatten(all []entry) []entry {
 }
 
 func (t *taking) list(ctx context.Context, f *folder) error {
-	infos, err := readFolder(f.path)
+	found, err := readFolder(f.path)
 	if err != nil && f.self != nil {
 		f.self.flags |= opaque
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if t.seen.Add(int64(len(infos))) > maxEntries {
+	if t.seen.Add(int64(len(found))) > maxEntries {
 		return ErrTooLarge
 	}
 	has := func(name string) bool {
-		return slices.ContainsFunc(infos, func(info fs.FileInfo) bool { return info.Name() == name })
+		return slices.ContainsFunc(found, func(st status) bool { return st.name == name })
 	}
 	if f.rules = f.rules.Enter(f.path, has); f.self != nil && has(".git") {
 		f.lender, f.ignored = t.store.lenderAt(f.path), false
 	}
-	f.entries = make([]entry, 0, len(infos))
+	f.entries = make([]entry, 0, len(found))
 	base := strings.TrimSuffix(f.path, string(filepath.Separator)) + string(filepath.Separator)
 	var ignoredFolders []string
-	for _, info := range infos {
-		path := base + info.Name()
-		if info.Name() == ".git" || (info.IsDir() && slices.Contains(t.store.config.Roots, path)) {
+	for _, st := range found {
+		path := base + st.name
+		if st.name == ".git" || (st.mode.IsDir() && slices.Contains(t.store.config.Roots, path)) {
 			continue
 		}
-		e := describe(f.prefix+info.Name(), info, t.started)
-		ignored := f.ignored || f.rules.Ignores(path, info.IsDir())
-		switch look := lookOf(info); {
+		e := describe(f.prefix+st.name, st, t.started)
+		ignored := f.ignored || f.rules.Ignores(path, st.mode.IsDir())
+		switch look := lookOf(st); {
 		case (ignored && f.lender.tracked(e.name) == nil) || t.store.blocked(path):
 			e = entry{name: e.name, mode: e.mode, stamp: look, flags: opaque}
 		case (f.self != nil && f.self.flags&adopted != 0) || t.wasUncovered(e.name, look):
@@ -124,18 +123,9 @@ func (t *taking) list(ctx context.Context, f *folder) error {
 	return context.Cause(ctx)
 }
 
-func readFolder(path string) ([]fs.FileInfo, error) {
-	dir, err := os.OpenFile(path, folderFlags, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = dir.Close() }()
-	return dir.Readdir(-1)
-}
-
 // lookOf is the part of a stamp that stays the same when a file is moved.
-func lookOf(info fs.FileInfo) uint64 {
-	return stampOf(int64(info.Mode()), info.ModTime().UnixNano(), uint32(info.Size()))
+func lookOf(st status) uint64 {
+	return stampOf(int64(st.mode), st.modified, uint32(st.size))
 }
 
 // wasUncovered reports whether the turn moved something that had no copy to this

@@ -9,21 +9,29 @@ import (
 	"time"
 )
 
-// describe makes an entry of what lstat said. The name has no final slash.
-func describe(name string, info fs.FileInfo, started time.Time) entry {
-	e := entry{name: name, mode: info.Mode() &^ fs.ModeDir}
+// A status is what lstat says of a file. Its times are in nanoseconds since 1970.
+type status struct {
+	name string
+	mode fs.FileMode
+	size int64
+	// changed is the inode's time, which no program can set back, where there is one.
+	changed, modified int64
+}
+
+// describe makes an entry of a status. The name has no final slash.
+func describe(name string, st status, started time.Time) entry {
+	e := entry{name: name, mode: st.mode &^ fs.ModeDir}
 	switch {
-	case info.IsDir():
+	case st.mode.IsDir():
 		e.name += "/"
-	case info.Mode().IsRegular() || e.isLink():
-		changed := changeTime(info)
-		e.size, e.stamp = info.Size(), stampOf(changed, info.ModTime().UnixNano(), uint32(info.Size()))
+	case st.mode.IsRegular() || e.isLink():
+		e.size, e.stamp = st.size, stampOf(st.changed, st.modified, uint32(st.size))
 		// File times advance by the kernel's tick, and on some file systems by two seconds.
 		tick := 20 * time.Millisecond
-		if changed%1e9 == 0 {
+		if st.changed%1e9 == 0 {
 			tick += 2 * time.Second
 		}
-		if changed > started.Add(-tick).UnixNano() {
+		if st.changed > started.UnixNano()-int64(tick) {
 			e.flags = racy
 		}
 	default:
@@ -52,13 +60,13 @@ func (s *Store) inspect(name string, started time.Time) (e entry, obstacle strin
 	if obstacle != "" {
 		return missing, obstacle, nil
 	}
-	info, err := os.Lstat(path)
+	st, err := lstat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
 		return missing, "", nil
 	} else if err != nil {
 		return missing, "", err
 	}
-	if e = describe(strings.TrimSuffix(name, "/"), info, started); e.name != name {
+	if e = describe(strings.TrimSuffix(name, "/"), st, started); e.name != name {
 		return missing, e.name, nil
 	}
 	return e, "", nil

@@ -1,4 +1,4 @@
-//go:build !linux && !darwin
+//go:build !unix
 
 package checkpoint
 
@@ -7,6 +7,27 @@ import (
 	"os"
 )
 
-const folderFlags = os.O_RDONLY
+func readFolder(path string) ([]status, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	infos, err := dir.Readdir(-1)
+	all := make([]status, len(infos))
+	for i, info := range infos {
+		all[i], _ = statusOf(info, nil)
+	}
+	return all, err
+}
 
-func changeTime(info fs.FileInfo) int64 { return info.ModTime().UnixNano() }
+func lstat(path string) (status, error)   { return statusOf(os.Lstat(path)) }
+func fstat(file *os.File) (status, error) { return statusOf(file.Stat()) }
+
+func statusOf(info fs.FileInfo, err error) (status, error) {
+	if err != nil {
+		return status{}, err
+	}
+	modified := info.ModTime().UnixNano()
+	return status{name: info.Name(), mode: info.Mode(), size: info.Size(), changed: modified, modified: modified}, nil
+}

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,9 +33,10 @@ func (s *Store) Take(ctx context.Context, since ID) (ID, error) {
 	defer s.mu.Unlock()
 	t := &taking{store: s, started: time.Now(), closing: since != "", pack: s.newPack()}
 	defer t.pack.discard()
+	defer t.loading.Wait()
 	var err error
 	if !t.closing {
-		t.previous = s.latest()
+		t.loading.Go(func() { t.previous = s.latest() })
 	} else if t.previous, err = s.load(since); err != nil {
 		return "", err
 	}
@@ -91,6 +93,9 @@ type taking struct {
 	store    *Store
 	started  time.Time
 	previous *snapshot
+	// loading is the reading that goes on beside a turn's first scan, which
+	// does not need previous.
+	loading sync.WaitGroup
 	// closing is true at the end of a turn, when nothing new is borrowed.
 	closing bool
 	// including is true when a tool is about to write the files.
@@ -124,8 +129,11 @@ func (t *taking) run(ctx context.Context) (ID, error) {
 			continue
 		}
 		lender := s.lenderAt(root)
+		if !t.closing {
+			t.loading.Go(func() { lender.index() })
+		}
 		entries, err := t.scan(ctx, root, lender)
-		if err != nil {
+		if t.loading.Wait(); err != nil {
 			return "", err
 		}
 		if err := t.captureAll(ctx, t.borrow(ctx, t.unchangedOrPending(entries, lender), lender)); err != nil {
