@@ -45,6 +45,8 @@ type redactor struct {
 	pii bool
 	// before is the end of what has been dealt with, and held what has not.
 	before, held string
+	// recent ends with those two, and has room for the next pieces.
+	recent strings.Builder
 	// kinds are the sorts of secret that were found.
 	kinds []string
 }
@@ -59,7 +61,7 @@ type match struct {
 }
 
 func (r *redactor) write(delta string, last bool) string {
-	text := r.before + r.held + delta
+	text := r.extend(delta)
 	var out strings.Builder
 	at, copied := len(r.before), len(r.before)
 	for at < len(text) {
@@ -75,7 +77,7 @@ func (r *redactor) write(delta string, last bool) string {
 			break
 		}
 		if m.kind == "" {
-			at++
+			at = nextPlace(text, at)
 			continue
 		}
 		// The mark needs no escaping, so JSON stays JSON.
@@ -90,6 +92,31 @@ func (r *redactor) write(delta string, last bool) string {
 		return text[copied:at]
 	}
 	return out.String() + text[copied:at]
+}
+
+// extend returns what is before, what is held and a delta, in one string.
+func (r *redactor) extend(delta string) string {
+	const room = 2 << 10
+	size := len(r.before) + len(r.held) + len(delta)
+	if r.recent.Cap()-r.recent.Len() < len(delta) {
+		r.recent = strings.Builder{}
+		r.recent.Grow(size + room)
+		r.recent.WriteString(r.before)
+		r.recent.WriteString(r.held)
+	}
+	r.recent.WriteString(delta)
+	return r.recent.String()[r.recent.Len()-size:]
+}
+
+// nextPlace passes the rest of a word, in which no other can start.
+func nextPlace(text string, at int) int {
+	if at > 0 && text[at-1] == '\\' { // the letter of an escape
+		return at + 1
+	}
+	for at+1 < len(text) && isAlnum(text[at]) {
+		at++
+	}
+	return at + 1
 }
 
 // startsWord takes an escape such as \n for the space that it stands for.
