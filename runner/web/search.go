@@ -61,8 +61,8 @@ func Search(p Provider) tool.Tool {
 		`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`,
 		func(a searchArgs) (*tool.Action, error) {
 			query := strings.TrimSpace(a.Query)
-			if query == "" || len(query) > 400 {
-				return nil, errors.New("a query has 1 to 400 bytes")
+			if query == "" || len(query) > 400 || len(strings.Fields(query)) > 50 { // Brave's limits
+				return nil, errors.New("a query has 1 to 400 bytes, and at most 50 words")
 			}
 			return &tool.Action{Effect: permission.Effect{Search: p.Name}, Detail: query, Run: func(ctx context.Context) (tool.Result, error) {
 				hits, err := p.search(ctx, query)
@@ -123,9 +123,14 @@ func (p Provider) search(ctx context.Context, query string) ([]hit, error) {
 		Web     struct {
 			Results []hit `json:"results"`
 		} `json:"web"`
+		// Unresponsive are SearXNG's engines that failed, each with the reason.
+		Unresponsive [][]any `json:"unresponsive_engines"`
 	}
 	if err := json.Unmarshal(got.body, &answer); err != nil {
 		return nil, errors.New("its answer is not the JSON of a search; check web.search_url")
+	}
+	if len(answer.Results) == 0 && len(answer.Unresponsive) > 0 {
+		return nil, fmt.Errorf("nothing was found, and these engines did not answer: %.500s", fmt.Sprint(answer.Unresponsive))
 	}
 	return slices.Concat(answer.Results, answer.Web.Results), nil
 }

@@ -184,6 +184,21 @@ func TestSearchSpeaksToEachProvider(t *testing.T) {
 	}
 }
 
+func TestASearchThatCouldNotBeMadeIsNotOneWithNoResults(t *testing.T) {
+	s := newSite(t, nil)
+	s.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		failed := map[string]string{"blocked": `["duckduckgo","CAPTCHA"]`}[r.FormValue("q")]
+		_, _ = io.WriteString(w, `{"results":[],"unresponsive_engines":[`+failed+`]}`)
+	})
+	p := blitztest.New(t, nil)
+	p.Settings(fmt.Sprintf("[web]\nsearch_provider = 'searxng'\nsearch_url = %q", s.URL))
+	search := func(query string) blitztest.Reply { return blitztest.Call("web_search", args{"query": query}) }
+	got := play(t, p, allow("search(searxng)"), search("rare"), search("blocked"), search(strings.Repeat("a ", 51)))
+	blitztest.Contains(t, got[0], "No results.")
+	blitztest.Contains(t, got[1], "failed", "duckduckgo CAPTCHA")
+	blitztest.Contains(t, got[2], "at most 50 words")
+}
+
 func TestIncompleteWebSettingsSayWhatIsWrong(t *testing.T) {
 	p := blitztest.New(t, nil)
 	p.Script(blitztest.Say("Hello."))
