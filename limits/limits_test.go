@@ -81,7 +81,7 @@ func TestAnUnknownModelIsNeverPricedAsAnother(t *testing.T) {
 	for name, want := range map[string]string{
 		"anthropic/claude-haiku-4-5-20251001": "claude-haiku-4-5", "openai/gpt-5.5-2026-04-23": "gpt-5.5", "Claude-Opus-5@20260301": "claude-opus-5",
 		"openai/anthropic/claude-opus-5-5": "claude-opus-5-5", "gemini/models/gemini-3.8-flash": "gemini-3.8-flash",
-		"gpt-5.5-pro": "", "gpt-5.5-pro-2026-04-23": "", "claude-opus-5-6": "", "claude-opus-5-99999999": "", "claude-opus": "",
+		"gpt-5.5-pro": "", "gpt-5.5-pro-2026-04-23": "", "claude-opus-5-55": "", "claude-opus-5-99999999": "", "claude-opus": "",
 		"openai/acme/gpt-5.5": "", "my-gpt-5.5": "", "gemini-3.8-flash-image": "", "": "",
 	} {
 		spec, err := limits.Pricing{}.Lookup(name, "")
