@@ -63,7 +63,7 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor Censor, g
 	if err := compactor.KeepRoom(ctx); err != nil {
 		return nil, err
 	}
-	for try := 0; ; try++ {
+	for tooLong := 0; ; {
 		request := a.request(a.Log.Messages())
 		deltas := &deltas{account: account, censor: censor}
 		request.OnNotice = deltas.notice
@@ -72,10 +72,16 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor Censor, g
 		}
 		reply, err := account.Generate(ctx, a.Meter, meter.Call{Request: request, Gauge: &a.gauge})
 		deltas.end(reply != nil)
-		if fault, ok := errors.AsType[*model.Error](err); !ok || fault.Fault != model.TooLong {
+		switch refusal, ok := errors.AsType[*model.Error](err); {
+		case !ok:
 			return reply, err
+		case refusal.Fault == model.TooLong:
+			err = compactor.Recover(ctx, tooLong, err)
+			tooLong++
+		default:
+			err = compactor.Shed(refusal)
 		}
-		if err := compactor.Recover(ctx, try, err); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,7 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 			t.Answer = text
 		}
 		if reply.Stop == model.Refused {
-			failure = errors.New("the provider's filters refused or ended the reply; reword the prompt, or try another model")
+			failure = refused(reply.Reason)
 		}
 		if failure = cmp.Or(failure, err, refusal); failure != nil {
 			_ = CloseCalls(t.Agent.Log) // The turn has failed already.
@@ -59,6 +59,13 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 			return nil, nil
 		}
 	}
+}
+
+func refused(reason string) error {
+	if reason != "" {
+		reason = fmt.Sprintf(" (%.600s)", reason)
+	}
+	return errors.New("the provider's filters refused or ended the reply" + reason + "; reword the prompt, or try another model")
 }
 
 // brief appends what the model must hear before its next step.

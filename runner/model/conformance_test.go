@@ -83,7 +83,7 @@ func TestImagesReachTheModelFromPromptsAndResults(t *testing.T) {
 		c := converse(t, server)
 		c.Messages[0].Blocks = append(c.Messages[0].Blocks, model.Block{Image: new(png("0"))})
 		c.step()
-		c.Messages[2].Result().Images = []model.Image{png("1")}
+		c.Messages[2].Result().Images, c.Messages[2].Result().IsError = []model.Image{png("1")}, true
 		c.Messages[3].Result().Images, c.Messages[3].Result().Output = []model.Image{png("2"), png("3")}, ""
 		c.step()
 		c.step()
@@ -101,6 +101,9 @@ func TestEffortIsSaidInEachModelsOwnWords(t *testing.T) {
 		{fake.Anthropic, "anthropic/claude-sonnet-5-5", ",low,medium,high,max"},
 		{fake.Anthropic, "anthropic/claude-haiku-4-5-20251001", ",1024,4096,12288,24576"},
 		{fake.Responses, "openai/gpt-6.1-sol", ",low,medium,high,max"},
+		{fake.Anthropic, "anthropic/anthropic/claude-haiku-4.5", ",1024,4096,12288,24576"},
+		{fake.Responses, "openai/gpt-5.5-pro", ",medium,medium,high,xhigh"},
+		{fake.Gemini, "gemini/gemini-4-neon", ",low,medium,high,xhigh"},
 		{fake.Responses, "openai/gpt-4.1", ",,,,"},
 		{fake.Chat, "openai/gpt-5.5", ",low,medium,high,xhigh"},
 		{fake.Chat, "openai/qwen3:8b", ",low,medium,high,high"},
@@ -252,6 +255,7 @@ func TestAwkwardToolsAreAdaptedOrDroppedWithOneNotice(t *testing.T) {
 	adapted := map[string]string{
 		"none":       ``,
 		"bare":       `{"type":"object"}`,
+		"booleans":   `{"type":"object","properties":{"any":true,"none":false,"either":{"anyOf":[true,{"type":"null"}]}}}`,
 		"bare_array": `{"type":"object","properties":{"list":{"type":"array"}}}`,
 		"union":      `{"oneOf":[{"properties":{"a":{"type":"string"}},"required":["a"]},{"properties":{"b":{"type":"number"}}}]}`,
 		"reference":  `{"$ref":"#/$defs/in","$defs":{"in":{"type":"object","properties":{"next":{"$ref":"#/$defs/in"}}}}}`,
@@ -322,7 +326,7 @@ func TestTheFakesRefuseWhatTheAPIsRefuse(t *testing.T) {
 				c := converse(t, server)
 				c.step()
 				spoil(c)
-				c.fail(t.Context(), model.Rejected, "400")
+				c.fail(t.Context(), map[bool]model.Fault{false: model.Rejected, true: model.StaleReasoning}[name == "altered"], "400")
 			})
 		}
 	})

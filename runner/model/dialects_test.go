@@ -138,3 +138,50 @@ func TestWhatAServerWantsBackGoesBack(t *testing.T) {
 		}
 	}
 }
+
+// The words are those of each vendor's SDK, and for compatible servers of LiteLLM's table of them.
+func TestEveryReasonForAnEndHasItsMeaning(t *testing.T) {
+	const (
+		anthropic = `{"type":"message_delta","delta":{"stop_reason":"WORD","stop_details":{"explanation":"WORD"}}}`
+		chat      = `{"choices":[{"finish_reason":"WORD"}]}`
+		gemini    = `{"candidates":[{"finishReason":"WORD"}]}`
+		failed    = `{"type":"response.failed","response":{"status":"failed","error":{"code":"WORD","message":"WORD"},"usage":{"input_tokens":9}}}`
+		cut       = `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"WORD"}}}`
+		routed    = `{"error":{"code":403,"message":"WORD","metadata":{"error_type":"WORD"}},"choices":[{"finish_reason":"error"}]}`
+	)
+	for _, test := range []struct {
+		api          fake.API
+		event, words string
+		stop         model.Stop // empty for a broken stream
+	}{
+		{fake.Anthropic, anthropic, "end_turn stop_sequence tool_use", model.Finished},
+		{fake.Anthropic, anthropic, "max_tokens pause_turn model_context_window_exceeded", model.Truncated},
+		{fake.Anthropic, anthropic, "refusal", model.Refused},
+		{fake.Anthropic, anthropic, "schema_enforcement_failed server_timeout", ""},
+		{fake.Chat, chat, "stop tool_calls function_call eos_token STOP", model.Finished},
+		{fake.Chat, chat, "length model_length model_context_window_exceeded MAX_TOKENS", model.Truncated},
+		{fake.Chat, chat, "content_filter content_filtered refusal sensitive guardrail_intervened SAFETY", model.Refused},
+		{fake.Chat, chat, "error ERROR network_error MALFORMED_FUNCTION_CALL", ""},
+		{fake.Chat, routed, "content_policy_violation refusal", model.Refused},
+		{fake.Gemini, gemini, "MAX_TOKENS CONTINUATION", model.Truncated},
+		{fake.Gemini, gemini, "SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII ESCALATION PUP_LIMITED_DISABLED MODEL_ARMOR", model.Refused},
+		{fake.Gemini, gemini, "OTHER MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS MISSING_THOUGHT_SIGNATURE", ""},
+		{fake.Responses, cut, "max_output_tokens max_messages reasoning_deadline_exceeded", model.Truncated},
+		{fake.Responses, failed, "bio_policy cyber_policy misalignment_policy_violation image_content_policy_violation", model.Refused},
+		{fake.Responses, failed, "server_error rate_limit_exceeded", ""},
+	} {
+		for word := range strings.FieldsSeq(test.words) {
+			t.Run(string(test.api)+" "+word, func(t *testing.T) {
+				c := converse(t, fake.New(t, test.api, raw(strings.ReplaceAll(test.event, "WORD", word))))
+				if test.stop == "" {
+					c.fail(t.Context(), model.Broken, word)
+					return
+				}
+				reply := c.step()
+				if equal(t, "stop", reply.Stop, test.stop); test.stop == model.Refused {
+					equal(t, "reason", reply.Reason, word)
+				}
+			})
+		}
+	}
+}

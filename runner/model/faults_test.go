@@ -97,6 +97,9 @@ func TestA200ThatIsNoStreamIsAnError(t *testing.T) {
 			{`{"choices":[]}`, model.Broken, "did not stream"},
 			{"data: {\"type\":\n\n", model.Broken, "unreadable"},
 			{"data: {\"error\":{\"code\":\"context_length_exceeded\",\"message\":\"Too much\"}}\n\n", model.TooLong, "Too much"},
+			{"data: {\"error\":{\"code\":\"image_parse_error\",\"message\":\"Unreadable\"}}\n\n", model.BadImage, "Unreadable"},
+			{"data: {\"error\":{\"code\":\"data_residency_mismatch\",\"message\":\"Wrong region\"}}\n\n", model.Rejected, "Wrong region"},
+			{"data: {\"error\":{\"type\":\"not_found_error\",\"message\":\"model: x\"}}\n\n", model.Rejected, "--model"},
 			{"\n", model.Broken, "before the model had finished"},
 		} {
 			converse(t, fake.New(t, api, fake.Reply{Raw: test.body})).fail(t.Context(), test.fault, test.words)

@@ -67,6 +67,8 @@ const (
 type Reply struct {
 	Message *Message
 	Stop    Stop
+	// Reason is why the reply was refused, in the provider's words, if it gave any.
+	Reason string
 	// Tokens is nil when the provider reported no usage.
 	Tokens *streamio.Tokens
 }
@@ -86,6 +88,11 @@ const (
 	Broken
 	// TooLong does not fit the model's context window.
 	TooLong
+	// BadImage has a picture that the model does not take, or too many.
+	BadImage
+	// StaleReasoning has signed reasoning that the provider no longer accepts, as
+	// under another account's key.
+	StaleReasoning
 )
 
 // Error is a failed call of a model.

@@ -154,4 +154,6 @@ type Compaction struct {
 	From    int    `json:"from"`
 	To      int    `json:"to"`
 	Summary string `json:"summary,omitempty"`
+	// Images also drops the images of all messages but the latest prompt.
+	Images bool `json:"images,omitempty"`
 }

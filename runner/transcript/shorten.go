@@ -15,6 +15,9 @@ func (s *State) compact(c *Compaction) error {
 	if c.From < 0 || c.From > c.To || c.To > len(s.Messages) || len(s.Open) > 0 {
 		return errors.New("a compaction does not fit the conversation")
 	}
+	if c.Images {
+		s.Messages = s.WithoutImages()
+	}
 	middle := WithoutOutput(s.Messages[c.From:c.To])
 	if c.Summary != "" {
 		if !CanCut(s.Messages, c.From) || !CanCut(s.Messages, c.To) {
@@ -55,12 +58,44 @@ func WithoutOutput(messages []*model.Message) []*model.Message {
 	return shorter
 }
 
+// WithoutImages returns the messages with a remark in place of their images. The
+// latest prompt keeps its own, since an answer without them would be a guess.
+func (s *State) WithoutImages() []*model.Message {
+	const remark = "[The model's provider refused a request with images, so the one here was dropped.]"
+	plain := slices.Clone(s.Messages)
+	for i, message := range s.Messages {
+		if !slices.ContainsFunc(message.Blocks, hasImage) || len(s.Turns) > 0 && i == s.Turns[len(s.Turns)-1].Index {
+			continue
+		}
+		plain[i] = &model.Message{Role: message.Role, Blocks: slices.Clone(message.Blocks)}
+		for j, block := range message.Blocks {
+			if block.Result != nil {
+				result := *block.Result
+				result.Output, result.Images = result.Output+"\n"+remark, nil
+				plain[i].Blocks[j].Result = &result
+			} else if block.Image != nil {
+				plain[i].Blocks[j] = model.Block{Text: remark}
+			}
+		}
+	}
+	return plain
+}
+
+func hasImage(block model.Block) bool {
+	return block.Image != nil || block.Result != nil && len(block.Result.Images) > 0
+}
+
+// HasReasoning reports whether a message holds anything that its provider signed.
+func HasReasoning(message *model.Message) bool {
+	return slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return b.Opaque != nil })
+}
+
 // withoutReasoning keeps every message in its place, since compactions and
 // turns refer to places. A reply is only ever stored with text or a call.
 func withoutReasoning(messages []*model.Message) []*model.Message {
 	plain := slices.Clone(messages)
 	for i, message := range messages {
-		if !slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return b.Opaque != nil }) {
+		if !HasReasoning(message) {
 			continue
 		}
 		var blocks []model.Block

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/gemini"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -70,19 +71,17 @@ type signed struct {
 func add(reply *model.Reply, response *adk.LLMResponse) (err error) {
 	if usage := response.UsageMetadata; usage != nil {
 		reply.Tokens = &streamio.Tokens{
-			Input: int64(usage.PromptTokenCount - usage.CachedContentTokenCount), CachedInput: int64(usage.CachedContentTokenCount),
+			Input: int64(usage.PromptTokenCount + usage.ToolUsePromptTokenCount - usage.CachedContentTokenCount), CachedInput: int64(usage.CachedContentTokenCount),
 			Output: int64(usage.CandidatesTokenCount + usage.ThoughtsTokenCount),
 		}
 	}
-	switch response.FinishReason {
-	case genai.FinishReasonMaxTokens:
-		reply.Stop = model.Truncated
-	case genai.FinishReasonSafety, genai.FinishReasonProhibitedContent, genai.FinishReasonRecitation, genai.FinishReasonBlocklist:
-		reply.Stop = model.Refused
-	default:
-		if response.ErrorCode != "" {
-			return fmt.Errorf("%s: %s", response.ErrorCode, response.ErrorMessage)
-		}
+	switch stop, err := gemini.StopFor(string(response.FinishReason)); {
+	case stop == model.Truncated || stop == model.Refused:
+		reply.Stop, reply.Reason = stop, response.ErrorMessage
+	case response.ErrorCode != "":
+		return fmt.Errorf("%s: %s", response.ErrorCode, response.ErrorMessage)
+	case err != nil && response.FinishReason != genai.FinishReasonOther: // other makers' adapters say so of any reason that they cannot map
+		return err
 	}
 	for _, part := range cmp.Or(response.Content, &genai.Content{}).Parts {
 		block, kept := model.Block{Text: part.Text}, signed{Signature: part.ThoughtSignature}

@@ -53,8 +53,9 @@ func (p *Provider) MinTokens(effort string) int { return p.thinkingBudget(effort
 // thinkingBudget stands in for an effort on the models that came before
 // adaptive thinking. It is 0 on the others.
 func (p *Provider) thinkingBudget(effort string) int {
+	id := strings.ReplaceAll(p.ID, ".", "-") // gateways write 4.5
 	older := []string{"claude-3", "-4-0", "-4-1", "-4-5", "-4-2025", "-4@2025"}
-	if !slices.ContainsFunc(older, func(version string) bool { return strings.Contains(p.ID, version) }) {
+	if !slices.ContainsFunc(older, func(version string) bool { return strings.Contains(id, version) }) {
 		return 0
 	}
 	return map[string]int{"low": 1024, "medium": 4096, "high": 12288, "max": 24576}[effort]

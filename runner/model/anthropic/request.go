@@ -162,6 +162,9 @@ func resultBlock(result *model.Result) block {
 	switch {
 	case len(result.Images) > 0:
 		b.Content = content
+		if b.IsError { // the API refuses an error that holds more than text
+			b.IsError, b.Content = false, slices.Insert(content, 0, block{Type: "text", Text: "The call failed.\n"})
+		}
 	case len(content) > 0:
 		b.Content = result.Output
 	case result.IsError:

@@ -19,6 +19,9 @@ type event struct {
 		Thinking    string `json:"thinking"`
 		Signature   string `json:"signature"`
 		StopReason  string `json:"stop_reason"`
+		StopDetails *struct {
+			Explanation string `json:"explanation"`
+		} `json:"stop_details"`
 	} `json:"delta"`
 	Block   json.RawMessage `json:"content_block"`
 	Message struct {
@@ -85,7 +88,10 @@ func (d *decoder) Decode(data []byte) error {
 		d.stop(e.Index)
 	case "message_delta":
 		d.count(e.Usage)
-		d.finish(e.Delta.StopReason, e.Usage)
+		if details := e.Delta.StopDetails; details != nil {
+			d.draft.Reason = details.Explanation
+		}
+		return d.finish(e.Delta.StopReason, e.Usage)
 	case "message_stop":
 		return io.EOF
 	}
@@ -143,10 +149,12 @@ func (d *decoder) stop(index int) {
 	}
 }
 
-func (d *decoder) finish(reason string, final usage) {
+func (d *decoder) finish(reason string, final usage) error {
 	switch reason {
 	case "":
-		return
+		return nil
+	case "schema_enforcement_failed", "server_timeout":
+		return errors.New("the server ended it with " + reason)
 	case "max_tokens", "model_context_window_exceeded", "pause_turn":
 		d.draft.Stop = model.Truncated
 	case "refusal":
@@ -157,4 +165,5 @@ func (d *decoder) finish(reason string, final usage) {
 	if final.Output == 0 { // the count at the start is only a placeholder
 		d.draft.Tokens.Output = 0
 	}
+	return nil
 }

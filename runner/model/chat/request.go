@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/model"
@@ -18,7 +19,9 @@ type head struct {
 	Effort        string          `json:"reasoning_effort,omitempty"`
 	wire.OpenAICache
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
-	Tools        json.RawMessage `json:"tools,omitempty"`
+	// SessionID keeps a conversation with the one of OpenRouter's hosts that has it cached.
+	SessionID string          `json:"session_id,omitempty"`
+	Tools     json.RawMessage `json:"tools,omitempty"`
 }
 
 type tool struct {
@@ -82,10 +85,15 @@ func (p *Provider) head(req *model.Request) []byte {
 		Effort: wire.OpenAIEffort(p.ID, req.Effort), Tools: p.Tools(req),
 	}
 	switch host := p.Client.Host(); {
-	case host == "api.openai.com":
+	case wire.AtOpenAI(host):
 		h.OpenAICache = wire.NewOpenAICache(p.ID, req)
-	case host == "openrouter.ai" && strings.HasPrefix(p.ID, "anthropic/") && req.CacheKey != "":
-		h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+	case strings.HasSuffix("."+host, ".openrouter.ai"):
+		if h.SessionID = req.CacheKey; strings.Contains(p.ID, "anthropic/") && req.CacheKey != "" {
+			h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+		}
+		if wire.GPTVersion(p.ID) == 0 {
+			h.Effort = req.Effort
+		}
 	}
 	return wire.Open(h, "messages")
 }
@@ -95,7 +103,7 @@ func (p *Provider) head(req *model.Request) []byte {
 func (p *Provider) limitField() string {
 	name := path.Base(p.ID)
 	oSeries := len(name) > 1 && name[0] == 'o' && name[1] >= '1' && name[1] <= '9'
-	if wire.GPTVersion(name) >= 5 || oSeries || p.Client.Host() == "api.openai.com" {
+	if wire.GPTVersion(name) >= 5 || oSeries || wire.AtOpenAI(p.Client.Host()) {
 		return "max_completion_tokens"
 	}
 	return "max_tokens"
@@ -135,7 +143,11 @@ func (p *Provider) encode(m *model.Message) []byte {
 	case len(blocks) == 0:
 		return nil
 	case result == nil:
-		return wire.JSON(newMessage(m.Role, blocks))
+		sent := newMessage(m.Role, blocks)
+		if m.Role == model.Assistant && sent.thought.Content == "" && p.demandsReasoning() {
+			sent.thought.Content = " "
+		}
+		return wire.JSON(sent)
 	}
 	encoded := wire.JSON(message{Role: "tool", ToolCallID: result.WireID, Content: result.Output})
 	if len(result.Images) == 0 {
@@ -146,6 +158,12 @@ func (p *Provider) encode(m *model.Message) []byte {
 		blocks = append(blocks, model.Block{Image: &image})
 	}
 	return append(append(encoded, '\n'), wire.JSON(newMessage(model.User, blocks))...)
+}
+
+// demandsReasoning reports whether the server refuses a reply that comes back
+// without reasoning, as every reply does after a compaction or a change of model.
+func (p *Provider) demandsReasoning() bool {
+	return slices.Contains([]string{"api.deepseek.com", "api.moonshot.ai", "api.moonshot.cn"}, p.Client.Host())
 }
 
 func newMessage(role model.Role, blocks []model.Block) message {

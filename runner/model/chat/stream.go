@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/transport"
@@ -100,15 +101,15 @@ func (d *decoder) addText(content any) {
 // finish takes any reason that is not a failure or a limit for a whole reply:
 // servers have their own words, and some say "stop" after calls.
 func (d *decoder) finish(reason string) error {
-	switch reason {
+	switch strings.ToLower(reason) {
 	case "":
 		return nil
-	case "error", "abort", "insufficient_system_resource":
+	case "error", "abort", "network_error", "insufficient_system_resource", "malformed_function_call":
 		return errors.New("the server ended it with " + reason)
-	case "length", "max_tokens", "model_length":
+	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
 		d.draft.Stop = model.Truncated
-	case "content_filter":
-		d.draft.Stop = model.Refused
+	case "content_filter", "content_filtered", "refusal", "sensitive", "guardrail_intervened", "safety", "recitation", "prohibited_content":
+		d.draft.Stop, d.draft.Reason = model.Refused, reason
 	default:
 		if d.refused {
 			d.draft.Stop = model.Refused

@@ -81,6 +81,8 @@ func (p *Provider) config(req *model.Request) generationConfig {
 	case req.Effort == "":
 	case p.older:
 		config.Thinking = &thinkingConfig{Budget: map[string]int{"low": 1024, "medium": 8192, "high": 16384, "max": 24576}[req.Effort]}
+	case req.Effort == "max" && (strings.HasPrefix(p.ID, "gemini-4-hydrogen") || strings.HasPrefix(p.ID, "gemini-4-neon")):
+		config.Thinking = &thinkingConfig{Level: "XHIGH"}
 	default:
 		config.Thinking = &thinkingConfig{Level: strings.Replace(strings.ToUpper(req.Effort), "MAX", "HIGH", 1)}
 	}

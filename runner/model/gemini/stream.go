@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 
@@ -15,7 +16,8 @@ type chunk struct {
 		Content struct {
 			Parts []part `json:"parts"`
 		} `json:"content"`
-		FinishReason string `json:"finishReason"`
+		FinishReason  string `json:"finishReason"`
+		FinishMessage string `json:"finishMessage"`
 	} `json:"candidates"`
 	PromptFeedback struct {
 		BlockReason string `json:"blockReason"`
@@ -55,23 +57,35 @@ func (d *decoder) Decode(data []byte) error {
 		d.draft.SetUsage(u.Prompt+u.ToolPrompt, u.Cached, 0, u.Candidates+u.Thoughts)
 	}
 	if c.PromptFeedback.BlockReason != "" {
-		d.draft.Stop = model.Refused
+		d.draft.Stop, d.draft.Reason = model.Refused, c.PromptFeedback.BlockReason
 	}
 	for _, p := range c.Candidates[0].Content.Parts {
 		d.add(p)
 	}
-	switch reason := c.Candidates[0].FinishReason; reason {
-	case "", "FINISH_REASON_UNSPECIFIED":
-	case "STOP":
-		d.draft.Stop = model.Finished
-	case "MAX_TOKENS":
-		d.draft.Stop = model.Truncated
-	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
-		d.draft.Stop = model.Refused
-	default: // such as MALFORMED_FUNCTION_CALL, which another try usually mends
-		return errors.New("the server ended it with " + reason)
+	last := &c.Candidates[0]
+	stop, err := StopFor(last.FinishReason)
+	if d.draft.Stop = cmp.Or(stop, d.draft.Stop); stop == model.Refused {
+		d.draft.Reason = cmp.Or(last.FinishMessage, last.FinishReason)
 	}
-	return nil
+	return err
+}
+
+// StopFor is what one of the API's finish reasons means. It is empty for a reply
+// that goes on, and an error for one that failed.
+func StopFor(reason string) (model.Stop, error) {
+	switch reason {
+	case "", "FINISH_REASON_UNSPECIFIED":
+		return "", nil
+	case "STOP":
+		return model.Finished, nil
+	case "MAX_TOKENS", "CONTINUATION":
+		return model.Truncated, nil
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION",
+		"ESCALATION", "MODEL_ARMOR", "PUP_LIMITED_DISABLED":
+		return model.Refused, nil
+	}
+	// Such as MALFORMED_FUNCTION_CALL, which another try usually mends.
+	return "", errors.New("the server ended it with " + reason)
 }
 
 func (d *decoder) add(p part) {

@@ -85,7 +85,7 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 }
 
 func (body *anthropicRequest) check() error {
-	manual := strings.Contains(body.Model, "-4-5")
+	manual := strings.Contains(body.Model, "-4-5") || strings.Contains(body.Model, "-4.5")
 	switch {
 	case !body.Stream || body.MaxTokens <= body.Thinking.Budget:
 		return errors.New("stream must be true, and max_tokens greater than thinking.budget_tokens")
@@ -137,6 +137,9 @@ func (b anthropicBlock) items() ([]Item, error) {
 	}
 	items := []Item{{Kind: KindResult, ID: b.ToolUseID}}
 	for _, part := range content {
+		if b.IsError && part.Type != "text" {
+			return nil, errors.New("tool_result: all content must be type `text` if `is_error` is true")
+		}
 		if items[0].Text += part.Text; part.Type != "text" {
 			image, imageErr := part.items()
 			items, err = append(items, image...), cmp.Or(err, imageErr)

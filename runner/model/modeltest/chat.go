@@ -87,7 +87,7 @@ func (chatFormat) decode(r *http.Request, into *Request) error {
 func (m chatMessage) items(model string) (items []Item, err error) {
 	for _, detail := range m.Details {
 		if detail.Signature != sign(model, detail.Text) {
-			return nil, errors.New("invalid signature in reasoning_details")
+			return nil, errors.New("invalid signature in thinking block")
 		}
 		items = append(items, Item{Kind: KindReasoning, FromModel: true, Text: detail.Text, Signature: detail.Signature})
 	}

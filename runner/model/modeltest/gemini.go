@@ -70,6 +70,7 @@ func (geminiFormat) decode(r *http.Request, into *Request) error {
 		return errors.New("alt must be sse")
 	case body.ToolConfig.FunctionCallingConfig.Mode == "ANY":
 		return errForcedChoice
+	case into.Effort == "xhigh" && into.Model == "gemini-4-neon":
 	case !slices.Contains([]string{"", "minimal", "low", "medium", "high"}, into.Effort), into.Effort != "" && strings.HasPrefix(into.Model, "gemini-2"):
 		return errors.New("the thinking level is not supported for this model")
 	case thinking.ThinkingBudget != 0:

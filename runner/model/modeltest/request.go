@@ -155,6 +155,9 @@ func (r *Request) check(api API) error {
 		if item.Kind == KindImage && http.DetectContentType([]byte(item.Text)) != item.Name {
 			return fmt.Errorf("item %d: the image is not %s", i, item.Name)
 		}
+		if item.Kind == KindImage && item.Name == "image/gif" && (api == Gemini || api == Chat) { // Chat is Ollama's too
+			return errors.New("unsupported MIME type: image/gif")
+		}
 	}
 	if api == Anthropic {
 		return checkThinking(r)

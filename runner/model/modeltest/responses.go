@@ -92,7 +92,7 @@ func (item responsesItem) items(model string) ([]Item, error) {
 			text.WriteString(part.Text)
 		}
 		if item.Summary == nil || item.Encrypted != sign(model, item.ID, text.String()) {
-			return nil, errors.New("the encrypted content could not be verified")
+			return nil, &refusal{http.StatusBadRequest, "invalid_encrypted_content", "the encrypted content could not be verified"}
 		}
 		return []Item{{Kind: KindReasoning, FromModel: true, Text: text.String(), Signature: item.Encrypted}}, nil
 	case "function_call":

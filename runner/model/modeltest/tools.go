@@ -62,6 +62,9 @@ func checkKeywords(api API, value any) error {
 	properties, _ := schema["properties"].(object)
 	children, _ := schema["anyOf"].([]any)
 	for _, child := range slices.AppendSeq(children, maps.Values(properties)) {
+		if _, bare := child.(bool); bare && api == Chat {
+			return errors.New("cannot unmarshal bool into a tool's property, as Ollama says")
+		}
 		if err := checkKeywords(api, child); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 
-// What Claude costs in a cloud, in percent of Anthropic's own price.
+// What a model costs in a cloud or a region, in percent of its maker's listed price.
 const (
 	globalPrice   = 100
 	regionalPrice = 110
@@ -80,7 +80,7 @@ func bedrock(v *vendor, id string, options Options) error {
 	switch scope {
 	case "global.":
 		v.resale.percent = globalPrice
-	case "us.", "eu.", "jp.", "au.", "apac.":
+	case "us.", "ca.", "eu.", "jp.", "au.", "apac.":
 		v.resale.percent = regionalPrice
 	}
 	if strings.HasPrefix(region, "us-gov-") {

@@ -67,6 +67,9 @@ func (v vendor) config(options Options) (transport.Config, error) {
 // baseURL returns the URL that an adapter's path follows, or nil. People write
 // it with and without the version, and sometimes with the adapter's path.
 func (v vendor) baseURL(written string) *url.URL {
+	if v.name == "ollama" && written == "ollama.com" { // as Ollama's own client reads it
+		written = "https://" + written
+	}
 	bareHost := v.name == "ollama" && !strings.Contains(written, "://")
 	if bareHost {
 		written = "http://" + written

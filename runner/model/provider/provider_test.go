@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 	"github.com/blitz-runner/blitz/streamio"
@@ -33,6 +34,8 @@ func TestANameAndTheEnvironmentChooseTheModelAndItsAPI(t *testing.T) {
 		{"Gemini/models/gemini-4-argon", allKeys, "gemini/gemini-4-argon by"},
 		{"openai/Qwen/Qwen3-32B", gateway, "openai/Qwen/Qwen3-32B by chat, small openai/Qwen/Qwen3-32B"},
 		{"openai/gpt-5.5", gateway, "openai/gpt-5.5 by chat"},
+		{"openai/gpt-5.6-terra", gateway, "openai/gpt-5.6-terra by responses"},
+		{"openai/gpt-5.5", allKeys + " OPENAI_BASE_URL=https://eu.api.openai.com/v1", "openai/gpt-5.5 by responses, small openai/gpt-6-luna"},
 		{"openai/gpt-6.1-sol", gateway, "openai/gpt-6.1-sol by responses"},
 		{"openai/gpt-5-codex", gateway, "openai/gpt-5-codex by responses"},
 		{"openai/openai/gpt-6.1-sol", gateway, "openai/openai/gpt-6.1-sol by chat"},
@@ -88,6 +91,7 @@ func TestBaseURLsAsPeopleWriteThem(t *testing.T) {
 		{"gemini", "https://g.example", "https://g.example/v1beta"},
 		{"ollama", "0.0.0.0", "http://0.0.0.0:11434/v1"},
 		{"ollama", ":8000", "http://127.0.0.1:8000/v1"},
+		{"ollama", "ollama.com", "https://ollama.com/v1"},
 		{"ollama", "[::1]", "http://[::1]:11434/v1"},
 		{"ollama", "https://o.example/v1", "https://o.example/v1"},
 	} {
@@ -118,6 +122,28 @@ func TestSettingsApplyAndTheEnvironmentBeatsThem(t *testing.T) {
 		}
 		if header := server.Requests()[i].Header; header.Get("X-Team") != "infra" || (header.Get("X-Api-Key") == "") != (i == 1) {
 			t.Errorf("request %d had %v", i, header)
+		}
+	}
+}
+
+func TestARegionCostsATenthMore(t *testing.T) {
+	for _, test := range []struct {
+		name, env string
+		dollars   float64 // for 100,000 tokens of input
+	}{
+		{"openai/gpt-6.1-sol", "", 0.2},
+		{"openai/gpt-6.1-sol", "OPENAI_BASE_URL=https://mtls.api.openai.com/v1", 0.2},
+		{"openai/gpt-6.1-sol", "OPENAI_BASE_URL=https://eu.api.openai.com/v1", 0.22},
+		{"openai/gpt-5.3-codex", "OPENAI_BASE_URL=https://us.api.openai.com/v1", 0.175},
+		{"bedrock/ca.anthropic.claude-sonnet-5-5", "AWS_REGION=ca-central-1", 0.22},
+	} {
+		m, err := Resolve(test.name, Options{Env: strings.Fields(allKeys + " " + test.env)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		spec, err := m.Spec(nil, "")
+		if err != nil || spec.Price == nil || spec.Price.Cost(streamio.Tokens{Input: 100_000}) != limits.USD(test.dollars) {
+			t.Errorf("%s with %s: got %+v, %v", test.name, test.env, spec.Price, err)
 		}
 	}
 }

@@ -130,7 +130,7 @@ func openAI(t target) (model.Provider, error) {
 // name with a gateway's prefix does not count, as such a gateway translates.
 func needsResponses(id string) bool {
 	version := wire.GPTVersion(id)
-	return !strings.Contains(id, "/") && (version >= 6 || strings.Contains(id, "codex") ||
+	return !strings.Contains(id, "/") && (version >= 5.6 || strings.Contains(id, "codex") ||
 		strings.Contains(id, "-pro") && (version >= 5 || strings.HasPrefix(id, "o1") || strings.HasPrefix(id, "o3")))
 }
 
@@ -169,6 +169,10 @@ func (v vendor) open(id string, options Options) (*Model, error) {
 	if t.official && v.small != "" { // a gateway may serve only the model that was named
 		m.Small = v.name + "/" + v.small
 	}
+	// OpenAI's hosts for a region, such as eu.api.openai.com, charge more for its newer models.
+	if host := config.Base.Hostname(); wire.AtOpenAI(host) && host != "api.openai.com" && host != "mtls.api.openai.com" && wire.GPTVersion(m.ID) >= 5.4 {
+		m.resale = &resale{m.ID, regionalPrice}
+	}
 	if v.name == "openai" {
 		t.api = cmp.Or(strings.ToLower(options.variable("BLITZ_OPENAI_API")), t.api)
 	}
@@ -177,7 +181,7 @@ func (v vendor) open(id string, options Options) (*Model, error) {
 }
 
 func (v vendor) isOfficial(config transport.Config) bool {
-	return strings.HasPrefix(v.defaultURL+"/", "https://"+config.Base.Host+"/")
+	return strings.HasPrefix(v.defaultURL+"/", "https://"+config.Base.Host+"/") || v.name == "openai" && wire.AtOpenAI(config.Base.Host)
 }
 
 func (v vendor) realm() string {

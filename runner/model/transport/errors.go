@@ -57,7 +57,7 @@ func (e *APIError) collect(value any) {
 			e.collect(item)
 		}
 	case map[string]any:
-		for _, key := range []string{"type", "code", "status", "reason"} {
+		for _, key := range []string{"type", "code", "status", "reason", "error_type", "error_code"} {
 			switch field := value[key].(type) {
 			case string:
 				e.kinds = append(e.kinds, strings.ToLower(field))
@@ -89,13 +89,42 @@ func (e *APIError) says(phrases ...string) bool {
 // tooLong has to read the message too: Anthropic, Gemini and vLLM give this
 // error no code of its own.
 func (e *APIError) tooLong() bool {
-	return e.status == http.StatusRequestEntityTooLarge || e.is("context_length_exceeded", "exceed_context_size_error") ||
-		e.status != http.StatusTooManyRequests && e.says("prompt is too long", "input is too long", "exceed context limit", "context length",
-			"context window", "context size", "exceeds the maximum number of tokens", "maximum prompt length", "maximum model length")
+	return e.status == http.StatusRequestEntityTooLarge || e.is("context_length_exceeded", "exceed_context_size_error", "request_too_large", "payload_too_large") ||
+		e.status != http.StatusTooManyRequests && e.says("prompt is too long", "input is too long", "input too long", "too many input tokens",
+			"context limit", "context length", "context window", "context size", "exceeds the maximum number of tokens", "tokens exceed the configured limit",
+			"maximum prompt length", "maximum model length", "maximum input length", "while limit is", "`max_new_tokens` must be", "payload size exceeds")
+}
+
+// Filtered reports whether the provider's policy on content is the cause.
+func (e *APIError) Filtered() bool {
+	return e.is("content_filter", "content_policy_violation", "image_content_policy_violation", "bio_policy", "cyber_policy", "misalignment_policy_violation", "refusal")
+}
+
+// invalid reports whether the request as it stands is said to be the cause.
+func (e *APIError) invalid() bool {
+	return e.status == http.StatusBadRequest || e.status == http.StatusUnprocessableEntity || e.status == 0 && e.is("invalid_request_error")
+}
+
+// badImage takes "image input" at any status: of a model that cannot see,
+// OpenRouter says 404, and llama.cpp 500.
+func (e *APIError) badImage() bool {
+	return e.status != http.StatusTooManyRequests && (e.says("image input") || e.invalid() && e.says("image", "multimodal") || e.is("media_processing_failed") ||
+		slices.ContainsFunc(e.kinds, func(kind string) bool { return strings.Contains(kind, "image") }))
+}
+
+func (e *APIError) staleReasoning() bool {
+	return e.is("invalid_encrypted_content") ||
+		e.invalid() && (e.says("signature") && e.says("thinking", "thought") || e.says("redacted_thinking"))
+}
+
+// aboutContent reports whether the same request would fail again, whatever the status suggests.
+func (e *APIError) aboutContent() bool {
+	return e.Filtered() || e.tooLong() || e.badImage() || e.staleReasoning()
 }
 
 func (e *APIError) unpaid() bool {
-	return e.status == http.StatusPaymentRequired || e.is("insufficient_quota", "billing_error") || e.says("credit balance")
+	return e.status == http.StatusPaymentRequired || e.says("credit balance", "api usage limits", "spending cap", "credits are depleted") ||
+		e.is("insufficient_quota", "billing_error", "enforced_spend_limit_reached", "contract_spend_limit_reached", "linked_organization_spend_limit_reached")
 }
 
 func (e *APIError) transient() bool {
@@ -113,7 +142,7 @@ func (c *Client) explainStatus(e *APIError, header http.Header) *model.Error {
 			c.config.Name, status, location, c.config.URLHint)}
 	}
 	retry := header.Get("X-Should-Retry")
-	if !e.tooLong() && !e.unpaid() && (retry == "true" || e.transient() && retry != "false") {
+	if !e.aboutContent() && !e.unpaid() && (retry == "true" || e.transient() && retry != "false") {
 		return &model.Error{Fault: model.Unavailable, Err: err}
 	}
 	return c.lasting(e, err)
@@ -123,15 +152,23 @@ func (c *Client) explainStatus(e *APIError, header http.Header) *model.Error {
 func (c *Client) lasting(e *APIError, err error) *model.Error {
 	fault, remedy := model.Rejected, "check that the model supports tools, and any --effort or images given"
 	switch {
+	case e.Filtered():
+		remedy = "reword the prompt, or try another model"
 	case e.tooLong():
 		fault, remedy = model.TooLong, "shorten the input, or use a model with a larger context window"
+	case e.badImage():
+		fault, remedy = model.BadImage, "give fewer or smaller images, or use a model that takes them"
+	case e.staleReasoning():
+		fault, remedy = model.StaleReasoning, "start a new session"
+	case e.says("/v1/responses"):
+		remedy = `set BLITZ_OPENAI_API=responses, or api = "responses" in [llm.` + c.config.Name + "]"
 	case e.unpaid():
 		remedy = "add credit to the account, or raise its spending limit"
 	case e.status == http.StatusUnauthorized || e.is("api_key_invalid", "authentication_error"):
 		remedy = "check " + c.config.KeyHint
 	case e.status == http.StatusForbidden:
 		remedy = "check that " + c.config.KeyHint + " may use this model"
-	case e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed || e.is("model_not_found"):
+	case e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed || e.is("model_not_found", "not_found_error"):
 		remedy = "check the name in --model, and " + c.config.URLHint
 	case e.transient():
 		remedy = "try again later"
@@ -145,8 +182,8 @@ func (c *Client) explainStream(err error) *model.Error {
 		return &model.Error{Fault: model.Rejected, Err: fmt.Errorf("%s: %w; check %s", c.config.Name, err, c.config.URLHint)}
 	}
 	e, ok := errors.AsType[*APIError](err)
-	if ok && (e.tooLong() || e.unpaid() || e.status != 0 && !e.transient() ||
-		e.is("invalid_request_error", "authentication_error", "permission_error", "invalid_prompt", "invalid_image")) {
+	if ok && (e.aboutContent() || e.unpaid() || e.status != 0 && !e.transient() ||
+		e.is("invalid_request_error", "authentication_error", "permission_error", "not_found_error", "invalid_prompt", "data_residency_mismatch")) {
 		return c.lasting(e, fmt.Errorf("%s: %w", c.config.Name, e))
 	}
 	return c.broken(err)

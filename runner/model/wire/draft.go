@@ -39,6 +39,8 @@ type Draft struct {
 	Parts []*Part
 	// Stop is empty until the stream has said why the reply ended.
 	Stop model.Stop
+	// Reason is the provider's words for a refusal.
+	Reason string
 	// Tokens is the usage that the stream has reported so far.
 	Tokens streamio.Tokens
 	// Received counts the bytes of text, reasoning and arguments.
@@ -89,7 +91,7 @@ func (d *Draft) AtLimit() bool {
 
 // Reply returns the finished reply.
 func (d *Draft) Reply() *model.Reply {
-	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Tokens: d.tokens()}
+	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Reason: d.Reason, Tokens: d.tokens()}
 	if d.Tokens.Output == 0 && d.Received > 0 {
 		reply.Tokens = nil
 	}

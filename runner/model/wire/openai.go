@@ -35,6 +35,8 @@ func OpenAIEffort(id, effort string) string {
 	switch version := GPTVersion(id); {
 	case PredatesReasoning(id):
 		return ""
+	case effort == "low" && version >= 5 && strings.Contains(id, "-pro"):
+		return "medium"
 	case effort != "max" || version >= 6:
 		return effort
 	case version >= 5.2:
@@ -42,6 +44,9 @@ func OpenAIEffort(id, effort string) string {
 	}
 	return "high"
 }
+
+// AtOpenAI reports whether a host is OpenAI's own, such as the one for a region.
+func AtOpenAI(host string) bool { return strings.HasSuffix("."+host, ".api.openai.com") }
 
 // OpenAICache is the part of a request, in either format, that steers caching.
 type OpenAICache struct {

@@ -127,7 +127,8 @@ func resolve(root object, ref string) any {
 }
 
 // modernize rewrites, throughout a schema, the forms of older drafts that
-// Anthropic refuses and the bare arrays that OpenAI does.
+// Anthropic refuses, the bare arrays that OpenAI does, and the true or false in
+// place of a schema that Ollama does.
 func modernize(value any) error {
 	schema, _ := value.(object)
 	if ref, ok := schema["$ref"].(string); ok && !strings.HasPrefix(ref, "#") {
@@ -157,9 +158,15 @@ func modernize(value any) error {
 		switch key {
 		case "properties", "patternProperties", "$defs", "definitions":
 			named, _ := child.(object)
+			for name := range named {
+				named[name] = spelledOut(named[name])
+			}
 			children = slices.Collect(maps.Values(named))
 		case "allOf", "anyOf", "oneOf", "prefixItems":
 			children = listOf(child)
+			for i := range children {
+				children[i] = spelledOut(children[i])
+			}
 		case "items", "additionalProperties", "not", "if", "then", "else", "contains":
 			children = []any{child}
 		}
@@ -170,6 +177,16 @@ func modernize(value any) error {
 		}
 	}
 	return nil
+}
+
+func spelledOut(schema any) any {
+	switch schema {
+	case true:
+		return object{}
+	case false:
+		return object{"not": object{}}
+	}
+	return schema
 }
 
 func listOf(value any) []any {

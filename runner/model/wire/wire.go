@@ -67,6 +67,11 @@ func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transpo
 	if draft.Stop != "" && (decodeErr == nil || errors.Is(decodeErr, io.EOF) || errors.Is(decodeErr, errUnreadable)) {
 		return draft.Reply(), nil
 	}
+	// Some APIs say a refusal as an error. Another try would only be billed again.
+	if refusal, ok := errors.AsType[*transport.APIError](decodeErr); ok && refusal.Filtered() {
+		draft.Stop, draft.Reason = model.Refused, refusal.Error()
+		return draft.Reply(), nil
+	}
 	if err == nil {
 		err = a.Client.Broken(errors.New("the stream ended before the model had finished"))
 	}

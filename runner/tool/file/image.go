@@ -5,20 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // These three let DecodeConfig read the size.
-	_ "image/jpeg"
-	_ "image/png"
+	"image/gif"
+	_ "image/jpeg" // lets DecodeConfig read the size
+	"image/png"
 	"io"
 	"net/http"
 
 	"github.com/blitz-runner/blitz/runner/model"
 )
 
-// The strictest provider's limits: 5 MB as base64, and 8,000 pixels a side. An
-// image beyond them would fail this request and every later one.
+// The strictest providers' limits: Anthropic's 5 MB as base64 and 8,000 pixels a
+// side, and OpenAI's 30,000 patches of 32 by 32 pixels.
 const (
-	maxImageBytes = 5 << 20 / 4 * 3
-	maxImageSide  = 8000
+	maxImageBytes   = 5 << 20 / 4 * 3
+	maxImageSide    = 8000
+	maxImagePatches = 30_000
 )
 
 // ReadImage reads a PNG, JPEG, GIF or WebP picture that every provider accepts.
@@ -42,8 +43,27 @@ func ReadImage(r io.Reader) (model.Image, error) {
 		if max(size.Width, size.Height) > maxImageSide {
 			return model.Image{}, fmt.Errorf("the image is %d by %d pixels; scale it down to at most %d a side", size.Width, size.Height, maxImageSide)
 		}
+		if (size.Width+31)/32*((size.Height+31)/32) > maxImagePatches {
+			return model.Image{}, fmt.Errorf("the image is %d by %d pixels; scale it down to at most 30 million in all", size.Width, size.Height)
+		}
+	}
+	if mediaType == "image/gif" {
+		return firstFrame(data)
 	}
 	return model.Image{MediaType: mediaType, Data: data}, nil
+}
+
+// firstFrame makes a PNG of a GIF, which Gemini and Ollama refuse.
+func firstFrame(data []byte) (model.Image, error) {
+	var converted bytes.Buffer
+	frame, err := gif.Decode(bytes.NewReader(data))
+	if err == nil {
+		err = png.Encode(&converted, frame)
+	}
+	if err != nil {
+		return model.Image{}, fmt.Errorf("the image is damaged: %w", err)
+	}
+	return ReadImage(&converted)
 }
 
 func imageType(head []byte) string {
