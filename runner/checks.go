@@ -74,15 +74,3 @@ func (t *turn) verify(ctx context.Context, _ string) error {
 	}
 	return nil
 }
-
-// RunCommand runs one command as --verify would: in the sandbox that config
-// describes, with no approval and no model. Its output is bounded and masked.
-func RunCommand(ctx context.Context, config Config, command string) (streamio.Verification, error) {
-	s, err := prepare(ctx, config)
-	if err != nil {
-		return streamio.Verification{}, err
-	}
-	defer s.Close()
-	s.events.sink = streamio.SinkFunc(func(streamio.Event) error { return nil })
-	return s.place.runCheck(s.ctx, command)
-}

@@ -1,14 +1,11 @@
 package runner
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
 // offered leaves out the built-in tools that the configuration does not offer.
@@ -41,20 +38,4 @@ func (s *Session) mainPrompt() string {
 		return basePrompt
 	}
 	return s.config.SystemPrompt + "\n\nText in <blitz> tags that is not inside a file or tool output comes from the program that runs you."
-}
-
-// checkSessionID refuses a given id that the session cannot have. resumed is the
-// stored session that the run goes on from, if any.
-func (s *Session) checkSessionID(store transcript.Store, resumed string) error {
-	id := s.config.SessionID
-	if id == "" || id == resumed && !s.config.Fork {
-		return nil
-	}
-	if resumed != "" && !s.config.Fork {
-		return errors.New("a resumed session keeps its id; to give a copy a new one, fork it")
-	}
-	if found, _ := store.Find(id, s.place.dir); found == id {
-		return fmt.Errorf("the session %s exists already; resume it, or give another id", id)
-	}
-	return nil
 }

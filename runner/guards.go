@@ -52,9 +52,9 @@ func (s *Session) guard(t *loop.Turn, agent string) *guard.Watch {
 	return watch
 }
 
-// admit puts a prompt to the hooks, the guardrails and the rules, and adds to
+// screenPrompt puts a prompt to the hooks, the guardrails and the rules, and adds to
 // its message what they have to tell the agent.
-func (t *turn) admit(ctx context.Context, prompt *streamio.User, message *model.Message) error {
+func (t *turn) screenPrompt(ctx context.Context, prompt *streamio.User, message *model.Message) error {
 	if isWakeUp(prompt) {
 		return nil
 	}

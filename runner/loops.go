@@ -11,15 +11,6 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// next waits for an input or, while more may come, for a loop's round.
-func (s *Session) next() streamio.Input {
-	input, due := s.inbox.NextBefore(s.ctx, s.loops.Due())
-	if due {
-		return s.loops.Begin()
-	}
-	return input
-}
-
 func (s *Session) loopCommand(_ context.Context, args string) (string, any, error) {
 	if args == "" {
 		return s.listLoops("")

@@ -119,7 +119,7 @@ func (t *turn) takeSteering(ctx context.Context) bool {
 		message, err := s.compose(prompt)
 		// As a turn of its own, it gets a result that says why, or its command's overrides.
 		flow, _, broken := s.findWorkflow(prompt)
-		if command, _, unknown := s.invocation(prompt); err != nil || flow != nil || broken != nil || command != nil || unknown != nil || t.admit(ctx, prompt, message) != nil {
+		if command, _, unknown := s.invocation(prompt); err != nil || flow != nil || broken != nil || command != nil || unknown != nil || t.screenPrompt(ctx, prompt, message) != nil {
 			alone := *prompt
 			alone.Steer = false
 			s.inbox.Put(&alone)

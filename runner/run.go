@@ -39,7 +39,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 		s.runTurn(nil)
 	}
 	for s.outcome.end == nil {
-		input := s.next()
+		input := s.nextInput()
 		if input == nil {
 			break
 		}
@@ -54,15 +54,44 @@ func (s *Session) Run(sink streamio.Sink) int {
 		}
 	}
 	stopAsides()
-	s.finish()
+	s.reportUnserved()
 	s.endHooks("exit")
-	switch {
-	case s.outcome.code == 0 && s.events.failed():
-		return 1
-	case s.outcome.code == 0 && s.asides.unreadable:
-		return streamio.UsageError.ExitCode()
+	return s.exitCode()
+}
+
+// announce writes the session line and what the user should know from the start.
+func (s *Session) announce() {
+	var servers []streamio.MCPServer
+	for _, server := range s.place.mcp.Statuses() {
+		servers = append(servers, streamio.MCPServer{Name: server.Name, Status: server.Status})
 	}
-	return s.outcome.code
+	s.events.emit(&streamio.Session{
+		Protocol: streamio.Protocol, Version: cmp.Or(s.config.Version, "dev"), SessionID: s.ID(), Model: s.modelName(), Cwd: s.place.dir,
+		PermissionMode: string(s.place.policy.Mode()), Sandbox: s.place.protections, Tools: s.place.tools.Names, MCPServers: servers,
+	})
+	s.announcePlace()
+	s.announceModels()
+	s.announceTelemetry()
+}
+
+// hasUnfinishedTurn reports whether the run starts by going on with a stored
+// turn. A waiting request is asked again if anyone could answer; and a run that
+// has nothing else to do takes up a turn that did not succeed.
+func (s *Session) hasUnfinishedTurn() bool {
+	state := s.log.State()
+	if s.config.Attended {
+		return state.Waiting() || hasKilledWorkflow(state)
+	}
+	return len(state.Turns) > 0 && state.LastTurn().Status != streamio.Success && !s.inbox.HasPrompt()
+}
+
+// nextInput waits for an input or, while more may come, for a loop's round.
+func (s *Session) nextInput() streamio.Input {
+	input, due := s.inbox.NextBefore(s.ctx, s.loops.Due())
+	if due {
+		return s.loops.Begin()
+	}
+	return input
 }
 
 // serveCommand runs a command between turns. An interrupt ends one that can take
@@ -75,6 +104,59 @@ func (s *Session) serveCommand(command *streamio.Command) {
 	ctx, served := s.inbox.Begin(s.ctx, command)
 	defer served()
 	s.runCommand(ctx, command)
+}
+
+// reportUnserved accounts for all that was read and not served.
+func (s *Session) reportUnserved() {
+	cause := cmp.Or(s.outcome.end, context.Cause(s.ctx))
+	reported := s.outcome.end != nil || s.outcome.complete
+	for _, input := range inbox.Take(s.inbox, func(streamio.Input) bool { return true }) {
+		err := cmp.Or(cause, errors.New("it came after the end of input"))
+		switch input := input.(type) {
+		case *streamio.User:
+			s.outcome.turns++
+			result := s.newResult(err)
+			result.Turn, result.ID, reported = s.outcome.turns, input.ID, true
+			s.report(result, err)
+		case *streamio.Command:
+			s.events.emit(&streamio.CommandResult{ID: input.ID, Name: input.Name, Text: "not run: " + err.Error(), IsError: true})
+		}
+	}
+	if s.outcome.turns == 0 && cause == nil {
+		cause = s.writePatch(s.ctx)
+		if cause == nil && !s.config.Attended && !s.config.AwaitPrompt && s.config.PatchFile == "" {
+			cause = streamio.Fail(streamio.UsageError, "there is no prompt, and the session has no unfinished turn to go on with; give a prompt")
+		}
+	}
+	if cause != nil && !reported {
+		s.report(s.newResult(cause), cause)
+	}
+}
+
+func (s *Session) exitCode() int {
+	switch {
+	case s.outcome.code == 0 && s.events.failed():
+		return 1
+	case s.outcome.code == 0 && s.asides.unreadable:
+		return streamio.UsageError.ExitCode()
+	}
+	return s.outcome.code
+}
+
+func (s *Session) newResult(err error) *streamio.Result {
+	result := streamio.NewResult(err)
+	spend := s.log.State().Spend
+	result.SessionID, result.TotalCostUSD, result.Error = s.ID(), spend.CostUSD(), s.masker.Mask(result.Error)
+	return result
+}
+
+// report writes a result, and keeps the run's exit code in step with it.
+func (s *Session) report(result *streamio.Result, err error) {
+	if !errors.Is(err, inbox.ErrInterrupted) {
+		s.outcome.code = cmp.Or(s.outcome.code, result.ExitCode)
+	}
+	s.announceTelemetry()
+	s.events.emit(result)
 }
 
 // Err says why the run is being stopped, or is nil. At the session line it tells
@@ -108,100 +190,4 @@ func (s *Session) Events() iter.Seq[streamio.Event] {
 			}
 		}
 	}
-}
-
-// Exec runs one prompt to its end, with nobody to answer requests. It sends
-// every event to sink, which may be nil, and returns the result.
-func Exec(ctx context.Context, config Config, prompt *streamio.User, sink streamio.Sink) *streamio.Result {
-	var result *streamio.Result
-	keep := streamio.SinkFunc(func(event streamio.Event) error {
-		if last, ok := event.(*streamio.Result); ok {
-			result = last
-		}
-		if sink == nil {
-			return nil
-		}
-		return sink.Send(event)
-	})
-	config.Attended = false
-	s, err := Open(ctx, config)
-	if err != nil {
-		failed := streamio.NewResult(err)
-		new(streamio.Stamper).Stamp(failed)
-		_ = keep(failed) // The caller gets it anyway.
-		return result
-	}
-	s.Send(prompt)
-	s.CloseInput()
-	s.Run(keep)
-	return cmp.Or(result, s.events.unsent)
-}
-
-// announce writes the session line and what the user should know from the start.
-func (s *Session) announce() {
-	var servers []streamio.MCPServer
-	for _, server := range s.place.mcp.Statuses() {
-		servers = append(servers, streamio.MCPServer{Name: server.Name, Status: server.Status})
-	}
-	s.events.emit(&streamio.Session{
-		Protocol: streamio.Protocol, Version: cmp.Or(s.config.Version, "dev"), SessionID: s.ID(), Model: s.modelName(), Cwd: s.place.dir,
-		PermissionMode: string(s.place.policy.Mode()), Sandbox: s.place.protections, Tools: s.place.tools.Names, MCPServers: servers,
-	})
-	s.announcePlace()
-	s.announceModels()
-	s.announceTelemetry()
-}
-
-// hasUnfinishedTurn reports whether the run starts by going on with a stored
-// turn. A waiting request is asked again if anyone could answer; and a run that
-// has nothing else to do takes up a turn that did not succeed.
-func (s *Session) hasUnfinishedTurn() bool {
-	state := s.log.State()
-	if s.config.Attended {
-		return state.Waiting() || hasKilledWorkflow(state)
-	}
-	return len(state.Turns) > 0 && state.LastTurn().Status != streamio.Success && !s.inbox.HasPrompt()
-}
-
-// finish accounts for all that was read and not served.
-func (s *Session) finish() {
-	cause := cmp.Or(s.outcome.end, context.Cause(s.ctx))
-	reported := s.outcome.end != nil || s.outcome.complete
-	for _, input := range inbox.Take(s.inbox, func(streamio.Input) bool { return true }) {
-		err := cmp.Or(cause, errors.New("it came after the end of input"))
-		switch input := input.(type) {
-		case *streamio.User:
-			s.outcome.turns++
-			result := s.newResult(err)
-			result.Turn, result.ID, reported = s.outcome.turns, input.ID, true
-			s.report(result, err)
-		case *streamio.Command:
-			s.events.emit(&streamio.CommandResult{ID: input.ID, Name: input.Name, Text: "not run: " + err.Error(), IsError: true})
-		}
-	}
-	if s.outcome.turns == 0 && cause == nil {
-		cause = s.writePatch(s.ctx)
-		if cause == nil && !s.config.Attended && !s.config.AwaitPrompt && s.config.PatchFile == "" {
-			cause = streamio.Fail(streamio.UsageError, "there is no prompt, and the session has no unfinished turn to go on with; give a prompt")
-		}
-	}
-	if cause != nil && !reported {
-		s.report(s.newResult(cause), cause)
-	}
-}
-
-func (s *Session) newResult(err error) *streamio.Result {
-	result := streamio.NewResult(err)
-	spend := s.log.State().Spend
-	result.SessionID, result.TotalCostUSD, result.Error = s.ID(), spend.CostUSD(), s.masker.Mask(result.Error)
-	return result
-}
-
-// report writes a result, and keeps the run's exit code in step with it.
-func (s *Session) report(result *streamio.Result, err error) {
-	if !errors.Is(err, inbox.ErrInterrupted) {
-		s.outcome.code = cmp.Or(s.outcome.code, result.ExitCode)
-	}
-	s.announceTelemetry()
-	s.events.emit(result)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -115,17 +114,6 @@ func Open(ctx context.Context, config Config) (_ *Session, err error) {
 	return s, nil
 }
 
-// Check reports what would stop [Open] in the workspace, the settings or the
-// model, without storing a session.
-func Check(config Config) error {
-	config.Ephemeral, config.Record = true, ""
-	s, err := Open(context.Background(), config)
-	if err == nil {
-		s.Close()
-	}
-	return err
-}
-
 // prepare opens all that needs neither a model nor a transcript.
 func prepare(ctx context.Context, config Config) (_ *Session, err error) {
 	config.StartDir = cmp.Or(config.StartDir, config.Dir)
@@ -172,57 +160,6 @@ func asUsageError(err error) error {
 		return err
 	}
 	return &streamio.Failure{Status: streamio.UsageError, Err: err}
-}
-
-// openLog starts the transcript, or resumes or forks a stored one.
-func (s *Session) openLog() (err error) {
-	store, config := transcript.NewStore(s.home), s.config
-	identity := transcript.Identity{ID: config.SessionID, Name: config.Name, Workspace: s.place.dir}
-	var id string
-	switch {
-	case config.Resume != "":
-		id, err = store.Find(config.Resume, s.place.dir)
-	case config.Continue:
-		id, err = store.Latest(s.place.dir)
-	case config.Fork:
-		err = errors.New("--fork copies a stored session; add --resume or --continue")
-	}
-	if err = cmp.Or(err, s.checkSessionID(store, id)); err != nil {
-		return err
-	}
-	if id != "" && !config.Fork && !config.Ephemeral {
-		if s.log, err = store.Open(id); err != nil {
-			return err
-		}
-		return s.identify(config.Name)
-	}
-	history := &transcript.History{}
-	if id != "" {
-		if history, err = store.Read(id); err != nil {
-			return err
-		}
-	}
-	if config.Ephemeral {
-		s.log = transcript.InMemory(history, identity)
-		return nil
-	}
-	if s.log, err = store.Create(history, identity); err != nil {
-		return streamio.Fail(streamio.Failed, "%w; set BLITZ_HOME to a folder that can be written", err)
-	}
-	return nil
-}
-
-// identify records the session's present workspace and, if given, a new name.
-func (s *Session) identify(name string) error {
-	was := s.log.Identity()
-	now := transcript.Identity{Format: transcript.Format, ID: was.ID, Name: cmp.Or(name, was.Name), Workspace: s.place.dir}
-	if now.Workspace != was.Workspace {
-		s.inbox.Note(fmt.Sprintf("The workspace is now %s. Earlier paths under %s no longer apply.", now.Workspace, was.Workspace))
-	}
-	if now == was {
-		return nil
-	}
-	return s.log.Append(transcript.Entry{Session: &now})
 }
 
 // ID is the session's id, for Config.Resume.

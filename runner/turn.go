@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/httptrace"
 	"time"
 
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/audit"
-	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/guard"
-	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/request"
-	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/schema"
@@ -23,6 +20,7 @@ import (
 
 // A turn is one prompt and all the work on it.
 type turn struct {
+	// worker holds the [loop.Turn], which takes the steps.
 	worker
 	// prompt is nil for a turn that an earlier run began.
 	prompt  *streamio.User
@@ -31,8 +29,8 @@ type turn struct {
 	clock   *limits.Clock
 	schema  *schema.Schema
 	watch   *guard.Watch
-	// begun says that the turn is in the transcript.
-	begun bool
+	// recorded says that the turn is in the transcript.
+	recorded bool
 	// result collects what the checks and steering add.
 	result streamio.Result
 	// overrides are those of the prompt's command, and restore, if set, ends them.
@@ -63,25 +61,6 @@ func (s *Session) runTurn(prompt *streamio.User) {
 	s.report(result, err)
 }
 
-// openTurn makes a new turn the running one, also if it fails. The context ends
-// at the turn's own deadline.
-func (s *Session) openTurn(ctx context.Context, prompt *streamio.User) (context.Context, *turn, error) {
-	started := time.Now()
-	asked := cmp.Or(prompt, &streamio.User{})
-	if s.promptBudget == nil || !isWakeUp(prompt) {
-		s.promptBudget = cmp.Or(s.loops.Budget(prompt), s.newPromptBudget(asked.Limits))
-	}
-	ctx, clock := limits.WithTimeout(ctx, time.Duration(asked.Limits.Timeout), "raise limits.timeout in the user line")
-	// The turn is built from the files as they are now.
-	err := cmp.Or(s.reload(false), s.refreshServers(ctx))
-	t := s.newTurn(clock)
-	t.prompt, t.started, t.result.ID = prompt, started, asked.ID
-	s.turn.Store(t)
-	s.asides.add(nil)
-	s.hooksBeginTurn()
-	return subagent.WithTasks(ctx, t.tasks), t, err
-}
-
 // work takes the turn from its prompt to an answer that has passed the checks.
 func (t *turn) work(ctx context.Context) (err error) {
 	// Even a fault of Blitz's own ends in a result.
@@ -100,10 +79,28 @@ func (t *turn) work(ctx context.Context) (err error) {
 	if err := t.start(ctx); err != nil {
 		return err
 	}
-	if ctx = t.warmSandbox(ctx); t.workflow != nil {
+	ctx = t.warmSandbox(ctx)
+	if t.workflow != nil {
 		return t.runWorkflow(ctx)
 	}
-	return t.Run(ctx)
+	return t.Turn.Run(ctx)
+}
+
+// dropOverrides ends those of the prompt's command, if it has any.
+func (t *turn) dropOverrides() {
+	if t.restore != nil {
+		t.restore()
+	}
+}
+
+// warmSandbox gets ready for the first command while the model thinks. In a pool
+// that time is the other runs', and many never run a command.
+func (t *turn) warmSandbox(ctx context.Context) context.Context {
+	if t.s.config.Pool != nil {
+		return ctx
+	}
+	box := t.s.place.sandbox
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
 }
 
 // wrapUp stops the work and stores what it did. It returns how the turn ends.
@@ -116,7 +113,7 @@ func (t *turn) wrapUp(err error) error {
 	}
 	t.result.FilesChanged = s.place.changes.End(s.ctx)
 	err = cmp.Or(err, s.writePatch(s.ctx))
-	if t.begun {
+	if t.recorded {
 		err = cmp.Or(err, s.log.Append(transcript.Entry{End: streamio.NewResult(err).Status}))
 	}
 	if s.endsRun(err) {
@@ -154,50 +151,4 @@ func (s *Session) endsRun(err error) bool {
 	// A request left for a resumed run would be lost if another turn began.
 	_, pending := errors.AsType[*request.Pending](err)
 	return pending || s.budget.RanOut(err) || s.log.Err() != nil || (s.ctx.Err() != nil && errors.Is(err, context.Cause(s.ctx)))
-}
-
-func (s *Session) newTurn(clock *limits.Clock) *turn {
-	s.outcome.turns++
-	t := &turn{worker: worker{s: s, place: s.place}, number: s.outcome.turns, clock: clock, schema: s.schema}
-	t.tasks = subagent.NewTasks(t.delegate)
-	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
-	t.Guidance, t.Incoming, t.NearCap = t.lateGuidance(&s.place.guide.briefing), t.incoming, t.nearCap
-	t.More = func(ctx context.Context) (bool, error) {
-		return t.tasks.Await(ctx, s.inbox.Changed(), func() bool { return t.takeSteering(ctx) })
-	}
-	t.Gate = &gate.Gate{
-		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
-		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.changes.Before,
-	}
-	t.Gate.Screens = append(t.Gate.Screens, s.guidanceScreens()...)
-	t.watch = s.guard(&t.Turn, "")
-	return t
-}
-
-func (s *Session) account(budget *limits.Budget) *loop.Account {
-	return &loop.Account{Budget: budget, Log: s.log, Masker: s.masker, Emit: s.emit, Recorder: s.recorder}
-}
-
-func (t *turn) nearCap() (string, bool) {
-	for _, near := range []func() (string, bool){t.Account.Budget.NearCap, t.clock.NearCap, t.s.clock.NearCap} {
-		if left, ok := near(); ok {
-			return left, true
-		}
-	}
-	return "", false
-}
-
-func (t *turn) audit(entry audit.Entry) error {
-	if t.s.audit == nil {
-		return nil
-	}
-	entry.SessionID, entry.Workspace, entry.Turn = t.s.ID(), t.s.place.dir, t.number
-	return t.s.audit.Write(entry)
-}
-
-func (s *Session) keepApproval(decision streamio.Decision, rules []string) error {
-	if decision == streamio.Always {
-		return s.place.settings.SaveApproval(rules...)
-	}
-	return s.log.Append(transcript.Entry{Grant: rules})
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"net/http/httptrace"
 
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -18,18 +17,18 @@ func (t *turn) start(ctx context.Context) (err error) {
 	if resumed {
 		err = t.resume()
 	} else {
-		err = t.begin(ctx)
+		err = t.recordPrompt(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	t.begun, t.Checks = true, t.checks()
+	t.recorded, t.Checks = true, t.checks()
 	t.s.place.sandbox.SearchAgain()
 	return t.takeGoal(resumed)
 }
 
-// begin puts a new prompt into the transcript.
-func (t *turn) begin(ctx context.Context) error {
+// recordPrompt puts a new prompt into the transcript.
+func (t *turn) recordPrompt(ctx context.Context) error {
 	s := t.s
 	prompt, err := t.expand(ctx, t.prompt)
 	if err != nil {
@@ -60,7 +59,7 @@ func (t *turn) firstMessage(ctx context.Context, expanded *streamio.User) (*mode
 	if t.workflow != nil { // Its message leaves the arguments out.
 		screened = t.prompt
 	}
-	if err := t.admit(ctx, screened, message); err != nil {
+	if err := t.screenPrompt(ctx, screened, message); err != nil {
 		return nil, err
 	}
 	if err := t.attach(ctx, t.prompt, message); err != nil {
@@ -100,21 +99,4 @@ func (t *turn) useSchema(own []byte) (err error) {
 		return streamio.Fail(streamio.UsageError, "json_schema: %w", err)
 	}
 	return nil
-}
-
-// dropOverrides ends those of the prompt's command, if it has any.
-func (t *turn) dropOverrides() {
-	if t.restore != nil {
-		t.restore()
-	}
-}
-
-// warmSandbox gets ready for the first command while the model thinks. In a pool
-// that time is the other runs', and many never run a command.
-func (t *turn) warmSandbox(ctx context.Context) context.Context {
-	if t.s.config.Pool != nil {
-		return ctx
-	}
-	box := t.s.place.sandbox
-	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { box.Warm() }})
 }

@@ -76,7 +76,7 @@ func (h stepHost) pose(ctx context.Context, text string) error {
 	prompt := &streamio.User{Text: text}
 	message, err := s.compose(prompt)
 	if err == nil {
-		err = h.t.admit(ctx, prompt, message)
+		err = h.t.screenPrompt(ctx, prompt, message)
 	}
 	if err != nil {
 		return err

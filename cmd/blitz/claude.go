@@ -102,7 +102,7 @@ func (c *claudeCmd) parseAndRun(p *process) error {
 	return parseAndRun(p, append([]string{"claude"}, c.launch.Exec...), subcommand{name: "claude", grammar: c})
 }
 
-func (c *claudeCmd) Run(p *process) error { return c.around(p, c.Name, c.run) }
+func (c *claudeCmd) Run(p *process) error { return c.withReport(p, c.Name, c.run) }
 
 func (c *claudeCmd) run(p *process) error {
 	format, err := c.format()
@@ -125,7 +125,7 @@ func (c *claudeCmd) run(p *process) error {
 			return err
 		}
 	}
-	session, leave, err := c.open(c.ctx, run, p.stderr)
+	session, leave, err := c.openSession(c.ctx, run, p.stderr)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (c *claudeCmd) run(p *process) error {
 		c.out.giveUpAfter(timeout)
 	}
 	c.conn.Attach(session, prompt)
-	return c.out.finish(c.conn.ExitCode(session.Run(c.watch(c.sink()))))
+	return c.out.finish(c.conn.ExitCode(session.Run(c.collectResults(c.sink()))))
 }
 
 // sink writes text as exec does. Notices that no line carries go to stderr.

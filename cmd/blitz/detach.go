@@ -41,7 +41,7 @@ func (c *execCmd) inBackground(p *process) error {
 			_ = streamio.NewWriter(p.stdout).Send(streamio.NewResult(err)) // A caller who has gone sent a signal.
 		}
 	}
-	err = c.around(p, c.Name, func(p *process) error { return c.serve(p, store.Run(id), report) })
+	err = c.withReport(p, c.Name, func(p *process) error { return c.serve(p, store.Run(id), report) })
 	report(err)
 	return err
 }
@@ -100,7 +100,7 @@ func (c *execCmd) serve(p *process, run background.Run, started func(error)) err
 	}
 	ctx, stop := context.WithCancelCause(p.ctx)
 	defer stop(nil)
-	session, leave, err := c.open(ctx, config, p.stderr)
+	session, leave, err := c.openSession(ctx, config, p.stderr)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (c *execCmd) serve(p *process, run background.Run, started func(error)) err
 	server.Accept(session, func() {
 		stop(&streamio.Failure{Status: streamio.Interrupted, Code: 128 + int(syscall.SIGTERM), Err: errors.New("stopped by `blitz stop`")})
 	})
-	code := session.Run(c.watch(onStart(session, server, started)))
+	code := session.Run(c.collectResults(onStart(session, server, started)))
 	leave()
 	if err := server.Close(code); err != nil {
 		return err

@@ -78,21 +78,12 @@ func (c *execCmd) Run(p *process) error {
 		return c.inBackground(p)
 	}
 	if c.wantsREPL(p) {
-		return c.around(p, c.Name, c.converse)
+		return c.withReport(p, c.Name, c.converse)
 	}
-	return c.around(p, c.Name, c.run)
+	return c.withReport(p, c.Name, c.run)
 }
 
-// mistyped refuses bare words, which are more likely a wrong command than a prompt.
-func (c *execCmd) mistyped() error {
-	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" && !strings.HasPrefix(c.Words[0], "/") {
-		if words := withoutDash(c.Words); len(words) > 1 || !strings.ContainsFunc(words[0], unicode.IsSpace) {
-			return unknownCommand(words)
-		}
-	}
-	return nil
-}
-
+// run is a headless run, from its flags and its prompt to its exit status.
 func (c *execCmd) run(p *process) error {
 	format, err := c.format()
 	if err = cmp.Or(c.mistyped(), err); err != nil {
@@ -113,7 +104,7 @@ func (c *execCmd) run(p *process) error {
 		}
 	}
 	ctx, out := openOutput(ctx, p, format)
-	session, leave, err := c.open(ctx, config, p.stderr)
+	session, leave, err := c.openSession(ctx, config, p.stderr)
 	if err != nil {
 		return err
 	}
@@ -129,7 +120,38 @@ func (c *execCmd) run(p *process) error {
 		}
 		session.CloseInput()
 	}
-	return out.finish(session.Run(c.watch(out.sink)))
+	return out.finish(session.Run(c.collectResults(out.sink)))
+}
+
+// feed passes input lines to the session until they end.
+func feed(session *runner.Session, lines io.Reader) {
+	defer session.CloseInput()
+	reader := streamio.NewReader(lines)
+	for {
+		input, err := reader.Read()
+		bad, isBad := errors.AsType[*streamio.LineError](err)
+		switch {
+		case err == nil:
+			session.Send(input)
+		case isBad:
+			session.Send(bad)
+		case errors.Is(err, io.EOF):
+			return
+		default:
+			session.Send(&streamio.LineError{Code: "bad_line", Message: "the input cannot be read: " + err.Error()})
+			return
+		}
+	}
+}
+
+// mistyped refuses bare words, which are more likely a wrong command than a prompt.
+func (c *execCmd) mistyped() error {
+	if c.implied && c.Prompt == "" && len(c.Words) > 0 && c.Words[0] != "-" && !strings.HasPrefix(c.Words[0], "/") {
+		if words := withoutDash(c.Words); len(words) > 1 || !strings.ContainsFunc(words[0], unicode.IsSpace) {
+			return unknownCommand(words)
+		}
+	}
+	return nil
 }
 
 // format settles the output format, and refuses flags that it would ignore.
@@ -167,25 +189,4 @@ func (c *execCmd) approvalTimeout(byDefault time.Duration) time.Duration {
 		return byDefault
 	}
 	return time.Duration(*c.ApprovalTimeout)
-}
-
-// feed passes input lines to the session until they end.
-func feed(session *runner.Session, lines io.Reader) {
-	defer session.CloseInput()
-	reader := streamio.NewReader(lines)
-	for {
-		input, err := reader.Read()
-		bad, isBad := errors.AsType[*streamio.LineError](err)
-		switch {
-		case err == nil:
-			session.Send(input)
-		case isBad:
-			session.Send(bad)
-		case errors.Is(err, io.EOF):
-			return
-		default:
-			session.Send(&streamio.LineError{Code: "bad_line", Message: "the input cannot be read: " + err.Error()})
-			return
-		}
-	}
 }

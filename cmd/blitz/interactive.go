@@ -75,7 +75,7 @@ func (c *execCmd) converse(p *process) error {
 			next.Dir, next.TrustProject, next.AddDirs, next.Expose, place = target.Workspace, false, nil, nil, &worktreeFlags{}
 		}
 		var progress strings.Builder
-		session, leave, err := place.open(ctx, next, &progress)
+		session, leave, err := place.openSession(ctx, next, &progress)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ func (c *execCmd) converse(p *process) error {
 			home, model = session.Dir(), session.Model()
 			fmt.Fprint(p.stderr, progress.String())
 		}
-		return ownSession{session, transcript.NewStore(p.env.BlitzHome()), c.watch, leave}, nil
+		return ownSession{session, transcript.NewStore(p.env.BlitzHome()), c.collectResults, leave}, nil
 	}
 	code, err := repl.Run(ctx, ui)
 	if err != nil {
@@ -106,15 +106,15 @@ func replConfig(p *process, ui config.UI, writable []string) (repl.Config, error
 // ownSession leaves its worktree when it ends, and is not kept if it was never used.
 type ownSession struct {
 	*runner.Session
-	store transcript.Store
-	watch func(streamio.Sink) streamio.Sink
-	leave func()
+	store          transcript.Store
+	collectResults func(streamio.Sink) streamio.Sink
+	leave          func()
 }
 
 func (s ownSession) Run(sink streamio.Sink) int {
 	defer s.leave()
 	defer s.discardUnused()
-	return s.Session.Run(s.watch(sink))
+	return s.Session.Run(s.collectResults(sink))
 }
 
 // discardUnused keeps a session that was named, or rewound to its start.

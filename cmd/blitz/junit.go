@@ -21,8 +21,8 @@ type junitFlag struct {
 	results []*streamio.Result
 }
 
-// around writes the report before and after a run, whose sink comes from watch.
-func (f *junitFlag) around(p *process, name string, run func(*process) error) error {
+// withReport writes the report before and after a run, whose sink comes from collectResults.
+func (f *junitFlag) withReport(p *process, name string, run func(*process) error) error {
 	if f.JUnit == "" {
 		return run(p)
 	}
@@ -47,7 +47,7 @@ func (f *junitFlag) around(p *process, name string, run func(*process) error) er
 	return err
 }
 
-func (f *junitFlag) watch(sink streamio.Sink) streamio.Sink {
+func (f *junitFlag) collectResults(sink streamio.Sink) streamio.Sink {
 	if f.JUnit == "" {
 		return sink
 	}
@@ -72,5 +72,5 @@ func reportBadFlags(p *process, args []string, err error) error {
 	if args[0] != "exec" {
 		return err
 	}
-	return f.around(p, "", func(*process) error { return err })
+	return f.withReport(p, "", func(*process) error { return err })
 }

@@ -50,10 +50,10 @@ func (p *passage) authorize(ctx context.Context) error {
 			return p.deny("reviewer", "the reviewer refused it: "+reason, verdict.Remedy)
 		}
 	}
-	if answered, err := p.answer(ctx, asked.Reason); answered {
+	if answered, err := p.askScreens(ctx, asked.Reason); answered {
 		return err
 	}
-	return p.ask(ctx, asked, verdict)
+	return p.askApprover(ctx, asked, verdict)
 }
 
 // request describes the call for whoever decides. An edit that could not be
@@ -73,7 +73,8 @@ func (p *passage) request(verdict permission.Verdict) (_ *streamio.ApprovalReque
 	return asked, nil
 }
 
-func (p *passage) ask(ctx context.Context, asked *streamio.ApprovalRequest, verdict permission.Verdict) error {
+// askApprover leaves the call to the approver, who may also change its arguments.
+func (p *passage) askApprover(ctx context.Context, asked *streamio.ApprovalRequest, verdict permission.Verdict) error {
 	answer, err := p.Approver.Approve(ctx, asked)
 	switch {
 	case errors.Is(err, request.ErrNobody):

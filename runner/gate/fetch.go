@@ -17,7 +17,7 @@ var ErrGuarded = errors.New("it is guarded")
 // the audit log apply as to any call.
 func (g *Gate) Fetch(ctx context.Context, call *model.Call) (tool.Result, error) {
 	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: true})
-	p := g.admit(call)
+	p := g.newPassage(call)
 	if p.plan() != nil {
 		return tool.Result{}, ErrGuarded
 	}

@@ -7,9 +7,7 @@
 package gate
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -17,15 +15,11 @@ import (
 	"github.com/blitz-runner/blitz/runner/audit"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
-
-// stopGrace is how long a tool has to return once its context has ended.
-const stopGrace = 1200 * time.Millisecond
 
 // An Approver asks a person, or the program that stands in for one.
 type Approver interface {
@@ -84,11 +78,6 @@ type passage struct {
 	stepDenial atomic.Pointer[streamio.Denial]
 }
 
-func (g *Gate) admit(made *model.Call) *passage {
-	call := g.Tools.resolve(made)
-	return &passage{Gate: g, call: call, made: made, args: call.Args}
-}
-
 // Pass takes a call through the gate.
 func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.Announce(ctx, call)() }
 
@@ -96,7 +85,7 @@ func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.An
 // through the gate. Calls that run together can so be announced in order.
 func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outcome) {
 	started := time.Now()
-	p := g.admit(call)
+	p := g.newPassage(call)
 	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: g.Fleeting, Permit: p.permit})
 	call = p.call
 	err := p.plan()
@@ -119,7 +108,7 @@ func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outc
 // Concurrent reports whether a call may run beside others of its reply: it
 // reads something, changes nothing and asks nobody.
 func (g *Gate) Concurrent(call *model.Call) bool {
-	p := g.admit(call)
+	p := g.newPassage(call)
 	if g.InOrder || p.plan() != nil {
 		return false
 	}
@@ -128,6 +117,12 @@ func (g *Gate) Concurrent(call *model.Call) bool {
 	return reads && !effect.InOrder && g.Policy.ReadOnly(effect) && g.Policy.Decide(effect).Outcome == permission.Allow
 }
 
+func (g *Gate) newPassage(made *model.Call) *passage {
+	call := g.Tools.resolve(made)
+	return &passage{Gate: g, call: call, made: made, args: call.Args}
+}
+
+// plan checks the arguments, and has the tool say what they would do.
 func (p *passage) plan() (err error) {
 	defer recoverAs(&err)
 	if p.call.Malformed != "" {
@@ -142,102 +137,6 @@ func (p *passage) detail() string {
 		return ""
 	}
 	return p.Masker.Mask(p.action.Detail)
-}
-
-func (p *passage) run(ctx context.Context) (tool.Result, error) {
-	if !p.Policy.ReadOnly(p.action.Effect) {
-		if err := p.BeforeChange(ctx, p.action.Effect); err != nil {
-			return tool.Result{}, err
-		}
-	}
-	if err := p.Log.Append(transcript.Entry{Start: p.call.ID}); err != nil {
-		return tool.Result{}, fatal(err)
-	}
-	p.ran = true
-	type returned struct {
-		result tool.Result
-		err    error
-	}
-	done := make(chan returned, 1)
-	go func() {
-		var r returned
-		defer func() { done <- r }()
-		defer recoverAs(&r.err)
-		r.result, r.err = p.action.Run(ctx)
-	}()
-	select {
-	case r := <-done:
-		return r.result, r.err
-	case <-ctx.Done():
-	}
-	// A run must end even when a tool, such as a read on a dead mount, does not.
-	select {
-	case r := <-done:
-		if errors.Is(r.err, ctx.Err()) {
-			r.err = context.Cause(ctx)
-		}
-		return r.result, r.err
-	case <-time.After(stopGrace):
-		return tool.Result{}, fmt.Errorf("%w; the call did not stop, so what it did is unknown", context.Cause(ctx))
-	}
-}
-
-// finish records the result, and only then shows it: what a reader has seen
-// finish is never run again after a crash.
-func (p *passage) finish(ctx context.Context, result tool.Result, err error, took time.Duration) Outcome {
-	outcome := Outcome{Denial: cmp.Or(p.denial, p.stepDenial.Load())}
-	if err != nil {
-		if result.Output != "" {
-			result.Output += "\n"
-		}
-		result.Output, result.IsError = result.Output+err.Error(), true
-	}
-	result.Output = model.Excerpt(p.Masker.MaskCut(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
-	_, ends := errors.AsType[*streamio.Failure](err)
-	_, pending := errors.AsType[*request.Pending](err)
-	if ends || pending {
-		outcome.End = err
-	}
-	if p.ran && !pending {
-		result, err = p.screenResult(ctx, result)
-		if _, ends := errors.AsType[*streamio.Failure](err); ends {
-			outcome.End = cmp.Or(outcome.End, err)
-		}
-	}
-	outcome.Output = p.annotate(result.Output)
-
-	entry := audit.Entry{CallID: p.call.ID, Tool: p.call.Name, Outcome: "ok", ExitCode: result.ExitCode, DurationMS: took.Milliseconds()}
-	if result.IsError {
-		entry.Outcome = "error"
-	}
-	if p.action == nil { // No decision was audited, so this entry says what was tried.
-		entry.Args, entry.Reason = p.args, outcome.Output
-	}
-	if !pending {
-		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.made, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError}))
-	}
-	if p.denial == nil {
-		outcome.End = cmp.Or(outcome.End, p.Audit(entry))
-	}
-	p.Emit(&streamio.ToolResult{
-		ID: p.call.ID, Name: p.call.Name, Output: outcome.Output, IsError: result.IsError,
-		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: outcome.Denial != nil,
-	})
-	return outcome
-}
-
-// annotate adds to a result what others have said of its call.
-func (p *passage) annotate(output string) string {
-	if p.remark != "" {
-		output = fmt.Sprintf("[The user allowed this, saying: %s]\n%s", model.Excerpt(p.Masker.Mask(p.remark), 2000), output)
-	}
-	if p.replacedBy != "" {
-		output = fmt.Sprintf("[%s changed the arguments to %s]\n%s", p.replacedBy, model.Excerpt(string(p.Masker.MaskJSON(p.args)), 2000), output)
-	}
-	for _, text := range p.context {
-		output += "\n\n[" + model.Excerpt(p.Masker.Mask(text), tool.MaxOutput) + "]"
-	}
-	return output
 }
 
 // fatal makes an error end the turn, where it would only go to the model.

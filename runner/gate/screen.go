@@ -107,8 +107,8 @@ func (p *passage) replace(by string, args []byte) error {
 	return p.plan()
 }
 
-// answer lets the screens answer in the approver's place. A refusal wins.
-func (p *passage) answer(ctx context.Context, question string) (answered bool, err error) {
+// askScreens lets the screens answer in the approver's place. A refusal wins.
+func (p *passage) askScreens(ctx context.Context, question string) (answered bool, err error) {
 	call := p.seen()
 	call.Question = question
 	var allowed Ruling

@@ -18,26 +18,6 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// A Check stands between an answer and the end of its turn.
-type Check struct {
-	// Retries is how often the check may send the agent back.
-	Retries int
-	// Run returns nil to pass, a [*SendBack], or an error that ends the turn.
-	Run func(ctx context.Context, answer string) error
-}
-
-// SendBack is a failed check that the agent may be able to mend.
-type SendBack struct {
-	// Code is the notice's, and Feedback is what the agent is told.
-	Code, Feedback string
-	// Output, if any, is masked output of the check, which the agent gets as data.
-	Output string
-	// Failure ends the turn when no retries are left.
-	Failure error
-}
-
-func (s *SendBack) Error() string { return s.Failure.Error() }
-
 // A Turn is the work on the latest prompt of an agent's transcript.
 type Turn struct {
 	Agent   *Agent
@@ -73,48 +53,6 @@ func (t *Turn) Run(ctx context.Context) error {
 		return err
 	}
 	return t.Conclude(ctx)
-}
-
-// Conclude holds Answer to the checks. The agent works only if it has more to hear or is sent back.
-func (t *Turn) Conclude(ctx context.Context) error {
-	retries := make([]int, len(t.Checks))
-	for {
-		more, err := t.More(ctx)
-		if err != nil {
-			return err
-		}
-		if !more {
-			back, err := t.check(ctx, retries)
-			if back == nil {
-				return cmp.Or(context.Cause(ctx), err)
-			}
-			t.Account.Emit(&streamio.Notice{Code: back.Code, Text: back.Error() + "; the agent is sent back"})
-			if err := t.sendBack(back); err != nil {
-				return err
-			}
-		}
-		if err := t.converse(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-func (t *Turn) check(ctx context.Context, retries []int) (*SendBack, error) {
-	for i, check := range t.Checks {
-		err := check.Run(ctx, t.Answer)
-		back, mendable := errors.AsType[*SendBack](err)
-		switch {
-		case err == nil:
-			continue
-		case !mendable || ctx.Err() != nil:
-			return nil, err
-		case retries[i] == check.Retries:
-			return nil, back.Failure
-		}
-		retries[i]++
-		return back, nil
-	}
-	return nil, nil
 }
 
 // converse runs steps until the model answers without calling a tool.
@@ -172,50 +110,6 @@ func (t *Turn) record(call *model.Call, outcome gate.Outcome) {
 	if outcome.Denial != nil {
 		t.Denials = append(t.Denials, *outcome.Denial)
 	}
-}
-
-// reopen returns the calls that an earlier run left for this one.
-func (t *Turn) reopen() ([]*model.Call, error) {
-	var calls []*model.Call
-	for _, open := range t.Agent.Log.State().Open {
-		if open.Result != nil {
-			continue
-		}
-		if !open.Started || len(open.Requests) > 0 {
-			calls = append(calls, open.Call)
-		} else if err := closeCall(t.Agent.Log, open); err != nil {
-			return nil, err
-		}
-	}
-	return calls, nil
-}
-
-// CloseCalls gives a result to each call that an earlier run left open, so that
-// the conversation can take another direction.
-func CloseCalls(log *transcript.Log) error {
-	for _, open := range log.State().Open {
-		if open.Result == nil {
-			if err := closeCall(log, open); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func closeCall(log *transcript.Log, open transcript.OpenCall) error {
-	output := "Not run: the session stopped before this call."
-	if open.Started && len(open.Requests) == 0 {
-		output = "The session stopped during this call, so its outcome is unknown. It was not run again; check what it did before you repeat it."
-	}
-	return log.Result(open.Call, model.Result{Output: output, IsError: true})
-}
-
-func (t *Turn) sendBack(back *SendBack) error {
-	if back.Output == "" {
-		return t.tell(back.Feedback)
-	}
-	return t.Agent.Log.Append(transcript.Entry{Message: model.Report(t.Account.Masker.Mask(back.Feedback), back.Output)})
 }
 
 // tell adds a message from Blitz to the conversation.
