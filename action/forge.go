@@ -48,7 +48,7 @@ func NewForge(environ env.List) (*Forge, error) {
 		return nil, streamio.Fail(streamio.UsageError, "GITHUB_API_URL: %w", err)
 	}
 	page := server + "/" + name
-	f := &Forge{api: github.NewClient(rest.NewClient(api, token)), owner: owner, repo: repo, site: ci.Site{
+	f := &Forge{api: github.NewClient(rest.NewClient(api, token, environ)), owner: owner, repo: repo, site: ci.Site{
 		Name: name, URL: page, GitUser: "x-access-token", Token: token, PullNoun: "pull request",
 		Committer: "github-actions[bot]", Email: "41898282+github-actions[bot]@users.noreply.github.com",
 		CompareURL: func(base, branch string) string {

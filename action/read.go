@@ -43,14 +43,24 @@ func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
 	if pull.Closed {
 		base = found.GetBase().GetSHA()
 	}
+	if pull.MergeBase, err = f.mergeBase(ctx, base, pull.Head); err != nil {
+		return nil, needs("contents: read", err)
+	}
+	return &ci.Thread{Number: e.Number, Title: found.GetTitle(), Body: found.GetBody(), Author: found.GetUser().GetLogin(), Pull: pull}, nil
+}
+
+// mergeBase falls back on a comparison's second page. The first has the patches
+// of up to 300 files, and fails when those take too long to make.
+func (f *Forge) mergeBase(ctx context.Context, base, head string) (string, error) {
 	var comparison struct {
 		MergeBase struct{ SHA string } `json:"merge_base_commit"`
 	}
-	if err := f.get(ctx, fmt.Sprintf("repos/%s/compare/%s...%s?per_page=1", f.site.Name, base, pull.Head), &comparison); err != nil {
-		return nil, needs("contents: read", err)
+	path := fmt.Sprintf("repos/%s/compare/%s...%s?per_page=1", f.site.Name, base, head)
+	err := f.get(rest.Once(ctx), path, &comparison)
+	if err != nil {
+		err = f.get(ctx, path+"&page=2", &comparison)
 	}
-	pull.MergeBase = comparison.MergeBase.SHA
-	return &ci.Thread{Number: e.Number, Title: found.GetTitle(), Body: found.GetBody(), Author: found.GetUser().GetLogin(), Pull: pull}, nil
+	return comparison.MergeBase.SHA, err
 }
 
 // get is for what go-github has no method for, or would decode far more of than is needed.
@@ -136,7 +146,10 @@ func (f *Forge) Comments(ctx context.Context, t *ci.Thread) ([]ci.Comment, error
 		add(c.User, ci.Comment{ID: c.GetID(), Body: c.GetBody(), Created: c.GetCreatedAt().Time, Updated: c.GetUpdatedAt().Time})
 	}
 	for _, r := range reviews {
-		add(r.User, ci.Comment{ID: r.GetID(), Body: r.GetBody(), Created: r.GetSubmittedAt().Time})
+		// A person's token also lists the review that they are still writing.
+		if r.GetState() != "PENDING" {
+			add(r.User, ci.Comment{ID: r.GetID(), Body: r.GetBody(), Created: r.GetSubmittedAt().Time})
+		}
 	}
 	for _, c := range onLines {
 		add(c.User, ci.Comment{

@@ -2,7 +2,6 @@ package action
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -11,8 +10,13 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/review"
+)
+
+// GitHub takes no comment on a file with a larger diff, and refuses the whole review for one.
+const (
+	maxFileDiffBytes = 500 << 10
+	maxFileDiffLines = 20_000
 )
 
 // Post writes in the conversation, or in the comment's review thread.
@@ -28,6 +32,9 @@ func (f *Forge) Post(ctx context.Context, t *ci.Thread, c ci.Comment) (id int64,
 		posted, _, err = f.api.Issues.EditComment(ctx, f.owner, f.repo, c.ID, &github.IssueComment{Body: &c.Body})
 	default:
 		posted, _, err = f.api.Issues.CreateComment(ctx, f.owner, f.repo, t.Number, &github.IssueComment{Body: &c.Body})
+	}
+	if statusOf(err) == http.StatusNotFound {
+		return 0, fmt.Errorf("%w: %w", ci.ErrGone, err)
 	}
 	if t.Pull != nil {
 		return posted.GetID(), needs("pull-requests: write", err)
@@ -51,7 +58,7 @@ func (f *Forge) Review(ctx context.Context, t *ci.Thread, findings []ci.Finding)
 	var outside []ci.Finding
 	for _, finding := range findings {
 		at := finding.At
-		if at == nil {
+		if at == nil || len(at.Patch) > maxFileDiffBytes || strings.Count(at.Patch, "\n") > maxFileDiffLines {
 			outside = append(outside, finding)
 			continue
 		}
@@ -110,65 +117,4 @@ func (f *Forge) Proposed(ctx context.Context, branch, base string) (string, erro
 func (f *Forge) openPulls(ctx context.Context, owner, branch, base string) ([]*github.PullRequest, error) {
 	pulls, _, err := f.api.PullRequests.List(ctx, f.owner, f.repo, &github.PullRequestListOptions{State: "open", Head: owner + ":" + branch, Base: base})
 	return pulls, err
-}
-
-// Sign builds the commit through the API. GitHub signs one that an App makes
-// without naming an author, and unlike its simpler APIs this one keeps modes and links.
-func (f *Forge) Sign(ctx context.Context, from *checkout.Checkout, c checkout.Commit) error {
-	tree, err := f.uploadTree(ctx, from, c.Change)
-	if err != nil {
-		return needs("contents: write", err)
-	}
-	commit := &github.Commit{Message: &c.Message, Tree: tree}
-	for _, parent := range c.Parents() {
-		commit.Parents = append(commit.Parents, &github.Commit{SHA: &parent})
-	}
-	if commit, _, err = f.api.Git.CreateCommit(ctx, f.owner, f.repo, commit, nil); err != nil {
-		return err
-	}
-	if !commit.GetVerification().GetVerified() {
-		return fmt.Errorf("GitHub did not sign the commit (%s); signed-commits needs the workflow's token or an App's", commit.GetVerification().GetReason())
-	}
-	ref := &github.Reference{Ref: new("refs/heads/" + c.Branch), Object: &github.GitObject{SHA: commit.SHA}}
-	if c.Tip == "" {
-		_, _, err = f.api.Git.CreateRef(ctx, f.owner, f.repo, ref)
-	} else {
-		_, _, err = f.api.Git.UpdateRef(ctx, f.owner, f.repo, ref, false)
-	}
-	return err
-}
-
-func (f *Forge) uploadTree(ctx context.Context, from *checkout.Checkout, change *checkout.Change) (*github.Tree, error) {
-	var deleted, written []*github.TreeEntry
-	for _, file := range change.Files {
-		entry := &github.TreeEntry{Path: &file.Path, Mode: &file.Mode, Type: new("blob")}
-		if file.Mode == "160000" {
-			entry.Type = new("commit")
-		}
-		if file.Blob == "" {
-			deleted = append(deleted, entry)
-			continue
-		}
-		if entry.SHA, written = &file.Blob, append(written, entry); entry.GetType() == "commit" {
-			continue
-		}
-		content, err := from.Blob(ctx, file.Blob)
-		if err != nil {
-			return nil, err
-		}
-		blob := &github.Blob{Content: new(base64.StdEncoding.EncodeToString([]byte(content))), Encoding: new("base64")}
-		if _, _, err := f.api.Git.CreateBlob(ctx, f.owner, f.repo, blob); err != nil {
-			return nil, err
-		}
-	}
-	parent, _, err := f.api.Git.GetCommit(ctx, f.owner, f.repo, change.Parent)
-	if err != nil {
-		return nil, err
-	}
-	// Deletions go first, so that a file can take a folder's name.
-	tree, _, err := f.api.Git.CreateTree(ctx, f.owner, f.repo, parent.GetTree().GetSHA(), append(deleted, written...))
-	if err == nil && tree.GetSHA() != change.Tree {
-		err = fmt.Errorf("GitHub built the tree %s, which is not the local %s", tree.GetSHA(), change.Tree)
-	}
-	return tree, err
 }

@@ -70,17 +70,22 @@ func (j *job) publishReview(ctx context.Context, report *review.Report) error {
 		if f.Suggestion != nil {
 			f.Suggestion = new(j.masker.Mask(*f.Suggestion))
 		}
-		findings = append(findings, Finding{Finding: f, At: j.diff.Locate(f), fingerprint: j.diff.Fingerprint(f)})
+		at := j.diff.Locate(f)
+		findings = append(findings, Finding{Finding: f, At: at, fingerprint: f.Fingerprint(at)})
 		j.Findings = append(j.Findings, f)
 	}
 	if repeated := len(findings) - len(unposted(findings, j.comments)); repeated > 0 {
 		j.note("Findings that an earlier review made were not posted again: %d.", repeated)
 	}
-	err := untilSure(func(again bool) (err error) {
-		if again {
+	err := untilSure(func(attempt int) (err error) {
+		if attempt > 1 {
 			if j.comments, err = j.Forge.Comments(ctx, j.thread); err != nil {
 				return err
 			}
+		}
+		// Both forges can fail with a 5xx, every time, over where a finding is to go.
+		for i := 0; attempt == lastAttempt && i < len(findings); i++ {
+			findings[i].At = nil
 		}
 		if fresh := unposted(findings, j.comments); len(fresh) > 0 && !j.DryRun {
 			return j.Forge.Review(ctx, j.thread, fresh)

@@ -48,6 +48,9 @@ type Signer interface {
 // ErrRefused marks the error of a forge that will not open pull requests for this token.
 var ErrRefused = errors.New("the forge refused")
 
+// ErrGone marks the error of a post whose comment, discussion or thread has been deleted.
+var ErrGone = errors.New("it is gone")
+
 // Site describes a repository and the run.
 type Site struct {
 	// Name is the repository's path, and URL its web page.

@@ -102,7 +102,7 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 	}
 	proposal := Proposal{Branch: d.Branch, Base: d.Base, Title: d.Title, Body: d.description(site), Draft: d.Unfinished != ""}
 	// Propose looks for the branch's pull request first, so it is safe to repeat.
-	err = untilSure(func(bool) (err error) {
+	err = untilSure(func(int) (err error) {
 		done.PullURL, err = p.Forge.Propose(ctx, proposal)
 		return err
 	})
@@ -210,7 +210,7 @@ func (d Delivery) description(site Site) string {
 	if d.Unfinished != "" {
 		text += "**This is a draft because " + d.Unfinished + ".**\n\n"
 	}
-	text += markup.Inert(d.Body)
+	text += bounded(d.Body)
 	if d.Closes != 0 {
 		text += fmt.Sprintf("\n\nCloses #%d", d.Closes)
 	}
@@ -220,14 +220,14 @@ func (d Delivery) description(site Site) string {
 	return text
 }
 
-// untilSure repeats an attempt that may or may not have worked. When again is
-// true, the attempt must first look for what the earlier one made.
-func untilSure(attempt func(again bool) error) error {
-	err := attempt(false)
-	for range 2 {
-		if errors.Is(err, rest.ErrUnsure) {
-			err = attempt(true)
+const lastAttempt = 3
+
+// untilSure repeats what may or may not have worked. Each attempt after the
+// first must begin by looking for what an earlier one made.
+func untilSure(try func(attempt int) error) error {
+	for attempt := 1; ; attempt++ {
+		if err := try(attempt); attempt == lastAttempt || !errors.Is(err, rest.ErrUnsure) {
+			return err
 		}
 	}
-	return err
 }

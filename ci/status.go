@@ -3,6 +3,7 @@ package ci
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -10,12 +11,16 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/rest"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// editInterval keeps a lively task list within the forges' limits on writes.
-const editInterval = 3 * time.Second
+const (
+	// editInterval keeps a lively task list within the forges' limits on writes.
+	editInterval = 3 * time.Second
+	finishTime   = 3 * time.Minute
+)
 
 // writeMarker returns the hidden line that starts everything Blitz posts. By it
 // Blitz knows its own text, and finds what earlier runs have done.
@@ -102,8 +107,8 @@ func (s *statusComment) post(ctx context.Context, text string, done bool) error 
 	if done {
 		marker.Set("done", s.event)
 	}
-	err := untilSure(func(again bool) (err error) {
-		if again {
+	err := untilSure(func(attempt int) (err error) {
+		if attempt > 1 {
 			comments, err := s.forge.Comments(ctx, s.thread)
 			if err != nil {
 				return err
@@ -111,16 +116,29 @@ func (s *statusComment) post(ctx context.Context, text string, done bool) error 
 			s.find(comments)
 		}
 		s.comment.Body = writeMarker(marker) + markup.Cut(text, maxPost)
-		id, err := s.forge.Post(ctx, s.thread, s.comment)
-		if err == nil {
-			s.comment.ID = id
-		}
-		return err
+		return s.put(ctx)
 	})
 	if err != nil {
 		return fmt.Errorf("post the status comment: %w", err)
 	}
 	return nil
+}
+
+// put writes the comment anew if someone has deleted it, and outside its discussion if that is gone too.
+func (s *statusComment) put(ctx context.Context) error {
+	for {
+		switch id, err := s.forge.Post(ctx, s.thread, s.comment); {
+		case err == nil:
+			s.comment.ID = id
+			return nil
+		case errors.Is(err, ErrGone) && s.comment.ID != 0:
+			s.comment.ID = 0
+		case errors.Is(err, ErrGone) && s.comment.Discussion != "":
+			s.comment.Discussion = ""
+		default:
+			return err
+		}
+	}
 }
 
 // start posts the comment, and from then on shows the task list in it.
@@ -132,8 +150,8 @@ func (s *statusComment) start(ctx context.Context) error {
 	if err := s.post(ctx, s.working(nil), false); err != nil {
 		return err
 	}
-	// An edit is never cut off, or it could land after the final one.
-	ctx, stop, stopped := context.WithoutCancel(ctx), make(chan struct{}), make(chan struct{})
+	// An edit is never cut off, or it could land after the final one. So it must not wait out a rate limit.
+	ctx, stop, stopped := rest.Once(context.WithoutCancel(ctx)), make(chan struct{}), make(chan struct{})
 	s.latest, s.stop = make(chan []streamio.Task, 1), func() { close(stop); <-stopped }
 	go func() {
 		defer close(stopped)
@@ -187,5 +205,8 @@ func (s *statusComment) finish(ctx context.Context, text string, succeeded bool)
 	if s.stop != nil {
 		s.stop()
 	}
+	// Its time is its own, since it has to tell of publishing that ran out of time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTime)
+	defer cancel()
 	return s.post(ctx, text, succeeded)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/git"
@@ -170,9 +171,22 @@ func (c *Checkout) changed(ctx context.Context, from, to string) (files []File, 
 	return files, err
 }
 
-// Blob returns a stored file's content.
-func (c *Checkout) Blob(ctx context.Context, id string) (string, error) {
-	return c.run(ctx, "cat-file", "blob", id)
+// Blobs returns the content of stored files, by their ids.
+func (c *Checkout) Blobs(ctx context.Context, ids []string) (map[string]string, error) {
+	out, err := c.git.Run(ctx, git.Command{Args: []string{"cat-file", "--batch=%(objectsize)"}, Stdin: strings.NewReader(strings.Join(ids, "\n")), Remote: c.remote})
+	if err != nil {
+		return nil, err
+	}
+	blobs, rest := map[string]string{}, string(out)
+	for _, id := range ids {
+		header, content, _ := strings.Cut(rest, "\n")
+		size, err := strconv.Atoi(header)
+		if err != nil {
+			return nil, fmt.Errorf("git cat-file: %s", header)
+		}
+		blobs[id], rest = content[:size], content[size+1:]
+	}
+	return blobs, nil
 }
 
 // A Commit is a change about to be put on a branch.

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/git"
@@ -116,8 +117,7 @@ func (c *Checkout) Fetch(ctx context.Context, branch string, more ...string) (st
 			args = append(args, name)
 		}
 	}
-	// Keeping the pack as it came spares a file for each object.
-	if _, err := c.git.Run(ctx, git.Command{Args: args, Remote: c.remote, Config: []string{"fetch.unpackLimit=1"}}); err != nil {
+	if _, err := c.exchange(ctx, args...); err != nil {
 		return "", err
 	}
 	fetched, err := os.ReadFile(filepath.Join(c.repo.GitDir, "FETCH_HEAD"))
@@ -166,7 +166,7 @@ func (c *Checkout) diff(ctx context.Context, args ...string) (string, error) {
 
 // Tip returns the commit that a branch of the remote is at, or "" if there is no such branch.
 func (c *Checkout) Tip(ctx context.Context, branch string) (string, error) {
-	listed, err := c.run(ctx, "ls-remote", "--heads", "origin", "refs/heads/"+branch)
+	listed, err := c.exchange(ctx, "ls-remote", "--heads", "origin", "refs/heads/"+branch)
 	for line := range strings.SplitSeq(listed, "\n") {
 		if id, name, _ := strings.Cut(line, "\t"); name == "refs/heads/"+branch {
 			return id, err
@@ -177,8 +177,25 @@ func (c *Checkout) Tip(ctx context.Context, branch string) (string, error) {
 
 // Push moves a branch of the remote forward to a commit, or makes it.
 func (c *Checkout) Push(ctx context.Context, commit, branch string) error {
-	_, err := c.run(ctx, "push", "--quiet", "origin", commit+":refs/heads/"+branch)
+	_, err := c.exchange(ctx, "push", "--quiet", "origin", commit+":refs/heads/"+branch)
 	return err
+}
+
+// exchange runs a fetch, a listing or a push, and twice more if it fails. Git does
+// not say whether a fault will pass, and each of these is safe to repeat.
+func (c *Checkout) exchange(ctx context.Context, args ...string) (string, error) {
+	for pause := 250 * time.Millisecond; ; pause *= 4 {
+		// Keeping a pack as it came spares a file for each object.
+		out, err := c.git.Run(ctx, git.Command{Args: args, Remote: c.remote, Config: []string{"fetch.unpackLimit=1"}})
+		if _, failed := errors.AsType[*git.Error](err); !failed || pause > time.Second {
+			return string(out), err
+		}
+		select {
+		case <-ctx.Done():
+			return "", err
+		case <-time.After(pause):
+		}
+	}
 }
 
 // run gives every command the remote, since a partial clone may lack any blob.
@@ -189,21 +206,23 @@ func (c *Checkout) run(ctx context.Context, args ...string) (string, error) {
 
 // A DiffBuffer takes git's output, up to the size of the largest diff.
 type DiffBuffer struct {
-	data bytes.Buffer
-	full bool
+	// Pieces take half the memory that a growing buffer would.
+	pieces []string
+	size   int
 }
 
 // Result returns the diff, given the error that git ended with.
 func (b *DiffBuffer) Result(err error) (string, error) {
-	if b.full {
+	if b.size > maxDiff {
 		return "", fmt.Errorf("the diff is over %d MiB; split the change", maxDiff>>20)
 	}
-	return b.data.String(), err
+	return strings.Join(b.pieces, ""), err
 }
 
 func (b *DiffBuffer) Write(p []byte) (int, error) {
-	if b.full = b.data.Len()+len(p) > maxDiff; b.full {
+	if b.size += len(p); b.size > maxDiff {
 		return 0, bytes.ErrTooLarge
 	}
-	return b.data.Write(p)
+	b.pieces = append(b.pieces, string(p))
+	return len(p), nil
 }

@@ -111,10 +111,10 @@ func (f *Forge) Opened(t *Thread) Event {
 	return f.workflow("issues", "opened", t.Author, object{"issue": f.githubIssue(t)})
 }
 
-// Label labels an issue, and returns the event.
+// Label labels an issue or, on GitLab, a merge request, and returns the event.
 func (f *Forge) Label(t *Thread, actor, label string) Event {
 	if t.labels = append(t.labels, f.newComment(actor, label)); f.Kind == GitLab {
-		return f.webhook("issue", object{"iid": t.Number, "action": "update"}, object{"changes": object{"labels": object{"current": []object{}}}})
+		return f.webhook(t.gitlabKind(), object{"iid": t.Number, "action": "update"}, object{"changes": object{"labels": object{"current": []object{}}}})
 	}
 	return f.workflow("issues", "labeled", actor, object{"issue": f.githubIssue(t), "label": object{"name": label}})
 }

@@ -9,7 +9,9 @@ package forgetest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -58,6 +60,10 @@ type Forge struct {
 	FailedLog string
 	// RefusePulls is the setting that keeps a token from opening pull requests.
 	RefusePulls bool
+	// Unprepared is how many more listings of GitLab's versions lack the newest.
+	Unprepared int
+	// GitFault, if set, may answer a request of git's with a status. It runs while the fake is locked.
+	GitFault func(*http.Request) (status int)
 	// Scopes are those of a GitLab token.
 	Scopes []string
 	// Fault, if set, may answer a call with a status: before the call takes
@@ -98,6 +104,8 @@ type Comment struct {
 	Edits []string
 	// Review marks a review's body. System marks one of GitLab's own notes.
 	Review, System, Internal bool
+	// Pending marks a review that is not submitted.
+	Pending bool
 	// Path is set for a comment on a line. A removed line has only Old, and an added one only New.
 	Path            string
 	Old, New, Start int
@@ -114,6 +122,8 @@ type Call struct {
 	URL            *url.URL
 	Body, Response []byte
 	Status         int
+	// Refusal may be set by [Forge.Fault], as the message of its answer.
+	Refusal string
 }
 
 // Each runs a parallel subtest for each forge.
@@ -144,6 +154,14 @@ func New(t testing.TB, kind Kind, files map[string]string) *Forge {
 	t.Cleanup(server.Close)
 	f.URL = server.URL
 	return f
+}
+
+// Secure moves the forge to HTTPS, and returns the PEM of its private authority.
+func (f *Forge) Secure() string {
+	server := httptest.NewTLSServer(f.mux)
+	f.t.Cleanup(server.Close)
+	f.URL = server.URL
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 }
 
 // Do runs a function that reads or changes the forge during a run.
@@ -303,7 +321,7 @@ func (f *Forge) answer(call *Call, x *exchange, handle func(*exchange) (int, any
 			if late {
 				handle(x)
 			}
-			return refuse(status, http.StatusText(status))
+			return refuse(status, cmp.Or(call.Refusal, http.StatusText(status)))
 		}
 	}
 	return handle(x)
@@ -314,7 +332,7 @@ func (f *Forge) page(x *exchange, items []object) (int, any) {
 	query := x.URL.Query()
 	size, _ := strconv.Atoi(query.Get("per_page"))
 	number, _ := strconv.Atoi(query.Get("page"))
-	size, number = min(max(size, 20), 100), max(number, 1)
+	size, number = min(cmp.Or(size, map[Kind]int{GitHub: 30, GitLab: 20}[f.Kind]), 100), max(number, 1)
 	if number*size < len(items) {
 		query.Set("page", strconv.Itoa(number+1))
 		x.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, f.URL, x.URL.Path, query.Encode()))

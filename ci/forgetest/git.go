@@ -30,8 +30,16 @@ func (f *Forge) serveGit() {
 	f.write("refs/heads/.keep", "")
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}}
 	f.mux.HandleFunc("/"+Repository+".git/", func(w http.ResponseWriter, r *http.Request) {
-		var token string
-		f.Do(func() { token = f.Token })
+		token, status := "", 0
+		f.Do(func() {
+			if token = f.Token; f.GitFault != nil {
+				status = f.GitFault(r)
+			}
+		})
+		if status != 0 {
+			w.WriteHeader(status)
+			return
+		}
 		if _, password, _ := r.BasicAuth(); password != token || len(r.Header["Authorization"]) != 1 {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)

@@ -71,14 +71,11 @@ func (f *Forge) serveGitHub() {
 		"GET /pulls":                                 f.githubPulls,
 		"POST /pulls":                                f.githubPropose,
 		"PATCH /pulls/{number}":                      f.githubPropose,
-		"GET /git/commits/{commit}": func(x *exchange) (int, any) {
-			return http.StatusOK, object{"tree": object{"sha": f.Git("rev-parse", x.PathValue("commit")+"^{tree}")}}
-		},
-		"POST /git/blobs":          f.githubBlob,
-		"POST /git/trees":          f.githubTree,
-		"POST /git/commits":        f.githubCommit,
-		"POST /git/refs":           f.githubRef,
-		"PATCH /git/refs/{ref...}": f.githubRef,
+		"POST /git/blobs":                            f.githubBlob,
+		"POST /git/trees":                            f.githubTree,
+		"POST /git/commits":                          f.githubCommit,
+		"POST /git/refs":                             f.githubRef,
+		"PATCH /git/refs/{ref...}":                   f.githubRef,
 	} {
 		f.route(githubRoot, strings.Replace(pattern, " ", " /repos/{owner}/{repo}", 1), handle)
 	}
@@ -134,7 +131,9 @@ func (f *Forge) githubActivity(x *exchange) (int, any) {
 func (c *Comment) github() object {
 	o := object{"id": c.ID, "body": c.Body, "user": githubUser(c.Author)}
 	if c.Review {
-		o["submitted_at"] = c.created
+		if o["state"] = "PENDING"; !c.Pending {
+			o["state"], o["submitted_at"] = "COMMENTED", c.created
+		}
 		return o
 	}
 	if o["created_at"], o["updated_at"] = c.created, c.updated; c.Path != "" {
@@ -199,7 +198,8 @@ func (f *Forge) githubReview(x *exchange) (int, any) {
 	if request.Event != "COMMENT" || !fitsGitHub(request.Body) {
 		return refuse(http.StatusUnprocessableEntity, "GitHub Actions may only comment, and a comment needs a body")
 	}
-	lines := f.diffLines(x.thread, cmp.Or(request.Commit, f.Head(x.thread)))
+	commit := cmp.Or(request.Commit, f.Head(x.thread))
+	lines := f.diffLines(x.thread, commit)
 	review := f.newComment(Self, request.Body)
 	review.Review = true
 	posted := []*Comment{review}
@@ -212,6 +212,9 @@ func (f *Forge) githubReview(x *exchange) (int, any) {
 		first, last := find(c.StartSide, c.StartLine), find(c.Side, c.Line)
 		if last < 0 || !fitsGitHub(c.Body) || c.StartLine != 0 && (first < 0 || first >= last || lines[first].hunk != lines[last].hunk) {
 			return refuse(http.StatusUnprocessableEntity, "Line could not be resolved")
+		}
+		if patch := f.Git("diff", "refs/heads/"+x.thread.Base+"..."+commit, "--", c.Path); len(patch) > 500<<10 || strings.Count(patch, "\n") > 20_000 {
+			return refuse(http.StatusUnprocessableEntity, "Path diff too large")
 		}
 		inline := f.newComment(Self, c.Body)
 		inline.Path, inline.Old, inline.New, inline.Start = c.Path, lines[last].old, lines[last].new, c.StartLine
@@ -270,12 +273,16 @@ func (f *Forge) githubBlob(x *exchange) (int, any) {
 func (f *Forge) githubTree(x *exchange) (int, any) {
 	var request struct {
 		Base string `json:"base_tree"`
-		Tree []struct{ Path, Mode, SHA string }
+		Tree []struct{ Path, Mode, SHA, Content string }
 	}
 	x.decode(&request)
 	entries := ""
 	for _, entry := range request.Tree {
-		if entry.SHA == "" {
+		if entry.SHA != "" && entry.Content != "" {
+			return refuse(http.StatusUnprocessableEntity, "Must supply either tree.sha or tree.content")
+		} else if entry.Content != "" {
+			entry.SHA = f.pipe(entry.Content, "hash-object", "-w", "--stdin")
+		} else if entry.SHA == "" {
 			entry.Mode, entry.SHA = "0", strings.Repeat("0", 40)
 		}
 		entries += fmt.Sprintf("%s %s\t%s\x00", entry.Mode, entry.SHA, entry.Path)

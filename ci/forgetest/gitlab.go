@@ -133,7 +133,9 @@ func (f *Forge) gitlabVersions(x *exchange) (int, any) {
 		base := f.Git("merge-base", f.Tip(t.Base), p.commit)
 		return object{"head_commit_sha": p.commit, "base_commit_sha": base, "start_commit_sha": f.Tip(t.Base), "created_at": p.at}
 	})
-	slices.Reverse(versions)
+	if slices.Reverse(versions); f.Unprepared > 0 {
+		f.Unprepared, versions = f.Unprepared-1, versions[1:]
+	}
 	return f.page(x, versions)
 }
 

@@ -16,9 +16,6 @@ import (
 	"github.com/blitz-runner/blitz/ci/markup"
 )
 
-// maxResponse is far above a page of the longest notes that people write.
-const maxResponse = 128 << 20
-
 // client makes the few calls that the job needs. GitLab's own client would add
 // its start-up time to every run of Blitz.
 type client struct {
@@ -60,7 +57,7 @@ func (c client) call(ctx context.Context, method, path string, body, into any) (
 		return 0, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if data, err = io.ReadAll(io.LimitReader(response.Body, maxResponse)); err != nil {
+	if data, err = io.ReadAll(response.Body); err != nil {
 		return 0, fmt.Errorf("%s %s: %w", method, path, err)
 	}
 	if response.StatusCode >= 300 {

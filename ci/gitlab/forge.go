@@ -3,11 +3,13 @@ package gitlab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/rest"
@@ -18,8 +20,14 @@ import (
 // TokenVariable holds the access token. A job's own token cannot post.
 const TokenVariable = "BLITZ_GITLAB_TOKEN"
 
-// developer is the lowest access level that may push.
-const developer = 30
+const (
+	// developer is the lowest access level that may push.
+	developer = 30
+	// maxSuggested is the most lines above its own that a suggestion replaces, whatever it names.
+	maxSuggested = 100
+	// versionWait is how long GitLab gets to work out a push's diff, which it does in the background.
+	versionWait = time.Minute
+)
 
 // Forge is a project on GitLab.
 type Forge struct {
@@ -45,7 +53,7 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 	if err != nil || server == "" {
 		return nil, streamio.Fail(streamio.UsageError, "CI_SERVER_URL is %q; give GitLab's address, such as https://gitlab.com", server)
 	}
-	f := &Forge{client: client{http: rest.NewClient(api, token), api: api.String()}}
+	f := &Forge{client: client{http: rest.NewClient(api, token, environ), api: api.String()}}
 	if err := f.checkToken(ctx); err != nil {
 		return nil, err
 	}
@@ -113,6 +121,11 @@ func (f *Forge) path(number int, isPull bool) string {
 
 // Thread reads an issue or a merge request, and pins the latter's version.
 func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
+	// The versions come first, or a new one could pass for one that is replaced.
+	versions, err := f.versions(ctx, e)
+	if err != nil {
+		return nil, err
+	}
 	var s subject
 	if err := f.get(ctx, f.path(e.Number, e.IsPull), &s); err != nil {
 		return nil, err
@@ -121,14 +134,11 @@ func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
 	if !e.IsPull {
 		return thread, nil
 	}
-	versions, err := all[version](ctx, f.client, f.path(e.Number, true)+"/versions")
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(versions, func(a, b version) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	i := slices.IndexFunc(versions, func(v version) bool { return v.Head == e.Commit || e.Commit == "" && !v.CreatedAt.After(e.At) })
-	if i < 0 {
-		return nil, fmt.Errorf("GitLab had not worked out the merge request's diff at the time; try again")
+	i := slices.IndexFunc(versions, func(v version) bool { return e.Commit != "" || !v.CreatedAt.After(e.At) })
+	if i < 0 && s.SourceProjectID != f.id {
+		return nil, errors.New("GitLab worked out the fork's diff only after the request, so its commit then is unknown; look at it, and ask again")
+	} else if i < 0 {
+		i = len(versions) - 1 // A label that a merge request is opened with is older than its first version.
 	}
 	v := versions[i]
 	thread.Pull = &ci.Pull{
@@ -142,6 +152,31 @@ func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
 		thread.Pull.Run = s.HeadPipeline.ID
 	}
 	return thread, nil
+}
+
+// versions waits until a merge request has versions, of the event's commit if it names one. The newest is first.
+func (f *Forge) versions(ctx context.Context, e ci.Event) ([]version, error) {
+	if !e.IsPull {
+		return nil, nil
+	}
+	for pause, end := 250*time.Millisecond, time.Now().Add(versionWait); ; pause = min(2*pause, 5*time.Second) {
+		versions, err := all[version](ctx, f.client, f.path(e.Number, true)+"/versions")
+		if err != nil {
+			return nil, err
+		}
+		versions = slices.DeleteFunc(versions, func(v version) bool { return v.Head == "" || e.Commit != "" && v.Head != e.Commit })
+		if slices.SortStableFunc(versions, func(a, b version) int { return b.CreatedAt.Compare(a.CreatedAt) }); len(versions) > 0 {
+			return versions, nil
+		}
+		if time.Now().After(end) {
+			return nil, fmt.Errorf("GitLab has not worked out the merge request's diff in %s; try again", versionWait)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
 }
 
 // Comments leaves out internal notes, since the reply is not internal.
@@ -204,6 +239,9 @@ func (f *Forge) Post(ctx context.Context, t *ci.Thread, c ci.Comment) (int64, er
 	}
 	var posted note
 	_, err := f.call(ctx, method, path, newNote{Body: c.Body}, &posted)
+	if statusOf(err) == http.StatusNotFound {
+		err = fmt.Errorf("%w: %w", ci.ErrGone, err)
+	}
 	return posted.ID, err
 }
 
@@ -218,8 +256,12 @@ func (f *Forge) Review(ctx context.Context, t *ci.Thread, findings []ci.Finding)
 			unplaced = append(unplaced, finding)
 			continue
 		}
+		suggestion := ""
+		if above := at.Last.New - at.First.New; above <= maxSuggested {
+			suggestion = fmt.Sprintf("suggestion:-%d+0", above)
+		}
 		_, err := f.call(ctx, http.MethodPost, f.path(t.Number, true)+"/discussions", newNote{
-			Body: finding.Inline(fmt.Sprintf("suggestion:-%d+0", at.Last.New-at.First.New)),
+			Body: finding.Inline(suggestion),
 			Position: &position{
 				Type: "text", Base: t.Pull.MergeBase, Start: t.Pull.Start, Head: t.Pull.Head,
 				OldPath: at.OldPath, NewPath: at.Path, OldLine: at.Last.Old, NewLine: at.Last.New,

@@ -184,7 +184,7 @@ func (d *delivery) change(ctx context.Context, diff review.Diff) (*checkout.Chan
 	ignored, left := d.checkout.Ignored(ctx, paths), map[string]bool{}
 	var patch strings.Builder
 	for i, file := range diff {
-		_, absent := fs.Stat(stored, file.Path)
+		_, absent := fs.Lstat(stored, file.Path) // Stat would read the file.
 		switch _, header, _ := strings.Cut(file.Patch, "\n"); {
 		case left[file.Path]:
 		case absent != nil && ignored[file.Path]:

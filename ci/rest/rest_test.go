@@ -1,60 +1,93 @@
 package rest
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"testing"
+	"testing/iotest"
+	"testing/synctest"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 )
 
-func TestOnlyWhatIsSafeToRepeatIsRetried(t *testing.T) {
-	exhausted := func(reset time.Duration) http.Header {
-		return http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(reset).Unix())}}
+type roundTrip func(*http.Request) (*http.Response, error)
+
+func (r roundTrip) RoundTrip(req *http.Request) (*http.Response, error) { return r(req) }
+
+func TestOnlyWhatIsSafeToRepeatIsRetriedAfterTheWaitThatWasAskedFor(t *testing.T) {
+	const get, post, pause, cut = http.MethodGet, http.MethodPost, 250 * time.Millisecond, "{cut"
+	exhausted := func(prefix string, reset int) http.Header {
+		const bubbleStart = 946684800
+		return http.Header{prefix + "-Remaining": {"0"}, prefix + "-Reset": {fmt.Sprint(bubbleStart + reset)}}
 	}
 	for name, c := range map[string]struct {
 		method string
+		mark   func(context.Context) context.Context
+		// The first answer, or with always every one.
 		status int
 		header http.Header
-		calls  int32
-		unsure bool
+		body   string
+		always bool
+
+		calls  int
+		waited time.Duration
+		err    string
 	}{
-		"a read after a fault":      {http.MethodGet, 502, nil, 2, false},
-		"a post after a fault":      {http.MethodPost, 502, nil, 1, true},
-		"a secondary limit":         {http.MethodPost, 403, http.Header{"Retry-After": {"0"}}, 2, false},
-		"a primary limit that ends": {http.MethodPost, 403, exhausted(-time.Minute), 2, false},
-		"a limit of an hour":        {http.MethodGet, 403, exhausted(time.Hour), 1, false},
-		"a missing permission":      {http.MethodGet, 403, nil, 1, false},
+		"a read after a fault":            {method: get, status: 502, calls: 2, waited: pause},
+		"a post after a fault":            {method: post, status: 502, calls: 1, err: "no clear answer"},
+		"a harmless post after a fault":   {method: post, mark: Repeatable, status: 502, calls: 2, waited: pause},
+		"a read that is cut off":          {method: get, status: 200, body: cut, calls: 2, waited: pause},
+		"a post that is cut off":          {method: post, status: 201, body: cut, calls: 1, err: "no clear answer"},
+		"answers that are all empty":      {method: get, status: 200, always: true, calls: 4, waited: 7 * pause, err: "empty"},
+		"a server that names its return":  {method: get, status: 503, header: http.Header{"Retry-After": {"20"}}, calls: 2, waited: 20 * time.Second},
+		"a secondary limit with a time":   {method: post, status: 403, header: http.Header{"Retry-After": {"45"}}, calls: 2, waited: 45 * time.Second},
+		"a secondary limit with none":     {method: post, status: 403, body: "You have exceeded a secondary rate limit.", calls: 2, waited: time.Minute},
+		"a limit that never ends":         {method: post, status: 429, always: true, calls: 4, waited: 3 * time.Minute, err: "rate limit"},
+		"GitHub's primary limit":          {method: post, status: 403, header: exhausted("X-Ratelimit", 30), calls: 2, waited: 32 * time.Second},
+		"GitLab's limit":                  {method: post, status: 429, header: exhausted("Ratelimit", 90), calls: 2, waited: 92 * time.Second},
+		"a limit of an hour":              {method: get, status: 403, header: exhausted("X-Ratelimit", 3598), calls: 1, err: "try again in 1h0m0s"},
+		"a limit that is not worth it":    {method: get, mark: Once, status: 429, calls: 1, err: "rate limit"},
+		"a post that is always too quick": {method: post, status: 422, body: "was submitted too quickly", always: true, calls: 2, waited: time.Minute},
+		"GitLab's lock":                   {method: post, status: 409, body: "409 Conflict: Resource lock", calls: 2, waited: pause},
+		"another conflict":                {method: post, status: 409, body: "Another open merge request already exists", calls: 1},
+		"a missing permission":            {method: get, status: 403, body: "Resource not accessible by integration", calls: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			var calls atomic.Int32
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				if calls.Add(1) == 1 {
-					for name, values := range c.header {
-						w.Header()[name] = values
+			synctest.Test(t, func(t *testing.T) {
+				api, calls, began, ctx := &url.URL{Scheme: "http", Host: "forge.test"}, 0, time.Now(), t.Context()
+				client := NewClient(api, "token", nil)
+				client.Transport.(*bearer).next.(*retryablehttp.RoundTripper).Client.HTTPClient.Transport = roundTrip(func(*http.Request) (*http.Response, error) {
+					if calls++; calls > 1 && !c.always {
+						return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("{}"))}, nil
 					}
-					w.WriteHeader(c.status)
+					answer := &http.Response{StatusCode: c.status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(c.body))}
+					if maps.Copy(answer.Header, c.header); c.body == cut {
+						answer.Body = io.NopCloser(io.MultiReader(answer.Body, iotest.ErrReader(io.ErrUnexpectedEOF)))
+					}
+					return answer, nil
+				})
+				if c.mark != nil {
+					ctx = c.mark(ctx)
 				}
-			}))
-			defer server.Close()
-			api, _ := url.Parse(server.URL)
-			request, _ := http.NewRequest(c.method, server.URL, strings.NewReader("{}"))
-			if _, err := NewClient(api, "token").Do(request); calls.Load() != c.calls || errors.Is(err, ErrUnsure) != c.unsure {
-				t.Errorf("%d calls, and the error %v", calls.Load(), err)
-			}
+				request, _ := http.NewRequestWithContext(ctx, c.method, api.String(), strings.NewReader("{}"))
+				answer, err := client.Do(request)
+				if err == nil {
+					_ = answer.Body.Close()
+				}
+				if calls != c.calls || time.Since(began) != c.waited || !strings.Contains(fmt.Sprint(err), cmp.Or(c.err, "<nil>")) || errors.Is(err, ErrUnsure) != (c.err == "no clear answer") {
+					t.Errorf("%d calls in %s, and the error %v", calls, time.Since(began), err)
+				}
+			})
 		})
-	}
-}
-
-func TestTheWaitIsTheOneThatTheForgeAskedFor(t *testing.T) {
-	refusal := &http.Response{StatusCode: http.StatusForbidden, Header: http.Header{"Retry-After": {"45"}}}
-	if wait := backoff(time.Millisecond, time.Second, 0, refusal); wait != 45*time.Second {
-		t.Errorf("waits %s", wait)
 	}
 }
 

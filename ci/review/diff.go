@@ -2,13 +2,12 @@ package review
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"slices"
+	"iter"
+	"math"
 	"strconv"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -64,30 +63,35 @@ type Line struct {
 	Text     string
 }
 
-func (f File) hunks() (hunks [][]Line) {
-	var before, after int
-	for text := range strings.Lines(f.Patch) {
-		if strings.HasPrefix(text, "@@ -") {
-			oldRange, newRange, _ := strings.Cut(text[4:], " +")
-			before, after = leadingNumber(oldRange), leadingNumber(newRange)
-			hunks = append(hunks, nil)
-			continue
+// lines yields the lines of the file's hunks, and whether each is the first of one.
+func (f File) lines() iter.Seq2[bool, Line] {
+	return func(yield func(bool, Line) bool) {
+		var before, after int
+		var inHunk, opens bool
+		for text := range strings.Lines(f.Patch) {
+			if strings.HasPrefix(text, "@@ -") {
+				oldRange, newRange, _ := strings.Cut(text[4:], " +")
+				before, after, inHunk, opens = leadingNumber(oldRange), leadingNumber(newRange), true, true
+				continue
+			}
+			if !inHunk || text[0] == '\\' {
+				continue
+			}
+			line := Line{Text: strings.TrimSuffix(text[1:], "\n")}
+			if text[0] != '+' {
+				line.Old = before
+				before++
+			}
+			if text[0] != '-' {
+				line.New = after
+				after++
+			}
+			if !yield(opens, line) {
+				return
+			}
+			opens = false
 		}
-		if len(hunks) == 0 || text[0] == '\\' {
-			continue
-		}
-		line := Line{Text: strings.TrimSuffix(text[1:], "\n")}
-		if text[0] != '+' {
-			line.Old = before
-			before++
-		}
-		if text[0] != '-' {
-			line.New = after
-			after++
-		}
-		hunks[len(hunks)-1] = append(hunks[len(hunks)-1], line)
 	}
-	return hunks
 }
 
 func leadingNumber(s string) int {
@@ -95,79 +99,30 @@ func leadingNumber(s string) int {
 	return n
 }
 
-// A Position is where a finding lies in a diff.
-type Position struct {
-	Path, OldPath string
-	// First and Last are the same for one line. A range lies within one hunk.
-	First, Last Line
-	// Whole says that the position covers all of the finding's lines.
-	Whole bool
-	// around is the last line with its neighbours.
-	around []Line
-}
-
-// Locate finds a finding's last line in the diff, or returns nil.
-func (d Diff) Locate(f Finding) *Position {
-	numbered := func(n int) func(Line) bool {
-		return func(l Line) bool { return f.Removed && l.Old == n || !f.Removed && l.New == n }
-	}
-	for _, file := range d {
-		if f.Line < 1 || file.Path != f.Path && (!f.Removed || file.OldPath != f.Path) {
-			continue
-		}
-		for _, hunk := range file.hunks() {
-			last := slices.IndexFunc(hunk, numbered(f.Line))
-			if last < 0 {
-				continue
-			}
-			p := &Position{
-				Path: file.Path, OldPath: file.OldPath, First: hunk[last], Last: hunk[last],
-				Whole: f.StartLine == 0, around: hunk[max(last-1, 0):min(last+2, len(hunk))],
-			}
-			if first := slices.IndexFunc(hunk, numbered(f.StartLine)); !p.Whole && first >= 0 {
-				p.First, p.Whole = hunk[first], true
-			}
-			return p
-		}
-	}
-	return nil
-}
-
-// Fingerprint names a finding in a way that outlasts rewording and moved lines:
-// by the code that it is on or, outside the diff, by its title.
-func (d Diff) Fingerprint(f Finding) string {
-	subject := strings.ToLower(f.Title)
-	if p := d.Locate(f); p != nil {
-		subject = ""
-		for _, line := range p.around {
-			subject += line.Text + "\n"
-		}
-	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(f.Path+"\x00"+prose.OneLine(subject))))
-}
-
-// numbered is the file's patch with line numbers, which models miscount without.
-func (f File) numbered() string {
-	var out strings.Builder
+// writeNumbered writes the file's patch with line numbers, which models miscount
+// without. It stops once out holds more than limit bytes.
+func (f File) writeNumbered(out *strings.Builder, limit int) {
 	header, _, _ := strings.Cut(f.Patch, "\n@@ ")
 	for line := range strings.SplitSeq(strings.TrimSuffix(header, "\n"), "\n") {
 		if kind, _, _ := strings.Cut(line, " "); kind != "index" && kind != "---" && kind != "+++" {
 			out.WriteString(line + "\n")
 		}
 	}
-	for _, hunk := range f.hunks() {
-		out.WriteString("@@\n")
-		for _, line := range hunk {
-			number, sign := line.New, " "
-			if line.Old == 0 {
-				sign = "+"
-			} else if line.New == 0 {
-				number, sign = line.Old, "-"
-			}
-			out.WriteString(sign + strconv.Itoa(number) + " " + line.Text + "\n")
+	for opensHunk, line := range f.lines() {
+		if out.Len() > limit {
+			return
 		}
+		if opensHunk {
+			out.WriteString("@@\n")
+		}
+		number, sign := line.New, " "
+		if line.Old == 0 {
+			sign = "+"
+		} else if line.New == 0 {
+			number, sign = line.Old, "-"
+		}
+		out.WriteString(sign + strconv.Itoa(number) + " " + line.Text + "\n")
 	}
-	return out.String()
 }
 
 // Render returns the diff for a prompt, and how many files did not fit into
@@ -178,7 +133,7 @@ func (d Diff) Render(limit int) (text string, omitted int) {
 	shown.WriteString("Each line starts with its number: in the old file after -, otherwise in the new file.\n")
 	for _, file := range d {
 		if shown.Len()+len(file.Patch) <= limit {
-			shown.WriteString(file.numbered())
+			file.writeNumbered(&shown, math.MaxInt)
 			continue
 		}
 		if omitted++; names.Len() < limit/4 {
@@ -201,19 +156,19 @@ func (d Diff) Tool() tool.Tool {
 	return tool.New("read_diff", "Read the diff of one changed file or, with no path, list them all.", schema,
 		func(args arguments) (*tool.Action, error) {
 			return &tool.Action{Detail: args.Path, Run: func(context.Context) (tool.Result, error) {
+				const page = tool.MaxOutput - 200
 				var all strings.Builder
 				for _, file := range d {
 					switch args.Path {
 					case "":
 						all.WriteString(file.Path + "\n")
 					case file.Path:
-						all.WriteString(file.numbered())
+						file.writeNumbered(&all, max(args.Offset, args.Offset+page))
 					}
 				}
 				if all.Len() == 0 {
 					return tool.Result{}, fmt.Errorf("the change does not touch %s; call read_diff with no path for the list", args.Path)
 				}
-				const page = tool.MaxOutput - 200
 				text := all.String()[min(args.Offset, all.Len()):]
 				if len(text) > page {
 					text = fmt.Sprintf("%s\n[go on with offset %d]", text[:page], args.Offset+page)

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -60,11 +61,12 @@ func TestFindingsArePlacedOnTheLinesOfTheDiff(t *testing.T) {
 
 func TestAFingerprintOutlastsRewordingAndMovedLines(t *testing.T) {
 	before, after := ParseDiff(sample), ParseDiff(strings.Replace(sample, "+1,4", "+11,4", 1))
-	first := before.Fingerprint(Finding{Path: "new name.go", Line: 2, Title: "Wrong"})
-	if again := after.Fingerprint(Finding{Path: "new name.go", Line: 12, Title: "Not right"}); again != first {
+	fingerprint := func(d Diff, f Finding) string { return f.Fingerprint(d.Locate(f)) }
+	first := fingerprint(before, Finding{Path: "new name.go", Line: 2, Title: "Wrong"})
+	if again := fingerprint(after, Finding{Path: "new name.go", Line: 12, Title: "Not right"}); again != first {
 		t.Errorf("%s became %s", first, again)
 	}
-	if other := before.Fingerprint(Finding{Path: "new name.go", Line: 21, Title: "Wrong"}); other == first {
+	if other := fingerprint(before, Finding{Path: "new name.go", Line: 21, Title: "Wrong"}); other == first {
 		t.Error("findings on different code share a fingerprint")
 	}
 }
@@ -81,5 +83,24 @@ func TestWhatDoesNotFitIsNamedAndCanBeRead(t *testing.T) {
 	}
 	if result, err := action.Run(t.Context()); err != nil || !strings.Contains(result.Output, " 1 one\n-2 two\n+2 2\n+3 2.5\n 4 three\n") {
 		t.Errorf("read_diff: %v\n%s", err, result.Output)
+	}
+}
+
+func TestPagesOfALongDiffAddUpToAllOfIt(t *testing.T) {
+	const lines = 20_000
+	diff := ParseDiff("diff --git a/a b/a\n@@ -0,0 +1,20000 @@\n" + strings.Repeat("+text\n", lines))
+	var read strings.Builder
+	for more := true; more; {
+		action, err := diff.Tool().Plan(fmt.Appendf(nil, `{"path":"a","offset":%d}`, read.Len()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, _ := action.Run(t.Context())
+		var page string
+		page, _, more = strings.Cut(result.Output, "\n[go on with offset")
+		read.WriteString(page)
+	}
+	if text := read.String(); strings.Count(text, " text\n") != lines || !strings.HasSuffix(text, "+20000 text\n") {
+		t.Errorf("%d bytes were read, which end in %q", len(text), text[len(text)-40:])
 	}
 }

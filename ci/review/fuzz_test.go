@@ -10,7 +10,7 @@ func FuzzDiff(f *testing.F) {
 	f.Fuzz(func(t *testing.T, rest string) {
 		var whole strings.Builder
 		for _, file := range ParseDiff("diff --git " + rest) {
-			file.hunks()
+			Diff{file}.Locate(Finding{Path: file.Path, StartLine: 1, Line: 2})
 			whole.WriteString(file.Patch)
 		}
 		if whole.String() != "diff --git "+rest {

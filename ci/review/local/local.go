@@ -229,7 +229,7 @@ func (r *reviewer) keep(report *review.Report) {
 	seen := map[string]int{}
 	for _, f := range report.Findings {
 		f.Path = pathpolicy.Shorten(r.Runner.Dir, f.Path)
-		found := Finding{Fingerprint: r.diff.Fingerprint(f), first: cmp.Or(f.StartLine, f.Line), last: f.Line}
+		found := Finding{Fingerprint: f.Fingerprint(r.diff.Locate(f)), first: cmp.Or(f.StartLine, f.Line), last: f.Line}
 		// GitLab shows only one of the findings that share a fingerprint.
 		if seen[found.Fingerprint]++; seen[found.Fingerprint] > 1 {
 			found.Fingerprint += fmt.Sprint("-", seen[found.Fingerprint])
