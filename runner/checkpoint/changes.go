@@ -44,15 +44,11 @@ func (s *Store) Changes(ctx context.Context, spans ...Span) (*Changes, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		from, err := s.load(span.From)
+		list, err := s.changesIn(span)
 		if err != nil {
 			return nil, err
 		}
-		to, err := s.load(span.To)
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range s.compare(from, to) {
+		for _, c := range list {
 			if earlier, ok := net[c.name()]; ok {
 				c.interleaved = earlier.interleaved || !earlier.after.same(&c.before)
 				c.before, c.after.flags = earlier.before, c.after.flags|earlier.after.flags&adopted
@@ -67,6 +63,22 @@ func (s *Store) Changes(ctx context.Context, spans ...Span) (*Changes, error) {
 		}
 	}
 	return changes, nil
+}
+
+func (s *Store) changesIn(span Span) ([]change, error) {
+	if list, ok := s.compared[span]; ok {
+		return list, nil
+	}
+	from, err := s.load(span.From)
+	if err != nil {
+		return nil, err
+	}
+	to, err := s.load(span.To)
+	if err != nil {
+		return nil, err
+	}
+	s.compared[span] = s.compare(from, to)
+	return s.compared[span], nil
 }
 
 func (s *Store) compare(from, to *snapshot) (list []change) {

@@ -3,11 +3,11 @@ package checkpoint
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -131,8 +131,27 @@ func lookOf(st status) uint64 {
 // wasUncovered reports whether the turn moved something that had no copy to this
 // name. Undoing that would delete the only one.
 func (t *taking) wasUncovered(name string, look uint64) bool {
-	return slices.ContainsFunc(t.uncovered[look], func(old string) bool {
-		_, err := os.Lstat(t.store.pathOf(old))
-		return err != nil && (!strings.HasSuffix(name, "/") || find(t.previous.entries, name) == nil)
-	})
+	gone := t.vanished[look]
+	return gone != nil && gone() && (!strings.HasSuffix(name, "/") || find(t.previous.entries, name) == nil)
+}
+
+// vanishedFrom searches once for each look, since thousands of names share one
+// in a tree that was unpacked with a single date.
+func (s *Store) vanishedFrom(snap *snapshot) map[uint64]func() bool {
+	names := map[uint64][]string{}
+	for i := range snap.entries {
+		if e := &snap.entries[i]; e.flags&opaque != 0 {
+			names[e.stamp] = append(names[e.stamp], e.name)
+		}
+	}
+	vanished := make(map[uint64]func() bool, len(names))
+	for look, alike := range names {
+		vanished[look] = sync.OnceValue(func() bool {
+			return slices.ContainsFunc(alike, func(name string) bool {
+				_, err := lstat(s.pathOf(name))
+				return err != nil
+			})
+		})
+	}
+	return vanished
 }

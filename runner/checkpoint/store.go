@@ -70,6 +70,9 @@ type Store struct {
 	mu sync.Mutex
 	// recent spares a turn from decoding the checkpoints that it just took.
 	recent [2]*snapshot
+	// compared spares a patch, which is written after each turn, from decoding
+	// those of all earlier turns.
+	compared map[Span][]change
 	// included are the names given to Include, which stay covered when ignored.
 	included map[string]bool
 }
@@ -84,7 +87,10 @@ func Open(config Config) *Store {
 	for dir := filepath.Dir(config.Roots[0]); dir != filepath.Dir(dir) && rootOf(config.Roots, dir) != ""; dir = filepath.Dir(dir) {
 		config.Roots = append(config.Roots, dir)
 	}
-	return &Store{config: config, workspace: config.Roots[0], dir: filepath.Join(config.Home, "checkpoints"), included: map[string]bool{}}
+	return &Store{
+		config: config, workspace: config.Roots[0], dir: filepath.Join(config.Home, "checkpoints"),
+		compared: map[Span][]change{}, included: map[string]bool{},
+	}
 }
 
 func (s *Store) blocked(abs string) bool {

@@ -100,10 +100,11 @@ type taking struct {
 	closing bool
 	// including is true when a tool is about to write the files.
 	including bool
-	// uncovered has the names that the turn's first checkpoint passed over, by their look.
-	uncovered map[uint64][]string
-	pack      *pack
-	seen      atomic.Int64
+	// vanished says, for each look of the names that the turn's first checkpoint
+	// passed over, whether one of them is gone.
+	vanished map[uint64]func() bool
+	pack     *pack
+	seen     atomic.Int64
 }
 
 // A pendingFile is one that must be read.
@@ -117,12 +118,7 @@ func (t *taking) run(ctx context.Context) (ID, error) {
 	s := t.store
 	snap := &snapshot{roots: s.config.Roots}
 	if t.closing {
-		t.uncovered = map[uint64][]string{}
-		for i := range t.previous.entries {
-			if e := &t.previous.entries[i]; e.flags&opaque != 0 {
-				t.uncovered[e.stamp] = append(t.uncovered[e.stamp], e.name)
-			}
-		}
+		t.vanished = s.vanishedFrom(t.previous)
 	}
 	for i, root := range snap.roots {
 		if slices.Contains(snap.roots[:i], root) {
