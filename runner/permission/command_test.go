@@ -116,7 +116,7 @@ func TestReadOnlyCommands(t *testing.T) {
 		"[ -f a.txt ] && echo yes", `printf '%s\n' "$x"`, "ls 2>/dev/null", "command -v go")
 	wantCommands(t, p, ask,
 		"cat ../outside.txt", "cat ../*.txt", "cat odd/out", "cat odd/o*", "cat ~/notes", "cat /etc/hosts", "cat .env", "cat .e*", "cat $x", "cat {a.txt,.env}", "ls ..", "cd .. && ls", "cd; ls",
-		"grep -f../outside.txt a.txt", "grep --file=../outside.txt a.txt", "grep -R x .", "echo a > b", "./ls", "PAGER=x git log", "env", "cd odd && cat ./../odd/out",
+		"grep -f../outside.txt a.txt", "grep --file=../outside.txt a.txt", "grep -R x .", "printf %n PATH; ls", "echo a > b", "./ls", "PAGER=x git log", "env", "cd odd && cat ./../odd/out",
 		"sort -o b a.txt", "sort -rob a.txt", "sort --out=b a.txt", "uniq a.txt b", "sed -i s/a/b/ a.txt", "sed -n 1p -i a.txt", "sed -n 'w b' a.txt", "rg --pre=sh x", "rg x $y",
 		"find . -delete", "find . -fprintf b x", "git diff --output=b", "git -c core.pager=x log", "git grep -Osh x", "git branch new", "git branch -D a", "git push", "cd odd && git diff -*")
 	for command, want := range map[string]bool{"cat /etc/hosts": true, "git log | head": true, "ls > a": false, "make": false, "$x": false} {

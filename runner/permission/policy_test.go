@@ -213,7 +213,7 @@ func TestReadRulesHideFilesFromSearchesAndCommands(t *testing.T) {
 		t.Error("Hidden does not follow the rule")
 	}
 	wantCommands(t, p, deny, "cat private/plan.txt", "cat p*/*", "cd private && head plan.txt", "wc < private/plan.txt", "grep -fprivate/plan.txt a.txt", "cat < $x")
-	wantCommands(t, p, ask, "grep -rn x .", "rg x", "git log -p", "head $x", "diff . src")
+	wantCommands(t, p, ask, "grep -rn x .", "rg x", "git log -p", "git status -v", "head $x", "diff . src")
 	wantCommands(t, p, allow, "grep x a.txt", "git status", "ls")
 }
 

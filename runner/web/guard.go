@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+
+	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
 )
 
 // A Guard says which addresses may be reached. The zero Guard allows public ones.
@@ -45,9 +47,7 @@ func (g Guard) Check(address netip.Addr) error {
 			return &AddressError{address, "loopback", g.LoopbackSetting}
 		}
 		return &AddressError{address, "loopback", setting}
-	// Clouds hand out the machine's credentials here: on the link, and at the
-	// addresses of Alibaba, Azure, Oracle, AWS and Google.
-	case ip.IsLinkLocalUnicast() || within(ip, "100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::/32", "fd20:ce::254/128"):
+	case proxy.IsMetadata(ip):
 		return &AddressError{address, "link-local or metadata", ""}
 	case !ip.IsGlobalUnicast():
 		return &AddressError{address, "multicast or invalid", ""}

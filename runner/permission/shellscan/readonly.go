@@ -136,7 +136,7 @@ func (c Call) Reading() Reading {
 		Descends: r.descends || c.Program() == "grep" && hasOption(texts(args), "-r -d --recursive --directories"),
 	}
 	if c.Program() == "git" && len(args) > 0 && only("status ls-files rev-parse branch")(texts(args[:1])) {
-		reading.Descends = false
+		reading.Descends = args[0].text == "status" && hasOption(texts(args), "-v --verbose") // which adds the diff
 	}
 	if r.unsafe != "" || r.accepts != nil {
 		reading.Inert = reading.Inert && !slices.ContainsFunc(args, func(w word) bool { return w.mayBeOption() || strings.HasPrefix(w.text, anyName) })

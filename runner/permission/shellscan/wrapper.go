@@ -141,13 +141,27 @@ func (s *scanner) inner(c Call, input word) (onlyWraps bool) {
 	case "read", "unset", "mapfile", "readarray", "getopts", "wait", "let", "declare", "typeset", "export", "local":
 		s.setsVariables = true
 	case "printf", "test", "[":
-		s.Evaluates = s.Evaluates || slices.ContainsFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-v") })
+		s.Evaluates = s.Evaluates || slices.ContainsFunc(args, func(w word) bool { return strings.HasPrefix(w.text, "-v") }) || program == "printf" && mayAssign(args)
 	default:
 		if w, ok := wrapperFor(program); ok && !isLookup(c.words) {
 			return s.unwrap(program, w, c, input)
 		}
 	}
 	return false
+}
+
+// mayAssign reports whether printf's format may have %n, which sets the variable that an argument names.
+func mayAssign(args []word) bool {
+	if len(args) > 0 && args[0].text == "--" {
+		args = args[1:]
+	}
+	if len(args) < 2 {
+		return false
+	}
+	conversions := strings.Split(strings.ReplaceAll(args[0].text, "%%", ""), "%")[1:]
+	return !args[0].known() || slices.ContainsFunc(conversions, func(rest string) bool {
+		return strings.HasPrefix(strings.TrimLeft(rest, "#'-+ 0123456789.*hjlLtz"), "n")
+	})
 }
 
 // isLookup reports whether words are "command -v NAME", which runs nothing.

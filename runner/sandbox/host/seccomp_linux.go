@@ -68,6 +68,11 @@ func (s *supervisor) rules() filter {
 	internet := pass
 	if s.sharesLoopback() {
 		internet = ask
+		// Fast Open connects with no connect to check. This is what a kernel without it says.
+		fastOpen := func(flags uint32) filter {
+			return when(masked(argument(flags), unix.MSG_FASTOPEN), oneOf(unix.MSG_FASTOPEN), refuse(unix.EOPNOTSUPP))
+		}
+		rules = slices.Concat(rules, when(call, oneOf(unix.SYS_SENDTO, unix.SYS_SENDMMSG), fastOpen(3)), when(call, oneOf(unix.SYS_SENDMSG), fastOpen(2)))
 	}
 	rules = append(rules, when(call, oneOf(unix.SYS_SOCKET),
 		when(argument(0), oneOf(unix.AF_UNIX, unix.AF_NETLINK), pass),

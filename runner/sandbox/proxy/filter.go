@@ -73,7 +73,14 @@ func (r rule) reaches(ip netip.Addr) bool {
 	if ip = ip.Unmap(); ip.IsLoopback() || ip.IsUnspecified() {
 		return r.host == "localhost" || r.port != ""
 	}
-	return !ip.IsLinkLocalUnicast()
+	return !IsMetadata(ip)
+}
+
+// IsMetadata reports whether a cloud may hand out the machine's credentials at an
+// address: on the link, or at one of Alibaba, Azure, Oracle, AWS or Google.
+func IsMetadata(ip netip.Addr) bool {
+	prefixes := []string{"100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::/32", "fd20:ce::254/128"}
+	return ip.IsLinkLocalUnicast() || slices.ContainsFunc(prefixes, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) })
 }
 
 // A filter decides what may be reached. It is safe for concurrent use.

@@ -31,13 +31,16 @@ import (
 type Proxy struct {
 	*filter
 	dial Dial
+	// through, if set, names the machine's own proxy for a target, or is nil.
+	through func(scheme, target string) *url.URL
 	// credentials, if set, are what a client's Proxy-Authorization must be.
 	credentials string
 	server      *http.Server
-	transport   *http.Transport
-	forward     *httputil.ReverseProxy
-	ctx         context.Context
-	stop        context.CancelFunc
+	// direct and relayed carry plain HTTP: to its host, and to the machine's proxy.
+	direct, relayed *http.Transport
+	forward         *httputil.ReverseProxy
+	ctx             context.Context
+	stop            context.CancelFunc
 }
 
 // Serve starts a proxy to the hosts, each as [CheckHost] accepts it. It goes
@@ -48,14 +51,20 @@ func Serve(listener net.Listener, hosts []string, environ env.List) (*Proxy, err
 		return nil, err
 	}
 	upstream := Upstream(environ)
-	p := &Proxy{filter: filter, dial: func(ctx context.Context, scheme, target string) (net.Conn, error) {
+	through := func(scheme, target string) *url.URL {
+		if via, _ := upstream(&url.URL{Scheme: scheme, Host: target}); via != nil && via.Scheme == "http" && !isAddress(target) {
+			return via
+		}
+		return nil
+	}
+	p := &Proxy{filter: filter, through: through, dial: func(ctx context.Context, scheme, target string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		dialer, err := filter.admit(ctx, target)
 		if err != nil {
 			return nil, err
 		}
-		if via, _ := upstream(&url.URL{Scheme: scheme, Host: target}); via != nil && via.Scheme == "http" && !isAddress(target) {
+		if via := through(scheme, target); via != nil {
 			return DialThrough(ctx, via, target)
 		}
 		return dialer.DialContext(ctx, "tcp", target)
@@ -92,13 +101,17 @@ func Upstream(environ env.List) func(*url.URL) (*url.URL, error) {
 func (p *Proxy) serve(listener net.Listener) {
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	quiet := log.New(io.Discard, "", 0)
-	p.transport = &http.Transport{
+	p.relayed = &http.Transport{
+		DisableCompression: true,
+		Proxy:              func(r *http.Request) (*url.URL, error) { return p.through("http", targetOf(r)), nil },
+	}
+	p.direct = &http.Transport{
 		DisableCompression: true,
 		DialContext:        func(ctx context.Context, _, target string) (net.Conn, error) { return p.dial(ctx, "http", target) },
 	}
 	p.forward = &httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		Transport:     p.transport,
+		Transport:     p,
 		FlushInterval: -1,
 		ErrorLog:      quiet,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
@@ -112,11 +125,28 @@ func (p *Proxy) serve(listener net.Listener) {
 	go func() { _ = p.server.Serve(listener) }() // it ends with Close
 }
 
+// RoundTrip sends a plain request on. The machine's proxy gets it as it is, since
+// most allow a tunnel only to port 443.
+func (p *Proxy) RoundTrip(r *http.Request) (*http.Response, error) {
+	if p.through == nil || r.URL.Scheme != "http" || p.through("http", targetOf(r)) == nil {
+		return p.direct.RoundTrip(r)
+	}
+	if _, err := p.admit(r.Context(), targetOf(r)); err != nil {
+		return nil, err
+	}
+	return p.relayed.RoundTrip(r)
+}
+
+func targetOf(r *http.Request) string {
+	return net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))
+}
+
 // Close ends every connection.
 func (p *Proxy) Close() {
 	p.stop()
 	_ = p.server.Close()
-	p.transport.CloseIdleConnections()
+	p.direct.CloseIdleConnections()
+	p.relayed.CloseIdleConnections()
 }
 
 func fail(w http.ResponseWriter, err error) {
@@ -192,9 +222,8 @@ func DialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, er
 		request.Header.Set("Proxy-Authorization", basic(via.User))
 	}
 	if err = request.Write(conn); err == nil {
-		// The client speaks first in HTTP and TLS, so nothing is read past the reply.
 		var reply *http.Response
-		if reply, err = http.ReadResponse(bufio.NewReader(conn), request); err == nil && reply.StatusCode != http.StatusOK { //nolint:bodyclose // the body is the tunnel
+		if reply, err = http.ReadResponse(bufio.NewReader(byteByByte{conn}), request); err == nil && reply.StatusCode != http.StatusOK { //nolint:bodyclose // the body is the tunnel
 			err = fmt.Errorf("the machine's proxy answered %s", reply.Status)
 		}
 	}
@@ -204,3 +233,8 @@ func DialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, er
 	}
 	return conn, nil
 }
+
+// byteByByte keeps a buffer from taking the greeting of a server that speaks first.
+type byteByByte struct{ io.Reader }
+
+func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

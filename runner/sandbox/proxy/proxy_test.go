@@ -91,15 +91,24 @@ func TestHTTPAndTLSReachOnlyAllowedHosts(t *testing.T) {
 
 func TestTheMachinesOwnProxyIsUsed(t *testing.T) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		conn, buffered, _ := http.NewResponseController(w).Hijack()
+		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
-		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
-		_, _ = http.ReadRequest(buffered.Reader)
-		_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\n"+r.Method+" "+r.Host)
+		_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\n\r\n"+r.Method+" "+r.RequestURI)
 	}))
 	defer upstream.Close()
-	if got := get(upstream, serve(t, env.List{"http_proxy=" + upstream.URL}, "a.test"), "http://a.test/"); got != "CONNECT a.test:80" {
-		t.Errorf("got %q", got)
+	via := serve(t, env.List{"http_proxy=" + upstream.URL, "https_proxy=" + upstream.URL}, "a.test")
+	for address, want := range map[string]string{"http://a.test/": "GET http://a.test/", "http://b.test/": "Blitz's sandbox: b.test:80 is " + errNotAllowed.Error() + "\n"} {
+		if got := get(upstream, via, address); got != want {
+			t.Errorf("%s: got %q", address, got)
+		}
+	}
+	tunnel, err := DialThrough(t.Context(), via, "a.test:22")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tunnel.Close()
+	if greeting, _ := io.ReadAll(tunnel); string(greeting) != "CONNECT a.test:22" {
+		t.Errorf("the server's first words came as %q", greeting)
 	}
 }
 
