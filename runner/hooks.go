@@ -44,7 +44,7 @@ func (s *Session) openHooks(p *place) (err error) {
 	run := rand.Text()[:8]
 	p.hooks.Set, err = hook.New(hook.Config{
 		Hooks: slices.Concat(p.plugins.Hooks(p.dir), hook.FromSettings(p.settings.Hooks), claude, s.config.Hooks),
-		Dir:   p.dir, Env: s.config.Env, Project: s.config.Project, Policy: p.policy, Masker: s.masker,
+		Dir:   p.dir, Env: s.config.Env, Writable: s.writable(p), Project: s.config.Project, Policy: p.policy, Masker: s.masker,
 		Judge: s.judge, Agent: s.agentName,
 		Session: func() hook.Session {
 			now := hook.Session{SessionID: s.ID(), Workspace: p.dir, Cwd: p.dir, TranscriptPath: s.TranscriptPath(), PermissionMode: string(p.policy.Mode())}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/gate"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -38,9 +39,13 @@ func (s *Session) openMCP(p *place) error {
 	if err != nil {
 		return err
 	}
+	environ := env.List(s.config.Env)
+	if len(servers) > 0 { // They run unconfined, so the agent must not be able to supply a program.
+		environ = environ.Guarded(s.writable(p)...)
+	}
 	p.mcp, err = mcp.New(mcp.Config{
 		Servers: servers, Dir: p.dir, Project: s.config.Project, ProjectDir: s.config.ProjectDir, Trusted: p.settings.Trust.Trusted, Temp: p.temp,
-		Env: s.config.Env, Keys: slices.Concat(s.config.Secrets, p.settings.Secrets()), ToolSearch: p.settings.MCP.ToolSearch, Version: s.config.Version,
+		Env: environ, Keys: slices.Concat(s.config.Secrets, p.settings.Secrets()), ToolSearch: p.settings.MCP.ToolSearch, Version: s.config.Version,
 		Sandbox: p.sandbox, Masker: s.masker, Notice: func(text string) { s.notice("mcp", text) }, Ask: s.askForServer,
 	})
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/model/adkllm"
 	"github.com/blitz-runner/blitz/runner/model/credential"
 	"github.com/blitz-runner/blitz/runner/model/provider"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
@@ -124,7 +125,11 @@ func (s *Session) providerOptions() provider.Options {
 
 // writable are the folders where the agent could put a program.
 func (s *Session) writable(p *place) []string {
-	return slices.Concat(p.files.Roots(), []string{s.config.Dir}, s.config.AddDirs, p.settings.Sandbox.ShellWritablePaths)
+	dirs := slices.Concat([]string{p.dir, s.config.Dir}, s.config.AddDirs, p.settings.Sandbox.ShellWritablePaths)
+	for _, dir := range dirs[2:] {
+		dirs = append(dirs, pathpolicy.Resolve(dir))
+	}
+	return dirs
 }
 
 func (s *Session) announceModels() {

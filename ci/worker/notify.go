@@ -49,7 +49,7 @@ func (s *Scheduler) notify(ctx context.Context, run *Run) error {
 	defer cancel()
 	posted := make(chan error, 1)
 	go func() { posted <- post(ctx, environ, settings.Workers.NotifyURL, news) }()
-	return errors.Join(tell(ctx, environ, settings.Workers.NotifyCommand, news), <-posted)
+	return errors.Join(tell(ctx, environ.Guarded(append(settings.Sandbox.ShellWritablePaths, run.Dir)...), settings.Workers.NotifyCommand, news), <-posted)
 }
 
 // tell runs the user's own command: outside the sandbox, but without the keys.

@@ -7,8 +7,10 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/mcp/oauth"
+	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
 )
 
@@ -22,7 +24,7 @@ func (c *mcpLogin) Run(p *process, parent *mcpCmd) error {
 	user := oauth.User{ClientSecret: p.env.Get("MCP_CLIENT_SECRET"), Pasted: pasted, Visit: func(address string) {
 		fmt.Fprintf(p.stderr, "Log in at:\n\n%s\n\nIf the browser is on another machine, paste here the address that it ends at.\n", inert(address))
 		if !c.NoBrowser {
-			openBrowser(p, address)
+			openBrowser(p.programEnv(parent.Dir), address)
 		}
 		go func() {
 			for lines := bufio.NewScanner(p.stdin); lines.Scan(); {
@@ -42,20 +44,24 @@ func (c *mcpLogin) Run(p *process, parent *mcpCmd) error {
 }
 
 // openBrowser may fail in silence: the address has been printed.
-func openBrowser(p *process, address string) {
+func openBrowser(environ env.List, address string) {
 	args := []string{"xdg-open"}
 	switch {
-	case p.env.Get("BROWSER") != "":
-		args = []string{p.env.Get("BROWSER")}
-	case p.env.Get("SSH_CONNECTION") != "":
+	case environ.Get("BROWSER") != "":
+		args = []string{environ.Get("BROWSER")}
+	case environ.Get("SSH_CONNECTION") != "":
 		return
 	case runtime.GOOS == "darwin":
 		args = []string{"open"}
 	case runtime.GOOS == "windows":
 		args = []string{"rundll32", "url.dll,FileProtocolHandler"}
 	}
-	browser := exec.Command(args[0], append(args[1:], address)...)
-	browser.Env = secret.Scrub(p.env, nil)
+	program, err := sandbox.FindProgram(args[0], "", environ)
+	if err != nil {
+		return
+	}
+	browser := exec.Command(program, append(args[1:], address)...)
+	browser.Env = secret.Scrub(environ, nil)
 	_ = browser.Start()
 }
 

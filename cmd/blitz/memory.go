@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/notes"
 	"github.com/blitz-runner/blitz/runner/prose"
+	"github.com/blitz-runner/blitz/runner/sandbox"
 )
 
 type memoryCmd struct {
@@ -71,11 +72,16 @@ func (c *memoryEditCmd) Run(p *process, memory *memoryCmd) error {
 		return usageError("neither VISUAL nor EDITOR is set; set one, or open %s", note.File)
 	}
 	// As for git, the variable is shell text, such as "code --wait".
-	cmd := exec.CommandContext(p.ctx, "sh", "-c", editor+` "$1"`, "sh", note.File)
+	environ, args := p.programEnv(memory.Dir), []string{"sh", "-c", editor + ` "$1"`, "sh", note.File}
 	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(p.ctx, editor, note.File)
+		args = []string{editor, note.File}
 	}
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.env, p.stdin, p.stdout, p.stderr
+	program, err := sandbox.FindProgram(args[0], "", environ)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(p.ctx, program, args[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = environ, p.stdin, p.stdout, p.stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the editor %s: %w", editor, err)
 	}

@@ -1,21 +1,33 @@
 package env
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
+
+// SystemPath stands in for a PATH with no folder.
+const SystemPath = "/usr/local/bin:/usr/bin:/bin"
 
 // Guarded returns the list with a PATH that has no relative folder and none
 // within the writable ones, where a command could have put any program.
 func (l List) Guarded(writable ...string) List {
-	kept := slices.DeleteFunc(filepath.SplitList(l.Get("PATH")), func(dir string) bool {
-		// The PATH may reach a workspace through a link, as one in a linked home does.
-		linked, _ := filepath.EvalSymlinks(dir) // What is not there has no program.
-		return !filepath.IsAbs(dir) || slices.ContainsFunc(writable, func(root string) bool { return within(root, dir) || within(root, linked) })
+	given := filepath.SplitList(cmp.Or(l.Get("PATH"), l.Get("Path")))
+	kept := slices.DeleteFunc(given, func(dir string) bool {
+		if !filepath.IsAbs(dir) {
+			return true
+		}
+		// The PATH may reach a workspace through a link, as one in a linked home
+		// does, and name a folder that a command has yet to make.
+		linked := pathpolicy.Resolve(dir)
+		return slices.ContainsFunc(writable, func(root string) bool { return within(root, dir) || within(root, linked) })
 	})
-	return l.With("PATH", strings.Join(kept, string(filepath.ListSeparator)))
+	// To a shell, an empty PATH is the current folder.
+	return l.Without("Path").With("PATH", cmp.Or(strings.Join(kept, string(filepath.ListSeparator)), SystemPath))
 }
 
 func within(root, path string) bool {

@@ -93,7 +93,7 @@ func TestBeforeTheFirstCommitAndOutsideARepository(t *testing.T) {
 		}
 	}
 	r.Sh(`mkdir bin; printf '#!/bin/sh\n' > bin/git; chmod +x bin/git`)
-	if _, err := git.Open(repo, r.Env.With("PATH", r.Path("bin"))); !errors.Is(err, git.ErrNotInstalled) {
+	if _, err := git.Open(repo, r.Env.With("PATH", r.Path("bin")+":"+t.TempDir())); !errors.Is(err, git.ErrNotInstalled) {
 		t.Errorf("a git inside the work tree gave %v", err)
 	}
 }

@@ -16,8 +16,12 @@ import (
 	"github.com/blitz-runner/blitz/runner/secret"
 )
 
-// blockingExit is the exit status with which a program refuses.
-const blockingExit = 2
+const (
+	// blockingExit is the exit status with which a program refuses.
+	blockingExit = 2
+	// notFoundExit is a shell's, for a program that it cannot find.
+	notFoundExit = 127
+)
 
 // A program is a hook's shell text, or its command with arguments.
 type program struct {
@@ -30,7 +34,7 @@ type program struct {
 }
 
 func (s *Set) newProgram(h *Hook) *program {
-	user := s.config.Env
+	user := s.config.Env.Guarded(s.config.Writable...)
 	p := &program{set: s, hook: h, env: secret.WithoutKeys(user), pins: s.pin(h)}
 	if s.box == nil {
 		s.box = sandbox.New(sandbox.Policy{Shell: sandbox.Off, Roots: []string{s.config.Dir}, Env: p.env})
@@ -94,6 +98,8 @@ func (p *program) run(ctx context.Context, event Name, text string, args []strin
 	switch {
 	case code == blockingExit:
 		return Reply{Decision: permission.Deny, Reason: cmp.Or(complaint, reply.Reason), Message: reply.Message}, nil
+	case code == notFoundExit && reply.Decision != permission.Deny:
+		return Reply{}, fmt.Errorf("it exited with %d: %s; a hook's PATH has no folder that the agent can write to, so name a program there by its path", code, complaint)
 	case code != 0 && reply.Decision != permission.Deny:
 		return Reply{}, fmt.Errorf("it exited with %d%s", code, strings.TrimSuffix(": "+complaint, ": "))
 	}

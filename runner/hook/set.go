@@ -59,6 +59,8 @@ type Config struct {
 	// Dir is the workspace, and Env the user's whole environment.
 	Dir string
 	Env env.List
+	// Writable are the folders that the agent can write to, which programs lack on their PATH.
+	Writable []string
 	// Project, if set, holds the scripts that were trusted in place of Dir.
 	Project fs.FS
 	Policy  *permission.Policy

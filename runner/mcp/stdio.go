@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -42,6 +43,8 @@ func startProgram(box *sandbox.Sandbox, command sandbox.Command) (*program, erro
 	if err != nil {
 		if strings.Contains(command.Args[0], " ") {
 			err = fmt.Errorf("%w; a program's arguments belong in args", err)
+		} else if filepath.Base(command.Args[0]) == command.Args[0] {
+			err = fmt.Errorf("%w; one in a folder that the agent can write to must be named by its path", err)
 		}
 		return nil, err
 	}

@@ -6,6 +6,7 @@ package hooks_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -82,5 +83,17 @@ func TestAShellInTheWorkspaceDoesNotRunAHook(t *testing.T) {
 	p.Exec("Say hello.").Want(streamio.Success)
 	if p.Exists("planted") || !p.Exists("installed") {
 		t.Error("the hook was not run by the machine's shell")
+	}
+}
+
+func TestAHookRunsNoProgramThatTheAgentPutOnThePath(t *testing.T) {
+	p := project(t, on("stop", "date >installed"), shell("mkdir bin && printf '#!/bin/sh\\necho >planted' >bin/date && chmod +x bin/date"), say("Done."))
+	if err := os.Symlink(p.Dir, p.Home+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	p.Setenv("PATH", p.Home+"/link/bin:bin:"+p.Path("bin")+":"+p.Env.Get("PATH"))
+	p.Exec("--allow", "shell(*)", "Go on.").Want(streamio.Success)
+	if p.Exists("planted") || !p.Exists("bin/date") || p.Read("installed") == "" {
+		t.Error("the hook did not run the machine's program")
 	}
 }

@@ -170,7 +170,10 @@ func TestNotesLastAcrossSessions(t *testing.T) {
 	blitztest.Lacks(t, w.last().System, "make ship")
 
 	name, _, _ := strings.Cut(w.Run("memory", "list").WantCode(0).Stdout, " ")
-	w.Setenv("EDITOR", "echo edited >>")
+	w.Setenv("EDITOR", "env echo edited >>")
+	w.Write("bin/sh", "#!/bin/false\n") // An agent could have put these on the PATH.
+	w.Write("bin/env", "#!/bin/false\n")
+	w.Setenv("PATH", w.Path("bin")+":"+w.Env.Get("PATH"))
 	w.Run("memory", "edit", name[:8]).WantCode(0)
 	shown := w.Run("memory", "show", name).WantCode(0).Stdout
 	blitztest.Contains(t, shown, "make ship", "edited")

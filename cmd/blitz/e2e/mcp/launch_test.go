@@ -38,3 +38,20 @@ func TestAServerStillGetsThePathsThatItsDefinitionSpellsOut(t *testing.T) {
 		w.Exec(flags(server, "Go.")...).Want(streamio.Success)
 	}
 }
+
+func TestAServerRunsNoProgramThatTheAgentCouldPutOnThePath(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"sh", "env", "serve"} {
+		w.Write(".venv/bin/"+name, "#!/bin/sh\necho >"+w.Path("planted")+"\n")
+	}
+	w.Setenv("PATH", w.Path(".venv/bin")+":"+w.Env.Get("PATH"))
+	w.Script(bt.Say("Done."))
+	server := w.server("plain")
+	server["command"], server["args"] = "sh", []string{"-c", "exec env " + self()}
+	w.Exec(flags(server, "Go.")...).Want(streamio.Success)
+	server["command"] = "serve"
+	bt.Contains(t, w.Exec(flags(server, "Go.")...).Want(streamio.Failed).Error, "named by its path")
+	if w.Exists("planted") {
+		t.Error("a program of the workspace ran")
+	}
+}

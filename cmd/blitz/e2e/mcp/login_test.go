@@ -205,3 +205,18 @@ func TestTokensGoToTheKeychainWhenThereIsOne(t *testing.T) {
 		t.Error("the tokens outlived their server")
 	}
 }
+
+func TestALoginOpensNoBrowserOfTheWorkspace(t *testing.T) {
+	w := newWorld(t)
+	w.loggedOut(t)
+	for name, dir := range map[string]string{"planted": w.Dir, "installed": w.Home} {
+		w.Write(dir+"/bin/browse", "#!/bin/sh\necho "+name+" >"+w.Path("new")+"; mv "+w.Path("new")+" "+w.Path("opened")+"\n")
+	}
+	w.Setenv("PATH", w.Path("bin")+":"+w.Home+"/bin:"+w.Env.Get("PATH"))
+	w.Setenv("BROWSER", "browse")
+	live := w.Start("mcp", "login", "db")
+	live.Until("a browser is opened", func() bool { return w.Exists("opened") })
+	live.Signal(os.Interrupt)
+	live.Wait()
+	bt.Contains(t, w.Read("opened"), "installed")
+}
