@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/config"
@@ -60,25 +57,4 @@ func (c *trustCmd) Run(p *process) error {
 		return err
 	}
 	return say("%s is now trusted, until any of this changes.")
-}
-
-var errDeclined = errors.New("nothing was changed")
-
-// confirm returns an error unless the answer is yes.
-func confirm(p *process, question string) error {
-	fmt.Fprint(p.stderr, question, " [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(p.stdin).ReadString('\n') // No line is a no.
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-p.ctx.Done():
-		return context.Cause(p.ctx)
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errDeclined
-		}
-		return nil
-	}
 }

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/blitz-runner/blitz/runner/compact"
 	"github.com/blitz-runner/blitz/runner/meter"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/streamio"
 )
 
 // An Agent is a model with its instructions, its tools and a conversation.
@@ -85,44 +82,4 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor Censor, g
 			return nil, err
 		}
 	}
-}
-
-// deltas shows a reply's text as it arrives, masked however it is split.
-type deltas struct {
-	account  *Account
-	censor   Censor
-	masked   *secret.Stream
-	censored func(delta string, last bool) string
-	shown    strings.Builder
-}
-
-func (d *deltas) write(delta string) {
-	if d.masked == nil {
-		d.masked, d.censored = d.account.Masker.Stream(), d.censor.Deltas()
-	}
-	d.show(d.censored(d.masked.Write(delta), false))
-}
-
-func (d *deltas) show(text string) {
-	if text != "" {
-		d.shown.WriteString(text)
-		d.account.Emit(&streamio.Text{Text: text, Partial: true})
-	}
-}
-
-// end closes the deltas so far. Those of a broken reply get their whole text
-// here, and what was held back of them is dropped: it may be part of a secret.
-func (d *deltas) end(whole bool) {
-	if whole && d.masked != nil {
-		d.show(d.censored(d.masked.Flush(), true))
-	} else if d.shown.Len() > 0 {
-		d.account.Emit(&streamio.Text{Text: d.shown.String(), Cut: true})
-	}
-	d.masked = nil
-	d.shown.Reset()
-}
-
-func (d *deltas) notice(code, text string) {
-	d.end(false)
-	d.account.Emit(&streamio.Notice{Code: code, Text: text})
 }

@@ -17,7 +17,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -68,28 +67,6 @@ type Source struct {
 	// text goes to the agent.
 	Prepare func(text string) error
 }
-
-// Disk shows a folder. No link leads out of it, and no open waits on a named pipe.
-func Disk(dir string) fs.FS { return disk(dir) }
-
-type disk string
-
-func (d disk) Open(name string) (fs.File, error) {
-	if fs.ValidPath(name) {
-		if file, ok := openDirect(filepath.Join(string(d), name)); ok {
-			return file, nil
-		}
-	}
-	root, err := os.OpenRoot(string(d))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-}
-
-func (d disk) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(os.DirFS(string(d)), name) }
-func (d disk) ReadLink(name string) (string, error)   { return fs.ReadLink(os.DirFS(string(d)), name) }
 
 // Levels lists the folders from the top of the source down to the workspace.
 func (s *Source) Levels() []string {

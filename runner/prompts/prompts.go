@@ -6,15 +6,9 @@
 package prompts
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -131,103 +125,4 @@ func (l *Library) KeepsPlanMode(file *markdown.File) bool {
 	return file.Source.Origin == markdown.Project && !file.Trusted && slices.ContainsFunc(slices.Concat(l.commands.All(), l.skills.All()), func(p *Prompt) bool {
 		return p.Name == file.Name && p.Mode == string(permission.Plan) && p.File.Source.Origin != markdown.Project
 	})
-}
-
-// Loosens reports whether a file's model or mode is one that needs trust.
-func Loosens(model, mode string) bool {
-	return strings.Contains(model, "/") || mode != "" && !permission.Mode(mode).Within(permission.DontAsk)
-}
-
-// MayLoosen tells without parsing whether a file could have such a key. One that
-// it misses only goes without trust.
-func MayLoosen(file *markdown.File) bool {
-	for line := range strings.Lines(file.Text) {
-		if !strings.Contains(line, ":") {
-			continue
-		}
-		line = strings.ToLower(line)
-		if strings.Count(line, "mode") > strings.Count(line, "model") || strings.Contains(line, "model") && strings.Contains(line, "/") {
-			return true
-		}
-	}
-	return false
-}
-
-// NeedTrust names a project's files that do nothing, or less, until it is
-// trusted: skills with scripts, and whatever may loosen the mode or names a provider.
-func NeedTrust(project fs.FS) (names []string) {
-	var all []*Prompt
-	for _, kind := range []markdown.Kind{commandKind(), skillKind()} {
-		c := markdown.NewCollection(kind, func(file *markdown.File) (*Prompt, error) {
-			p := &Prompt{File: file}
-			switch asks := MayLoosen(file); {
-			case kind.Entry != "" && (asks || p.hasScripts()):
-				return parseSkill(file)
-			case asks:
-				return parseCommand(file)
-			}
-			return p, nil // Most files are not worth decoding twice.
-		})
-		c.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
-		all = append(all, c.All()...)
-	}
-	for _, p := range all {
-		if p.code != nil || Loosens(p.Model, p.Mode) {
-			names = append(names, p.File.Path)
-		}
-		for _, name := range p.code {
-			names = append(names, p.folder()+"/"+name)
-		}
-	}
-	return names
-}
-
-func parseCommand(file *markdown.File) (*Prompt, error) {
-	p := &Prompt{Name: file.Name, Label: file.Label, File: file, body: file.Body}
-	if err := file.Decode(p); err != nil {
-		return nil, err
-	}
-	// To Claude Code, `mode: true` only moves a skill in its list.
-	if p.Mode == "true" || p.Mode == "false" {
-		p.Mode = ""
-	}
-	if p.Mode != "" {
-		mode, err := permission.ParseMode(p.Mode)
-		if err != nil {
-			return nil, file.Errorf("mode", "%w", err)
-		}
-		p.Mode = string(mode)
-	}
-	if strings.EqualFold(p.Model, "inherit") {
-		p.Model = ""
-	}
-	return p, p.finish()
-}
-
-// parseGemini reads a command of Gemini CLI.
-func parseGemini(file *markdown.File) (*Prompt, error) {
-	var command struct{ Prompt, Description string }
-	if err := toml.Unmarshal([]byte(file.Text), &command); err != nil {
-		located := &markdown.Error{File: file.Label, Err: err}
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			located.Line, _ = syntax.Position()
-		}
-		return nil, located
-	}
-	body := strings.ReplaceAll(strings.TrimSpace(command.Prompt), "{{args}}", "$ARGUMENTS")
-	p := &Prompt{Name: file.Name, Description: command.Description, Label: file.Label, File: file, body: body}
-	return p, p.finish()
-}
-
-func (p *Prompt) finish() error {
-	if p.body == "" {
-		return errors.New("it has no prompt; write one below the frontmatter")
-	}
-	if !isName(p.Name) {
-		return fmt.Errorf("/%s cannot be typed; name it with letters, digits, - and _", p.Name)
-	}
-	first, _, _ := strings.Cut(p.body, "\n")
-	words := strings.Fields(cmp.Or(p.Description, fmt.Sprintf("%.100s", strings.TrimLeft(first, "# "))))
-	p.Description = fmt.Sprintf("%.1024s", strings.Join(words, " "))
-	return nil
 }

@@ -171,12 +171,6 @@ func (j *Job) Kill() {
 	<-j.done
 }
 
-// ExitCode waits for the end.
-func (j *Job) ExitCode() int {
-	code, _ := j.process.Wait()
-	return code
-}
-
 // Read returns the output since the last Read. The result's other fields are
 // set if Done was closed before the call.
 func (j *Job) Read() (Result, error) {

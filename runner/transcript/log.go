@@ -235,19 +235,3 @@ func (l *Log) Close() error {
 	defer l.mu.Unlock()
 	return l.medium.close()
 }
-
-type memory struct {
-	lines     []byte
-	forgetful bool
-}
-
-func (m *memory) append(line []byte) error {
-	if !m.forgetful {
-		m.lines = append(m.lines, line...)
-	}
-	return nil
-}
-func (m *memory) read() ([]byte, error) { return m.lines, nil }
-func (*memory) describe(Info)           {}
-func (*memory) path() string            { return "" }
-func (*memory) close() error            { return nil }

@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/web/readable"
@@ -141,10 +142,8 @@ func (p Provider) list(hits []hit) string {
 		if address, err := ParseURL(h.URL); err == nil && !p.Denied(address.Hostname()) && len(entries) < maxHits {
 			// Only Brave's snippets are HTML.
 			snippet := cmp.Or(h.Content, readable.Markdown(h.Description, address))
-			entries = append(entries, fmt.Sprintf("%d. %.200s\n%s\n%.600s", len(entries)+1, oneLine(h.Title), address, oneLine(snippet)))
+			entries = append(entries, fmt.Sprintf("%d. %.200s\n%s\n%.600s", len(entries)+1, prose.OneLine(h.Title), address, prose.OneLine(snippet)))
 		}
 	}
 	return cmp.Or(strings.Join(entries, "\n\n"), "No results.")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/model/anthropic"
 	"github.com/blitz-runner/blitz/runner/model/credential"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // What a model costs in a cloud or a region, in percent of its maker's listed price.
@@ -44,7 +45,7 @@ func (o Options) guarded() env.List { return o.Env.Guarded(o.Writable...) }
 
 // checkName refuses what would change the meaning of the URL that it goes into.
 func checkName(what, name, also string) error {
-	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-"+also) != "" {
+	if !spelling.IsLower(name, "-"+also) {
 		return fmt.Errorf("%q is not a %s; write its id, in small letters, digits and hyphens", name, what)
 	}
 	return nil
