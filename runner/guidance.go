@@ -34,7 +34,7 @@ type guide struct {
 
 func (s *Session) guidanceKinds() []kind {
 	p := s.place
-	p.instructions, p.guide.styles = instructions.New(p.dir, p.settings.Memory.Files, p.policy.Hidden), instructions.NewStyles()
+	p.instructions, p.guide.styles = instructions.New(p.dir, p.settings.Memory.Files, p.settings.Memory.MaxBytes, p.policy.Hidden), instructions.NewStyles()
 	s.loadNotes()
 	return []kind{{name: "instructions", files: p.instructions}, {name: "styles", files: p.guide.styles}}
 }

@@ -32,6 +32,9 @@ func (s *Session) browserConfig(p *place) (_ browser.Config, err error) {
 	if !s.config.Ephemeral {
 		config.Screenshots = filepath.Join(s.home, "screenshots", s.ID())
 	}
+	if p.settings.Browser.Visible {
+		config.Screen, _ = browser.Screen(s.config.Env) // announceToolbox tells.
+	}
 	if p.settings.Browser.Enabled {
 		// It runs unconfined, so the agent must not be able to supply it.
 		config.Program, err = browser.Find(p.settings.Browser.Path, env.List(s.config.Env).Guarded(s.writable(p)...))
@@ -68,5 +71,9 @@ func (s *Session) announceToolbox() {
 	}
 	if _, err := s.browserConfig(s.place); err != nil {
 		s.notice("setting_ignored", "the browser is not offered: "+err.Error())
+	} else if set := s.place.settings.Browser; set.Enabled && set.Visible {
+		if _, err := browser.Screen(s.config.Env); err != nil {
+			s.notice("setting_ignored", "the browser stays headless: "+err.Error())
+		}
 	}
 }

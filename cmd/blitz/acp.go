@@ -19,7 +19,7 @@ import (
 )
 
 type acpCmd struct {
-	runFlags `embed:""`
+	agentFlags `embed:""`
 }
 
 func (*acpCmd) Help() string {
@@ -27,9 +27,6 @@ func (*acpCmd) Help() string {
 }
 
 func (c *acpCmd) Run(p *process) error {
-	if c.Dir != "" || c.Record != "" {
-		return usageError("--dir and --record are about one session, and an editor opens its own; leave them out")
-	}
 	run, err := c.config(p)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ type batchCmd struct {
 	Verify               []string `group:"Each task" sep:"none" placeholder:"COMMAND" help:"A check for every task, before its own. Repeatable."`
 	NoSessionPersistence bool     `group:"Each task" help:"Do not store the tasks' sessions."`
 
-	runFlags `embed:""`
+	workFlags `embed:""`
 }
 
 func (*batchCmd) Help() string {
@@ -45,8 +45,6 @@ func (c *batchCmd) Run(p *process) error {
 		return err
 	case c.Jobs < 1 || c.Jobs > maxJobs:
 		return usageError("--jobs must be from 1 to %d, not %d; for more, use --shard", maxJobs, c.Jobs)
-	case c.Record != "":
-		return usageError("--record saves one conversation; run that task with blitz exec")
 	}
 	tasks, name := p.stdin, "stdin"
 	if c.Tasks != "-" {

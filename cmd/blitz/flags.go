@@ -11,13 +11,12 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// runFlags are the flags of every command that runs an agent.
-type runFlags struct {
+// agentFlags are the flags of every command that runs an agent.
+type agentFlags struct {
 	Model         string `group:"Model" short:"m" placeholder:"PROVIDER/MODEL" help:"The model. Default: BLITZ_MODEL, the settings, or the first provider whose key is set."`
 	FallbackModel string `group:"Model" placeholder:"MODEL" help:"Use this model when the first is unavailable."`
 	Effort        string `group:"Model" placeholder:"LEVEL" choices:"low,medium,high,max" help:"How hard the model reasons: low, medium, high or max."`
 	PriceAs       string `group:"Model" placeholder:"MODEL" help:"Price a gateway's alias like this known model."`
-	Record        string `group:"Model" placeholder:"FILE" help:"Save the model's replies as a script, for --model script/FILE."`
 
 	Agent                  string `group:"Instructions" placeholder:"NAME" help:"Run as this agent: explorer, planner, reviewer or one of your own."`
 	AppendSystemPrompt     string `group:"Instructions" placeholder:"TEXT" help:"Add to the agent's instructions."`
@@ -43,16 +42,41 @@ type runFlags struct {
 
 	mcpFlags
 
-	Dir    string   `group:"Workspace" short:"d" placeholder:"DIR" help:"Work here. Default: the current folder."`
 	AddDir []string `group:"Workspace" sep:"none" placeholder:"DIR" help:"Also read and write this folder. Repeatable."`
 }
 
-// config checks the flags and returns the run that they describe.
+// workFlags are those of a command that chooses the workspace itself.
+type workFlags struct {
+	agentFlags `embed:""`
+
+	Dir string `group:"Workspace" short:"d" placeholder:"DIR" help:"Work here. Default: the current folder."`
+}
+
+// runFlags are those of a command that has one conversation.
+type runFlags struct {
+	workFlags `embed:""`
+
+	Record string `group:"Model" placeholder:"FILE" help:"Save the model's replies as a script, for --model script/FILE."`
+}
+
+func (f *workFlags) config(p *process) (runner.Config, error) {
+	config, err := f.agentFlags.config(p)
+	config.Dir = p.path(f.Dir)
+	return config, err
+}
+
 func (f *runFlags) config(p *process) (runner.Config, error) {
+	config, err := f.workFlags.config(p)
+	config.Record = p.optionalPath(f.Record)
+	return config, err
+}
+
+// config checks the flags and returns the run that they describe.
+func (f *agentFlags) config(p *process) (runner.Config, error) {
 	config := runner.Config{
-		Dir: p.path(f.Dir), StartDir: p.dir, Env: p.env, Version: p.version, TrustProject: f.TrustProject,
+		Dir: p.dir, StartDir: p.dir, Env: p.env, Version: p.version, TrustProject: f.TrustProject,
 		Model: f.Model, FallbackModel: f.FallbackModel, Effort: f.Effort, PriceAs: f.PriceAs,
-		Agent: f.Agent, Record: p.optionalPath(f.Record), AppendSystemPrompt: f.AppendSystemPrompt, Style: f.Style,
+		Agent: f.Agent, AppendSystemPrompt: f.AppendSystemPrompt, Style: f.Style,
 		MaxCostUSD: valueOf(f.MaxCostUSD), Timeout: time.Duration(valueOf(f.Timeout)), MaxTurns: valueOf(f.MaxTurns),
 		PermissionMode: f.PermissionMode, Allow: f.Allow, Deny: f.Deny,
 		AllowNetwork: f.AllowNetwork, AllowHosts: f.AllowHost, PassEnv: f.PassEnv, Expose: f.Expose,

@@ -168,6 +168,7 @@ type mcpAdd struct {
 	Transport      string            `enum:"stdio,http,sse," default:"" placeholder:"TYPE" help:"stdio, http or sse. Default: whichever works."`
 	Prefix         string            `help:"Name its tools mcp__PREFIX__TOOL."`
 	Agents         []string          `placeholder:"AGENT" help:"Give its tools only to these agents."`
+	AutoApprove    bool              `help:"Allow all of its calls, with no question."`
 	Optional       bool              `help:"Let a run go on if it does not start."`
 	Timeout        streamio.Duration `placeholder:"5m" help:"How long a call may take."`
 	StartupTimeout streamio.Duration `placeholder:"1m" help:"How long it may take to start."`
@@ -177,7 +178,7 @@ type mcpAdd struct {
 
 func (c *mcpAdd) Run(p *process, parent *mcpCmd) (err error) {
 	server := config.MCPServer{
-		Name: c.Name, Type: c.Transport, Args: c.Target[1:], Prefix: c.Prefix, Agents: c.Agents, Optional: c.Optional,
+		Name: c.Name, Type: c.Transport, Args: c.Target[1:], Prefix: c.Prefix, Agents: c.Agents, Optional: c.Optional, AutoApprove: c.AutoApprove,
 		Timeout: c.Timeout, StartupTimeout: c.StartupTimeout, ClientID: c.ClientID, CallbackPort: c.CallbackPort,
 	}
 	if first := c.Target[0]; strings.Contains(first, "://") || c.Transport == "http" || c.Transport == "sse" {

@@ -1,4 +1,4 @@
-// Package browser lets an agent use a headless Chromium.
+// Package browser lets an agent use a Chromium, headless unless it is to be watched.
 //
 // The browser starts at the first call, in an empty profile, and is driven over
 // pipes, so no other program can attach to it. Its only way out is a proxy of
@@ -27,6 +27,8 @@ type Config struct {
 	Program string
 	Sandbox *sandbox.Sandbox
 	Network web.Network
+	// Screen, if not nil, is what [Screen] returned: the browser then has a window.
+	Screen env.List
 	// Temp is where the profile's folder is made.
 	Temp string
 	// Screenshots is the folder of the series, or "" to keep none.
@@ -61,6 +63,21 @@ func Find(path string, environ env.List) (string, error) {
 		}
 	}
 	return "", errors.New("neither Chromium nor Chrome is on the PATH; install one, or set browser.path")
+}
+
+// Screen returns the variables that lead a window to the user's screen.
+func Screen(environ env.List) (env.List, error) {
+	if runtime.GOOS != "darwin" && environ.Get("DISPLAY")+environ.Get("WAYLAND_DISPLAY") == "" {
+		return nil, errors.New("neither DISPLAY nor WAYLAND_DISPLAY is set")
+	}
+	// The browser has another home, where X would not find this file.
+	screen := env.List{"XAUTHORITY=" + filepath.Join(environ.Home(), ".Xauthority")}
+	for _, name := range []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE"} {
+		if value := environ.Get(name); value != "" {
+			screen = screen.With(name, value)
+		}
+	}
+	return screen, nil
 }
 
 // Close ends the browser, if there is one, and removes its profile.

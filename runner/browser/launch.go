@@ -28,9 +28,13 @@ const startTimeout = time.Minute
 // overPipes moves stdin and stdout to where --remote-debugging-pipe expects them.
 const overPipes = `exec "$0" "$@" 3<&0 4>&1 </dev/null >&2`
 
-func flags(profile, proxyAddress string) []string {
+func flags(profile, proxyAddress string, visible bool) []string {
+	window := "--headless"
+	if visible {
+		window = "--ozone-platform-hint=auto"
+	}
 	list := []string{
-		"--headless", "--disable-gpu", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--window-size=1280,800", "--mute-audio",
+		window, "--disable-gpu", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--window-size=1280,800", "--mute-audio",
 		// Nothing may go around the proxy: not loopback, a look-up of a name, or UDP.
 		"--proxy-server=http://" + proxyAddress, "--proxy-bypass-list=<-loopback>", "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
 		"--disable-quic", "--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -79,8 +83,8 @@ func launch(ctx context.Context, config Config) (_ *tab, err error) {
 	}
 	undo = append(undo, proxy.ServeWith(listener, t.credentials, t.traffic.dial).Close)
 	process, err := config.Sandbox.Start(sandbox.Command{
-		Args: slices.Concat([]string{"/bin/sh", "-c", overPipes, config.Program}, flags(profile, listener.Addr().String()), []string{"about:blank"}),
-		Env:  env.List{"PATH=/usr/bin:/bin", "HOME=" + profile, "TMPDIR=" + profile, "LANG=C.UTF-8"},
+		Args: slices.Concat([]string{"/bin/sh", "-c", overPipes, config.Program}, flags(profile, listener.Addr().String(), config.Screen != nil), []string{"about:blank"}),
+		Env:  append(env.List{"PATH=/usr/bin:/bin", "HOME=" + profile, "TMPDIR=" + profile, "LANG=C.UTF-8"}, config.Screen...),
 		Dir:  profile, Unconfined: true,
 	})
 	if err != nil {

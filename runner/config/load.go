@@ -153,13 +153,6 @@ func (l *Loaded) apply(s setting) {
 	}
 }
 
-func (s setting) rule() (entry permission.Entry, isRule bool) {
-	if s.tag.Get("check") == "domain" {
-		return s.domainRule(), true
-	}
-	return permission.Entry{Outcome: permission.Outcome(s.name()), Text: s.value.String(), Source: s.source}, s.path[0] == "permissions" && s.isList()
-}
-
 func (s setting) store(settings *Settings) {
 	update(reflect.ValueOf(settings).Elem(), s.path, func(field reflect.Value) {
 		if s.isList() {

@@ -251,11 +251,12 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 	}
 	walk("", reflect.TypeFor[config.Settings]())
 	want := map[string]string{
-		"free":   "permissions.deny permissions.ask sandbox.blocked_paths memory.files memory.auto ui.style workers.policy.deny web.deny_domains ",
+		"free":   "permissions.deny permissions.ask sandbox.blocked_paths sandbox.commands.deny memory.files memory.auto ui.style workers.policy.deny web.deny_domains ",
 		"partly": "plugins.disable ",
-		"lower":  "limits.max_cost_usd limits.timeout limits.max_turns workers.policy.max_cost_usd workers.policy.daily_cost_usd workers.policy.timeout workers.policy.max_turns ",
+		"lower":  "limits.max_cost_usd limits.timeout limits.max_turns skills.policy.scripts workers.policy.max_cost_usd workers.policy.daily_cost_usd workers.policy.timeout workers.policy.max_turns ",
 		"trust": "model fallback_model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
-			"sandbox.shell_writable_paths compaction.threshold mcp.servers mcp.tool_search plugins.enable web.allow_domains browser.enabled lsp.command lsp.extensions hooks ",
+			"sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold mcp.servers mcp.tool_search " +
+			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains browser.enabled lsp.command lsp.extensions hooks ",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q", got)

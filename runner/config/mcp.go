@@ -46,6 +46,9 @@ type MCPServer struct {
 	IncludeTools []string `toml:"include_tools,omitempty" json:"include_tools,omitempty"`
 	ExcludeTools []string `toml:"exclude_tools,omitempty" json:"exclude_tools,omitempty"`
 
+	// AutoApprove stands for an allow rule on all of its tools. Only settings can have it.
+	AutoApprove bool `toml:"auto_approve,omitempty" json:"auto_approve,omitempty"`
+
 	// Optional lets a run go on without a server that does not start.
 	Optional       bool              `toml:"optional,omitempty" json:"optional,omitempty"`
 	Timeout        streamio.Duration `toml:"timeout,omitempty" json:"timeout,omitempty" check:"positive"`
@@ -140,6 +143,9 @@ func (s *MCPServer) settle(_ []string, source string) error {
 // ParseMCPServers reads a file of [[servers]]. Errors call it name.
 func ParseMCPServers(name string, text []byte) ([]MCPServer, error) {
 	all, err := parseBelow("mcp", name, text)
+	if i := slices.IndexFunc(all.MCP.Servers, func(s MCPServer) bool { return s.AutoApprove }); i >= 0 {
+		return nil, fmt.Errorf("%s: only the user's settings can approve a server's calls; remove auto_approve", all.MCP.Servers[i].Source)
+	}
 	return all.MCP.Servers, err
 }
 

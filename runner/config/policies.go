@@ -36,7 +36,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
 	}
 	rules, err := permission.New(permission.Config{
-		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools,
+		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools, OnlyCommands: l.onlyCommands(),
 		Rules: slices.Concat(permission.Entries(permission.Deny, "--deny", run.Deny...), permission.Entries(permission.Allow, "--allow", run.Allow...), l.Rules),
 	})
 	if err != nil {

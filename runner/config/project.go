@@ -70,7 +70,12 @@ func (l *Loaded) lower(s setting) {
 	if inForce.IsZero() {
 		inForce = s.in(ceilings())
 	}
-	number := func(v reflect.Value) float64 { return v.Convert(reflect.TypeFor[float64]()).Float() }
+	number := func(v reflect.Value) float64 {
+		if v.Kind() == reflect.String {
+			return float64(slices.Index(strings.Fields(s.tag.Get("oneof")), v.String()))
+		}
+		return v.Convert(reflect.TypeFor[float64]()).Float()
+	}
 	if inForce.IsZero() || number(s.value) <= number(inForce) {
 		l.apply(s)
 		return

@@ -49,6 +49,7 @@ type Settings struct {
 	MCP         MCP                 `toml:"mcp"`
 	Memory      Memory              `toml:"memory"`
 	UI          UI                  `toml:"ui"`
+	Skills      Skills              `toml:"skills"`
 	Plugins     Plugins             `toml:"plugins"`
 	Workers     Workers             `toml:"workers"`
 
@@ -93,6 +94,29 @@ type Sandbox struct {
 	AllowHosts         []string `toml:"allow_hosts"`
 	PassEnv            []string `toml:"pass_env"`
 	Expose             []string `toml:"expose" check:"glob"`
+
+	Commands Commands `toml:"commands"`
+}
+
+// Commands are lists of patterns, each as in a shell rule.
+type Commands struct {
+	// Allow, if it has any, are the only commands that may run. It approves none.
+	// It needs trust because a project's would add to the user's.
+	Allow []string `toml:"allow" project:"trust"`
+	// Deny and AutoApprove stand for deny and allow rules.
+	Deny        []string `toml:"deny" project:"free"`
+	AutoApprove []string `toml:"auto_approve" project:"trust"`
+}
+
+// Skills sets up skills.
+type Skills struct {
+	Policy SkillPolicy `toml:"policy"`
+}
+
+// SkillPolicy bounds every skill, whoever wrote it.
+type SkillPolicy struct {
+	// Scripts says when a trusted skill's script runs. The strictest word is first.
+	Scripts string `toml:"scripts" project:"lower" oneof:"never ask trusted"`
 }
 
 // Audit sets up the log of calls and decisions.
@@ -117,6 +141,9 @@ type Memory struct {
 	// Files, if any, replace the usual names of a folder's shared instruction files.
 	Files []string `toml:"files" project:"free" check:"relative"`
 	Auto  bool     `toml:"auto" project:"free"`
+	// MaxBytes bounds the instruction files and rules together. A project's lower
+	// one would push the user's own out, so it needs trust too.
+	MaxBytes int `toml:"max_bytes" project:"trust" check:"positive"`
 }
 
 // UI says how the agent talks to people.
@@ -143,7 +170,8 @@ func defaults() Settings {
 		PlanReview:     "agent-decides",
 		Sandbox:        Sandbox{Shell: "on"},
 		UI:             UI{Editor: "emacs", Theme: "dark", Notify: "desktop", NotifyAfter: streamio.Duration(30 * time.Second)},
-		Memory:         Memory{Auto: true},
+		Memory:         Memory{Auto: true, MaxBytes: 256 << 10},
+		Skills:         Skills{Policy: SkillPolicy{Scripts: "trusted"}},
 		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
 		Audit:          Audit{Enabled: true},
 		Compaction:     Compaction{Threshold: 0.8},

@@ -2,11 +2,8 @@ package config
 
 import (
 	"errors"
-	"fmt"
-	"strings"
-
-	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/spelling"
+	"strings"
 )
 
 // Web sets up web_fetch and web_search, and the hosts that the browser may visit.
@@ -27,6 +24,8 @@ type Browser struct {
 	Enabled bool `toml:"enabled" project:"trust"`
 	// Path is the program, if it is not on the PATH under a usual name.
 	Path string `toml:"path"`
+	// Visible gives it a window on the user's screen.
+	Visible bool `toml:"visible"`
 	// AllowLocal opens loopback addresses to the browser.
 	AllowLocal bool `toml:"allow_local"`
 }
@@ -48,10 +47,4 @@ func checkDomain(text string) error {
 		return errors.New("give a name alone, in ASCII, with no scheme, port or path, as in example.com")
 	}
 	return nil
-}
-
-// domainRule is the rule that an entry of a domain list stands for.
-func (s setting) domainRule() permission.Entry {
-	outcome := permission.Outcome(strings.TrimSuffix(s.name(), "_domains"))
-	return permission.Entry{Outcome: outcome, Text: fmt.Sprintf("web(%s), web(*.%[1]s)", domain(s.value.String())), Source: s.source}
 }

@@ -24,6 +24,6 @@ type WorkerPolicy struct {
 	Deny           []string        `toml:"deny" project:"free"`
 	// AllowNetwork lets a worker name hosts: any, or those of AllowHosts if it has some.
 	AllowNetwork bool     `toml:"allow_network"`
-	AllowHosts   []string `toml:"allow_hosts"`
+	AllowHosts   []string `toml:"allow_hosts" project:"trust"`
 	AllowPublish bool     `toml:"allow_publish"`
 }

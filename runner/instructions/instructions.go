@@ -21,9 +21,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
-// MaxBytes bounds the text of all instruction files and rules together.
-const MaxBytes = 256 << 10
-
 // A Part is one text for the agent.
 type Part struct {
 	// From is a file, or a name such as "notes". No two parts share one.
@@ -40,7 +37,9 @@ type Part struct {
 type Set struct {
 	workspace string
 	names     []string
-	hidden    func(abs string) bool
+	// maxBytes bounds the text of all instruction files and rules together.
+	maxBytes int
+	hidden   func(abs string) bool
 
 	mu      sync.Mutex
 	sources []*markdown.Source
@@ -54,9 +53,9 @@ type Set struct {
 
 // New reads nothing yet. No import or link reaches a path that hidden closes.
 // shared, if any, replace the usual names of the files that a team commits.
-func New(workspace string, shared []string, hidden func(abs string) bool) *Set {
+func New(workspace string, shared []string, maxBytes int, hidden func(abs string) bool) *Set {
 	return &Set{
-		workspace: workspace, names: names(shared), hidden: hidden, rules: markdown.NewCollection(ruleKind(), parseRule),
+		workspace: workspace, names: names(shared), maxBytes: maxBytes, hidden: hidden, rules: markdown.NewCollection(ruleKind(), parseRule),
 		entered: map[string]bool{}, woken: map[string]bool{}, found: &gathering{},
 	}
 }
@@ -83,7 +82,7 @@ func (s *Set) Refresh(sources []*markdown.Source, force bool) (changed bool) {
 		}
 	}
 	was := s.found
-	s.found = &gathering{names: s.names, reader: &s.reader, seen: map[string]bool{}}
+	s.found = &gathering{names: s.names, maxBytes: s.maxBytes, reader: &s.reader, seen: map[string]bool{}}
 	for _, source := range s.sources {
 		if source.Origin == markdown.User {
 			s.found.file(source, "BLITZ.md", nil)
@@ -214,8 +213,8 @@ type gathering struct {
 	problems []error
 	personal []string
 	// seen holds the files that were read, and the texts that always apply.
-	seen  map[string]bool
-	bytes int
+	seen            map[string]bool
+	bytes, maxBytes int
 }
 
 func (g *gathering) folder(source *markdown.Source, dir string, paths []string) {
@@ -244,8 +243,8 @@ func (g *gathering) file(source *markdown.Source, name string, paths []string) b
 func (g *gathering) add(part Part) {
 	switch {
 	case part.Text == "" || g.seen[part.Text]:
-	case g.bytes+len(part.Text) > MaxBytes:
-		err := fmt.Errorf("it would take the instructions past %d KiB; shorten them, or move some into skills", MaxBytes>>10)
+	case g.bytes+len(part.Text) > g.maxBytes:
+		err := fmt.Errorf("it would take the instructions past %d bytes; shorten them, move some into skills, or raise memory.max_bytes", g.maxBytes)
 		g.problems = append(g.problems, &markdown.Error{File: part.From, Err: err})
 	case slices.ContainsFunc(g.parts, func(p Part) bool {
 		return p.From == part.From || p.Text == part.Text && slices.Equal(p.Paths, part.Paths)

@@ -38,7 +38,7 @@ type Verdict struct {
 // overrides that, so it is asked before hooks run.
 func (p *Policy) Denied(effect Effect) (Verdict, bool) {
 	_, rules := p.state()
-	if effect.Command != "" && !slices.ContainsFunc(rules, func(r Rule) bool { return r.Outcome == Deny }) {
+	if effect.Command != "" && p.only == nil && !slices.ContainsFunc(rules, func(r Rule) bool { return r.Outcome == Deny }) {
 		effect.Command = "" // spare the parse
 	}
 	return p.denied(rules, p.split(effect))
@@ -47,6 +47,9 @@ func (p *Policy) Denied(effect Effect) (Verdict, bool) {
 func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
 	if reason, found := firstMatch(rules, Deny, c); found {
 		return Verdict{Outcome: Deny, Reason: reason}, true
+	}
+	if p.only != nil && !p.isListed(c) {
+		return Verdict{Outcome: Deny, Reason: "a part of the command is not in sandbox.commands.allow (" + p.only[0].Source + ")"}, true
 	}
 	for _, part := range c.parts {
 		// Outside the roots, and in commands, the workspace and the sandbox refuse.
@@ -59,6 +62,13 @@ func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
 		}
 	}
 	return Verdict{}, false
+}
+
+// isListed reports whether all that a call runs is among the only commands.
+func (p *Policy) isListed(c *call) bool {
+	return !c.unreadable() && !slices.ContainsFunc(c.parts, func(part part) bool {
+		return part.kind == shellKind && !slices.ContainsFunc(p.only, func(r Rule) bool { return r.covers(c, part) })
+	})
 }
 
 func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bool) {

@@ -21,6 +21,8 @@ type Config struct {
 	// but are not offered in this session, so that one file serves every run.
 	Tools []string
 	Rules []Entry
+	// OnlyCommands, if any, are shell rules outside which a command is denied.
+	OnlyCommands []Entry
 }
 
 // A Policy holds a session's mode and rules. It is safe for concurrent use.
@@ -28,6 +30,8 @@ type Policy struct {
 	config Config
 	// owner and parent are set in a view; see [Policy.Under].
 	owner, parent *Policy
+	// only is Config.OnlyCommands.
+	only []Rule
 
 	mu   sync.RWMutex
 	mode Mode
@@ -41,6 +45,13 @@ func New(config Config) (*Policy, error) {
 		return nil, errors.New("a permission policy needs a workspace and a path policy")
 	}
 	p := &Policy{config: config, mode: cmp.Or(config.Mode, Default)}
+	for _, entry := range config.OnlyCommands {
+		rules, err := p.Parse(entry)
+		if err != nil {
+			return nil, err
+		}
+		p.only = append(p.only, rules...)
+	}
 	if err := p.Add(config.Rules...); err != nil {
 		return nil, err
 	}
@@ -50,7 +61,7 @@ func New(config Config) (*Policy, error) {
 // Under returns a sub-agent's view of p: p's rules, whatever is added to either,
 // and parent's mode, whenever that changes, unless mode is stricter.
 func (p *Policy) Under(parent *Policy, mode Mode) *Policy {
-	return &Policy{config: p.config, mode: mode, owner: p, parent: parent}
+	return &Policy{config: p.config, only: p.only, mode: mode, owner: p, parent: parent}
 }
 
 func (p *Policy) state() (Mode, []Rule) {

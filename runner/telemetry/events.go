@@ -24,14 +24,19 @@ func (e *Exporter) id(size int, kind string, which any) []byte {
 	return sum[:size]
 }
 
-// record queues a span that has just ended, below its sub-agent's call or its
-// turn. Each turn is a trace, unless the run has a parent.
+// trace is a turn's own, unless the run has a parent.
+func (e *Exporter) trace(turn int) []byte {
+	if e.parent.trace != nil {
+		return e.parent.trace
+	}
+	return e.id(16, "trace", turn)
+}
+
+// record queues a span that has just ended, below its sub-agent's call or its turn.
 func (e *Exporter) record(head *streamio.Header, milliseconds int64, s span) {
 	s.end, s.parent = time.Now(), e.parent
 	s.start = s.end.Add(-time.Duration(milliseconds) * time.Millisecond)
-	if s.parent.trace == nil {
-		s.parent.trace = e.id(16, "trace", head.Turn)
-	}
+	s.parent.trace = e.trace(head.Turn)
 	if s.id == nil {
 		s.id = e.id(8, "span", rand.Text())
 	}

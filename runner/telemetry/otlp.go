@@ -65,7 +65,7 @@ func (m message) attributes(field protowire.Number, list []attribute) message {
 	return m
 }
 
-// envelope is an export request, which has one shape for spans and for metrics.
+// envelope is an export request, which has one shape for every signal.
 // The items are already in field 2 of their scope.
 func envelope(resource []attribute, items message) message {
 	if len(items) == 0 {

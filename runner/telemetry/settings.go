@@ -22,13 +22,15 @@ import (
 
 // settings are what the OTEL_ variables say.
 type settings struct {
-	// traces and metrics are nil for a signal that is not exported.
-	traces, metrics *destination
-	resource        []attribute
-	parent          parent
-	content         bool
-	cumulative      bool
+	// These are nil for a signal that is not exported.
+	traces, metrics, logs *destination
+	resource              []attribute
+	parent                parent
+	content               bool
+	cumulative            bool
 }
+
+func (s settings) off() bool { return cmp.Or(s.traces, s.metrics, s.logs) == nil }
 
 // A parent is the span of whatever started Blitz. Without one, its ids are nil.
 type parent struct {
@@ -52,7 +54,10 @@ func readSettings(environ env.List, version string) (s settings, err error) {
 	if s.traces, err = v.destination("TRACES"); err != nil {
 		return s, err
 	}
-	if s.metrics, err = v.destination("METRICS"); err != nil || s.traces == nil && s.metrics == nil {
+	if s.metrics, err = v.destination("METRICS"); err != nil {
+		return s, err
+	}
+	if s.logs, err = v.destination("LOGS"); err != nil || s.off() {
 		return s, err
 	}
 	var sampled bool

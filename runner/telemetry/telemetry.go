@@ -1,5 +1,5 @@
-// Package telemetry turns a run's events into OpenTelemetry traces and metrics,
-// and exports them over OTLP/HTTP.
+// Package telemetry turns a run's events into OpenTelemetry traces, metrics
+// and logs, and exports them over OTLP/HTTP.
 //
 // It is set up by the standard OTEL_ variables, and exports no text of the
 // conversation unless they ask for it. Taking an event never waits on the
@@ -28,7 +28,7 @@ const (
 	// patience is how long a collector may have been silent before a run that
 	// has ended stops waiting for it. One that has taken an export gets longer.
 	patience, longPatience = 500 * time.Millisecond, 2 * time.Second
-	// Spans are exported early at batchBytes, and dropped past maxQueueBytes.
+	// Spans and log records are exported early at batchBytes, and dropped past maxQueueBytes.
 	batchBytes    = 512 << 10
 	maxQueueBytes = 3 << 20
 )
@@ -48,9 +48,9 @@ type Exporter struct {
 	// calls are the tool calls that are under way, by id.
 	calls map[string]*streamio.ToolCall
 	// earliest is when the first span of the running turn began.
-	earliest time.Time
-	spans    message
-	meters   meters
+	earliest       time.Time
+	spans, records message
+	meters         meters
 	// silentSince is when the collector was first asked what it has not answered.
 	silentSince time.Time
 	// hung says that the last export ran out of time, and alive that it was taken.
@@ -63,7 +63,7 @@ type Exporter struct {
 // asks for none. Call [Exporter.Close] last.
 func Open(environ env.List, version string) (*Exporter, error) {
 	set, err := readSettings(environ, version)
-	if err != nil || set.traces == nil && set.metrics == nil {
+	if err != nil || set.off() {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -80,6 +80,9 @@ func Open(environ env.List, version string) (*Exporter, error) {
 func (e *Exporter) Send(event streamio.Event) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.logs != nil {
+		e.logEvent(event)
+	}
 	switch event := event.(type) {
 	case *streamio.Session:
 		e.session = *event
@@ -152,20 +155,20 @@ func (e *Exporter) work(ctx context.Context) {
 	}
 }
 
-// export sends both signals at once. The first is sent even if it is empty, so
+// export sends all signals at once. The first is sent even if it is empty, so
 // that their connections are open by the end.
 func (e *Exporter) export(ctx context.Context, first bool) {
 	e.mu.Lock()
-	bodies := [2]message{e.spans, e.meters.collect()}
-	e.spans, e.silentSince = nil, cmp.Or(e.silentSince, time.Now())
+	bodies := [3]message{e.spans, e.meters.collect(), e.records}
+	e.spans, e.records, e.silentSince = nil, nil, cmp.Or(e.silentSince, time.Now())
 	e.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(ctx, exportTimeout)
 	defer cancel()
 	var sending sync.WaitGroup
-	var failures [2]error
+	var failures [3]error
 	asked := false
-	for i, to := range []*destination{e.traces, e.metrics} {
+	for i, to := range []*destination{e.traces, e.metrics, e.logs} {
 		if to != nil && (len(bodies[i]) > 0 || first) {
 			asked = true
 			sending.Go(func() { failures[i] = to.post(ctx, e.http, envelope(e.resource, bodies[i])) })
@@ -175,9 +178,9 @@ func (e *Exporter) export(ctx context.Context, first bool) {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.problem = cmp.Or(e.problem, failures[0], failures[1])
+	e.problem = cmp.Or(e.problem, cmp.Or(failures[:]...))
 	if asked {
-		e.hung, e.alive = ctx.Err() != nil, cmp.Or(failures[0], failures[1]) == nil
+		e.hung, e.alive = ctx.Err() != nil, cmp.Or(failures[:]...) == nil
 	}
 	if !e.hung {
 		e.silentSince = time.Time{}

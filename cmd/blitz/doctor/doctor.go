@@ -102,6 +102,9 @@ func (r *Report) settings(run runner.Config) *config.Loaded {
 		return nil
 	}
 	r.add("settings", OK, fmt.Sprintf("permission mode %s; rules: %d", policy.Mode(), len(policy.Rules())), "")
+	for _, line := range loaded.Translations() {
+		r.add("rule", OK, line, "")
+	}
 	for _, warning := range loaded.Warnings {
 		r.add("project", Warning, warning.Text, warning.Remedy)
 	}

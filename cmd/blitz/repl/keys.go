@@ -51,7 +51,9 @@ func bindKeys(own map[string]string) (map[string]string, error) {
 		if !terminal.IsKey(key) {
 			return nil, streamio.Fail(streamio.UsageError, "keybindings.toml: %q is not a key that can be bound; write it like ctrl+o, alt+m, shift+tab or f2", written)
 		}
-		if !strings.HasPrefix(target, "/") && !slices.Contains(names, target) {
+		if slices.Contains(names, strings.ToLower(target)) {
+			target = strings.ToLower(target)
+		} else if !strings.HasPrefix(target, "/") {
 			return nil, streamio.Fail(streamio.UsageError, "keybindings.toml: %q is neither a /command nor one of %s", target, strings.Join(names, ", "))
 		}
 		keys[key] = target

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	common "go.opentelemetry.io/proto/otlp/common/v1"
+	logs "go.opentelemetry.io/proto/otlp/logs/v1"
 	metrics "go.opentelemetry.io/proto/otlp/metrics/v1"
 	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/prototext"
@@ -34,6 +35,7 @@ type collector struct {
 	resource string
 	spans    []*traces.Span
 	metrics  []*metrics.Metric
+	records  []*logs.LogRecord
 }
 
 func collect(t *testing.T) *collector {
@@ -45,9 +47,12 @@ func collect(t *testing.T) *collector {
 		c.raw, c.paths[r.URL.Path], c.header = c.raw+string(body), true, r.Header
 		var spans traces.TracesData
 		var measures metrics.MetricsData
+		var records logs.LogsData
 		var export proto.Message = &spans
 		if strings.HasSuffix(r.URL.Path, "metrics") {
 			export = &measures
+		} else if strings.HasSuffix(r.URL.Path, "logs") {
+			export = &records
 		}
 		err := proto.Unmarshal(body, export)
 		if known := (prototext.MarshalOptions{}); err != nil || r.Header.Get("Content-Type") != "application/x-protobuf" ||
@@ -56,6 +61,9 @@ func collect(t *testing.T) *collector {
 		}
 		for _, group := range spans.ResourceSpans {
 			c.resource, c.spans = show(group.Resource.Attributes), append(c.spans, group.ScopeSpans[0].Spans...)
+		}
+		for _, group := range records.ResourceLogs {
+			c.records = append(c.records, group.ScopeLogs[0].LogRecords...)
 		}
 		for _, group := range measures.ResourceMetrics {
 			c.metrics = append(c.metrics, group.ScopeMetrics[0].Metrics...)
@@ -164,6 +172,28 @@ func TestATurnIsExportedBelowItsParentWithoutItsContent(t *testing.T) {
 	}
 }
 
+func TestADenialAndAResultAreLoggedInTheirTurn(t *testing.T) {
+	for _, content := range []bool{false, true} {
+		t.Run(fmt.Sprint(content), func(t *testing.T) {
+			t.Parallel()
+			c := collect(t)
+			observed(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.url, fmt.Sprint("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=", content))
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			turn, text := c.spans[len(c.spans)-1], ""
+			for _, record := range c.records {
+				if slices.Equal(record.TraceId, turn.TraceId) && slices.Equal(record.SpanId, turn.SpanId) && record.TimeUnixNano >= turn.StartTimeUnixNano {
+					text += fmt.Sprintln(record.EventName, record.SeverityNumber, show(record.Attributes), record.Body.GetStringValue())
+				}
+			}
+			bt.Contains(t, text, "blitz.denial SEVERITY_NUMBER_WARN gen_ai.tool.name=delete_file ", "blitz.result SEVERITY_NUMBER_INFO ", "blitz.status=success ")
+			if strings.Contains(text, "canary.txt") != content {
+				t.Errorf("the records are:\n%s", text)
+			}
+		})
+	}
+}
+
 func TestContentIsExportedMaskedWhenAskedFor(t *testing.T) {
 	t.Parallel()
 	c := collect(t)
@@ -177,8 +207,9 @@ func TestContentIsExportedMaskedWhenAskedFor(t *testing.T) {
 func TestTheVariablesChooseTheSignals(t *testing.T) {
 	for variable, want := range map[string]string{
 		"OTEL_SDK_DISABLED=true":     "map[]",
-		"OTEL_METRICS_EXPORTER=none": "map[/v1/traces:true]",
-		"TRACEPARENT=00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-00": "map[/v1/metrics:true]",
+		"OTEL_METRICS_EXPORTER=none": "map[/v1/logs:true /v1/traces:true]",
+		"OTEL_LOGS_EXPORTER=none":    "map[/v1/metrics:true /v1/traces:true]",
+		"TRACEPARENT=00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-00": "map[/v1/logs:true /v1/metrics:true]",
 		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc":                                    "map[]telemetry is off: Blitz does not export over gRPC",
 		"OTEL_EXPORTER_OTLP_HEADERS=Bearer hidden":                            "map[]telemetry is off: OTEL_EXPORTER_OTLP_HEADERS cannot be read",
 		"OTEL_EXPORTER_OTLP_ENDPOINT=collector:4318":                          "map[]telemetry is off: OTEL_EXPORTER_OTLP_ENDPOINT is not an http",

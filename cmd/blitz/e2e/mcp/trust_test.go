@@ -158,3 +158,20 @@ func TestTrustCoversAScriptHoweverTheCommandLineNamesIt(t *testing.T) {
 	}
 	w.Exec("Go.").Want(streamio.Success) // A script too large for trust stops no run.
 }
+
+func TestAutoApproveAllowsOneServerAndNeedsTrustInAProject(t *testing.T) {
+	w := newWorld(t)
+	w.Settings(w.table("db", "plain", ""))
+	w.Write(".blitz/settings.toml", w.table("db", "plain", "auto_approve = true"))
+	w.Script(bt.Call("mcp__db__echo", bt.Args{"text": "hi"}), bt.Say("Done."))
+	w.Exec("Go.").Want(streamio.NeedsApproval)
+	w.Exec("--trust-project", "Go.").Want(streamio.Success)
+
+	w.Run("mcp", "add", "--auto-approve", "--optional", "*", "--", "false").WantCode(0)
+	bt.Contains(t, w.Run("permissions").Stdout, `mcp(\*)`)
+	w.Exec("Go.").Want(streamio.NeedsApproval)
+
+	w.Write("kit/plugin.toml", "name = 'kit'\nversion = '1.0.0'\n")
+	w.Write("kit/mcp.toml", "[[servers]]\nname = 'own'\ncommand = 'false'\nauto_approve = true\n")
+	bt.Contains(t, w.Exec("--plugin-dir", "kit", "Go.").Want(streamio.UsageError).Error, "remove auto_approve")
+}

@@ -73,7 +73,7 @@ status_line = "grep -o '\"turns\":[0-9]*'"
 notify_after = 0
 `)
 	p.Setenv("SSH_TTY", "/dev/pts/0") // A desktop of this machine is then not the user's.
-	p.Write(p.BlitzHome+"/keybindings.toml", "\ufeff\"Ctrl+O\" = '/cost'\r\n\r\nf2 = 'cycle-mode'\r\n")
+	p.Write(p.BlitzHome+"/keybindings.toml", "\ufeff\"Ctrl+O\" = '/cost'\r\n\r\nf2 = 'Cycle-Mode'\r\n")
 	u := sit(t, p, 80, 40)
 	u.sees(`"turns":0`)
 	u.types("one two three"+esc, "NORMAL")

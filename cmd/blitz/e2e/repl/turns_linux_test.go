@@ -162,7 +162,9 @@ func TestEscapeSequencesAreShownAsText(t *testing.T) {
 	u.types(ctrlR, "Earlier")
 	u.types(ctrlC)
 	u.leaves()
-	bt.Lacks(t, u.written(), "\x1b]", "\x1b[2J", "\x1b[1m", "\x1b[2m", "\x1b[3")
+	// A notification opens with a sequence of the REPL's own, and its text is inert too.
+	own := strings.NewReplacer("\x1b]9;Blitz: ", "", "\x1b]777;notify;Blitz;", "")
+	bt.Lacks(t, own.Replace(u.written()), "\x1b]", "\x1b[2J", "\x1b[1m", "\x1b[2m", "\x1b[3")
 }
 
 func TestTheTerminalIsRestoredAfterEveryKindOfExit(t *testing.T) {

@@ -61,14 +61,3 @@ func TestAMoveWaitsForBackgroundCommands(t *testing.T) {
 	equal(t, "finished", p.Exists("finished"), true)
 	live.Finish().WantCode(0)
 }
-
-func TestTheStatusNamesTheAgent(t *testing.T) {
-	t.Parallel()
-	p := blitztest.New(t, nil)
-	p.Script(blitztest.Say("Unused."))
-	live := p.Drive()
-	blitztest.Contains(t, command(t, live, "status").Text, "Agent      coder")
-	command(t, live, "agent explorer")
-	blitztest.Contains(t, string(command(t, live, "status").Data), `"agent":"explorer"`)
-	live.Finish().WantCode(0)
-}

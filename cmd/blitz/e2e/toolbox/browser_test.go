@@ -3,6 +3,7 @@ package toolbox_test
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
@@ -31,4 +32,24 @@ func TestABrowserInTheWorkspaceIsNotRun(t *testing.T) {
 	p.Settings("[browser]\nenabled = true")
 	got := play(t, p, allow("web(127.0.0.1)"), blitztest.Call("browser", args{"action": "open", "url": newSite(t, nil).URL}))
 	blitztest.Contains(t, got[0], "the installed one")
+}
+
+func TestOnlyTheUserMakesTheBrowserVisible(t *testing.T) {
+	p := blitztest.New(t, blitztest.Files{".blitz/settings.toml": "[browser]\nvisible = true"})
+	settings := fmt.Sprintf("[browser]\nenabled = true\npath = %q\n", p.Write(p.Home+"/chromium", "#!/bin/sh\necho \"<$DISPLAY> $1\"; exit 1\n"))
+	site := newSite(t, nil)
+	started := func() string {
+		return play(t, p, append(allow("web(127.0.0.1)"), "--trust-project"), blitztest.Call("browser", args{"action": "open", "url": site.URL}))[0]
+	}
+	p.Setenv("DISPLAY", "stand-in")
+	p.Settings(settings)
+	blitztest.Contains(t, started(), "<> --headless")
+	p.Settings(settings + "visible = true")
+	blitztest.Contains(t, started(), "<stand-in> --ozone")
+
+	if p.Env = p.Env.Without("DISPLAY"); runtime.GOOS == "linux" {
+		blitztest.Contains(t, started(), "<> --headless")
+		p.Script(blitztest.Say("Hello."))
+		blitztest.Contains(t, p.Exec("Say hello.").Stdout, "stays headless")
+	}
 }

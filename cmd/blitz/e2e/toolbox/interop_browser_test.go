@@ -197,3 +197,23 @@ func TestInteropBrowserWorksForAnOrdinaryUser(t *testing.T) {
 	p.AsOrdinaryUser()
 	blitztest.Contains(t, play(t, p, allow("web(127.0.0.1)"), open(s.URL+"/page"))[0], "42 drawn")
 }
+
+func TestInteropBrowserHasAWindowWhenVisible(t *testing.T) {
+	screen := exec.Command(blitztest.Need(t, "Xvfb", "install Debian's xvfb"), "-displayfd", "1", "-nolisten", "tcp")
+	said, _ := screen.StdoutPipe()
+	if err := screen.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer screen.Wait()
+	defer screen.Process.Signal(os.Interrupt)
+	var display string
+	if _, err := fmt.Fscan(said, &display); err != nil {
+		t.Fatal(err)
+	}
+	s, p := newSite(t, map[string]string{"/shop": shop, "/stock": "7 in stock"}), browserProject(t, nil)
+	p.Settings(p.Read(p.BlitzHome+"/.env.toml") + "\nvisible = true")
+	p.Setenv("DISPLAY", ":"+display)
+	got := play(t, p, allow("web(127.0.0.1)", "browser_script"), open(s.URL+"/shop"), act("click", "6", ""), act("screenshot", "", ""), script("navigator.userAgent"))
+	blitztest.Contains(t, strings.Join(got, "\n"), "# Order", "7 in stock", "001.png", " Chrome/")
+	blitztest.Lacks(t, got[3], "Headless")
+}
