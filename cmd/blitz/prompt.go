@@ -48,7 +48,7 @@ func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, e
 	typed := strings.TrimSpace(c.Prompt + " " + strings.Join(words, " "))
 	prompt := &streamio.User{Text: strings.TrimSpace(typed + "\n\n" + piped)}
 	for _, name := range c.Image {
-		data, err := awaitInput(ctx, "--image", func() ([]byte, error) { return os.ReadFile(p.path(name)) })
+		data, err := awaitInput(ctx, "--image", func() ([]byte, error) { return readImage(p.path(name)) })
 		if err != nil {
 			return nil, err
 		}
@@ -61,6 +61,16 @@ func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, e
 		return nil, nil
 	}
 	return nil, usageError(`there is no prompt; give one as an argument, as in blitz exec "Fix the build.", or on stdin`)
+}
+
+// readImage reads no more than a line could hold. The session refuses far less.
+func readImage(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, streamio.MaxLine))
 }
 
 // readStdin returns the text of a file or a pipe on stdin. A terminal is read

@@ -49,7 +49,7 @@ func unreadable(name string, err error) error {
 func parseDocument(name string, text []byte) (*tomldoc.Document, error) {
 	document, err := tomldoc.Parse(text)
 	if failure, ok := errors.AsType[*tomldoc.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d: this is not TOML in UTF-8: %s", name, failure.Line, failure.Reason)
+		return nil, fmt.Errorf("%s:%d: %s", name, failure.Line, failure.Reason)
 	}
 	return document, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
 type rule struct {
@@ -32,8 +33,8 @@ func parseRule(file *markdown.File) (*rule, error) {
 	}
 	r := &rule{file: file, checked: file.Has("when")}
 	for _, glob := range front.Paths {
-		if glob == "" || !doublestar.ValidatePattern(glob) {
-			return nil, file.Errorf("paths", "%q is not a glob; close each [ and {", glob)
+		if err := pathpolicy.CheckGlob(glob); err != nil {
+			return nil, file.Errorf("paths", "%w", err)
 		}
 		r.paths = append(r.paths, glob)
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -214,18 +216,20 @@ func commands(raw string) ([]string, error) {
 func SplitList(list string) []string {
 	var items []string
 	var quote rune
-	depth, start := 0, 0
+	depth, start, blankUntil := 0, 0, 0
 	for i, r := range list + "," {
 		switch {
 		case i == len(list) || (r == ',' && depth <= 0 && quote == 0):
 			if item := text(list[start:i]); item != "" {
 				items = append(items, item)
 			}
-			start = i + 1
+			start, blankUntil = i+1, i+1
+		case i == blankUntil && unicode.IsSpace(r):
+			blankUntil += utf8.RuneLen(r)
 		case r == quote:
 			quote = 0
 		case quote != 0:
-		case (r == '"' || r == '\'') && strings.TrimSpace(list[start:i]) == "":
+		case (r == '"' || r == '\'') && i == blankUntil:
 			quote = r
 		case strings.ContainsRune("([{", r):
 			depth++

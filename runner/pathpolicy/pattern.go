@@ -28,8 +28,6 @@ func CheckPattern(text string) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return errors.New("the path is empty")
-	case !doublestar.ValidatePattern(filepath.ToSlash(text)):
-		return fmt.Errorf("%q is not a valid glob: close each [ and {, or put a backslash before it", text)
 	case text[0] == '!':
 		return fmt.Errorf(`%q: patterns cannot be negated; for a name that starts with "!", write ./%s`, text, text)
 	case strings.HasPrefix(text, "$"):
@@ -37,7 +35,7 @@ func CheckPattern(text string) error {
 	case text[0] == '~' && text != "~" && !strings.HasPrefix(filepath.ToSlash(text), "~/"):
 		return fmt.Errorf(`%q: only ~/ is expanded; write the whole path, or ./%s for a file of that name`, text, text)
 	}
-	return nil
+	return CheckGlob(filepath.ToSlash(text))
 }
 
 // Compile anchors a pattern that passed [CheckPattern]. It reads no file.

@@ -5,13 +5,15 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/blitz-runner/blitz/runner/permission/shellscan"
 )
 
 // keepWhole rewrites shell text so that each of the variables stands for its
 // value as one word, however it was quoted. Authors write them as placeholders,
 // and cannot know whether a user's home has a space in its name.
 func keepWhole(command string, names []string) string {
-	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	file, err := shellscan.Parse(command)
 	if err != nil {
 		return command // The shell says what is wrong.
 	}

@@ -35,7 +35,7 @@ type table struct {
 func parseTable(file string, text []byte) (*document, error) {
 	parsed, err := tomldoc.Parse(text)
 	if failure, ok := errors.AsType[*tomldoc.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d: this is not TOML in UTF-8: %s", file, failure.Line, failure.Reason)
+		return nil, fmt.Errorf("%s:%d: %s", file, failure.Line, failure.Reason)
 	} else if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,13 +27,19 @@ func isName(name string) bool {
 	})
 }
 
+// maxGrowth bounds what a prompt with many placeholders makes of long arguments.
+const maxGrowth = 64 << 20
+
 // Expand returns the prompt with $ARGUMENTS and $1 to $9 filled in. What no
 // placeholder takes is appended, so nothing that was typed or piped is lost.
-func (p *Prompt) Expand(args string) string {
+func (p *Prompt) Expand(args string) (string, error) {
 	words, rests := cutWords(args)
 	var text strings.Builder
 	taken, used, all := make([]bool, len(words)), 0, false
 	for rest := p.body; rest != ""; {
+		if text.Len()-len(args) > maxGrowth {
+			return "", fmt.Errorf("/%s repeats its arguments until they add more than %d MiB; put them in a file and name it", p.Name, maxGrowth>>20)
+		}
 		before, after, found := strings.Cut(rest, "$")
 		text.WriteString(before)
 		position, size := placeholder(after)
@@ -62,7 +69,7 @@ func (p *Prompt) Expand(args string) string {
 	if strings.Contains(p.body, "!`") || strings.Contains(p.body, "!{") {
 		text.WriteString("\n\n" + model.Note("Where this prompt has !`command` or !{command}, first run the command, and read its output as standing there.").Text())
 	}
-	return text.String()
+	return text.String(), nil
 }
 
 // placeholder reads what follows a $. The position is 0 for all of the

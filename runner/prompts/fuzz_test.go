@@ -12,7 +12,10 @@ func FuzzExpand(f *testing.F) {
 	f.Add("Fix $2.", "first second third", false)
 	f.Fuzz(func(t *testing.T, body, args string, skill bool) {
 		args = strings.TrimSpace(args)
-		got := (&Prompt{body: body, Skill: skill}).Expand(args)
+		got, err := (&Prompt{body: body, Skill: skill}).Expand(args)
+		if err != nil {
+			t.Skip(err)
+		}
 		if !strings.Contains(body, "$") && !strings.HasPrefix(got, body) {
 			t.Errorf("the body %q became %q", body, got)
 		}
@@ -22,7 +25,7 @@ func FuzzExpand(f *testing.F) {
 				t.Errorf("%q is not in %q", part, got)
 			}
 		}
-		if whole := (&Prompt{body: "$ARGUMENTS"}).Expand(args); whole != args {
+		if whole, _ := (&Prompt{body: "$ARGUMENTS"}).Expand(args); whole != args {
 			t.Errorf("%q became %q", args, whole)
 		}
 	})

@@ -76,11 +76,13 @@ func (p *Prompt) Activate(host Host, args string) (string, error) {
 		}
 	}
 	if !p.Skill {
-		return p.Expand(args), nil
+		return p.Expand(args)
 	}
 	names, err := p.files()
-	if err != nil || len(names) <= 1 {
-		return p.Expand(args), err
+	if err != nil {
+		return "", err
+	} else if len(names) <= 1 {
+		return p.Expand(args)
 	}
 	dir := p.File.Source.Abs(p.folder())
 	if p.File.Source.Origin != markdown.Project || host.Workspace == "" || !pathpolicy.Within(host.Workspace, pathpolicy.Resolve(dir)) {
@@ -90,7 +92,10 @@ func (p *Prompt) Activate(host Host, args string) (string, error) {
 	}
 	placed := *p
 	placed.body = strings.NewReplacer("${CLAUDE_SKILL_DIR}", dir, "{baseDir}", dir).Replace(p.body)
-	text := placed.Expand(args)
+	text, err := placed.Expand(args)
+	if err != nil {
+		return "", err
+	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "SKILL.md" })
 	if len(names) > listed {
 		names = append(names[:listed], "and more")

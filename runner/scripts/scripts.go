@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/blitz-runner/blitz/runner/permission/shellscan"
 )
 
 // MaxBytes is the size of the largest file that trust takes in.
@@ -71,7 +73,7 @@ type finder struct {
 }
 
 func (f *finder) shellText(text string, placed bool) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	file, err := shellscan.Parse(text)
 	if err != nil {
 		return // The shell will say why.
 	}

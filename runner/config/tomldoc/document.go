@@ -40,7 +40,7 @@ type place struct {
 	items []span
 }
 
-// A SyntaxError says where a text stops being TOML. It quotes no value.
+// A SyntaxError says where a text stops being TOML, or passes a limit. It quotes no value.
 type SyntaxError struct {
 	Line   int
 	Reason string
@@ -52,28 +52,53 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line,
 func Parse(text []byte) (*Document, error) {
 	d := &Document{text: text, Tree: map[string]any{}}
 	body := bytes.TrimPrefix(text, []byte(bom))
+	if err := d.locate(body); err != nil {
+		return nil, err
+	}
 	if err := toml.Unmarshal(body, &d.Tree); err != nil {
-		failure := &SyntaxError{Line: 1, Reason: strings.TrimPrefix(err.Error(), "toml: ")}
+		failure := &SyntaxError{Line: 1, Reason: "this is not TOML in UTF-8: " + strings.TrimPrefix(err.Error(), "toml: ")}
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 			failure.Line, _ = decode.Position()
 		}
 		return nil, failure
 	}
-	var parser unstable.Parser
-	var table []string
-	offset := len(text) - len(body)
-	for parser.Reset(body); parser.NextExpression(); {
-		node := parser.Expression()
-		if node.Kind == unstable.KeyValue {
-			d.index(node, table, offset, false)
-			continue
-		}
-		var at span
-		table, at = keyOf(node, offset)
-		d.places = append(d.places, place{key: table, table: len(table), isHeader: true, whole: at})
-	}
 	return d, nil
 }
+
+// Both the library's work and this package's grow with the square of these.
+const maxKeys, maxDepth = 10_000, 32
+
+// locate finds the keys up to the first syntax error, and holds them to the limits.
+func (d *Document) locate(body []byte) error {
+	var parser unstable.Parser
+	var table []string
+	offset := len(d.text) - len(body)
+	// Each item of a [[list]] is decoded by itself, so past ones count as one key.
+	pastItems, item := 0, 0
+	for parser.Reset(body); parser.NextExpression(); {
+		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+			d.index(node, table, offset, false)
+		} else {
+			var at span
+			table, at = keyOf(node, offset)
+			if item > 0 {
+				pastItems, item = pastItems+len(d.places)-item, 0
+			}
+			d.places = append(d.places, place{key: table, table: len(table), isHeader: true, whole: at})
+			if node.Kind == unstable.ArrayTable {
+				item = len(d.places)
+			}
+		}
+		if last := d.places[len(d.places)-1]; len(last.key) > maxDepth {
+			return &SyntaxError{d.lineOf(last), fmt.Sprintf("a key is more than %d tables deep; no setting is", maxDepth)}
+		} else if len(d.places)-pastItems > maxKeys {
+			return &SyntaxError{d.lineOf(last), fmt.Sprintf("there are more than %d keys; remove some", maxKeys)}
+		}
+	}
+	return nil
+}
+
+func (d *Document) lineOf(p place) int { return 1 + bytes.Count(d.text[:p.whole.start], []byte("\n")) }
 
 func spanOf(node *unstable.Node, offset int) span {
 	return span{offset + int(node.Raw.Offset), offset + int(node.Raw.Offset+node.Raw.Length)}
@@ -93,7 +118,8 @@ func (d *Document) index(node *unstable.Node, table []string, offset int, inline
 	p.value = span{p.whole.end - len(bytes.TrimLeft(d.text[last.end:p.whole.end], " \t=")), p.whole.end}
 	at := len(d.places)
 	d.places = append(d.places, p)
-	for children := node.Value().Children(); children.Next(); {
+	// A key that is too deep stays the last, for locate to see.
+	for children := node.Value().Children(); len(d.places[len(d.places)-1].key) <= maxDepth && children.Next(); {
 		switch child := children.Node(); child.Kind {
 		case unstable.KeyValue:
 			d.index(child, p.key, offset, true)
@@ -125,7 +151,7 @@ func (d *Document) Line(key []string) int {
 	for ; len(key) > 0; key = key[:len(key)-1] {
 		for _, p := range d.places {
 			if isUnder(p.key, key) {
-				return 1 + bytes.Count(d.text[:p.whole.start], []byte("\n"))
+				return d.lineOf(p)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ const (
 	example = `{"text":"…","calls":[{"name":"read_file","args":{"path":"go.mod"}}]}`
 	// shownBytes is how much of an unexpected message an error quotes.
 	shownBytes = 400
+	maxBytes   = 256 << 20
 )
 
 type reply struct {
@@ -60,7 +62,7 @@ type Script struct {
 
 // Load reads and checks the script at path.
 func Load(path string) (*Script, error) {
-	data, err := os.ReadFile(path)
+	data, err := readFile(path)
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
@@ -83,6 +85,21 @@ func Load(path string) (*Script, error) {
 		return nil, fmt.Errorf("the script %s is empty; write one reply a line, such as %s", path, example)
 	}
 	return s, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// A pipe or a device has no size to ask for.
+	if info, err := file.Stat(); err != nil || info.Size() <= maxBytes {
+		if data, err := io.ReadAll(io.LimitReader(file, maxBytes+1)); len(data) <= maxBytes {
+			return data, err
+		}
+	}
+	return nil, fmt.Errorf("%s is larger than %d MiB; record a shorter run", path, maxBytes>>20)
 }
 
 // parse uses the standard decoder, whose errors say more to a file's author.

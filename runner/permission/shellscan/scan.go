@@ -119,7 +119,7 @@ func (s *scanner) unreadable(format string, args ...any) {
 }
 
 func (s *scanner) script(text string, lang syntax.LangVariant) {
-	file, err := syntax.NewParser(syntax.Variant(lang), syntax.KeepComments(true)).Parse(strings.NewReader(text), "")
+	file, err := Parse(text, syntax.Variant(lang), syntax.KeepComments(true))
 	if err != nil {
 		s.unreadable("it does not parse (%v)", err)
 		return

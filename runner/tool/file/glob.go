@@ -4,23 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/search"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
 
-const (
-	maxGlobbed = 200
-	// maxBraces bounds a glob's work: each {a,b} multiplies it.
-	maxBraces = 6
-)
+const maxGlobbed = 200
 
 type globArgs struct {
 	Pattern string `json:"pattern"`
@@ -32,7 +28,7 @@ func (o Options) glob() tool.Tool {
 		"Find files by path, newest first.",
 		`{"type":"object","properties":{"pattern":{"type":"string","description":"Such as src/**/*.{ts,tsx}"},"path":{"type":"string","description":"Folder to start in"}},"required":["pattern"]}`,
 		func(a globArgs) (*tool.Action, error) {
-			if err := checkGlob(a.Pattern); err != nil {
+			if err := pathpolicy.CheckGlob(a.Pattern); err != nil {
 				return nil, err
 			}
 			// The pattern's literal folders are where the search really starts.
@@ -64,14 +60,4 @@ func (o Options) glob() tool.Tool {
 				}.of(found), err
 			}), nil
 		})
-}
-
-func checkGlob(pattern string) error {
-	if strings.Count(pattern, "{") > maxBraces {
-		return fmt.Errorf("the glob has more than %d {…} groups; use several calls", maxBraces)
-	}
-	if pattern == "" || !doublestar.ValidatePattern(pattern) {
-		return fmt.Errorf(`%q is not a glob; close each [ and {, or escape it with \`, pattern)
-	}
-	return nil
 }

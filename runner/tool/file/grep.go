@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/search"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -78,7 +79,7 @@ func includer(glob string, dir workspace.Path) (func(rel string) bool, error) {
 		return func(string) bool { return true }, nil
 	}
 	glob, exclude := strings.CutPrefix(glob, "!")
-	if err := checkGlob(glob); err != nil {
+	if err := pathpolicy.CheckGlob(glob); err != nil {
 		return nil, err
 	}
 	if !strings.Contains(glob, "/") {
