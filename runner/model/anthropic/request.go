@@ -87,7 +87,7 @@ func (p *Provider) head(req *model.Request) []byte {
 // body joins neighbouring messages of one role, as a reply's results must all
 // be in the message after it.
 func (p *Provider) body(req *model.Request) [][]byte {
-	body := wire.NewBody(p.head(req), req)
+	body := p.NewBody(req, p.head)
 	toUser, toAssistant := []byte(`]},{"role":"user","content":[`), []byte(`]},{"role":"assistant","content":[`)
 	role, encode := model.User, p.encode
 	// The API looks back only 20 blocks from a marker, which one reply's calls

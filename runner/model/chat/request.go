@@ -110,7 +110,7 @@ func (p *Provider) limitField() string {
 }
 
 func (p *Provider) body(req *model.Request) [][]byte {
-	body, encode := wire.NewBody(p.head(req), req), p.encode
+	body, encode := p.NewBody(req, p.head), p.encode
 	if req.System != "" {
 		body.Item(wire.JSON(message{Role: "system", Content: req.System}))
 	}

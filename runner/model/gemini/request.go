@@ -92,7 +92,7 @@ func (p *Provider) config(req *model.Request) generationConfig {
 // body joins the results of one reply in a content that holds nothing else, as
 // the API counts them against its calls.
 func (p *Provider) body(req *model.Request) [][]byte {
-	body, encode := wire.NewBody(p.head(req), req), p.encode
+	body, encode := p.NewBody(req, p.head), p.encode
 	toUser, toModel := []byte(`]},{"role":"user","parts":[`), []byte(`]},{"role":"model","parts":[`)
 	role, inResults := model.User, false
 	for _, message := range req.Messages {

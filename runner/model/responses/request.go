@@ -64,7 +64,7 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 	return tool{Type: "function", Name: name, Description: description, Parameters: schema.JSON}, nil
 }
 
-func (p *Provider) body(req *model.Request) [][]byte {
+func (p *Provider) head(req *model.Request) []byte {
 	h := head{Model: p.ID, Stream: true, OpenAICache: wire.NewOpenAICache(p.ID, req), Tools: p.Tools(req), Instructions: req.System}
 	if !wire.PredatesReasoning(p.ID) {
 		h.Include = []string{"reasoning.encrypted_content"}
@@ -72,7 +72,11 @@ func (p *Provider) body(req *model.Request) [][]byte {
 	if effort := wire.OpenAIEffort(p.ID, req.Effort); effort != "" {
 		h.Reasoning = &reasoning{effort}
 	}
-	body, encode := wire.NewBody(wire.Open(h, "input"), req), p.encode
+	return wire.Open(h, "input")
+}
+
+func (p *Provider) body(req *model.Request) [][]byte {
+	body, encode := p.NewBody(req, p.head), p.encode
 	for _, message := range req.Messages {
 		body.Item(message.Wire(p.Origin, encode))
 	}

@@ -47,10 +47,24 @@ type Body struct {
 	listed bool
 }
 
-// NewBody starts a body for req. Its head ends at the start of a list.
-func NewBody(head []byte, req *model.Request) *Body {
+// A head is what comes before the messages, and all that it is made from.
+type head struct {
+	system, effort, cacheKey string
+	tools                    []model.ToolSpec
+	encoded                  []byte
+}
+
+// NewBody starts a body for req. encodeHead returns all up to the start of the
+// messages' list, and is asked only when that would differ from the last.
+func (a *Adapter) NewBody(req *model.Request, encodeHead func(*model.Request) []byte) *Body {
+	h := a.head.Load()
+	if h == nil || h.system != req.System || h.effort != req.Effort || h.cacheKey != req.CacheKey || !slices.EqualFunc(h.tools, req.Tools, sameSpec) {
+		h = &head{system: req.System, effort: req.Effort, cacheKey: req.CacheKey, tools: slices.Clone(req.Tools)}
+		h.encoded = encodeHead(&model.Request{System: h.system, Effort: h.effort, CacheKey: h.cacheKey, Tools: h.tools, OnNotice: req.OnNotice})
+		a.head.Store(h)
+	}
 	pieces := make([][]byte, 0, 2*len(req.Messages)+8)
-	return &Body{Pieces: append(pieces, head), comma: []byte(",")}
+	return &Body{Pieces: append(pieces, h.encoded), comma: []byte(",")}
 }
 
 // Item adds to the open list what [Items] returned.

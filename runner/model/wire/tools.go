@@ -36,7 +36,7 @@ func (a *Adapter) Tools(req *model.Request) json.RawMessage {
 
 func (a *Adapter) tool(spec model.ToolSpec, notify func(code, text string)) []byte {
 	kept, _ := a.tools.Load(spec.Name)
-	if tool, ok := kept.(*declared); ok && tool.spec.Description == spec.Description && bytes.Equal(tool.spec.Schema, spec.Schema) {
+	if tool, ok := kept.(*declared); ok && sameSpec(tool.spec, spec) {
 		return tool.encoded
 	}
 	tool := &declared{spec: spec}
@@ -47,6 +47,10 @@ func (a *Adapter) tool(spec model.ToolSpec, notify func(code, text string)) []by
 	}
 	a.tools.Store(spec.Name, tool)
 	return tool.encoded
+}
+
+func sameSpec(a, b model.ToolSpec) bool {
+	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
 }
 
 func (a *Adapter) declare(spec model.ToolSpec) (any, error) {

@@ -13,6 +13,7 @@ import (
 	"io"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"github.com/goccy/go-json"
 
@@ -43,6 +44,7 @@ type Adapter struct {
 
 	format Format
 	tools  sync.Map // name → *declared
+	head   atomic.Pointer[head]
 }
 
 // NewAdapter returns the adapter for the model named id.
