@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -29,7 +30,19 @@ type Rules struct {
 type file struct {
 	outer *file
 	base  int // the length of its folder's path, with a last slash
-	rules []rule
+	// byEnd holds the rules in order, each under every last byte that it allows,
+	// so that a name meets only a few of the hundreds in a stock ignore file.
+	byEnd [ends][]*rule
+}
+
+const ends = 32
+
+func (f *file) add(r *rule) {
+	for end := range f.byEnd {
+		if r.suffix == "" || int(r.suffix[len(r.suffix)-1]%ends) == end {
+			f.byEnd[end] = append(f.byEnd[end], r)
+		}
+	}
 }
 
 // Above gathers the rules that dir gets from the folders above it: from the
@@ -76,8 +89,8 @@ func (r Rules) Ignores(path string, isDir bool) bool {
 	path = filepath.ToSlash(path)
 	name := path[strings.LastIndexByte(path, '/')+1:]
 	for f := r.innermost; f != nil; f = f.outer {
-		for i := len(f.rules) - 1; i >= 0; i-- {
-			if rule := &f.rules[i]; (isDir || !rule.dirOnly) && rule.matches(path[f.base:], name) {
+		for _, rule := range slices.Backward(f.byEnd[path[len(path)-1]%ends]) {
+			if (isDir || !rule.dirOnly) && rule.matches(path[f.base:], name) {
 				return !rule.negated
 			}
 		}
@@ -109,11 +122,9 @@ func (r Rules) with(dir, path string) Rules {
 	f := &file{outer: r.innermost, base: len(strings.TrimSuffix(filepath.ToSlash(dir), "/")) + 1}
 	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
 		if rule, ok := parseRule(line); ok {
-			f.rules = append(f.rules, rule)
+			f.add(&rule)
+			r.innermost = f
 		}
-	}
-	if f.rules != nil {
-		r.innermost = f
 	}
 	return r
 }

@@ -9,8 +9,9 @@ type rule struct {
 	// match the whole path, name by name.
 	name  string
 	parts []string
-	// suffix is literal text that ends every match, which rules out most paths at once.
-	suffix           string
+	// prefix and suffix are literal text at the ends of every match, which rules
+	// out most paths at once.
+	prefix, suffix   string
 	negated, dirOnly bool
 }
 
@@ -26,6 +27,8 @@ func parseRule(line string) (r rule, ok bool) {
 	text, r.negated = strings.CutPrefix(text, "!")
 	text, r.dirOnly = strings.CutSuffix(text, "/")
 	r.suffix = text[strings.LastIndexAny(text, `*?]\/`)+1:]
+	start := strings.TrimPrefix(text, "/")
+	r.prefix = start[:strings.IndexAny(start+"/", `*?[\/`)]
 	if !strings.Contains(text, "/") {
 		r.name = text
 		return r, text != ""
@@ -62,9 +65,9 @@ func (r *rule) matches(path, name string) bool {
 		return false
 	}
 	if r.name != "" {
-		return matchName(r.name, name)
+		return strings.HasPrefix(name, r.prefix) && matchName(r.name, name)
 	}
-	return matchPath(r.parts, path)
+	return strings.HasPrefix(path, r.prefix) && matchPath(r.parts, path)
 }
 
 // matchPath and matchName only ever go back to the latest wildcard, so no

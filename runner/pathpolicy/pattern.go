@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -21,6 +22,9 @@ type Pattern struct {
 	// folder with a glob's characters in its name stays literal.
 	dir, glob string
 	isName    bool
+	// clue is text that every match holds. It spares a search most of the work
+	// of putting each file to each rule.
+	clue string
 }
 
 // CheckPattern says what is wrong with a pattern, if anything.
@@ -48,7 +52,7 @@ func Compile(text, home, base string) Pattern {
 		volume := filepath.VolumeName(text)
 		base, glob = volume+"/", glob[len(volume):]
 	case !strings.Contains(name, "/") && name != "." && name != "..":
-		return Pattern{text: text, dir: normal(base), glob: normal(name), isName: true}
+		return Pattern{text: text, dir: normal(base), glob: normal(name), isName: true, clue: clueTo(normal(name))}
 	}
 	literal, rest := glob, ""
 	if mark := strings.IndexAny(glob, globMarks); mark >= 0 {
@@ -58,7 +62,18 @@ func Compile(text, home, base string) Pattern {
 	if rest == "**" {
 		rest = ""
 	}
-	return Pattern{text: text, dir: normal(filepath.Join(base, literal)), glob: normal(rest)}
+	return Pattern{text: text, dir: normal(filepath.Join(base, literal)), glob: normal(rest), clue: clueTo(normal(rest))}
+}
+
+// clueTo returns the longest plain piece of a glob, up to its first class, group or escape.
+func clueTo(glob string) (clue string) {
+	isGap := func(r rune) bool { return r == '*' || r == '?' || r == '/' || r == utf8.RuneError }
+	for piece := range strings.FieldsFuncSeq(glob[:strings.IndexAny(glob+"[", `[{\`)], isGap) {
+		if len(piece) > len(clue) {
+			clue = piece
+		}
+	}
+	return clue
 }
 
 // Escape returns a pattern that matches only the given path.
@@ -95,6 +110,9 @@ func (p Pattern) Resolved() Pattern {
 func (p Pattern) Match(abs string) bool { return p.match(normal(abs)) }
 
 func (p Pattern) match(abs string) bool {
+	if !strings.Contains(abs, p.clue) {
+		return false
+	}
 	rel, inside := below(p.dir, abs)
 	if p.isName {
 		if !inside {
