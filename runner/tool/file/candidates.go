@@ -76,7 +76,11 @@ func (d *document) nearest(want []string) []int {
 					shared++
 				}
 			}
-			if likeness := float64(shared) / float64(max(len(have), len(line))); likeness > 0.4 {
+			likeness := float64(shared) / float64(max(len(have), len(line)))
+			if have == line {
+				likeness = 1.2 // in a log or a table, many other lines have the same pairs
+			}
+			if likeness > 0.4 {
 				votes[max(at-i, 0)] += likeness * likeness * float64(min(len(line), 40))
 			}
 		}
