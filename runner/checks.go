@@ -32,9 +32,11 @@ func (t *turn) schemaDemand() string {
 
 func (t *turn) schemaNote() string { return model.Note(t.schemaDemand()).Text() }
 
-func (t *turn) checkSchema(_ context.Context, answer string) (err error) {
-	if t.result.StructuredResult, err = t.schema.Find(answer); err == nil {
-		return nil
+func (t *turn) checkSchema(ctx context.Context, answer string) (err error) {
+	wanted := t.schema
+	t.result.StructuredResult, err = unlessEnded(ctx, func() ([]byte, error) { return wanted.Find(answer) })
+	if err == nil || ctx.Err() != nil {
+		return err
 	}
 	return &loop.SendBack{
 		Code:     "schema",

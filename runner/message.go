@@ -51,8 +51,11 @@ func (s *Session) compose(prompt *streamio.User) (*model.Message, error) {
 // agent can search, and returns its head and tail.
 func (s *Session) fit(text string) (string, error) {
 	const assumedWindow, shown = 128_000, 16_000
-	tokens, window := s.models.meter.Size(nil, &model.Request{Messages: []*model.Message{model.UserText(text)}})
-	if window = cmp.Or(window, assumedWindow); tokens <= window/2 {
+	_, window := s.models.meter.Size(nil, &model.Request{})
+	window = cmp.Or(window, assumedWindow)
+	// A start that is too large by any count stands for the whole.
+	start := text[:min(int64(len(text)), 4*window)]
+	if tokens, _ := s.models.meter.Size(nil, &model.Request{Messages: []*model.Message{model.UserText(start)}}); tokens <= window/2 {
 		return text, nil
 	}
 	path := filepath.Join(s.place.temp, "input-"+rand.Text()[:6]+".txt")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -139,19 +138,12 @@ func prepare(ctx context.Context, config Config) (_ *Session, err error) {
 		return nil, asUsageError(err)
 	}
 	if config.JSONSchema != "" {
-		if s.schema, err = s.loadSchema(); err != nil {
+		if s.schema, err = compileWithin(s.ctx, "--json-schema", s.loadSchema); err != nil {
 			s.Close()
-			return nil, streamio.Fail(streamio.UsageError, "--json-schema: %w", err)
+			return nil, err
 		}
 	}
 	return s, nil
-}
-
-func (s *Session) loadSchema() (*schema.Schema, error) {
-	if c := s.config; c.SchemaFiles != nil && !filepath.IsAbs(c.JSONSchema) {
-		return schema.LoadFS(c.JSONSchema, c.SchemaFiles, s.place.dir, s.place.blocked)
-	}
-	return schema.Load(s.config.JSONSchema, s.config.StartDir, s.place.blocked)
 }
 
 // asUsageError gives a status to an error of start-up that has none.

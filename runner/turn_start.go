@@ -7,7 +7,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -15,7 +14,7 @@ import (
 func (t *turn) start(ctx context.Context) (err error) {
 	resumed := t.prompt == nil
 	if resumed {
-		err = t.resume()
+		err = t.resume(ctx)
 	} else {
 		err = t.recordPrompt(ctx)
 	}
@@ -34,7 +33,7 @@ func (t *turn) recordPrompt(ctx context.Context) error {
 	if err != nil {
 		return asUsageError(err)
 	}
-	if err := cmp.Or(t.useSchema(prompt.JSONSchema), s.models.meter.Check(t.Account.Budget), s.enterEpoch()); err != nil {
+	if err := cmp.Or(t.useSchema(ctx, prompt.JSONSchema), s.models.meter.Check(t.Account.Budget), s.enterEpoch()); err != nil {
 		return err
 	}
 	message, err := t.firstMessage(ctx, prompt)
@@ -72,31 +71,21 @@ func (t *turn) firstMessage(ctx context.Context, expanded *streamio.User) (*mode
 }
 
 // resume takes up the latest stored turn.
-func (t *turn) resume() error {
+func (t *turn) resume(ctx context.Context) error {
 	state := t.s.log.State()
 	stored := state.LastTurn().Prompt
 	t.result.ID = stored.ID
 	if stored.Workflow != nil {
-		return t.resumeWorkflow(state.LastTurn())
+		return t.resumeWorkflow(ctx, state.LastTurn())
 	}
 	if !state.Waiting() {
 		t.s.inbox.Note("The last run stopped before the task was done. Go on with it.")
 	}
-	if err := cmp.Or(t.useSchema(stored.Schema), t.adopt(stored.Overrides, false)); err != nil {
+	if err := cmp.Or(t.useSchema(ctx, stored.Schema), t.adopt(stored.Overrides, false)); err != nil {
 		return err
 	}
 	if t.schema != nil && stored.Schema == nil { // The flag may differ from the last run's.
 		t.s.inbox.Note(t.schemaDemand())
 	}
 	return t.s.enterEpoch()
-}
-
-func (t *turn) useSchema(own []byte) (err error) {
-	if own == nil {
-		return nil
-	}
-	if t.schema, err = schema.Compile(own); err != nil {
-		return streamio.Fail(streamio.UsageError, "json_schema: %w", err)
-	}
-	return nil
 }

@@ -45,8 +45,8 @@ func (t *turn) openWorkflow(prompt *streamio.User, found *workflow.Workflow, arg
 }
 
 // resumeWorkflow takes up the stored turn's, from its first unfinished step.
-func (t *turn) resumeWorkflow(stored transcript.Turn) error {
-	if err := t.useSchema(stored.Prompt.Schema); err != nil {
+func (t *turn) resumeWorkflow(ctx context.Context, stored transcript.Turn) error {
+	if err := t.useSchema(ctx, stored.Prompt.Schema); err != nil {
 		return err
 	}
 	t.stored = stored.Prompt.Workflow
