@@ -4,7 +4,8 @@ package soak_test
 
 import "testing"
 
-func TestInteropPromisesHoldOnAThousandBadDays(t *testing.T) { soak(t, 1000) }
+// It holds the runs to the clock, so it needs a machine with little else to do.
+func TestInteropPromisesHoldOnAThousandBadDays(t *testing.T) { soak(t, 1000, stopsWithin) }
 
 func TestInteropAThousandTurnsLeakNothing(t *testing.T) { manyTurns(t, 1000) }
 

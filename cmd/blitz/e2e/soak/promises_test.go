@@ -15,11 +15,6 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// stopsWithin is far above the promised 2 s, and far below what a command that
-// was not stopped would take: a busy machine must not fail the test. The tally
-// has the real times.
-const stopsWithin = 45 * time.Second
-
 // check adds to what [bt.Lines] checks: whole lines in order, one result a turn
 // and a call, and the exit code.
 func (r *run) check() {
@@ -103,20 +98,6 @@ func (r *run) checkSpend() {
 	if billed := spec.Price.Cost(r.model.Ledger()).USD(); r.CapUSD > 0 && billed > r.CapUSD {
 		r.t.Errorf("the provider billed $%v", billed)
 	}
-	if took := r.stopTime(); took > stopsWithin {
-		r.t.Errorf("the run took %v to stop", took)
-	}
-}
-
-// stopTime is how long the run outlasted its deadline or signal.
-func (r *run) stopTime() (took time.Duration) {
-	if r.Timeout > 0 {
-		took = r.ended.Sub(r.began) - r.Timeout
-	}
-	if r.Blow.signal() != 0 && !r.struck.IsZero() {
-		took = max(took, r.ended.Sub(r.struck))
-	}
-	return took
 }
 
 func (r *run) checkSecrets() {

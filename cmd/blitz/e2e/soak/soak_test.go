@@ -24,12 +24,12 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-func TestPromisesHoldOnBadDays(t *testing.T) { soak(t, 25) }
+func TestPromisesHoldOnBadDays(t *testing.T) { soak(t, 25, stopsOnABusyMachine) }
 
 // together is how many runs share a BLITZ_HOME, all at once.
 const together = 5
 
-func soak(t *testing.T, runs uint64) {
+func soak(t *testing.T, runs uint64, stopsIn time.Duration) {
 	needSandbox(t)
 	seen := &tally{counts: map[string]int{}}
 	t.Cleanup(func() { t.Log(seen) })
@@ -46,6 +46,7 @@ func soak(t *testing.T, runs uint64) {
 						r.project.Setenv("BLITZ_HOME", shared.BlitzHome)
 						r.suffer()
 						r.check()
+						r.checkStop(stopsIn)
 						seen.add(r)
 						r.resume()
 					})
@@ -65,6 +66,7 @@ type run struct {
 	model   *modeltest.Server
 	// recovered makes the model behave. left says that the reader went before a reply.
 	recovered, left atomic.Bool
+	overtime        overtime
 
 	// struck is zero if the run ended before its blow.
 	began, struck, ended time.Time
@@ -92,6 +94,12 @@ func (r *run) suffer() {
 		}
 		if request.Index == r.At {
 			close(due)
+		}
+		if r.Timeout > 0 { // The run's clock started before any request.
+			r.overtime.dueBy(time.Now().Add(r.Timeout))
+		}
+		if reply, due := r.overtime.tempt(request); due {
+			return reply
 		}
 		return r.reply(request.Index)
 	})
@@ -134,6 +142,7 @@ func (r *run) suffer() {
 		}
 		if r.struck = time.Now(); r.Blow.signal() != 0 {
 			_ = cmd.Process.Signal(r.Blow.signal())
+			r.overtime.dueBy(time.Now())
 		}
 		<-over
 	})
