@@ -40,6 +40,9 @@ func parseAddress(text, dir string) (address, error) {
 	if a.url, err = url.Parse(text); err != nil {
 		return a, errors.New("the URL is not valid") // The reason would quote a password.
 	}
+	if a.url.OmitHost || a.url.Opaque != "" || a.url.Hostname() == "" && (a.url.Scheme != "file" || a.url.Path == "") {
+		return a, errors.New("the URL is not whole; write it as https://HOST/PATH or file:///PATH")
+	}
 	a.isGit = marked || hasFragment || a.url.Scheme == "file" || strings.HasSuffix(strings.TrimRight(a.url.Path, "/"), ".git")
 	a.ref, a.folder, _ = strings.Cut(fragment, ":")
 	switch a.folder = path.Clean(a.folder); {

@@ -10,7 +10,7 @@ import (
 
 // An address is stored as text and read again for an update.
 func FuzzAddress(f *testing.F) {
-	for _, text := range []string{"https://u:p@host.test/kit.git#v1:a/b", "git+https://host.test/kit", "http://localhost:1/kit.zip?t=1", "file:///kit#:x", "../kit"} {
+	for _, text := range []string{"https://u:p@host.test/kit.git#v1:a/b", "git+https://host.test/kit", "http://localhost:1/kit.zip?t=1", "file:///kit#:x", "../kit", "https://", "file:/a#b:c://d"} {
 		f.Add(text)
 	}
 	dir := f.TempDir()
