@@ -2,9 +2,10 @@ package runner
 
 import (
 	"fmt"
+	"sync"
+
 	"github.com/blitz-runner/blitz/runner/inbox"
 	"github.com/blitz-runner/blitz/streamio"
-	"sync"
 )
 
 // asides are what the session says without waiting for the running turn: errors
@@ -26,7 +27,7 @@ type asides struct {
 func (a *asides) add(report *streamio.Error) {
 	if report != nil {
 		a.mu.Lock()
-		if len(a.errors) < inbox.MaxLines {
+		if len(a.errors) < streamio.MaxWaiting {
 			a.errors = append(a.errors, report)
 		} else {
 			a.untold++

@@ -3,7 +3,8 @@ package runner
 import "github.com/blitz-runner/blitz/streamio"
 
 // Send gives the session an input. Prompts and commands are served in order;
-// approvals, answers and interrupts take effect at once.
+// approvals, answers and interrupts take effect at once. Past a [streamio.Quota]
+// an input is dropped, with an Error event. Do not change one that was sent.
 func (s *Session) Send(input streamio.Input) {
 	switch input := input.(type) {
 	case *streamio.User, *streamio.Tools, *streamio.Command:

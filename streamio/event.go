@@ -194,6 +194,7 @@ type Error struct {
 	Code    string `json:"code" jsonschema:"bad_line, line_too_long, unknown_type, unknown_request or queue_full"`
 	Message string `json:"error"`
 	Line    int    `json:"line,omitempty" jsonschema:"the number of the input line, from 1"`
+	ID      string `json:"id,omitempty" jsonschema:"with queue_full, the id of the prompt or command that was dropped"`
 }
 
 func (*Session) Kind() string         { return "session" }

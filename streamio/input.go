@@ -12,8 +12,6 @@ type Input interface {
 // Source says where an input came from, for the errors that mention it.
 type Source struct {
 	Line int `json:"-"`
-	// Size is the line's length in bytes, if a [Reader] read it.
-	Size int `json:"-"`
 }
 
 // SourceOf returns where an input came from.

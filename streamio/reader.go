@@ -34,7 +34,7 @@ func (r *Reader) Read() (Input, error) {
 		bad.Line = r.line
 		return nil, bad
 	}
-	*input.source() = Source{r.line, len(line)}
+	input.source().Line = r.line
 	return input, nil
 }
 

@@ -33,7 +33,6 @@ func TestEverySpellingOfALineIsRead(t *testing.T) {
 		},
 	} {
 		got, err := streamio.NewReader(strings.NewReader(line)).Read()
-		reflect.ValueOf(want).Elem().FieldByName("Size").SetInt(int64(len(strings.Trim(line, "\ufeff \r\n"))))
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\n got %+v, %v\nwant %+v", line, got, err, want)
 		}

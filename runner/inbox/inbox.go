@@ -21,7 +21,7 @@ var ErrInterrupted = streamio.Fail(streamio.Interrupted, "the turn was interrupt
 type Inbox struct {
 	mu     sync.Mutex
 	queue  []streamio.Input
-	quota  Quota
+	quota  streamio.Quota
 	notes  []string
 	news   []News
 	urgent bool
@@ -52,11 +52,28 @@ func (b *Inbox) change(apply func()) {
 // Offer queues a prompt or a command, or returns why there is no room for it.
 func (b *Inbox) Offer(input streamio.Input) (refusal *streamio.Error) {
 	b.change(func() {
-		if refusal = b.quota.Refusal(input, "prompts and commands"); refusal == nil {
+		if refusal = b.quota.Refusal(streamio.SizeOf(input), "prompts and commands"); refusal == nil {
 			b.enqueue(input)
+		} else {
+			refusal.Line, refusal.ID = streamio.SourceOf(input).Line, shortID(input)
 		}
 	})
 	return refusal
+}
+
+// shortID leaves out a long id, or the refusals would hold what the queue may not.
+func shortID(input streamio.Input) (id string) {
+	const maxBytes = 1000
+	switch input := input.(type) {
+	case *streamio.User:
+		id = input.ID
+	case *streamio.Command:
+		id = input.ID
+	}
+	if len(id) > maxBytes {
+		return ""
+	}
+	return id
 }
 
 // Put queues again what was taken, whether or not there is room.
@@ -64,7 +81,7 @@ func (b *Inbox) Put(input streamio.Input) { b.change(func() { b.enqueue(input) }
 
 func (b *Inbox) enqueue(input streamio.Input) {
 	b.queue = append(b.queue, input)
-	b.quota.Hold(input)
+	b.quota.Hold(streamio.SizeOf(input))
 }
 
 // Note leaves the agent a message for its next step.
@@ -133,7 +150,7 @@ func (b *Inbox) take() (input streamio.Input, ready bool) {
 	if len(b.queue) > 0 {
 		b.current, b.queue[0] = b.queue[0], nil
 		b.queue = b.queue[1:]
-		b.quota.Free(b.current)
+		b.quota.Free(streamio.SizeOf(b.current))
 	} else if b.urgent && !b.closed {
 		b.current, b.urgent = &streamio.User{}, false
 	}
@@ -175,7 +192,7 @@ func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {
 		typed, ok := input.(T)
 		if ok = ok && match(typed); ok {
 			taken = append(taken, typed)
-			b.quota.Free(input)
+			b.quota.Free(streamio.SizeOf(input))
 		}
 		return ok
 	})

@@ -54,7 +54,7 @@ type Desk struct {
 	mu      sync.Mutex
 	waiting map[string]slot
 	early   map[string]streamio.Input
-	quota   inbox.Quota
+	quota   streamio.Quota
 }
 
 type slot struct {
@@ -134,11 +134,12 @@ func (d *Desk) deliver(input streamio.Input) *streamio.Error {
 	case d.early[id] != nil || !d.config.Log.Answerable(id):
 		return unknown("%.40s does not wait for an answer: it has one, or was closed", id)
 	default:
-		if refusal := d.quota.Refusal(input, "answers to requests that are yet to come"); refusal != nil {
+		if refusal := d.quota.Refusal(streamio.SizeOf(input), "answers to requests that are yet to come"); refusal != nil {
+			refusal.Line = line
 			return refusal
 		}
 		d.early[id] = input
-		d.quota.Hold(input)
+		d.quota.Hold(streamio.SizeOf(input))
 	}
 	return nil
 }
@@ -233,7 +234,7 @@ func (d *Desk) open(kind, stored, callID string, count int) (ids []string, slots
 		slots = append(slots, d.waiting[id])
 		if early := d.early[id]; early != nil {
 			delete(d.early, id)
-			d.quota.Free(early)
+			d.quota.Free(streamio.SizeOf(early))
 			if misfit := d.deliver(early); misfit != nil {
 				misfits = append(misfits, misfit)
 			}

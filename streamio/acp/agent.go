@@ -8,6 +8,7 @@ package acp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"path/filepath"
@@ -36,13 +37,13 @@ func Serve(ctx context.Context, host Host, version string, in io.Reader, out io.
 	case <-ctx.Done():
 	case <-a.client.Done():
 	}
-	busy = a.wire.owed.Load() > 0
+	busy = a.wire.owes()
 	a.mu.Lock()
 	end(errors.New("the editor has gone"))
 	a.mu.Unlock()
 	a.running.Wait()
 	// The SDK does not tell when its handlers have returned.
-	for deadline := time.Now().Add(lastWord); a.wire.owed.Load() > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(lastWord); a.wire.owes() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	return busy
@@ -60,6 +61,8 @@ type agent struct {
 
 	mu       sync.Mutex
 	sessions map[sdk.SessionId]*session
+	// opened also counts those that are starting.
+	opened int
 }
 
 func (a *agent) Initialize(_ context.Context, request sdk.InitializeRequest) (sdk.InitializeResponse, error) {
@@ -131,6 +134,9 @@ func (a *agent) reopen(id sdk.SessionId, request Request, servers []sdk.McpServe
 	return s, err
 }
 
+// maxSessions bounds those that are open, each of which may have its processes.
+const maxSessions = 256
+
 // open returns a session whose servers have started.
 func (a *agent) open(request Request, servers []sdk.McpServer) (_ *session, err error) {
 	for _, dir := range append([]string{request.Dir}, request.AddDirs...) {
@@ -142,7 +148,10 @@ func (a *agent) open(request Request, servers []sdk.McpServer) (_ *session, err 
 		return nil, err
 	}
 	a.mu.Lock()
-	if err = context.Cause(a.life); err == nil {
+	if err = context.Cause(a.life); a.opened == maxSessions {
+		err = fmt.Errorf("%d sessions are open, which is the limit; close one first", maxSessions)
+	} else if err == nil {
+		a.opened++
 		a.running.Add(1)
 	}
 	a.mu.Unlock()
@@ -153,13 +162,15 @@ func (a *agent) open(request Request, servers []sdk.McpServer) (_ *session, err 
 	run, err := a.host.Open(ctx, request)
 	if err != nil {
 		end(nil)
-		a.running.Done()
+		a.sessionEnded()
 		return nil, failure(err)
 	}
 	s := newSession(a, run, end)
 	go func() {
-		defer a.running.Done()
-		s.serve()
+		defer close(s.ended)
+		defer a.sessionEnded()
+		defer end(nil)
+		run.Run(s)
 	}()
 	if err := s.start(); err != nil {
 		s.close()
@@ -169,6 +180,13 @@ func (a *agent) open(request Request, servers []sdk.McpServer) (_ *session, err 
 	defer a.mu.Unlock()
 	a.sessions[s.id] = s
 	return s, nil
+}
+
+func (a *agent) sessionEnded() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.opened--
+	a.running.Done()
 }
 
 func ownServers(servers []sdk.McpServer) (own []Server, err error) {
@@ -219,6 +237,7 @@ func (a *agent) Prompt(ctx context.Context, request sdk.PromptRequest) (sdk.Prom
 // Cancel ends a turn that Blitz began by itself. For a prompt's, the SDK has
 // cancelled its context.
 func (a *agent) Cancel(_ context.Context, request sdk.CancelNotification) error {
+	defer a.wire.cancelServed()
 	if s, err := a.find(request.SessionId); err == nil {
 		s.run.Send(&streamio.Interrupt{})
 	}

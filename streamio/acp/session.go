@@ -46,12 +46,6 @@ func newSession(a *agent, run Session, end context.CancelCauseFunc) *session {
 	}
 }
 
-func (s *session) serve() {
-	defer close(s.ended)
-	defer s.end(nil)
-	s.run.Run(s)
-}
-
 var errClosed = streamio.Fail(streamio.Interrupted, "the session was closed")
 
 func (s *session) close() {
@@ -131,10 +125,13 @@ func (s *session) await(ctx context.Context, input func(id string) streamio.Inpu
 	for {
 		select {
 		case event := <-outcome:
+			if refusal, dropped := event.(*streamio.Error); dropped {
+				return nil, failure(errors.New(refusal.Message))
+			}
 			return event, nil
 		case <-s.ended:
 			if len(outcome) > 0 {
-				return <-outcome, nil
+				continue
 			}
 			return nil, failure(fmt.Errorf("the session has ended: %s", s.why))
 		case <-cancelled:
@@ -223,6 +220,8 @@ func (s *session) Send(event streamio.Event) error {
 		if s.notice(event.Text); event.Code == "mode" {
 			s.run.Send(&streamio.Command{Name: "mode", Now: true})
 		}
+	case *streamio.Error:
+		s.deliver(event.ID, event)
 	case *streamio.CommandResult:
 		s.noteMode(event)
 		s.deliver(event.ID, event)

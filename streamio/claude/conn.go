@@ -199,6 +199,7 @@ func (c *Conn) user(line *clientLine) {
 	}
 	given := input.(*streamio.User)
 	prompt := &streamio.User{ID: line.UUID, Text: given.Text, Images: given.Images, Literal: line.Verbatim, Steer: c.joinable.Load()}
+	prompt.Line = line.number
 	if c.launch.Replay {
 		prompt.ID = cmp.Or(prompt.ID, newUUID())
 		c.replay(prompt)
@@ -208,8 +209,10 @@ func (c *Conn) user(line *clientLine) {
 
 func (c *Conn) prompt(prompt *streamio.User) {
 	prompt.ID, prompt.Limits.MaxTurns = promptMark+cmp.Or(prompt.ID, newUUID()), c.launch.MaxTurns
-	c.unanswered.Add(1)
-	c.session.Send(prompt)
+	first := c.unanswered.Add(1) == 1
+	if c.session.Send(prompt); !first {
+		return
+	}
 	// A client that writes all its prompts before it reads must not be held up.
 	go func() {
 		c.mu.Lock()

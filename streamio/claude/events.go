@@ -109,10 +109,14 @@ func (c *Conn) commandResult(result *streamio.CommandResult) {
 
 func (c *Conn) inputError(e *streamio.Error) {
 	text := fmt.Sprintf("line %d: %s", e.Line, e.Message)
-	switch e.Code {
-	case "unknown_request": // An answer crossed with the end of its request.
-	case badPrompt:
-		c.writeResult(streamio.NewResult(usage("%s", text)))
+	switch {
+	case e.Code == "unknown_request": // An answer crossed with the end of its request.
+	case e.Code == badPrompt || strings.HasPrefix(e.ID, promptMark):
+		result := streamio.NewResult(usage("%s", text))
+		result.ID = e.ID
+		c.writeResult(result)
+	case e.ID != "":
+		c.commands.settle(e.ID, &streamio.CommandResult{Text: e.Message, IsError: true})
 	default:
 		c.writeNotice(&streamio.Notice{Code: e.Code, Text: text})
 	}
