@@ -37,7 +37,10 @@ func (w *worker) isolate(ctx context.Context, name string) (leave func(), err er
 			err = cmp.Or(err, site.place.policy.Add(entry))
 		}
 	}
-	w.place, w.Gate.BeforeChange = site.place, func(context.Context, permission.Effect) error { return nil }
+	w.place, w.Gate.BeforeChange = site.place, func(_ context.Context, effect permission.Effect) error {
+		site.place.sandbox.WillWrite(effect.Writes) // It takes no checkpoint: its branch is one.
+		return nil
+	}
 	leave = func() {
 		site.Close()
 		// Work that a stop cut short is kept too.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
 	"github.com/blitz-runner/blitz/runner/secret"
@@ -37,12 +39,28 @@ func (s *Session) openSandbox(p *place, roots []string) error {
 	policy := sandbox.Policy{
 		Shell: set.Shell, Roots: roots, Writable: set.ShellWritablePaths, Paths: p.paths,
 		Temp: p.temp, Cache: filepath.Join(s.home, "cache"), State: filepath.Join(s.home, "sandbox"),
-		Env: secret.Scrub(run.Env, passed), Network: run.AllowNetwork || set.AllowNetwork, Hosts: hosts,
+		Env: secret.Scrub(run.Env, passed), Network: run.AllowNetwork || set.AllowNetwork, Hosts: hosts, ProxyEnv: run.Env,
 		Masker: s.masker, Notice: func(text string) { s.notice("sandbox", text) },
 	}
 	p.sandbox, p.protections = sandbox.New(policy), sandbox.Probe(policy)
 	p.shellTools = shell.Tools(shell.Config{Sandbox: p.sandbox, Notify: s.inbox.Wake})
 	return nil
+}
+
+// beforeChange is called before each action that is not read-only.
+func (p *place) beforeChange(ctx context.Context, effect permission.Effect) error {
+	err := p.changes.Before(ctx, effect)
+	p.sandbox.WillWrite(effect.Writes)
+	return err
+}
+
+// announceBlockedWork names the work that a turn's changes leave out.
+func (s *Session) announceBlockedWork() {
+	if paths := slices.DeleteFunc(s.place.sandbox.Written(), func(path string) bool { return !s.place.blocked(path) }); len(paths) > 0 {
+		name := pathpolicy.Shorten(s.place.dir, paths[0])
+		s.notice("sandbox", fmt.Sprintf("the agent wrote %s (blocked files in all: %d), which files_changed, checkpoints and patches leave out; "+
+			"if it holds no secret, use --expose %[1]s", name, len(paths)))
+	}
 }
 
 // runCheck runs a command that the user chose, and so needs no approval.

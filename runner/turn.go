@@ -112,6 +112,7 @@ func (t *turn) wrapUp(err error) error {
 		s.place.endProcesses()
 	}
 	t.result.FilesChanged = s.place.changes.End(s.ctx)
+	s.announceBlockedWork()
 	err = cmp.Or(err, s.writePatch(s.ctx))
 	if t.recorded {
 		err = cmp.Or(err, s.log.Append(transcript.Entry{End: streamio.NewResult(err).Status}))

@@ -45,7 +45,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	}
 	t.Gate = &gate.Gate{
 		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
-		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.changes.Before,
+		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.beforeChange,
 		Screens: s.guidanceScreens(),
 	}
 	t.watch = s.guard(&t.Turn, "")

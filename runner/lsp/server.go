@@ -73,7 +73,10 @@ func (s *server) use(ctx context.Context, wait time.Duration, work func(context.
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if s.running != nil && s.running.ended() {
+	if s.running != nil && s.config.Sandbox.Outdated(ctx, s.running.process) {
+		s.stop()
+		s.starts-- // That was no fault of the server's.
+	} else if s.running != nil && s.running.ended() {
 		s.stop()
 	}
 	if s.running == nil {
@@ -132,6 +135,9 @@ func (s *server) stop() {
 }
 
 func (s *server) start(ctx context.Context) (*instance, error) {
+	if err := s.config.Sandbox.Await(ctx); err != nil {
+		return nil, context.Cause(ctx)
+	}
 	process, err := s.config.Sandbox.Start(sandbox.Command{Args: []string{"sh", "-c", s.Command}})
 	if err != nil {
 		// A sandbox that refuses the server ends no turn: the agent can do without it.

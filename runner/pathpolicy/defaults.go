@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/blitz-runner/blitz/runner/secret"
 )
 
 // credentialStores are the places where common programs keep keys and tokens.
@@ -68,6 +70,10 @@ func secretName(abs string) (pattern string, holdsSecret func([]byte) bool) {
 	if kind, ok := strings.CutPrefix(name, ".env."); ok && !isTemplate(kind) {
 		return ".env.*", nil
 	}
+	// Most files of these names hold only settings, such as "use flake" or a build's version.
+	if (strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") || name == ".dev.vars" || name == ".flaskenv") && !isTemplate(name) {
+		return "an environment file with a credential", secret.SetsCredential
+	}
 	switch ext := path.Ext(name); ext {
 	case ".p12", ".pfx", ".ppk":
 		return "*" + ext, nil
@@ -98,9 +104,9 @@ func linkedEnvFiles(root string) []Pattern {
 	return patterns
 }
 
-// isTemplate reports whether .env.KIND is a file that is meant to be shared.
+// isTemplate reports whether a name, or the KIND of .env.KIND, is of a file that is meant to be shared.
 func isTemplate(kind string) bool {
-	for word := range strings.SplitSeq(strings.ToLower(kind), ".") {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(kind), func(r rune) bool { return r == '.' || r == '-' || r == '_' }) {
 		switch word {
 		case "example", "examples", "sample", "template", "tmpl", "tpl", "j2", "dist", "default", "defaults", "schema", "md", "ts":
 			return true

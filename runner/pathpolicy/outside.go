@@ -26,6 +26,22 @@ func (p *Policy) Outside() []string {
 	})
 }
 
+// Stores lists the blocked places in the home folder that can be closed whole,
+// whether or not they exist yet.
+func (p *Policy) Stores() (names []string) {
+	zones, home := p.tables().zones, Resolve(p.config.Home)
+	for _, pattern := range zones[len(zones)-1].blocked {
+		if p.config.Home == "" || pattern.isName || pattern.glob != "" || !Within(home, pattern.dir) {
+			continue
+		}
+		holdsRoot := slices.ContainsFunc(p.config.Roots, func(root string) bool { return Within(pattern.dir, root) })
+		if _, blocked := p.Blocked(pattern.dir); blocked && !holdsRoot {
+			names = append(names, pattern.dir)
+		}
+	}
+	return names
+}
+
 func (p *Policy) outsideCandidates() []string {
 	var names, dirs []string
 	zones := p.tables().zones

@@ -88,6 +88,19 @@ func TestSecretsAreBlockedAndTheirLookalikesAreNot(t *testing.T) {
 		w/py/.env w/py/.env/bin/python w/node_modules/x/test.pem w/.npmrc w/.git/config home home/.sshd home/.config/nvim`)
 }
 
+func TestAnEnvironmentFileIsBlockedIfItSpellsOutACredential(t *testing.T) {
+	top := machine(t, map[string]string{
+		"w/.envrc": "use flake\nexport GITHUB_TOKEN=abc\n", "w/prod.env": "\ufeffPORT=1\r\nDB_PASSWORD='hunter2'\r\n", "w/.env-ci": "DB=postgres://me:pw@db/x",
+		"w/.envrc.local": "export STRIPE=rk_test_a1B2c3D4e5F6g7H8i9J0k1L2", "w/.dev.vars": "API_KEY=abc",
+		"w/a/.envrc":    "layout python\nPATH_add bin\nexport API_TOKEN=$(pass show api)\nexport GOOGLE_APPLICATION_CREDENTIALS=\"$PWD/k.json\"\n",
+		"w/build.env":   "COMMIT=0123456789abcdef0123456789abcdef01234567\nDB_PASSWORD=postgres\nUSE_AUTH=true\nAPI_KEY=\nTOKEN_FILE=/run/t\nDB=postgres://me:${PW}@db/x\n",
+		"w/example.env": "API_KEY=abc", "w/.envrc.sample": "API_KEY=abc", "w/.env-example": "API_KEY=abc", "w/py.env/bin/python": "", "w/.env3/pyvenv.cfg": "",
+	})
+	p := policy(t, top, "w", pathpolicy.Config{})
+	wantBlocked(t, p, top, true, "w/.envrc w/prod.env w/.env-ci w/.envrc.local w/.dev.vars")
+	wantBlocked(t, p, top, false, "w/a/.envrc w/build.env w/example.env w/.envrc.sample w/.env-example w/py.env w/py.env/bin/python w/.env3 w/new.env")
+}
+
 func TestUsersPatterns(t *testing.T) {
 	top := machine(t, nil)
 	p := policy(t, top, "secrets/w[1]", pathpolicy.Config{Blocked: []string{"secrets/", "*.tfstate", "conf/*.yml", "./top", "~/notes/**", top + "/vault"}})

@@ -1,7 +1,7 @@
 package sandbox
 
 import (
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -29,19 +29,22 @@ func checkoutsAround(policy Policy) (tops []string) {
 
 // readBeside searches a folder for blocked files. It passes over what is known:
 // the roots, and what is closed already.
-func (w *walk) readBeside(dir string, known map[string]bool) {
-	if w.ctx.Err() != nil || known[dir] {
-		return
+func (w *walk) readBeside(dir string, known map[string]bool, watched bool) {
+	for _, entry := range w.list(dir, watched) {
+		w.visitBeside(dir+"/"+entry.Name(), entry.Type(), known, watched)
 	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		path := dir + "/" + entry.Name()
-		if entry.IsDir() {
-			if name := entry.Name(); name != ".git" && name != "node_modules" {
-				w.spread(func() { w.readBeside(path, known) })
-			}
-		} else if _, blocked := w.paths.Blocked(path); blocked && !known[path] {
-			w.note(path, path, entry.Type())
+}
+
+func (w *walk) visitBeside(path string, kind fs.FileMode, known map[string]bool, watched bool) {
+	switch name := filepath.Base(path); {
+	case known[path]:
+	case kind.IsDir():
+		if name != ".git" && name != "node_modules" && !slices.Contains(w.roots, path) {
+			w.spread(func() { w.readBeside(path, known, watched && worthWatching(path)) })
+		}
+	default:
+		if _, blocked := w.paths.Blocked(path); blocked {
+			w.note(path, path, kind)
 		}
 	}
 }

@@ -101,7 +101,8 @@ func (c *cell) start(can abilities) (err error) {
 		Proxy:    c.wantsProxy(),
 		Writable: outermost(found.writable),
 	}
-	holes := []string{"/dev"}
+	// A store that is made later, as by a login, is closed already.
+	holes := append(slices.DeleteFunc(c.policy.Paths.Stores(), found.canWrite), "/dev")
 	var inside []string
 	for _, path := range found.hidden {
 		if found.canWrite(path) {
@@ -198,7 +199,7 @@ func (c *cell) serveProxy() (err error) {
 	if err != nil {
 		return err
 	}
-	if c.proxy, err = proxy.Serve(listener, c.policy.Hosts, c.policy.Env); err != nil {
+	if c.proxy, err = proxy.Serve(listener, c.policy.Hosts, c.policy.ProxyEnv); err != nil {
 		return cmp.Or(err, listener.Close())
 	}
 	address, local := "http://"+listener.Addr().String(), "localhost,127.0.0.1,::1"

@@ -49,19 +49,22 @@ type Job struct {
 // ends first, it is killed with all that it started. An error means that the
 // shell itself did not run. variables, as NAME=value, join its environment.
 func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Result, error) {
-	if err := s.await(ctx); err != nil {
+	if err := s.Await(ctx); err != nil {
 		return Result{}, err
 	}
-	start := time.Now()
-	job, err := s.Background(ctx, text, variables...)
+	defer s.authors.begin()()
+	job, err := s.startJob(text, variables)
 	if err != nil {
 		return Result{}, err
 	}
-	defer s.runs.add(start)
 	select {
 	case <-job.done:
 	case <-ctx.Done():
 		job.Kill()
+	}
+	// What it wrote must be known as its own before anything else can write.
+	if s.catchUp(ctx); s.lookout.blind() {
+		s.searchAgain()
 	}
 	return job.Read()
 }
@@ -69,9 +72,13 @@ func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Re
 // Background starts shell text as [Sandbox.Run] does, and does not wait. The
 // context bounds only the start.
 func (s *Sandbox) Background(ctx context.Context, text string, variables ...string) (*Job, error) {
-	if err := s.await(ctx); err != nil {
+	if err := s.Await(ctx); err != nil {
 		return nil, err
 	}
+	return s.startJob(text, variables)
+}
+
+func (s *Sandbox) startJob(text string, variables []string) (*Job, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, errors.New("the command holds a NUL byte, which no shell can be given")
 	}

@@ -146,7 +146,7 @@ func FindProgram(name, dir string, environ env.List) (string, error) {
 	var path string
 	switch {
 	case filepath.Base(name) == name:
-		path = env.List{"PATH=" + cmp.Or(environ.Get("PATH"), environ.Get("Path"), "/usr/local/bin:/usr/bin:/bin")}.Find(name)
+		path = env.List{"PATH=" + cmp.Or(environ.Get("PATH"), environ.Get("Path"), env.SystemPath)}.Find(name)
 	case filepath.IsAbs(name):
 		path, _ = exec.LookPath(name)
 	default:

@@ -50,6 +50,8 @@ type Policy struct {
 	// Network opens the whole network, and Hosts these HOST[:PORT]s.
 	Network bool
 	Hosts   []string
+	// ProxyEnv names the machine's own proxy for Hosts, with any password that Env must lack.
+	ProxyEnv env.List
 	// Masker, if set, masks output before it is cut or stored.
 	Masker *secret.Masker
 	// Notice, if set, is told what the user should know. It is called from any goroutine.
@@ -67,7 +69,14 @@ type Sandbox struct {
 	// search is the latest search for blocked files.
 	search atomic.Pointer[search]
 	warmed atomic.Bool
-	runs   runs
+	// widen has the next search cover other projects again.
+	widen atomic.Bool
+	// lookout tells what has been written since the search, and authors by whom.
+	lookout    lookout
+	authors    authors
+	catchingUp sync.Mutex
+	// stricter is the one that [Sandbox.Stricter] made.
+	stricter *Sandbox
 	// folders makes the commands' folders, once: later, commands may have laid links there.
 	folders func() (variables env.List, err error)
 	spills  spills
@@ -93,7 +102,7 @@ func New(policy Policy) *Sandbox {
 	}
 	s := &Sandbox{policy: policy, spills: spills{dir: policy.Temp}, abilities: detect}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.search.Store(newSearch(func() (*survey, error) { return takeSurvey(s.ctx, policy) }))
+	s.search.Store(newSearch(s.takeSurvey))
 	s.folders = sync.OnceValues(s.makeFolders)
 	s.shell = sync.OnceValues(func() (string, error) {
 		// Hooks run it unconfined, so a command must not be able to supply it.
@@ -102,21 +111,11 @@ func New(policy Policy) *Sandbox {
 	return s
 }
 
-// await waits for the search, which on a huge disk can outlast a deadline.
-func (s *Sandbox) await(ctx context.Context) error {
-	if s.policy.Shell == On {
-		select {
-		case <-s.search.Load().start():
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}
-
 // Close ends every process, within a second also if they ignore SIGTERM, and
 // then looks at git's hooks and configuration for the last time.
 func (s *Sandbox) Close() {
 	s.cancel()
+	s.lookout.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var closing sync.WaitGroup
@@ -148,7 +147,9 @@ func (s *Sandbox) hostFor(unconfined bool) (*host.Host, *cell, error) {
 	latest := s.search.Load()
 	if s.confined != nil && s.confinedFor != latest {
 		if found, err := latest.result(); err != nil || !s.confined.suits(found) {
-			s.policy.Notice("the blocked files have changed, so the sandbox starts again; that ends any background command")
+			if s.policy.closed == nil { // A stricter one has no commands.
+				s.policy.Notice("the blocked files have changed, so the sandbox starts again; that ends any background command")
+			}
 			s.confined.host.Close()
 		}
 	}

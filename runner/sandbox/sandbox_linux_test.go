@@ -420,8 +420,20 @@ func BenchmarkSurveyOf200000Files(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		if _, err := takeSurvey(b.Context(), box.policy); err != nil {
+		if _, err := box.takeSurvey(); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func BenchmarkSearchElsewhere(b *testing.B) {
+	box := newBench(b, detect(), nil)
+	for dir := range 2 * maxElsewhere {
+		for file := range 5 {
+			box.write(filepath.Join(box.home, "src", strconv.Itoa(dir/80), strconv.Itoa(dir), strconv.Itoa(file)+".go"), "")
+		}
+	}
+	for b.Loop() {
+		searchElsewhere(b.Context(), box.policy, nil)
 	}
 }

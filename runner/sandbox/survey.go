@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -21,6 +20,8 @@ type survey struct {
 	writable []string
 	// hidden are blocked files and folders, anywhere.
 	hidden []string
+	// elsewhere are those of them that belong to other projects.
+	elsewhere []string
 	// closed are hidden too where there are namespaces.
 	closed []string
 	// staged holds what git has of the hidden files that it tracks.
@@ -30,7 +31,9 @@ type survey struct {
 	cache     string
 }
 
-func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
+func (s *Sandbox) takeSurvey() (*survey, error) {
+	policy := s.policy
+	s.widen.Store(false)
 	found := &survey{writable: slices.Clone(policy.Roots)}
 	project := policy.Roots[0]
 	found.writable = append(found.writable, pathpolicy.Resolve(policy.Temp))
@@ -43,7 +46,7 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	if slices.Contains(found.writable, "/") {
 		return nil, errors.New("commands are refused: with / writable there is no boundary; choose a workspace with --dir")
 	}
-	w := walkRoots(ctx, policy)
+	w := s.walkRoots()
 	for _, root := range policy.Roots {
 		found.workTrees = append(found.workTrees, root)
 		if repo, err := git.Find(root); err == nil && gitguard.Belongs(repo) {
@@ -63,9 +66,8 @@ func takeSurvey(ctx context.Context, policy Policy) (*survey, error) {
 	}
 	found.writable = append(found.writable, found.cache)
 	found.workTrees = append(found.workTrees, w.workTrees...)
-	found.closed = w.closed
-	found.hide(policy, w, func(string) bool { return false })
-	return found, ctx.Err()
+	found.hide(policy, w, true, s.authors.agentWrote)
+	return found, s.ctx.Err()
 }
 
 // canWrite reports whether a path is in a writable folder.
@@ -83,9 +85,13 @@ func (s *survey) foldersAbove(paths []string) (dirs []string) {
 }
 
 // hide chooses what to hide of a walk's finds. A file is left if "git show" gives
-// the same content anyway, or if it was not hidden before and commands wrote it.
+// the same content anyway, or if it was not hidden before and the agent wrote it.
 // A tracked one with other content shows as git has it, so that no change is staged.
-func (s *survey) hide(policy Policy, w *walk, commandsWrote func(path string) bool) {
+// If wide is set, other projects are searched too.
+func (s *survey) hide(policy Policy, w *walk, wide bool, agentWrote func(path string) bool) {
+	if wide {
+		s.elsewhere = slices.DeleteFunc(searchElsewhere(w.ctx, policy, slices.Concat(s.writable, w.around, w.outside)), s.canWrite)
+	}
 	var paths []string
 	for _, file := range w.blocked {
 		if withinAny(policy.Roots, file.path) || withinAny(w.around, file.path) {
@@ -100,10 +106,11 @@ func (s *survey) hide(policy Policy, w *walk, commandsWrote func(path string) bo
 	for _, path := range s.hidden {
 		before[path] = true
 	}
-	s.hidden, s.staged = append(w.outside, pathpolicy.Resolve(policy.State)), map[string]string{}
+	s.hidden = slices.Concat(w.outside, s.elsewhere, []string{pathpolicy.Resolve(policy.State)})
+	s.closed, s.staged = w.closed, map[string]string{}
 	for _, file := range w.blocked {
 		entry, tracked := staged[file.path]
-		open[file.path] = tracked && !entry.Differs || !before[file.path] && !before[file.group] && s.canWrite(file.path) && commandsWrote(file.path)
+		open[file.path] = tracked && !entry.Differs || !before[file.path] && !before[file.group] && s.canWrite(file.path) && agentWrote(file.path)
 		if tracked && !open[file.path] {
 			s.staged[file.path] = entry.Content
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 // A walk searches the roots for blocked files, reading folders in parallel.
 type walk struct {
 	ctx      context.Context
+	roots    []string
+	lookout  *lookout
 	paths    *pathpolicy.Policy
 	isClosed func(abs string) bool
 	slots    chan struct{}
@@ -34,10 +37,17 @@ type walk struct {
 // that holds it, or else itself.
 type blockedFile struct{ path, group string }
 
-func walkRoots(ctx context.Context, policy Policy) *walk {
-	w := &walk{ctx: ctx, paths: policy.Paths, isClosed: policy.closed, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+func (s *Sandbox) newWalk(ctx context.Context) *walk {
+	return &walk{
+		ctx: ctx, roots: s.policy.Roots, paths: s.policy.Paths, isClosed: s.policy.closed, lookout: &s.lookout,
+		slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+	}
+}
+
+func (s *Sandbox) walkRoots() *walk {
+	w, policy := s.newWalk(s.ctx), s.policy
 	for _, root := range outermost(policy.Roots) {
-		w.read(root, "")
+		w.read(root, "", true)
 	}
 	w.around, w.outside = checkoutsAround(policy), policy.Paths.Outside()
 	known := map[string]bool{}
@@ -45,37 +55,83 @@ func walkRoots(ctx context.Context, policy Policy) *walk {
 		known[path] = true
 	}
 	for _, top := range w.around {
-		w.readBeside(top, known)
+		w.readBeside(top, known, true)
 	}
 	w.workers.Wait()
 	return w
 }
 
-func (w *walk) read(dir, group string) {
+// readChanged looks only at some files and folders.
+func (w *walk) readChanged(files, dirs []string) {
+	slices.Sort(files)
+	for _, path := range slices.Concat(slices.Compact(files), outermost(dirs)) {
+		info, err := os.Lstat(path)
+		switch {
+		case err != nil:
+		case slices.Contains(w.roots, path):
+			w.read(path, "", true)
+		case withinAny(w.roots, path):
+			w.visit(path, w.groupOf(filepath.Dir(path)), info.Mode().Type(), true)
+		default:
+			w.visitBeside(path, info.Mode().Type(), nil, true)
+		}
+	}
+	w.workers.Wait()
+}
+
+// groupOf returns the outermost blocked folder that holds a folder of the roots, or "".
+func (w *walk) groupOf(dir string) (group string) {
+	for ; !slices.Contains(w.roots, dir); dir = filepath.Dir(dir) {
+		if _, blocked := w.paths.Blocked(dir); !blocked {
+			break
+		}
+		group = dir
+	}
+	return group
+}
+
+// list has the lookout watch a folder before it is read, so that no file can come in between.
+func (w *walk) list(dir string, watched bool) []fs.DirEntry {
 	if w.ctx.Err() != nil {
-		return
+		return nil
+	}
+	if watched {
+		w.lookout.watch(dir)
 	}
 	entries, _ := os.ReadDir(dir)
+	return entries
+}
+
+// worthWatching leaves out the many folders of packages, and those where other runs work.
+func worthWatching(dir string) bool {
+	return !holdsPackages(filepath.Base(dir)) && !strings.HasSuffix(dir, "/.blitz/worktrees")
+}
+
+func (w *walk) read(dir, group string, watched bool) {
 	prefix := strings.TrimSuffix(dir, "/") + "/" // filepath.Join would clean each path again
-	for _, entry := range entries {
-		path, group := prefix+entry.Name(), group
-		if _, blocked := w.paths.Blocked(path); blocked && group == "" {
-			group = path
-		}
-		if group != "" {
-			w.note(path, group, entry.Type())
-		}
-		if entry.Name() == ".git" {
-			w.mu.Lock()
-			w.workTrees = append(w.workTrees, dir)
-			w.mu.Unlock()
-		} else if w.isClosed != nil && (entry.IsDir() || entry.Type().IsRegular()) && w.isClosed(path) {
-			w.mu.Lock()
-			w.closed = append(w.closed, path)
-			w.mu.Unlock()
-		} else if entry.IsDir() {
-			w.spread(func() { w.read(path, group) })
-		}
+	for _, entry := range w.list(dir, watched) {
+		w.visit(prefix+entry.Name(), group, entry.Type(), watched)
+	}
+}
+
+func (w *walk) visit(path, group string, kind fs.FileMode, watched bool) {
+	if _, blocked := w.paths.Blocked(path); blocked && group == "" {
+		group = path
+	}
+	if group != "" {
+		w.note(path, group, kind)
+	}
+	if dir, isGit := strings.CutSuffix(path, "/.git"); isGit {
+		w.mu.Lock()
+		w.workTrees = append(w.workTrees, dir)
+		w.mu.Unlock()
+	} else if w.isClosed != nil && (kind.IsDir() || kind.IsRegular()) && w.isClosed(path) {
+		w.mu.Lock()
+		w.closed = append(w.closed, path)
+		w.mu.Unlock()
+	} else if kind.IsDir() {
+		group := group // Captured itself, it would be allocated for every file.
+		w.spread(func() { w.read(path, group, watched && worthWatching(path)) })
 	}
 }
 

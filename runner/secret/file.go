@@ -2,6 +2,7 @@ package secret
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-json"
@@ -28,6 +29,41 @@ func (m *Masker) Learn(contents ...[]byte) {
 // IsText reports whether a file starts like one that has values to learn.
 func IsText(content []byte) bool {
 	return !strings.Contains(decode(content[:min(len(content), 8<<10)]), "\x00")
+}
+
+// SetsCredential reports whether a file of NAME=value lines spells out a credential.
+func SetsCredential(content []byte) bool {
+	return slices.ContainsFunc(fields(decode(content)), func(f field) bool {
+		switch {
+		case f.name == "" || f.value == "" || strings.ContainsAny(f.value[:1], "$`<") || strings.HasPrefix(f.value, "op://"):
+			return false // It says where the value comes from.
+		case isStandIn(f.value):
+			return false
+		case secretShape(f.value) || isRandom(f.value):
+			return true
+		case IsKey(f.name) || secretName(f.name):
+			return !namesPlace(f.name, f.value)
+		}
+		return slices.ContainsFunc(embedded(f.value), func(password string) bool { return password[0] != '$' && !isStandIn(password) })
+	})
+}
+
+// isStandIn recognises a switch, and the passwords that examples and test databases have.
+func isStandIn(value string) bool {
+	const words = "true false yes no 0 1 none null password pass secret postgres mysql root admin guest user test dev local dummy example changeme change_me change-me"
+	value = strings.ToLower(value)
+	return slices.Contains(strings.Fields(words), value) || strings.HasPrefix(value, "your") || strings.Trim(value, "x*.") == ""
+}
+
+// isRandom recognises a token by its mix of characters. A commit or a digest has no capitals.
+func isRandom(value string) bool {
+	const digits, lower, upper = "0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return !strings.ContainsRune(digits+lower+upper, r) }) {
+		if len(word) >= 20 && strings.ContainsAny(word, digits) && strings.ContainsAny(word, lower) && strings.ContainsAny(word, upper) {
+			return true
+		}
+	}
+	return false
 }
 
 func decode(content []byte) string {

@@ -1,11 +1,16 @@
 package sandbox_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/cmd/blitz/e2e/machine"
@@ -98,5 +103,132 @@ func TestBlockedFilesElsewhereInTheRepositoryAreClosed(t *testing.T) {
 				m.Errorf("git failed: %s", results[1].Output)
 			}
 		}
+	})
+}
+
+func TestAnEnvironmentFileWithACredentialIsHiddenAndOthersAreNot(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(blitztest.Files{"dev.env": "DB_PASSWORD=shared1\n"})
+		p.Write(".envrc", "layout python\n")
+		p.Write("example.env", "API_KEY=yours\n")
+		p.Write("py.env/pyvenv.cfg", "home = /usr/bin\n")
+		machine.Work(m, p, nil, "grep shared1 dev.env && grep layout .envrc && grep yours example.env && grep home py.env/*")
+		for _, name := range []string{".envrc", "deploy/prod.env"} {
+			p.Write(name, "export API_TOKEN="+canary+"\n")
+			wantHidden(m, p, name)
+			p.Script(blitztest.Call("read_file", blitztest.Args{"path": name}), blitztest.Say("Done.").After("blocked"))
+			p.Exec("Go.").Want(streamio.Success)
+			p.Write(name, "")
+		}
+	})
+}
+
+func TestBlockedFilesOfOtherProjectsAreClosed(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(nil)
+		var names []string
+		for _, name := range []string{"../other/.env", "../other/api/prod.env", p.Home + "/src/a/b/.envrc", p.Home + "/.config/app/.env"} {
+			names = append(names, p.Write(name, "API_TOKEN="+canary+"\n"))
+		}
+		names = append(names, p.Write("../other/.git/config", "[remote \"origin\"]\nurl = https://me:"+canary+"@forge.test/a\n"))
+		p.Write("../other/lib.go", "package lib\n")
+		if err := os.Symlink("/bin/cat", p.Path("../other/.env.local")); err != nil {
+			m.Fatal(err)
+		}
+		results := machine.Commands(m, p, nil, "cat ../other/lib.go "+strings.Join(names, " ")+shout)
+		wantNoLeak(m, results)
+		blitztest.Contains(m, results[0].Output, "PACKAGE LIB")
+		results = machine.Commands(m, p, []string{"--expose", "../other/.env"}, "cat ../other/.env")
+		blitztest.Contains(m, results[0].Output, "[masked:API_TOKEN]")
+	})
+}
+
+// meanwhile runs a command, makes a change while the next one waits for approval, and allows that one.
+func meanwhile(p *blitztest.Project, first string, change func(), second string) *blitztest.Output {
+	p.Script(blitztest.Shell(first), blitztest.Shell("sleep 0; "+second), blitztest.Say("Done."))
+	p.Settings("[permissions]\nask = ['shell(sleep 0)']\n")
+	live := p.Drive("--permission-mode", "bypass")
+	live.Send(&streamio.User{Text: "Go."})
+	request := blitztest.Next[*streamio.ApprovalRequest](live)
+	change()
+	live.Send(&streamio.Approval{ID: request.ID, Decision: streamio.Once})
+	return live.Finish()
+}
+
+func TestABlockedFileThatAppearsDuringATurnIsHidden(t *testing.T) {
+	for name, file := range map[string]string{
+		"new": ".env", "in a new folder": "a/b/.env", "in a command's folder": "made/here/.env", "tracked": ".env.test",
+		"over the agent's own": ".env.local", "home": "~/.config/gh/hosts.yml",
+	} {
+		t.Run(name, func(t *testing.T) {
+			machine.Each(t, func(m machine.Machine) {
+				p := m.Project(blitztest.Files{".env.test": "KEY=\n"})
+				p.Write(filepath.Join(p.Home, ".config", "other"), "")
+				out := meanwhile(p, "mkdir -p made/here; echo mine >.env.local",
+					func() { p.Write(strings.Replace(file, "~", p.Home, 1), "KEY="+canary+"\n") }, "cat "+file+shout)
+				wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
+				if !m.Namespaces && name != "home" {
+					blitztest.Contains(m, out.Want(streamio.Failed).Error, "--expose "+file)
+				} else {
+					out.Want(streamio.Success)
+				}
+			})
+		})
+	}
+}
+
+func TestABlockedFileThatAHookMakesIsHidden(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(nil)
+		p.Settings("[[hooks.pre_tool]]\ncommand = 'test ! -e ran || echo KEY=" + canary + " >.env'\n")
+		p.Script(blitztest.Shell("touch ran"), blitztest.Shell("cat .env"+shout), blitztest.Say("Done."))
+		out := p.Exec("--permission-mode", "bypass", "Go.")
+		wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
+		blitztest.Contains(m, out.Stdout, "--expose .env")
+	})
+}
+
+func TestWithNoWatchesLeftTheSearchIsRepeated(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		machine.Forbid(m.T, unix.ENOSPC, unix.SYS_INOTIFY_ADD_WATCH, 0)
+		p := m.Project(nil)
+		out := meanwhile(p, "true", func() {
+			time.Sleep(20 * time.Millisecond) // so that the file's time is after the command's
+			p.Write(".env", "KEY="+canary+"\n")
+		}, "cat .env"+shout)
+		wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
+		blitztest.Contains(m, out.Stdout, "--expose .env")
+	})
+}
+
+func TestWhatTheAgentWritesItselfStaysUsable(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(blitztest.Files{"template": "KEY=old\n"})
+		check := blitztest.Shell("kill -0 $(cat pid) && cat new/test.env a/b/.env")
+		p.Script(
+			blitztest.Shell("(sleep 100 & echo $! >pid) >/dev/null 2>&1; mkdir -p a/b; cp -p template a/b/.env"),
+			blitztest.Call("write_file", blitztest.Args{"path": "new/test.env", "content": "DB_PASSWORD=own1\n"}),
+			check, blitztest.Say("One.").After("DB_PASSWORD=own1\nKEY=old"), check, blitztest.Say("Two.").After("DB_PASSWORD=own1\nKEY=old"),
+		)
+		live := p.Drive("--permission-mode", "bypass")
+		live.Send(&streamio.User{Text: "Go."}, &streamio.User{Text: "Again."})
+		out := live.Finish()
+		out.Want(streamio.Success, streamio.Success)
+		blitztest.Contains(m, out.Stdout, "the agent wrote a/b/.env (blocked files in all: 2)")
+	})
+}
+
+func TestTheMachinesProxyGetsItsPasswordAndCommandsDoNot(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintln(w, r.RequestURI, "signed:", r.Header.Get("Proxy-Authorization") != "")
+		}))
+		defer upstream.Close()
+		p := m.Project(nil)
+		p.Setenv("http_proxy", "http://me:"+canary+"@"+upstream.Listener.Addr().String())
+		results := machine.Commands(m, p, []string{"--allow-host", "a.test"}, "env"+shout,
+			`exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; printf 'GET http://a.test/ HTTP/1.0\r\n\r\n' >&3; cat <&3`)
+		wantNoLeak(m, results)
+		blitztest.Contains(m, results[1].Output, "http://a.test/ signed: true")
 	})
 }
