@@ -28,6 +28,8 @@ type job struct {
 	folder folder
 	// hash is what the worker's must be.
 	hash string
+	// library reads the workspace's workers, at some time after the hash was enabled.
+	library func() Library
 	// skip, if set, is why the job does not start.
 	skip *skip
 	// capped is [State.Capped].
@@ -39,7 +41,7 @@ type job struct {
 }
 
 func (j *job) perform(ctx context.Context) (err error) {
-	if j.worker, err = Load(j.Base.Env, j.Dir).Get(j.Worker); err != nil {
+	if j.worker, err = j.library().Get(j.Worker); err != nil {
 		return err
 	}
 	if j.worker.Hash != j.hash {

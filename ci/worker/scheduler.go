@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/runner"
@@ -18,8 +19,12 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// onTime is how late a worker that does not catch up may still start.
-const onTime = 5 * time.Minute
+const (
+	// onTime is how late a worker that does not catch up may still start.
+	onTime = 5 * time.Minute
+	// maxRunning bounds the sessions, processes and model calls that one tick has at a time.
+	maxRunning = 100
+)
 
 // A Scheduler enables and runs workers. All that it knows is in BLITZ_HOME, which
 // other processes may share.
@@ -67,7 +72,7 @@ func (s *Scheduler) RunNow(ctx context.Context, w *Worker, dir, hash string) err
 		if state.Name, state.Dir = w.Name, dir; hash == "" && state.Hash == "" {
 			return nil, streamio.Fail(streamio.UsageError, "%s is not enabled; read what it may do with `blitz workers show %[1]s`, then enable it or add --expect-hash %s", w.Name, w.Hash)
 		}
-		return &job{Run: &Run{}, hash: cmp.Or(strings.ToLower(strings.TrimSpace(hash)), state.Hash)}, nil
+		return &job{Run: &Run{}, library: s.loader(dir), hash: cmp.Or(strings.ToLower(strings.TrimSpace(hash)), state.Hash)}, nil
 	})
 }
 
@@ -76,12 +81,37 @@ func (s *Scheduler) RunNow(ctx context.Context, w *Worker, dir, hash string) err
 func (s *Scheduler) Tick(ctx context.Context) error {
 	states, err := s.scheduled()
 	problems := make([]error, len(states))
-	var running sync.WaitGroup
-	for i, state := range states {
-		running.Go(func() { problems[i] = s.attend(ctx, s.folder(state.Name, state.Dir), takeDue) })
+	var running errgroup.Group
+	running.SetLimit(maxRunning)
+	// Reading a workspace's workers for each of them would take the square of their number.
+	libraries := map[string]func() Library{}
+	for i, seen := range states {
+		if seen.Running == 0 && seen.Next().After(time.Now()) {
+			continue
+		}
+		if libraries[seen.Dir] == nil {
+			libraries[seen.Dir] = s.loader(seen.Dir)
+		}
+		library := libraries[seen.Dir]
+		running.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx) // It stays due.
+			}
+			problems[i] = s.attend(ctx, s.folder(seen.Name, seen.Dir), func(state *State) (*job, error) {
+				if state.Hash != seen.Hash {
+					library = s.loader(seen.Dir)
+				}
+				return takeDue(state, library), nil
+			})
+			return nil
+		})
 	}
-	running.Wait()
-	return errors.Join(err, errors.Join(problems...))
+	stopped := running.Wait()
+	return errors.Join(stopped, err, errors.Join(problems...))
+}
+
+func (s *Scheduler) loader(dir string) func() Library {
+	return sync.OnceValue(func() Library { return Load(s.Base.Env, dir) })
 }
 
 // Serve ticks at the start of each minute, without waiting for earlier runs,
@@ -94,7 +124,7 @@ func (s *Scheduler) Serve(ctx context.Context, onError func(error)) error {
 			return err
 		}
 		ticks.Go(func() {
-			if err := s.Tick(ctx); err != nil {
+			if err := s.Tick(ctx); err != nil && !errors.Is(err, context.Cause(ctx)) {
 				onError(err)
 			}
 		})
@@ -117,21 +147,21 @@ func (s *Scheduler) scheduled() ([]State, error) {
 }
 
 // takeDue makes one job of all the times that have come since the last.
-func takeDue(state *State) (*job, error) {
+func takeDue(state *State, library func() Library) *job {
 	if state.Next().IsZero() {
-		return nil, nil
+		return nil
 	}
 	schedule, _ := state.parse() // Next has just done so.
 	due, count := schedule.latest(state.Since, time.Now())
 	if count == 0 {
-		return nil, nil
+		return nil
 	}
 	state.Since = due.UTC()
-	j := &job{Run: &Run{Due: state.Since, Missed: count - 1}, hash: state.Hash}
+	j := &job{Run: &Run{Due: state.Since, Missed: count - 1}, hash: state.Hash, library: library}
 	if late := time.Since(due); late > onTime && !state.CatchUp {
 		j.skip = &skip{reason: fmt.Sprintf("it is %v late, and catch_up is off", late.Round(time.Minute))}
 	}
-	return j, nil
+	return j
 }
 
 // attend records a run that died, then runs the job that take gives, if any.

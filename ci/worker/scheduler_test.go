@@ -167,3 +167,36 @@ func TestTicksAtOnceRunAJobOnce(t *testing.T) {
 		w.want("05-04 00:00 success 0")
 	})
 }
+
+func TestATickRunsAHundredAtATimeAndChecksEachAsItStarts(t *testing.T) {
+	onFakeClock(t, "2027-05-03 08:30", "schedule: @hourly", func(w *world) {
+		w.check(w.scheduler().Disable("job", w.dir))
+		const workers = 102
+		notes := func(i int) string { return filepath.Join(w.dir, ".agents/workers", fmt.Sprint("w", i), "notes") }
+		for i := range workers {
+			w.check(os.CopyFS(filepath.Dir(notes(i)), os.DirFS(filepath.Join(w.dir, ".agents/workers/job"))))
+		}
+		for _, each := range worker.Load(w.scheduler().Base.Env, w.dir).Winners()[1:] {
+			_, err := w.scheduler().Enable(each, w.dir)
+			w.check(err)
+		}
+		w.sleepUntil("2027-05-03 09:00")
+		w.takes = 10 * time.Minute
+		var mu sync.Mutex
+		scheduler, records := w.scheduler(), map[string]int{}
+		scheduler.OnRun = func(run *worker.Run) {
+			mu.Lock()
+			defer mu.Unlock()
+			records[run.Started.Format("15:04 ")+string(run.Status)]++
+		}
+		time.AfterFunc(time.Minute, func() {
+			for i := range workers {
+				_ = os.WriteFile(notes(i), nil, 0o666)
+			}
+		})
+		w.check(scheduler.Tick(w.t.Context()))
+		if records["09:00 success"] != 100 || records["09:10 blocked"] != 2 {
+			w.t.Errorf("the runs are %v", records)
+		}
+	})
+}

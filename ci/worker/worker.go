@@ -42,6 +42,8 @@ type Worker struct {
 	// Prompt is the file's body.
 	Prompt string
 	Frontmatter
+
+	source *markdown.File
 }
 
 // A Library holds the user's workers and those of one workspace, which win a name.
@@ -91,7 +93,11 @@ func (l Library) Get(name string) (*Worker, error) {
 
 // withDefinitions extends the hash to the files that the worker names. Their
 // paths do not count, so it is the same on another machine.
-func (l Library) withDefinitions(w Worker) (*Worker, error) {
+func (l Library) withDefinitions(w Worker) (_ *Worker, err error) {
+	// A library that a tick shares may be older than the folder's other files.
+	if w.Hash, err = hashFolder(w.source); err != nil {
+		return nil, err
+	}
 	files, err := runner.Definitions(runner.Config{Dir: l.Dir, Env: l.environ, Agent: w.Agent, PermissionMode: string(permission.Default)}, w.prompt())
 	for _, file := range files {
 		w.Hash, w.Uses = fmt.Sprintf("%x", sha256.Sum256([]byte(w.Hash+file.Text))), append(w.Uses, file.Label)
@@ -100,7 +106,7 @@ func (l Library) withDefinitions(w Worker) (*Worker, error) {
 }
 
 func parse(f *markdown.File) (w *Worker, err error) {
-	w = &Worker{Name: f.Name, File: f.Label, Prompt: f.Body}
+	w = &Worker{Name: f.Name, File: f.Label, Prompt: f.Body, source: f}
 	if err := w.read(f); err != nil {
 		return nil, err
 	}
