@@ -97,6 +97,8 @@ func validName(name string) bool {
 		!strings.Contains("."+name+".", "..") && !strings.HasSuffix(name, ".lock")
 }
 
+var errNoCommit = errors.New("a worktree starts from a commit, and this branch has none yet; commit first")
+
 // startOf returns the commit for a new branch, or "" if none is needed.
 func startOf(ctx context.Context, g *git.Git, r record, ref string, found bool) (string, error) {
 	if found && ref == "" {
@@ -104,7 +106,7 @@ func startOf(ctx context.Context, g *git.Git, r record, ref string, found bool) 
 	}
 	start, err := g.Resolve(ctx, cmp.Or(ref, "HEAD"))
 	if errors.Is(err, git.ErrUnknownRevision) && ref == "" {
-		return "", errors.New("a worktree starts from a commit, and this branch has none yet; commit first, or give --ref")
+		return "", fmt.Errorf("%w, or give --ref", errNoCommit)
 	} else if err != nil {
 		return "", fmt.Errorf("--ref %w", err)
 	}

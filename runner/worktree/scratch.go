@@ -32,6 +32,9 @@ func (s *Set) Scratch(ctx context.Context) (*Worktree, error) {
 		if err == nil {
 			w, err = s.Enter(ctx, name, "")
 		}
+		if errors.Is(err, errNoCommit) {
+			err = errNoCommit // Nothing can name another start for it.
+		}
 		if err != nil {
 			return nil, errors.Join(err, claim.Unlock())
 		}
