@@ -68,6 +68,10 @@ inputs:
     description: Hosts that the agent's commands may reach.
   pass-env:
     description: Variables that commands may see although they look secret.
+  expose:
+    description: Blocked files, such as .env, that commands may read, one a line. Their values stay masked.
+  mcp-config:
+    description: MCP servers for work on the repository's own branches, as JSON or as its file on the base branch.
   trust-project:
     description: Apply the base branch's settings that need trust, such as hooks, to work on the repository's own branches.
     default: "false"
@@ -168,6 +172,8 @@ runs:
         INPUT_DENY: ${{ inputs.deny }}
         INPUT_ALLOW_HOSTS: ${{ inputs.allow-hosts }}
         INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        INPUT_EXPOSE: ${{ inputs.expose }}
+        INPUT_MCP_CONFIG: ${{ inputs.mcp-config }}
         INPUT_TRUST_PROJECT: ${{ inputs.trust-project }}
         INPUT_ALLOW_PATHS: ${{ inputs.allow-paths }}
         INPUT_MAX_PATCH_BYTES: ${{ inputs.max-patch-bytes }}

@@ -19,6 +19,7 @@ import (
 	"github.com/sethvargo/go-githubactions"
 
 	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -42,6 +43,9 @@ func Run(ctx context.Context, c ci.Process) error {
 
 func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Options, err = ci.ReadOptions(c.Env, "INPUT_"); err != nil {
+		return job, err
+	}
+	if c.Env, err = config.NetworkEnv(c.Env, c.Dir); err != nil {
 		return job, err
 	}
 	forge, err := NewForge(c.Env)

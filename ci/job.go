@@ -109,7 +109,7 @@ func Run(ctx context.Context, given Job) *Outcome {
 	}
 	if err != nil {
 		failed := streamio.NewResult(err)
-		j.Err = &streamio.Failure{Status: failed.Status, Code: failed.ExitCode, Err: errors.New(j.masker.Mask(failed.Error))}
+		j.Err = &streamio.Failure{Status: failed.Status, Code: failed.ExitCode, Err: errors.New(j.explain(failed.Error))}
 	}
 	return &j.Outcome
 }

@@ -28,6 +28,8 @@ type Options struct {
 	ForkReviews bool
 	MaxReviews  int
 	Setup       string
+	// MCPConfig defines MCP servers, or names a file of the base branch that does.
+	MCPConfig string
 	// Branch receives the changes that belong to no issue or pull request.
 	Branch string
 	Policy
@@ -52,7 +54,7 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 		Assignee: strings.TrimPrefix(r.text("assignee"), "@"), Prompt: r.text("prompt"),
 		Users: r.words("allowed-users"), Bots: r.words("allowed-bots"),
 		ForkReviews: r.flag("fork-reviews"), MaxReviews: r.count("max-reviews", 3),
-		Setup: r.script("setup"), Branch: r.text("branch"),
+		Setup: r.script("setup"), Branch: r.text("branch"), MCPConfig: r.text("mcp-config"),
 		Policy: Policy{
 			AllowPaths: r.lines("allow-paths"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
 			Sign: r.flag("signed-commits"), DryRun: r.flag("dry-run"),
@@ -63,6 +65,7 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 			NoNotes:    true, // A stranger's words must not outlast the job.
 			MaxCostUSD: r.dollars("max-cost-usd", 2), Timeout: r.duration("timeout", 20*time.Minute), MaxTurns: r.count("max-turns", 0),
 			Allow: r.lines("allow"), Deny: r.lines("deny"), AllowHosts: r.words("allow-hosts"), PassEnv: r.words("pass-env"),
+			Expose: r.lines("expose"),
 		},
 	}
 	if verify := r.script("verify"); verify != "" {

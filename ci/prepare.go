@@ -38,12 +38,10 @@ func (j *job) prepare(ctx context.Context) error {
 	if err := j.configure(); err != nil {
 		return err
 	}
-	survey, err := runner.SurveyWorkspace(j.Runner)
+	closed, err := j.survey()
 	if err != nil {
 		return err
 	}
-	top := pathpolicy.Resolve(j.Runner.Dir)
-	closed := func(name string) bool { return survey.Closed(filepath.Join(top, name)) }
 	j.withhold(closed)
 	// This also shows, before any spend, that the token can post.
 	if err := j.status.start(ctx); err != nil || j.task.mode != working {
@@ -61,6 +59,18 @@ func (j *job) prepare(ctx context.Context) error {
 	}
 	j.snapshot, err = j.checkout.Snapshot(ctx, closed)
 	return err
+}
+
+// survey learns what the session would keep private: the values in exposed
+// files, which no change may hold, and the files that the agent may not read.
+func (j *job) survey() (closed func(name string) bool, err error) {
+	survey, err := runner.SurveyWorkspace(j.Runner)
+	if err != nil {
+		return nil, err
+	}
+	j.masker = survey.Masker
+	top := pathpolicy.Resolve(j.Runner.Dir)
+	return func(name string) bool { return survey.Closed(filepath.Join(top, name)) }, nil
 }
 
 // checkOut returns the base branch's commit, which instructions and settings come from.
@@ -156,5 +166,6 @@ func (j *job) setUp(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("setup failed: %w", err)
 	}
-	return nil
+	_, err = j.survey() // It may have made an exposed file.
+	return err
 }

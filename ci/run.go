@@ -3,12 +3,17 @@ package ci
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -48,7 +53,7 @@ func (j *job) run(ctx context.Context) error {
 
 // configure gives the session the rights of the task's mode, in which nothing
 // ever asks, and checks that it could start.
-func (j *job) configure() error {
+func (j *job) configure() (err error) {
 	c := &j.Runner
 	c.PermissionMode = "dont-ask"
 	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
@@ -70,9 +75,26 @@ func (j *job) configure() error {
 	if j.pull() != nil {
 		c.Tools = append(c.Tools, j.inbox.Tool())
 	}
+	// A server runs outside the sandbox, and an exposed file is open to the file tools too.
+	if j.task.mode != working || j.foreign() {
+		c.Expose = nil
+	} else if c.MCPServers, err = readServers(j.MCPConfig, c.Project); err != nil {
+		return &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
 	// A schema is a setting, so its files too come from the base branch.
 	c.SchemaFiles = c.Project
 	return runner.Check(*c)
+}
+
+func readServers(given string, base fs.FS) ([]mcp.Server, error) {
+	if given == "" || given[0] == '{' {
+		return mcp.ParseJSON("mcp-config", []byte(given))
+	}
+	text, err := plainfile.ReadFS(base, path.Clean(given), mcp.MaxFileBytes)
+	if err != nil {
+		return nil, fmt.Errorf("mcp-config: %w; give JSON, or the path of a file on the base branch, from the repository's root", err)
+	}
+	return mcp.ParseJSON(given, text)
 }
 
 // A description is the agent's proposal for a commit message and a pull request.

@@ -28,7 +28,7 @@ func (j *job) summary(failure error) string {
 	}
 	add("**" + j.headline(failure) + "**")
 	if failure != nil {
-		add(markup.Fence("", markup.Cut(j.masker.Mask(failure.Error()), 3000)))
+		add(markup.Fence("", markup.Cut(j.explain(failure.Error()), 3000)))
 	}
 	add(j.reply())
 	add(list("Findings", j.Findings, func(f review.Finding) string {
@@ -51,6 +51,11 @@ func (j *job) summary(failure error) string {
 	}
 	add(strings.Join(append(footer, "[Run]("+j.site.RunURL+")"), " · "))
 	return strings.Join(parts, "\n\n") + "\n"
+}
+
+// explain masks an error's text, and makes its remedy one that a pipeline can apply.
+func (j *job) explain(text string) string {
+	return strings.ReplaceAll(j.masker.Mask(text), "with --expose ", "with the job's option expose: ")
 }
 
 func (j *job) headline(failure error) string {

@@ -16,6 +16,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -64,6 +65,9 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Options, err = ci.ReadOptions(c.Env, "BLITZ_"); err != nil {
 		return job, err
 	}
+	if c.Env, err = config.NetworkEnv(c.Env, c.Dir); err != nil {
+		return job, err
+	}
 	hook, err := readHook(c.Env)
 	if err != nil {
 		return job, err
@@ -83,7 +87,8 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	}
 	job.Forge, job.Progress = forge, c.Progress
 	job.Branch = cmp.Or(job.Branch, ci.BranchFor(c.Env.Get("CI_JOB_NAME")))
-	job.Runner.Env, job.Runner.Version = c.Env.Without(TokenVariable), c.Version
+	// A server's definition may hold its credentials.
+	job.Runner.Env, job.Runner.Version = c.Env.Without(TokenVariable).Without("BLITZ_MCP_CONFIG"), c.Version
 	if project == c.Env.Get("CI_PROJECT_ID") {
 		job.Runner.Dir = c.Dir
 	} else {

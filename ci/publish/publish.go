@@ -23,6 +23,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/markup"
 	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/streamio"
@@ -88,6 +89,9 @@ func (d *delivery) run(ctx context.Context) (err error) {
 		return err
 	}
 	if err := d.learnSecrets(d.Request); err != nil {
+		return err
+	}
+	if d.Env, err = config.NetworkEnv(d.Env, d.dir); err != nil {
 		return err
 	}
 	forge, err := d.Connect(ctx, d.repo)

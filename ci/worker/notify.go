@@ -33,6 +33,10 @@ func (s *Scheduler) notify(ctx context.Context, run *Run) error {
 	if err != nil {
 		return err
 	}
+	// A bad ca_file may be what the news is about, and must not hold it back.
+	if trusting, err := settings.Environ(); err == nil {
+		environ = trusting
+	}
 	// Chat services show text and obey mentions in it, so no model's words are there.
 	news, err := json.Marshal(struct {
 		Text string `json:"text"`

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"embed"
 	"fmt"
 	"io"
 
@@ -34,14 +33,7 @@ func (f settingsFlags) load(p *process) (*config.Loaded, error) {
 }
 
 // networkEnv is the environment for a subcommand that connects without a session.
-// It holds the user's ca_file, and owes nothing to a project.
-func (p *process) networkEnv() (env.List, error) {
-	loaded, err := config.Load(config.Options{Env: p.env, Dir: p.dir, Project: embed.FS{}})
-	if err != nil {
-		return nil, err
-	}
-	return loaded.Environ()
-}
+func (p *process) networkEnv() (env.List, error) { return config.NetworkEnv(p.env, p.dir) }
 
 type scopeFlag struct {
 	Scope config.Scope `enum:"user,project,local" default:"user" help:"Which file: user, project, or local (the project's that is kept out of git)."`

@@ -119,11 +119,13 @@ func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, e
 	if onGitHub == "" && onGitLab == "" {
 		onGitHub, onGitLab = p.env.Get("GITHUB_REPOSITORY"), cmp.Or(p.env.Get("CI_PROJECT_ID"), p.env.Get("CI_PROJECT_PATH"))
 	}
-	switch {
+	switch environ, err := p.networkEnv(); {
+	case err != nil:
+		return nil, err
 	case onGitHub != "":
-		return action.NewForge(p.env.With("GITHUB_REPOSITORY", onGitHub))
+		return action.NewForge(environ.With("GITHUB_REPOSITORY", onGitHub))
 	case onGitLab != "":
-		return gitlab.NewForge(ctx, p.env.With("CI_SERVER_URL", gitLab), onGitLab)
+		return gitlab.NewForge(ctx, environ.With("CI_SERVER_URL", gitLab), onGitLab)
 	}
 	return nil, usageError("the remote origin is on no forge that Blitz knows; for your own server set GITHUB_SERVER_URL or CI_SERVER_URL, " +
 		"and if origin is elsewhere, GITHUB_REPOSITORY or CI_PROJECT_PATH too")

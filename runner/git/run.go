@@ -70,6 +70,13 @@ func (g *Git) Run(ctx context.Context, c Command) ([]byte, error) {
 			return nil, err
 		}
 	}
+	if c.Remote != nil {
+		trust, err := g.authorities()
+		if err != nil {
+			return nil, err
+		}
+		c.Env = append(trust, c.Env...)
+	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, g.program, args...)
 	cmd.Dir, cmd.Env = g.repo.WorkTree, g.environment(c)
