@@ -91,13 +91,17 @@ func (a address) isLocal() bool { return a.url == nil || a.url.Scheme == "file" 
 
 // resolve reads a source that is written in the marketplace at a.
 func (a address) resolve(text string) (address, error) {
+	whole, err := a.join(text)
+	if err == nil && whole.isLocal() && !a.isLocal() {
+		err = errors.New("a marketplace elsewhere may not name files on this machine")
+	}
+	return whole, err
+}
+
+func (a address) join(text string) (address, error) {
 	switch {
 	case isURL(text):
-		whole, err := parseAddress(text, "")
-		if err == nil && whole.isLocal() && !a.isLocal() {
-			err = errors.New("a marketplace elsewhere may not name files on this machine")
-		}
-		return whole, err
+		return parseAddress(text, "")
 	case a.url == nil && a.hasSuffix(".toml"):
 		return parseAddress(text, filepath.Dir(a.path))
 	case a.url == nil:

@@ -28,7 +28,7 @@ func FuzzAddress(f *testing.F) {
 
 // A marketplace elsewhere leads only to what is fetched securely, and to names that can be folders.
 func FuzzMarketplace(f *testing.F) {
-	for _, source := range []string{"kits/a", "../a.zip", "https://host.test/a.git#v1:kit", "//host.test/a"} {
+	for _, source := range []string{"kits/a", "../a.zip", "https://host.test/a.git#v1:kit", "//host.test/a", "file:../../../kit"} {
 		text := "name = 'm'\n[[plugins]]\nname = 'Kit'\nhash = 'sha256:" + strings.Repeat("a", 64) + "'\nsource = '" + source + "'\n"
 		f.Add(text, true)
 		f.Add(text, false)
