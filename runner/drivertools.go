@@ -16,12 +16,18 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+const maxDriverTools = 1000
+
 // declareTools replaces the tools that the driver answers itself. A line with a
 // fault changes nothing, and counts as unreadable.
 func (s *Session) declareTools(line *streamio.Tools) {
 	var declared []tool.Tool
 	var err error
-	for _, spec := range line.Tools {
+	for i, spec := range line.Tools {
+		if i == maxDriverTools {
+			err = fmt.Errorf("there are %d, and the limit is %d; serve a larger set through MCP, where the agent can search it", len(line.Tools), i)
+			break
+		}
 		if spec.Schema == nil {
 			spec.Schema = []byte(`{"type":"object"}`)
 		}
@@ -77,15 +83,8 @@ func (s *Session) driverTool(spec streamio.ToolSpec) tool.Tool {
 					if err != nil {
 						return tool.Result{}, err
 					}
-					result := tool.Result{Output: response.Output, IsError: response.IsError}
-					for _, given := range response.Images {
-						image, err := s.loadImage(given)
-						if err != nil {
-							return result, fmt.Errorf("an image of the result: %w", err)
-						}
-						result.Images = append(result.Images, image)
-					}
-					return result, nil
+					images, err := s.loadImages(response.Images)
+					return tool.Result{Output: response.Output, IsError: response.IsError, Images: images}, err
 				},
 			}, nil
 		},

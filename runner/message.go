@@ -37,11 +37,11 @@ func (s *Session) compose(prompt *streamio.User) (*model.Message, error) {
 		}
 		message.Blocks = append(message.Blocks, model.Block{Text: text})
 	}
-	for _, given := range prompt.Images {
-		image, err := s.loadImage(given)
-		if err != nil {
-			return nil, fmt.Errorf("the image %s: %w", cmp.Or(given.Path, "data"), err)
-		}
+	images, err := s.loadImages(prompt.Images)
+	if err != nil {
+		return nil, err
+	}
+	for _, image := range images {
 		message.Blocks = append(message.Blocks, model.Block{Image: &image})
 	}
 	return message, nil
@@ -68,6 +68,22 @@ func (s *Session) fit(text string) (string, error) {
 }
 
 // loadImage reads a path as a file tool would: drivers pass on what strangers name.
+func (s *Session) loadImages(all []streamio.Image) (images []model.Image, _ error) {
+	// A short line can name the same large file any number of times.
+	const maxImages = 100
+	if len(all) > maxImages {
+		return nil, fmt.Errorf("there are %d images, and the limit is %d; name the files in the text, for the agent to read", len(all), maxImages)
+	}
+	for _, given := range all {
+		image, err := s.loadImage(given)
+		if err != nil {
+			return nil, fmt.Errorf("the image %s: %w", cmp.Or(given.Path, "data"), err)
+		}
+		images = append(images, image)
+	}
+	return images, nil
+}
+
 func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 	if given.Data != nil {
 		return file.ReadImage(bytes.NewReader(given.Data))
