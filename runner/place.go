@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/blitz-runner/blitz/runner/browser"
 	"github.com/blitz-runner/blitz/runner/changes"
@@ -24,6 +23,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/stale"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workflow"
@@ -112,7 +112,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	}
 	p.changes = &changes.Tracker{Dir: p.dir, Notice: s.notice, Store: checkpoint.Open(checkpoint.Config{
 		Roots: roots, Home: s.home, Env: environ, Blocked: p.paths.Blocked,
-		MaxBytes: p.settings.Checkpoints.MaxSizeMB << 20, MaxAge: time.Duration(p.settings.Checkpoints.MaxAgeDays) * 24 * time.Hour,
+		MaxBytes: min(p.settings.Checkpoints.MaxSizeMB, 1<<40) << 20, MaxAge: stale.Days(p.settings.Checkpoints.MaxAgeDays),
 	})}
 	p.files, err = workspace.Open(workspace.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
 	if err != nil {

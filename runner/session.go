@@ -20,6 +20,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/repeat"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/stale"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/transcript"
@@ -129,7 +130,7 @@ func prepare(ctx context.Context, config Config) (_ *Session, err error) {
 	}
 	s.openLimits(ctx)
 	if s.place.settings.Audit.Enabled {
-		s.audit = audit.New(s.home, s.masker)
+		s.audit = audit.New(s.home, s.masker, stale.Days(s.place.settings.Audit.MaxAgeDays))
 	}
 	s.events.masker, s.asides.wake, s.close = s.masker, make(chan struct{}, 1), sync.OnceFunc(s.release)
 	s.ctx, s.events.stop = context.WithCancelCause(s.ctx)

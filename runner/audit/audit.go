@@ -2,12 +2,15 @@
 //
 // The log is a file a day, BLITZ_HOME/audit/2006-01-02.jsonl by UTC, that only
 // its owner can read. Each entry is one line and one append, so any number of
-// processes can share a file. Entries are masked and then bounded.
+// processes can share a file. Entries are masked and then bounded. Whoever
+// starts a day's file removes those that are past their age.
 package audit
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -17,6 +20,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/stale"
 )
 
 const maxArgsBytes, maxTextBytes = 8 << 10, 2 << 10
@@ -52,6 +56,7 @@ type Entry struct {
 type Log struct {
 	dir    string
 	masker *secret.Masker
+	maxAge time.Duration
 
 	mu   sync.Mutex
 	day  string
@@ -59,8 +64,8 @@ type Log struct {
 }
 
 // New returns the log under blitzHome. It touches nothing before the first entry.
-func New(blitzHome string, masker *secret.Masker) *Log {
-	return &Log{dir: filepath.Join(blitzHome, "audit"), masker: masker}
+func New(blitzHome string, masker *secret.Masker, maxAge time.Duration) *Log {
+	return &Log{dir: filepath.Join(blitzHome, "audit"), masker: masker, maxAge: maxAge}
 }
 
 // Write appends an entry.
@@ -109,10 +114,18 @@ func (l *Log) open(day string) error {
 	if err := l.close(); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
-		return err
+	path := filepath.Join(l.dir, day+".jsonl")
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(l.dir, 0o700); err != nil {
+			return err
+		}
+		stale.Remove(l.dir, l.maxAge, func(name string) bool {
+			_, notOurs := time.Parse(time.DateOnly+".jsonl", name)
+			return notOurs != nil
+		})
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	}
-	file, err := os.OpenFile(filepath.Join(l.dir, day+".jsonl"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}

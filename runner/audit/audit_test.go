@@ -22,7 +22,7 @@ func TestLogsShareAFileWithWholeMaskedBoundedLines(t *testing.T) {
 		var group sync.WaitGroup
 		for _, args := range []string{"", "{\n\"a\": \"" + token + "\"\n}", `{"half":"` + token, `"` + strings.Repeat(token+"é", 50_000) + `"`} {
 			group.Go(func() {
-				log := audit.New(home, masker)
+				log := audit.New(home, masker, time.Hour)
 				defer log.Close()
 				for range 10 {
 					if err := log.Write(audit.Entry{Tool: "grep", Args: []byte(args), Detail: args, Decision: "allow"}); err != nil {
@@ -48,7 +48,7 @@ func TestLogsShareAFileWithWholeMaskedBoundedLines(t *testing.T) {
 func TestEachDayHasAFileThatOnlyItsOwnerReads(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "home")
 	synctest.Test(t, func(t *testing.T) {
-		log := audit.New(home, nil)
+		log := audit.New(home, nil, time.Hour)
 		defer log.Close()
 		if _, err := os.Stat(home); err == nil {
 			t.Error("the log touched the disk before its first entry")
@@ -62,14 +62,14 @@ func TestEachDayHasAFileThatOnlyItsOwnerReads(t *testing.T) {
 			t.Errorf("%s: %v, %v", name, info, err)
 		}
 	}
-	err := audit.New(filepath.Join(home, "audit", "2000-01-01.jsonl"), nil).Write(audit.Entry{})
+	err := audit.New(filepath.Join(home, "audit", "2000-01-01.jsonl"), nil, time.Hour).Write(audit.Entry{})
 	if err == nil || !strings.Contains(err.Error(), "BLITZ_HOME") {
 		t.Errorf("a home that is a file gave %v", err)
 	}
 }
 
 func BenchmarkWrite(b *testing.B) {
-	log := audit.New(b.TempDir(), nil)
+	log := audit.New(b.TempDir(), nil, time.Hour)
 	defer log.Close()
 	for b.Loop() {
 		log.Write(audit.Entry{Tool: "run_shell_command", Args: []byte(`{"command":"go test ./..."}`), Decision: "allow", By: "mode"})

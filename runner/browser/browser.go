@@ -18,6 +18,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/stale"
 	"github.com/blitz-runner/blitz/runner/web"
 )
 
@@ -31,7 +32,8 @@ type Config struct {
 	Screen env.List
 	// Temp is where the profile's folder is made.
 	Temp string
-	// Screenshots is the folder of the series, or "" to keep none.
+	// Screenshots is the folder of the series, or "" to keep none. Only
+	// other series may lie beside it.
 	Screenshots string
 	// Mask is applied to text before it is cut.
 	Mask func(string) string
@@ -122,6 +124,7 @@ func (b *Browser) use(ctx context.Context, host string, work func(context.Contex
 }
 
 // keep adds a picture to the series, which sub-agents and resumed runs share.
+// The first of a series clears out those that are old.
 func (b *Browser) keep(picture []byte) (path string, err error) {
 	if err := os.MkdirAll(b.config.Screenshots, 0o700); err != nil {
 		return "", err
@@ -133,6 +136,9 @@ func (b *Browser) keep(picture []byte) (path string, err error) {
 			continue
 		} else if err != nil {
 			return "", err
+		}
+		if number == 1 {
+			stale.Remove(filepath.Dir(b.config.Screenshots), stale.Month, nil)
 		}
 		_, err = file.Write(picture)
 		return path, errors.Join(err, file.Close())

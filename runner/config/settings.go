@@ -121,7 +121,8 @@ type SkillPolicy struct {
 
 // Audit sets up the log of calls and decisions.
 type Audit struct {
-	Enabled bool `toml:"enabled"`
+	MaxAgeDays int  `toml:"max_age_days" check:"positive"`
+	Enabled    bool `toml:"enabled"`
 }
 
 // Checkpoints bounds what is kept for undo.
@@ -173,7 +174,7 @@ func defaults() Settings {
 		Memory:         Memory{Auto: true, MaxBytes: 256 << 10},
 		Skills:         Skills{Policy: SkillPolicy{Scripts: "trusted"}},
 		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
-		Audit:          Audit{Enabled: true},
+		Audit:          Audit{Enabled: true, MaxAgeDays: 90},
 		Compaction:     Compaction{Threshold: 0.8},
 	}
 }

@@ -83,5 +83,6 @@ func readRegular(path string) []byte {
 }
 
 func readLine(path string) string {
-	return strings.TrimRight(string(readRegular(path)), "\r\n")
+	line, _ := plainfile.Read(path, 64<<10) // It holds a path or a name.
+	return strings.TrimRight(string(line), "\r\n")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/stale"
 )
 
 // caches lays out a workspace's own build caches. What the user has downloaded
@@ -69,12 +70,7 @@ func cacheVariables(policy Policy, dir string) env.List {
 func pruneCaches(used string) {
 	now := time.Now()
 	_ = os.Chtimes(used, now, now)
-	entries, _ := os.ReadDir(filepath.Dir(used))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > 30*24*time.Hour {
-			_ = os.RemoveAll(filepath.Join(filepath.Dir(used), entry.Name()))
-		}
-	}
+	stale.Remove(filepath.Dir(used), stale.Month, nil)
 }
 
 // forDownloads gives package managers stores that they can add to, and that

@@ -20,6 +20,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/gofrs/flock"
 
+	"github.com/blitz-runner/blitz/runner/stale"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -32,9 +33,6 @@ const (
 	linesSocket = "socket"
 	stopSocket  = "stop"
 )
-
-// keepFor is how long the folder of a run that has ended stays.
-const keepFor = 30 * 24 * time.Hour
 
 // State is what a run is doing.
 type State string
@@ -96,12 +94,7 @@ func (s Store) create() (Run, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return Run{}, err
 	}
-	entries, _ := os.ReadDir(s.dir) // What cannot be listed is only kept longer.
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepFor && !s.Run(entry.Name()).locked() {
-			_ = os.RemoveAll(s.Run(entry.Name()).dir)
-		}
-	}
+	stale.Remove(s.dir, stale.Month, func(id string) bool { return s.Run(id).locked() })
 	run := s.Run(strings.ToLower(rand.Text()[:8]))
 	return run, os.Mkdir(run.dir, 0o700)
 }
