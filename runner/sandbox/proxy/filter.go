@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"unicode"
 
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
@@ -40,20 +41,27 @@ func parseRule(text string) (rule, error) {
 	if number > 0 {
 		r.port = strconv.FormatUint(number, 10)
 	}
-	_, notAddress := netip.ParseAddr(r.host)
+	ip, notAddress := netip.ParseAddr(r.host)
 	name := strings.TrimPrefix(r.host, "*.")
-	badName := name == "" || !spelling.IsLower(name, "-_.")
-	if notAddress != nil && badName || err == nil && (badPort != nil || number == 0) {
+	badName := slices.Contains(strings.Split(name, "."), "") || !spelling.IsLower(name, "-_.")
+	if notAddress != nil && badName || ip.Zone() != "" && !spelling.IsPlain(ip.Zone(), "-_") || err == nil && (badPort != nil || number == 0) {
 		return rule{}, fmt.Errorf("%q is not a host: write HOST or HOST:PORT with no scheme or path, such as proxy.golang.org, *.npmjs.org or localhost:5432", text)
 	}
 	return r, nil
 }
 
 func canonical(host string) string {
+	host = strings.TrimSuffix(host, ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.Unmap().String()
 	}
-	return strings.ToLower(strings.TrimSuffix(host, "."))
+	// Only ASCII is folded: İ would become i, and the name with İ is someone else's.
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, host)
 }
 
 func isAddress(target string) bool {

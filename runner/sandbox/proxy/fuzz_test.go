@@ -20,9 +20,10 @@ import (
 // None of these resolves a name or connects anywhere.
 
 func FuzzHostRule(f *testing.F) {
-	for _, text := range []string{"example.com", "*.Example.com.:443", "[::1]:80", " localhost "} {
+	for _, text := range []string{"example.com", "*.Example.com.:443", "[::1]:80", " localhost ", "..", "::ffff:1.2.3.4.", "::1%]"} {
 		f.Add(text, "a.EXAMPLE.com.", "443")
 	}
+	f.Add("git.test", "gİt.test", "443")
 	f.Fuzz(func(t *testing.T, text, host, port string) {
 		r, err := parseRule(text)
 		if err != nil {
