@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/blitz-runner/blitz/runner/model/wire"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
 )
@@ -94,6 +95,9 @@ func (p *program) Read(context.Context) (jsonrpc.Message, error) {
 		if start := bytes.IndexByte(line, '{'); start >= 0 {
 			if message, err := jsonrpc.DecodeMessage(bytes.Clone(line[start:])); err == nil {
 				return message, nil
+			} else if bytes.Contains(line, []byte(`"jsonrpc"`)) && wire.TooDeep(line[start:]) {
+				// Taken for chatter, it would leave its call to wait for the timeout.
+				return nil, fmt.Errorf("it sent a message that cannot be read: %w", err)
 			}
 		}
 		_, _ = fmt.Fprintf(&p.printed, "%s\n", line)
