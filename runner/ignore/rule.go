@@ -139,8 +139,8 @@ func matchClass(pattern string, c byte) (rest string, ok bool) {
 	}
 	found := false
 	for first := true; first || !strings.HasPrefix(pattern, "]"); first = false {
-		if class, after, closed := strings.Cut(pattern, "]"); closed && len(class) > 2 && strings.HasPrefix(class, "[:") && strings.HasSuffix(class, ":") {
-			ranges := namedClass(class[2 : len(class)-1])
+		if class, after, ok := cutNamedClass(pattern); ok {
+			ranges := namedClass(class)
 			if ranges == "" {
 				return "", false
 			}
@@ -161,6 +161,15 @@ func matchClass(pattern string, c byte) (rest string, ok bool) {
 		found = found || c == low || low <= c && c <= high
 	}
 	return pattern[1:], found != negated
+}
+
+func cutNamedClass(pattern string) (class, rest string, ok bool) {
+	if pattern, ok = strings.CutPrefix(pattern, "[:"); !ok {
+		return "", "", false
+	}
+	class, rest, closed := strings.Cut(pattern, "]")
+	class, ok = strings.CutSuffix(class, ":")
+	return class, rest, ok && closed
 }
 
 // namedClass returns a POSIX class as pairs of first and last byte.

@@ -109,7 +109,7 @@ func (p Pattern) Resolved() Pattern {
 // Match reports whether the pattern covers a clean, absolute path.
 func (p Pattern) Match(abs string) bool { return p.match(normal(abs)) }
 
-func (p Pattern) match(abs string) bool {
+func (p *Pattern) match(abs string) bool {
 	if !strings.Contains(abs, p.clue) {
 		return false
 	}

@@ -205,6 +205,7 @@ func (r *Rule) parsePath(pattern string, claudeSpelling bool) error {
 			r.paths = append(r.paths, compiled.Resolved())
 		}
 	}
+	r.paths = slices.Compact(r.paths)
 	return nil
 }
 

@@ -110,12 +110,17 @@ func (r Rule) matchesPart(part part) bool {
 	return part.value != "" && r.matchesValue(part.value) || part.alias != "" && r.matchesValue(part.alias)
 }
 
-func (r Rule) matchesValue(value string) bool {
+func (r *Rule) matchesValue(value string) bool {
 	if r.all {
 		return true
 	}
 	if r.kind.isPath() {
-		return slices.ContainsFunc(r.paths, func(p pathpolicy.Pattern) bool { return p.Match(value) })
+		for i := range r.paths { // a search asks for every file, so nothing is copied
+			if r.paths[i].Match(value) {
+				return true
+			}
+		}
+		return false
 	}
 	// A slash is an ordinary character in these names, so * must match it.
 	matches, _ := path.Match(strings.ReplaceAll(r.name, "/", "\x00"), strings.ReplaceAll(value, "/", "\x00")) // checked when parsed
