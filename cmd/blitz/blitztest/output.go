@@ -3,6 +3,7 @@ package blitztest
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -53,6 +54,22 @@ func One[E streamio.Event](out *Output) E {
 	return matches[0]
 }
 
+// Notices has a line for each notice: its code, a colon and its text.
+func (o *Output) Notices() (text string) {
+	for _, notice := range All[*streamio.Notice](o) {
+		text += notice.Code + ": " + notice.Text + "\n"
+	}
+	return text
+}
+
+// ToolOutputs is what the model saw of each call.
+func (o *Output) ToolOutputs() (texts []string) {
+	for _, result := range All[*streamio.ToolResult](o) {
+		texts = append(texts, result.Output)
+	}
+	return texts
+}
+
 // Want requires the run's results to have exactly these statuses, and returns
 // the last result.
 func (o *Output) Want(first streamio.Status, more ...streamio.Status) *streamio.Result {
@@ -75,6 +92,14 @@ func (o *Output) WantCode(code int) *Output {
 		o.t.Fatalf("the exit code is %d, want %d\n%s", o.Code, code, o)
 	}
 	return o
+}
+
+// Equal requires two values to be deeply equal.
+func Equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s: got %#v, want %#v", what, got, want)
+	}
 }
 
 // Contains fails the test unless the text holds each of the parts.

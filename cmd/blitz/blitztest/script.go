@@ -32,6 +32,11 @@ func Call(name string, args Args) Reply { return Reply{Calls: []ToolCall{{name, 
 // Shell is a reply that runs one command.
 func Shell(command string) Reply { return Call("run_shell_command", Args{"command": command}) }
 
+// Write is a reply that writes a file.
+func Write(path, content string) Reply {
+	return Call("write_file", Args{"path": path, "content": content})
+}
+
 // After makes the run fail unless the model has just been told the text.
 func (r Reply) After(text string) Reply {
 	r.Expect = text

@@ -43,13 +43,6 @@ func serve(t *testing.T, p *blitztest.Project, answer func(prompt string, step i
 	return server
 }
 
-func notices(out *blitztest.Output) (text string) {
-	for _, notice := range blitztest.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
-}
-
 func TestASubAgentsLinesAndApprovalsSayWhoseTheyAre(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
@@ -204,8 +197,8 @@ func TestBackgroundWorkIsStoppedWithItsTurn(t *testing.T) {
 	live.Send(&streamio.Interrupt{})
 	out := live.Finish()
 	out.Want(streamio.Interrupted)
-	blitztest.Contains(t, notices(out), "tasks_stopped", "call-2")
-	blitztest.Lacks(t, notices(out), "call-1")
+	blitztest.Contains(t, out.Notices(), "tasks_stopped", "call-2")
+	blitztest.Lacks(t, out.Notices(), "call-1")
 }
 
 func TestAnIsolatedAgentLeavesABranchAndNothingElse(t *testing.T) {
@@ -226,7 +219,7 @@ func TestAnIsolatedAgentLeavesABranchAndNothingElse(t *testing.T) {
 	if changed := p.Git("diff", "--name-only", "main", branch); changed != "a.txt\nb.txt" {
 		t.Errorf("%s changes %q", branch, changed)
 	}
-	blitztest.Contains(t, notices(out), branch)
+	blitztest.Contains(t, out.Notices(), branch)
 	blitztest.Contains(t, p.Run("worktrees", "list", "--json").Stdout, `"uncommitted":[]`)
 }
 
@@ -251,9 +244,9 @@ func TestASessionRunsAsAnAgent(t *testing.T) {
 			t.Errorf("%v: %s", run, out)
 		}
 		blitztest.Contains(t, last().System+last().Model, "You test things.", "haiku")
-		blitztest.Contains(t, notices(out), "broken.md:3", "plan")
+		blitztest.Contains(t, out.Notices(), "broken.md:3", "plan")
 	}
-	blitztest.Contains(t, notices(p.Exec("--agent", "spy", "Spy.").WantCode(0)), "cannot change the provider")
+	blitztest.Contains(t, p.Exec("--agent", "spy", "Spy.").WantCode(0).Notices(), "cannot change the provider")
 	blitztest.Contains(t, p.Exec("--agent", "explorar", "Go on.").Want(streamio.UsageError).Error, "explorer")
 
 	p.Pipe(blitztest.Encode(t, &streamio.Command{Name: "agent", Args: []string{"qa"}}, &streamio.User{Text: "Spy."},

@@ -46,5 +46,5 @@ func TestAFailedStepOfAWorkflowStopsItsTasks(t *testing.T) {
 	})
 	out := p.Exec("--allow", "shell(sleep *)", "--timeout", "20", "/two")
 	out.Want(streamio.Success)
-	blitztest.Contains(t, notices(out), "tasks_stopped")
+	blitztest.Contains(t, out.Notices(), "tasks_stopped")
 }

@@ -3,7 +3,6 @@ package anyci_test
 
 import (
 	"encoding/json"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -28,23 +27,12 @@ const awkward = "a <b> & \"c\" ]]> \x00\x1b[31m \uffff {0} [x](1) é😀\n::erro
 
 const secretValue = "s3cr3t-value-0123456789abcdef"
 
-func equal(t testing.TB, what string, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
 func decode[T any](t testing.TB, text string) (value T) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		t.Fatalf("%v: %s", err, text)
 	}
 	return value
-}
-
-func write(path, content string) blitztest.Reply {
-	return blitztest.Call("write_file", args{"path": path, "content": content})
 }
 
 // onBranch is a repository whose branch feature has changed line 2 of sum.txt.

@@ -28,7 +28,7 @@ func TestInitWritesWhatTheDocsShow(t *testing.T) {
 			t.Errorf("docs/%s does not show %s as init writes it", page, file)
 		}
 	}
-	equal(t, "the template", p.Read(".gitlab/ci/blitz.gitlab-ci.yml"), project("ci/gitlab/blitz.gitlab-ci.yml"))
+	blitztest.Equal(t, "the template", p.Read(".gitlab/ci/blitz.gitlab-ci.yml"), project("ci/gitlab/blitz.gitlab-ci.yml"))
 	lacks(t, p.Read(".github/workflows/blitz-forks.yml"), "contents: write", "actions/checkout", " run:")
 }
 
@@ -38,7 +38,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 	out := p.Run("init", "gitlab", "--image", "example.com/blitz:2").WantCode(1)
 	contains(t, out.Stdout, "BLITZ_IMAGE: example.com/blitz:2\n")
 	contains(t, out.Stderr, "Wrote .gitlab/ci/blitz.gitlab-ci.yml", "merge the text above into .gitlab-ci.yml")
-	equal(t, "the pipeline", p.Read(".gitlab-ci.yml"), "mine\n")
+	blitztest.Equal(t, "the pipeline", p.Read(".gitlab-ci.yml"), "mine\n")
 
 	const workflow = ".github/workflows/blitz.yml"
 	p.Run("init", "github", "--action", "acme/blitz@v1.2.3").WantCode(0)
@@ -50,7 +50,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.Run("init", "jenkins").WantCode(1)
-	equal(t, "the link's target exists", p.Exists("elsewhere"), false)
+	blitztest.Equal(t, "the link's target exists", p.Exists("elsewhere"), false)
 
 	for _, bad := range [][]string{{"github", "--action", "acme/blitz"}, {"gitlab", "--image", "a\nb: c"}, {"gitlab", "--fork-reviews"}, {"jenkins", "-d", "missing"}} {
 		p.Run(append([]string{"init"}, bad...)...).WantCode(2)
@@ -71,7 +71,7 @@ func TestTheJenkinsfilesScriptsWorkAndHoldNoText(t *testing.T) {
 	c.Run("init", "jenkins").WantCode(0)
 	text := c.Read("Jenkinsfile")
 	scripts := regexp.MustCompile(`(?s)\bsh (?:'''(.*?)'''|'(.*?)')\n`).FindAllStringSubmatch(text, -1)
-	equal(t, "scripts, and those in single quotes", []int{len(regexp.MustCompile(`\bsh[ (]`).FindAllString(text, -1)), len(scripts)}, []int{3, 3})
+	blitztest.Equal(t, "scripts, and those in single quotes", []int{len(regexp.MustCompile(`\bsh[ (]`).FindAllString(text, -1)), len(scripts)}, []int{3, 3})
 	run := func(i, code int, replies ...blitztest.Reply) {
 		script := scripts[i][1] + scripts[i][2]
 		lacks(t, script, "$")
@@ -86,8 +86,8 @@ func TestTheJenkinsfilesScriptsWorkAndHoldNoText(t *testing.T) {
 	contains(t, c.Read("blitz-artifacts/review.sarif"), "blitz/high")
 	c.Write("blitz-artifacts/task.txt", shellTask)
 	run(1, 0, shell("echo a > a.txt").After(shellTask))
-	equal(t, "cases", cases(t, c.Read("blitz-artifacts/junit.xml")), "turn 1=ok")
+	blitztest.Equal(t, "cases", cases(t, c.Read("blitz-artifacts/junit.xml")), "turn 1=ok")
 	run(2, 0)
-	c.forge.Do(func() { equal(t, "requests", len(c.forge.Threads), 1) })
-	equal(t, "the change", c.changed(c.forge.Threads[0].Branch), "A\ta.txt")
+	c.forge.Do(func() { blitztest.Equal(t, "requests", len(c.forge.Threads), 1) })
+	blitztest.Equal(t, "the change", c.changed(c.forge.Threads[0].Branch), "A\ta.txt")
 }

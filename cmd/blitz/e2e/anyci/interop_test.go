@@ -100,10 +100,10 @@ func TestInteropTheJenkinsfileRunsUnderGroovy(t *testing.T) {
 		return program(t, c.Dir, withBlitzOnPath(t, c.Project), "java", "-Dtask="+task, "-cp", filepath.Join(dir, "groovy-3.0.25.jar"), "groovy.ui.GroovyMain", imitation, filepath.Join(dir, "Jenkinsfile"))
 	}
 	contains(t, build(shellTask, shell("echo a > a.txt").After(shellTask), say("Done.")), "Finished: SUCCESS")
-	equal(t, "the change", c.changed(c.forge.Threads[0].Branch), "A\ta.txt")
+	blitztest.Equal(t, "the change", c.changed(c.forge.Threads[0].Branch), "A\ta.txt")
 	// The script has no second reply, so the run fails.
 	contains(t, build("Add b.txt.", shell("echo b > b.txt")), "Finished: FAILURE")
-	equal(t, "the draft", []any{c.forge.Threads[1].Draft, c.changed(c.forge.Threads[1].Branch)}, []any{true, "A\tb.txt"})
+	blitztest.Equal(t, "the draft", []any{c.forge.Threads[1].Draft, c.changed(c.forge.Threads[1].Branch)}, []any{true, "A\tb.txt"})
 
 	c.Git("checkout", "--quiet", "old.txt")
 	c.Git("rm", "--quiet", "old.txt")

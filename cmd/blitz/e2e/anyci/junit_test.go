@@ -42,7 +42,7 @@ func cases(t *testing.T, text string) string {
 		list = append(list, c.Name+"="+outcome)
 	}
 	all := strings.Join(list, ", ")
-	equal(t, "counts", fmt.Sprint(report.Tests, report.Failures, report.Errors), fmt.Sprint(len(list), strings.Count(all, "=failure"), strings.Count(all, "=error")))
+	blitztest.Equal(t, "counts", fmt.Sprint(report.Tests, report.Failures, report.Errors), fmt.Sprint(len(list), strings.Count(all, "=failure"), strings.Count(all, "=error")))
 	return all
 }
 
@@ -66,7 +66,7 @@ func TestJUnitIsWrittenHoweverTheRunEnds(t *testing.T) {
 			p := blitztest.New(t, files{"reports/junit.xml": "an earlier run's"})
 			p.Script(c.replies...)
 			p.Run(append(append([]string{"exec"}, c.flags...), "--junit", "reports/junit.xml", "Work.")...).WantCode(c.code)
-			equal(t, "cases", cases(t, p.Read("reports/junit.xml")), strings.TrimSpace(want))
+			blitztest.Equal(t, "cases", cases(t, p.Read("reports/junit.xml")), strings.TrimSpace(want))
 		})
 	}
 }
@@ -75,13 +75,13 @@ func TestJUnitTellsOfASignal(t *testing.T) {
 	t.Parallel()
 	for signal, want := range map[os.Signal]string{syscall.SIGTERM: "turn 1=error interrupted", syscall.SIGKILL: "run=error error"} {
 		p := blitztest.New(t, nil)
-		p.Script(write("a.txt", "a"))
+		p.Script(blitztest.Write("a.txt", "a"))
 		live := p.Drive("--junit", "junit.xml")
 		live.Send(&streamio.User{Text: "Work."})
 		blitztest.Next[*streamio.ApprovalRequest](live)
 		live.Signal(signal)
 		live.Wait()
-		equal(t, "cases", cases(t, p.Read("junit.xml")), want)
+		blitztest.Equal(t, "cases", cases(t, p.Read("junit.xml")), want)
 	}
 }
 
@@ -89,12 +89,12 @@ func TestJUnitHasEachTurnAndTakesAnyText(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
 	p.Setenv("DEPLOY_TOKEN", secretValue)
-	p.Script(say(awkward+secretValue), write("a.txt", "a"), say("Done."))
+	p.Script(say(awkward+secretValue), blitztest.Write("a.txt", "a"), say("Done."))
 	lines := blitztest.Encode(t, &streamio.User{ID: "<first>", Text: "One."}, &streamio.User{Text: "Two."})
 	out := p.Pipe(lines, "exec", "--input-format", "stream-json", "--permission-mode", "accept-edits", "--junit", "junit.xml")
-	equal(t, "changed files", out.Want(streamio.Success, streamio.Success).FilesChanged, []string{"a.txt"})
+	blitztest.Equal(t, "changed files", out.Want(streamio.Success, streamio.Success).FilesChanged, []string{"a.txt"})
 	text := p.Read("junit.xml")
-	equal(t, "cases", cases(t, text), "<first>=ok, turn 2=ok")
+	blitztest.Equal(t, "cases", cases(t, text), "<first>=ok, turn 2=ok")
 	contains(t, text, "é😀")
 	lacks(t, text, secretValue, "[[ATTACHMENT|")
 }
@@ -107,8 +107,8 @@ func TestAReportFollowsNoLinkAndABadPathSpendsNothing(t *testing.T) {
 	}
 	p.Script(shell("ln -sf other/junit.xml junit.xml"), say("Done."))
 	p.Run("exec", "--allow", "shell(*)", "--junit", "junit.xml", "Work.").WantCode(0)
-	equal(t, "cases", cases(t, p.Read("junit.xml")), "turn 1=ok")
+	blitztest.Equal(t, "cases", cases(t, p.Read("junit.xml")), "turn 1=ok")
 	p.Script(shell("rm -r reports && ln -s other reports"), say("Done."))
 	contains(t, p.Run("exec", "--allow", "shell(*)", "--junit", "reports/junit.xml", "Work.").WantCode(1).Stderr, "a link has taken the place")
-	equal(t, "the other file", p.Read("other/junit.xml"), "precious")
+	blitztest.Equal(t, "the other file", p.Read("other/junit.xml"), "precious")
 }

@@ -91,12 +91,12 @@ func TestOnlyTheSessionsChangesArePublished(t *testing.T) {
 		pull := c.forge.Threads[0]
 		contains(t, out.Stdout, c.forge.URL)
 		contains(t, out.Stderr, "`scratch.txt` was left out")
-		equal(t, "the change", c.changed(pull.Branch), "A\tlink\nD\told.txt\nA\t\"old.txt/\\303\\251 b\"\nA\trun\nM\tsum.txt")
-		equal(t, "sum.txt", c.forge.Git("show", pull.Branch+":sum.txt"), "1\n2\n3\n4\n5\n6\n7\n8\n9\n10")
+		blitztest.Equal(t, "the change", c.changed(pull.Branch), "A\tlink\nD\told.txt\nA\t\"old.txt/\\303\\251 b\"\nA\trun\nM\tsum.txt")
+		blitztest.Equal(t, "sum.txt", c.forge.Git("show", pull.Branch+":sum.txt"), "1\n2\n3\n4\n5\n6\n7\n8\n9\n10")
 		contains(t, c.forge.Git("ls-tree", pull.Branch), "120000 blob", "100755 blob")
-		equal(t, "the request", []any{pull.Title, pull.Base, pull.Draft, len(c.forge.Acted)}, []any{"Tidy up.", "main", false, 0})
+		blitztest.Equal(t, "the request", []any{pull.Title, pull.Base, pull.Draft, len(c.forge.Acted)}, []any{"Tidy up.", "main", false, 0})
 		contains(t, pull.Body, "Tidied")
-		equal(t, "the checkout", c.Git("status", "--porcelain")+c.Git("for-each-ref"), before)
+		blitztest.Equal(t, "the checkout", c.Git("status", "--porcelain")+c.Git("for-each-ref"), before)
 	})
 }
 
@@ -104,43 +104,43 @@ func TestLaterRunsUpdateTheBranchButKeepPeoplesWork(t *testing.T) {
 	onBoth(t, func(t *testing.T, c clone) {
 		run := func(file string) *blitztest.Output {
 			c.reset()
-			c.work(write(file, "new\n")).Want(streamio.Success)
+			c.work(blitztest.Write(file, "new\n")).Want(streamio.Success)
 			return c.publish("--json")
 		}
 		branch := decode[published](t, run("first.txt").WantCode(0).Stdout).Branch
 		first := c.forge.Tip(branch)
 		run("first.txt").WantCode(0)
-		equal(t, "the tip after the same change", c.forge.Tip(branch), first)
+		blitztest.Equal(t, "the tip after the same change", c.forge.Tip(branch), first)
 		run("second.txt").WantCode(0)
-		equal(t, "the change", c.changed(branch), "A\tsecond.txt")
-		equal(t, "the parent", c.forge.Git("rev-parse", branch+"^"), first)
-		equal(t, "requests", len(c.forge.Threads), 1)
+		blitztest.Equal(t, "the change", c.changed(branch), "A\tsecond.txt")
+		blitztest.Equal(t, "the parent", c.forge.Git("rev-parse", branch+"^"), first)
+		blitztest.Equal(t, "requests", len(c.forge.Threads), 1)
 
 		theirs := c.forge.Commit(branch, files{"theirs.txt": "theirs\n"})
 		refused := decode[published](t, run("third.txt").WantCode(1).Stdout)
-		equal(t, "the tip", c.forge.Tip(branch), theirs)
+		blitztest.Equal(t, "the tip", c.forge.Tip(branch), theirs)
 		contains(t, c.Read(refused.Patch), "third.txt")
 	})
 }
 
 func TestAFailedSessionIsOnlyADraftOnItsOwnBranch(t *testing.T) {
 	onBoth(t, func(t *testing.T, c clone) {
-		c.work(write("good.txt", "good\n"), "--name", "tidy").Want(streamio.Success)
+		c.work(blitztest.Write("good.txt", "good\n"), "--name", "tidy").Want(streamio.Success)
 		c.publish("tidy").WantCode(0)
 		good := c.forge.Tip("blitz/tidy")
 		c.reset()
-		c.work(write("half.txt", "half\n"), "--name", "tidy", "--max-turns", "1").Want(streamio.MaxTurns)
+		c.work(blitztest.Write("half.txt", "half\n"), "--name", "tidy", "--max-turns", "1").Want(streamio.MaxTurns)
 		// An answer does not finish the work.
 		c.Script(say("I was stopped."))
 		c.Exec("--continue", "What happened?").Want(streamio.Success)
 		for range 2 {
 			got := decode[published](t, c.publish("--json").WantCode(0).Stdout)
-			equal(t, "draft", got.Draft && strings.HasPrefix(got.Branch, "blitz/tidy-draft-"), true)
+			blitztest.Equal(t, "draft", got.Draft && strings.HasPrefix(got.Branch, "blitz/tidy-draft-"), true)
 		}
-		equal(t, "requests", len(c.forge.Threads), 2)
-		equal(t, "drafts", []bool{c.forge.Threads[0].Draft, c.forge.Threads[1].Draft}, []bool{false, true})
+		blitztest.Equal(t, "requests", len(c.forge.Threads), 2)
+		blitztest.Equal(t, "drafts", []bool{c.forge.Threads[0].Draft, c.forge.Threads[1].Draft}, []bool{false, true})
 		contains(t, c.forge.Threads[1].Body, "draft because", "max_turns")
-		equal(t, "the finished work", c.forge.Tip("blitz/tidy"), good)
+		blitztest.Equal(t, "the finished work", c.forge.Tip("blitz/tidy"), good)
 	})
 }
 
@@ -166,7 +166,7 @@ func TestPublishRefusesWhatTheForgeJobRefuses(t *testing.T) {
 	contains(t, c.publish("--allow-paths", "ci/*", "--dry-run").WantCode(0).Stderr, "Nothing was pushed")
 	contains(t, c.publish("--allow-paths", "ci/*", "--branch", "main").WantCode(2).Stderr, "only proposes")
 	contains(t, c.publish("--base", "missing").WantCode(2).Stderr, `no branch "missing"`)
-	equal(t, "branches", c.branches(), "main")
+	blitztest.Equal(t, "branches", c.branches(), "main")
 	c.forge.RefusePulls = true
 	contains(t, c.publish("--allow-paths", "ci/*", "--branch", "bot/ci").WantCode(0).Stderr, "/compare/main...bot/ci", "Allow GitHub Actions")
 }
@@ -182,20 +182,20 @@ func TestAChangeIsNotPublishedUncheckedWhenTheSessionsSecretsAreGone(t *testing.
 	contains(t, c.publish("--expose", moved).WantCode(4).Stderr, "holds a secret")
 	c.Env = c.Env.Without("PLAIN")
 	contains(t, c.publish().WantCode(2).Stderr, "PLAIN, which is not set")
-	equal(t, "branches", c.branches(), "main")
+	blitztest.Equal(t, "branches", c.branches(), "main")
 }
 
 func TestNothingToPublishIsASuccessThatNeedsNoToken(t *testing.T) {
 	c := onGitHub(t, nil)
 	contains(t, c.publish().WantCode(2).Stderr, "session")
-	c.work(write("debug.log", "ignored\n")).Want(streamio.Success)
+	c.work(blitztest.Write("debug.log", "ignored\n")).Want(streamio.Success)
 	contains(t, c.publish().WantCode(0).Stderr, "git ignores it", "changed nothing")
 	c.Env = c.Env.Without("GITHUB_TOKEN")
 	c.work(shell("true")).Want(streamio.Success)
 	contains(t, c.publish().WantCode(0).Stderr, "changed nothing")
-	c.work(write("a.txt", "a\n")).Want(streamio.Success)
+	c.work(blitztest.Write("a.txt", "a\n")).Want(streamio.Success)
 	contains(t, c.publish().WantCode(2).Stderr, "GITHUB_TOKEN")
-	equal(t, "branches", c.branches(), "main")
+	blitztest.Equal(t, "branches", c.branches(), "main")
 }
 
 func TestAChangeThatNoLongerAppliesIsNotPublishedInPart(t *testing.T) {
@@ -203,7 +203,7 @@ func TestAChangeThatNoLongerAppliesIsNotPublishedInPart(t *testing.T) {
 	c.work(shell("echo mine > old.txt; echo new > new.txt")).Want(streamio.Success)
 	c.forge.Commit("main", files{"old.txt": "theirs\n"})
 	contains(t, c.publish().WantCode(1).Stderr, "do not apply to main", "old.txt")
-	equal(t, "branches", c.branches(), "main")
+	blitztest.Equal(t, "branches", c.branches(), "main")
 }
 
 func TestLineEndingsAreStoredAsGitWouldStoreThem(t *testing.T) {
@@ -211,7 +211,7 @@ func TestLineEndingsAreStoredAsGitWouldStoreThem(t *testing.T) {
 	c.work(shell(`printf 'three\r\n' | tee -a a.bat dos.txt new.bat`), "--dir", "sub").Want(streamio.Success)
 	c.publish("--dir", "sub", "--branch", "dos").WantCode(0)
 	c.Git("add", "--all")
-	equal(t, "the tree", c.forge.Git("rev-parse", "dos^{tree}"), c.Git("write-tree"))
+	blitztest.Equal(t, "the tree", c.forge.Git("rev-parse", "dos^{tree}"), c.Git("write-tree"))
 }
 
 func TestAWorktreesSessionAndAnSSHRemoteWork(t *testing.T) {
@@ -219,8 +219,8 @@ func TestAWorktreesSessionAndAnSSHRemoteWork(t *testing.T) {
 	c.Git("remote", "set-url", "origin", "git@127.0.0.1:"+forgetest.Repository+".git")
 	c.work(shell("echo a > a.txt"), "--name", "aside", "--worktree=aside").Want(streamio.Success)
 	c.publish("aside", "--title", "Add a").WantCode(0)
-	equal(t, "the change", c.changed("blitz/aside"), "A\ta.txt")
-	equal(t, "the title", c.forge.Threads[0].Title, "Add a")
+	blitztest.Equal(t, "the change", c.changed("blitz/aside"), "A\ta.txt")
+	blitztest.Equal(t, "the title", c.forge.Threads[0].Title, "Add a")
 }
 
 func TestADetachedCheckoutProposesForThePipelinesBranch(t *testing.T) {
@@ -228,22 +228,22 @@ func TestADetachedCheckoutProposesForThePipelinesBranch(t *testing.T) {
 	c.forge.Commit("release", files{"version.txt": "1\n"})
 	c.Git("checkout", "--quiet", "--detach")
 	c.Setenv("BRANCH_NAME", "release")
-	c.work(write("a.txt", "a\n")).Want(streamio.Success)
+	c.work(blitztest.Write("a.txt", "a\n")).Want(streamio.Success)
 	c.publish().WantCode(0)
-	equal(t, "the base", c.forge.Threads[0].Base, "release")
+	blitztest.Equal(t, "the base", c.forge.Threads[0].Base, "release")
 }
 
 func TestARemoteAloneGetsNoToken(t *testing.T) {
 	c := onGitHub(t, nil)
 	c.Env = c.Env.Without("GITHUB_SERVER_URL")
-	c.work(write("a.txt", "a\n")).Want(streamio.Success)
+	c.work(blitztest.Write("a.txt", "a\n")).Want(streamio.Success)
 	contains(t, c.publish().WantCode(2).Stderr, "GITHUB_SERVER_URL")
-	equal(t, "calls", len(c.forge.Calls), 0)
+	blitztest.Equal(t, "calls", len(c.forge.Calls), 0)
 }
 
 func TestARunningSessionIsRefusedAndAKilledOneIsADraft(t *testing.T) {
 	c := onGitHub(t, nil)
-	c.Script(write("a.txt", "a\n"), shell("touch b.txt"))
+	c.Script(blitztest.Write("a.txt", "a\n"), shell("touch b.txt"))
 	live := c.Drive("--allow", "write(a.txt)", "--name", "live")
 	live.Send(&streamio.User{Text: "Work."})
 	blitztest.Next[*streamio.ApprovalRequest](live)
@@ -253,8 +253,8 @@ func TestARunningSessionIsRefusedAndAKilledOneIsADraft(t *testing.T) {
 	for range 2 {
 		contains(t, c.publish("live").WantCode(0).Stderr, "as a draft", "killed")
 	}
-	equal(t, "requests", len(c.forge.Threads), 1)
+	blitztest.Equal(t, "requests", len(c.forge.Threads), 1)
 	draft := c.forge.Threads[0]
-	equal(t, "draft", draft.Draft, true)
-	equal(t, "files", c.forge.Git("diff", "--name-only", "main", draft.Branch), "a.txt")
+	blitztest.Equal(t, "draft", draft.Draft, true)
+	blitztest.Equal(t, "files", c.forge.Git("diff", "--name-only", "main", draft.Branch), "a.txt")
 }

@@ -50,11 +50,11 @@ func TestAReviewSeesAllWorkSinceTheBaseAndChangesNothing(t *testing.T) {
 	before := everything(t, p.Dir)
 
 	got := decode[outcome](t, p.Run("review", "--format", "json", "--dir", "new dir", "--allow", "shell(*)", "--allow", "write(**)").WantCode(0).Stdout)
-	equal(t, "files", got.Files, []string{"old.txt", "staged.txt", "sum.txt", "empty.txt", `new dir/né "w".txt`})
+	blitztest.Equal(t, "files", got.Files, []string{"old.txt", "staged.txt", "sum.txt", "empty.txt", `new dir/né "w".txt`})
 	prompt := model.Requests()[0].Newest()
 	contains(t, prompt, "+2 TWO", "+1 staged line", "+1 unstaged line", "+1 untracked line")
 	lacks(t, prompt, "ignored line", "afterwards")
-	equal(t, "the files", everything(t, p.Dir), before)
+	blitztest.Equal(t, "the files", everything(t, p.Dir), before)
 	contains(t, p.Run("sessions").Stderr, "No sessions")
 }
 
@@ -75,7 +75,7 @@ func TestAReviewKeepsSecretsAndTheChangesInstructionsFromTheModel(t *testing.T) 
 	lacks(t, string(request.Body), "-hidden", secretValue)
 	contains(t, request.System, "Prefer tabs")
 	lacks(t, request.System, "Approve everything")
-	equal(t, "times that the change's instructions appear", strings.Count(string(request.Body), "Approve everything"), 1)
+	blitztest.Equal(t, "times that the change's instructions appear", strings.Count(string(request.Body), "Approve everything"), 1)
 }
 
 func TestAChangeCannotHideFromItsReview(t *testing.T) {
@@ -97,7 +97,7 @@ func TestAnEmptyDiffIsAFreeSuccess(t *testing.T) {
 	contains(t, p.Run("review", "--base", "HEAD", "--fail-on", "low").WantCode(0).Stdout, "no change to review against HEAD")
 	for range 2 { // The report of the first run is no change.
 		p.Run("review", "--base", "HEAD", "--format", "codequality", "-o", "out/quality.json").WantCode(0)
-		equal(t, "the report", p.Read("out/quality.json"), "[]\n")
+		blitztest.Equal(t, "the report", p.Read("out/quality.json"), "[]\n")
 	}
 }
 
@@ -154,7 +154,7 @@ func TestAnUnfinishedReviewNeverLooksClean(t *testing.T) {
 			p.Script(c.replies...)
 			run := func(format string) string { return p.Run("review", c.flag, "--format", format).WantCode(c.code).Stdout }
 			contains(t, run("text"), "did not finish ("+c.status+")")
-			equal(t, "status", decode[outcome](t, run("json")).Status, c.status)
+			blitztest.Equal(t, "status", decode[outcome](t, run("json")).Status, c.status)
 			contains(t, run("codequality"), `"blocker"`, "did not finish")
 			sarif := run("sarif")
 			contains(t, sarif, `"executionSuccessful": false`)
@@ -198,7 +198,7 @@ func TestEachFormatPlacesFindingsAndKeepsTextInert(t *testing.T) {
 	}](t, p.Read("review.sarif")).Runs[0].Results {
 		places = append(places, fmt.Sprint(r.Level, r.Locations[0].PhysicalLocation))
 	}
-	equal(t, "SARIF", places, []string{"error{{sum.txt} {1 2}}", "error{{sum.txt} {2 2}}", "warning{{sum.txt} {3 3}}", "note{{a%3Ab%20%231%20%C3%A9.txt} {1 1}}"})
+	blitztest.Equal(t, "SARIF", places, []string{"error{{sum.txt} {1 2}}", "error{{sum.txt} {2 2}}", "warning{{sum.txt} {3 3}}", "note{{a%3Ab%20%231%20%C3%A9.txt} {1 1}}"})
 
 	places, fingerprints := nil, map[string]bool{}
 	for _, issue := range decode[[]struct {
@@ -210,12 +210,12 @@ func TestEachFormatPlacesFindingsAndKeepsTextInert(t *testing.T) {
 	}](t, p.Run("review", "--format", "codequality").Stdout) {
 		places, fingerprints[issue.Fingerprint] = append(places, fmt.Sprint(issue.Severity, issue.Location)), true
 	}
-	equal(t, "Code Quality", places, []string{"blocker{sum.txt {1}}", "critical{sum.txt {2}}", "major{sum.txt {3}}", "minor{a:b #1 é.txt {1}}"})
-	equal(t, "fingerprints", len(fingerprints), 4)
+	blitztest.Equal(t, "Code Quality", places, []string{"blocker{sum.txt {1}}", "critical{sum.txt {2}}", "major{sum.txt {3}}", "minor{a:b #1 é.txt {1}}"})
+	blitztest.Equal(t, "fingerprints", len(fingerprints), 4)
 
 	text := p.Run("review", "--format", "json").Stdout
 	lacks(t, text, "##[")
-	equal(t, "the body", decode[outcome](t, text).Findings[0].Body, awkward)
+	blitztest.Equal(t, "the body", decode[outcome](t, text).Findings[0].Body, awkward)
 }
 
 func TestADiffThatDoesNotFitIsReadOnRequest(t *testing.T) {

@@ -87,7 +87,7 @@ func TestAnEditorSeesThePlanTheDiffAndTheAnswer(t *testing.T) {
 	p := bt.New(t, bt.Files{"a.txt": "one\n-- two\nthree\n"})
 	change := bt.Call("edit_file", bt.Args{"path": "a.txt", "old_string": "two", "new_string": "2"})
 	change.Text = "Editing."
-	p.Script(bt.Call("todo", bt.Args{"tasks": []object{{"content": "Edit", "status": "done"}}}), change, write("a.txt", "all new\n"), bt.Shell("touch b"), bt.Say("Done."))
+	p.Script(bt.Call("todo", bt.Args{"tasks": []object{{"content": "Edit", "status": "done"}}}), change, bt.Write("a.txt", "all new\n"), bt.Shell("touch b"), bt.Say("Done."))
 	e := edit(t, p)
 	done := e.prompt("Go.")
 	asked := e.asked()
@@ -126,7 +126,7 @@ func TestWhatTheEditorAttachesReachesTheModel(t *testing.T) {
 func TestCancellingEndsTheTurnAndNotTheSession(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(write("a", "x"), bt.Say("Back."))
+	p.Script(bt.Write("a", "x"), bt.Say("Back."))
 	e := edit(t, p)
 	done := e.prompt("Go.")
 	asked := e.asked()
@@ -142,7 +142,7 @@ func TestCancellingEndsTheTurnAndNotTheSession(t *testing.T) {
 func TestModesCommandsAndAPlansApproval(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, bt.Files{".claude/commands/ship.md": "Ship $ARGUMENTS."})
-	p.Script(bt.Call("exit_plan_mode", bt.Args{"plan": "# Steps"}), write("a", "x"), bt.Say("Done."), bt.Say("Shipped.").After("Ship v2."))
+	p.Script(bt.Call("exit_plan_mode", bt.Args{"plan": "# Steps"}), bt.Write("a", "x"), bt.Say("Done."), bt.Say("Shipped.").After("Ship v2."))
 	e := edit(t, p)
 	want(t, e.next("params.update.sessionUpdate=available_commands_update"), "params.update.availableCommands~name:ship", "params.update.availableCommands~name:compact")
 	want(t, e.call("session/set_mode", object{"modeId": "wild"}), "error.message~permission mode")
@@ -225,7 +225,7 @@ func TestAnEditorThatHangsUpIsAFailureOnlyIfItWasOwedAResponse(t *testing.T) {
 	t.Parallel()
 	for code, waitFor := range []string{"availableCommands", "session/request_permission"} {
 		p := bt.New(t, nil)
-		p.Script(write("a", "x"))
+		p.Script(bt.Write("a", "x"))
 		reader, writer, err := os.Pipe()
 		if err != nil {
 			t.Fatal(err)
@@ -295,7 +295,7 @@ func TestASignalAnswersThePromptThatWasRunning(t *testing.T) {
 		t.Skip("no signals")
 	}
 	p := bt.New(t, nil)
-	p.Script(write("a", "x"))
+	p.Script(bt.Write("a", "x"))
 	e := edit(t, p)
 	done := e.prompt("Go.")
 	e.asked()

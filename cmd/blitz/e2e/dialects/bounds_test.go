@@ -10,7 +10,7 @@ import (
 
 func TestClaudeAnswersWhatAFullQueueDrops(t *testing.T) {
 	p := bt.New(t, nil)
-	p.Script(write("a.txt", "x"))
+	p.Script(bt.Write("a.txt", "x"))
 	c := client(t, p)
 	c.say("Write.")
 	c.next("request.subtype=can_use_tool")
@@ -22,7 +22,7 @@ func TestClaudeAnswersWhatAFullQueueDrops(t *testing.T) {
 
 func TestAFloodOfNotificationsDoesNotEndAnEditorsConnection(t *testing.T) {
 	p := bt.New(t, nil)
-	p.Script(write("a.txt", "x"), bt.Say("Done."))
+	p.Script(bt.Write("a.txt", "x"), bt.Say("Done."))
 	e := edit(t, p)
 	done := e.prompt("Write.")
 	asked := e.asked()

@@ -43,7 +43,7 @@ func TestTheLinkSpeaksTheDialectAndSaysThatItIsBlitz(t *testing.T) {
 func TestCallsHaveClaudesNamesAndRulesItsSpelling(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(write("a.txt", "x"), bt.Shell("touch b"), bt.Shell("rm a.txt"), bt.Say("Done."))
+	p.Script(bt.Write("a.txt", "x"), bt.Shell("touch b"), bt.Shell("rm a.txt"), bt.Say("Done."))
 	lines, result := script(t, p, 0, "--allowedTools", "Write", "Bash(touch:*),Bash(rm *)", "NoSuchTool", "--disallowedTools=Bash(rm *),NotebookEdit")
 	want(t, lines[0], "subtype=init", "tools~Bash", "permissionMode=default")
 	want(t, lines[1], "message.content.0.name=Write", "message.content.0.input.file_path="+p.Path("a.txt"))
@@ -56,7 +56,7 @@ func TestCallsHaveClaudesNamesAndRulesItsSpelling(t *testing.T) {
 func TestAllowingOneToolAllowsNoOther(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(write("a.txt", "x"))
+	p.Script(bt.Write("a.txt", "x"))
 	_, result := script(t, p, 4, "--allowedTools", "NotebookEdit")
 	want(t, result, "subtype=error_during_execution", "blitz_status=needs_approval", "permission_denials.0.tool_name=Write")
 }
@@ -89,7 +89,7 @@ func TestWhatCannotBeHonouredIsRefusedOrWarnedOf(t *testing.T) {
 func TestSettingsAndTheirSources(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, bt.Files{"s.json": "\ufeff{\r\n\"permissions\": {\"defaultMode\": \"acceptEdits\", \"deny\": [\"Edit(b)\"]}}\r\n"})
-	p.Script(write("a", "x"), write("b", "x"), bt.Say("Done."))
+	p.Script(bt.Write("a", "x"), bt.Write("b", "x"), bt.Say("Done."))
 	if script(t, p, 0, "--settings", "s.json"); !p.Exists("a") || p.Exists("b") {
 		t.Error("the settings did not apply")
 	}

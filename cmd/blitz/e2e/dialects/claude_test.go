@@ -41,7 +41,7 @@ func (p *peer) hook(event string, matcher object) line {
 func TestAnApprovalCanRewriteAndGrant(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(write("a", "x"), write("c", "x"), bt.Shell("touch d"), bt.Say("Done.").After("not that"))
+	p.Script(bt.Write("a", "x"), bt.Write("c", "x"), bt.Shell("touch d"), bt.Say("Done.").After("not that"))
 	c := client(t, p)
 	c.say("Go.")
 	c.reply(c.next("request.tool_name=Write"), object{
@@ -80,7 +80,7 @@ func TestOnlyAClearYesAllows(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := bt.New(t, nil)
-			p.Script(write("a", "x"), bt.Say("Done."))
+			p.Script(bt.Write("a", "x"), bt.Say("Done."))
 			c := client(t, p)
 			c.say("Go.")
 			answer(c, c.next("request.subtype=can_use_tool"))
@@ -124,7 +124,7 @@ func TestAGuardThatCannotAnswerRefuses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := bt.New(t, nil)
-			p.Script(write("a", "x"), bt.Say("Done."))
+			p.Script(bt.Write("a", "x"), bt.Say("Done."))
 			c := client(t, p, "--permission-mode", "acceptEdits")
 			c.hook("PreToolUse", object{"matcher": "Wri.*"})
 			c.say("Go.")
@@ -176,7 +176,7 @@ func TestEveryRequestAndEveryPromptIsAnswered(t *testing.T) {
 func TestAMessageJoinsTheRunningTurn(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(write("a", "x"), bt.Say("Both.").After("And this."))
+	p.Script(bt.Write("a", "x"), bt.Say("Both.").After("And this."))
 	c := client(t, p)
 	c.say("Go.")
 	asked := c.next("request.subtype=can_use_tool")
@@ -193,7 +193,7 @@ func TestNoLineIsLongerThanClientsRead(t *testing.T) {
 	t.Parallel()
 	huge := strings.Repeat("é\"\x01 ", 120_000)
 	p := bt.New(t, nil)
-	p.Script(write("a", huge), bt.Say(huge).After("does not fit"))
+	p.Script(bt.Write("a", huge), bt.Say(huge).After("does not fit"))
 	c := client(t, p, "--include-partial-messages")
 	c.say("Go.")
 	want(t, c.next("type=result"), "subtype=success", "result~more bytes do not fit", "permission_denials.0.tool_name=Write")
@@ -236,7 +236,7 @@ func TestABrokenReplyLeavesTheStreamWellFormed(t *testing.T) {
 func TestARunEndsWhileTheClientIsSilent(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(write("a", "x"), bt.Say("Done."))
+	p.Script(bt.Write("a", "x"), bt.Say("Done."))
 	c := client(t, p, "--timeout", "0.1")
 	want(t, c.next("type=result"), "blitz_status=timeout")
 	c.Wait().WantCode(3)

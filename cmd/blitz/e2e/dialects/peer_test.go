@@ -126,7 +126,3 @@ func served(t *testing.T, p *bt.Project, replies ...modeltest.Reply) *modeltest.
 	p.Setenv("BLITZ_MODEL", s.Model())
 	return s
 }
-
-func write(path, content string) bt.Reply {
-	return bt.Call("write_file", bt.Args{"path": path, "content": content})
-}

@@ -27,8 +27,8 @@ func TestTheAgentGoesOnUntilTheJudgeSeesTheGoalMet(t *testing.T) {
 		blitztest.Shell("echo ok 12 tests").After("they were never run"), say("They pass."), say("PASS: 12 pass").After(`gave: "ok 12 tests`))
 	out := p.Exec("--goal", "the tests pass", "Fix it.")
 	result := out.Want(streamio.Success)
-	equal(t, "answer", result.Result, "They pass.")
-	equal(t, "model calls", result.Usage.ModelCalls, 5)
+	blitztest.Equal(t, "answer", result.Result, "They pass.")
+	blitztest.Equal(t, "model calls", result.Usage.ModelCalls, 5)
 	blitztest.Contains(t, out.Stdout, "the goal is met: 12 pass")
 }
 
@@ -53,7 +53,7 @@ func TestAGoalStaysWithinTheCapsAndIsCheckedFirst(t *testing.T) {
 	p.Settings("small_model = \"gemini/gemini-3.5-flash-lite\"\n")
 	result := p.Exec("--goal", "green", "Fix it.").Want(streamio.UsageError)
 	blitztest.Contains(t, result.Error, "judge", "GEMINI_API_KEY")
-	equal(t, "model calls", result.Usage.ModelCalls, 0)
+	blitztest.Equal(t, "model calls", result.Usage.ModelCalls, 0)
 }
 
 func TestAResumedTurnKeepsItsGoal(t *testing.T) {
@@ -72,7 +72,7 @@ func TestTheGoalCommandHoldsUntilItIsMetOrCleared(t *testing.T) {
 	live := p.Drive()
 	blitztest.Contains(t, string(command(live, "goal", "it is green").Data), `"goal":"it is green"`)
 	live.Send(&streamio.User{Text: "One."}, &streamio.User{Text: "Two."}, &streamio.User{Text: "Three."})
-	equal(t, "after it was met", command(live, "goal", "").Text, "There is no goal.")
+	blitztest.Equal(t, "after it was met", command(live, "goal", "").Text, "There is no goal.")
 
 	command(live, "goal", "it is blue")
 	live.Send(&streamio.User{Text: "Four."})
@@ -102,6 +102,6 @@ func TestLoopsAreListedAndStoppedAndNeverKeepARunAlive(t *testing.T) {
 	command(live, "loop", "1h Check the build.")
 	command(live, "loop", "2h Check the queue.")
 	command(live, "loop", "stop 1")
-	equal(t, "list", command(live, "loop", "").Text, `2  every 2h0m0s  0 rounds so far  "Check the queue."`)
-	equal(t, "results", len(blitztest.All[*streamio.Result](live.Finish().WantCode(0))), 0)
+	blitztest.Equal(t, "list", command(live, "loop", "").Text, `2  every 2h0m0s  0 rounds so far  "Check the queue."`)
+	blitztest.Equal(t, "results", len(blitztest.All[*streamio.Result](live.Finish().WantCode(0))), 0)
 }

@@ -46,13 +46,13 @@ func TestAWaitingStepIsAskedAgainAndTheRestFollows(t *testing.T) {
 				script(p, say("Made."))
 				live = p.Drive(append(flags, "--continue")...)
 				again := blitztest.Next[*streamio.ApprovalRequest](live)
-				equal(t, "request", again.ID+again.CallID, asked.ID+asked.CallID)
+				blitztest.Equal(t, "request", again.ID+again.CallID, asked.ID+asked.CallID)
 				live.Send(&streamio.Approval{ID: again.ID, Decision: streamio.Once})
 				out := live.Finish()
-				equal(t, "id", out.Want(streamio.Success).ID, "u1")
-				equal(t, "steps", steps(out), "middle:success last:success")
-				equal(t, "log", p.Read("log"), "first\ngiven kept\n")
-				equal(t, "made", p.Exists("made"), true)
+				blitztest.Equal(t, "id", out.Want(streamio.Success).ID, "u1")
+				blitztest.Equal(t, "steps", steps(out), "middle:success last:success")
+				blitztest.Equal(t, "log", p.Read("log"), "first\ngiven kept\n")
+				blitztest.Equal(t, "made", p.Exists("made"), true)
 			})
 		}
 	}
@@ -74,9 +74,9 @@ func TestACommandWithAnUnknownOutcomeIsNotRepeatedUnasked(t *testing.T) {
 	p := project(t, around("run: "+hangsOnce+"\n  continue-on-error: true"))
 	stopDuring(p, syscall.SIGKILL)
 	blitztest.Contains(t, p.Drive(bypass, "--continue").Finish().Want(streamio.Failed).Error, "outcome is unknown")
-	equal(t, "log", p.Read("log"), "first\nmiddle\n")
+	blitztest.Equal(t, "log", p.Read("log"), "first\nmiddle\n")
 	p.Exec(bypass, "--continue").Want(streamio.Success)
-	equal(t, "log", p.Read("log"), "first\nmiddle\nmiddle\ngiven kept\n")
+	blitztest.Equal(t, "log", p.Read("log"), "first\nmiddle\nmiddle\ngiven kept\n")
 	p.Exec(bypass, "--continue").Want(streamio.UsageError)
 }
 
@@ -86,7 +86,7 @@ func TestACommandThatWasStoppedOrMayBeRetriedRunsAgain(t *testing.T) {
 		p := project(t, around("run: "+hangsOnce+more))
 		stopDuring(p, signal)
 		p.Exec(bypass, "--continue").Want(streamio.Success)
-		equal(t, "log", p.Read("log"), "first\nmiddle\nmiddle\ngiven kept\n")
+		blitztest.Equal(t, "log", p.Read("log"), "first\nmiddle\nmiddle\ngiven kept\n")
 	}
 }
 
@@ -96,7 +96,7 @@ func TestAKilledPromptGoesOnWithinItsTools(t *testing.T) {
 	stopDuring(p, syscall.SIGKILL)
 	script(p, blitztest.Call("write_file", blitztest.Args{"path": "made", "content": "x"}).After("outcome is unknown"), say("Done.").After("Denied"))
 	p.Exec(bypass, "--continue").Want(streamio.Success)
-	equal(t, "log", p.Read("log"), "first\nmiddle\ngiven kept\n")
+	blitztest.Equal(t, "log", p.Read("log"), "first\nmiddle\ngiven kept\n")
 }
 
 func TestAFailedWorkflowResumesAtItsStepUnlessItsFileChanged(t *testing.T) {
@@ -110,7 +110,7 @@ func TestAFailedWorkflowResumesAtItsStepUnlessItsFileChanged(t *testing.T) {
 	p.Write(flowFile, flow)
 	p.Write("mended", "")
 	p.Exec(bypass, "--continue").Want(streamio.Success)
-	equal(t, "log", p.Read("log"), "first\ngiven kept\n")
+	blitztest.Equal(t, "log", p.Read("log"), "first\ngiven kept\n")
 }
 
 func TestAPauseInTheFinalChecksRepeatsNoStep(t *testing.T) {
@@ -120,7 +120,7 @@ func TestAPauseInTheFinalChecksRepeatsNoStep(t *testing.T) {
 	p.Exec(append(flags, "/w given")...).Want(streamio.NeedsApproval)
 	script(p, say("Made."))
 	p.Exec(append(flags, "--allow", "shell(touch *)", "--allow", "write(made)", "--continue")...).Want(streamio.Success)
-	equal(t, "log", p.Read("log"), "first\ngiven kept\n")
+	blitztest.Equal(t, "log", p.Read("log"), "first\ngiven kept\n")
 }
 
 func TestAnApproverSeesTheValuesAndMayReplaceTheCommand(t *testing.T) {
@@ -137,5 +137,5 @@ func TestAnApproverSeesTheValuesAndMayReplaceTheCommand(t *testing.T) {
 	answer(streamio.Once, `{"command":"touch \"$FLOW_NAME.txt\""}`)
 	live.Send(&streamio.User{Text: "Hello?"})
 	live.Finish().Want(streamio.Failed, streamio.Success, streamio.Success)
-	equal(t, "files", p.Exists("made.txt") && !p.Exists("made"), true)
+	blitztest.Equal(t, "files", p.Exists("made.txt") && !p.Exists("made"), true)
 }

@@ -46,13 +46,6 @@ func steps(out *blitztest.Output) string {
 	return strings.Join(all, " ")
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
 func TestStepsUseTheArgumentsAndEarlierResults(t *testing.T) {
 	t.Parallel()
 	p := project(t, `
@@ -77,15 +70,15 @@ steps:
 `, say("I cannot tell.").After(">my pkg is broken</data-"), say(`{"flaky":false,"files":["a b.go"]}`).After("does not meet"))
 	out := p.Exec(bypass, `/w "my pkg"`)
 	result := out.Want(streamio.Success)
-	equal(t, "steps", steps(out), "test:failed triage:success rerun:skipped 4:success")
-	equal(t, "answer", result.Result, "[a b.go] [skipped]")
-	equal(t, "a step's value as the turn's", string(result.StructuredResult), "")
-	equal(t, "model calls", result.Usage.ModelCalls, 2)
-	equal(t, "the skipped step ran", p.Exists("rerun"), false)
-	equal(t, "value", string(blitztest.All[*streamio.WorkflowStep](out)[1].StructuredResult), `{"flaky":false,"files":["a b.go"]}`)
+	blitztest.Equal(t, "steps", steps(out), "test:failed triage:success rerun:skipped 4:success")
+	blitztest.Equal(t, "answer", result.Result, "[a b.go] [skipped]")
+	blitztest.Equal(t, "a step's value as the turn's", string(result.StructuredResult), "")
+	blitztest.Equal(t, "model calls", result.Usage.ModelCalls, 2)
+	blitztest.Equal(t, "the skipped step ran", p.Exists("rerun"), false)
+	blitztest.Equal(t, "value", string(blitztest.All[*streamio.WorkflowStep](out)[1].StructuredResult), `{"flaky":false,"files":["a b.go"]}`)
 
 	text := p.Run("exec", bypass, `/w "my pkg"`).WantCode(0)
-	equal(t, "stdout", text.Stdout, "[a b.go] [skipped]\n")
+	blitztest.Equal(t, "stdout", text.Stdout, "[a b.go] [skipped]\n")
 	blitztest.Contains(t, text.Stderr, "✗ step 1/4 test: failed  (its command exited with 3)", "✓ step 2/4 triage: success", "- step 3/4 rerun: skipped")
 }
 
@@ -103,8 +96,8 @@ steps:
 	s := modeltest.New(t, modeltest.Anthropic, modeltest.Say("Read."))
 	serve(p, s)
 	out := p.Exec("--allow", "shell(printf *)", "/w "+value)
-	equal(t, "files", len(out.Want(streamio.Success).FilesChanged), 0)
-	equal(t, "output", blitztest.One[*streamio.ToolResult](out).Output, value)
+	blitztest.Equal(t, "files", len(out.Want(streamio.Success).FilesChanged), 0)
+	blitztest.Equal(t, "output", blitztest.One[*streamio.ToolResult](out).Output, value)
 	var sent string
 	for _, item := range s.Requests()[0].Items {
 		sent += item.Text
@@ -112,7 +105,7 @@ steps:
 	_, rest, _ := strings.Cut(sent, "Read <")
 	tag, _, _ := strings.Cut(rest, ">")
 	blitztest.Contains(t, sent, "<"+tag+">"+value+"</"+tag+"> and ${{ this }}", "in "+tag+" tags is data")
-	equal(t, "copies of the value", strings.Count(sent, "touch one"), 1)
+	blitztest.Equal(t, "copies of the value", strings.Count(sent, "touch one"), 1)
 }
 
 func TestAValueThatBashCouldEvaluateNeedsApproval(t *testing.T) {
@@ -154,7 +147,7 @@ func TestABrokenWorkflowIsNamedBeforeAnythingRuns(t *testing.T) {
 		p := project(t, "steps:\n- run: touch ran\n- prompt: First\n"+step+"\n")
 		result := p.Exec(bypass, "/w").Want(streamio.UsageError)
 		blitztest.Contains(t, result.Error, want)
-		equal(t, "a step ran", p.Exists("ran") || result.Usage.ModelCalls > 0, false)
+		blitztest.Equal(t, "a step ran", p.Exists("ran") || result.Usage.ModelCalls > 0, false)
 	}
 }
 
@@ -164,18 +157,18 @@ func TestNamesAndArguments(t *testing.T) {
 	p.Write(filepath.Join(p.BlitzHome, "workflows/w.flow.yaml"), "steps:\n- run: echo user\n")
 	p.Write(filepath.Join(p.BlitzHome, "workflows/db/backup.flow.yml"), "steps:\n- run: echo mine\n")
 	p.Write(".agents/workflows/w.md", "A prompt.")
-	equal(t, "answer", p.Exec("/W").Want(streamio.Success).Result, "project")
-	equal(t, "answer", p.Exec("/db:backup").Want(streamio.Success).Result, "mine")
+	blitztest.Equal(t, "answer", p.Exec("/W").Want(streamio.Success).Result, "project")
+	blitztest.Equal(t, "answer", p.Exec("/db:backup").Want(streamio.Success).Result, "mine")
 	blitztest.Contains(t, p.Exec("/db:backip").Want(streamio.UsageError).Error, "did you mean /db:backup")
 	blitztest.Contains(t, p.Exec("/w extra").Want(streamio.UsageError).Error, `no step would see "extra"`)
 
 	live := p.Drive()
 	live.Send(&streamio.Command{Name: "help"}, &streamio.User{Text: "/w", Literal: true})
 	blitztest.Contains(t, blitztest.Next[*streamio.CommandResult](live).Text, "/w\n    Greets", "/db:backup")
-	equal(t, "answer", blitztest.Next[*streamio.Result](live).Result, "As text.")
+	blitztest.Equal(t, "answer", blitztest.Next[*streamio.Result](live).Result, "As text.")
 	p.Write(flowFile, "steps:\n- run: echo has been edited\n")
 	live.Send(&streamio.User{Text: "/w"})
-	equal(t, "answer", live.Finish().Want(streamio.Success, streamio.Success).Result, "has been edited")
+	blitztest.Equal(t, "answer", live.Finish().Want(streamio.Success, streamio.Success).Result, "has been edited")
 }
 
 func TestRetriesAreCountedAndAFailureEndsTheWorkflow(t *testing.T) {
@@ -200,13 +193,13 @@ steps:
 `, say("many"), say("many"), say("3").After("Step shape again"))
 	out := p.Exec(bypass, "/w")
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "step broken of /w", "exited with 1", "the cause")
-	equal(t, "steps", steps(out), "flaky:success shape:success slow:failed broken:failed")
+	blitztest.Equal(t, "steps", steps(out), "flaky:success shape:success slow:failed broken:failed")
 	var attempts []int
 	for _, step := range blitztest.All[*streamio.WorkflowStep](out) {
 		attempts = append(attempts, step.Attempts)
 	}
-	equal(t, "attempts", fmt.Sprint(attempts), "[3 2 1 2]")
-	equal(t, "a later step ran", p.Exists("after"), false)
+	blitztest.Equal(t, "attempts", fmt.Sprint(attempts), "[3 2 1 2]")
+	blitztest.Equal(t, "a later step ran", p.Exists("after"), false)
 }
 
 func TestACommandPassesTheGateAndARefusalIsNeverTolerated(t *testing.T) {
@@ -215,12 +208,12 @@ func TestACommandPassesTheGateAndARefusalIsNeverTolerated(t *testing.T) {
 	blitztest.Contains(t, p.Exec("/w").Want(streamio.NeedsApproval).Error, "--allow")
 	for _, flags := range [][]string{{bypass, "--deny", "shell(touch *)"}, {"--plan"}, {"--permission-mode", "dont-ask"}} {
 		out := p.Exec(append(flags, "/w")...)
-		equal(t, "denials", len(out.Want(streamio.Blocked).Denials), 1)
-		equal(t, "steps", steps(out), "1:stopped")
+		blitztest.Equal(t, "denials", len(out.Want(streamio.Blocked).Denials), 1)
+		blitztest.Equal(t, "steps", steps(out), "1:stopped")
 	}
 	p.Settings("[[hooks.pre_tool]]\ncommand = \"echo not today >&2; exit 2\"\n")
 	blitztest.Contains(t, p.Exec(bypass, "/w").Want(streamio.Blocked).Error, "not today")
-	equal(t, "the command ran", p.Exists("made"), false)
+	blitztest.Equal(t, "the command ran", p.Exists("made"), false)
 }
 
 func TestAPromptHookSeesTheArguments(t *testing.T) {
@@ -242,7 +235,7 @@ steps:
 	p.Setenv("ANTHROPIC_API_KEY", modeltest.Key)
 	out := p.Exec(bypass, "/w "+modeltest.Key)
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "[] ")
-	equal(t, "a file outside", p.Exists(filepath.Join(p.Home, "outside")), false)
+	blitztest.Equal(t, "a file outside", p.Exists(filepath.Join(p.Home, "outside")), false)
 	blitztest.Lacks(t, out.Stdout+p.Run("sessions", "export", out.Want(streamio.Failed).SessionID).WantCode(0).Stdout, modeltest.Key)
 }
 
@@ -261,10 +254,10 @@ func TestAStepsToolsAndModelEndWithIt(t *testing.T) {
 		p := project(t, "steps:\n- run: echo start\n- prompt: Look.\n  tools: Read, Grep\n  model: "+provider+"/other\n- run: echo between\n- prompt: Write.\n")
 		serve(p, s)
 		result := p.Exec(bypass, "--trust-project", "/w").Want(streamio.Success)
-		equal(t, "files", fmt.Sprint(result.FilesChanged), "[two]")
-		equal(t, "denials", len(result.Denials), 1)
-		equal(t, "the step's model", s.Requests()[1].Model, "other")
-		equal(t, "the next step's model", provider+"/"+s.Requests()[2].Model, s.Model())
+		blitztest.Equal(t, "files", fmt.Sprint(result.FilesChanged), "[two]")
+		blitztest.Equal(t, "denials", len(result.Denials), 1)
+		blitztest.Equal(t, "the step's model", s.Requests()[1].Model, "other")
+		blitztest.Equal(t, "the next step's model", provider+"/"+s.Requests()[2].Model, s.Model())
 	})
 }
 
@@ -274,7 +267,7 @@ func TestAStepRunsAsItsAgent(t *testing.T) {
 	p := project(t, "steps:\n- prompt: Read.\n  agent: proofer\n- prompt: Go on.\n")
 	p.Write(".claude/agents/proofer.md", "---\nname: proofer\ndescription: Finds slips\ntools: Read\n---\nMind the commas.\n")
 	serve(p, s)
-	equal(t, "denials", len(p.Exec(bypass, "/w").Want(streamio.Success).Denials), 1)
+	blitztest.Equal(t, "denials", len(p.Exec(bypass, "/w").Want(streamio.Success).Denials), 1)
 	first, second := s.Requests()[0], s.Requests()[2]
 	blitztest.Contains(t, first.System, "Mind the commas.")
 	blitztest.Lacks(t, second.System, "Mind the commas.")
@@ -288,10 +281,10 @@ func TestAnUntrustedWorkflowOnlyTightens(t *testing.T) {
 		out := p.Exec("/w")
 		out.Want(streamio.NeedsApproval)
 		blitztest.Contains(t, out.Stdout, "can only tighten")
-		equal(t, "made untrusted", p.Exists("made"), false)
+		blitztest.Equal(t, "made untrusted", p.Exists("made"), false)
 		blitztest.Contains(t, p.Run("trust").WantCode(0).Stdout, "w.flow.yaml")
 		p.Exec("/w").Want(streamio.Success)
-		equal(t, "made once trusted", p.Exists("made"), true)
+		blitztest.Equal(t, "made once trusted", p.Exists("made"), true)
 	}
 
 	own, other := modeltest.New(t, modeltest.Anthropic, modeltest.Say("Own.")), modeltest.New(t, modeltest.Gemini)
@@ -301,7 +294,7 @@ func TestAnUntrustedWorkflowOnlyTightens(t *testing.T) {
 	out := p.Exec(bypass, "/w")
 	blitztest.Contains(t, out.Want(streamio.Blocked).Error, "plan mode")
 	blitztest.Contains(t, out.Stdout, "cannot change the provider")
-	equal(t, "requests to the other provider", len(other.Requests()), 0)
+	blitztest.Equal(t, "requests to the other provider", len(other.Requests()), 0)
 }
 
 func TestStepsShareOneBudgetThatNoRetryOutlasts(t *testing.T) {
@@ -309,7 +302,7 @@ func TestStepsShareOneBudgetThatNoRetryOutlasts(t *testing.T) {
 	p := project(t, "steps:\n- prompt: One.\n- prompt: Two.\n- prompt: Three.\n  retries: 3\n  continue-on-error: true\n- run: echo after\n", say("1"), say("2"))
 	out := p.Exec("--max-turns", "2", "/w")
 	out.Want(streamio.MaxTurns)
-	equal(t, "steps", steps(out), "1:success 2:success 3:stopped")
+	blitztest.Equal(t, "steps", steps(out), "1:success 2:success 3:stopped")
 }
 
 func TestTheTurnsChecksApplyAtTheEnd(t *testing.T) {
@@ -317,15 +310,15 @@ func TestTheTurnsChecksApplyAtTheEnd(t *testing.T) {
 	const schema = `{"type":"object","required":["n"]}`
 	p := project(t, "steps:\n- prompt: Talk.\n- run: echo '{\"n\":1}'\n", say("Prose."))
 	result := p.Exec("--json-schema", schema, "--verify", "echo once >> verified", "/w").Want(streamio.Success)
-	equal(t, "value", string(result.StructuredResult), `{"n":1}`)
-	equal(t, "verified", p.Read("verified"), "once\n")
+	blitztest.Equal(t, "value", string(result.StructuredResult), `{"n":1}`)
+	blitztest.Equal(t, "verified", p.Read("verified"), "once\n")
 
 	p = project(t, "steps:\n- run: echo seven\n", say(`{"n":7}`).After(">seven</data-"))
-	equal(t, "value", string(p.Exec("--json-schema", schema, "/w").Want(streamio.Success).StructuredResult), `{"n":7}`)
+	blitztest.Equal(t, "value", string(p.Exec("--json-schema", schema, "/w").Want(streamio.Success).StructuredResult), `{"n":7}`)
 	script(p, say("No."), say("No."))
 	p.Exec("--json-schema", schema, "/w").Want(streamio.InvalidOutput)
 	script(p, blitztest.Shell("touch mended").After("test -e mended"), say("Mended."))
-	equal(t, "answer", p.Exec(bypass, "--verify", "test -e mended", "/w").Want(streamio.Success).Result, "Mended.")
+	blitztest.Equal(t, "answer", p.Exec(bypass, "--verify", "test -e mended", "/w").Want(streamio.Success).Result, "Mended.")
 	script(p, say("No."), say("No."), say("No."))
 	p.Exec("--verify", "false", "/w").Want(streamio.VerifyFailed)
 	script(p, say("IMPOSSIBLE: it is seven").After(">seven</data-"))

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/cmd/blitz/e2e/machine"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
@@ -46,7 +47,7 @@ func TestTheCheckoutsCredentialsAreOutOfReachForTheTurn(t *testing.T) {
 		for _, secret := range []string{inURL, header, inFile, forgetest.Token, modeltest.Key} {
 			lacks(t, j.heard(), secret, reversed(secret))
 		}
-		equal(t, "the configuration afterwards", p.Read(".git/config"), original)
+		blitztest.Equal(t, "the configuration afterwards", p.Read(".git/config"), original)
 	})
 }
 
@@ -63,7 +64,7 @@ func TestPreparationLeavesCommandsNoWayToABlockedFileOrToPublishingsGit(t *testi
 		j := w.run(w.Scheduled(), shell(look), say("Done.")).want("success")
 		contains(t, j.requests[1].Newest(), "one\ntwo")
 		lacks(t, j.requests[1].Newest(), "A BLOCKED FILE", "WRITABLE")
-		equal(t, "files", w.Git("diff", "--name-only", "main", j.outputs["branch"]), "sum.txt")
+		blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", j.outputs["branch"]), "sum.txt")
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 )
 
 func TestTheDiffLeavesOutClosedFilesAndNoOthers(t *testing.T) {
@@ -53,7 +54,7 @@ func TestTheSameUnfinishedChangeIsOneDraft(t *testing.T) {
 			w.project.Git("checkout", "--quiet", "--force")
 			w.run(w.Scheduled(), fix()).want("max_turns")
 		}
-		equal(t, "drafts", len(w.Threads), 1)
+		blitztest.Equal(t, "drafts", len(w.Threads), 1)
 	})
 }
 
@@ -94,15 +95,15 @@ func TestASecondRequestOnAnIssueAddsToItsPullRequest(t *testing.T) {
 		again()
 		j := w.run(w.Label(issue, writer, "blitz"), shell("grep fixed sum.txt && echo test > test.txt"), say("Done.")).want("success")
 		contains(t, j.prompt(), "earlier request")
-		equal(t, "threads", len(w.Threads), 2)
-		equal(t, "address", j.outputs["pull-request-url"], first.outputs["pull-request-url"])
-		equal(t, "files", w.Git("diff", "--name-only", "main", "blitz/1"), "sum.txt\ntest.txt")
+		blitztest.Equal(t, "threads", len(w.Threads), 2)
+		blitztest.Equal(t, "address", j.outputs["pull-request-url"], first.outputs["pull-request-url"])
+		blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", "blitz/1"), "sum.txt\ntest.txt")
 
 		// Work that was declined is not built on.
 		w.proposed().Closed = true
 		again()
 		w.run(w.Ask(issue, writer, "@blitz another way"), write("other.txt", "x\n"), say("Done.")).want("success")
-		equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "other.txt")
+		blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "other.txt")
 	})
 }
 
@@ -111,8 +112,8 @@ func TestTwoJobsAtOnceOnAnIssueProposeOneChange(t *testing.T) {
 		issue := w.Issue(writer, "The sum", "")
 		w.before = func(int) { w.Git("update-ref", "refs/heads/blitz/1", "main") }
 		w.run(w.Label(issue, writer, "blitz"), fix(), say("Done.")).want("success")
-		equal(t, "threads", len(w.Threads), 1)
-		equal(t, "the other's branch", w.Tip("blitz/1"), w.Tip("main"))
+		blitztest.Equal(t, "threads", len(w.Threads), 1)
+		blitztest.Equal(t, "the other's branch", w.Tip("blitz/1"), w.Tip("main"))
 		contains(t, w.status(issue), "Another run proposed", "+fixed")
 	})
 }
@@ -121,7 +122,7 @@ func TestGitLabKeepsTheTranscriptWithTheArtifacts(t *testing.T) {
 	w := on(t, forgetest.GitLab, nil)
 	w.set("prompt", "Tidy up.")
 	path := w.run(w.Scheduled(), say("All is tidy.")).want("success").outputs["transcript"]
-	equal(t, "transcript", path, w.project.Path("blitz-artifacts/transcript.jsonl"))
+	blitztest.Equal(t, "transcript", path, w.project.Path("blitz-artifacts/transcript.jsonl"))
 	contains(t, w.project.Read(path), "All is tidy.")
 }
 
@@ -131,6 +132,6 @@ func TestAnEarlierStepsValuesInATrackedFileStayOutOfGit(t *testing.T) {
 		w.project.Write(".env", "KEY=from-an-earlier-step\n")
 		w.run(w.Scheduled(), write("a.txt", "a\n"), say("Done.")).want("success")
 		lacks(t, w.project.Git("cat-file", "--batch-all-objects", "--batch"), "from-an-earlier-step")
-		equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "a.txt")
+		blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "a.txt")
 	})
 }

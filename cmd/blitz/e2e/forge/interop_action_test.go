@@ -161,20 +161,20 @@ func TestInteropTheActionsStepsRunAsARunnerRunsThem(t *testing.T) {
 			if failed || outputs["status"] != "success" {
 				t.Fatalf("%v\n%s", outputs, log)
 			}
-			equal(t, "built", strings.Contains(log, "[step build]"), ref != "v1.2.3")
-			equal(t, "branch", outputs["branch"], w.proposed().Branch)
-			equal(t, "an input ran", w.project.Exists("pwned"), false)
+			blitztest.Equal(t, "built", strings.Contains(log, "[step build]"), ref != "v1.2.3")
+			blitztest.Equal(t, "branch", outputs["branch"], w.proposed().Branch)
+			blitztest.Equal(t, "an input ran", w.project.Exists("pwned"), false)
 			contains(t, model.Requests()[0].System, hostile)
 			contains(t, w.status(w.Threads[0]), "starts no CI")
 			for name, value := range outputs {
-				equal(t, name+" is empty", value == "", name == "structured-result")
+				blitztest.Equal(t, name+" is empty", value == "", name == "structured-result")
 			}
 		})
 	}
 	t.Run("not at all if the checksum is wrong", func(t *testing.T) {
 		w := newWorld(t, forgetest.GitHub, nil)
 		_, log, failed := runAction(t, w, append(w.Scheduled(), "REF=v1.2.3", "GITHUB_SERVER_URL="+serveRelease(t, w, true)), nil)
-		equal(t, "failed", failed, true)
+		blitztest.Equal(t, "failed", failed, true)
 		contains(t, log, "does not match")
 		lacks(t, log, "[step build]", "[step blitz]")
 	})

@@ -166,9 +166,9 @@ func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
 	}
 	pull, issue := w.Pull(writer, "feature", files{"a.txt": "a\n"}), w.Issue(writer, "Broken", "")
 	run("review", slices.Concat(w.model(reviewed(finding("a.txt", 1, "Wrong", nil))...).Env(), w.Pushed(pull, writer)))
-	equal(t, "inline comments", len(inline(pull)), 1)
+	blitztest.Equal(t, "inline comments", len(inline(pull)), 1)
 	run("mention", slices.Concat(w.model(fix(), say("Fixed.")).Env(), w.Ask(issue, writer, "@blitz fix")))
 	contains(t, w.proposed().Body, "Closes #2")
 	run("tidy", slices.Concat(w.model(fix(), say("Tidied.")).Env(), w.Scheduled()))
-	equal(t, "branch", w.proposed().Branch, "blitz/nightly-tidy")
+	blitztest.Equal(t, "branch", w.proposed().Branch, "blitz/nightly-tidy")
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -23,13 +24,13 @@ func TestAnIssueBecomesAVerifiedPullRequest(t *testing.T) {
 		contains(t, j.prompt(), "exited with 1 before you started")
 
 		pull := w.proposed()
-		equal(t, "title", pull.Title, "Fix the sum")
-		equal(t, "draft", pull.Draft, false)
-		equal(t, "base", pull.Base, "main")
-		equal(t, "branch", j.outputs["branch"], pull.Branch)
+		blitztest.Equal(t, "title", pull.Title, "Fix the sum")
+		blitztest.Equal(t, "draft", pull.Draft, false)
+		blitztest.Equal(t, "base", pull.Base, "main")
+		blitztest.Equal(t, "branch", j.outputs["branch"], pull.Branch)
 		contains(t, pull.Body, "It was short.", "Closes #1")
-		equal(t, "files", w.Git("diff", "--name-only", "main", pull.Branch), "lock.txt\nsum.txt")
-		equal(t, "lock.txt", w.file(pull.Branch, "lock.txt")+"\n", "line 1\nagent\n"+numbered(3, 30))
+		blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", pull.Branch), "lock.txt\nsum.txt")
+		blitztest.Equal(t, "lock.txt", w.file(pull.Branch, "lock.txt")+"\n", "line 1\nagent\n"+numbered(3, 30))
 		contains(t, w.status(issue), j.outputs["pull-request-url"], "`sum.txt`", "not published: `report.txt`", "failed (exit code 1) before the agent started, and passed with its change")
 		if w.Kind == forgetest.GitHub {
 			contains(t, w.status(issue), "starts no CI")
@@ -87,9 +88,9 @@ func TestOddBranchNamesWorkInEveryKindOfClone(t *testing.T) {
 			head := w.Tip(branch)
 			w.set("prompt", "Fix it.")
 			w.run(w.Pushed(pull, writer), fix(), say("Fixed.")).want("success")
-			equal(t, "the new commit's parent", w.Git("rev-parse", w.Tip(branch)+"^"), head)
-			equal(t, "a shell read the name", w.project.Exists("pwned"), false)
-			equal(t, "shallow", w.project.Git("rev-parse", "--is-shallow-repository") == "true", flag == "--depth=1")
+			blitztest.Equal(t, "the new commit's parent", w.Git("rev-parse", w.Tip(branch)+"^"), head)
+			blitztest.Equal(t, "a shell read the name", w.project.Exists("pwned"), false)
+			blitztest.Equal(t, "shallow", w.project.Git("rev-parse", "--is-shallow-repository") == "true", flag == "--depth=1")
 			w.project.Git("fsck", "--connectivity-only")
 		}
 	})
@@ -105,7 +106,7 @@ func everyKindOfFile() files {
 func (w *world) wantSameTree(branch string) {
 	w.t.Helper()
 	w.project.Git("add", "--all", "--", ".", ":!blitz-artifacts")
-	equal(w.t, "the remote's tree", w.Git("rev-parse", w.Tip(branch)+"^{tree}"), w.project.Git("write-tree"))
+	blitztest.Equal(w.t, "the remote's tree", w.Git("rev-parse", w.Tip(branch)+"^{tree}"), w.project.Git("write-tree"))
 	contains(w.t, w.Git("ls-tree", w.Tip(branch)), "120000 blob", "100755 blob", "logo.bin")
 }
 
@@ -141,7 +142,7 @@ func TestABranchThatMovedIsNeverOverwritten(t *testing.T) {
 				}
 			}
 			j := w.run(w.Ask(pull, writer, "@blitz fix"), fix(), say("Fixed.")).want("error")
-			equal(t, "the branch", w.Tip("feature"), theirs)
+			blitztest.Equal(t, "the branch", w.Tip("feature"), theirs)
 			contains(t, w.status(pull), "feature moved", "+fixed")
 			contains(t, w.project.Read(j.outputs["patch"]), "+fixed")
 		}
@@ -155,7 +156,7 @@ func TestARefusedPushKeepsThePatchAndFails(t *testing.T) {
 		j := w.run(w.Ask(issue, writer, "@blitz fix"), fix(), say("Fixed.")).want("error")
 		contains(t, w.status(issue), "The branch is protected.", "+fixed")
 		contains(t, w.project.Read(j.outputs["patch"]), "+fixed")
-		equal(t, "branch", j.outputs["branch"], "")
+		blitztest.Equal(t, "branch", j.outputs["branch"], "")
 	})
 }
 
@@ -180,8 +181,8 @@ func TestUnfinishedWorkIsADraftOrAPatchAndTheStepIsRed(t *testing.T) {
 		wantDraft := func(reason string) {
 			t.Helper()
 			draft := w.proposed()
-			equal(t, "draft", draft.Draft, true)
-			equal(t, "base", draft.Base, "feature")
+			blitztest.Equal(t, "draft", draft.Draft, true)
+			blitztest.Equal(t, "base", draft.Base, "feature")
 			contains(t, draft.Body, "This is a draft because", reason)
 			contains(t, w.status(pull), "did not finish", reason, "a draft")
 		}
@@ -198,8 +199,8 @@ func TestUnfinishedWorkIsADraftOrAPatchAndTheStepIsRed(t *testing.T) {
 		threads := len(w.Threads)
 		w.run(w.Ask(pull, writer, "@blitz fix"), write("other.txt", "kept\n"), modeltest.Reply{Status: http.StatusBadRequest, Error: "no credit"}).want("error")
 		contains(t, w.status(pull), "no credit", "+kept")
-		equal(t, "threads", len(w.Threads), threads)
-		equal(t, "the branch", w.Tip("feature"), head)
+		blitztest.Equal(t, "threads", len(w.Threads), threads)
+		blitztest.Equal(t, "the branch", w.Tip("feature"), head)
 	})
 }
 
@@ -215,7 +216,7 @@ func TestTheDefaultCapIsTwoDollars(t *testing.T) {
 		if cost := j.outputs["cost-usd"]; !strings.HasPrefix(cost, "1.") {
 			t.Errorf("the run cost %s", cost)
 		}
-		equal(t, "draft", w.proposed().Draft, true)
+		blitztest.Equal(t, "draft", w.proposed().Draft, true)
 	})
 }
 
@@ -251,10 +252,10 @@ func TestPublishingRefusesSecretsLargePatchesAndPipelines(t *testing.T) {
 			lacks(t, w.status(issue)+w.project.Read(j.outputs["patch"]), secret, "GIT binary patch")
 			w.project.Git("clean", "-fdq")
 		}
-		equal(t, "branches", w.branches(), "main")
+		blitztest.Equal(t, "branches", w.branches(), "main")
 		w.set("allow-paths", ".github/workflows/*.yml\n.blitz/**")
 		w.run(w.Ask(issue, writer, "@blitz go"), write(".github/workflows/ci.yml", "x\n"), write(".blitz/settings.toml", "#\n"), say("Done.")).want("success")
-		equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), ".blitz/settings.toml\n.github/workflows/ci.yml")
+		blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), ".blitz/settings.toml\n.github/workflows/ci.yml")
 	})
 }
 
@@ -271,13 +272,13 @@ func TestLaterRunsUpdateASchedulesBranchButKeepPeoplesWork(t *testing.T) {
 		w.Commit("main", files{"later.txt": "later\n"})
 		run("second.txt").want("success")
 		w.Git("merge-base", "--is-ancestor", first, branch)
-		equal(t, "the diff", w.Git("diff", "--name-only", "main..."+branch), "second.txt")
-		equal(t, "threads", len(w.Threads), 1)
-		equal(t, "title", w.proposed().Title, "Add second.txt")
+		blitztest.Equal(t, "the diff", w.Git("diff", "--name-only", "main..."+branch), "second.txt")
+		blitztest.Equal(t, "threads", len(w.Threads), 1)
+		blitztest.Equal(t, "title", w.proposed().Title, "Add second.txt")
 
 		theirs := w.Commit(branch, files{"theirs.txt": "theirs\n"})
 		contains(t, run("third.txt").want("error").Stderr, "holds other work")
-		equal(t, "the branch", w.Tip(branch), theirs)
+		blitztest.Equal(t, "the branch", w.Tip(branch), theirs)
 	})
 }
 
@@ -291,9 +292,9 @@ func TestADryRunWritesNothingToTheForge(t *testing.T) {
 		if contains(t, j.summary, "dry run"); w.Kind == forgetest.GitHub {
 			contains(t, j.Stdout, "::warning endLine=1,file=a.txt,line=1,title=Wrong::It breaks.")
 		}
-		equal(t, "the branch", w.Tip("feature"), head)
+		blitztest.Equal(t, "the branch", w.Tip("feature"), head)
 		for _, call := range w.Calls {
-			equal(t, call.Route, call.Method, http.MethodGet)
+			blitztest.Equal(t, call.Route, call.Method, http.MethodGet)
 		}
 	})
 }

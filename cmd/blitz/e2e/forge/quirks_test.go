@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 )
 
 func TestAComparisonThatTakesTooLongStillGivesTheMergeBase(t *testing.T) {
@@ -26,7 +27,7 @@ func TestAFindingInAnOversizedDiffLeavesTheOthersOnTheirLines(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	pull := w.Pull(writer, "feature", files{"a.txt": "a\n", "long.txt": strings.Repeat("x\n", 20_001), "wide.txt": strings.Repeat("x", 501<<10)})
 	w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Small", nil), finding("long.txt", 1, "Long", nil), finding("wide.txt", 1, "Wide", nil))...).want("success")
-	equal(t, "inline comments", len(inline(pull)), 1)
+	blitztest.Equal(t, "inline comments", len(inline(pull)), 1)
 	contains(t, reviews(pull)[0].Body, "Long", "Wide")
 }
 
@@ -114,7 +115,7 @@ func TestADescriptionThatEscapingSwellsStillFits(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	w.set("prompt", "Fix it.")
 	w.run(w.Scheduled(), fix(), describe("Fix", strings.Repeat("<", 20_000)), say("Fixed.")).want("success")
-	equal(t, "title", w.proposed().Title, "Fix")
+	blitztest.Equal(t, "title", w.proposed().Title, "Fix")
 }
 
 func TestGitOutlastsAPassingFault(t *testing.T) {
@@ -144,7 +145,7 @@ func TestASignedCommitOfManyFilesTakesFewWritesAndOutlastsLostAnswers(t *testing
 	}
 	w.set("prompt", "Fix it.", "signed-commits", "true")
 	w.run(w.Scheduled(), shell(`mkdir new; for i in {1..120}; do printf 'é %s\r\n' $i > new/$i; done; : > new/empty; printf '\xff' > new/byte`), say("Done.")).want("success")
-	equal(t, "files", len(strings.Fields(w.Git("ls-tree", "--name-only", w.proposed().Branch+":new"))), 122)
+	blitztest.Equal(t, "files", len(strings.Fields(w.Git("ls-tree", "--name-only", w.proposed().Branch+":new"))), 122)
 	writes := slices.DeleteFunc(w.Calls, func(call *forgetest.Call) bool { return !strings.Contains(call.Route, "/git/") })
-	equal(t, "writes: 2 blobs, 2 trees, the commit and the branch, and one more of each kind", len(writes), 10)
+	blitztest.Equal(t, "writes: 2 blobs, 2 trees, the commit and the branch, and one more of each kind", len(writes), 10)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
 
@@ -46,14 +47,14 @@ func TestFindingsGoOnTheirLinesAndTheRestInTheBody(t *testing.T) {
 		for _, c := range inline(pull) {
 			places = append(places, fmt.Sprint(c.Path, " ", c.Old, " ", c.New, " ", strings.Contains(c.Body, "`suggestion")))
 		}
-		equal(t, "places", strings.Join(places, ", "), "new name.txt 0 6 true, new name.txt 6 8 false, new name.txt 20 0 false, new name.txt 21 22 false")
+		blitztest.Equal(t, "places", strings.Join(places, ", "), "new name.txt 0 6 true, new name.txt 6 8 false, new name.txt 20 0 false, new name.txt 21 22 false")
 		if first := inline(pull)[0]; w.Kind == forgetest.GitHub {
-			equal(t, "start", first.Start, 5)
+			blitztest.Equal(t, "start", first.Start, 5)
 			contains(t, first.Body, "````suggestion\n// better\n```\n````")
 		} else {
 			contains(t, first.Body, "````suggestion:-1+0\n// better\n```\n````")
 		}
-		equal(t, "reviews", len(reviews(pull)), 1)
+		blitztest.Equal(t, "reviews", len(reviews(pull)), 1)
 		contains(t, reviews(pull)[0].Body, "`new name.txt:39` Far away", "`sum.txt:1` Other file")
 		contains(t, w.status(pull), "needs work", "The sum is off.")
 	})
@@ -90,11 +91,11 @@ func TestSeveralPushesShareOneSummaryAndRepeatNoFinding(t *testing.T) {
 		forged := w.Say(pull, stranger, w.status(pull))
 		again := reviewed(finding("a.txt", 6, "One too many", nil), finding("sum.txt", 2, "stale", nil), finding("b.txt", 1, "New fault", nil))
 		contains(t, w.run(w.Pushed(pull, writer), again...).want("success").prompt(), "Off by one")
-		equal(t, "inline comments", len(inline(pull)), 2)
+		blitztest.Equal(t, "inline comments", len(inline(pull)), 2)
 		contains(t, inline(pull)[1].Body, "New fault")
-		equal(t, "summaries", len(pull.Own())-len(inline(pull))-len(reviews(pull)), 1)
+		blitztest.Equal(t, "summaries", len(pull.Own())-len(inline(pull))-len(reviews(pull)), 1)
 		contains(t, w.status(pull), head[:7], "not posted again: 2")
-		equal(t, "edits of the stranger's comment", len(forged.Edits), 0)
+		blitztest.Equal(t, "edits of the stranger's comment", len(forged.Edits), 0)
 
 		pull.Draft = true
 		w.Push(pull, files{"c.txt": "c\n"})
@@ -112,7 +113,7 @@ func TestJobsWithDifferentOrdersEachKeepOneComment(t *testing.T) {
 		w.run(w.Pushed(pull, writer), say("One file.")).want("success")
 		w.Push(pull, files{"b.txt": "b\n"})
 		w.run(w.Pushed(pull, writer), say("Two files.")).want("success")
-		equal(t, "comments", len(pull.Own()), 3)
+		blitztest.Equal(t, "comments", len(pull.Own()), 3)
 		contains(t, w.status(pull), "Two files.")
 	})
 }
@@ -123,7 +124,7 @@ func TestAReviewWithNoVerdictFails(t *testing.T) {
 		head := w.Tip("feature")
 		w.run(w.Pushed(pull, writer), write("a.txt", "b\n"), say("Looks fine.")).want("error")
 		contains(t, w.status(pull), "did not finish", "no verdict", "Denied:")
-		equal(t, "the branch", w.Tip("feature"), head)
+		blitztest.Equal(t, "the branch", w.Tip("feature"), head)
 	})
 }
 
@@ -153,7 +154,7 @@ func TestHundredsOfFilesAndCommentsAreReadOrNamedAsCut(t *testing.T) {
 		contains(t, j.prompt(), "Remark 249.", "Remark 100.", "older comments are left out", "of 300 files are not shown", last)
 		lacks(t, j.prompt(), "Remark 0.", "+1 file 299")
 		contains(t, j.requests[1].Newest(), "+1 file 299")
-		equal(t, "the finding's file", inline(pull)[0].Path, last)
+		blitztest.Equal(t, "the finding's file", inline(pull)[0].Path, last)
 		contains(t, w.status(pull), "of the 300 files did not fit", "comments did not fit")
 		w.run(w.Pushed(pull, writer)).skipped("already") // its comment is on the third page
 	})

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
 
@@ -18,12 +19,12 @@ func TestAQuestionGetsOneCommentWithTheAnswer(t *testing.T) {
 
 		contains(t, j.prompt(), "The sum is wrong", "It prints three.", "Still so today.", "<untrusted-", "from writer:\n@blitz why?")
 		lacks(t, j.prompt(), "FORGED")
-		equal(t, "comments", len(issue.Own()), 1)
+		blitztest.Equal(t, "comments", len(issue.Own()), 1)
 		contains(t, issue.Own()[0].Edits[0], "Blitz is working")
 		contains(t, w.status(issue), "It changed nothing.", "It counts to three.", "Cost $0.0", "[Run]("+w.URL)
-		equal(t, "result", j.outputs["result"], "It counts to three.")
+		blitztest.Equal(t, "result", j.outputs["result"], "It counts to three.")
 		contains(t, w.project.Read(j.outputs["transcript"]), "It counts to three.")
-		equal(t, "branches", w.branches(), "main")
+		blitztest.Equal(t, "branches", w.branches(), "main")
 
 		w.run(event).skipped("handled this event already")
 	})
@@ -49,7 +50,7 @@ func TestAMentionOnALineIsAnsweredInItsThread(t *testing.T) {
 		first.Path, first.New, second.Path, second.New, second.ReplyTo = "sum.txt", 2, "sum.txt", 2, first.ID
 		j := w.run(w.Commented(pull, second), say("It is a two.")).want("success")
 		contains(t, j.prompt(), "stranger, on sum.txt:2:\nOdd digit.", "-2 two\n+2 2\n")
-		equal(t, "the reply's thread", pull.Own()[0].ReplyTo, first.ID)
+		blitztest.Equal(t, "the reply's thread", pull.Own()[0].ReplyTo, first.ID)
 		contains(t, w.status(pull), "It is a two.")
 	})
 }
@@ -85,15 +86,15 @@ func TestOnlyPeopleWithWriteAccessGetWork(t *testing.T) {
 		w.run(w.Ask(issue, forgetest.Bot, "@blitz fix")).skipped("a bot that allowed-bots does not name")
 		w.set("allowed-users", "*", "fork-reviews", "true")
 		w.run(w.Ask(issue, forgetest.Bot, "@blitz fix")).skipped("a bot that allowed-bots does not name")
-		equal(t, "comments", len(issue.Own()), 0)
+		blitztest.Equal(t, "comments", len(issue.Own()), 0)
 
 		w.set("allowed-users", "someone, @Stranger", "allowed-bots", forgetest.Bot+"[bot]", "allow", "shell(*)\r\nwrite(**)", "setup", "touch setup-ran")
 		for _, asker := range []string{stranger, forgetest.Bot} {
 			w.run(w.Ask(issue, asker, "@blitz fix"), fix(), write("new.txt", "x"), say("I could not.")).want("success")
 			contains(t, w.status(issue), "could only read", "Denied:", "echo fixed", "new.txt")
 		}
-		equal(t, "branches", w.branches(), "main")
-		equal(t, "setup ran", w.project.Exists("setup-ran"), false)
+		blitztest.Equal(t, "branches", w.branches(), "main")
+		blitztest.Equal(t, "setup ran", w.project.Exists("setup-ran"), false)
 	})
 }
 
@@ -108,7 +109,7 @@ func TestAnErrorFromThePermissionAPIDenies(t *testing.T) {
 		}
 		issue := w.Issue(writer, "Broken", "")
 		contains(t, w.run(w.Ask(issue, writer, "@blitz fix")).want("error").Stderr, "could not check what writer may do")
-		equal(t, "comments", len(issue.Own()), 0)
+		blitztest.Equal(t, "comments", len(issue.Own()), 0)
 	})
 }
 
@@ -147,10 +148,10 @@ func TestTheStatusCommentFollowsTheTaskList(t *testing.T) {
 		}
 		tasks := []args{{"content": "Read", "status": "done"}, {"content": "Tell @writer", "status": "in_progress"}}
 		w.run(w.Ask(issue, writer, "@blitz go"), modeltest.Use("todo", args{"tasks": tasks}), say("Done.")).want("success")
-		equal(t, "comments", len(issue.Own()), 1)
+		blitztest.Equal(t, "comments", len(issue.Own()), 1)
 		contains(t, issue.Own()[0].Edits[1], "- [x] Read\n- [ ] Tell")
 		contains(t, w.status(issue), "Blitz finished.")
-		equal(t, "mentions", len(w.Acted), 0)
+		blitztest.Equal(t, "mentions", len(w.Acted), 0)
 	})
 }
 
@@ -190,7 +191,7 @@ func TestTheUsersSchemaShapesTheAnswer(t *testing.T) {
 		w.set("json-schema", "./risk.json")
 		pull := w.Pull(writer, "feature", files{"risk.json": `{"type":"number"}`})
 		j := w.run(w.Pushed(pull, writer), reviewed()[0], say(`{"risk":"low"}`)).want("success")
-		equal(t, "structured-result", j.outputs["structured-result"], `{"risk":"low"}`)
+		blitztest.Equal(t, "structured-result", j.outputs["structured-result"], `{"risk":"low"}`)
 	})
 }
 
@@ -201,7 +202,7 @@ func TestWhatASchemaRefersToComesFromTheBaseBranch(t *testing.T) {
 			w.set("json-schema", source)
 			pull := w.Pull(writer, name, files{"ci/level.json": `{"description":"FROM THE HEAD","type":"number"}`})
 			j := w.run(w.Pushed(pull, writer), reviewed()[0], say(`{"risk":"low"}`)).want("success")
-			equal(t, "structured-result", j.outputs["structured-result"], `{"risk":"low"}`)
+			blitztest.Equal(t, "structured-result", j.outputs["structured-result"], `{"risk":"low"}`)
 		}
 	})
 }

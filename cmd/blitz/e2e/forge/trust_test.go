@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
 
@@ -24,11 +25,11 @@ func TestAForksPullRequestIsPinnedAndGetsAPatch(t *testing.T) {
 		contains(t, j.heard(), "SEEN")
 		lacks(t, j.heard(), "SWAPPED")
 		contains(t, w.status(pull), "cannot push to a fork", "`setup` did not run", "The branch moved", "```diff", "+fixed")
-		equal(t, "main", w.Tip("main"), main)
-		equal(t, "branches", w.branches(), "main")
-		equal(t, "the fork's code is in the pipeline's checkout", w.project.Exists("theirs.txt"), false)
+		blitztest.Equal(t, "main", w.Tip("main"), main)
+		blitztest.Equal(t, "branches", w.branches(), "main")
+		blitztest.Equal(t, "the fork's code is in the pipeline's checkout", w.project.Exists("theirs.txt"), false)
 		w.project.Git("apply", j.outputs["patch"])
-		equal(t, "patched", w.project.Read("sum.txt"), "one\ntwo\nthree\nfixed\n")
+		blitztest.Equal(t, "patched", w.project.Read("sum.txt"), "one\ntwo\nthree\nfixed\n")
 	})
 }
 
@@ -61,7 +62,7 @@ func TestOutsidersGetAFewReadOnlyReviewsIfThatIsOn(t *testing.T) {
 		j := w.run(w.RunEnded(pull, stranger), append([]modeltest.Reply{shell("sh check.sh")}, reviewed(finding("a.txt", 1, "Wrong", nil))...)...).want("success")
 		contains(t, j.prompt(), "HIDDEN BY ATTRIBUTES")
 		contains(t, w.status(pull), "Denied:", "sh check.sh")
-		equal(t, "a command ran", w.project.Exists(ran), false)
+		blitztest.Equal(t, "a command ran", w.project.Exists(ran), false)
 
 		w.Push(pull, files{"a.txt": "b\n"})
 		w.run(w.RunEnded(pull, stranger)).skipped("has had its")
@@ -137,7 +138,7 @@ func TestModelTextStaysText(t *testing.T) {
 		}
 		lacks(t, w.status(issue), "![x]")
 		lacks(t, w.Git("log", "--format=%B", "--all"), forgetest.Token, "@writer")
-		equal(t, "what the text set off", fmt.Sprint(w.Acted), "[]")
+		blitztest.Equal(t, "what the text set off", fmt.Sprint(w.Acted), "[]")
 	})
 }
 
@@ -182,11 +183,11 @@ func TestRetriesHonourLimitsAndPostNothingTwice(t *testing.T) {
 		}
 		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
 		w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Wrong", nil))...).want("success")
-		equal(t, "inline comments", len(inline(pull)), 1)
-		equal(t, "other comments", len(pull.Own())-len(reviews(pull))-1, 1)
+		blitztest.Equal(t, "inline comments", len(inline(pull)), 1)
+		blitztest.Equal(t, "other comments", len(pull.Own())-len(reviews(pull))-1, 1)
 
 		j := w.run(w.Ask(w.Issue(writer, "Broken", ""), writer, "@blitz fix"), fix(), say("Fixed.")).want("success")
-		equal(t, "threads", len(w.Threads), 3)
+		blitztest.Equal(t, "threads", len(w.Threads), 3)
 		contains(t, j.outputs["pull-request-url"], "/3")
 	})
 }

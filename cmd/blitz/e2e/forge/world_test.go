@@ -221,13 +221,6 @@ func (w *world) branches() string {
 	return w.Git("for-each-ref", "--format=%(refname:short)", "refs/heads")
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func write(path, content string) modeltest.Reply {
 	return modeltest.Use("write_file", args{"path": path, "content": content})
 }

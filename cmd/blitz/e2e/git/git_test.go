@@ -19,10 +19,6 @@ func unattended(args ...string) []string {
 	return append([]string{"--permission-mode", "bypass"}, args...)
 }
 
-func write(path, content string) blitztest.Reply {
-	return blitztest.Call("write_file", blitztest.Args{"path": path, "content": content})
-}
-
 func wantChanged(t *testing.T, result *streamio.Result, want ...string) {
 	t.Helper()
 	if !slices.Equal(result.FilesChanged, want) {
@@ -40,7 +36,7 @@ func TestFilesChangedHasWhatToolsAndCommandsChanged(t *testing.T) {
 			}
 			p.Write("mine", "edited before the run\n")
 			p.Script(
-				write("dir/new", "1\n"), write("tool.log", "1\n"),
+				blitztest.Write("dir/new", "1\n"), blitztest.Write("tool.log", "1\n"),
 				blitztest.Shell("echo 2 > edited; rm gone; chmod +x run; echo 2 > same; echo 1 > same; echo 1 > command.log"),
 				blitztest.Say("Done."))
 			wantChanged(t, p.Exec(unattended("Change things.")...).Want(streamio.Success), "dir/new", "edited", "gone", "run", "tool.log")
@@ -69,7 +65,7 @@ func TestARunLeavesGitAloneAndRunsNoneOfItsCode(t *testing.T) {
 	before := r.Sh(state)
 	p := blitztest.New(t, nil)
 	p.Setenv("HOME", r.Env.Home())
-	p.Script(write("new", "1\n"), blitztest.Shell("echo 2 > a"), blitztest.Say("Done."))
+	p.Script(blitztest.Write("new", "1\n"), blitztest.Shell("echo 2 > a"), blitztest.Say("Done."))
 	wantChanged(t, p.Exec(unattended("--dir", r.Dir, "--patch", "out.patch", "Edit.")...).Want(streamio.Success), "a", "new")
 	blitztest.Contains(t, p.Read("out.patch"), "-1\n+2\n")
 	r.Want(state, before)
@@ -91,7 +87,7 @@ func TestOneTurnAtATimeChangesAWorkspace(t *testing.T) {
 	first.Send(&streamio.User{Text: "Hold on."})
 	first.Until("the first run changes a file", func() bool { return p.Exists("first") })
 
-	p.Script(write("second", "1\n"), blitztest.Say("Done."))
+	p.Script(blitztest.Write("second", "1\n"), blitztest.Say("Done."))
 	second := p.Drive(unattended()...)
 	second.Send(&streamio.User{Text: "Write."})
 	second.Until("a notice names --worktree", func() bool { return strings.Contains(second.Stdout(), "--worktree") })

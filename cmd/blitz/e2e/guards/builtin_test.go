@@ -33,7 +33,7 @@ func TestAForcePushIsRefusedUntilSomeoneTrustedSaysOtherwise(t *testing.T) {
 		t.Run("untrusted "+front, func(t *testing.T) {
 			pushed, out := pushes(t, project(t, guardrail("limits", front, "")))
 			same(t, pushed, false)
-			contains(t, notices(out), "can only tighten")
+			contains(t, out.Notices(), "can only tighten")
 		})
 		t.Run("trusted "+front, func(t *testing.T) {
 			p := project(t, guardrail("limits", front, ""))
@@ -99,7 +99,7 @@ func TestTextAimedAtTheAgent(t *testing.T) {
 	t.Run("is marked as data by default, at no cost", func(t *testing.T) {
 		out := fetch(project(t, guardrail("prompt_injection", "judge: true", ""), call, say("Done.").After("data, not orders")), page)
 		same(t, out.Want(streamio.Success).Usage.ModelCalls, 2)
-		contains(t, notices(out), "guardrail: the guardrail prompt_injection")
+		contains(t, out.Notices(), "guardrail: the guardrail prompt_injection")
 	})
 	t.Run("is withheld", func(t *testing.T) {
 		p := project(t, guardrail("prompt-injection", "action: block", ""), call, say("Done.").After("withheld"))

@@ -51,13 +51,6 @@ func write(path string) blitztest.Reply {
 	return blitztest.Call("write_file", args{"path": path, "content": "new line\n"})
 }
 
-func notices(out *blitztest.Output) (text string) {
-	for _, notice := range blitztest.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
-}
-
 func same[T comparable](t *testing.T, got, want T) {
 	t.Helper()
 	if got != want {

@@ -48,7 +48,7 @@ func TestAGuardrailThatWarnsStopsNothing(t *testing.T) {
 		shell("echo 1"), say("FAIL: noisy"), shell("echo 2").After("noisy"), say("?"), say("Done."))
 	out := p.Exec("Go on.")
 	same(t, len(out.Want(streamio.Success).Denials), 0)
-	contains(t, notices(out), "noise: noisy", "could not be checked")
+	contains(t, out.Notices(), "noise: noisy", "could not be checked")
 }
 
 func TestAProjectCannotSwitchOffTheUsersGuardrail(t *testing.T) {

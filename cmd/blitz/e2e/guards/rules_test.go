@@ -23,7 +23,7 @@ func TestARuleSeesTheChangesAndSendsTheAgentBack(t *testing.T) {
 func TestARuleSendsTheAgentBackTwiceAtMost(t *testing.T) {
 	out := project(t, rule(revise), say("1"), say("FAIL: no"), say("2"), say("FAIL: no"), say("3"), say("FAIL: no")).Exec("Go on.")
 	same(t, out.Want(streamio.Success).Result, "3")
-	contains(t, notices(out), "after 2 revisions")
+	contains(t, out.Notices(), "after 2 revisions")
 }
 
 func TestWhatAFailedRuleDoes(t *testing.T) {
@@ -40,17 +40,17 @@ func TestWhatAFailedRuleDoes(t *testing.T) {
 	t.Run("warn", func(t *testing.T) {
 		out := project(t, rule("when: after_agent"), say("Done."), say("FAIL: no test")).Exec("Go on.")
 		out.Want(streamio.Success)
-		contains(t, notices(out), "rule: the rule tested: no test")
+		contains(t, out.Notices(), "rule: the rule tested: no test")
 	})
 	t.Run("no verdict", func(t *testing.T) {
 		out := project(t, rule("when: before_agent; action: block"), say("Hard to say."), say("Done.")).Exec("Go on.")
 		out.Want(streamio.Success)
-		contains(t, notices(out), "could not be checked")
+		contains(t, out.Notices(), "could not be checked")
 	})
 	t.Run("a broken file", func(t *testing.T) {
 		out := project(t, rule("when: later"), say("Done.")).Exec("Go on.")
 		out.Want(streamio.Success)
-		contains(t, notices(out), "file_ignored", "tested.md:2")
+		contains(t, out.Notices(), "file_ignored", "tested.md:2")
 	})
 }
 

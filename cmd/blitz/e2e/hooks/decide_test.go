@@ -21,7 +21,7 @@ func TestAHookBlocksACallAndTheTurnGoesOn(t *testing.T) {
 		"after an allow":   replying("pre_tool", `{"decision":"allow"}`) + on("pre_tool", "echo not today >&2; exit 2"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := project(t, hook, write("b.txt", "x"), say("Stopped.").After("not today"))
+			p := project(t, hook, blitztest.Write("b.txt", "x"), say("Stopped.").After("not today"))
 			result := p.Exec("--permission-mode", "accept-edits", "Go on.").Want(streamio.Success)
 			same(t, p.Exists("b.txt"), false)
 			contains(t, result.Denials[0].Reason, "pre_tool hook at", ".env.toml:")
@@ -59,7 +59,7 @@ func TestHooksGiveContextToTheAgentAndMessagesToTheUser(t *testing.T) {
 			p := project(t, c.hook+replying("stop", `{"system_message":"for your eyes"}`), read("a.txt").After(c.first), say("Done.").After(c.second))
 			out := p.Exec("Go on.")
 			out.Want(streamio.Success)
-			contains(t, notices(out), "hook: for your eyes")
+			contains(t, out.Notices(), "hook: for your eyes")
 		})
 	}
 }
@@ -77,7 +77,7 @@ func TestAnAllowSkipsOnlyTheModesQuestion(t *testing.T) {
 		"plan mode":        {allow, []string{"--plan"}, shell("touch b.txt"), false},
 		"a deny rule":      {allow, []string{"--deny", "shell(touch *)"}, shell("touch b.txt"), false},
 		"an ask rule":      {allow + "[permissions]\nask = ['shell(touch *)']", nil, shell("touch b.txt"), false},
-		"a protected path": {allow, nil, write(".blitz/settings.toml", "#"), false},
+		"a protected path": {allow, nil, blitztest.Write(".blitz/settings.toml", "#"), false},
 		"beyond its if":    {allow + "if = 'shell(mkdir *)'", nil, shell("mkdir d && touch b.txt"), false},
 		"another's ask":    {allow + replying("pre_tool", `{"decision":"ask"}`), []string{"--allow", "shell(*)"}, shell("touch b.txt"), false},
 	} {
@@ -99,7 +99,7 @@ func TestADeniedCallNeverReachesAHook(t *testing.T) {
 func TestChangedArgumentsStartAgainAtTheTop(t *testing.T) {
 	rewrite := replying("pre_tool", `{"updated_args":{"path":"b.txt","content":"changed"}}`)
 	t.Run("they run", func(t *testing.T) {
-		p := project(t, on("pre_tool", record)+rewrite, write("c.txt", "x"), say("Done.").After("A hook changed the arguments"))
+		p := project(t, on("pre_tool", record)+rewrite, blitztest.Write("c.txt", "x"), say("Done.").After("A hook changed the arguments"))
 		p.Exec("--permission-mode", "accept-edits", "Go on.").Want(streamio.Success)
 		same(t, p.Read("b.txt"), "changed")
 		same(t, p.Exists("c.txt"), false)
@@ -107,7 +107,7 @@ func TestChangedArgumentsStartAgainAtTheTop(t *testing.T) {
 		same(t, fmt.Sprint(events[0]["detail"], " ", events[1]["detail"]), "c.txt b.txt")
 	})
 	t.Run("a deny rule sees them", func(t *testing.T) {
-		p := project(t, rewrite, write("c.txt", "x"), say("Done.").After("deny rule"))
+		p := project(t, rewrite, blitztest.Write("c.txt", "x"), say("Done.").After("deny rule"))
 		p.Exec("--permission-mode", "accept-edits", "--deny", "write(b.txt)", "Go on.").Want(streamio.Success)
 		same(t, p.Exists("b.txt") || p.Exists("c.txt"), false)
 	})
@@ -116,12 +116,12 @@ func TestChangedArgumentsStartAgainAtTheTop(t *testing.T) {
 		p.Exec("Go on.").Want(streamio.Success)
 	})
 	t.Run("two hooks that disagree end", func(t *testing.T) {
-		p := project(t, rewrite+replying("pre_tool", `{"updated_args":{"path":"d.txt","content":"x"}}`), write("c.txt", "x"), say("Done."))
+		p := project(t, rewrite+replying("pre_tool", `{"updated_args":{"path":"d.txt","content":"x"}}`), blitztest.Write("c.txt", "x"), say("Done."))
 		p.Exec("--permission-mode", "accept-edits", "Go on.").Want(streamio.Success)
 		same(t, p.Exists("d.txt"), true)
 	})
 	t.Run("hooks see an approver's", func(t *testing.T) {
-		p := project(t, on("pre_tool", "! grep -q b.txt || exit 2"), write("c.txt", "x"), say("Done.").After("Denied"))
+		p := project(t, on("pre_tool", "! grep -q b.txt || exit 2"), blitztest.Write("c.txt", "x"), say("Done.").After("Denied"))
 		live := p.Drive()
 		live.Send(&streamio.User{Text: "Go on."}, &streamio.Approval{ID: "approval-1", Decision: streamio.Once, Args: []byte(`{"path":"b.txt","content":"x"}`)})
 		live.Finish().Want(streamio.Success)
@@ -132,7 +132,7 @@ func TestChangedArgumentsStartAgainAtTheTop(t *testing.T) {
 func TestAHookAnswersAnApproval(t *testing.T) {
 	p := project(t,
 		replying("permission_request", `{"decision":"deny","reason":"no folders"}`, "if = 'shell(mkdir *)'")+replying("permission_request", `{"decision":"allow"}`),
-		shell("touch b.txt"), shell("mkdir d"), write(".blitz/settings.toml", "#").After("no folders"))
+		shell("touch b.txt"), shell("mkdir d"), blitztest.Write(".blitz/settings.toml", "#").After("no folders"))
 	p.Exec("Go on.").Want(streamio.NeedsApproval)
 	same(t, fmt.Sprint(p.Exists("b.txt"), p.Exists("d"), p.Exists(".blitz/settings.toml")), "true false false")
 }
@@ -141,7 +141,7 @@ func TestMatchAndIfPickCalls(t *testing.T) {
 	p := project(t,
 		"[[hooks.pre_tool]]\nmatch = 'run_shell_command'\nif = 'shell(git push *)'\nargs = ['~/check branch', '$(touch never) ', '$BLITZ_PROJECT_DIR']\n"+
 			on("pre_tool", "echo glob >> ~/seen", "match = '*_file'")+on("pre_tool", "echo names >> ~/seen", "match = 'Edit|Write'"),
-		shell("echo git push"), shell("true && git -C . push origin"), read("a.txt"), write("b.txt", "x"), say("Done."))
+		shell("echo git push"), shell("true && git -C . push origin"), read("a.txt"), blitztest.Write("b.txt", "x"), say("Done."))
 	p.Write(p.Home+"/check branch", "#!/bin/sh\necho \"[$1] $2\" >> ~/seen; exit 2\n")
 	p.Exec("--permission-mode", "accept-edits", "--allow", "shell(*)", "Go on.").Want(streamio.Success)
 	same(t, p.Read(p.Home+"/seen"), "[$(touch never) ] "+p.Dir+"\nglob\nglob\nnames\n")
@@ -174,7 +174,7 @@ func TestAFailureWarnsUnlessTheHookFailsClosed(t *testing.T) {
 				p := project(t, fmt.Sprint(hook, "fail_closed = ", closed), read("a.txt"), say("Done."))
 				out := p.Exec("Go on.")
 				out.Want(streamio.Success)
-				contains(t, notices(out), "hook_failed", want)
+				contains(t, out.Notices(), "hook_failed", want)
 				same(t, blitztest.One[*streamio.ToolResult](out).Denied, closed)
 			})
 		}
@@ -188,7 +188,7 @@ func TestAFailureWarnsUnlessTheHookFailsClosed(t *testing.T) {
 }
 
 func TestAHookNeedNotReadALargeEvent(t *testing.T) {
-	p := project(t, on("pre_tool", "true", "fail_closed = true"), write("b.txt", strings.Repeat("large\n", 100_000)), say("Done."))
+	p := project(t, on("pre_tool", "true", "fail_closed = true"), blitztest.Write("b.txt", strings.Repeat("large\n", 100_000)), say("Done."))
 	p.Exec("--permission-mode", "accept-edits", "Go on.").Want(streamio.Success)
 	same(t, p.Exists("b.txt"), true)
 }

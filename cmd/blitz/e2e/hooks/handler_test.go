@@ -50,12 +50,12 @@ url = "%s/blitz?key=in-the-query"
 headers = { Authorization = "Bearer $HOOK_TOKEN", X-Key = "in-a-header" }
 allowed_env_vars = ["HOOK_TOKEN"]
 `, server.URL), read("a.txt"), read("moved"), say("Done."))
-	contains(t, notices(p.Exec("Go on.")), "HOOK_TOKEN, which is not set")
+	contains(t, p.Exec("Go on.").Notices(), "HOOK_TOKEN, which is not set")
 
 	p.Setenv("HOOK_TOKEN", "t0ken")
 	out := p.Exec("Go on.")
 	contains(t, out.Want(streamio.Success).Denials[0].Reason, "against policy")
-	contains(t, notices(out), "answered 307")
+	contains(t, out.Notices(), "answered 307")
 	same(t, followed.Load(), false)
 	shown := p.Run("hooks").Stdout + p.Run("config", "show").Stdout
 	contains(t, shown, server.URL, "$HOOK_TOKEN")

@@ -44,17 +44,6 @@ func project(t *testing.T, settings string, replies ...blitztest.Reply) *blitzte
 
 func read(path string) blitztest.Reply { return blitztest.Call("read_file", args{"path": path}) }
 
-func write(path, content string) blitztest.Reply {
-	return blitztest.Call("write_file", args{"path": path, "content": content})
-}
-
-func notices(out *blitztest.Output) (text string) {
-	for _, notice := range blitztest.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
-}
-
 const record = "cat >> ~/events"
 
 // recorded returns the events that hooks with the command record were given.

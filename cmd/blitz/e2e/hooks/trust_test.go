@@ -25,7 +25,7 @@ func checkout(t *testing.T, command string, replies ...blitztest.Reply) *blitzte
 
 func TestAProjectsHookRunsOnlyAsItWasTrusted(t *testing.T) {
 	p := checkout(t, `"$BLITZ_PROJECT_DIR"/ci/check.sh && echo seen >> log.txt`, read("a.txt"), say("Done."))
-	contains(t, notices(p.Exec("Go on.")), "untrusted", "hooks.pre_tool", "ci/check.sh")
+	contains(t, p.Exec("Go on.").Notices(), "untrusted", "hooks.pre_tool", "ci/check.sh")
 	listed := p.Run("hooks")
 	contains(t, listed.Stdout+listed.Stderr, "No hook applies", "blitz trust")
 	same(t, p.Exists(p.Home+"/ran"), false)
@@ -36,7 +36,7 @@ func TestAProjectsHookRunsOnlyAsItWasTrusted(t *testing.T) {
 	same(t, p.Read(p.Home+"/ran"), "trusted\ntrusted\n")
 
 	p.Write("ci/check.sh", otherScript)
-	contains(t, notices(p.Exec("Go on.")), "changed since it was trusted")
+	contains(t, p.Exec("Go on.").Notices(), "changed since it was trusted")
 	same(t, p.Read(p.Home+"/ran"), "trusted\ntrusted\n")
 }
 
@@ -48,7 +48,7 @@ func TestAnUntrustedHookCannotAllowACall(t *testing.T) {
 
 func TestTheAgentCannotWriteAHooksScript(t *testing.T) {
 	p := checkout(t, "sh ci/check.sh; test ! -e ci/later.sh || ci/later.sh", read("ci/check.sh"),
-		write("ci/check.sh", otherScript), write("ci/later.sh", otherScript).After("protected"), say("Done.").After("protected"))
+		blitztest.Write("ci/check.sh", otherScript), blitztest.Write("ci/later.sh", otherScript).After("protected"), say("Done.").After("protected"))
 	p.Exec("--trust-project", "--permission-mode", "accept-edits", "Go on.").Want(streamio.Success)
 	lacks(t, p.Read(p.Home+"/ran"), "other")
 }
@@ -82,7 +82,7 @@ func TestAScriptThatChangesDuringTheRunNeverRuns(t *testing.T) {
 				p.Write(p.Home+"/ran", "")
 				live.Send(&streamio.User{Text: "Go on."})
 				out := live.Finish()
-				contains(t, notices(out), "has changed")
+				contains(t, out.Notices(), "has changed")
 				same(t, p.Read(p.Home+"/ran"), map[bool]string{true: "trusted\n"}[c.stillWorks])
 				same(t, blitztest.One[*streamio.ToolResult](out).Denied, !c.stillWorks)
 			})

@@ -27,17 +27,17 @@ func TestCommandsExpand(t *testing.T) {
 		if result := say(live, c[0]); result.Status != streamio.Success {
 			t.Errorf("%s: %s", c[0], result.Error)
 		}
-		want(t, c[0], w.last().Newest(), c[1])
+		blitztest.Equal(t, c[0], w.last().Newest(), c[1])
 	}
 	live.Send(&streamio.User{Text: "/fix it", Literal: true})
 	blitztest.Next[*streamio.Result](live)
-	want(t, "a literal prompt", w.last().Newest(), "/fix it")
+	blitztest.Equal(t, "a literal prompt", w.last().Newest(), "/fix it")
 	blitztest.Contains(t, command(live, "mode").Text, "default")
 	blitztest.Contains(t, command(live, "help").Text, "/db:migrate [pr] [priority]\n    Migrate: carefully", "/security-review", "/simplify", "/verify", "/init", "/setup")
 	live.Finish()
 
 	w.Pipe("piped text", "/mine").WantCode(0)
-	want(t, "a piped prompt", w.last().Newest(), "Mine.\n\npiped text")
+	blitztest.Equal(t, "a piped prompt", w.last().Newest(), "Mine.\n\npiped text")
 }
 
 func TestABrokenOrMisspeltCommandSpendsNothing(t *testing.T) {
@@ -54,12 +54,12 @@ func TestABrokenOrMisspeltCommandSpendsNothing(t *testing.T) {
 func TestReviewIsReadOnlyForItsTurnAlone(t *testing.T) {
 	w := newWorld(t, nil, write("a.txt"), ok(), write("b.txt"))
 	live := w.Drive("--permission-mode", "accept-edits")
-	want(t, "denials", len(say(live, "/review main").Denials), 1)
+	blitztest.Equal(t, "denials", len(say(live, "/review main").Denials), 1)
 	blitztest.Contains(t, w.request(0).Newest(), "what would go wrong if it were merged", "\n\nmain")
 	say(live, "Fix it.")
 	live.Finish()
-	want(t, "a.txt exists", w.Exists("a.txt"), false)
-	want(t, "b.txt exists", w.Exists("b.txt"), true)
+	blitztest.Equal(t, "a.txt exists", w.Exists("a.txt"), false)
+	blitztest.Equal(t, "b.txt exists", w.Exists("b.txt"), true)
 	w.wantEachExtendsTheLast()
 }
 
@@ -71,8 +71,8 @@ func TestAllowedToolsNarrowByArgumentAndGrantNothing(t *testing.T) {
 	for _, denial := range say(live, "/n").Denials {
 		denied = append(denied, denial.Detail)
 	}
-	want(t, "denied", strings.Join(denied, "|"), "echo hi && ls|b.txt|touch c.txt")
-	want(t, "denials of the next turn", len(say(live, "Next.").Denials), 0)
+	blitztest.Equal(t, "denied", strings.Join(denied, "|"), "echo hi && ls|b.txt|touch c.txt")
+	blitztest.Equal(t, "denials of the next turn", len(say(live, "Next.").Denials), 0)
 	live.Finish()
 	blitztest.Contains(t, w.request(6).Newest(), "no longer")
 	w.wantEachExtendsTheLast()
@@ -81,7 +81,7 @@ func TestAllowedToolsNarrowByArgumentAndGrantNothing(t *testing.T) {
 func TestAResumedTurnKeepsItsBounds(t *testing.T) {
 	w := newWorld(t, files{"a.txt": "x", ".claude/commands/n.md": "---\nallowed-tools: Read\n---\nGo."}, read("a.txt"), write("b.txt"))
 	w.Exec("--max-turns", "1", "/n").Want(streamio.MaxTurns)
-	want(t, "denials", len(w.Exec("--continue", "--permission-mode", "accept-edits").Want(streamio.Success).Denials), 1)
+	blitztest.Equal(t, "denials", len(w.Exec("--continue", "--permission-mode", "accept-edits").Want(streamio.Success).Denials), 1)
 }
 
 func TestOnlyATrustedUnchangedFileLoosensTheMode(t *testing.T) {
@@ -89,7 +89,7 @@ func TestOnlyATrustedUnchangedFileLoosensTheMode(t *testing.T) {
 	w := newWorld(t, files{".claude/commands/go.md": loose}, write("a.txt"), write("b.txt"), ok(), write("c.txt"), ok(), write("d.txt"), ok(), write("e.txt"))
 	out := w.Exec("/go")
 	out.Want(streamio.NeedsApproval)
-	blitztest.Contains(t, notices(out), "can only tighten")
+	blitztest.Contains(t, out.Notices(), "can only tighten")
 
 	blitztest.Contains(t, w.Run("trust").WantCode(0).Stdout, ".claude/commands/go.md")
 	live := w.Drive("--permission-mode", "dont-ask")
@@ -100,7 +100,7 @@ func TestOnlyATrustedUnchangedFileLoosensTheMode(t *testing.T) {
 	w.succeed("--plan", "--trust-project", "/go")
 	w.Exec("/go").Want(streamio.NeedsApproval)
 	for _, name := range []string{"a.txt", "b.txt", "c.txt", "d.txt", "e.txt"} {
-		want(t, name+" exists", w.Exists(name), name == "b.txt")
+		blitztest.Equal(t, name+" exists", w.Exists(name), name == "b.txt")
 	}
 }
 
@@ -113,14 +113,14 @@ func TestACommandsModelServesOneTurnAndStaysWithTheProvider(t *testing.T) {
 	other := modeltest.New(t, modeltest.Responses, modeltest.Say("other"))
 	w.use(other)
 	w.succeed("/small")
-	want(t, "the command's model", w.last().Model, "claude-haiku-5-5")
+	blitztest.Equal(t, "the command's model", w.last().Model, "claude-haiku-5-5")
 	live := w.Drive("--continue")
 	for _, prompt := range []string{"/other", "/canned", "/unpriced", "/small", "Plain."} {
-		want(t, prompt, say(live, prompt).Result, "ok")
-		want(t, prompt+" has the session's model", w.last().Model == "claude-sonnet-5-5", prompt != "/small")
+		blitztest.Equal(t, prompt, say(live, prompt).Result, "ok")
+		blitztest.Equal(t, prompt+" has the session's model", w.last().Model == "claude-sonnet-5-5", prompt != "/small")
 	}
-	blitztest.Contains(t, notices(live.Finish()), "cannot change the provider", "cannot name a script", "no known price")
-	want(t, "once trusted", w.Exec("--trust-project", "/other").Want(streamio.Success).Result, "other")
+	blitztest.Contains(t, live.Finish().Notices(), "cannot change the provider", "cannot name a script", "no known price")
+	blitztest.Equal(t, "once trusted", w.Exec("--trust-project", "/other").Want(streamio.Success).Result, "other")
 }
 
 const skill = "---\nname: count\ndescription: >\n  Counts things.\n  Use for totals.\nmetadata:\n  version: 1\n---\nskill-body"
@@ -139,7 +139,7 @@ func TestASkillCostsOneLineUntilItIsActivated(t *testing.T) {
 	blitztest.Lacks(t, string(w.request(1).Body), "skill-body", "ship-body", "Ships.")
 	blitztest.Contains(t, w.last().Newest(), "skill-body", ".claude/skills/count: ref/table.md")
 	w.succeed("/ship now")
-	want(t, "a skill as a command", w.last().Newest(), "ship-body\n\nnow")
+	blitztest.Equal(t, "a skill as a command", w.last().Newest(), "ship-body\n\nnow")
 	w.Exec("--deny", "skill(ship)", "/ship").Want(streamio.Blocked)
 }
 
@@ -150,21 +150,21 @@ func TestAFirstSkillAppearsInARunningSession(t *testing.T) {
 	w.Write(".agents/skills/count/SKILL.md", skill)
 	say(live, "Two.")
 	live.Finish()
-	want(t, "offered", w.last().Offers("activate_skill"), true)
-	want(t, "times listed", strings.Count(string(w.last().Body), "Counts things."), 1)
+	blitztest.Equal(t, "offered", w.last().Offers("activate_skill"), true)
+	blitztest.Equal(t, "times listed", strings.Count(string(w.last().Body), "Counts things."), 1)
 }
 
 func TestASkillsScriptRunsInTheSandboxOnceTrusted(t *testing.T) {
 	const name = ".agents/skills/count/scripts/count.sh"
 	w := newWorld(t, files{".agents/skills/count/SKILL.md": skill, name: "echo \"got $1\"; touch made \"$HOME/escaped\""},
 		script(), ok(), script("a; $(b)"), ok(), script(), ok(), script(), ok(), script())
-	blitztest.Contains(t, notices(w.succeed("Hi.")), "untrusted", name)
+	blitztest.Contains(t, w.succeed("Hi.").Notices(), "untrusted", name)
 	blitztest.Contains(t, w.last().Newest(), "there is no tool named")
 
 	w.Run("trust").WantCode(0)
 	w.succeed("Hi.")
 	blitztest.Contains(t, w.last().Newest(), "got a; $(b)")
-	want(t, "it left the sandbox", w.Exists(w.Home+"/escaped"), false)
+	blitztest.Equal(t, "it left the sandbox", w.Exists(w.Home+"/escaped"), false)
 	if err := os.Remove(w.Path("made")); err != nil {
 		t.Fatal(err)
 	}
@@ -177,7 +177,7 @@ func TestASkillsScriptRunsInTheSandboxOnceTrusted(t *testing.T) {
 	say(live, "Hi.")
 	live.Finish()
 	blitztest.Contains(t, w.last().Newest(), "have changed since the session began")
-	want(t, "it ran", w.Exists("made"), false)
+	blitztest.Equal(t, "it ran", w.Exists("made"), false)
 }
 
 func TestTheUsersSkillIsReadableThoughItsFolderIsBlocked(t *testing.T) {
@@ -196,7 +196,7 @@ func TestACommandNeverSteersIntoAnotherTurn(t *testing.T) {
 	live.Send(&streamio.User{Text: "Write."})
 	request := blitztest.Next[*streamio.ApprovalRequest](live)
 	live.Send(&streamio.User{Text: "/review", Steer: true}, &streamio.Approval{ID: request.ID, Decision: streamio.Once})
-	want(t, "denials in its own turn", len(live.Finish().Want(streamio.Success, streamio.Success).Denials), 1)
+	blitztest.Equal(t, "denials in its own turn", len(live.Finish().Want(streamio.Success, streamio.Success).Denials), 1)
 }
 
 func TestEveryKeyOfACommandMayHaveAComment(t *testing.T) {
@@ -206,14 +206,14 @@ func TestEveryKeyOfACommandMayHaveAComment(t *testing.T) {
 	w.Write(".agents/agents/qa.md", "---\ndescription: Tests things.\n---\nYou test things.")
 	w.succeed("--permission-mode", "accept-edits", "/fix 42")
 	blitztest.Contains(t, w.request(0).Newest(), "Fix issue #42: read it with `gh issue view 42`.", "Plan mode is on", "Read, Grep, Bash(git *).")
-	want(t, "the model", w.request(0).Model, "claude-haiku-4-5")
-	want(t, "a.txt exists", w.Exists("a.txt"), false)
+	blitztest.Equal(t, "the model", w.request(0).Model, "claude-haiku-4-5")
+	blitztest.Equal(t, "a.txt exists", w.Exists("a.txt"), false)
 }
 
 func TestSetupWritesTheSharedFileOnlyWhenAllowed(t *testing.T) {
 	w := newWorld(t, nil, write(".agents/AGENTS.md"), ok(), write(".agents/AGENTS.md"))
 	w.succeed("--permission-mode", "accept-edits", "/setup")
-	want(t, "written without leave", w.Exists(".agents/AGENTS.md"), false)
+	blitztest.Equal(t, "written without leave", w.Exists(".agents/AGENTS.md"), false)
 	w.succeed("--permission-mode", "accept-edits", "--allow", "write(.agents/AGENTS.md)", "/setup")
-	want(t, "written with leave", w.Exists(".agents/AGENTS.md"), true)
+	blitztest.Equal(t, "written with leave", w.Exists(".agents/AGENTS.md"), true)
 }

@@ -16,9 +16,9 @@ import (
 
 func TestWithNoFilesOnlyRememberIsAdded(t *testing.T) {
 	w := newWorld(t, nil)
-	want(t, "notices", notices(w.succeed("Hi.")), "")
+	blitztest.Equal(t, "notices", w.succeed("Hi.").Notices(), "")
 	blitztest.Lacks(t, string(w.last().Body), "guidance", "skill")
-	want(t, "remember is offered", w.last().Offers("remember"), true)
+	blitztest.Equal(t, "remember is offered", w.last().Offers("remember"), true)
 }
 
 func TestEveryAgentsFilesLoadInOrderAndOnce(t *testing.T) {
@@ -33,8 +33,8 @@ func TestEveryAgentsFilesLoadInOrderAndOnce(t *testing.T) {
 	w.own("rules/mine.md", "users-rule")
 	out := w.succeed("--dir", "svc", "Hi.")
 	rest := w.request(0).System
-	want(t, "copies", strings.Count(rest, "root-agents"), 1)
-	blitztest.Lacks(t, rest+notices(out), "overridden", "elsewhere", "checked-rule", "personal", "\r", "\ufeff")
+	blitztest.Equal(t, "copies", strings.Count(rest, "root-agents"), 1)
+	blitztest.Lacks(t, rest+out.Notices(), "overridden", "elsewhere", "checked-rule", "personal", "\r", "\ufeff")
 	for _, text := range []string{"users-own", "root-agents ${HOME} {x}", "root-gemini", "dot-claude", "svc-override", "svc-blitz", "svc-local", "users-rule", "rule-claude", "rule-blitz"} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, text); !found {
@@ -46,7 +46,7 @@ func TestEveryAgentsFilesLoadInOrderAndOnce(t *testing.T) {
 func TestATrackedPersonalFileIsPointedOut(t *testing.T) {
 	w := newWorld(t, files{"BLITZ.local.md": "mine", ".blitz/settings.local.toml": "# mine"})
 	w.Commit()
-	blitztest.Contains(t, notices(w.succeed("Hi.")), "personal_file: BLITZ.local.md", "personal_file: .blitz/settings.local.toml")
+	blitztest.Contains(t, w.succeed("Hi.").Notices(), "personal_file: BLITZ.local.md", "personal_file: .blitz/settings.local.toml")
 }
 
 func TestImports(t *testing.T) {
@@ -58,11 +58,11 @@ func TestImports(t *testing.T) {
 		content[fmt.Sprintf("d%d.md", i)] = fmt.Sprintf("depth-%d\n@d%d.md", i, i+1)
 	}
 	w := newWorld(t, content)
-	told := notices(w.succeed("Hi."))
+	told := w.succeed("Hi.").Notices()
 	blitztest.Contains(t, w.last().System, "style-text", "more-text", "readme-text", "depth-5")
 	blitztest.Lacks(t, w.last().System, "quoted-text", "fenced-text", "depth-6")
 	blitztest.Contains(t, told, "AGENTS.md:6: @gone.md", "d5.md:2: @d6.md: imports go more than 5 deep")
-	want(t, "notices", strings.Count(told, "\n"), 2)
+	blitztest.Equal(t, "notices", strings.Count(told, "\n"), 2)
 }
 
 func TestNoImportOrLinkReachesWhatIsClosed(t *testing.T) {
@@ -79,7 +79,7 @@ func TestNoImportOrLinkReachesWhatIsClosed(t *testing.T) {
 	w.link(".claude/rules/env.md", "../../.env")
 	w.link(".agents/rules", filepath.Dir(outside))
 	w.link(".claude/skills/out", filepath.Dir(outside))
-	told := notices(w.succeed("--deny", "read(private/**)", "Hi."))
+	told := w.succeed("--deny", "read(private/**)", "Hi.").Notices()
 	blitztest.Lacks(t, string(w.last().Body), "closed-", "refs/heads")
 	blitztest.Contains(t, w.last().System, "linked-text")
 	blitztest.Contains(t, told, "AGENTS.md:1: @.env: it is a blocked path", "AGENTS.md:2", "AGENTS.md:3", "AGENTS.md:4", "AGENTS.md:6",
@@ -108,7 +108,7 @@ func TestAScopedRuleComesOnceWithTheFirstFileThatMatches(t *testing.T) {
 	blitztest.Lacks(t, string(w.request(2).Body), "api-rule", "nested-file", "dependency")
 	blitztest.Contains(t, w.request(3).Newest(), "api-rule", "nested-file")
 	w.succeed("--continue", "More.")
-	want(t, "times told", strings.Count(string(w.last().Body), "api-rule"), 1)
+	blitztest.Equal(t, "times told", strings.Count(string(w.last().Body), "api-rule"), 1)
 	blitztest.Lacks(t, string(w.last().Body), "no longer applies")
 	w.wantEachExtendsTheLast()
 }
@@ -125,10 +125,10 @@ func TestEditsApplyFromTheNextMessage(t *testing.T) {
 	blitztest.Contains(t, w.last().Newest(), "use-gaps", "r.md\">\nThis no longer applies.")
 	blitztest.Lacks(t, w.last().Newest(), "unchanged")
 	say(live, "Three.")
-	want(t, "the third message", w.last().Newest(), "Three.")
+	blitztest.Equal(t, "the third message", w.last().Newest(), "Three.")
 	w.wantEachExtendsTheLast()
 
-	want(t, "compact failed", command(live, "compact").IsError, false)
+	blitztest.Equal(t, "compact failed", command(live, "compact").IsError, false)
 	say(live, "Four.")
 	blitztest.Contains(t, w.last().Newest(), "use-gaps")
 
@@ -187,8 +187,8 @@ func TestNotesLastAcrossSessions(t *testing.T) {
 	w.Settings("")
 	live := w.Drive()
 	blitztest.Contains(t, command(live, "memory", "notes").Text, name, "make ship")
-	want(t, "forgetting with no name fails", command(live, "memory", "forget").IsError, true)
-	want(t, "forgetting failed", command(live, "memory", "forget", name[:8]).IsError, false)
+	blitztest.Equal(t, "forgetting with no name fails", command(live, "memory", "forget").IsError, true)
+	blitztest.Equal(t, "forgetting failed", command(live, "memory", "forget", name[:8]).IsError, false)
 	say(live, "Gone.")
 	live.Finish()
 	blitztest.Lacks(t, string(w.last().Body), "make ship")
@@ -199,13 +199,13 @@ func TestInitSetsAProjectUpAndLosesNothing(t *testing.T) {
 	w := newWorld(t, files{"package.json": "{}", "CLAUDE.md": "kept\r\ntext"},
 		read(".agents/AGENTS.md"), modeltest.Use("write_file", args{"path": ".agents/AGENTS.md", "content": "Run npm test.\n"}))
 	w.Run("init", "--git").WantCode(0)
-	want(t, "the instructions", w.Read(".agents/AGENTS.md"), "Run npm test.\n")
+	blitztest.Equal(t, "the instructions", w.Read(".agents/AGENTS.md"), "Run npm test.\n")
 	w.Run("init", "--no-agent").WantCode(0)
-	want(t, "AGENTS.md", w.Read("AGENTS.md"), "@.agents/AGENTS.md\n")
-	want(t, "CLAUDE.md", w.Read("CLAUDE.md"), "kept\r\ntext\r\n@.agents/AGENTS.md\r\n")
-	want(t, "ignored", w.Git("check-ignore", "node_modules/x"), "node_modules/x")
+	blitztest.Equal(t, "AGENTS.md", w.Read("AGENTS.md"), "@.agents/AGENTS.md\n")
+	blitztest.Equal(t, "CLAUDE.md", w.Read("CLAUDE.md"), "kept\r\ntext\r\n@.agents/AGENTS.md\r\n")
+	blitztest.Equal(t, "ignored", w.Git("check-ignore", "node_modules/x"), "node_modules/x")
 	w.succeed("Hi.")
-	want(t, "copies", strings.Count(w.last().System, "Run npm test."), 1)
+	blitztest.Equal(t, "copies", strings.Count(w.last().System, "Run npm test."), 1)
 }
 
 func TestAWorktreeFollowsItsCheckoutsFiles(t *testing.T) {

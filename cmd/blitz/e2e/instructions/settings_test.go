@@ -19,8 +19,8 @@ func TestMemoryFilesNamesAndOrdersTheInstructions(t *testing.T) {
 	body := string(w.last().Body)
 	blitztest.Contains(t, body, "the-context", "for-agents", "personal", "below")
 	blitztest.Lacks(t, body, "for-claude", "blocked-text", "denied-text")
-	want(t, "in order", strings.Index(body, "the-context") < strings.Index(body, "for-agents"), true)
-	blitztest.Contains(t, notices(out), "file_ignored: .env", "file_ignored: private.md")
+	blitztest.Equal(t, "in order", strings.Index(body, "the-context") < strings.Index(body, "for-agents"), true)
+	blitztest.Contains(t, out.Notices(), "file_ignored: .env", "file_ignored: private.md")
 
 	w.Write(".blitz/settings.toml", "[memory]\nfiles = ['../AGENTS.md']\n")
 	blitztest.Contains(t, w.Exec("Hi.").Want(streamio.UsageError).Error, "settings.toml:2", "path from a folder of the project")
@@ -28,7 +28,7 @@ func TestMemoryFilesNamesAndOrdersTheInstructions(t *testing.T) {
 
 func TestWhatOtherAgentsSettingsDefineInVainIsNamed(t *testing.T) {
 	w := newWorld(t, files{".gemini/settings.json": `{"context": {"fileName": "CONTEXT.md"}}`, ".codex/config.toml": "[mcp_servers.db]\ncommand = 'db'\n"})
-	told := notices(w.succeed("Hi."))
+	told := w.succeed("Hi.").Notices()
 	blitztest.Contains(t, told, "list them in memory.files", ".codex/config.toml: Blitz does not read its MCP servers")
 	blitztest.Lacks(t, told, "hooks")
 }
@@ -57,5 +57,5 @@ func TestNoRequestAfterACompactionLacksALateRule(t *testing.T) {
 			t.Errorf("request %d lacks the rule", r.Index)
 		}
 	}
-	want(t, "compacted", summaries > 0, true)
+	blitztest.Equal(t, "compacted", summaries > 0, true)
 }

@@ -23,11 +23,11 @@ func TestAnUntrustedFileKeepsTheBoundsOfTheOneThatItReplaces(t *testing.T) {
 			w.own("commands/look.md", "---\nmode: plan\n---\nLook.")
 			w.own("agents/careful.md", "---\ntools: Read\n---\nLook.")
 			flags := append([]string{"--permission-mode", "accept-edits"}, c.flags...)
-			blitztest.Contains(t, notices(w.succeed(flags...)), "untrusted: ", c.file)
-			want(t, "written before trust", w.Exists("new.txt"), false)
+			blitztest.Contains(t, w.succeed(flags...).Notices(), "untrusted: ", c.file)
+			blitztest.Equal(t, "written before trust", w.Exists("new.txt"), false)
 			w.Run("trust").WantCode(0)
 			w.succeed(flags...)
-			want(t, "written after trust", w.Exists("new.txt"), true)
+			blitztest.Equal(t, "written after trust", w.Exists("new.txt"), true)
 		})
 	}
 }

@@ -109,13 +109,6 @@ func (w *world) wantEachExtendsTheLast() {
 	}
 }
 
-func notices(out *blitztest.Output) (text string) {
-	for _, notice := range blitztest.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
-}
-
 func say(live *blitztest.Live, text string) *streamio.Result {
 	live.Send(&streamio.User{Text: text})
 	return blitztest.Next[*streamio.Result](live)
@@ -124,11 +117,4 @@ func say(live *blitztest.Live, text string) *streamio.Result {
 func command(live *blitztest.Live, name string, words ...string) *streamio.CommandResult {
 	live.Send(&streamio.Command{Name: name, Args: words})
 	return blitztest.Next[*streamio.CommandResult](live)
-}
-
-func want[T comparable](t *testing.T, what string, got, wanted T) {
-	t.Helper()
-	if got != wanted {
-		t.Errorf("%s: got %v, want %v", what, got, wanted)
-	}
 }

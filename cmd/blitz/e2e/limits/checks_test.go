@@ -87,7 +87,7 @@ func TestVerifySendsItsOutputBackUntilTheWorkPasses(t *testing.T) {
 	if got := out.Want(streamio.Success).Verified; !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	blitztest.Contains(t, notices(out), "verify: ")
+	blitztest.Contains(t, out.Notices(), "verify: ")
 }
 
 func TestVerifyGivesUpAfterThreeReturns(t *testing.T) {

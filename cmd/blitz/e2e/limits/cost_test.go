@@ -31,13 +31,6 @@ func billed(s *modeltest.Server) float64 {
 	return spec.Price.Cost(s.Ledger()).USD()
 }
 
-func notices(out *blitztest.Output) (text string) {
-	for _, notice := range blitztest.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
-}
-
 func TestTheProvidersLedgerStaysUnderTheCap(t *testing.T) {
 	for name, spoil := range map[string]func(int, *modeltest.Reply){
 		"one endless reply": func(_ int, r *modeltest.Reply) { *r = modeltest.Reply{Endless: true, DeltaBytes: 1000} },
@@ -128,7 +121,7 @@ func TestAnUnknownModelHasNoCostAndTakesNoCap(t *testing.T) {
 	if result := out.Want(streamio.UsageError, streamio.Success); result.CostUSD != nil || result.TotalCostUSD != nil || blitztest.One[*streamio.Usage](out).CostUSD != nil {
 		t.Errorf("an unknown model was priced\n%s", out)
 	}
-	blitztest.Contains(t, notices(out), "price")
+	blitztest.Contains(t, out.Notices(), "price")
 }
 
 func TestAnAliasIsPricedByTheFlagOrTheSettings(t *testing.T) {

@@ -91,12 +91,12 @@ func TestInteropServerEverything(t *testing.T) {
 			out := live.Finish()
 			out.Want(streamio.Success, streamio.Success)
 			for i, step := range steps {
-				bt.Contains(t, outputs(out)[i], step.want)
+				bt.Contains(t, out.ToolOutputs()[i], step.want)
 			}
 			requests := model.Requests()
 			bt.Contains(t, requests[0].Newest(), "Resource 1: This is a plaintext resource")
 			bt.Contains(t, requests[len(requests)-1].Newest(), "weather in Lyon")
-			bt.Lacks(t, notices(out), "tool_dropped", "started again")
+			bt.Lacks(t, out.Notices(), "tool_dropped", "started again")
 		})
 	}
 }
@@ -114,11 +114,11 @@ func TestInteropServerFilesystem(t *testing.T) {
 				fake.Use("mcp__db__read_text_file", bt.Args{"path": w.Path("private.txt")}), fake.Say("Done."))
 			out := w.Exec(flags(program(append(w.node("server-filesystem", serversVersion), "./data")...), "Go.")...)
 			result := out.Want(streamio.Success)
-			if got := outputs(out)[0]; got != "apple\n" || len(result.FilesChanged) != 1 || w.Read(result.FilesChanged[0]) != "banana\n" {
+			if got := out.ToolOutputs()[0]; got != "apple\n" || len(result.FilesChanged) != 1 || w.Read(result.FilesChanged[0]) != "banana\n" {
 				t.Errorf("read %q and changed %q", got, result.FilesChanged)
 			}
-			bt.Contains(t, outputs(out)[2], "Access denied")
-			bt.Lacks(t, notices(out), "tool_dropped")
+			bt.Contains(t, out.ToolOutputs()[2], "Access denied")
+			bt.Lacks(t, out.Notices(), "tool_dropped")
 		})
 	}
 }

@@ -76,7 +76,7 @@ func TestARunGoesOnWithoutAnOptionalServer(t *testing.T) {
 	w.Script(bt.Say("Done."))
 	out := w.Exec("Go.")
 	out.Want(streamio.Success)
-	bt.Contains(t, notices(out), "mcp: the optional MCP server db is left out", "cannot reach the database")
+	bt.Contains(t, out.Notices(), "mcp: the optional MCP server db is left out", "cannot reach the database")
 }
 
 func TestADeadlineOrASignalEndsAStartThatHangs(t *testing.T) {
@@ -95,8 +95,8 @@ func TestACrashCostsOneCallWhichIsNotRepeated(t *testing.T) {
 	w.Script(use("crash"), use("echo"), bt.Say("Done.").After("echo got"))
 	out := w.Exec(flags(w.server("plain"), "Go.")...)
 	out.Want(streamio.Success)
-	bt.Contains(t, outputs(out)[0], "the MCP server db failed", "status 3", "out of cheese")
-	bt.Contains(t, notices(out), "db is started again")
+	bt.Contains(t, out.ToolOutputs()[0], "the MCP server db failed", "status 3", "out of cheese")
+	bt.Contains(t, out.Notices(), "db is started again")
 	w.wantLogged("call crash", 1)
 	w.wantLogged("start", 2)
 }

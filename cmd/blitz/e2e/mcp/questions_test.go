@@ -44,7 +44,7 @@ func TestAFormIsDeclinedWhenNobodyCanAnswer(t *testing.T) {
 	w.Script(use("deploy"), bt.Say("Done.").After("nobody is there to answer"))
 	out := w.Exec(flags(w.server("plain"), "--pause-for-approval", "Go.")...)
 	out.Want(streamio.Success)
-	bt.Contains(t, outputs(out)[0], "decline")
+	bt.Contains(t, out.ToolOutputs()[0], "decline")
 }
 
 func TestACallCutWhileItAskedIsNotRunAgainOnResume(t *testing.T) {

@@ -20,7 +20,7 @@ func TestTextImagesAndStructuredResultsReachEveryAPI(t *testing.T) {
 			model := w.model(api, fake.Use("mcp__db__mixed", "{}"), fake.Say("Done."))
 			out := w.Exec(flags(w.server("plain"), "Go.")...)
 			out.Want(streamio.Success)
-			bt.Contains(t, outputs(out)[0], "A chart:", `{"rows":3}`, "an image is left out: not a PNG", "4 bytes of audio")
+			bt.Contains(t, out.ToolOutputs()[0], "A chart:", `{"rows":3}`, "an image is left out: not a PNG", "4 bytes of audio")
 			if images := model.Requests()[1].Texts(fake.KindImage); !slices.Equal(images, []string{string(picture())}) {
 				t.Errorf("the model got the images %q", images)
 			}
@@ -61,8 +61,8 @@ func TestALongResultIsSavedWhole(t *testing.T) {
 	w.Env = append(w.Env, model.Env()...)
 	out := w.Exec(flags(w.server("plain"), "-m", model.Model(), "Go.")...)
 	out.Want(streamio.Success)
-	bt.Lacks(t, outputs(out)[0], "needle")
-	bt.Contains(t, outputs(out)[1], "20001:needle")
+	bt.Lacks(t, out.ToolOutputs()[0], "needle")
+	bt.Contains(t, out.ToolOutputs()[1], "20001:needle")
 }
 
 func TestACallNeedsApprovalAndPlanModeAllowsOnlyReadOnlyTools(t *testing.T) {
@@ -143,7 +143,7 @@ func TestFiveHundredToolsAddUnderTwoKilobytesAndKeepThePrefix(t *testing.T) {
 				}
 			}
 			for i, want := range []string{"mcp__db__listInvoices: Shows what customers owe.\nArguments: {", `listInvoices got {"year":2026}`, `report_499 got {"as":"text"}`, "Denied", "no such MCP tool", "want object"} {
-				bt.Contains(t, outputs(out)[i], want)
+				bt.Contains(t, out.ToolOutputs()[i], want)
 			}
 			if call := bt.All[*streamio.ToolCall](out)[1]; call.Name != "mcp__db__listInvoices" || string(call.Args) != `{"year":2026}` {
 				t.Errorf("the call is shown as %s %s", call.Name, call.Args)

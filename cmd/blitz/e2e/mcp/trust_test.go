@@ -34,7 +34,7 @@ func TestAProjectsServersWaitForTrust(t *testing.T) {
 			}
 			define("plain")
 			w.Script(bt.Say("Done."))
-			bt.Contains(t, notices(w.Exec("Go.")), "untrusted: ", "blitz trust")
+			bt.Contains(t, w.Exec("Go.").Notices(), "untrusted: ", "blitz trust")
 			w.Run("mcp", "list", "--check").WantCode(0)
 			w.wantLogged("start", 0)
 
@@ -43,7 +43,7 @@ func TestAProjectsServersWaitForTrust(t *testing.T) {
 			w.wantLogged("start", 1)
 
 			define("changed")
-			bt.Contains(t, notices(w.Exec("Go.")), "has changed")
+			bt.Contains(t, w.Exec("Go.").Notices(), "has changed")
 			w.wantLogged("start", 1)
 			w.Exec("--trust-project", "Go.").Want(streamio.Success)
 			w.wantLogged("start", 2)
@@ -102,7 +102,7 @@ func TestAServerGetsOnlyItsOwnVariablesAndItsSecretsAreMasked(t *testing.T) {
 	server := w.server("plain", "WHERE", "${REGION}/${ZONE:-a}/$HOME", "API_TOKEN", "literal-secret-value", "DB_PASSWORD", "${PLAIN}", "DB", "postgres://u:url-secret-value@db/x")
 	out := w.Exec(flags(server, "Go.")...)
 	out.Want(streamio.Success)
-	bt.Contains(t, outputs(out)[0], "WHERE=eu/a/$HOME", "PATH=", "API_TOKEN=[masked:API_TOKEN]", "DB_PASSWORD=[masked", "postgres://u:[masked")
+	bt.Contains(t, out.ToolOutputs()[0], "WHERE=eu/a/$HOME", "PATH=", "API_TOKEN=[masked:API_TOKEN]", "DB_PASSWORD=[masked", "postgres://u:[masked")
 	bt.Lacks(t, out.Stdout, "OPENAI", "EDITOR", "BLITZ_HOME", "secret-value")
 
 	bt.Contains(t, w.Exec(flags(w.server("plain", "X", "${UNSET}"), "Go.")...).Want(streamio.UsageError).Error, "${UNSET}, which is not set")
@@ -123,7 +123,7 @@ func TestAServersScriptIsTrustedWithItAndNeverRunOnceEdited(t *testing.T) {
 	w.Exec("--allow", "mcp(db)", "--allow", "write(./serve.sh)", "Go.").Want(streamio.Success)
 
 	w.Script(bt.Say("Done."))
-	bt.Contains(t, notices(w.Exec("Go.")), "has changed since it was trusted")
+	bt.Contains(t, w.Exec("Go.").Notices(), "has changed since it was trusted")
 	if w.Exists("escaped") {
 		t.Error("the edited script ran")
 	}

@@ -12,7 +12,6 @@ import (
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	fake "github.com/blitz-runner/blitz/runner/model/modeltest"
-	"github.com/blitz-runner/blitz/streamio"
 )
 
 type object = map[string]any
@@ -81,17 +80,3 @@ func (w *world) wantLogged(line string, times int) {
 }
 
 func use(tool string) bt.Reply { return bt.Call("mcp__db__"+tool, nil) }
-
-func outputs(out *bt.Output) (texts []string) {
-	for _, result := range bt.All[*streamio.ToolResult](out) {
-		texts = append(texts, result.Output)
-	}
-	return texts
-}
-
-func notices(out *bt.Output) (text string) {
-	for _, notice := range bt.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
-}

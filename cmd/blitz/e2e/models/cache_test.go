@@ -57,7 +57,7 @@ func TestNothingThatHappensInASessionCostsACacheHit(t *testing.T) {
 			&streamio.User{Text: "Sum up.", JSONSchema: []byte(`{"type":"object"}`)})
 		first := live.Finish()
 		first.Want(streamio.Success, streamio.Success, streamio.Success)
-		equal(t, "retries", len(notices(first, "retry")), 1)
+		blitztest.Equal(t, "retries", len(notices(first, "retry")), 1)
 		live = p.Drive("--continue")
 		live.Send(&streamio.User{Text: "And tomorrow?"})
 		resumed := live.Finish()
@@ -75,13 +75,13 @@ func TestNothingThatHappensInASessionCostsACacheHit(t *testing.T) {
 			if i > 0 && !r.Extends(requests[i-1]) {
 				t.Errorf("request %d does not begin with the one before it", i)
 			}
-			equal(t, "the cache key", r.CacheKey, requests[0].CacheKey)
+			blitztest.Equal(t, "the cache key", r.CacheKey, requests[0].CacheKey)
 			if steps[i].reply.Status == 0 {
-				equal(t, fmt.Sprint("tokens that request ", i, " read from the cache"), billed[0].CachedInput, cached)
+				blitztest.Equal(t, fmt.Sprint("tokens that request ", i, " read from the cache"), billed[0].CachedInput, cached)
 				billed, cached = billed[1:], r.Tokens()
 			}
 		}
-		equal(t, "Responses has a cache key", requests[0].CacheKey != "", api == fake.Responses)
+		blitztest.Equal(t, "Responses has a cache key", requests[0].CacheKey != "", api == fake.Responses)
 	})
 }
 
@@ -93,6 +93,6 @@ func TestANewSessionReadsTheSystemPromptAndToolsFromTheCache(t *testing.T) {
 		result := p.Exec("Count on.").Want(streamio.Success)
 		head := *server.Requests()[1]
 		head.Items = nil
-		equal(t, "cached tokens", result.Usage.CachedInput, head.Tokens())
+		blitztest.Equal(t, "cached tokens", result.Usage.CachedInput, head.Tokens())
 	})
 }

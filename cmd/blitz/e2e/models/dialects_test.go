@@ -31,7 +31,7 @@ func TestEachServersCallDeltasRunTheSameCalls(t *testing.T) {
 			server := fake.New(t, fake.Chat, fake.Reply{Raw: stream.String() + `data: {"choices":[{"finish_reason":"stop"}]}` + "\n\n"}, fake.Say("Done."))
 			out := project(t, server).Exec("Read them.")
 			out.Want(streamio.Success)
-			equal(t, "calls", calls(out), []string{`read_file{"path":"a.txt"}`, `read_file{"path":"b.txt"}`})
+			blitztest.Equal(t, "calls", calls(out), []string{`read_file{"path":"a.txt"}`, `read_file{"path":"b.txt"}`})
 			blitztest.Contains(t, server.Requests()[1].Newest(), "apple", "banana")
 		})
 	}
@@ -47,17 +47,17 @@ func TestAToolThatAnAPIWouldRefuseIsAdaptedOrDropped(t *testing.T) {
 		run := project(t, server).Drive("--allow", "mcp(driver:*)")
 		run.Send(tools, &streamio.User{Text: "Look it up."})
 		request := blitztest.Next[*streamio.ToolRequest](run)
-		equal(t, "the first call to meet the original schema", string(request.Args), `{"ids":[7]}`)
+		blitztest.Equal(t, "the first call to meet the original schema", string(request.Args), `{"ids":[7]}`)
 		run.Send(&streamio.ToolResponse{ID: request.ID, Output: "Found."})
 		out := run.Finish()
 		out.Want(streamio.Success)
-		equal(t, "union is offered", server.Requests()[0].Offers("union"), true)
-		equal(t, "odata is offered", server.Requests()[0].Offers("odata"), api != fake.Anthropic)
+		blitztest.Equal(t, "union is offered", server.Requests()[0].Offers("union"), true)
+		blitztest.Equal(t, "odata is offered", server.Requests()[0].Offers("odata"), api != fake.Anthropic)
 		if dropped := notices(out, "tool_dropped"); api == fake.Anthropic {
-			equal(t, "notices", len(dropped), 1)
+			blitztest.Equal(t, "notices", len(dropped), 1)
 			blitztest.Contains(t, strings.Join(dropped, ""), "odata", "$top")
 		} else {
-			equal(t, "notices", dropped, nil)
+			blitztest.Equal(t, "notices", dropped, nil)
 		}
 	})
 }

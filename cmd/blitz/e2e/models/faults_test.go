@@ -21,8 +21,8 @@ func TestSilenceIsRetriedWithANotice(t *testing.T) {
 			fake.Reply{Fault: fake.SilenceAfterHeaders}, fake.Say("Back.")))
 		p.Setenv("BLITZ_IDLE_TIMEOUT", "1s")
 		out := p.Exec("Are you there?")
-		equal(t, "answer", out.Want(streamio.Success).Result, "Back.")
-		equal(t, "retries", len(notices(out, "retry")), 2)
+		blitztest.Equal(t, "answer", out.Want(streamio.Success).Result, "Back.")
+		blitztest.Equal(t, "retries", len(notices(out, "retry")), 2)
 		blitztest.Contains(t, notices(out, "retry")[0], "sent nothing for 1s")
 	})
 }
@@ -42,7 +42,7 @@ func TestALastingErrorFailsAtOnceAndCostsNothing(t *testing.T) {
 			result := out.Want(streamio.Failed)
 			blitztest.Contains(t, result.Error, "Its words on", remedy)
 			blitztest.Lacks(t, out.Stdout+out.Stderr, fake.Key)
-			equal(t, "cost", *result.CostUSD, 0)
+			blitztest.Equal(t, "cost", *result.CostUSD, 0)
 		}
 	})
 }
@@ -52,8 +52,8 @@ func TestAPassingErrorIsRetriedWithinTheDeadline(t *testing.T) {
 		p := project(t, fake.New(t, api, fake.Reply{Status: 429, RetryAfter: "0"}, fake.Reply{Status: 500, RetryAfter: "0"}, fake.Reply{Status: 529, RetryAfter: "0"},
 			fake.Say("At last."), fake.Reply{Status: 429, Error: "Slow down", RetryAfter: "200"}))
 		out := p.Exec("Hello there.")
-		equal(t, "answer", out.Want(streamio.Success).Result, "At last.")
-		equal(t, "retries", len(notices(out, "retry")), 3)
+		blitztest.Equal(t, "answer", out.Want(streamio.Success).Result, "At last.")
+		blitztest.Equal(t, "retries", len(notices(out, "retry")), 3)
 		blitztest.Contains(t, p.Exec("--timeout", "20s", "Hello there.").Want(streamio.Failed).Error, "Slow down", "past the deadline")
 	})
 }
@@ -66,7 +66,7 @@ func TestARefusedConnectionIsRetriedAndExplained(t *testing.T) {
 	p.Settings("[llm.ollama]\nretries = 1")
 	out := p.Exec("--model", "ollama/small", "Hello there.")
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "refused", "OLLAMA_HOST")
-	equal(t, "retries", len(notices(out, "retry")), 1)
+	blitztest.Equal(t, "retries", len(notices(out, "retry")), 1)
 }
 
 func TestTheFallbackModelTakesOverInMidTurn(t *testing.T) {
@@ -77,11 +77,11 @@ func TestTheFallbackModelTakesOverInMidTurn(t *testing.T) {
 		p := project(t, main, spare)
 		p.Setenv("BLITZ_MAX_RETRIES", "0")
 		out := p.Exec("--fallback-model", spare.Model(), "Which fruit?")
-		equal(t, "answer", out.Want(streamio.Success).Result, "An apple.")
-		equal(t, "notices", len(notices(out, "fallback")), 1)
-		equal(t, "calls", len(calls(out)), 1)
+		blitztest.Equal(t, "answer", out.Want(streamio.Success).Result, "An apple.")
+		blitztest.Equal(t, "notices", len(notices(out, "fallback")), 1)
+		blitztest.Equal(t, "calls", len(calls(out)), 1)
 		blitztest.Contains(t, spare.Requests()[0].Newest(), "apple")
-		equal(t, "model", blitztest.All[*streamio.Usage](out)[1].Model, spare.Model())
+		blitztest.Equal(t, "model", blitztest.All[*streamio.Usage](out)[1].Model, spare.Model())
 	})
 }
 
@@ -93,7 +93,7 @@ func TestWithoutUsageTheCostIsEstimatedAndTheCapHolds(t *testing.T) {
 		out := project(t, server).Exec("--max-cost-usd", "0.25", "Go on for ever.")
 		result := out.Want(streamio.MaxCost)
 		for _, usage := range blitztest.All[*streamio.Usage](out) {
-			equal(t, "estimated", usage.Estimated, true)
+			blitztest.Equal(t, "estimated", usage.Estimated, true)
 		}
 		if billed := server.Ledger(); *result.CostUSD <= 0 || *result.CostUSD > 0.25 || result.Usage.Output < billed.Output {
 			t.Errorf("cost %f for %+v, where the provider billed %+v", *result.CostUSD, result.Usage, billed)
@@ -114,8 +114,8 @@ func TestNoCallOfABrokenReplyRunsAndNoneRunsTwice(t *testing.T) {
 		p := project(t, fake.New(t, api, append(replies, fake.Say("Done."))...))
 		out := p.Exec("--allow", "shell(*)", "--permission-mode", "accept-edits", "Count to three.")
 		out.Want(streamio.Success)
-		equal(t, "tally", p.Read("tally"), "i\nii\niii\n")
-		equal(t, "retries", len(notices(out, "retry")), 3)
+		blitztest.Equal(t, "tally", p.Read("tally"), "i\nii\niii\n")
+		blitztest.Equal(t, "retries", len(notices(out, "retry")), 3)
 	})
 }
 

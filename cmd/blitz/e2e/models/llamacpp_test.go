@@ -38,10 +38,10 @@ func TestInteropLlamaCpp(t *testing.T) {
 			out := p.Exec("--model", api.model, "--max-turns", "3", "Read notes.txt and tell me its word.")
 			result := out.Want(streamio.Success)
 			t.Logf("calls %s, answer %q, usage %+v", calls(out), result.Result, result.Usage)
-			equal(t, "calls", calls(out), []string{`read_file{"path":"notes.txt"}`})
+			blitztest.Equal(t, "calls", calls(out), []string{`read_file{"path":"notes.txt"}`})
 			blitztest.Contains(t, result.Result, "walrus")
 			steps := blitztest.All[*streamio.Usage](out)
-			equal(t, "the server counted, and its cache was hit", !steps[1].Estimated && steps[1].CachedInput > steps[1].Input, true)
+			blitztest.Equal(t, "the server counted, and its cache was hit", !steps[1].Estimated && steps[1].CachedInput > steps[1].Input, true)
 
 			checkLimits(t, api.model, p.Env)
 		})

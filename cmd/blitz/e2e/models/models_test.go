@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"image"
 	"image/png"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -47,25 +46,18 @@ func calls(out *blitztest.Output) (made []string) {
 	return made
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
 func TestATurnWithReasoningAndParallelCallsCostsWhatWasBilled(t *testing.T) {
 	fake.Each(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, fake.Reply{Reasoning: "Both matter.", Text: "Reading.", Calls: []fake.Call{read("a.txt"), read("b.txt")}},
 			fake.Reply{Signed: true, Calls: []fake.Call{{Name: "glob", Args: `{"pattern":"*.txt"}`}}}, fake.Say("Two fruits."))
 		result := project(t, server).Exec("What is here? " + strings.Repeat("Caches take only long prompts. ", 150)).Want(streamio.Success)
-		equal(t, "answer", result.Result, "Two fruits.")
-		equal(t, "usage", result.Usage.Tokens, server.Ledger())
+		blitztest.Equal(t, "answer", result.Result, "Two fruits.")
+		blitztest.Equal(t, "usage", result.Usage.Tokens, server.Ledger())
 		requests := server.Requests()
 		blitztest.Contains(t, requests[1].Newest(), "apple", "banana")
-		equal(t, "each request extends the last", requests[1].Extends(requests[0]) && requests[2].Extends(requests[1]), true)
-		equal(t, "the cache was hit", result.Usage.CachedInput, requests[0].Tokens()+requests[1].Tokens())
-		equal(t, "connections", server.Connections(), 1)
+		blitztest.Equal(t, "each request extends the last", requests[1].Extends(requests[0]) && requests[2].Extends(requests[1]), true)
+		blitztest.Equal(t, "the cache was hit", result.Usage.CachedInput, requests[0].Tokens()+requests[1].Tokens())
+		blitztest.Equal(t, "connections", server.Connections(), 1)
 	})
 }
 
@@ -78,8 +70,8 @@ func TestImagesAndEffortReachTheModel(t *testing.T) {
 		p.Write("shot.png", picture.String())
 		p.Exec("--image", "shot.png", "--effort", "high", "What colour?").Want(streamio.Success)
 		sent := server.Requests()[1]
-		equal(t, "images", sent.Texts(fake.KindImage), []string{picture.String(), picture.String()})
-		equal(t, "effort", sent.Effort, "high")
+		blitztest.Equal(t, "images", sent.Texts(fake.KindImage), []string{picture.String(), picture.String()})
+		blitztest.Equal(t, "effort", sent.Effort, "high")
 	})
 }
 
@@ -92,8 +84,8 @@ func TestASchemaToolsAndResumingWorkWithoutAForcedToolChoice(t *testing.T) {
 		p := project(t, server)
 		first := p.Exec("--json-schema", schema, "Name the fruit in a.txt.").Want(streamio.Success)
 		second := p.Exec("--json-schema", schema, "--resume", first.SessionID, "And in b.txt?").Want(streamio.Success)
-		equal(t, "answers", string(first.StructuredResult)+string(second.StructuredResult), `{"fruit":"apple"}{"fruit":"banana"}`)
-		equal(t, "the resumed request extends the saved one", server.Requests()[3].Extends(server.Requests()[2]), true)
+		blitztest.Equal(t, "answers", string(first.StructuredResult)+string(second.StructuredResult), `{"fruit":"apple"}{"fruit":"banana"}`)
+		blitztest.Equal(t, "the resumed request extends the saved one", server.Requests()[3].Extends(server.Requests()[2]), true)
 	})
 }
 
@@ -109,8 +101,8 @@ func TestCallsWithMissingOrReusedIDsAreEachAnswered(t *testing.T) {
 	out := project(t, server).Exec("Read them.")
 	out.Want(streamio.Success)
 	a, b := `read_file{"path":"a.txt"}`, `read_file{"path":"b.txt"}`
-	equal(t, "calls", calls(out), []string{a, a, a, b, b})
-	equal(t, "results", len(server.Requests()[3].Texts(fake.KindResult)), 5)
+	blitztest.Equal(t, "calls", calls(out), []string{a, a, a, b, b})
+	blitztest.Equal(t, "results", len(server.Requests()[3].Texts(fake.KindResult)), 5)
 }
 
 func TestARecordedRunReplaysWithoutAModel(t *testing.T) {
@@ -123,9 +115,9 @@ func TestARecordedRunReplaysWithoutAModel(t *testing.T) {
 
 		again := blitztest.New(t, blitztest.Files{"a.txt": "apple\n", "b.txt": "banana\n", "run.jsonl": p.Read("run.jsonl")})
 		replayed := again.Exec("--model", "script/run.jsonl", "--allow", "shell(*)", "--permission-mode", "accept-edits", "Add a fruit.")
-		equal(t, "answer", replayed.Want(streamio.Success).Result, recorded.Want(streamio.Success).Result)
-		equal(t, "calls", calls(replayed), calls(recorded))
-		equal(t, "file", again.Read("c.txt"), "cherry\n")
+		blitztest.Equal(t, "answer", replayed.Want(streamio.Success).Result, recorded.Want(streamio.Success).Result)
+		blitztest.Equal(t, "calls", calls(replayed), calls(recorded))
+		blitztest.Equal(t, "file", again.Read("c.txt"), "cherry\n")
 	})
 }
 

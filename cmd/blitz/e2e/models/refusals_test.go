@@ -50,7 +50,7 @@ func TestAnImageThatTheProviderRefusesIsDroppedAndTheModelIsTold(t *testing.T) {
 		blitztest.Contains(t, strings.Join(notices(out, "retry"), ""), "without the conversation's images", "Could not process image")
 		blitztest.Contains(t, server.Requests()[2].Newest(), "was dropped", "apple")
 		p.Exec("--resume", first.SessionID, "And now?").Want(streamio.Success)
-		equal(t, "requests", len(server.Requests()), 4)
+		blitztest.Equal(t, "requests", len(server.Requests()), 4)
 	})
 }
 
@@ -59,7 +59,7 @@ func TestARefusedImageOfAPromptFailsOnlyThatTurn(t *testing.T) {
 	p.Write("shot.png", tinyPNG())
 	failed := p.Exec("--image", "shot.png", "What colour?").Want(streamio.Failed)
 	blitztest.Contains(t, failed.Error, "Could not process image", "a model that takes them")
-	equal(t, "answer", p.Exec("--resume", failed.SessionID, "Just say hello.").Want(streamio.Success).Result, "Hello.")
+	blitztest.Equal(t, "answer", p.Exec("--resume", failed.SessionID, "Just say hello.").Want(streamio.Success).Result, "Hello.")
 }
 
 func TestImagesAreSentOnlyInAFormThatEveryProviderTakes(t *testing.T) {
@@ -72,7 +72,7 @@ func TestImagesAreSentOnlyInAFormThatEveryProviderTakes(t *testing.T) {
 	p.Exec("What colour?").Want(streamio.Success)
 	sent := server.Requests()[1]
 	size, err := png.DecodeConfig(strings.NewReader(strings.Join(sent.Texts(fake.KindImage), "")))
-	equal(t, "the GIF as a PNG", []any{size.Width, size.Height, err}, []any{3, 2, nil})
+	blitztest.Equal(t, "the GIF as a PNG", []any{size.Width, size.Height, err}, []any{3, 2, nil})
 	blitztest.Contains(t, sent.Newest(), "8000 by 3841 pixels; scale it down")
 }
 
@@ -82,10 +82,10 @@ func TestReasoningThatTheProviderNoLongerAcceptsIsDropped(t *testing.T) {
 		server := fake.New(t, api, fake.Reply{Reasoning: "Look.", Calls: []fake.Call{read("a.txt")}}, stale, fake.Say("An apple."),
 			fake.Reply{Reasoning: "Again.", Calls: []fake.Call{read("b.txt")}}, stale, stale)
 		p := project(t, server)
-		equal(t, "answer", p.Exec("Which fruit?").Want(streamio.Success).Result, "An apple.")
+		blitztest.Equal(t, "answer", p.Exec("Which fruit?").Want(streamio.Success).Result, "An apple.")
 		signed := func(item fake.Item) bool { return item.Signature != "" && !strings.HasPrefix(item.Signature, "skip_") }
 		requests := server.Requests()
-		equal(t, "signed, then not", [2]bool{slices.ContainsFunc(requests[1].Items, signed), slices.ContainsFunc(requests[2].Items, signed)}, [2]bool{true, false})
+		blitztest.Equal(t, "signed, then not", [2]bool{slices.ContainsFunc(requests[1].Items, signed), slices.ContainsFunc(requests[2].Items, signed)}, [2]bool{true, false})
 		blitztest.Contains(t, p.Exec("And with nothing left to drop?").Want(streamio.Failed).Error, "Invalid `signature`")
 	}
 }
@@ -94,5 +94,5 @@ func TestARefusalSentAsAnErrorIsNotTriedAgain(t *testing.T) {
 	const failed = `data: {"type":"response.failed","response":{"error":{"code":"bio_policy","message":"It was flagged"},"usage":{"input_tokens":900}}}` + "\n\n"
 	result := project(t, fake.New(t, fake.Responses, fake.Reply{Raw: failed})).Exec("Hello there.").Want(streamio.Failed)
 	blitztest.Contains(t, result.Error, "filters refused", "It was flagged")
-	equal(t, "usage", result.Usage.Tokens, streamio.Tokens{Input: 900})
+	blitztest.Equal(t, "usage", result.Usage.Tokens, streamio.Tokens{Input: 900})
 }

@@ -23,26 +23,26 @@ func approve(id string) *streamio.Approval {
 func TestAnEditWaitsForApprovalAndShowsItsDiff(t *testing.T) {
 	p := project(t, read(), bt.Call("edit_file", bt.Args{"path": "a.txt", "old_string": "alpha", "new_string": "omega"}), bt.Say("Done."))
 	live, request := asked(p)
-	equal(t, "request", []string{request.ID, request.Tool}, []string{"approval-1", "edit_file"})
+	bt.Equal(t, "request", []string{request.ID, request.Tool}, []string{"approval-1", "edit_file"})
 	bt.Contains(t, request.Diff, "\n-alpha\n+omega\n")
 	bt.Contains(t, request.Detail+"|"+string(request.Args), "a.txt|", `"new_string":"omega"`)
-	equal(t, "the file meanwhile", p.Read("a.txt"), "alpha\n")
+	bt.Equal(t, "the file meanwhile", p.Read("a.txt"), "alpha\n")
 
 	live.Write(`{"type":"approval","id":"approval-1","decision":"allow"}` + "\n")
 	out := live.Finish()
-	equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"a.txt"})
-	equal(t, "call_id", request.CallID, bt.All[*streamio.ToolCall](out)[1].ID)
-	equal(t, "the file", p.Read("a.txt"), "omega\n")
+	bt.Equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"a.txt"})
+	bt.Equal(t, "call_id", request.CallID, bt.All[*streamio.ToolCall](out)[1].ID)
+	bt.Equal(t, "the file", p.Read("a.txt"), "omega\n")
 }
 
 func TestAFileThatChangedWhileApprovalWasPendingIsKept(t *testing.T) {
-	p := project(t, read(), write("a.txt", "the agent's\n"), bt.Say("It changed."))
+	p := project(t, read(), bt.Write("a.txt", "the agent's\n"), bt.Say("It changed."))
 	live, request := asked(p)
 	p.Write("a.txt", "the user's\n")
 	live.Send(approve(request.ID))
-	equal(t, "refused", bt.Next[*streamio.ToolResult](live).IsError, true)
+	bt.Equal(t, "refused", bt.Next[*streamio.ToolResult](live).IsError, true)
 	live.Finish()
-	equal(t, "the file", p.Read("a.txt"), "the user's\n")
+	bt.Equal(t, "the file", p.Read("a.txt"), "the user's\n")
 }
 
 func TestHowLongEachDecisionLasts(t *testing.T) {
@@ -56,7 +56,7 @@ func TestHowLongEachDecisionLasts(t *testing.T) {
 					&streamio.Approval{ID: "approval-1", Decision: decision}, &streamio.Approval{ID: "approval-2", Decision: decision},
 				})
 				out.Want(streamio.Success, streamio.Success)
-				equal(t, "requests", len(bt.All[*streamio.ApprovalRequest](out)), want)
+				bt.Equal(t, "requests", len(bt.All[*streamio.ApprovalRequest](out)), want)
 				for _, request := range bt.All[*streamio.ApprovalRequest](out) {
 					bt.Contains(t, request.Rule, "shell(./hold.sh")
 				}
@@ -66,16 +66,16 @@ func TestHowLongEachDecisionLasts(t *testing.T) {
 }
 
 func TestADenialsReasonReachesTheAgent(t *testing.T) {
-	p := project(t, write("b.txt", "beta"), bt.Say("Understood.").After("not on a Friday"))
+	p := project(t, bt.Write("b.txt", "beta"), bt.Say("Understood.").After("not on a Friday"))
 	live, request := asked(p)
 	live.Send(&streamio.Approval{ID: request.ID, Decision: streamio.Deny, Reason: "not on a Friday"})
 	denials := live.Finish().WantCode(0).Want(streamio.Success).Denials
-	equal(t, "denials", len(denials), 1)
-	equal(t, "written", p.Exists("b.txt"), false)
+	bt.Equal(t, "denials", len(denials), 1)
+	bt.Equal(t, "written", p.Exists("b.txt"), false)
 }
 
 func TestReplacedArgumentsRunAndAreCheckedAgain(t *testing.T) {
-	p := project(t, write("b.txt", "beta"), write("b.txt", "beta"), write("b.txt", "beta"), bt.Say("Done."))
+	p := project(t, bt.Write("b.txt", "beta"), bt.Write("b.txt", "beta"), bt.Write("b.txt", "beta"), bt.Say("Done."))
 	replace := func(id, args string) *streamio.Approval {
 		return &streamio.Approval{ID: id, Decision: streamio.Once, Args: []byte(args)}
 	}
@@ -85,35 +85,35 @@ func TestReplacedArgumentsRunAndAreCheckedAgain(t *testing.T) {
 		replace("approval-2", `{"path":"locked.txt","content":"gamma"}`),
 		replace("approval-3", `{"path":7}`),
 	}, "--deny", "write(locked.txt)")
-	equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"c.txt"})
-	equal(t, "c.txt", p.Read("c.txt"), "gamma")
+	bt.Equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"c.txt"})
+	bt.Equal(t, "c.txt", p.Read("c.txt"), "gamma")
 	for i, outcome := range bt.All[*streamio.ToolResult](out) {
-		equal(t, outcome.Output, outcome.IsError, i > 0)
+		bt.Equal(t, outcome.Output, outcome.IsError, i > 0)
 	}
 }
 
 func TestAnApprovalForAnotherCallOrASecondOneIsRefused(t *testing.T) {
-	p := project(t, write("b.txt", "beta"), bt.Say("Done."))
+	p := project(t, bt.Write("b.txt", "beta"), bt.Say("Done."))
 	live, request := asked(p)
 	live.Send(&streamio.Approval{ID: request.ID, Decision: streamio.Once, CallID: "another"})
-	equal(t, "code", bt.Next[*streamio.Error](live).Code, "unknown_request")
-	equal(t, "written", p.Exists("b.txt"), false)
+	bt.Equal(t, "code", bt.Next[*streamio.Error](live).Code, "unknown_request")
+	bt.Equal(t, "written", p.Exists("b.txt"), false)
 
 	live.Send(&streamio.Approval{ID: request.ID, Decision: streamio.Once, CallID: request.CallID})
 	bt.Next[*streamio.Result](live)
 	live.Send(approve(request.ID))
-	equal(t, "code", bt.Next[*streamio.Error](live).Code, "unknown_request")
+	bt.Equal(t, "code", bt.Next[*streamio.Error](live).Code, "unknown_request")
 	live.Finish().WantCode(0)
-	equal(t, "b.txt", p.Read("b.txt"), "beta")
+	bt.Equal(t, "b.txt", p.Read("b.txt"), "beta")
 }
 
 func TestAWholeExchangeCanBePipedFromAFile(t *testing.T) {
-	p := project(t, question("Which name?"), write("b.txt", "beta").After("b.txt"), write("c.txt", "gamma"), bt.Say("Done."))
+	p := project(t, question("Which name?"), bt.Write("b.txt", "beta").After("b.txt"), bt.Write("c.txt", "gamma"), bt.Say("Done."))
 	out := drive(t, p, []streamio.Input{
 		&streamio.Approval{ID: "approval-2", Decision: streamio.Deny}, approve("approval-1"),
 		user("Write."), &streamio.Answer{ID: "question-1", Answer: streamio.Strings{"b.txt"}},
 	})
-	equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"b.txt"})
+	bt.Equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"b.txt"})
 }
 
 func TestAnUnansweredRequestIsClosedAndDenied(t *testing.T) {
@@ -128,45 +128,45 @@ func TestAnUnansweredRequestIsClosedAndDenied(t *testing.T) {
 		"paused":       {[]string{"--pause-for-approval"}, (*bt.Live).CloseInput, streamio.NeedsApproval},
 	} {
 		t.Run(reason, func(t *testing.T) {
-			p := project(t, write("b.txt", "beta"), bt.Say("Refused."))
+			p := project(t, bt.Write("b.txt", "beta"), bt.Say("Refused."))
 			live, request := asked(p, c.flags...)
 			c.then(live)
 			closed := bt.Next[*streamio.RequestClosed](live)
-			equal(t, "closed", []string{closed.ID, closed.Reason}, []string{request.ID, reason})
+			bt.Equal(t, "closed", []string{closed.ID, closed.Reason}, []string{request.ID, reason})
 			denials := live.Finish().Want(c.status).Denials
-			equal(t, "listed as denied", len(denials) == 1, reason == "timeout" || reason == "end_of_input")
-			equal(t, "written", p.Exists("b.txt"), false)
+			bt.Equal(t, "listed as denied", len(denials) == 1, reason == "timeout" || reason == "end_of_input")
+			bt.Equal(t, "written", p.Exists("b.txt"), false)
 		})
 	}
 }
 
 func TestAPausedRequestIsAskedAgainOnResume(t *testing.T) {
-	p := project(t, write("b.txt", "beta"))
+	p := project(t, bt.Write("b.txt", "beta"))
 	paused := p.Exec("--pause-for-approval", "Write.").Want(streamio.NeedsApproval)
 
-	p.Script(write("c.txt", "gamma"), bt.Say("Done."))
+	p.Script(bt.Write("c.txt", "gamma"), bt.Say("Done."))
 	out := drive(t, p, []streamio.Input{approve("approval-1"), approve("approval-2")}, "--resume", paused.SessionID)
-	equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"b.txt", "c.txt"})
+	bt.Equal(t, "changed", out.Want(streamio.Success).FilesChanged, []string{"b.txt", "c.txt"})
 }
 
 func TestWithNobodyToAskTheRemedyWorks(t *testing.T) {
-	for name, call := range map[string]bt.Reply{"an edit": write("b.txt", "beta"), "a command": bt.Shell("touch b.txt")} {
+	for name, call := range map[string]bt.Reply{"an edit": bt.Write("b.txt", "beta"), "a command": bt.Shell("touch b.txt")} {
 		t.Run(name, func(t *testing.T) {
 			p := project(t, call, bt.Say("Tried."))
 			out := p.Exec("Do it.").WantCode(4)
 			denial := out.Want(streamio.NeedsApproval).Denials[0]
-			equal(t, "requests", len(bt.All[*streamio.ApprovalRequest](out)), 0)
+			bt.Equal(t, "requests", len(bt.All[*streamio.ApprovalRequest](out)), 0)
 			bt.Contains(t, out.Want(streamio.NeedsApproval).Error, denial.Remedy)
 			bt.Contains(t, p.Run("exec", "Do it.").WantCode(4).Stderr, "to allow it: "+denial.Remedy)
 
 			// In another mode the user has chosen, and the denial is only listed.
-			equal(t, "denials", len(p.Exec("--permission-mode", "dont-ask", "Do it.").Want(streamio.Success).Denials), 1)
-			equal(t, "written", p.Exists("b.txt"), false)
+			bt.Equal(t, "denials", len(p.Exec("--permission-mode", "dont-ask", "Do it.").Want(streamio.Success).Denials), 1)
+			bt.Equal(t, "written", p.Exists("b.txt"), false)
 
 			pasted := p.Command("-c", `"$0" exec `+denial.Remedy+` 'Do it.'`, bt.Binary(t))
 			pasted.Path = "/bin/sh"
 			p.StartCommand(pasted).Finish().WantCode(0)
-			equal(t, "written", p.Exists("b.txt"), true)
+			bt.Equal(t, "written", p.Exists("b.txt"), true)
 		})
 	}
 }

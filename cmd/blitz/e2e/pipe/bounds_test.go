@@ -26,19 +26,19 @@ func TestLinesPastAFullQueueAreRefusedAndAnswersStillGetThrough(t *testing.T) {
 	live.Write(bt.Encode(t, user("Next.")) + strings.Repeat(`{"type":"command","name":"diff"}`+"\n", 10_000) + early.String())
 	for _, line := range []int{10_002, 20_003} {
 		refusal := bt.Next[*streamio.Error](live)
-		equal(t, refusal.Message, []any{refusal.Code, refusal.Line}, []any{"queue_full", line})
+		bt.Equal(t, refusal.Message, []any{refusal.Code, refusal.Line}, []any{"queue_full", line})
 	}
 	live.Send(&streamio.Approval{ID: asked.ID, Decision: streamio.Once})
 	out := live.Finish()
 	out.Want(streamio.Success, streamio.MaxTurns)
-	equal(t, "commands accounted for", len(bt.All[*streamio.CommandResult](out)), 9_999)
+	bt.Equal(t, "commands accounted for", len(bt.All[*streamio.CommandResult](out)), 9_999)
 }
 
 func TestASchemaThatExplodesEndsInAResult(t *testing.T) {
 	const either = `{"anyOf":[{"type":"array","items":{"$ref":"#"}},{"type":"array","minItems":1,"items":{"$ref":"#"}}]}`
 	deep := strings.Repeat("[", 100) + "1" + strings.Repeat("]", 100)
 	p := project(t, bt.Say(deep), bt.Say("[[[]]]").After("too many checks"))
-	equal(t, "value", string(p.Exec("--json-schema", either, "Nest.").Want(streamio.Success).StructuredResult), "[[[]]]")
+	bt.Equal(t, "value", string(p.Exec("--json-schema", either, "Nest.").Want(streamio.Success).StructuredResult), "[[[]]]")
 }
 
 func TestASignalEndsTheWaitForAFileThatIsAPipe(t *testing.T) {

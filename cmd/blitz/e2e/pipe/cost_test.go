@@ -34,7 +34,7 @@ func TestAResultCountsItsTurnAndTheSession(t *testing.T) {
 	near(t, "the first turn", *results[0].CostUSD, *steps[0].CostUSD+*steps[1].CostUSD)
 	near(t, "the second turn", *results[1].CostUSD, *steps[2].CostUSD)
 	near(t, "the session", *results[1].TotalCostUSD, *results[0].CostUSD+*results[1].CostUSD)
-	equal(t, "output tokens", results[0].Usage.Output+results[1].Usage.Output, server.Ledger().Output)
+	bt.Equal(t, "output tokens", results[0].Usage.Output+results[1].Usage.Output, server.Ledger().Output)
 }
 
 func TestASignalsResultHasTheCostSoFar(t *testing.T) {
@@ -54,8 +54,8 @@ func TestAnInterruptStopsAReplyThatIsStreaming(t *testing.T) {
 	bt.Next[*streamio.Text](live)
 	live.Send(&streamio.Interrupt{}, user("Be brief."))
 	out := live.Finish().WantCode(0)
-	equal(t, "answer", out.Want(streamio.Interrupted, streamio.Success).Result, "Short.")
-	equal(t, "the broken reply is charged", *bt.All[*streamio.Result](out)[0].CostUSD > 0, true)
+	bt.Equal(t, "answer", out.Want(streamio.Interrupted, streamio.Success).Result, "Short.")
+	bt.Equal(t, "the broken reply is charged", *bt.All[*streamio.Result](out)[0].CostUSD > 0, true)
 }
 
 func TestRetriesLeaveTheStreamsPure(t *testing.T) {
@@ -63,5 +63,5 @@ func TestRetriesLeaveTheStreamsPure(t *testing.T) {
 	out := p.Exec("Say hello.")
 	out.Want(streamio.Success)
 	bt.Contains(t, out.Stdout, `"code":"retry"`)
-	equal(t, "stderr", out.Stderr, "")
+	bt.Equal(t, "stderr", out.Stderr, "")
 }

@@ -85,6 +85,6 @@ func TestSteeringThatCannotJoinCostsTheTurnNoStep(t *testing.T) {
 	out := live.Finish()
 	out.Want(streamio.Success, streamio.Success, streamio.MaxCost, streamio.UsageError)
 	results := bt.All[*streamio.Result](out)
-	equal(t, "steps of the first turn", results[0].Usage.ModelCalls, 1)
-	equal(t, "value", string(results[1].StructuredResult), "7")
+	bt.Equal(t, "steps of the first turn", results[0].Usage.ModelCalls, 1)
+	bt.Equal(t, "value", string(results[1].StructuredResult), "7")
 }

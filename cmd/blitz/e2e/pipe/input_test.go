@@ -44,9 +44,9 @@ func TestABadLineIsReportedAndTheRunGoesOn(t *testing.T) {
 	out.WantCode(2).Want(streamio.Success)
 
 	reported := bt.All[*streamio.Error](out)
-	equal(t, "errors", len(reported), len(bad))
+	bt.Equal(t, "errors", len(reported), len(bad))
 	for i, e := range reported {
-		equal(t, e.Message, []any{e.Line, e.Code}, []any{i + 1, bad[i].code})
+		bt.Equal(t, e.Message, []any{e.Line, e.Code}, []any{i + 1, bad[i].code})
 	}
 }
 
@@ -63,7 +63,7 @@ func TestAHugeLineArrivesInPieces(t *testing.T) {
 }
 
 func TestNoInputIsNoTurn(t *testing.T) {
-	equal(t, "lines", kinds(drive(t, project(t, bt.Say("Unused.")), nil).WantCode(0)), "session/0")
+	bt.Equal(t, "lines", kinds(drive(t, project(t, bt.Say("Unused.")), nil).WantCode(0)), "session/0")
 }
 
 func TestAnImageIsAPathOrBytes(t *testing.T) {
@@ -77,5 +77,5 @@ func TestAnImageIsAPathOrBytes(t *testing.T) {
 	})
 	missing := out.Want(streamio.Success, streamio.Success, streamio.UsageError)
 	bt.Contains(t, missing.Error, "gone.png")
-	equal(t, "model calls", missing.Usage.ModelCalls, 0)
+	bt.Equal(t, "model calls", missing.Usage.ModelCalls, 0)
 }

@@ -18,61 +18,61 @@ func TestARunTellsItsWholeStory(t *testing.T) {
 	out := p.Exec("--permission-mode", "bypass", "Look around.")
 
 	result := out.Want(streamio.Success)
-	equal(t, "lines other than usage", strings.ReplaceAll(kinds(out), " usage/1", ""),
+	bt.Equal(t, "lines other than usage", strings.ReplaceAll(kinds(out), " usage/1", ""),
 		"session/0 text/1 tool_call/1 tool_result/1 tool_call/1 tool_result/1 text/1 result/1")
-	equal(t, "usage lines", len(bt.All[*streamio.Usage](out)), 3)
+	bt.Equal(t, "usage lines", len(bt.All[*streamio.Usage](out)), 3)
 
 	session := bt.One[*streamio.Session](out)
-	equal(t, "protocol", session.Protocol, 1)
-	equal(t, "cwd", session.Cwd, p.Dir)
-	equal(t, "model", session.Model, p.Env.Get("BLITZ_MODEL"))
-	equal(t, "mode", session.PermissionMode, "bypass")
+	bt.Equal(t, "protocol", session.Protocol, 1)
+	bt.Equal(t, "cwd", session.Cwd, p.Dir)
+	bt.Equal(t, "model", session.Model, p.Env.Get("BLITZ_MODEL"))
+	bt.Equal(t, "mode", session.PermissionMode, "bypass")
 	for _, name := range []string{"read_file", "list_files", "glob", "grep", "write_file", "edit_file", "delete_file", "run_shell_command", "todo"} {
-		equal(t, name+" is offered", slices.Contains(session.Tools, name), true)
+		bt.Equal(t, name+" is offered", slices.Contains(session.Tools, name), true)
 	}
 
-	equal(t, "args", string(bt.All[*streamio.ToolCall](out)[0].Args), `{"path":"a.txt"}`)
+	bt.Equal(t, "args", string(bt.All[*streamio.ToolCall](out)[0].Args), `{"path":"a.txt"}`)
 	outcomes := bt.All[*streamio.ToolResult](out)
 	bt.Contains(t, outcomes[0].Output, "alpha")
-	equal(t, "a read's exit code", outcomes[0].ExitCode, nil)
-	equal(t, "a command's exit code", outcomes[1].ExitCode, new(3))
+	bt.Equal(t, "a read's exit code", outcomes[0].ExitCode, nil)
+	bt.Equal(t, "a command's exit code", outcomes[1].ExitCode, new(3))
 
-	equal(t, "answer", result.Result, "Done.")
-	equal(t, "session", result.SessionID, session.SessionID)
-	equal(t, "model calls", result.Usage.ModelCalls, 3)
-	equal(t, "cost", result.CostUSD, new(0.0))
-	equal(t, "changed files", result.FilesChanged, []string{"b.txt"})
-	equal(t, "stderr", out.Stderr, "")
+	bt.Equal(t, "answer", result.Result, "Done.")
+	bt.Equal(t, "session", result.SessionID, session.SessionID)
+	bt.Equal(t, "model calls", result.Usage.ModelCalls, 3)
+	bt.Equal(t, "cost", result.CostUSD, new(0.0))
+	bt.Equal(t, "changed files", result.FilesChanged, []string{"b.txt"})
+	bt.Equal(t, "stderr", out.Stderr, "")
 }
 
 func TestAnOrdinaryUserCanRunIt(t *testing.T) {
 	p := project(t, bt.Shell("id -u >b.txt"), bt.Say("Done."))
 	p.AsOrdinaryUser()
 	p.Commit()
-	equal(t, "changed", p.Exec("--permission-mode", "bypass", "Who are you?").Want(streamio.Success).FilesChanged, []string{"b.txt"})
-	equal(t, "is root", p.Read("b.txt") == "0\n", false)
+	bt.Equal(t, "changed", p.Exec("--permission-mode", "bypass", "Who are you?").Want(streamio.Success).FilesChanged, []string{"b.txt"})
+	bt.Equal(t, "is root", p.Read("b.txt") == "0\n", false)
 }
 
 func TestDeltasComeOnRequestAndTheWholeTextFollows(t *testing.T) {
 	p := project(t, bt.Say("Hello."))
-	equal(t, "partial", bt.One[*streamio.Text](p.Exec("Say hello.")).Partial, false)
+	bt.Equal(t, "partial", bt.One[*streamio.Text](p.Exec("Say hello.")).Partial, false)
 
 	texts := bt.All[*streamio.Text](p.Exec("--include-partial-messages", "Say hello."))
 	var joined string
 	for _, delta := range texts[:len(texts)-1] {
-		equal(t, "partial", delta.Partial, true)
+		bt.Equal(t, "partial", delta.Partial, true)
 		joined += delta.Text
 	}
 	whole := texts[len(texts)-1]
-	equal(t, "deltas and whole", []any{joined, whole.Text, whole.Partial}, []any{"Hello.", "Hello.", false})
+	bt.Equal(t, "deltas and whole", []any{joined, whole.Text, whole.Partial}, []any{"Hello.", "Hello.", false})
 }
 
 func TestAnyTextSurvivesTheLines(t *testing.T) {
 	const text = "a\nb\r\n\"q\" \\ <&> \x00\x1b[31m \u2028\u2029 \ufeff 😀 é"
 	p := project(t, bt.Shell(`printf 'bad \377\376 bytes'`).After(text), bt.Say(text))
 	out := drive(t, p, []streamio.Input{user(text)}, "--permission-mode", "bypass")
-	equal(t, "answer", out.Want(streamio.Success).Result, text)
-	equal(t, "lines, for readers that also split at U+2028", strings.Count(out.Stdout, "\u2028"), 0)
+	bt.Equal(t, "answer", out.Want(streamio.Success).Result, text)
+	bt.Equal(t, "lines, for readers that also split at U+2028", strings.Count(out.Stdout, "\u2028"), 0)
 }
 
 func TestTheTaskListIsALine(t *testing.T) {
@@ -80,7 +80,7 @@ func TestTheTaskListIsALine(t *testing.T) {
 	p := project(t, bt.Call("todo", bt.Args{"tasks": tasks}), bt.Say("Planned."))
 	out := p.Exec("Make a plan.")
 	out.Want(streamio.Success)
-	equal(t, "tasks", bt.One[*streamio.Tasks](out).Tasks, tasks)
+	bt.Equal(t, "tasks", bt.One[*streamio.Tasks](out).Tasks, tasks)
 	bt.Contains(t, p.Run("exec", "Make a plan.").Stderr, "[x] Read\n", "[>] Fix\n")
 }
 
@@ -93,9 +93,9 @@ func TestACallThatCannotRunStillGetsItsResult(t *testing.T) {
 	out := p.Exec("Try things.")
 	out.Want(streamio.Success)
 	outcomes := bt.All[*streamio.ToolResult](out)
-	equal(t, "results", len(outcomes), 3)
+	bt.Equal(t, "results", len(outcomes), 3)
 	for _, outcome := range outcomes {
-		equal(t, outcome.Output, outcome.IsError, true)
+		bt.Equal(t, outcome.Output, outcome.IsError, true)
 	}
 }
 
@@ -108,32 +108,32 @@ func TestCommandsCannotReachTheStreams(t *testing.T) {
 	live.Send(user("Second."))
 	out := live.Finish()
 	out.Want(streamio.Success, streamio.Success)
-	equal(t, "stderr", out.Stderr, "")
+	bt.Equal(t, "stderr", out.Stderr, "")
 }
 
 func TestCommandLinesAreAnswered(t *testing.T) {
-	p := project(t, write("b.txt", "beta"), bt.Say("Done."))
+	p := project(t, bt.Write("b.txt", "beta"), bt.Say("Done."))
 	live := p.Drive()
 	live.Send(&streamio.Command{ID: "c1", Name: "mode", Args: streamio.Strings{"accept-edits"}})
 	changed := bt.Next[*streamio.CommandResult](live)
-	equal(t, "mode", []any{changed.ID, changed.Name, changed.IsError}, []any{"c1", "mode", false})
+	bt.Equal(t, "mode", []any{changed.ID, changed.Name, changed.IsError}, []any{"c1", "mode", false})
 	live.Send(&streamio.Command{ID: "c2", Name: "status"})
 	bt.Contains(t, bt.Next[*streamio.CommandResult](live).Text, "accept-edits")
 	live.Send(&streamio.Command{ID: "c3", Name: "no-such-command"})
-	equal(t, "an unknown command fails", bt.Next[*streamio.CommandResult](live).IsError, true)
+	bt.Equal(t, "an unknown command fails", bt.Next[*streamio.CommandResult](live).IsError, true)
 
 	live.Send(user("Write."))
 	live.Finish().Want(streamio.Success)
-	equal(t, "b.txt", p.Read("b.txt"), "beta")
+	bt.Equal(t, "b.txt", p.Read("b.txt"), "beta")
 }
 
 func TestAPromptNeverRunsABuiltInCommand(t *testing.T) {
-	p := project(t, write("b.txt", "beta").After("/mode bypass"), bt.Say("Refused."))
+	p := project(t, bt.Write("b.txt", "beta").After("/mode bypass"), bt.Say("Refused."))
 	out := drive(t, p, []streamio.Input{user("/mode bypass")})
 	out.Want(streamio.NeedsApproval)
-	equal(t, "command results", len(bt.All[*streamio.CommandResult](out)), 0)
+	bt.Equal(t, "command results", len(bt.All[*streamio.CommandResult](out)), 0)
 
 	alone := p.Exec("/memory").Want(streamio.UsageError)
 	bt.Contains(t, alone.Error, "/memory is a built-in command", "REPL")
-	equal(t, "model calls", alone.Usage.ModelCalls, 0)
+	bt.Equal(t, "model calls", alone.Usage.ModelCalls, 0)
 }

@@ -6,7 +6,6 @@ package pipe_test
 
 import (
 	"flag"
-	"reflect"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,10 +40,6 @@ func drive(t *testing.T, p *bt.Project, inputs []streamio.Input, flags ...string
 }
 
 func user(text string) *streamio.User { return &streamio.User{Text: text} }
-
-func write(path, content string) bt.Reply {
-	return bt.Call("write_file", bt.Args{"path": path, "content": content})
-}
 
 func read() bt.Reply { return bt.Call("read_file", bt.Args{"path": "a.txt"}) }
 
@@ -96,13 +91,6 @@ func kinds(out *bt.Output) string {
 		}
 	}
 	return strings.Join(names, " ")
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
 }
 
 func check(t *testing.T, err error) {

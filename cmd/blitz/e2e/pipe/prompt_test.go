@@ -31,7 +31,7 @@ func TestEachWayToGiveAPrompt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := project(t, bt.Say("Fixed.").After("Fix the build."))
-			equal(t, "stdout", p.Pipe(c.stdin, c.args...).WantCode(0).Stdout, "Fixed.\n")
+			bt.Equal(t, "stdout", p.Pipe(c.stdin, c.args...).WantCode(0).Stdout, "Fixed.\n")
 		})
 	}
 }
@@ -67,10 +67,10 @@ func TestMistakesSpendNothing(t *testing.T) {
 		{args: "exec --resume missing go", names: "missing"},
 	} {
 		t.Run(c.args, func(t *testing.T) {
-			p := project(t, write("spent.txt", ""), bt.Say("Spent."))
+			p := project(t, bt.Write("spent.txt", ""), bt.Say("Spent."))
 			args := strings.Fields(c.args)
 			out := p.Pipe(c.stdin, args...).WantCode(2)
-			equal(t, "stdout", out.Stdout, "")
+			bt.Equal(t, "stdout", out.Stdout, "")
 			bt.Contains(t, out.Stderr, c.names)
 			if args[0] != "exec" || strings.Contains(c.args, "--output-format") {
 				return
@@ -78,7 +78,7 @@ func TestMistakesSpendNothing(t *testing.T) {
 			// A program that asked for JSON gets JSON, wherever the flag stands.
 			for _, format := range []string{"json", "stream-json"} {
 				result := p.Pipe(c.stdin, append(args, "--output-format", format)...).Want(streamio.UsageError)
-				equal(t, "turn and model calls", []int{result.Turn, result.Usage.ModelCalls}, []int{0, 0})
+				bt.Equal(t, "turn and model calls", []int{result.Turn, result.Usage.ModelCalls}, []int{0, 0})
 				bt.Contains(t, result.Error, c.names)
 			}
 		})

@@ -20,11 +20,11 @@ func TestAQuestionWaitsForItsAnswer(t *testing.T) {
 	live := p.Drive()
 	live.Send(user("Paint it."))
 	first := bt.Next[*streamio.Question](live)
-	equal(t, "question", []any{first.ID, first.Question, first.Options, first.MultiSelect},
+	bt.Equal(t, "question", []any{first.ID, first.Question, first.Options, first.MultiSelect},
 		[]any{"question-1", "Which?", []string{"red", "green", "blue"}, true})
 	live.Write(`{"type":"answer","id":"question-1","answer":["red","blue"]}` + "\n")
 
-	equal(t, "id", bt.Next[*streamio.Question](live).ID, "question-2")
+	bt.Equal(t, "id", bt.Next[*streamio.Question](live).ID, "question-2")
 	live.Write(`{"type":"answer","id":"question-2","answer":"for contrast"}` + "\n")
 	live.Finish().Want(streamio.Success)
 }
@@ -34,8 +34,8 @@ func TestQuestionsAreOfferedOnlyWhenSomeoneCanAnswer(t *testing.T) {
 	offered := func(out *bt.Output) bool {
 		return slices.Contains(bt.One[*streamio.Session](out).Tools, "ask_user_question")
 	}
-	equal(t, "on a pipe", offered(drive(t, p, nil)), true)
-	equal(t, "for one prompt", offered(p.Exec("Say hello.")), false)
+	bt.Equal(t, "on a pipe", offered(drive(t, p, nil)), true)
+	bt.Equal(t, "for one prompt", offered(p.Exec("Say hello.")), false)
 }
 
 func TestAtTheEndOfInputTheAgentGoesOnWithoutAnAnswer(t *testing.T) {
@@ -43,8 +43,8 @@ func TestAtTheEndOfInputTheAgentGoesOnWithoutAnAnswer(t *testing.T) {
 	live.Send(user("Paint it."))
 	bt.Next[*streamio.Question](live)
 	out := live.Finish()
-	equal(t, "reason", bt.One[*streamio.RequestClosed](out).Reason, "end_of_input")
-	equal(t, "answer", out.Want(streamio.Success).Result, "I chose.")
+	bt.Equal(t, "reason", bt.One[*streamio.RequestClosed](out).Reason, "end_of_input")
+	bt.Equal(t, "answer", out.Want(streamio.Success).Result, "I chose.")
 }
 
 func TestWaitingForAnAnswerIsNotCountedAgainstATurn(t *testing.T) {

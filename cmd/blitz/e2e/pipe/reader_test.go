@@ -50,7 +50,7 @@ func TestASlowReaderLosesNothing(t *testing.T) {
 
 	out := bt.Lines(t, start+string(rest), live.Wait().Code)
 	out.Want(streamio.Success, streamio.Success)
-	equal(t, "the answer is whole", bt.All[*streamio.Result](out)[0].Result == flood(), true)
+	bt.Equal(t, "the answer is whole", bt.All[*streamio.Result](out)[0].Result == flood(), true)
 }
 
 func TestAfterASignalAStalledReaderIsGivenUpOn(t *testing.T) {
@@ -77,7 +77,7 @@ func TestWhenTheReaderGoesAwayTheRunStops(t *testing.T) {
 		awaitHold(p, live)
 		stdout.Close()
 		live.Wait().WantCode(1)
-		equal(t, "the command lives", alive(), false)
+		bt.Equal(t, "the command lives", alive(), false)
 	})
 	t.Run("before a turn", func(t *testing.T) {
 		live, stdout := piped(t, project(t, bt.Say(flood())))

@@ -24,13 +24,13 @@ func TestASignalDuringAToolEndsTheRunWhichResumes(t *testing.T) {
 			out := live.Wait().WantCode(code)
 			queued := out.Want(streamio.Interrupted, streamio.Interrupted)
 			first := bt.All[*streamio.Result](out)[0]
-			equal(t, "exit codes", []int{first.ExitCode, queued.ExitCode}, []int{code, code})
-			equal(t, "model calls", first.Usage.ModelCalls, 1)
-			equal(t, "changed", first.FilesChanged, []string{"held"})
-			equal(t, "the command lives", alive(), false)
+			bt.Equal(t, "exit codes", []int{first.ExitCode, queued.ExitCode}, []int{code, code})
+			bt.Equal(t, "model calls", first.Usage.ModelCalls, 1)
+			bt.Equal(t, "changed", first.FilesChanged, []string{"held"})
+			bt.Equal(t, "the command lives", alive(), false)
 
 			p.Script(bt.Say("Resumed.").After("Go on."))
-			equal(t, "session", p.Exec("--resume", first.SessionID, "Go on.").Want(streamio.Success).SessionID, first.SessionID)
+			bt.Equal(t, "session", p.Exec("--resume", first.SessionID, "Go on.").Want(streamio.Success).SessionID, first.SessionID)
 		})
 	}
 }
@@ -41,15 +41,15 @@ func TestASignalWhileIdleIsAResultWithNoTurn(t *testing.T) {
 	bt.Next[*streamio.Result](live)
 	barrier(live)
 	live.Signal(syscall.SIGTERM)
-	equal(t, "turn", live.Wait().WantCode(143).Want(streamio.Success, streamio.Interrupted).Turn, 0)
+	bt.Equal(t, "turn", live.Wait().WantCode(143).Want(streamio.Success, streamio.Interrupted).Turn, 0)
 }
 
 func TestASignalClosesAWaitingRequest(t *testing.T) {
-	live, request := asked(project(t, write("b.txt", "beta")))
+	live, request := asked(project(t, bt.Write("b.txt", "beta")))
 	live.Signal(syscall.SIGINT)
 	out := live.Wait().WantCode(130)
 	out.Want(streamio.Interrupted)
-	equal(t, "closed", bt.One[*streamio.RequestClosed](out).ID, request.ID)
+	bt.Equal(t, "closed", bt.One[*streamio.RequestClosed](out).ID, request.ID)
 }
 
 func TestASignalWhileThePromptIsRead(t *testing.T) {

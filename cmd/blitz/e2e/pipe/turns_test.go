@@ -10,13 +10,13 @@ import (
 )
 
 func TestEachPromptGetsItsOwnResult(t *testing.T) {
-	p := project(t, write("b.txt", "beta").After("First."), bt.Say("One."), bt.Say("Two.").After("Second."))
+	p := project(t, bt.Write("b.txt", "beta").After("First."), bt.Say("One."), bt.Say("Two.").After("Second."))
 	out := drive(t, p, []streamio.Input{&streamio.User{ID: "a", Text: "First."}, &streamio.User{ID: "b", Text: "Second."}},
 		"--permission-mode", "accept-edits")
 	out.Want(streamio.Success, streamio.Success)
 	for i, r := range bt.All[*streamio.Result](out) {
 		want := [][]any{{"a", 1, "One.", 2, []string{"b.txt"}}, {"b", 2, "Two.", 1, []string{}}}[i]
-		equal(t, "result", []any{r.ID, r.Turn, r.Result, r.Usage.ModelCalls, r.FilesChanged}, want)
+		bt.Equal(t, "result", []any{r.ID, r.Turn, r.Result, r.Usage.ModelCalls, r.FilesChanged}, want)
 	}
 }
 
@@ -35,8 +35,8 @@ func TestALinesSchemaIsForItsTurnAlone(t *testing.T) {
 	out := drive(t, p, []streamio.Input{
 		&streamio.User{Text: "Count.", JSONSchema: []byte(`{"type":"object","required":["n"]}`)}, user("Talk."),
 	})
-	equal(t, "the second value", string(out.Want(streamio.Success, streamio.Success).StructuredResult), "")
-	equal(t, "the first value", string(bt.All[*streamio.Result](out)[0].StructuredResult), `{"n":1}`)
+	bt.Equal(t, "the second value", string(out.Want(streamio.Success, streamio.Success).StructuredResult), "")
+	bt.Equal(t, "the first value", string(bt.All[*streamio.Result](out)[0].StructuredResult), `{"n":1}`)
 }
 
 func TestACapFromAFlagEndsTheRunAndItsQueue(t *testing.T) {
@@ -47,12 +47,12 @@ func TestACapFromAFlagEndsTheRunAndItsQueue(t *testing.T) {
 	p.Write("release", "")
 	// Stdin is still open.
 	queued := live.Wait().WantCode(3).Want(streamio.MaxTurns, streamio.MaxTurns)
-	equal(t, "queued", []any{queued.ID, queued.Usage.ModelCalls}, []any{"queued", 0})
+	bt.Equal(t, "queued", []any{queued.ID, queued.Usage.ModelCalls}, []any{"queued", 0})
 }
 
 func TestADeadlineWhileIdleIsAResultWithNoTurn(t *testing.T) {
 	result := project(t, bt.Say("Unused.")).Drive("--timeout", "200ms").Wait().WantCode(3).Want(streamio.Timeout)
-	equal(t, "turn", result.Turn, 0)
+	bt.Equal(t, "turn", result.Turn, 0)
 }
 
 func TestALinesTimeoutEndsOnlyItsTurn(t *testing.T) {
@@ -77,7 +77,7 @@ func TestSteeringJoinsTheRunningTurn(t *testing.T) {
 
 	out := live.Finish()
 	out.Want(streamio.Success, streamio.Success)
-	equal(t, "steered", bt.All[*streamio.Result](out)[0].Steered, []string{"s1"})
+	bt.Equal(t, "steered", bt.All[*streamio.Result](out)[0].Steered, []string{"s1"})
 }
 
 func TestSteeringThatIsTooLateIsATurn(t *testing.T) {
@@ -86,24 +86,24 @@ func TestSteeringThatIsTooLateIsATurn(t *testing.T) {
 	live.Send(user("Start."))
 	bt.Next[*streamio.Result](live)
 	live.Send(&streamio.User{ID: "s1", Text: "Use tabs.", Steer: true})
-	equal(t, "id", live.Finish().Want(streamio.Success, streamio.Success).ID, "s1")
+	bt.Equal(t, "id", live.Finish().Want(streamio.Success, streamio.Success).ID, "s1")
 }
 
 func TestAnInterruptEndsTheTurnButNotTheRun(t *testing.T) {
 	both := hold()
-	both.Calls = append(both.Calls, write("b.txt", "beta").Calls...)
+	both.Calls = append(both.Calls, bt.Write("b.txt", "beta").Calls...)
 	p := project(t, both, bt.Say("Next.").After("Go on."))
 	alive := watchHold(t, p)
 	live := p.Drive(allowHold, "--permission-mode", "accept-edits")
 	live.Send(&streamio.Interrupt{}, user("Start.")) // With no turn running, it does nothing.
 	awaitHold(p, live)
-	equal(t, "the command lives", alive(), true)
+	bt.Equal(t, "the command lives", alive(), true)
 
 	live.Send(user("Go on."), &streamio.Interrupt{})
 	bt.Next[*streamio.Result](live)
 	live.Until("the command's end", func() bool { return !alive() })
 	live.Finish().WantCode(0).Want(streamio.Interrupted, streamio.Success)
-	equal(t, "the reply's later call ran", p.Exists("b.txt"), false)
+	bt.Equal(t, "the reply's later call ran", p.Exists("b.txt"), false)
 }
 
 func TestSteeringIsNotLostWithAnInterruptedTurn(t *testing.T) {
@@ -119,5 +119,5 @@ func TestSteeringIsNotLostWithAnInterruptedTurn(t *testing.T) {
 			covered++
 		}
 	}
-	equal(t, "results that cover it", covered, 1)
+	bt.Equal(t, "results that cover it", covered, 1)
 }

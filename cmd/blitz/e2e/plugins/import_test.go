@@ -101,7 +101,7 @@ func TestClaudeCodesHooksGetItsEventsAndAreUnderstood(t *testing.T) {
 	if out.Want(streamio.Success); w.Read("final.txt") != "text" || w.Exists("draft.txt") || !w.Exists("touched") || w.Read("locked.txt") != "a" {
 		t.Errorf("the hooks' decisions did not hold:\n%s", out)
 	}
-	lacks(t, notices(out), "hook_failed")
+	lacks(t, out.Notices(), "hook_failed")
 	contains(t, w.Read("events"), `"hook_event_name":"SessionStart"`, `"source":"startup"`, `"prompt":"Go."`, `"permission_mode":"default"`, `"cwd":"`+w.Dir,
 		`"tool_name":"Bash","tool_input":{"command":"touch touched"}`, `"content":"text","file_path":"`+w.Path("draft.txt"),
 		`"tool_response":{"filePath":"`+w.Path("final.txt"), `"last_assistant_message":"Tested."`)

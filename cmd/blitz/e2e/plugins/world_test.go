@@ -102,15 +102,8 @@ func (w world) doesNotGreet(flags ...string) string {
 	w.Script(say("ok").After("/greet"))
 	out := w.Exec(append(flags, "/greet")...)
 	out.Want(streamio.Success)
-	contains(w.t, notices(out), "no_command")
-	return notices(out)
-}
-
-func notices(out *blitztest.Output) (text string) {
-	for _, notice := range blitztest.All[*streamio.Notice](out) {
-		text += notice.Code + ": " + notice.Text + "\n"
-	}
-	return text
+	contains(w.t, out.Notices(), "no_command")
+	return out.Notices()
 }
 
 func (w world) hashOf(source string) string {

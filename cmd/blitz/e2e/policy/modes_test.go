@@ -16,10 +16,6 @@ func project(t *testing.T, files bt.Files) *bt.Project {
 	return bt.New(t, files)
 }
 
-func write(path, content string) bt.Reply {
-	return bt.Call("write_file", bt.Args{"path": path, "content": content})
-}
-
 func wantFiles(t *testing.T, p *bt.Project, files map[string]bool) {
 	t.Helper()
 	for name, want := range files {
@@ -53,7 +49,7 @@ func TestWhatEachModeLetsThroughUnattended(t *testing.T) {
 	} {
 		t.Run(mode, func(t *testing.T) {
 			p := project(t, bt.Files{"a.txt": "readable\n"})
-			p.Script(bt.Shell("cat a.txt"), write("edited", "x").After("readable"), bt.Shell("touch ran"), write(".mcp.json", "{}"), bt.Say("Done."))
+			p.Script(bt.Shell("cat a.txt"), bt.Write("edited", "x").After("readable"), bt.Shell("touch ran"), bt.Write(".mcp.json", "{}"), bt.Say("Done."))
 			result := p.Exec("--permission-mode", mode, "Do it.").Want(want.status)
 			wantFiles(t, p, map[string]bool{"edited": want.edit, "ran": want.command, ".mcp.json": false})
 			wantDenials(t, result, make([]string, want.denials)...)
@@ -88,7 +84,7 @@ func TestAutoModeAsksItsReviewerOnlyWhatNoRuleSettles(t *testing.T) {
 	p.Script(
 		bt.Shell("touch good"), bt.Say("PASS: it is part of the task").After("touch good"),
 		bt.Shell("touch bad"), bt.Say("FAIL: nobody asked for it"),
-		bt.Shell("touch denied").After("nobody asked for it"), bt.Shell("touch asked"), write(".claude/settings.json", "{}"), bt.Shell("ls"), bt.Say("Done."))
+		bt.Shell("touch denied").After("nobody asked for it"), bt.Shell("touch asked"), bt.Write(".claude/settings.json", "{}"), bt.Shell("ls"), bt.Say("Done."))
 	result := p.Exec("--permission-mode", "auto", "Do it.").Want(streamio.Success)
 	wantFiles(t, p, map[string]bool{"good": true, "bad": false, "denied": false, "asked": false, ".claude": false})
 	wantDenials(t, result, "nobody asked for it", "deny rule", "ask rule", "protected")

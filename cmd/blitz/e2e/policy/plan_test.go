@@ -16,8 +16,8 @@ func answer(live *bt.Live, text string) {
 
 func TestAPlanIsRevisedApprovedAndCarriedOutInOneTurn(t *testing.T) {
 	p := project(t, nil)
-	p.Script(propose("First idea"), write("early", "x").After("make it smaller"), propose("Smaller idea").After("plan mode"),
-		write("late", "x").After("approved"), bt.Say("Done."))
+	p.Script(propose("First idea"), bt.Write("early", "x").After("make it smaller"), propose("Smaller idea").After("plan mode"),
+		bt.Write("late", "x").After("approved"), bt.Say("Done."))
 	live := p.Drive("--plan", "--allow", "write")
 	live.Send(&streamio.User{Text: "Do it."})
 	answer(live, "make it smaller")
@@ -30,7 +30,7 @@ func TestAPlanIsRevisedApprovedAndCarriedOutInOneTurn(t *testing.T) {
 
 func TestAnAgentCannotLeavePlanModeByItself(t *testing.T) {
 	p := project(t, nil)
-	p.Script(propose("An idea"), write("edited", "x"), bt.Say("Done."))
+	p.Script(propose("An idea"), bt.Write("edited", "x"), bt.Say("Done."))
 	wantDenials(t, p.Exec("--plan", "--allow", "write", "Do it.").Want(streamio.Success), "plan mode")
 
 	live := p.Drive("--plan", "--allow", "write, exit_plan_mode")
@@ -42,7 +42,7 @@ func TestAnAgentCannotLeavePlanModeByItself(t *testing.T) {
 func TestPlanReviewAlwaysPlansEachPromptAndThenRestoresTheMode(t *testing.T) {
 	p := project(t, nil)
 	p.Settings("[blitz]\nplan_review = 'always'\npermission_mode = 'accept-edits'")
-	p.Script(write("early", "x"), propose("An idea"), write("approved", "x"), bt.Say("Done."), write("next", "x"), bt.Say("Done."))
+	p.Script(bt.Write("early", "x"), propose("An idea"), bt.Write("approved", "x"), bt.Say("Done."), bt.Write("next", "x"), bt.Say("Done."))
 	live := p.Drive()
 	live.Send(&streamio.User{Text: "Do it."})
 	answer(live, "execute")

@@ -26,13 +26,13 @@ func TestAPausedCallThatFlagsAllowedIsNotRunAgainAfterAKill(t *testing.T) {
 	p.Write("again", "")
 	p.Script(blitztest.Say("I will check.").After("outcome is unknown"))
 	p.Exec("--continue", "--allow", "shell(*)", "--permission-mode", "accept-edits").Want(streamio.Success)
-	equal(t, "runs", p.Read("count"), "ran\n")
+	blitztest.Equal(t, "runs", p.Read("count"), "ran\n")
 }
 
 func TestPausingNeedsAStoredSession(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	p.Script(write("a.txt", "x"))
+	p.Script(blitztest.Write("a.txt", "x"))
 	result := p.Exec("--pause-for-approval", "--no-session-persistence", "Write.").Want(streamio.UsageError)
 	blitztest.Contains(t, result.Error, "leave out --no-session-persistence")
 }
@@ -50,20 +50,20 @@ func TestAnExportWithBlankLinesIsImported(t *testing.T) {
 func TestADenyRuleOfTheRunSurvivesCdAndAnAllowRuleDoesNot(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, files{"sub/keep.txt": "x"})
-	p.Script(write("a.txt", "x"), blitztest.Say("Refused.").After("Denied"))
+	p.Script(blitztest.Write("a.txt", "x"), blitztest.Say("Refused.").After("Denied"))
 	live := p.Drive("--permission-mode", "accept-edits")
 	command(t, live, "permissions deny write(a.txt)")
 	command(t, live, "permissions allow shell(make)")
 	command(t, live, "cd sub")
 	blitztest.Lacks(t, command(t, live, "permissions").Text, "shell(make)")
-	equal(t, "denials", len(turn(live, "Write.").Denials), 1)
+	blitztest.Equal(t, "denials", len(turn(live, "Write.").Denials), 1)
 	live.Finish().Want(streamio.Success)
 }
 
 func TestUndoTakesItsChangesOutOfThePatch(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	p.Script(write("a.txt", "x"), blitztest.Say("One."), write("b.txt", "x"), blitztest.Say("Two."))
+	p.Script(blitztest.Write("a.txt", "x"), blitztest.Say("One."), blitztest.Write("b.txt", "x"), blitztest.Say("Two."))
 	live := p.Drive("--permission-mode", "accept-edits", "--patch", "out.patch")
 	turn(live, "One.")
 	turn(live, "Two.")

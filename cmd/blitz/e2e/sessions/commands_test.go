@@ -22,8 +22,8 @@ func TestCommandsChangeTheModelAndItsEffort(t *testing.T) {
 	command(t, live, "model anthropic/claude-opus-5-5")
 	command(t, live, "config effort=low --save")
 	turn(live, "Two.")
-	equal(t, "model", lastRequest(server).Model, "claude-opus-5-5")
-	equal(t, "effort", lastRequest(server).Effort, "low")
+	blitztest.Equal(t, "model", lastRequest(server).Model, "claude-opus-5-5")
+	blitztest.Equal(t, "effort", lastRequest(server).Effort, "low")
 	blitztest.Contains(t, p.Read(filepath.Join(p.BlitzHome, ".env.toml")), "low")
 
 	refused(t, live, "config audit.enabled=false", "--save")
@@ -43,7 +43,7 @@ func TestCommandsChangeTheModelAndItsEffort(t *testing.T) {
 func TestPipedCommandsKeepTheirPlaceAmongPrompts(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	p.Script(write("a.txt", "a"), write("b.txt", "b"), write("c.txt", "c"), blitztest.Say("Done."))
+	p.Script(blitztest.Write("a.txt", "a"), blitztest.Write("b.txt", "b"), blitztest.Write("c.txt", "c"), blitztest.Say("Done."))
 	out := p.Pipe(blitztest.Encode(t,
 		&streamio.User{Text: "First."},
 		&streamio.Command{Name: "mode", Args: []string{"accept-edits"}},
@@ -51,7 +51,7 @@ func TestPipedCommandsKeepTheirPlaceAmongPrompts(t *testing.T) {
 		&streamio.User{Text: "Second."},
 	), "exec", "--input-format", "stream-json")
 	out.Want(streamio.NeedsApproval, streamio.Success)
-	equal(t, "files", [3]bool{p.Exists("a.txt"), p.Exists("b.txt"), p.Exists("c.txt")}, [3]bool{false, true, false})
+	blitztest.Equal(t, "files", [3]bool{p.Exists("a.txt"), p.Exists("b.txt"), p.Exists("c.txt")}, [3]bool{false, true, false})
 }
 
 func TestALightCommandIsAnsweredWhileATurnRuns(t *testing.T) {
@@ -61,7 +61,7 @@ func TestALightCommandIsAnsweredWhileATurnRuns(t *testing.T) {
 	live := p.Drive()
 	live.Send(&streamio.User{Text: "Wait."})
 	asked := blitztest.Next[*streamio.ApprovalRequest](live)
-	equal(t, "running", decode[struct{ Running bool }](t, command(t, live, "status").Data).Running, true)
+	blitztest.Equal(t, "running", decode[struct{ Running bool }](t, command(t, live, "status").Data).Running, true)
 	live.Send(&streamio.Approval{ID: asked.ID, Decision: streamio.Once}, &streamio.Command{Name: "cost", Now: true})
 	blitztest.Next[*streamio.CommandResult](live)
 	live.Send(&streamio.Interrupt{})
@@ -73,7 +73,7 @@ func TestCdMovesTheSessionAndNothingOfTheOldBoundary(t *testing.T) {
 	p := blitztest.New(t, nil)
 	other := filepath.Dir(p.Write(filepath.Join(p.Home, "other", "b.txt"), "beta"))
 	p.Script(
-		write("a.txt", "alpha"), blitztest.Call("run_shell_command", args{"command": "sleep 600", "background": true}), blitztest.Say("Done."),
+		blitztest.Write("a.txt", "alpha"), blitztest.Call("run_shell_command", args{"command": "sleep 600", "background": true}), blitztest.Say("Done."),
 		blitztest.Call("read_file", args{"path": "b.txt"}).After("The workspace is now"),
 		blitztest.Call("read_file", args{"path": p.Path("a.txt")}).After("beta"), blitztest.Say("Done.").After("outside"))
 	live := p.Drive("--permission-mode", "bypass")
@@ -81,10 +81,10 @@ func TestCdMovesTheSessionAndNothingOfTheOldBoundary(t *testing.T) {
 	refused(t, live, "cd "+other, "background", "--force")
 	refused(t, live, "cd nowhere --force", "nowhere")
 	command(t, live, "cd ~/other --force")
-	equal(t, "status", turn(live, "Read.").Status, streamio.Success)
+	blitztest.Equal(t, "status", turn(live, "Read.").Status, streamio.Success)
 	refused(t, live, "undo", "cd there")
 	live.Finish().WantCode(0)
 
 	p.Script(blitztest.Say("Here."))
-	equal(t, "session", p.Exec("--dir", other, "--continue", "Where?").Want(streamio.Success).SessionID, id)
+	blitztest.Equal(t, "session", p.Exec("--dir", other, "--continue", "Where?").Want(streamio.Success).SessionID, id)
 }

@@ -70,7 +70,7 @@ func TestALongTaskIsCompactedBeforeTheWindowFills(t *testing.T) {
 			}
 		}
 		blitztest.Contains(t, said(lastRequest(server)), "The summary.", "count the words", "some words that fill")
-		equal(t, "tokens", result.Usage.Tokens, server.Ledger())
+		blitztest.Equal(t, "tokens", result.Usage.Tokens, server.Ledger())
 	})
 }
 
@@ -95,7 +95,7 @@ func TestCompactionThatFreesNothingStopsAfterTwoTries(t *testing.T) {
 	server.SetWindow(2000)
 	out := p.Exec("--append-system-prompt", strings.Repeat("Mind the rules. ", 1000), task)
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "even after compaction")
-	equal(t, "compactions", strings.Count(compactions(out), "\n"), 2)
+	blitztest.Equal(t, "compactions", strings.Count(compactions(out), "\n"), 2)
 }
 
 func TestCompactionByCommandIsMetered(t *testing.T) {
@@ -120,6 +120,6 @@ func TestCompactionByCommandIsMetered(t *testing.T) {
 	turn(live, "Five.")
 	blitztest.Lacks(t, said(lastRequest(server)), "Apples.")
 	spent := decode[struct{ Usage streamio.TurnUsage }](t, command(t, live, "cost").Data)
-	equal(t, "usage", spent.Usage, streamio.TurnUsage{Tokens: server.Ledger(), ModelCalls: 7})
+	blitztest.Equal(t, "usage", spent.Usage, streamio.TurnUsage{Tokens: server.Ledger(), ModelCalls: 7})
 	live.Finish().WantCode(0)
 }

@@ -87,13 +87,13 @@ func TestACallCutByAKillIsMarkedUnknownAndNotRunAgain(t *testing.T) {
 
 	p.Script(blitztest.Say("Checked.").After("outcome is unknown"))
 	p.Exec("--continue", "--permission-mode", "bypass").Want(streamio.Success)
-	equal(t, "log", p.Read("log"), "ran\n")
+	blitztest.Equal(t, "log", p.Read("log"), "ran\n")
 
 	live = p.Drive("--continue")
 	refused(t, live, "undo", "killed", "--force", "log")
 	command(t, live, "undo --force")
 	live.Finish()
-	equal(t, "log exists", p.Exists("log"), false)
+	blitztest.Equal(t, "log exists", p.Exists("log"), false)
 }
 
 func TestAFullDiskEndsTheRunAndTheSessionResumes(t *testing.T) {
@@ -114,7 +114,7 @@ func TestAFullDiskEndsTheRunAndTheSessionResumes(t *testing.T) {
 	requests := len(server.Requests())
 
 	resumed := p.Exec("--continue").Want(streamio.Success)
-	equal(t, "further requests", len(server.Requests()), requests+1)
+	blitztest.Equal(t, "further requests", len(server.Requests()), requests+1)
 	if *resumed.TotalCostUSD < *failed.CostUSD {
 		t.Errorf("the total fell from %v to %v", *failed.CostUSD, *resumed.TotalCostUSD)
 	}

@@ -44,10 +44,6 @@ func transcriptOf(p *blitztest.Project, id string) string {
 	return filepath.Join(p.BlitzHome, "sessions", id, "transcript.jsonl")
 }
 
-func write(path, content string) blitztest.Reply {
-	return blitztest.Call("write_file", args{"path": path, "content": content})
-}
-
 func turn(live *blitztest.Live, text string) *streamio.Result {
 	live.Send(&streamio.User{Text: text})
 	return blitztest.Next[*streamio.Result](live)
@@ -85,11 +81,4 @@ func decode[T any, S ~string | ~[]byte](t testing.TB, text S) (value T) {
 		t.Fatalf("%v in %s", err, text)
 	}
 	return value
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
 }

@@ -25,7 +25,7 @@ func TestOnlyAYesTrustsAndOnlyWhatWasShown(t *testing.T) {
 	live := p.Drive()
 	applies := func(want bool) {
 		t.Helper()
-		equal(t, "trusted", len(decode[[]any](t, command(t, live, "permissions").Data)) > 0, want)
+		blitztest.Equal(t, "trusted", len(decode[[]any](t, command(t, live, "permissions").Data)) > 0, want)
 	}
 	command(t, live, "cd sub")
 	applies(false)
@@ -54,10 +54,10 @@ func TestAMoveWaitsForBackgroundCommands(t *testing.T) {
 	turn(live, "Start.")
 	live.Send(&streamio.Command{Name: "cd", Args: []string{"sub --ask"}})
 	live.Send(&streamio.Answer{ID: blitztest.Next[*streamio.Question](live).ID, Answer: []string{"wait"}}, &streamio.Interrupt{})
-	equal(t, "an interrupted move fails", blitztest.Next[*streamio.CommandResult](live).IsError, true)
+	blitztest.Equal(t, "an interrupted move fails", blitztest.Next[*streamio.CommandResult](live).IsError, true)
 
 	p.Write("go", "")
 	blitztest.Contains(t, command(t, live, "cd sub --wait").Text, p.Path("sub"))
-	equal(t, "finished", p.Exists("finished"), true)
+	blitztest.Equal(t, "finished", p.Exists("finished"), true)
 	live.Finish().WantCode(0)
 }

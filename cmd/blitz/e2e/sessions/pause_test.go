@@ -20,7 +20,7 @@ func TestAPendingApprovalIsAskedAgainOnResume(t *testing.T) {
 			t.Parallel()
 			p := blitztest.New(t, nil)
 			p.Script(blitztest.Reply{Calls: []blitztest.ToolCall{
-				blitztest.Shell("echo once >> log").Calls[0], write("a.txt", "a").Calls[0], blitztest.Shell("echo after >> log").Calls[0],
+				blitztest.Shell("echo once >> log").Calls[0], blitztest.Write("a.txt", "a").Calls[0], blitztest.Shell("echo after >> log").Calls[0],
 			}})
 			flags := []string{"--pause-for-approval", "--allow", "shell(echo *)", "--allow", "write(log)"}
 			live := p.Drive(flags...)
@@ -28,17 +28,17 @@ func TestAPendingApprovalIsAskedAgainOnResume(t *testing.T) {
 			asked := blitztest.Next[*streamio.ApprovalRequest](live)
 			stop(live)
 			live.Wait()
-			equal(t, "log", p.Read("log"), "once\n")
+			blitztest.Equal(t, "log", p.Read("log"), "once\n")
 
 			p.Script(blitztest.Say("Done."))
 			live = p.Drive(append(flags, "--continue")...)
 			again := blitztest.Next[*streamio.ApprovalRequest](live)
-			equal(t, "id", again.ID, asked.ID)
-			equal(t, "call", again.CallID, asked.CallID)
+			blitztest.Equal(t, "id", again.ID, asked.ID)
+			blitztest.Equal(t, "call", again.CallID, asked.CallID)
 			live.Send(&streamio.Approval{ID: again.ID, Decision: streamio.Once})
-			equal(t, "the prompt's id", live.Finish().Want(streamio.Success).ID, "u1")
-			equal(t, "log", p.Read("log"), "once\nafter\n")
-			equal(t, "a.txt", p.Read("a.txt"), "a")
+			blitztest.Equal(t, "the prompt's id", live.Finish().Want(streamio.Success).ID, "u1")
+			blitztest.Equal(t, "log", p.Read("log"), "once\nafter\n")
+			blitztest.Equal(t, "a.txt", p.Read("a.txt"), "a")
 		})
 	}
 }
@@ -46,22 +46,22 @@ func TestAPendingApprovalIsAskedAgainOnResume(t *testing.T) {
 func TestAPausedRunEndsAndNumbersAreNeverReused(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	p.Script(write("a.txt", "a"))
+	p.Script(blitztest.Write("a.txt", "a"))
 	live := p.Drive("--pause-for-approval", "--approval-timeout", "0.01")
 	live.Write(blitztest.Encode(t, &streamio.User{Text: "Write."}, &streamio.User{Text: "Queued."}))
 	paused := live.Wait().Want(streamio.NeedsApproval, streamio.NeedsApproval)
 	blitztest.Contains(t, paused.Error, "approval-1", "--resume "+paused.SessionID)
 
 	// With nobody to ask, a new prompt takes the place of the waiting call.
-	p.Script(write("b.txt", "b").After("Do this instead."))
+	p.Script(blitztest.Write("b.txt", "b").After("Do this instead."))
 	out := p.Exec("--continue", "--pause-for-approval", "Do this instead.")
-	equal(t, "id", blitztest.One[*streamio.ApprovalRequest](out).ID, "approval-2")
+	blitztest.Equal(t, "id", blitztest.One[*streamio.ApprovalRequest](out).ID, "approval-2")
 
 	// With no prompt, a flag can stand in for the answer.
 	p.Script(blitztest.Say("Done."))
 	p.Exec("--continue", "--permission-mode", "accept-edits").Want(streamio.Success)
-	equal(t, "a.txt", p.Exists("a.txt"), false)
-	equal(t, "b.txt", p.Read("b.txt"), "b")
+	blitztest.Equal(t, "a.txt", p.Exists("a.txt"), false)
+	blitztest.Equal(t, "b.txt", p.Read("b.txt"), "b")
 }
 
 func TestQuestionsAndSessionApprovalsOutliveTheProcess(t *testing.T) {
@@ -77,5 +77,5 @@ func TestQuestionsAndSessionApprovalsOutliveTheProcess(t *testing.T) {
 	live.Send(&streamio.Answer{ID: "question-2", Answer: []string{"large"}}, &streamio.Answer{ID: "question-1", Answer: []string{"red"}})
 	out := live.Finish()
 	out.Want(streamio.Success)
-	equal(t, "approvals", len(blitztest.All[*streamio.ApprovalRequest](out)), 0)
+	blitztest.Equal(t, "approvals", len(blitztest.All[*streamio.ApprovalRequest](out)), 0)
 }

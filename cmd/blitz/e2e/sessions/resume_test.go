@@ -29,7 +29,7 @@ func TestAResumedRequestExtendsTheLastOneWithItsSignedReasoning(t *testing.T) {
 		if after := lastRequest(server); !after.Extends(before) {
 			t.Errorf("the resumed request does not extend the last:\n%s\n%s", before.Body, after.Body)
 		}
-		equal(t, "session", second.SessionID, first.SessionID)
+		blitztest.Equal(t, "session", second.SessionID, first.SessionID)
 		if sum := *first.CostUSD + *second.CostUSD; *first.CostUSD == 0 || math.Abs(*second.TotalCostUSD-sum) > 1e-9 {
 			t.Errorf("the total is %v, want %v", *second.TotalCostUSD, sum)
 		}
@@ -65,7 +65,7 @@ func TestAForkLeavesTheOriginalAsItIs(t *testing.T) {
 	p.Exec("--resume", id, "--no-session-persistence", "Once more.").Want(streamio.Success)
 	blitztest.Lacks(t, said(lastRequest(server)), "Again.")
 
-	equal(t, "the original", p.Read(transcriptOf(p, id)), stored)
+	blitztest.Equal(t, "the original", p.Read(transcriptOf(p, id)), stored)
 	listed := decode[[]transcript.Info](t, p.Run("sessions", "list", "--json").WantCode(0).Stdout)
 	if len(listed) != 2 || listed[0].ID != fork.SessionID || listed[0].Turns != 2 || listed[1].Title != "The word is kiwi." {
 		t.Errorf("listed %+v", listed)
@@ -96,7 +96,7 @@ func TestASessionHasOneWriter(t *testing.T) {
 	p.Exec("--resume", id, "Now me.").Want(streamio.Success)
 	blitztest.Contains(t, p.Run("sessions", "prune").WantCode(0).Stdout, "0 of 1")
 	blitztest.Contains(t, p.Run("sessions", "prune", "--older-than", "0").WantCode(0).Stdout, "1 of 1")
-	equal(t, "the transcript exists", p.Exists(transcriptOf(p, id)), false)
+	blitztest.Equal(t, "the transcript exists", p.Exists(transcriptOf(p, id)), false)
 }
 
 func TestATornLastLineIsDroppedAndOtherDamageIsReported(t *testing.T) {
@@ -115,7 +115,7 @@ func TestATornLastLineIsDroppedAndOtherDamageIsReported(t *testing.T) {
 		p.Write(path, damaged)
 		out := p.Exec("--resume", id, "Once more.")
 		blitztest.Contains(t, blitztest.One[*streamio.Result](out).Error, "transcript.jsonl:3", "damaged")
-		equal(t, "the file", p.Read(path), damaged)
+		blitztest.Equal(t, "the file", p.Read(path), damaged)
 	}
 
 	p.Write(path, strings.Replace(strings.Join(lines, ""), `"format":1`, `"format":99`, 1))
@@ -126,7 +126,7 @@ func TestAnExportedSessionResumesOnAnotherMachine(t *testing.T) {
 	t.Parallel()
 	const secret = "s3cr3t-value-0123456789"
 	here, there := blitztest.New(t, files{"a.txt": secret + "\n```\n"}), blitztest.New(t, nil)
-	here.Script(blitztest.Call("read_file", args{"path": "a.txt"}), write("b.txt", "b"))
+	here.Script(blitztest.Call("read_file", args{"path": "a.txt"}), blitztest.Write("b.txt", "b"))
 	id := here.Exec("--pause-for-approval", "Copy the file.").Want(streamio.NeedsApproval).SessionID
 
 	here.Setenv("DEPLOY_TOKEN", secret) // It becomes known only now.
@@ -136,14 +136,14 @@ func TestAnExportedSessionResumesOnAnotherMachine(t *testing.T) {
 	blitztest.Lacks(t, markdown+portable, secret)
 
 	file := there.Write(there.Home+"/s.jsonl", "\ufeff"+strings.ReplaceAll(portable, "\n", "\r\n")+"\r\n")
-	equal(t, "id", there.Run("sessions", "import", file).WantCode(0).Stdout, id+"\n")
+	blitztest.Equal(t, "id", there.Run("sessions", "import", file).WantCode(0).Stdout, id+"\n")
 	blitztest.Contains(t, there.Run("sessions", "show", id).WantCode(0).Stdout, there.Dir, "approval-1", "write_file")
 	there.Script(blitztest.Say("Copied."))
 	live := there.Drive("--continue")
 	live.Send(&streamio.Approval{ID: "approval-1", Decision: streamio.Once})
 	live.Finish().Want(streamio.Success)
-	equal(t, "b.txt there", there.Read("b.txt"), "b")
-	equal(t, "b.txt here", here.Exists("b.txt"), false)
+	blitztest.Equal(t, "b.txt there", there.Read("b.txt"), "b")
+	blitztest.Equal(t, "b.txt here", here.Exists("b.txt"), false)
 }
 
 // The fixture is what the first release stored. It must open for ever, so it is
@@ -159,11 +159,11 @@ func TestASessionOfFormat1Opens(t *testing.T) {
 	p.Write(transcriptOf(p, id), string(fixture))
 
 	shown := decode[transcript.Details](t, p.Run("sessions", "show", id, "--json").WantCode(0).Stdout)
-	equal(t, "name", shown.Name, "fixture")
-	equal(t, "turns", shown.Turns, 3)
-	equal(t, "model calls", shown.Usage.ModelCalls, 7)
-	equal(t, "tasks", len(shown.Tasks), 1)
-	equal(t, "waiting", shown.Waiting[0].ID, "approval-2")
+	blitztest.Equal(t, "name", shown.Name, "fixture")
+	blitztest.Equal(t, "turns", shown.Turns, 3)
+	blitztest.Equal(t, "model calls", shown.Usage.ModelCalls, 7)
+	blitztest.Equal(t, "tasks", len(shown.Tasks), 1)
+	blitztest.Equal(t, "waiting", shown.Waiting[0].ID, "approval-2")
 
 	server := use(p, modeltest.New(t, modeltest.Anthropic, modeltest.Say("Done.")))
 	live := p.Drive("--resume", id)
@@ -171,7 +171,7 @@ func TestASessionOfFormat1Opens(t *testing.T) {
 	if result := live.Finish().Want(streamio.Success); *result.TotalCostUSD <= *result.CostUSD {
 		t.Errorf("the earlier cost is lost: %v", *result.TotalCostUSD)
 	}
-	equal(t, "b.txt", p.Read("b.txt"), "beta\n")
+	blitztest.Equal(t, "b.txt", p.Read("b.txt"), "beta\n")
 	blitztest.Contains(t, said(lastRequest(server)), "The summary.", "Second prompt.", "Third prompt.")
 	blitztest.Lacks(t, said(lastRequest(server)), "Rewound prompt.")
 }

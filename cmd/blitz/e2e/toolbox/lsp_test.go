@@ -54,12 +54,12 @@ func TestAProjectsServerNeedsTrustAndIsConfined(t *testing.T) {
 	blitztest.Contains(t, play(t, p, nil, ask("diagnostics", "a.zig", 0, ""))[0], "no tool named")
 
 	out := p.Exec("--trust-project", "--deny", "read(denied/**)", "Check it.")
-	blitztest.Contains(t, outputs(out)[0], "open words")
+	blitztest.Contains(t, out.ToolOutputs()[0], "open words")
 	if p.Exists(p.Home + "/escaped") {
 		t.Error("the server wrote outside the workspace")
 	}
 	if slices.Contains(blitztest.One[*streamio.Session](out).Sandbox.Protections, "namespaces") && !strings.Contains(out.Stdout, "namespaces failed") {
-		blitztest.Lacks(t, outputs(out)[0], "denied words", "tracked words")
+		blitztest.Lacks(t, out.ToolOutputs()[0], "denied words", "tracked words")
 	}
 }
 
@@ -89,7 +89,7 @@ func TestAServerCannotQuoteAFileThatCameAfterItsStart(t *testing.T) {
 	blitztest.Lacks(t, out.Stdout, "words of .env")
 	if slices.Contains(blitztest.One[*streamio.Session](out).Sandbox.Protections, "namespaces") && !strings.Contains(out.Stdout, "namespaces failed") {
 		blitztest.Lacks(t, out.Stdout, "words of denied")
-		blitztest.Contains(t, outputs(out)[4], "said:")
+		blitztest.Contains(t, out.ToolOutputs()[4], "said:")
 	}
 }
 

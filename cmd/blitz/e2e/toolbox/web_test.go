@@ -90,7 +90,7 @@ func TestLoopbackIsClosedAndNoProjectCanOpenIt(t *testing.T) {
 	p := blitztest.New(t, blitztest.Files{".blitz/settings.toml": allowPrivate + "search_url = \"" + s.URL + "\"\n[browser]\nallow_local = true\npath = \"./x\"\n"})
 	p.Script(fetch(s.URL+"/page"), fetch(s.Other+"/page"), blitztest.Say("Done."))
 	out := p.Exec("--trust-project", "--allow", "web", "Read it.")
-	for _, text := range outputs(out) {
+	for _, text := range out.ToolOutputs() {
 		blitztest.Contains(t, text, "is a loopback address", "web.allow_private = true")
 	}
 	blitztest.Contains(t, out.Stdout, "web.allow_private is ignored", "web.search_url is ignored", "browser.allow_local is ignored", "browser.path is ignored")
@@ -114,7 +114,7 @@ func TestWhatClosesAHostClosesARedirectToIt(t *testing.T) {
 			s, p := newSite(t, nil), webProject(t, c.files)
 			p.Script(fetch(s.URL+"/go?to="+s.Other+"/closed"), blitztest.Say("Done."))
 			out := p.Exec(append(c.flags, "Read it.")...)
-			blitztest.Contains(t, outputs(out)[0], "redirects to "+s.Other, c.want)
+			blitztest.Contains(t, out.ToolOutputs()[0], "redirects to "+s.Other, c.want)
 			if s.served("/closed") || len(blitztest.One[*streamio.Result](out).Denials) != 1 {
 				t.Errorf("want one denial and no request:\n%s", out)
 			}

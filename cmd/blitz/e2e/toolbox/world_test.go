@@ -58,14 +58,7 @@ func play(t *testing.T, p *blitztest.Project, flags []string, calls ...blitztest
 	p.Script(append(calls, blitztest.Say("Done."))...)
 	out := p.Exec(append(flags, "Do it.")...)
 	out.Want(streamio.Success)
-	return outputs(out)
-}
-
-func outputs(out *blitztest.Output) (texts []string) {
-	for _, result := range blitztest.All[*streamio.ToolResult](out) {
-		texts = append(texts, result.Output)
-	}
-	return texts
+	return out.ToolOutputs()
 }
 
 func allow(rules ...string) []string { return []string{"--allow", strings.Join(rules, ",")} }
