@@ -9,16 +9,21 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+// Caps are the caps on cost and steps that the configuration sets for a whole run.
+func (c Config) Caps() limits.Caps {
+	return limits.Caps{
+		Cost: limits.USD(c.MaxCostUSD), CostRemedy: "raise --max-cost-usd",
+		Steps: c.MaxTurns, StepsRemedy: "raise --max-turns",
+	}
+}
+
 // openLimits sets the caps on the whole run, from the flags or else the settings.
 func (s *Session) openLimits(ctx context.Context) {
 	config, set := &s.config, s.place.settings.Limits
 	config.MaxCostUSD, config.MaxTurns = cmp.Or(config.MaxCostUSD, set.MaxCostUSD), cmp.Or(config.MaxTurns, set.MaxTurns)
 	config.Timeout = cmp.Or(config.Timeout, time.Duration(set.Timeout))
 	s.ctx, s.clock = limits.WithTimeout(ctx, config.Timeout, "raise --timeout")
-	s.budget = limits.New(config.Budget, limits.Caps{
-		Cost: limits.USD(config.MaxCostUSD), CostRemedy: "raise --max-cost-usd",
-		Steps: config.MaxTurns, StepsRemedy: "raise --max-turns",
-	})
+	s.budget = limits.New(config.Budget, config.Caps())
 }
 
 // newPromptBudget returns a prompt's own caps, within the defaults for what

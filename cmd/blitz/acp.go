@@ -32,9 +32,7 @@ func (c *acpCmd) Run(p *process) error {
 		return err
 	}
 	run.Attended, run.AwaitPrompt, run.PartialText = true, true, true
-	run.Budget = limits.New(nil, limits.Caps{
-		Cost: limits.USD(run.MaxCostUSD), CostRemedy: "raise --max-cost-usd", Steps: run.MaxTurns, StepsRemedy: "raise --max-turns",
-	})
+	run.Budget = limits.New(nil, run.Caps())
 	ctx, out := openOutput(p.ctx, p, "stream-json")
 	ctx, clock := limits.WithTimeout(ctx, run.Timeout, "raise --timeout")
 	defer clock.Stop()

@@ -51,9 +51,7 @@ func (c *execCmd) converse(p *process) error {
 	// The caps of the flags cover the whole process, whatever sessions it goes through.
 	ctx, clock := limits.WithTimeout(p.ctx, first.Timeout, "raise --timeout")
 	defer clock.Stop()
-	first.Budget = limits.New(nil, limits.Caps{
-		Cost: limits.USD(first.MaxCostUSD), CostRemedy: "raise --max-cost-usd", Steps: first.MaxTurns, StepsRemedy: "raise --max-turns",
-	})
+	first.Budget = limits.New(nil, first.Caps())
 	ui, err := replConfig(p, settings.UI, slices.Concat([]string{first.Dir}, first.AddDirs, settings.Sandbox.ShellWritablePaths))
 	if err != nil {
 		return err

@@ -16,6 +16,12 @@ import (
 // inert makes any text safe for a terminal or a CI log.
 func inert(text string) string { return textout.Defuse(textout.Inert(text)) }
 
+// say writes a line of a subcommand's output.
+func (p *process) say(format string, args ...any) error {
+	_, err := fmt.Fprintln(p.stdout, inert(fmt.Sprintf(format, args...)))
+	return err
+}
+
 // sayLine writes one line, whatever its parts hold.
 func (p *process) sayLine(format string, args ...any) error {
 	_, err := fmt.Fprintln(p.stdout, inert(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", `\n`)))

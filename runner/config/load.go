@@ -167,10 +167,7 @@ func (l *Loaded) absolute(folder string) string {
 	if folder[0] == '~' && l.options.Env.Home() != "" {
 		return filepath.Join(l.options.Env.Home(), folder[1:])
 	}
-	if filepath.IsAbs(folder) {
-		return filepath.Clean(folder)
-	}
-	return filepath.Join(l.workspace, folder)
+	return pathpolicy.Absolute(l.workspace, folder)
 }
 
 func (l *Loaded) ignore(source, what, remedy string) {

@@ -238,13 +238,6 @@ func (c *Conn) command(name, args string, then func(*streamio.CommandResult)) {
 	c.session.Send(command)
 }
 
-// awaited keeps what to do with answers that are yet to come.
-type awaited[T any] struct {
-	mu      sync.Mutex
-	count   int
-	waiting map[string]func(T)
-}
-
 func (a *awaited[T]) add(then func(T)) (id string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
