@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -44,7 +45,7 @@ func ParseURL(text string) (*url.URL, error) {
 		return nil, fmt.Errorf("the URL is longer than %d bytes", maxURL)
 	}
 	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" || !utf8.ValidString(address.Host) {
 		return nil, fmt.Errorf("%.200q is not a web address; give a whole URL that starts with https:// or http://", text)
 	}
 	if address.User != nil {
