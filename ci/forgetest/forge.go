@@ -76,6 +76,7 @@ type Forge struct {
 	bare  string
 	clock time.Time
 	ids   int64
+	diffs map[string][]diffLine
 }
 
 // A Thread is an issue or, if it has a Branch, a pull request.
@@ -139,6 +140,7 @@ func Each(t *testing.T, test func(t *testing.T, kind Kind)) {
 // New starts a forge whose branch main holds the files.
 func New(t testing.TB, kind Kind, files map[string]string) *Forge {
 	f := &Forge{Kind: kind, Token: Token, Scopes: []string{"api"}, t: t, mux: http.NewServeMux(), clock: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), ids: 1000}
+	f.diffs = map[string][]diffLine{}
 	f.serveGit()
 	f.Commit("main", files)
 	if kind == GitHub {

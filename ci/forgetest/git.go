@@ -139,8 +139,12 @@ type diffLine struct {
 
 // diffLines lists the lines of a pull request's diff at a commit.
 func (f *Forge) diffLines(t *Thread, commit string) (lines []diffLine) {
+	span := f.Tip(t.Base) + "..." + commit
+	if known, ok := f.diffs[span]; ok {
+		return known
+	}
 	var at diffLine
-	for text := range strings.SplitSeq(f.Git("-c", "core.quotePath=false", "diff", "-M", "refs/heads/"+t.Base+"..."+commit), "\n") {
+	for text := range strings.SplitSeq(f.Git("-c", "core.quotePath=false", "diff", "-M", span), "\n") {
 		switch {
 		case strings.HasPrefix(text, "diff --git a/"):
 			at.oldPath, at.newPath, _ = strings.Cut(text[len("diff --git a/"):], " b/")
@@ -159,5 +163,6 @@ func (f *Forge) diffLines(t *Thread, commit string) (lines []diffLine) {
 			lines, at.old, at.new = append(lines, at), at.old+1, at.new+1
 		}
 	}
+	f.diffs[span] = lines
 	return lines
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -81,6 +82,8 @@ func (s *Scheduler) RunNow(ctx context.Context, w *Worker, dir, hash string) err
 func (s *Scheduler) Tick(ctx context.Context) error {
 	states, err := s.scheduled()
 	problems := make([]error, len(states))
+	pooled := *s
+	pooled.Base.Pool = &transport.Pool{}
 	var running errgroup.Group
 	running.SetLimit(maxRunning)
 	// Reading a workspace's workers for each of them would take the square of their number.
@@ -97,7 +100,7 @@ func (s *Scheduler) Tick(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx) // It stays due.
 			}
-			problems[i] = s.attend(ctx, s.folder(seen.Name, seen.Dir), func(state *State) (*job, error) {
+			problems[i] = pooled.attend(ctx, s.folder(seen.Name, seen.Dir), func(state *State) (*job, error) {
 				if state.Hash != seen.Hash {
 					library = s.loader(seen.Dir)
 				}
