@@ -307,6 +307,11 @@ func (f *Forge) answer(call *Call, x *exchange, handle func(*exchange) (int, any
 	if x.Header.Get("Authorization") != "Bearer "+f.Token {
 		return refuse(http.StatusUnauthorized, "Bad credentials")
 	}
+	// Every answer tells how much of the rate limit is left.
+	prefix := map[Kind]string{GitHub: "X-RateLimit-", GitLab: "RateLimit-"}[f.Kind]
+	x.header.Set(prefix+"Limit", "5000")
+	x.header.Set(prefix+"Remaining", strconv.Itoa(5000-len(f.Calls)))
+	x.header.Set(prefix+"Reset", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
 	if number := x.PathValue("number"); number != "" {
 		n, _ := strconv.Atoi(number)
 		if n < 1 || n > len(f.Threads) {

@@ -47,6 +47,7 @@ func recordedCalls(t *testing.T) map[forgetest.Kind][]*forgetest.Call {
 			TestAFixedPromptReadsTheFailingLogAndWritesOnlyForOwnBranches, TestAForksPullRequestIsPinnedAndGetsAPatch,
 			TestSignedCommitsKeepLinksBinariesModesAndDeletions, TestLaterRunsUpdateASchedulesBranchButKeepPeoplesWork,
 			TestAPositionThatTheForgeRefusesFallsBackToTheBody, TestAnIssueBecomesAVerifiedPullRequest, TestAPersonsTokenKnowsItsOwnComments,
+			TestAComparisonThatTakesTooLongStillGivesTheMergeBase, TestAPersonsUnsubmittedReviewIsNotRead,
 		} {
 			t.Run("", test)
 		}

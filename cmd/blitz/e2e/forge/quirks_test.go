@@ -31,18 +31,14 @@ func TestAFindingInAnOversizedDiffLeavesTheOthersOnTheirLines(t *testing.T) {
 	contains(t, reviews(pull)[0].Body, "Long", "Wide")
 }
 
-func TestAPositionThatBreaksTheServerFallsBackToTheBody(t *testing.T) {
-	onBoth(t, nil, func(t *testing.T, w *world) {
-		w.Fault = func(call *forgetest.Call, _ http.Header) (int, bool) {
-			if body := string(call.Body); strings.Contains(body, `"comments"`) || strings.Contains(body, `"position"`) {
-				return http.StatusInternalServerError, false
-			}
-			return 0, false
-		}
-		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
-		w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Wrong", nil))...).want("success")
-		contains(t, reviews(pull)[0].Body, "`a.txt:1` Wrong")
-	})
+func TestTheLastCallOfARateLimitDoesNotEndTheJob(t *testing.T) {
+	w := on(t, forgetest.GitHub, nil)
+	w.Fault = func(_ *forgetest.Call, header http.Header) (int, bool) {
+		header.Set("X-RateLimit-Remaining", "0")
+		header.Set("X-RateLimit-Reset", "99999999999")
+		return 0, false
+	}
+	w.run(w.Ask(w.Issue(writer, "Broken", ""), writer, "@blitz why?"), say("Because.")).want("success")
 }
 
 func TestGitLabGetsNoSuggestionThatItWouldApplyToTooFewLines(t *testing.T) {

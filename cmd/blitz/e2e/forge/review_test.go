@@ -62,17 +62,18 @@ func TestFindingsGoOnTheirLinesAndTheRestInTheBody(t *testing.T) {
 
 func TestAPositionThatTheForgeRefusesFallsBackToTheBody(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
-		w.Fault = func(call *forgetest.Call, _ http.Header) (int, bool) {
-			if strings.Contains(string(call.Body), `"comments"`) {
-				return http.StatusUnprocessableEntity, false
-			} else if strings.Contains(string(call.Body), `"position"`) {
-				return http.StatusBadRequest, false
+		refusal := map[forgetest.Kind]int{forgetest.GitHub: http.StatusUnprocessableEntity, forgetest.GitLab: http.StatusBadRequest}[w.Kind]
+		for _, status := range []int{refusal, http.StatusInternalServerError} {
+			w.Fault = func(call *forgetest.Call, _ http.Header) (int, bool) {
+				if body := string(call.Body); strings.Contains(body, `"comments"`) || strings.Contains(body, `"position"`) {
+					return status, false
+				}
+				return 0, false
 			}
-			return 0, false
+			pull := w.Pull(writer, fmt.Sprint("feature-", status), files{"a.txt": "a\n"})
+			w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Wrong", nil))...).want("success")
+			contains(t, reviews(pull)[0].Body, "`a.txt:1` Wrong")
 		}
-		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
-		w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Wrong", nil))...).want("success")
-		contains(t, reviews(pull)[0].Body, "`a.txt:1` Wrong")
 	})
 }
 
