@@ -57,9 +57,10 @@ func (c Config) EnterWorktree(ctx context.Context, name, ref string) (Config, *w
 	return c.InWorktree(set, w), w, nil
 }
 
-// InScratch is [Config.InWorktree] for a worktree that leave deletes. What stays
-// of the run is a patch, whose path leave returns; or "", if nothing changed.
-func (c Config) InScratch(ctx context.Context, patch string) (_ Config, leave func() string, err error) {
+// InScratch is [Config.InWorktree] for a worktree that leave deletes, or hands to
+// spare, if one is given. What stays of the run is a patch, whose path leave
+// returns; or "", if nothing changed.
+func (c Config) InScratch(ctx context.Context, patch string, spare *worktree.Spare) (_ Config, leave func() string, err error) {
 	set, err := c.worktrees()
 	if err != nil {
 		return c, nil, err
@@ -70,7 +71,7 @@ func (c Config) InScratch(ctx context.Context, patch string) (_ Config, leave fu
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(patch), 0o777), os.WriteFile(patch, nil, 0o600), os.Remove(patch)); err != nil {
 		return c, nil, fmt.Errorf("the patch cannot be kept: %w", err)
 	}
-	w, err := set.Scratch(ctx)
+	w, err := set.Scratch(ctx, spare)
 	if err != nil {
 		return c, nil, cmp.Or(context.Cause(ctx), err)
 	}

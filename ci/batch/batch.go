@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -113,13 +114,15 @@ func (b *batch) dispatch(ctx context.Context) error {
 	defer close(queue)
 	for range min(b.Jobs, b.progress.Due) {
 		jobs.Go(func() {
+			var spare worktree.Spare
+			defer spare.Close()
 			for t := range queue {
 				if cause := cmp.Or(context.Cause(ctx), b.Run.Budget.Shortage()); cause != nil {
 					result := streamio.NewResult(cause)
 					result.Error = "not started: " + result.Error
 					b.report(t, result, false)
 				} else {
-					b.report(t, b.run(ctx, t), true)
+					b.report(t, b.run(ctx, t, &spare), true)
 				}
 			}
 		})

@@ -14,6 +14,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -91,7 +92,7 @@ func (b *batch) isolates(t *task, run runner.Config) bool {
 	return b.workspaces[run.Dir].inRepository && b.mayEdit(t, run)
 }
 
-func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
+func (b *batch) run(ctx context.Context, t *task, spare *worktree.Spare) *streamio.Result {
 	run := b.configFor(t)
 	if b.Output != "" && b.mayEdit(t, run) { // It may work beside the results.
 		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{pathpolicy.Escape(b.Output), pathpolicy.Escape(b.Output + spendSuffix)})
@@ -100,7 +101,7 @@ func (b *batch) run(ctx context.Context, t *task) *streamio.Result {
 		run.OnlyTighterModes = b.workspaces[run.Dir].inRepository // Its checkout stays as it is.
 		return b.exec(ctx, t, run)
 	}
-	run, leave, err := run.InScratch(ctx, filepath.Join(b.Patches, patchName(t)))
+	run, leave, err := run.InScratch(ctx, filepath.Join(b.Patches, patchName(t)), spare)
 	if err != nil {
 		return streamio.NewResult(err)
 	}

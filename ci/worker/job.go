@@ -113,7 +113,7 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 	}
 	if w.Worktree {
 		var leave func() string
-		if run, leave, err = run.InScratch(ctx, j.folder.runFile(j.Number, ".patch")); err != nil {
+		if run, leave, err = run.InScratch(ctx, j.folder.runFile(j.Number, ".patch"), nil); err != nil {
 			return err
 		}
 		defer func() { j.Patch = leave() }()

@@ -44,6 +44,12 @@ func (w *Worktree) Close() {
 // An empty name is made up, and an empty ref is HEAD. A worktree or branch that
 // exists is used as it is, provided that it holds ref.
 func (s *Set) Enter(ctx context.Context, name, ref string) (*Worktree, error) {
+	return s.enter(ctx, name, ref, nil)
+}
+
+// enter makes a new worktree of the files that are in its folder, if used says
+// how they were checked out.
+func (s *Set) enter(ctx context.Context, name, ref string, used *checkout) (*Worktree, error) {
 	if name == "" {
 		name = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 	}
@@ -71,7 +77,7 @@ func (s *Set) Enter(ctx context.Context, name, ref string) (*Worktree, error) {
 		return nil, err
 	}
 	if !found {
-		if err := s.create(ctx, g, &r, start); err != nil {
+		if err := s.create(ctx, g, &r, start, used); err != nil {
 			return nil, fmt.Errorf("make the worktree %s: %w", name, err)
 		}
 	}
@@ -124,7 +130,7 @@ func startOf(ctx context.Context, g *git.Git, r record, ref string, found bool) 
 
 // create does what "git worktree add" does. That command would run its steps
 // under the repository's configuration.
-func (s *Set) create(ctx context.Context, g *git.Git, r *record, start string) (err error) {
+func (s *Set) create(ctx context.Context, g *git.Git, r *record, start string, used *checkout) (err error) {
 	if start == "" {
 		if taken, err := s.checkedOut(ctx, r.branchRef()); err != nil {
 			return err
@@ -132,7 +138,12 @@ func (s *Set) create(ctx context.Context, g *git.Git, r *record, start string) (
 			return fmt.Errorf("its branch %s%s is checked out in another folder; choose another name", branchPrefix, r.name)
 		}
 	}
-	if err := os.Mkdir(r.path, 0o777); errors.Is(err, fs.ErrExist) {
+	if used != nil {
+		err = used.vacate(*r)
+	} else {
+		err = os.Mkdir(r.path, 0o777)
+	}
+	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf(`%s is in the way; if the repository has moved, run "git worktree repair" on it, or else choose another name`, r.path)
 	} else if err != nil {
 		return err
@@ -145,13 +156,18 @@ func (s *Set) create(ctx context.Context, g *git.Git, r *record, start string) (
 	if err := s.register(r); err != nil {
 		return err
 	}
+	if used != nil {
+		if err := used.restore(*r, s.repo.CommonDir); err != nil {
+			return err
+		}
+	}
 	inside, err := s.open(r.path, r.admin)
 	if err != nil {
 		return err
 	}
 	defer inside.Close()
-	checkout := git.Command{Args: []string{"read-tree", "--reset", "-u", cmp.Or(start, r.branchRef())}, Config: []string{"checkout.workers=0"}}
-	if _, err := inside.Run(ctx, checkout); err != nil {
+	command := git.Command{Args: []string{"read-tree", "--reset", "-u", cmp.Or(start, r.branchRef())}, Config: []string{"checkout.workers=0"}}
+	if _, err := inside.Run(ctx, command); err != nil {
 		return err
 	}
 	if err := s.copyIncluded(ctx, g, r.path); err != nil {

@@ -12,13 +12,51 @@ import (
 	"github.com/blitz-runner/blitz/runner/git"
 )
 
-// Scratch returns a new worktree of HEAD for one run whose changes are kept
-// elsewhere. Closing it deletes it, with its branch and all that they hold.
+// Scratch returns a worktree of HEAD, as new, for one run whose changes are kept
+// elsewhere. Closing it deletes it, with its branch and all that they hold, or
+// leaves that to spare, if one is given.
 //
 // It takes the first free name of scratch--1, scratch--2 and so on. Runs that
 // follow each other so have one path, which keeps build and prompt caches warm,
 // and what a killed run left is deleted by the next.
-func (s *Set) Scratch(ctx context.Context) (*Worktree, error) {
+func (s *Set) Scratch(ctx context.Context, spare *Spare) (*Worktree, error) {
+	if spare == nil {
+		own := &Spare{}
+		w, err := s.newScratch(ctx, own)
+		if err == nil {
+			w.afterUse = own.Close
+		}
+		return w, err
+	}
+	w, err := s.reuse(ctx, spare)
+	if err != nil {
+		spare.Close()
+		if w, err = s.newScratch(ctx, spare); err != nil {
+			return nil, err
+		}
+	}
+	if r, _ := s.record(w.Name); spare.checkout.remember(r) != nil {
+		w.afterUse = spare.Close
+	}
+	return w, nil
+}
+
+func (s *Set) reuse(ctx context.Context, spare *Spare) (*Worktree, error) {
+	if spare.commonDir != s.repo.CommonDir {
+		return nil, ErrUnknown
+	}
+	if err := s.forget(ctx, spare.name); err != nil {
+		return nil, err
+	}
+	w, err := s.enter(ctx, spare.name, "", &spare.checkout)
+	if err == nil && !w.Created { // The last run has registered its folder a second time.
+		w.Close()
+		return nil, ErrUnknown
+	}
+	return w, err
+}
+
+func (s *Set) newScratch(ctx context.Context, holder *Spare) (*Worktree, error) {
 	for n := 1; ; n++ {
 		name := fmt.Sprintf("scratch--%d", n)
 		claim := flock.New(filepath.Join(s.repo.CommonDir, "blitz-"+name))
@@ -38,23 +76,32 @@ func (s *Set) Scratch(ctx context.Context) (*Worktree, error) {
 		if err != nil {
 			return nil, errors.Join(err, claim.Unlock())
 		}
-		w.afterUse = func() {
+		*holder = Spare{commonDir: s.repo.CommonDir, name: name, release: func() {
 			_ = s.discard(context.WithoutCancel(ctx), name) // The next to take the name tries again.
 			_ = claim.Unlock()
-		}
+		}}
 		return w, nil
 	}
 }
 
-// discard is for the holder of the name's claim.
+// discard is for the holder of the name's claim. Others need not wait while the
+// files are deleted.
 func (s *Set) discard(ctx context.Context, name string) error {
+	if err := os.RemoveAll(filepath.Join(s.folder, name)); err != nil {
+		return err
+	}
+	return s.forget(ctx, name)
+}
+
+// forget deletes what git has of a worktree: its index, its HEAD and its branch.
+func (s *Set) forget(ctx context.Context, name string) error {
 	release, err := s.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
 	r, _ := s.record(name)
-	if err := r.erase(); err != nil {
+	if err := os.RemoveAll(r.admin); err != nil {
 		return err
 	}
 	g, err := git.Open(s.repo, s.environ)
