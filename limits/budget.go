@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"sync"
 
 	"github.com/blitz-runner/blitz/streamio"
@@ -94,6 +95,23 @@ func (b *Budget) Totals() Totals {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.totals
+}
+
+// Left returns the least money and the fewest steps that b and its ancestors
+// have left. What none of them caps is the largest that there can be.
+func (b *Budget) Left() (cost Money, steps int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	cost, steps = mostMoney, math.MaxInt
+	for node := range b.lineage() {
+		if node.caps.Cost > 0 {
+			cost = min(cost, node.left())
+		}
+		if node.caps.Steps > 0 {
+			steps = min(steps, node.caps.Steps-node.steps)
+		}
+	}
+	return cost, steps
 }
 
 // NeedsPrice reports whether the user has capped the cost of b or an ancestor.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/instructions"
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -29,6 +31,7 @@ type status struct {
 	Turns          int              `json:"turns"`
 	Running        bool             `json:"running"`
 	TotalCostUSD   *float64         `json:"total_cost_usd"`
+	Goal           *goalStatus      `json:"goal,omitempty"`
 	Settings       []string         `json:"settings"`
 	MCPServers     []mcp.Status     `json:"mcp_servers"`
 }
@@ -55,6 +58,10 @@ func (s *Session) statusCommand(context.Context, string) (string, any, error) {
 	text := fmt.Sprintf("Blitz      %s\nSession    %s\nWorkspace  %s\nAgent      %s\nModel      %s (effort: %s, fallback: %s)\nMode       %s\nSandbox    %s; network: %s\nSettings   %s\nSpent      %s in %s",
 		now.Version, strings.TrimSpace(now.SessionID+" "+now.Name), now.Cwd, now.Agent, now.Model, cmp.Or(now.Effort, "default"), fallback,
 		now.PermissionMode, now.Sandbox.Shell, now.Sandbox.Network, cmp.Or(strings.Join(now.Settings, ", "), "defaults"), dollars(now.TotalCostUSD), spelling.Count(now.Turns, "turn"))
+	if s.goal.Condition() != "" {
+		now.Goal = new(s.goalStatus())
+		text += fmt.Sprintf("\nGoal       %s (%s)", prose.OneLine(now.Goal.Goal), now.Goal.bounds())
+	}
 	now.MCPServers = p.mcp.Statuses()
 	for _, server := range now.MCPServers {
 		text += fmt.Sprintf("\nMCP        %s: %s", server.Name, server.Health())
@@ -98,7 +105,7 @@ type contextUse struct {
 }
 
 func (s *Session) contextCommand(context.Context, string) (string, any, error) {
-	var said, results, images, updates model.Message
+	var results, images, updates model.Message
 	state := s.log.State()
 	for _, message := range state.Messages {
 		for _, block := range message.Blocks {
@@ -109,17 +116,16 @@ func (s *Session) contextCommand(context.Context, string) (string, any, error) {
 				updates.Blocks = append(updates.Blocks, block)
 			case block.Image != nil:
 				images.Blocks = append(images.Blocks, block)
-			default:
-				said.Blocks = append(said.Blocks, block)
 			}
 		}
 	}
+	scale := s.agent.Scale(s.models.meter)
 	var use contextUse
+	scaled := func(tokens int64) int64 { return int64(math.Round(float64(tokens) * cmp.Or(scale, 1))) }
 	empty, window := s.models.meter.Size(nil, &model.Request{})
 	size := func(part model.Request) int64 {
 		tokens, _ := s.models.meter.Size(nil, &part)
-		use.Total += tokens - empty
-		return tokens - empty
+		return scaled(tokens - empty)
 	}
 	of := func(message *model.Message) int64 {
 		if len(message.Blocks) == 0 {
@@ -127,14 +133,23 @@ func (s *Session) contextCommand(context.Context, string) (string, any, error) {
 		}
 		return size(model.Request{Messages: []*model.Message{message}})
 	}
-	system, guidance := instructions.Cut(cmp.Or(state.Epoch.System, basePrompt+instructions.Render(s.guidance())))
+	whole := model.Request{System: cmp.Or(state.Epoch.System, basePrompt+instructions.Render(s.guidance())), Tools: s.place.tools.Specs, Messages: state.Messages}
+	system, guidance := instructions.Cut(whole.System)
 	use.Guidance = size(model.Request{System: guidance}) + of(&updates)
-	use.System, use.Tools = size(model.Request{System: system}), size(model.Request{Tools: s.place.tools.Specs})
-	use.Messages, use.ToolResults, use.Images = of(&said), of(&results), of(&images)
+	use.System, use.Tools = size(model.Request{System: system}), size(model.Request{Tools: whole.Tools})
+	use.ToolResults, use.Images = of(&results), of(&images)
+	// The messages are the rest, so what frames each of them is counted too.
+	if use.Total = use.System + use.Guidance + use.Tools + use.ToolResults + use.Images; len(whole.Messages) > 0 {
+		use.Messages = max(size(whole)+scaled(empty)-use.Total, 0)
+		use.Total += use.Messages
+	}
 	use.Window, use.CompactAt = window, int64(float64(window)*s.agent.CompactAt)
 
 	text := fmt.Sprintf("System       %8d\nInstructions %8d\nTools        %8d\nMessages     %8d\nTool results %8d\nImages       %8d\nTotal        %8d tokens, estimated",
 		use.System, use.Guidance, use.Tools, use.Messages, use.ToolResults, use.Images, use.Total)
+	if scale > 0 {
+		text += " from the provider's last count"
+	}
 	if window > 0 {
 		text += fmt.Sprintf("\nThat is %d%% of the window of %d; compaction starts at %d.", 100*use.Total/window, window, use.CompactAt)
 	}

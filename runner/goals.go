@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/goal"
 	"github.com/blitz-runner/blitz/runner/judge"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // takeGoal ties the session's goal to a turn that is in the transcript. A
@@ -86,12 +89,33 @@ func (s *Session) goalCommand(_ context.Context, args string) (string, any, erro
 			return "", nil, err
 		}
 	}
-	data := struct {
-		Goal   string `json:"goal"`
-		Rounds int    `json:"rounds"`
-	}{s.goal.Condition(), goal.Rounds}
-	if data.Goal == "" {
-		return "There is no goal.", data, nil
+	now := s.goalStatus()
+	if now.Goal == "" {
+		return "There is no goal.", now, nil
 	}
-	return fmt.Sprintf("Goal: %s\nUntil it is met, the agent is sent back up to %d times a prompt, within that prompt's caps.", data.Goal, data.Rounds), data, nil
+	return fmt.Sprintf("Goal: %s\nUntil it is met, the agent is %s.", now.Goal, now.bounds()), now, nil
+}
+
+// goalStatus is the goal, and what bounds the work on it in the running turn or
+// else in the next.
+type goalStatus struct {
+	Goal        string  `json:"goal"`
+	Rounds      int     `json:"rounds"`
+	CostLeftUSD float64 `json:"cost_left_usd"`
+	StepsLeft   int     `json:"steps_left"`
+}
+
+func (s *Session) goalStatus() goalStatus {
+	var budget *limits.Budget
+	if t := s.turn.Load(); t != nil {
+		budget = t.Account.Budget
+	} else {
+		budget = limits.New(s.newPromptBudget(streamio.Limits{}), s.place.guardrails.InForce().Caps())
+	}
+	cost, steps := budget.Left()
+	return goalStatus{Goal: s.goal.Condition(), Rounds: goal.Rounds, CostLeftUSD: cost.USD(), StepsLeft: steps}
+}
+
+func (g goalStatus) bounds() string {
+	return fmt.Sprintf("sent back up to %d times a prompt, with %s and %s left", g.Rounds, limits.USD(g.CostLeftUSD), spelling.Count(g.StepsLeft, "step"))
 }

@@ -33,6 +33,9 @@ func (a *Agent) request(messages []*model.Message) *model.Request {
 	return &request
 }
 
+// Scale is [meter.Meter.Scale] of the agent's conversation.
+func (a *Agent) Scale(m *meter.Meter) float64 { return m.Scale(&a.gauge) }
+
 // Compactor returns what shortens the agent's conversation, at account's cost.
 func (a *Agent) Compactor(account *Account) *compact.Compactor {
 	return &compact.Compactor{

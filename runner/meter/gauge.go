@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -14,13 +15,27 @@ import (
 
 // A Gauge follows the size of one conversation, so that a step counts only the
 // messages that are new. It starts afresh by itself when a request does not
-// extend the last one. The zero Gauge is ready; it is not safe for concurrent use.
+// extend the last one. The zero Gauge is ready. Only [Meter.Scale] may read it
+// while it is in use.
 type Gauge struct {
+	conversation
+	scale atomic.Pointer[scale]
+}
+
+// A scale is how many tokens a model last counted for each one that was guessed.
+type scale struct {
+	model *Model
+	ratio float64
+}
+
+type conversation struct {
 	model    *Model
 	system   string
 	tools    []model.ToolSpec
 	messages []*model.Message
 	size     size
+	// guessed is the likely size with no help from the provider.
+	guessed int64
 	// replyTokens is the count of the next message of the model's, with the
 	// reasoning that it does not show.
 	replyTokens int64
@@ -46,15 +61,17 @@ const (
 // was one, and a count of what has been added since.
 func (g *Gauge) measure(m *Model, req *model.Request) size {
 	if g.model != m || !g.extendedBy(req) {
-		*g = Gauge{model: m, system: req.System, tools: slices.Clone(req.Tools), size: preambleSize(req)}
+		preamble := preambleSize(req)
+		g.conversation = conversation{model: m, system: req.System, tools: slices.Clone(req.Tools), size: preamble, guessed: preamble.likely}
 	}
 	for _, message := range req.Messages[len(g.messages):] {
 		s := contentSize(message, cmp.Or(m.Spec.ImageTokens, imageMost))
+		items := int64(len(message.Blocks) + 1)
+		g.guessed += s.likely + items*itemLikely
 		if message.Role == model.Assistant {
 			s = size{max(s.most, g.replyTokens), max(s.likely, g.replyTokens)}
 			g.replyTokens = 0
 		}
-		items := int64(len(message.Blocks) + 1)
 		s.add(size{items * itemMost, items * itemLikely})
 		g.size.add(s)
 		g.messages = append(g.messages, message)
@@ -76,6 +93,7 @@ func (g *Gauge) extendedBy(req *model.Request) bool {
 func (g *Gauge) anchor(counted streamio.Tokens) {
 	g.size = size{inputOf(counted), inputOf(counted)}
 	g.replyTokens = counted.Output
+	g.scale.Store(&scale{g.model, float64(g.size.likely) / float64(g.guessed)})
 }
 
 func preambleSize(req *model.Request) size {

@@ -152,6 +152,15 @@ func (m *Meter) Size(gauge *Gauge, req *model.Request) (tokens, window int64) {
 	return cmp.Or(gauge, &Gauge{}).measure(current, req).likely, current.Spec.Window
 }
 
+// Scale returns the factor that takes a size with no gauge to the provider's
+// last count of the gauge's conversation, or 0 if the present model has given none.
+func (m *Meter) Scale(gauge *Gauge) float64 {
+	if last := gauge.scale.Load(); last != nil && last.model == m.current() {
+		return last.ratio
+	}
+	return 0
+}
+
 // persist tries again after a broken stream. The transport has already retried
 // what failed before a reply began.
 func (m *Model) persist(ctx context.Context, call *Call) (*model.Reply, error) {
