@@ -85,7 +85,7 @@ func (s *survey) foldersAbove(paths []string) (dirs []string) {
 }
 
 // hide chooses what to hide of a walk's finds. A file is left if "git show" gives
-// the same content anyway, or if it was not hidden before and the agent wrote it.
+// the same content anyway, or its template does, or if it was not hidden before and the agent wrote it.
 // A tracked one with other content shows as git has it, so that no change is staged.
 // If wide is set, other projects are searched too.
 func (s *survey) hide(policy Policy, w *walk, wide bool, agentWrote func(path string) bool) {
@@ -110,7 +110,8 @@ func (s *survey) hide(policy Policy, w *walk, wide bool, agentWrote func(path st
 	s.closed, s.staged = w.closed, map[string]string{}
 	for _, file := range w.blocked {
 		entry, tracked := staged[file.path]
-		open[file.path] = tracked && !entry.Differs || !before[file.path] && !before[file.group] && s.canWrite(file.path) && agentWrote(file.path)
+		open[file.path] = tracked && !entry.Differs || !tracked && copiesTemplate(policy, file.path) ||
+			!before[file.path] && !before[file.group] && s.canWrite(file.path) && agentWrote(file.path)
 		if tracked && !open[file.path] {
 			s.staged[file.path] = entry.Content
 		}

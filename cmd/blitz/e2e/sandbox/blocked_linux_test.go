@@ -232,3 +232,31 @@ func TestTheMachinesProxyGetsItsPasswordAndCommandsDoNot(t *testing.T) {
 		blitztest.Contains(m, results[1].Output, "http://a.test/ signed: true")
 	})
 }
+
+func TestACopyOfItsTemplateIsOpenUntilItDiffers(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(blitztest.Files{".env.example": "PORT=3000\n", ".gitignore": ".env\n.env.local\n"})
+		for range 2 {
+			machine.Work(m, p, nil, "cp .env.example .env && cp .env .env.local && grep -q PORT .env")
+		}
+		p.Write(".env", "PORT=3000\nKEY="+canary+"\n")
+		wantHidden(m, p, ".env")
+		if err := os.Symlink(".env", p.Path(".env.sample")); err != nil {
+			m.Fatal(err)
+		}
+		wantHidden(m, p, ".env")
+	})
+}
+
+func TestAFailureThatAHiddenFileCausesNamesItOnce(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		if !m.Namespaces {
+			return
+		}
+		p := m.Project(blitztest.Files{"start": "set -u; . api/.env; echo $KEY\n"})
+		p.Write("api/.env", "KEY="+canary+"\n")
+		for _, result := range machine.Commands(m, p, nil, "bash start", "mv api server", "echo A=1 >api/.env") {
+			blitztest.Equal(m, "hints in "+result.Output, strings.Count(result.Output, "--expose api/.env"), 1)
+		}
+	})
+}
