@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-json"
@@ -135,6 +137,27 @@ func (u *User) complete(line []byte) *LineError {
 	}
 	if u.Limits.MaxCostUSD < 0 || u.Limits.MaxTurns < 0 {
 		return badLine("a limit cannot be negative; leave it out to set none")
+	}
+	return strayLimit(line)
+}
+
+// strayLimit refuses a cap that is misspelt or misplaced. Skipped like any other
+// unknown field, it would leave the turn without that cap.
+func strayLimit(line []byte) *LineError {
+	if !bytes.Contains(line, []byte(`"limits"`)) && !bytes.Contains(line, []byte(`"max_`)) && !bytes.Contains(line, []byte(`"timeout"`)) {
+		return nil
+	}
+	var fields, limits map[string]json.RawMessage
+	_ = json.Unmarshal(line, &fields) // The line has been read once already.
+	_ = json.Unmarshal(fields["limits"], &limits)
+	for _, name := range []string{"max_cost_usd", "timeout", "max_turns"} {
+		if withoutNull(fields[name]) != nil {
+			return badLine(`%s belongs in "limits": {%[1]q: …}`, name)
+		}
+		maps.DeleteFunc(limits, func(key string, _ json.RawMessage) bool { return strings.EqualFold(key, name) })
+	}
+	if len(limits) > 0 {
+		return badLine("%.40q is not a limit; use max_cost_usd, timeout or max_turns", slices.Min(slices.Collect(maps.Keys(limits))))
 	}
 	return nil
 }

@@ -47,6 +47,8 @@ func TestABadLineIsReportedAndReadingGoesOn(t *testing.T) {
 		`{"type":"user","text":7}`: "bad_line",
 		`{"type":"user","text":"a","limits":{"timeout":"soon"}}`:  "bad_line",
 		`{"type":"user","text":"a","limits":{"max_cost_usd":-1}}`: "bad_line",
+		`{"type":"user","text":"a","limits":{"max_cost":1}}`:      "bad_line",
+		`{"type":"user","text":"a","max_cost_usd":1}`:             "bad_line",
 		`{"type":"approval","id":"approval-1","decision":"ok"}`:   "bad_line",
 		`{"type":"prompt"}`:                     "unknown_type",
 		strings.Repeat("x", streamio.MaxLine+1): "line_too_long",
