@@ -78,6 +78,9 @@ func (s *Session) permissionsCommand(_ context.Context, args string) (string, an
 	for _, entry := range rules {
 		text += fmt.Sprintf("\n%-5s %s (%s)", entry.Outcome, entry.Text, entry.Source)
 	}
+	for _, entry := range policy.OnlyCommands() {
+		text += fmt.Sprintf("\nonly  %s (%s)", entry.Text, entry.Source)
+	}
 	return text, rules, nil
 }
 

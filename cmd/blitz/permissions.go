@@ -40,12 +40,16 @@ func (permissionsList) Run(p *process, parent *permissionsCmd) error {
 		return p.printJSON(struct {
 			Mode  permission.Mode    `json:"mode"`
 			Rules []permission.Entry `json:"rules"`
-		}{policy.Mode(), policy.Rules()})
+			Only  []permission.Entry `json:"only_commands,omitempty"`
+		}{policy.Mode(), policy.Rules(), policy.OnlyCommands()})
 	}
 	return p.printTable(func(table io.Writer) {
 		fmt.Fprintf(table, "mode\t%s\n", policy.Mode())
 		for _, rule := range policy.Rules() {
 			fmt.Fprintf(table, "%s\t%s\t%s\n", rule.Outcome, inert(rule.Text), inert(rule.Source))
+		}
+		for _, rule := range policy.OnlyCommands() {
+			fmt.Fprintf(table, "only\t%s\t%s\n", inert(rule.Text), inert(rule.Source))
 		}
 	})
 }

@@ -190,5 +190,12 @@ func RemoveRule(options Options, rule string) (removed permission.Entry, err err
 			return removed, err
 		}
 	}
+	if loaded, err := Load(options); err == nil {
+		for _, s := range loaded.applied {
+			if entry, isRule := s.rule(); isRule && slices.Contains(permission.Split(entry.Text), rule) {
+				return removed, streamio.Fail(streamio.UsageError, "%s stands for a value of %s; change it at %s", rule, s, s.source)
+			}
+		}
+	}
 	return removed, streamio.Fail(streamio.UsageError, "no rule %q is saved or in Blitz's settings; blitz permissions lists each rule as it is spelt, with its file", rule)
 }

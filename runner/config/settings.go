@@ -102,10 +102,10 @@ type Sandbox struct {
 type Commands struct {
 	// Allow, if it has any, are the only commands that may run. It approves none.
 	// It needs trust because a project's would add to the user's.
-	Allow []string `toml:"allow" project:"trust"`
+	Allow []string `toml:"allow" project:"trust" check:"command"`
 	// Deny and AutoApprove stand for deny and allow rules.
-	Deny        []string `toml:"deny" project:"free"`
-	AutoApprove []string `toml:"auto_approve" project:"trust"`
+	Deny        []string `toml:"deny" project:"free" check:"command"`
+	AutoApprove []string `toml:"auto_approve" project:"trust" check:"command"`
 }
 
 // Skills sets up skills.

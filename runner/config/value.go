@@ -99,6 +99,11 @@ func check(tag reflect.StructTag, value reflect.Value) error {
 		mode, err := permission.ParseMode(value.String())
 		value.SetString(string(mode))
 		return err
+	case "command":
+		// A whole rule would be a pattern that no command matches.
+		if name, _, isRule := strings.Cut(strings.ToLower(strings.TrimSpace(value.String())), "("); name == "" || isRule && (name == "shell" || name == "bash") {
+			return errors.New(`write the command's pattern alone, such as "git push *"`)
+		}
 	case "domain":
 		return checkDomain(value.String())
 	case "relative":

@@ -48,8 +48,8 @@ func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
 	if reason, found := firstMatch(rules, Deny, c); found {
 		return Verdict{Outcome: Deny, Reason: reason}, true
 	}
-	if p.only != nil && !p.isListed(c) {
-		return Verdict{Outcome: Deny, Reason: "a part of the command is not in sandbox.commands.allow (" + p.only[0].Source + ")"}, true
+	if reason := p.unlisted(c); reason != "" {
+		return Verdict{Outcome: Deny, Reason: reason}, true
 	}
 	for _, part := range c.parts {
 		// Outside the roots, and in commands, the workspace and the sandbox refuse.
@@ -64,11 +64,27 @@ func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-// isListed reports whether all that a call runs is among the only commands.
-func (p *Policy) isListed(c *call) bool {
-	return !c.unreadable() && !slices.ContainsFunc(c.parts, func(part part) bool {
-		return part.kind == shellKind && !slices.ContainsFunc(p.only, func(r Rule) bool { return r.covers(c, part) })
-	})
+// unlisted says why a call runs more than the only commands, or is "". It names
+// them, since the model has no other way to learn which it may use.
+func (p *Policy) unlisted(c *call) string {
+	if p.only == nil {
+		return ""
+	}
+	what := "a command that cannot be read"
+	if !c.unreadable() {
+		i := slices.IndexFunc(c.parts, func(part part) bool {
+			return part.kind == shellKind && !slices.ContainsFunc(p.only, func(r Rule) bool { return r.covers(c, part) })
+		})
+		if i < 0 {
+			return ""
+		}
+		what, _ = p.ruleFor(c.parts[i])
+	}
+	var listed []string
+	for _, rule := range p.only {
+		listed = append(listed, rule.Text)
+	}
+	return fmt.Sprintf("%s is not in sandbox.commands.allow (%s), which has only %.1000s", what, p.only[0].Source, strings.Join(listed, ", "))
 }
 
 func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bool) {

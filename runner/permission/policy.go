@@ -58,6 +58,9 @@ func New(config Config) (*Policy, error) {
 	return p, nil
 }
 
+// OnlyCommands returns the rules outside which a command is denied, if there are any.
+func (p *Policy) OnlyCommands() []Entry { return p.config.OnlyCommands }
+
 // Under returns a sub-agent's view of p: p's rules, whatever is added to either,
 // and parent's mode, whenever that changes, unless mode is stricter.
 func (p *Policy) Under(parent *Policy, mode Mode) *Policy {
