@@ -35,10 +35,16 @@ func (s *Session) cdCommand(ctx context.Context, args string) (string, any, erro
 	if dir == "" {
 		return setting("workspace", s.place.dir)
 	}
+	if quote := dir[:1]; len(dir) > 2 && strings.Contains(`"'`, quote) && strings.HasSuffix(dir, quote) {
+		dir = dir[1 : len(dir)-1] // as one types it in a shell
+	}
 	if rest, ok := strings.CutPrefix(dir+"/", "~/"); ok {
 		dir = filepath.Join(env.List(s.config.Env).Home(), rest)
 	} else if !filepath.IsAbs(dir) {
 		dir = filepath.Join(s.place.dir, dir)
+	}
+	if !isFolder(dir) {
+		return "", nil, fmt.Errorf("%s is not a folder, so the session stays in %s", dir, s.place.dir)
 	}
 	if ask {
 		if _, _, err := s.reviewTrust(ctx, SettingsOptions(Config{Env: s.config.Env, Dir: dir}), true); err != nil {
@@ -168,5 +174,5 @@ func (s *Session) trustCommand(ctx context.Context, args string) (string, any, e
 		_, err := config.RevokeTrust(options)
 		return "From the next session on, it is not trusted.", nil, err
 	}
-	return "", nil, errors.New("give nothing, --ask or --revoke")
+	return "", nil, fmt.Errorf("trust is about this workspace, and takes only --ask or --revoke, not %q", args)
 }

@@ -71,10 +71,18 @@ type place struct {
 	agents       subagent.Agents
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 func (s *Session) openPlace(dir string) (_ *place, err error) {
 	run, environ := s.config, env.List(s.config.Env)
-	if stat, err := os.Stat(dir); err != nil || !stat.IsDir() || !filepath.IsAbs(dir) {
-		return nil, fmt.Errorf("the workspace %q is not the absolute path of a folder; check --dir", dir)
+	if !filepath.IsAbs(dir) {
+		return nil, fmt.Errorf("the workspace %q is not an absolute path", dir)
+	}
+	if !isFolder(dir) {
+		return nil, fmt.Errorf("the workspace %q is not a folder; check --dir", dir)
 	}
 	p := &place{dir: pathpolicy.Resolve(dir)}
 	p.temp = filepath.Join(pathpolicy.Resolve(cmp.Or(environ.Get("TMPDIR"), os.TempDir())), "blitz-"+rand.Text()[:12])

@@ -97,7 +97,7 @@ func dispatch(p *process, args []string) error {
 	case len(args) == 0:
 	case args[0] == "help":
 		args = append(args[1:], "--help")
-	case args[0] == "--version":
+	case args[0] == "--version" || len(args) == 1 && args[0] == "-v":
 		args = []string{"version"}
 	}
 	if len(args) > 0 && args[0] == "claude" { // Its flags follow another grammar.
@@ -130,7 +130,7 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 		return nil
 	}
 	if err != nil {
-		return reportBadFlags(p, args, usageError("%w; see `blitz %s --help`", err, args[0]))
+		return reportBadFlags(p, args, usageError("%s; see `blitz %s --help`", parserComplaint(err, args[0]), args[0]))
 	}
 	return parsed.Run(p)
 }
@@ -140,6 +140,31 @@ func grammars(commands []subcommand) (options []kong.Option) {
 		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))
 	}
 	return options
+}
+
+// parserComplaint rewords kong's errors that speak of its tokens or guess wildly,
+// and answers another agent's flag with Blitz's own.
+func parserComplaint(err error, command string) string {
+	text := strings.TrimSuffix(err.Error(), "?")
+	if flag, _, _ := strings.Cut(text, ":"); strings.HasSuffix(text, `"EOL" (<EOL>)`) {
+		return flag + " needs a value"
+	}
+	rest, unknown := strings.CutPrefix(text, "unknown flag ")
+	if !unknown {
+		return strings.NewReplacer("expected a float", "expected a number", `" (string)`, `"`, ", did you mean", "; the nearest is").Replace(text)
+	}
+	flag, guess, _ := strings.Cut(rest, ", did you mean ")
+	own := map[string]string{
+		"--json": "--output-format json", "-c": "--continue", "-r": "--resume", "--max-budget-usd": "--max-cost-usd",
+		"--allowedTools": "--allow", "--disallowedTools": "--deny", "--dangerously-skip-permissions": "--permission-mode bypass",
+	}[flag]
+	switch {
+	case own != "" && command == "exec":
+		return fmt.Sprintf("unknown flag %s; use %s", flag, own)
+	case guess != "" && strings.HasPrefix(flag, "--"): // Every letter is one edit from every other.
+		return fmt.Sprintf("unknown flag %s; the nearest is %s", flag, guess)
+	}
+	return "unknown flag " + flag
 }
 
 // unknownCommand is the error for bare words, which are more likely a typo than
@@ -152,8 +177,11 @@ func unknownCommand(words []string) error {
 	if slices.Contains(names, words[0]) {
 		return usageError("the command comes before its flags: blitz %s …", words[0])
 	}
-	return usageError("%q is not a command; the nearest is %q. To run it as a prompt: blitz exec %q",
-		words[0], spelling.Nearest(words[0], names), strings.Join(words, " "))
+	advice := "`blitz --help` lists them."
+	if nearest := spelling.Nearest(words[0], names); spelling.IsSlip(words[0], nearest) {
+		advice = fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return usageError("%q is not a command; %s To run it as a prompt: blitz exec %q", words[0], advice, strings.Join(words, " "))
 }
 
 // asksForJSON reads the arguments without the parser, since a run whose flags

@@ -40,7 +40,7 @@ type execCmd struct {
 	worktreeFlags `embed:""`
 
 	ApprovalTimeout  *streamio.Duration `group:"Permissions" placeholder:"10m" help:"Deny a request that has waited this long; 0 is never. Default: 10m on a pipe, otherwise never."`
-	PauseForApproval bool               `group:"Permissions" help:"End the turn on an unanswered request, and ask again on --resume."`
+	PauseForApproval bool               `group:"Permissions" help:"End the run on an unanswered request, and ask again on --resume."`
 
 	Resume               string `group:"Sessions" placeholder:"ID|NAME" xor:"resume" help:"Go on with a stored session."`
 	Continue             bool   `group:"Sessions" xor:"resume" help:"Go on with this workspace's latest session."`

@@ -2,8 +2,10 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/streamio"
@@ -11,9 +13,16 @@ import (
 
 const keysFile = "keybindings.toml"
 
+// A KeyBinding is a line of that file, as it is written.
+type KeyBinding struct {
+	Key, Target string
+	// Source is the file and the line.
+	Source string
+}
+
 // KeyBindings reads what the user has bound the REPL's keys to. A key may run a
 // command, so no project has such a file.
-func KeyBindings(environ env.List) (map[string]string, error) {
+func KeyBindings(environ env.List) ([]KeyBinding, error) {
 	keys, err := readKeys(environ.BlitzHome())
 	if err != nil {
 		return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
@@ -21,7 +30,8 @@ func KeyBindings(environ env.List) (map[string]string, error) {
 	return keys, nil
 }
 
-func readKeys(home string) (map[string]string, error) {
+func readKeys(home string) (keys []KeyBinding, _ error) {
+	const form = `write each key as "ctrl+o" = "/diff", with those quotes and no [header]`
 	if home == "" {
 		return nil, errNoHome
 	}
@@ -32,15 +42,15 @@ func readKeys(home string) (map[string]string, error) {
 	}
 	document, err := parseDocument(name, text)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; %s", err, form)
 	}
-	keys := map[string]string{}
-	for key, raw := range document.Tree {
-		target, isText := raw.(string)
+	for _, key := range slices.Sorted(maps.Keys(document.Tree)) {
+		source := fmt.Sprintf("%s:%d", name, document.Line([]string{key}))
+		target, isText := document.Tree[key].(string)
 		if !isText {
-			return nil, fmt.Errorf(`%s:%d: write each key as "ctrl+o" = "/diff", with no [header]`, name, document.Line([]string{key}))
+			return nil, fmt.Errorf("%s: %s", source, form)
 		}
-		keys[key] = target
+		keys = append(keys, KeyBinding{key, target, source})
 	}
 	return keys, nil
 }

@@ -114,6 +114,9 @@ func (s Store) Import(source string, data []byte, workspace string) (Info, error
 		}
 	}
 	history, err := parse(source, lines)
+	if damage, ok := errors.AsType[*DamageError](err); ok && damage.Line == 1 {
+		return Info{}, fmt.Errorf("%s is not a portable session (%w); write one with `blitz sessions export REF -o FILE.jsonl`", source, damage.Err)
+	}
 	if err != nil {
 		return Info{}, err
 	}

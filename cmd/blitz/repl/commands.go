@@ -69,6 +69,7 @@ func (r *repl) enter(line string) {
 	if name == "quit" {
 		name = "exit"
 	}
+	slashed = slashed || name == "exit" && args == "" // No model need be paid to read it.
 	c, known := r.findCommand(name)
 	picker := map[string]func(){"rewind": r.pickRewind, "model": r.pickModel, "agent": r.pickAgent, "diff": r.pickDiff, "help": r.listCommands}[name]
 	if slashed && known && c.own == nil && !c.Light && r.turn.running {

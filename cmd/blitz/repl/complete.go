@@ -8,15 +8,23 @@ import (
 	"unicode/utf8"
 )
 
-// complete finishes the /command or the @path before the cursor, or offers those that fit.
+// complete finishes the /command, the @path or the folder of /cd before the cursor, or offers those that fit.
 func (r *repl) complete() {
 	before := r.input.Before()
 	word := before[strings.LastIndexAny(before, " \t\n")+1:]
+	sigil := 1 // The length of the @ or the slash, which the list leaves out.
 	choice := func(text, note string) item {
-		return item{strings.TrimSpace(text[1:]), note, func() { r.input.Replace(utf8.RuneCountInString(word), text) }}
+		return item{strings.TrimSpace(text[sigil:]), note, func() { r.input.Replace(utf8.RuneCountInString(word), text) }}
 	}
 	p := &picker{title: "Complete:"}
-	switch {
+	switch dir, moving := strings.CutPrefix(before, "/cd "); {
+	case moving:
+		word, sigil = dir, 0
+		for _, name := range paths(r.status.Cwd, dir) {
+			if strings.HasSuffix(name, "/") {
+				p.items = append(p.items, choice(name, ""))
+			}
+		}
 	case strings.HasPrefix(word, "@"):
 		for _, name := range paths(r.status.Cwd, word[1:]) {
 			p.items = append(p.items, choice("@"+name, ""))
@@ -33,7 +41,7 @@ func (r *repl) complete() {
 	case 1:
 		p.items[0].choose()
 	default:
-		p.filter, r.overlay = word[1:], p
+		p.filter, r.overlay = word[sigil:], p
 	}
 }
 

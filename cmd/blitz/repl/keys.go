@@ -9,6 +9,7 @@ import (
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/editor"
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -38,7 +39,7 @@ func actions() []action {
 }
 
 // bindKeys maps each key to an action, an editing command or a /command.
-func bindKeys(own map[string]string) (map[string]string, error) {
+func bindKeys(own []config.KeyBinding) (map[string]string, error) {
 	keys := editor.Keys()
 	for _, a := range actions() {
 		for key := range strings.FieldsSeq(a.keys) {
@@ -46,17 +47,31 @@ func bindKeys(own map[string]string) (map[string]string, error) {
 		}
 	}
 	names := append(slices.Compact(slices.Sorted(maps.Values(keys))), "none")
-	for _, written := range slices.Sorted(maps.Keys(own)) {
-		key, target := strings.ToLower(strings.ReplaceAll(written, " ", "")), strings.TrimSpace(own[written])
-		if !terminal.IsKey(key) {
-			return nil, streamio.Fail(streamio.UsageError, "keybindings.toml: %q is not a key that can be bound; write it like ctrl+o, alt+m, shift+tab or f2", written)
+	bound := map[string]string{}
+	for _, binding := range own {
+		key := strings.NewReplacer(" ", "", "ctrl-", "ctrl+", "alt-", "alt+", "shift-", "shift+").Replace(strings.ToLower(binding.Key))
+		target := strings.TrimSpace(binding.Target)
+		if !strings.HasPrefix(target, "/") {
+			target = strings.ReplaceAll(strings.ToLower(target), "_", "-")
 		}
-		if slices.Contains(names, strings.ToLower(target)) {
-			target = strings.ToLower(target)
-		} else if !strings.HasPrefix(target, "/") {
-			return nil, streamio.Fail(streamio.UsageError, "keybindings.toml: %q is neither a /command nor one of %s", target, strings.Join(names, ", "))
+		var fault string
+		switch {
+		case slices.Contains(names, key) && terminal.IsKey(target):
+			fault = fmt.Sprintf("the key comes first: write %q = %q", target, key)
+		case !terminal.IsKey(key):
+			fault = fmt.Sprintf("%q is not a key that can be bound; write it like ctrl+o, alt+m, shift+tab or f2", binding.Key)
+		case bound[key] != "":
+			fault = fmt.Sprintf("%s is also bound at %s; keep one", key, bound[key])
+		case !strings.HasPrefix(target, "/") && !slices.Contains(names, target):
+			fault = fmt.Sprintf("%q is neither a /command nor one of %s", binding.Target, strings.Join(names, ", "))
 		}
-		keys[key] = target
+		if fault != "" {
+			return nil, streamio.Fail(streamio.UsageError, "%s: %s", binding.Source, fault)
+		}
+		keys[key], bound[key] = target, binding.Source
+	}
+	if !slices.Contains(slices.Collect(maps.Values(keys)), "submit") {
+		return nil, streamio.Fail(streamio.UsageError, `%s: no key is left to send a line; add one such as "alt+enter" = "submit"`, bound["enter"])
 	}
 	return keys, nil
 }

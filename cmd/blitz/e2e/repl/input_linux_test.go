@@ -41,6 +41,20 @@ func TestCompletionOfCommandsAndPaths(t *testing.T) {
 	u.leaves()
 }
 
+func TestCdCompletesFoldersAndTakesQuotes(t *testing.T) {
+	p := project(t, bt.Say("Unused."))
+	p.Write("my app/lib/a.txt", "")
+	p.Write("my notes.txt", "")
+	u := sit(t, p, 300, 40)
+	u.sees("/help")
+	u.types("/cd nowhere"+enter, "nowhere is not a folder, so the session stays in")
+	u.types("/cd my \t", "/cd my app/")
+	u.types(enter, "/my app.")
+	u.types("/cd '../my app/lib'"+enter, "/my app/lib.")
+	u.types("exit" + enter)
+	u.ends(0)
+}
+
 func TestShiftTabReachesBypassOnlyIfTheSessionBeganInIt(t *testing.T) {
 	p := project(t, bt.Say("Unused."))
 	u := open(t, p)
@@ -73,7 +87,7 @@ status_line = "grep -o '\"turns\":[0-9]*'"
 notify_after = 0
 `)
 	p.Setenv("SSH_TTY", "/dev/pts/0") // A desktop of this machine is then not the user's.
-	p.Write(p.BlitzHome+"/keybindings.toml", "\ufeff\"Ctrl+O\" = '/cost'\r\n\r\nf2 = 'Cycle-Mode'\r\n")
+	p.Write(p.BlitzHome+"/keybindings.toml", "\ufeff\"Ctrl+O\" = '/cost'\r\n\r\nf2 = 'Cycle_Mode'\r\nalt-m = 'none'\r\n")
 	u := sit(t, p, 80, 40)
 	u.sees(`"turns":0`)
 	u.types("one two three"+esc, "NORMAL")
@@ -83,7 +97,14 @@ notify_after = 0
 	u.types("\x1bOQ", "accept-edits >")
 	u.leaves()
 
-	for text, said := range map[string][]string{"'ctrl+o' = 'sbumit'": {"sbumit", "submit"}, "\n[keys]\nf2 = 'none'": {"keybindings.toml:2", "no [header]"}} {
+	for text, said := range map[string][]string{
+		"\n'ctrl+o' = 'sbumit'":      {"keybindings.toml:2", "sbumit", "submit"},
+		"\n[keys]\nf2 = 'none'":      {"keybindings.toml:2", "no [header]"},
+		"ctrl+o = '/diff'":           {"keybindings.toml:1", "with those quotes"},
+		"submit = 'ctrl+o'":          {`write "ctrl+o" = "submit"`},
+		"F2 = '/diff'\nf2 = '/cost'": {"f2 is also bound at"},
+		"enter = 'newline'":          {"no key is left to send a line"},
+	} {
 		p.Write(p.BlitzHome+"/keybindings.toml", text)
 		u = sit(t, p, 400, 40)
 		u.ends(2)

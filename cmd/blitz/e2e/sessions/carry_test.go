@@ -86,3 +86,8 @@ func TestASecretInACheckOrACommandsArgumentsIsMasked(t *testing.T) {
 	blitztest.Lacks(t, live.Finish().Stdout+p.Read(transcriptOf(p, id))+lastRequest(server).System, token)
 	blitztest.Contains(t, lastRequest(server).System, "[masked:DEPLOY_TOKEN]")
 }
+
+func TestAFileThatIsNoExportIsNotCalledDamaged(t *testing.T) {
+	out := blitztest.New(t, nil).Pipe("# Session\n", "sessions", "import", "-").WantCode(1)
+	blitztest.Contains(t, out.Stderr, "is not a portable session", "-o FILE.jsonl")
+}
