@@ -112,6 +112,14 @@ func (r *Report) settings(run runner.Config) *config.Loaded {
 	if info, err := os.Stat(path); err == nil && info.Mode()&0o044 != 0 && len(loaded.Secrets()) > 0 && runtime.GOOS != "windows" {
 		r.add("keys", Warning, path+" holds a key, and other users may be able to read it", "chmod 600 that file")
 	}
+	// The user's file has a hidden name, which nobody would guess.
+	for _, guess := range []string{"settings.toml", "config.toml", "env.toml", "settings.json"} {
+		stray := filepath.Join(filepath.Dir(path), guess)
+		// With the home folder as the workspace, one of these is the project's.
+		if _, err := os.Stat(stray); err == nil && stray != filepath.Join(options.Dir, ".blitz", "settings.toml") {
+			r.add("settings", Warning, stray+" is not read", "put your settings in "+path)
+		}
+	}
 	return loaded
 }
 

@@ -114,3 +114,9 @@ func TestDoctorFindsWhatWouldStopOrSurpriseARun(t *testing.T) {
 	p.Settings("permissions.deny = ['shel(rm *)']")
 	bt.Contains(t, examine(t, p, 1), "failed settings", ".env.toml:1", `"shell"`)
 }
+
+func TestDoctorFindsSettingsUnderAGuessedName(t *testing.T) {
+	p := bt.New(t, nil)
+	p.Write(p.BlitzHome+"/settings.toml", "permissions.deny = ['shell']\n")
+	bt.Contains(t, p.Run("doctor").Stdout, "settings.toml is not read", ".env.toml")
+}
