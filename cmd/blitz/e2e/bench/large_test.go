@@ -58,6 +58,19 @@ func BenchmarkLargeRepository(b *testing.B) {
 	timeCall(b, p, "GlobUnderThousandRules", "glob", `{"pattern":"**/*.go"}`, "untracked.go")
 }
 
+// Each of ten tasks gets a worktree of 20,000 files.
+func BenchmarkLargeBatch(b *testing.B) {
+	p := blitztest.New(b, blitztest.Files{"tasks.jsonl": numbered(10, `{"id":"t%d","prompt":"Do the task."}`, "\n")})
+	for i := range 20_000 {
+		p.Write(fmt.Sprintf("module%d/package%d/file%d.go", i/500, i/10, i), "package p\n")
+	}
+	p.Commit()
+	p.Script(blitztest.Call("write_file", blitztest.Args{"path": "edited", "content": "new"}), blitztest.Say("Done."))
+	timeRuns(b, "t9.patch", func() *exec.Cmd {
+		return p.Command("batch", "tasks.jsonl", "--jobs", "2", "--permission-mode", "accept-edits")
+	})
+}
+
 func BenchmarkLargeFile(b *testing.B) {
 	content := numbered(2_000_000, "line %08d of a log, with a few more words in\n", "")
 	p := blitztest.New(b, blitztest.Files{"log.txt": content})
