@@ -82,9 +82,12 @@ func (l line) harmless() bool {
 		"core.precomposeunicode", "core.autocrlf", "core.eol", "core.safecrlf", "core.quotepath",
 		"core.sparsecheckout", "core.sparsecheckoutcone", "extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig",
 		"branch.*.merge", "branch.*.rebase", "branch.*.description", "remote.*.fetch", "remote.*.tagopt",
-		"submodule.active", "submodule.*.active":
+		"submodule.active", "submodule.*.active",
+		// An editor, gh and git-lfs write these unasked, also while a command runs.
+		"branch.*.vscode-merge-base", "branch.*.github-pr-owner-number", "branch.*.github-pr-base-branch", "branch.*.gh-merge-base",
+		"remote.*.gh-resolved", "lfs.*.access", "lfs.*.locksverify":
 		return true
-	case "branch.*.remote":
+	case "branch.*.remote", "branch.*.pushremote":
 		return isWord(l.value) || l.value == "."
 	case "remote.*.url", "submodule.*.url":
 		// A local path would run that repository's hooks, and "ext::" a program.

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -43,19 +44,23 @@ func TestWhatPassesAsHarmlessGivesGitNothingToRun(t *testing.T) {
 func TestHarmfulChanges(t *testing.T) {
 	const before = "[core]\n\tpager = less\n[remote \"origin\"]\n\turl = https://forge.test/a\n"
 	for added, want := range map[string]bool{
-		"[user]\n\tname = Tester\n":                                      false,
-		"[branch \"a/b\"]\n\tremote = origin\n\tmerge = refs/heads/a\n":  false,
-		"[remote \"fork\"]\n\turl = https://forge.test/b\n":              false,
-		"[core]\n\tpager = less\n":                                       false,
-		"[pager]\n\tpager = less\n":                                      true,
-		"[core]\n\tpager = run\n":                                        true,
-		"[user] name = x\n":                                              true,
-		"[alias]\n\tst = !run\n":                                         true,
-		"[remote \"fork\"]\n\turl = ext::run\n":                          true,
-		"[remote \"origin\"]\n\turl = https://other.test/a\n":            true,
-		"[branch \"main\"]\n\tremote = ./planted\n":                      true,
-		"[core]\n\tworktree = ..\n":                                      true,
-		"[user]\n\tname = x # \\\n[core]\n\tname = y\n\tfsmonitor = z\n": true,
+		"[user]\n\tname = Tester\n":                                       false,
+		"[branch \"a/b\"]\n\tremote = origin\n\tmerge = refs/heads/a\n":   false,
+		"[remote \"fork\"]\n\turl = https://forge.test/b\n":               false,
+		"[branch \"a\"]\n\tvscode-merge-base = origin/main\n":             false,
+		"[branch \"a\"]\n\tpushRemote = fork\n":                           false,
+		"[branch \"a\"]\n\tpushRemote = ./planted\n":                      true,
+		"[lfs \"https://forge.test/a.git/info/lfs\"]\n\taccess = basic\n": false,
+		"[core]\n\tpager = less\n":                                        false,
+		"[pager]\n\tpager = less\n":                                       true,
+		"[core]\n\tpager = run\n":                                         true,
+		"[user] name = x\n":                                               true,
+		"[alias]\n\tst = !run\n":                                          true,
+		"[remote \"fork\"]\n\turl = ext::run\n":                           true,
+		"[remote \"origin\"]\n\turl = https://other.test/a\n":             true,
+		"[branch \"main\"]\n\tremote = ./planted\n":                       true,
+		"[core]\n\tworktree = ..\n":                                       true,
+		"[user]\n\tname = x # \\\n[core]\n\tname = y\n\tfsmonitor = z\n":  true,
 	} {
 		if got := len(harmful(parse(before), parse(before+added), false)) > 0; got != want {
 			t.Errorf("%q: harmful is %v", added, got)
@@ -111,5 +116,37 @@ func TestTheLastGuardPutsCredentialsBack(t *testing.T) {
 	}
 	if guards[2].Close(); readText(config) != withCredentials {
 		t.Errorf("got %q", readText(config))
+	}
+}
+
+// The tasks of a batch share one repository, and start and end at any time.
+func TestGuardsSideBySideNeverSeeACredentialOrLoseTheFile(t *testing.T) {
+	work, state := t.TempDir(), t.TempDir()
+	config := filepath.Join(work, ".git", "config")
+	_ = os.Mkdir(filepath.Dir(config), 0o700)
+	if err := os.WriteFile(config, []byte(withCredentials), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	want, _ := clean(withCredentials)
+	for round := 0; round < 10 && !t.Failed(); round++ {
+		var runs sync.WaitGroup
+		for range 8 {
+			runs.Go(func() {
+				g := New(Config{WorkTrees: []string{work}, Writable: []string{work}, State: state})
+				if err := g.RemoveCredentials(); err != nil {
+					t.Error(err)
+				}
+				ended := g.Watch()
+				if text := readText(config); text != want {
+					t.Errorf("a command finds %q", text)
+				}
+				if reports := append(ended(true), g.Close()...); len(reports) > 0 {
+					t.Errorf("reports: %q", reports)
+				}
+			})
+		}
+		if runs.Wait(); readText(config) != withCredentials {
+			t.Errorf("the file is left as %q", readText(config))
+		}
 	}
 }

@@ -2,6 +2,7 @@ package gitguard
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -13,10 +14,14 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // removedMark starts the comment that holds a credential's place.
 const removedMark = "\t# Blitz keeps a credential from commands here: "
+
+// editLock ends the name of the file that [alone] locks.
+const editLock = ".edit"
 
 // cleaned returns the line without its credential, if it has one.
 func (l line) cleaned(number int) string {
@@ -117,10 +122,12 @@ func (g *Guard) Cleaned() map[string]string {
 func (g *Guard) RemoveCredentials() error {
 	for _, path := range g.configFiles() {
 		original := g.original(path)
-		if _, changed := clean(readText(path)); !changed && readText(original) == "" {
+		_, changed := clean(readText(path))
+		// Whoever has cleaned the file made the lock first, and that stays.
+		if _, err := os.Lstat(original + editLock); !changed && err != nil {
 			continue
 		}
-		if err := g.remove(path, original); err != nil {
+		if err := alone(original, func() error { return g.remove(path, original) }); err != nil {
 			return fmt.Errorf("commands are refused: %s holds a credential that cannot be kept from them (%w). "+
 				"Remove it; with actions/checkout, set persist-credentials: false", path, err)
 		}
@@ -133,10 +140,12 @@ func (g *Guard) original(path string) string {
 	return filepath.Join(g.config.State, "git-credentials", fmt.Sprintf("%x", key[:8]))
 }
 
+// alone keeps other runs from taking a file's credentials out, or putting them back, meanwhile.
+func alone(original string, edit func() error) error {
+	return plainfile.WithLock(context.Background(), original+editLock, edit)
+}
+
 func (g *Guard) remove(path, original string) error {
-	if err := os.MkdirAll(filepath.Dir(original), 0o700); err != nil {
-		return err
-	}
 	lock := flock.New(original + ".lock")
 	if err := lock.RLock(); err != nil {
 		return err
@@ -170,22 +179,28 @@ func (g *Guard) rewrite(path, text string) error {
 
 func (g *Guard) restoreCredentials() (reports []string) {
 	for path, lock := range g.held {
-		_ = lock.Unlock()
-		if last, _ := lock.TryLock(); !last {
-			continue
-		}
 		original := g.original(path)
-		var err error
-		if text, current := readText(original), readText(path); text != "" && current != "" {
-			err = g.rewrite(path, restore(text, current))
-		}
-		if err != nil {
+		if err := alone(original, func() error { return g.putBack(path, original, lock) }); err != nil {
+			_ = lock.Unlock()
 			reports = append(reports, fmt.Sprintf("the credentials of %s could not be put back (%v); they are in %s", path, err, original))
-		} else {
-			_ = os.Remove(original)
 		}
-		_ = lock.Unlock()
 	}
 	clear(g.held)
 	return reports
+}
+
+// putBack does nothing while another guard shares the lock.
+func (g *Guard) putBack(path, original string, lock *flock.Flock) error {
+	_ = lock.Unlock()
+	if last, _ := lock.TryLock(); !last {
+		return nil
+	}
+	defer func() { _ = lock.Unlock() }()
+	if text, current := readText(original), readText(path); text != "" && current != "" {
+		if err := g.rewrite(path, restore(text, current)); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(original)
+	return nil
 }

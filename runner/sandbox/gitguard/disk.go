@@ -2,6 +2,7 @@ package gitguard
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -102,20 +103,36 @@ func (d disk) list(path string) []string {
 	return names
 }
 
-// replace puts a file at a path, or leaves nothing there.
-func (d disk) replace(path string, f *file) error {
+// replace puts a file at a path in one step, since git and other runs may be
+// reading it, or with nil leaves nothing there.
+func (d disk) replace(path string, f *file) (err error) {
 	root, name := d.find(path)
-	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	switch {
-	case f == nil:
+	if f == nil {
+		if err := root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 		return nil
+	}
+	// Neither git nor a guard takes such a name for a hook.
+	temp := filepath.Join(filepath.Dir(name), rand.Text()+".sample")
+	switch {
 	case f.unread:
 		return errors.New("the earlier file was too large to keep")
 	case f.mode.Type() == fs.ModeSymlink:
-		return root.Symlink(f.text, name)
+		err = root.Symlink(f.text, temp)
+	default:
+		err = create(root, temp, f)
 	}
+	if err == nil {
+		err = root.Rename(temp, name)
+	}
+	if err != nil {
+		_ = root.Remove(temp)
+	}
+	return err
+}
+
+func create(root *os.Root, name string, f *file) error {
 	created, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package gitguard
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -46,6 +47,34 @@ func TestAChangeIsTheUsersBetweenCommandsAndACommandsDuringOne(t *testing.T) {
 			if kept := readText(filepath.Join(tree, name)) == harmful; kept == during || len(reports) > 0 != during {
 				t.Errorf("%s, changed during a command: %t; kept: %t; reports: %q", name, during, kept, reports)
 			}
+		}
+	}
+}
+
+// The other tasks of a batch make and delete worktrees while a command runs.
+func TestAWorktreeThatComesAndGoesIsLeftAlone(t *testing.T) {
+	tree := pathpolicy.Resolve(t.TempDir())
+	admin := filepath.Join(tree, ".git", "worktrees", "other")
+	g := New(Config{WorkTrees: []string{tree}, Writable: []string{tree}, State: t.TempDir()})
+	defer g.Close()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for range 200 {
+			if err := errors.Join(os.MkdirAll(admin, 0o755), os.WriteFile(admin+"/HEAD", nil, 0o644),
+				os.WriteFile(admin+"/commondir", []byte("../..\n"), 0o644), os.RemoveAll(admin)); err != nil {
+				t.Error(err)
+			}
+		}
+	}()
+	for {
+		if reports := g.Watch()(true); len(reports) > 0 {
+			t.Errorf("reports: %q", reports)
+		}
+		select {
+		case <-done:
+			return
+		default:
 		}
 	}
 }

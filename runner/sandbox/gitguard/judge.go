@@ -57,7 +57,8 @@ func (g *Guard) judge(path string, now file) (replacement *file, ok bool) {
 		}
 		return replacement, len(bad) == 0
 	case commonDirFile:
-		return replacement, strings.TrimSpace(now.text) == "../.." && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
+		// It is empty while someone makes the worktree, and git then refuses to run there.
+		return replacement, (now.text == "" || strings.TrimSpace(now.text) == "../..") && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
 	case gitFile:
 		// That is what "git submodule add" and "git worktree add" write.
 		named, isPointer := strings.CutPrefix(now.text, "gitdir: ")
@@ -71,6 +72,7 @@ func (g *Guard) judge(path string, now file) (replacement *file, ok bool) {
 
 func (g *Guard) setAside(path string, refused file, replacement *file) string {
 	if err := g.disk.replace(path, replacement); err != nil {
+		_ = g.disk.replace(path, nil) // A full disk must not keep the command's version.
 		return fmt.Sprintf("a command changed %s, which git could run outside the sandbox, and undoing that failed (%v): look at it before running git", path, err)
 	}
 	report := fmt.Sprintf("a command's change to %s was undone, because git hooks and settings can run code outside the sandbox", path)

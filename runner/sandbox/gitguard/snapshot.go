@@ -1,6 +1,7 @@
 package gitguard
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -140,6 +141,9 @@ func (s reading) add(path string, kind kind) (isDir bool) {
 		f.text, err = root.Readlink(name)
 	} else {
 		f.text, err = readRegular(root.OpenFile, name)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return false // Someone has just deleted it.
 	}
 	if err != nil {
 		f.unread, f.stamp = true, [2]int64{info.Size(), info.ModTime().UnixNano()}
