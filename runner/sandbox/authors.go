@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -92,13 +91,13 @@ func (a *authors) saw(path string, onlyIfNew bool) {
 
 // agentWrote reports whether a file was last written by a file tool, or while a foreground command ran.
 func (a *authors) agentWrote(path string) bool {
-	info, err := os.Lstat(path)
+	changed, err := changeTime(path)
 	if err != nil {
 		return false
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	byCommand, seen := a.seen[path]
-	return byCommand || a.edits[path].holds(info.ModTime()) ||
-		!seen && slices.ContainsFunc(a.spans, func(s span) bool { return s.holds(info.ModTime()) })
+	return byCommand || a.edits[path].holds(changed) ||
+		!seen && slices.ContainsFunc(a.spans, func(s span) bool { return s.holds(changed) })
 }

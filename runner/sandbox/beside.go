@@ -3,7 +3,9 @@ package sandbox
 import (
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
@@ -25,6 +27,19 @@ func checkoutsAround(policy Policy) (tops []string) {
 	return outermost(slices.DeleteFunc(tops, func(top string) bool {
 		return withinAny(policy.Roots, top) || top == filepath.Dir(top) || pathpolicy.Within(top, pathpolicy.Resolve(policy.Env.Home()))
 	}))
+}
+
+// ownScratch returns the scratch worktree that holds the workspace, or "". Landlock
+// closes the worktrees beside it whole: if each task of a batch searched those of
+// all the others, the work would grow with the square of their number.
+func ownScratch(policy Policy) string {
+	const start = "/.blitz/worktrees/scratch--"
+	checkout, rest, isScratch := strings.Cut(policy.Roots[0], start)
+	if !isScratch || runtime.GOOS != "linux" {
+		return ""
+	}
+	number, _, _ := strings.Cut(rest, "/")
+	return checkout + start + number
 }
 
 // readBeside searches a folder for blocked files. It passes over what is known:

@@ -111,7 +111,10 @@ func (c *cell) start(can abilities) (err error) {
 			holes = append(holes, path)
 		}
 	}
-	c.readable = without("/", holes)
+	if own := ownScratch(c.policy); own != "" {
+		c.readable, holes = without(own, holes), append(holes, filepath.Dir(own))
+	}
+	c.readable = append(c.readable, without("/", holes)...)
 	confinement.Readable = c.readable
 	if can.namespaces {
 		if c.host, err = host.Start(c.withMounts(confinement, outermost(slices.Concat(inside, existing(found.closed))))); err == nil {

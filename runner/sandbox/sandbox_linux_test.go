@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -436,4 +437,56 @@ func BenchmarkSearchElsewhere(b *testing.B) {
 	for b.Loop() {
 		searchElsewhere(b.Context(), box.policy, nil)
 	}
+}
+
+func TestWithNoLookoutWhatACommandUnpacksIsItsOwn(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		b.lookout.close()
+		b.works("echo KEY=old >template && touch -d 2020-01-01 template && cp -p template .env")
+		b.works("grep old .env")
+	})
+}
+
+func TestTheFoldersOfACommandThatWasCutOffAreWatched(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, nil)
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			defer cancel()
+			for len(existing([]string{b.work + "/made"})) == 0 && t.Context().Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+		}()
+		if _, err := b.Run(ctx, "mkdir made; sleep 100"); err != nil {
+			t.Fatal(err)
+		}
+		b.works("true")
+		b.write(b.work+"/made/.env", "canary\n")
+		if result, _ := b.Run(t.Context(), "cat made/.env"); strings.Contains(result.Output, "canary") {
+			t.Error("a command read the file")
+		}
+	})
+}
+
+func TestAScratchWorktreeIsClosedToTheOthers(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		var folder string
+		b := newBench(t, can, func(p *Policy) {
+			folder = p.Roots[0] + "/.blitz/worktrees"
+			setUp := exec.CommandContext(t.Context(), "sh", "-ec", `git init -q; mkdir app; touch app/a; git add .; git -c user.name=a -c user.email=a@b commit -qm a
+				for n in 1 2; do git worktree add -q .blitz/worktrees/scratch--$n; done`)
+			setUp.Dir, setUp.Env = p.Roots[0], p.Env
+			if said, err := setUp.CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, said)
+			}
+			p.Roots = []string{folder + "/scratch--1/app"}
+		})
+		b.write(folder+"/scratch--1/.env", "canary\n")
+		b.works("grep hello ../README " + b.work + "/README && touch b && git add b")
+		b.fails("cat ../.env", "denied")
+		b.fails("cat ../../scratch--2/README", "denied")
+		b.write(folder+"/scratch--3/.env", "canary\n")
+		b.fails("cat ../../scratch--3/.env", "denied")
+	})
 }

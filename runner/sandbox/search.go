@@ -103,7 +103,8 @@ func (s *Sandbox) catchUp(ctx context.Context) (stale bool) {
 		covered := file.path != file.group && s.hides(file.group)
 		stale = stale || !covered && !s.authors.agentWrote(file.path)
 	}
-	if stale = stale || len(w.closed) > 0; stale {
+	// A walk that was cut off has left folders unread and unwatched.
+	if stale = stale || len(w.closed) > 0 || ctx.Err() != nil; stale {
 		s.searchAgain()
 	}
 	return stale

@@ -54,7 +54,14 @@ func (s *Sandbox) walkRoots() *walk {
 	for _, path := range slices.Concat(policy.Roots, w.outside) {
 		known[path] = true
 	}
-	for _, top := range w.around {
+	tops := w.around
+	if own := ownScratch(policy); own != "" {
+		known[filepath.Dir(own)] = true
+		if !withinAny(policy.Roots, own) {
+			tops = append([]string{own}, tops...)
+		}
+	}
+	for _, top := range tops {
 		w.readBeside(top, known, true)
 	}
 	w.workers.Wait()
