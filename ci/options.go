@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 		ForkReviews: r.flag("fork-reviews"), MaxReviews: r.count("max-reviews", 3),
 		Setup: r.script("setup"), Branch: r.text("branch"), MCPConfig: r.text("mcp-config"),
 		Policy: Policy{
-			AllowPaths: r.lines("allow-paths"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
+			AllowPaths: r.patterns("allow-paths", ".github/workflows/*.yml"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
 			Sign: r.flag("signed-commits"), DryRun: r.flag("dry-run"),
 		},
 		Runner: runner.Config{
@@ -65,14 +66,11 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 			NoNotes:    true, // A stranger's words must not outlast the job.
 			MaxCostUSD: r.dollars("max-cost-usd", 2), Timeout: r.duration("timeout", 20*time.Minute), MaxTurns: r.count("max-turns", 0),
 			Allow: r.lines("allow"), Deny: r.lines("deny"), AllowHosts: r.words("allow-hosts"), PassEnv: r.words("pass-env"),
-			Expose: r.lines("expose"),
+			Expose: r.patterns("expose", ".env"),
 		},
 	}
 	if verify := r.script("verify"); verify != "" {
 		o.Runner.Verify = []string{verify}
-	}
-	for _, pattern := range o.AllowPaths {
-		r.expect(doublestar.ValidatePattern(pattern), "allow-paths", "one pattern a line, such as .github/workflows/*.yml")
 	}
 	return o, r.err
 }
@@ -114,6 +112,16 @@ func (r *optionReader) lines(name string) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// patterns refuses a list with commas, which would be one pattern that matches nothing.
+func (r *optionReader) patterns(name, example string) []string {
+	patterns := r.lines(name)
+	bad := func(pattern string) bool {
+		return !doublestar.ValidatePattern(pattern) || strings.Contains(pattern, ",") && !strings.ContainsAny(pattern, "{[")
+	}
+	r.expect(!slices.ContainsFunc(patterns, bad), name, "one pattern a line, such as "+example)
+	return patterns
 }
 
 func (r *optionReader) words(name string) []string {

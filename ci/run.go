@@ -87,12 +87,17 @@ func (j *job) configure() (err error) {
 }
 
 func readServers(given string, base fs.FS) ([]mcp.Server, error) {
+	const remedy = `give {"mcpServers": …}, or the path of a file on the base branch, from the repository's root`
 	if given == "" || given[0] == '{' {
 		return mcp.ParseJSON("mcp-config", []byte(given))
 	}
+	// An error names the file and is posted, while servers in another format may hold a token.
+	if !fs.ValidPath(path.Clean(given)) || strings.ContainsAny(given, "\n:=\"") {
+		return nil, fmt.Errorf("mcp-config is neither a JSON object nor a path in the repository; %s", remedy)
+	}
 	text, err := plainfile.ReadFS(base, path.Clean(given), mcp.MaxFileBytes)
 	if err != nil {
-		return nil, fmt.Errorf("mcp-config: %w; give JSON, or the path of a file on the base branch, from the repository's root", err)
+		return nil, fmt.Errorf("mcp-config: %w; %s", err, remedy)
 	}
 	return mcp.ParseJSON(given, text)
 }

@@ -55,7 +55,7 @@ func (j *job) summary(failure error) string {
 
 // explain masks an error's text, and makes its remedy one that a pipeline can apply.
 func (j *job) explain(text string) string {
-	return strings.ReplaceAll(j.masker.Mask(text), "with --expose ", "with the job's option expose: ")
+	return strings.NewReplacer("with --expose ", "with the job's option expose: ", "--allow-host: ", "allow-hosts: ").Replace(j.masker.Mask(text))
 }
 
 func (j *job) headline(failure error) string {
