@@ -54,6 +54,23 @@ func (n Name) isOfCall() bool {
 	return slices.Contains([]Name{PreTool, PermissionRequest, PostTool, PostToolFailure}, n)
 }
 
+// kinds lists what [Event.Kind] can be, unless that is an agent's name.
+func (n Name) kinds() []string {
+	switch n {
+	case SessionStart:
+		return []string{"startup", "resume", "new", "cd", "compact"}
+	case PreCompact, PostCompact:
+		return []string{"auto", "manual"}
+	case Notification:
+		return []string{"approval_waiting", "question_waiting", "turn_finished", "idle"}
+	case ConfigChange:
+		return []string{"user", "project", "local"}
+	case SessionEnd:
+		return []string{"exit", "cd"}
+	}
+	return nil
+}
+
 // Session is the part of an event that says where it happened.
 type Session struct {
 	SessionID      string `json:"session_id"`

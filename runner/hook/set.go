@@ -17,6 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -109,6 +110,9 @@ func New(config Config) (*Set, error) {
 			return nil, err
 		}
 		if h.Handler == nil {
+			if err := h.checkKeys(); err != nil {
+				return nil, fmt.Errorf("%s: hooks.%s: %w", h.Source, h.Event, err)
+			}
 			h.Handler = s.handlerFor(&h)
 		}
 		if h.Translate != nil {
@@ -117,6 +121,26 @@ func New(config Config) (*Set, error) {
 		s.hooks[h.Event] = append(s.hooks[h.Event], &h)
 	}
 	return s, nil
+}
+
+// checkKeys refuses a key that could never do what it says. Another agent's hook
+// follows that agent's rules.
+func (h *Hook) checkKeys() error {
+	switch {
+	case h.Translate != nil:
+		return nil
+	case h.FailClosed && !h.Event.Decides() && h.Event != SessionStart:
+		return errors.New("this event only observes, so fail_closed has nothing to block; remove it")
+	case (h.Event == PromptSubmit || h.Event == Stop) && h.Match != "" && h.Match != "*":
+		return errors.New("this event has no tool and no kind for match to look at; remove it")
+	}
+	kinds := h.Event.kinds()
+	for _, word := range strings.FieldsFunc(h.Match, func(c rune) bool { return strings.ContainsRune(",| ", c) }) {
+		if glob, err := permission.SelectNames(h.Source, word); err == nil && kinds != nil && !slices.ContainsFunc(kinds, glob.Names) {
+			return fmt.Errorf("match: %w", spelling.Unknown("kind", word, kinds))
+		}
+	}
+	return nil
 }
 
 func (s *Set) handlerFor(h *Hook) Handler {
