@@ -23,6 +23,18 @@ func (s *Session) agentKinds() []kind {
 	}}}
 }
 
+// findAgent says why an agent's file was left out, rather than that there is none.
+func (s *Session) findAgent(name string) (*subagent.Definition, error) {
+	agent, unknown := s.place.agents.Find(name)
+	for _, k := range s.place.kinds {
+		if library, ok := k.files.(*subagent.Library); ok && unknown != nil {
+			_, _, broken := library.Find(name)
+			return nil, cmp.Or(broken, unknown)
+		}
+	}
+	return agent, unknown
+}
+
 // agentName is the name that hooks, rules and MCP servers know the session's agent by.
 func (s *Session) agentName() string {
 	if persona := s.persona.Load(); persona != nil {
@@ -70,7 +82,7 @@ func (t *turn) becomeAgent(agent *subagent.Definition) (restore func(), err erro
 
 // takeOwnAgent applies --agent, or a file that replaces the default agent.
 func (t *turn) takeOwnAgent() (restore func(), err error) {
-	agent, err := t.s.place.agents.Find(t.s.config.Agent)
+	agent, err := t.s.findAgent(t.s.config.Agent)
 	if err != nil || (t.s.config.Agent == "" && agent.Source == subagent.BuiltIn) {
 		return func() {}, asUsageError(err)
 	}
@@ -78,7 +90,7 @@ func (t *turn) takeOwnAgent() (restore func(), err error) {
 }
 
 func (s *Session) agentCommand(_ context.Context, name string) (string, any, error) {
-	agent, err := s.place.agents.Find(cmp.Or(name, s.config.Agent))
+	agent, err := s.findAgent(cmp.Or(name, s.config.Agent))
 	if err != nil {
 		return "", nil, err
 	}

@@ -46,7 +46,7 @@ func (t *turn) overrideAgent(o *transcript.Overrides, trusted bool) (restore fun
 	if o.Agent == "" {
 		return func() {}, nil
 	}
-	found, err := t.s.place.agents.Find(o.Agent)
+	found, err := t.s.findAgent(o.Agent)
 	if err != nil {
 		t.s.notice("setting_ignored", fmt.Sprintf("%s: agent %s is ignored: %v", o.From, o.Agent, err))
 		return func() {}, nil

@@ -105,7 +105,7 @@ func Open(ctx context.Context, config Config) (_ *Session, err error) {
 	if err := s.equip(); err != nil {
 		return nil, asUsageError(err)
 	}
-	if _, err := s.place.agents.Find(config.Agent); err != nil {
+	if _, err := s.findAgent(config.Agent); err != nil {
 		return nil, asUsageError(err)
 	}
 	if _, err := s.findStyle(s.styleName()); err != nil {

@@ -79,7 +79,7 @@ func (t *turn) startWorkflow(found *workflow.Workflow, recorded []transcript.Ste
 // checkNames finds a misspelt agent or tool before the steps above it have run.
 func (s *Session) checkNames(o transcript.Overrides) error {
 	if o.Agent != "" {
-		if _, err := s.place.agents.Find(o.Agent); err != nil {
+		if _, err := s.findAgent(o.Agent); err != nil {
 			return fmt.Errorf("%s: %w", o.From, err)
 		}
 	}

@@ -75,8 +75,9 @@ func membersOf(target reflect.Value) []member {
 
 // unknown returns nil for a key that may be passed over.
 func unknown(key string, members []member, strict bool) error {
-	// Short keys are too alike to tell a slip from another agent's key.
-	if !strict && len(key) < 10 {
+	// Short keys are too alike to tell a slip from another agent's key, except for
+	// the singular of a list: tool or path would leave out the bound that was meant.
+	if !strict && len(key) < 10 && !slices.ContainsFunc(members, func(m member) bool { return m.normal == Key(key)+"s" }) {
 		return nil
 	}
 	var keys []string

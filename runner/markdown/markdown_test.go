@@ -140,3 +140,22 @@ func TestAChangedFileIsReadAgainAndLosesItsTrust(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSingularOfAListsKeyIsNotPassedOver(t *testing.T) {
+	for text, want := range map[string]string{"Tool: Read": `f.md:2: unknown key "Tool"; did you mean "tools"?`, "color: red": "<nil>"} {
+		file, _ := markdown.Parse("f.md", "---\n"+text+"\n---\n")
+		if got := fmt.Sprint(file.Decode(&front{})); got != want {
+			t.Errorf("%q gave %s", text, got)
+		}
+	}
+}
+
+func TestAnEntryLoadsInAnyCaseAndALooseFileIsToldWhereToGo(t *testing.T) {
+	c := markdown.NewCollection(markdown.Kind{ProjectFolders: []string{"k"}, Entry: "SKILL.md"}, func(f *markdown.File) (string, error) { return f.Name, nil })
+	c.Refresh([]*markdown.Source{{Origin: markdown.Project, FS: fstest.MapFS{
+		"k/a/skill.md": {}, "k/a/notes.md": {}, "k/b/SKILL.md": {}, "k/b.md": {}, "k/README.md": {}, "k/INDEX.md": {}, "k/shared/notes.md": {},
+	}}}, false)
+	if got := fmt.Sprint(c.Winners(), c.Problems()); got != "[a b] [k/b.md: it needs a folder of its own; move it to k/b/SKILL.md]" {
+		t.Error(got)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // listed is a file of a kind, or a place where the search for them failed.
@@ -73,11 +75,20 @@ func (w *walk) enter(folder spot, rel string, depth int) {
 		w.add("", rel, folder, err)
 		return
 	}
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), w.kind.Entry) }); i >= 0 && rel != "" {
+		at, err := w.source.follow(folder, entries[i].Name())
+		w.add(path.Base(rel), path.Join(rel, entries[i].Name()), at, err)
+		return
+	}
 	for _, entry := range entries {
 		name := entry.Name()
 		stem := len(name) - len(w.kind.Suffix)
 		// A folder's README describes it, and is none of its items.
 		item := w.kind.Entry == "" && stem > 0 && strings.EqualFold(name[stem:], w.kind.Suffix) && !strings.EqualFold(name, "README.md")
+		// A name in capitals, such as INDEX.md, is about the folder too.
+		if loose, ok := strings.CutSuffix(name, ".md"); ok && w.kind.Entry != "" && rel == "" && entry.Type().IsRegular() && loose != "" && spelling.IsLower(loose, "-_") {
+			w.add("", name, folder, fmt.Errorf("it needs a folder of its own; move it to %s", path.Join(w.top, loose, w.kind.Entry)))
+		}
 		if name[0] == '.' || w.entries > maxEntries || (!item && entry.Type().IsRegular()) {
 			continue
 		}

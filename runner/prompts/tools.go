@@ -96,7 +96,7 @@ func (p *Prompt) Activate(host Host, args string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "SKILL.md" })
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, "SKILL.md") })
 	if len(names) > listed {
 		names = append(names[:listed], "and more")
 	}

@@ -273,3 +273,10 @@ func TestTheErrorOfABackgroundTaskIsMasked(t *testing.T) {
 	blitztest.Contains(t, last, "bad key")
 	blitztest.Lacks(t, last, modeltest.Key)
 }
+
+func TestAnAgentWhoseFileIsBrokenIsNotCalledUnknown(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, blitztest.Files{".agents/agents/tester.md": "---\ntool: Read\n---\nTest."})
+	p.Script(blitztest.Say("Done."))
+	blitztest.Contains(t, p.Run("exec", "--agent", "tester", "Go.").WantCode(2).Stderr, `tester.md:2: unknown key "tool"; did you mean "tools"?`)
+}
