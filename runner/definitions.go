@@ -2,15 +2,19 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
 // Definitions returns the files that say what a prompt does: the workflow,
 // command or skill that it starts with, and the agents that it or the run names.
-// What is built in has no file, and nor has a name that is unknown. It needs no model.
+// What is built in has no file. A prompt that is not literal must name one of
+// them, or a server's prompt. It needs no model.
 func Definitions(config Config, prompt *streamio.User) ([]*markdown.File, error) {
 	s, err := prepare(context.Background(), config)
 	if err != nil {
@@ -33,6 +37,8 @@ func Definitions(config Config, prompt *streamio.User) ([]*markdown.File, error)
 		return nil, err
 	} else if command != nil {
 		files, agents = append(files, command.File), append(agents, command.Agent)
+	} else if name, _, _ := prompts.Split(prompt.Text); !prompt.Literal && !strings.HasPrefix(name, "mcp__") {
+		return nil, fmt.Errorf("there is no workflow, command or skill %q; write .agents/workflows/%[1]s.flow.yaml, or correct the name", name)
 	}
 	for i, name := range agents {
 		// Only the run's own agent is the default one when it has no name.

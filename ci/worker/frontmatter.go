@@ -72,6 +72,12 @@ type Schema struct {
 
 func (m *Frontmatter) read(f *markdown.File) error {
 	m.CatchUp = true
+	// The nearest key to max_cost_usd is daily_cost_usd, which is not what was meant.
+	for _, key := range []string{"max_cost_usd", "max_turns", "timeout"} {
+		if f.Has(key) {
+			return f.Errorf(key, "%s belongs under limits, as in limits: {%[1]s: …}", key)
+		}
+	}
 	if err := f.DecodeStrict(m); err != nil {
 		return err
 	}
@@ -89,7 +95,7 @@ func (m *Frontmatter) read(f *markdown.File) error {
 		{"schedule", func() error { _, err := m.parse(); return err }},
 		{"permission_mode", func() error { _, err := permission.ParseMode(m.PermissionMode); return err }},
 		{"daily_cost_usd", func() error { return positive(m.DailyCostUSD) }},
-		{"allow_hosts", m.checkHosts},
+		{"allow_hosts", func() error { return checkHosts(m.AllowHosts) }},
 		{"json_schema", func() error { return m.Schema.load(f) }},
 	} {
 		if !f.Has(key.name) {
@@ -102,8 +108,8 @@ func (m *Frontmatter) read(f *markdown.File) error {
 	return nil
 }
 
-func (m *Frontmatter) checkHosts() (err error) {
-	for _, host := range m.AllowHosts {
+func checkHosts(hosts []string) (err error) {
+	for _, host := range hosts {
 		err = cmp.Or(err, proxy.CheckHost(host))
 	}
 	return err

@@ -32,7 +32,7 @@ func FuzzFrontmatter(f *testing.F) {
 				t.Errorf("the limit %v was accepted", limit)
 			}
 		}
-		if m.Publish.On && !m.Worktree || m.checkHosts() != nil {
+		if m.Publish.On && !m.Worktree || checkHosts(m.AllowHosts) != nil {
 			t.Errorf("%+v was accepted", m)
 		}
 	})

@@ -39,6 +39,9 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 		return nil, err
 	}
 	policy := settings.Workers.Policy
+	if err := checkHosts(policy.AllowHosts); err != nil {
+		return nil, streamio.Fail(streamio.UsageError, "workers.policy.allow_hosts: %s", err.Error())
+	}
 	// The mode of the settings is for runs that someone starts.
 	mode, _ := permission.ParseMode(w.PermissionMode) // It was checked when it was read.
 	if loosest := cmp.Or(policy.PermissionMode, permission.Bypass); !mode.Within(loosest) {

@@ -58,7 +58,7 @@ type Library struct {
 // Load reads the workers that can run in a workspace.
 func Load(environ env.List, dir string) Library {
 	home, dir := pathpolicy.Resolve(environ.BlitzHome()), pathpolicy.Resolve(dir)
-	all := markdown.NewCollection(markdown.Kind{Folder: "workers", ProjectFolders: []string{".agents/workers"}, Entry: "WORKER.md"}, parse)
+	all := markdown.NewCollection(markdown.Kind{Folder: "workers", ProjectFolders: []string{".agents/workers", ".blitz/workers"}, Entry: "WORKER.md"}, parse)
 	all.Refresh([]*markdown.Source{
 		{Origin: markdown.User, FS: markdown.Disk(home), Dir: home},
 		{Origin: markdown.Project, FS: markdown.Disk(dir), Dir: dir},

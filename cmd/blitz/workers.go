@@ -130,7 +130,11 @@ func (c *workersEnable) Run(p *process, parent *workersCmd) error {
 type workersDisable struct{ workerName }
 
 func (c *workersDisable) Run(p *process, parent *workersCmd) error {
-	return parent.scheduler(p).Disable(c.Name, parent.workspace(p))
+	err := parent.scheduler(p).Disable(c.Name, parent.workspace(p))
+	if err == nil {
+		fmt.Fprintln(p.stderr, "Disabled.")
+	}
+	return err
 }
 
 type workersRun struct {

@@ -107,6 +107,10 @@ type workerTerms struct {
 
 func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) error {
 	run, settings := terms.Run, terms.Settings
+	// A project's policy that does not apply must not be taken for one that does.
+	for _, warning := range settings.Warnings {
+		p.warn(warning.String())
+	}
 	rules := map[permission.Outcome][]string{permission.Allow: slices.Clone(run.Allow), permission.Deny: slices.Clone(run.Deny)}
 	for _, rule := range settings.Rules {
 		rules[rule.Outcome] = append(rules[rule.Outcome], rule.Text)

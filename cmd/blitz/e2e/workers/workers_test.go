@@ -274,7 +274,7 @@ func TestTheAgentWorkflowAndChecksArePassedOn(t *testing.T) {
 	server := s.serve(func(*modeltest.Request) modeltest.Reply { return modeltest.Say(`{"count":2}`) })
 	bt.Contains(t, string(s.run(streamio.Success, 0).StructuredResult), `{"count":2}`)
 	bt.Contains(t, string(server.Requests()[0].Body), "Always rhyme.", "Sort this out: Do the job.")
-	s.define("workflow: nothing-like-it")
+	s.define("workflow: mcp__no__such") // Only a run can find that no server has it.
 	if bt.Contains(t, s.run(streamio.UsageError, 2).Reason, "no workflow"); len(server.Requests()) != 1 {
 		t.Error("an unknown workflow was sent as text")
 	}
