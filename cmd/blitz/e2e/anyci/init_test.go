@@ -22,13 +22,14 @@ func TestInitWritesWhatTheDocsShow(t *testing.T) {
 	}
 	project := func(name string) string { return p.Read(filepath.Join(blitztest.Root(t), name)) }
 	for file, page := range map[string]string{
-		".github/workflows/blitz.yml": "github.md", ".github/workflows/blitz-forks.yml": "github.md", ".gitlab-ci.yml": "gitlab.md", "Jenkinsfile": "pipelines.md",
+		".github/workflows/blitz.yml": "github.md", ".github/workflows/blitz-forks.yml": "github.md", ".gitlab-ci.yml": "gitlab.md",
 	} {
 		if !strings.Contains(project("docs/"+page), "\n"+p.Read(file)+"```\n") {
 			t.Errorf("docs/%s does not show %s as init writes it", page, file)
 		}
 	}
 	blitztest.Equal(t, "the template", p.Read(".gitlab/ci/blitz.gitlab-ci.yml"), project("ci/gitlab/blitz.gitlab-ci.yml"))
+	blitztest.Equal(t, "the Jenkinsfile", p.Read("Jenkinsfile"), project("ci/pipeline/Jenkinsfile"))
 	lacks(t, p.Read(".github/workflows/blitz-forks.yml"), "contents: write", "actions/checkout", " run:")
 }
 
