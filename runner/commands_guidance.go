@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"strings"
 )
 
@@ -27,7 +28,7 @@ func (s *Session) describeFiles() (string, any, error) {
 	var text strings.Builder
 	for _, part := range s.guidance() {
 		loaded.Guidance = append(loaded.Guidance, loadedPart{part.From, len(part.Text), part.Paths, part.Dormant})
-		if fmt.Fprintf(&text, "%s (%d bytes)", part.From, len(part.Text)); part.Paths != nil {
+		if fmt.Fprintf(&text, "%s (%s)", part.From, spelling.Count(len(part.Text), "byte")); part.Paths != nil {
 			text.WriteString(", for " + strings.Join(part.Paths, ", "))
 		}
 		text.WriteString("\n")

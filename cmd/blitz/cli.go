@@ -130,7 +130,7 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 		return nil
 	}
 	if err != nil {
-		return reportBadFlags(p, args, usageError("%s; see `blitz %s --help`", parserComplaint(err, args[0]), args[0]))
+		return reportBadFlags(p, args, usageError("%s; see `blitz %s --help`", parserComplaint(err, args[0]), commandOf(err, args[0])))
 	}
 	return parsed.Run(p)
 }
@@ -140,6 +140,19 @@ func grammars(commands []subcommand) (options []kong.Option) {
 		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))
 	}
 	return options
+}
+
+// commandOf names the subcommand that the parser had reached, since only its own
+// help lists its flags.
+func commandOf(err error, command string) string {
+	failure, ok := errors.AsType[*kong.ParseError](err)
+	if !ok || failure.Context == nil || failure.Context.Selected() == nil {
+		return command
+	}
+	if node := failure.Context.Selected(); node.Parent != nil && node.Parent.DefaultCmd != node {
+		return node.Path()
+	}
+	return command
 }
 
 // parserComplaint rewords kong's errors that speak of its tokens or guess wildly,

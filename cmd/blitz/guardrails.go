@@ -106,7 +106,10 @@ func (f settingsFlags) printChecks(p *process, listings []guard.Listing) error {
 				l.Action = "off"
 			}
 			checks := inert(prose.OneLine(l.Checks))
-			fmt.Fprintf(table, "%s\t%s\t%s\t%.200s (%s)\n", inert(l.Name), l.Stage, l.Action, checks, inert(strings.Join(l.Sources, ", ")))
+			if start := prose.Clip(checks, 400); start != checks {
+				checks = start + "… (--json has it all)"
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s (%s)\n", inert(l.Name), l.Stage, l.Action, checks, inert(strings.Join(l.Sources, ", ")))
 		}
 	})
 }

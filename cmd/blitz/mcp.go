@@ -107,10 +107,15 @@ func (c *mcpGet) Run(p *process, parent *mcpCmd) error {
 			}
 		}
 		slices.Sort(pairs)
+		calls := "need approval or a rule"
+		if s.AutoApprove {
+			calls = "are all allowed, by auto_approve"
+		}
 		var text strings.Builder
 		for _, row := range [][2]string{
 			{"Name", s.Name}, {"Source", s.Source}, {"Type", s.Transport}, {"Server", s.Target()}, {"Given", strings.Join(pairs, " ")},
-			{"Agents", strings.Join(s.Agents, " ")}, {"Tools", strings.Join(s.Tools, " ")}, {"Prompts", strings.Join(s.Prompts, " ")}, {"Status", s.Health()},
+			{"Agents", strings.Join(s.Agents, " ")}, {"Tools", strings.Join(s.Tools, " ")}, {"Prompts", strings.Join(s.Prompts, " ")},
+			{"Calls", calls}, {"Status", s.Health()},
 		} {
 			if row[1] != "" {
 				fmt.Fprintf(&text, "%-8s %s\n", row[0], row[1])

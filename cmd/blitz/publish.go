@@ -126,6 +126,8 @@ func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, e
 		return action.NewForge(environ.With("GITHUB_REPOSITORY", onGitHub))
 	case onGitLab != "":
 		return gitlab.NewForge(ctx, environ.With("CI_SERVER_URL", gitLab), onGitLab)
+	case origin == "":
+		return nil, usageError("the repository has no remote origin; add one with git remote add, or set GITHUB_REPOSITORY or CI_PROJECT_PATH")
 	}
 	return nil, usageError("the remote origin is on no forge that Blitz knows; for your own server set GITHUB_SERVER_URL or CI_SERVER_URL, " +
 		"and if origin is elsewhere, GITHUB_REPOSITORY or CI_PROJECT_PATH too")

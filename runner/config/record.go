@@ -33,7 +33,9 @@ func assignRecord(target reflect.Value, raw any) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		field, known := fields[name]
-		if !known {
+		if _, isTable := entries[name].(map[string]any); !known && isTable && len(entries) == 1 {
+			return fmt.Errorf("this is a list, so its heading is in [[double brackets]] and does not end in .%s", name)
+		} else if !known {
 			return spelling.Unknown("key", name, slices.Sorted(maps.Keys(fields)))
 		}
 		if err := assignField(target.FieldByIndex(field.Index), field.Tag, entries[name]); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // convert turns a value as TOML decodes it into the key's type, or its list's
@@ -82,7 +81,7 @@ func check(tag reflect.StructTag, value reflect.Value) error {
 	if words := strings.Fields(tag.Get("oneof")); len(words) > 0 {
 		word := strings.ToLower(value.String())
 		if !slices.Contains(words, word) {
-			return fmt.Errorf("%w It is one of %s", spelling.Unknown("value", value.String(), words), strings.Join(words, ", "))
+			return fmt.Errorf("unknown value %q; use one of %s", value.String(), strings.Join(words, ", "))
 		}
 		value.SetString(word)
 	}

@@ -127,7 +127,7 @@ func (f *File) parseOwn() error {
 	case err != nil:
 		return err
 	case own.Stage == "":
-		return f.Errorf("stage", "a guardrail needs a stage in its frontmatter: input, action, tool_result or output; or else builtin, to set one of those")
+		return f.Errorf("stage", "a guardrail needs a stage in its frontmatter: input, action, tool_result or output; to set a built-in one, give its name as builtin")
 	case f.Body == "":
 		return f.Errorf("stage", "the guardrail says nothing; write what it must catch below the frontmatter")
 	case len(own.Tools) > 0 && own.Stage != Call && own.Stage != ToolResult:

@@ -135,7 +135,7 @@ func noManifest(dir string) error {
 			return fmt.Errorf("it was written for %s; convert it with `blitz plugin import %s`", agent.Title, agent.Name)
 		}
 	}
-	return errors.New("it has no plugin.toml at its top; write one with a name and a version")
+	return errors.New("it has no plugin.toml at its top; write one with a name and a version, or name the folder that has one (in a git repository, as URL#:FOLDER)")
 }
 
 // Names and versions become the names of folders.

@@ -30,7 +30,7 @@ func IsSlip(word, name string) bool {
 func Unknown(what, word string, names []string) error {
 	nearest := Nearest(word, names)
 	// A far guess misleads, where a short list tells all.
-	if far := distance(strings.ToLower(word), strings.ToLower(nearest)) > len(nearest)/2; far && len(names) <= 8 {
+	if far := distance(strings.ToLower(word), strings.ToLower(nearest)) > len(nearest)/2; far && len(names) <= 20 {
 		return fmt.Errorf("unknown %s %q; use one of %s", what, word, strings.Join(names, ", "))
 	}
 	return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)

@@ -131,5 +131,5 @@ func (s Store) Latest(workspace string) (string, error) {
 			return info.ID, nil
 		}
 	}
-	return "", fmt.Errorf("%s has no session to continue; leave out --continue, or pick one from `blitz sessions list --all` for --resume", workspace)
+	return "", fmt.Errorf("%s has no session yet; start one there, or name one from `blitz sessions list --all`", workspace)
 }

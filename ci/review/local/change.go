@@ -31,7 +31,7 @@ func (w workTree) findBase(ctx context.Context, given string, environ env.List) 
 	target := cmp.Or(environ.Get("CI_MERGE_REQUEST_DIFF_BASE_SHA"), environ.Get("GITHUB_BASE_REF"), environ.Get("CHANGE_TARGET"))
 	names := []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"}
 	if given != "" {
-		names = []string{given, "origin/" + given}
+		names = slices.Compact([]string{given, "origin/" + strings.TrimPrefix(given, "origin/")})
 	} else if target != "" {
 		names = []string{"origin/" + target, target}
 	}

@@ -76,7 +76,7 @@ func TestResumingWhatIsNotThereIsAUsageError(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
 	p.Script(blitztest.Say("Done."))
-	for flag, words := range map[string]string{"--continue": "no session to continue", "--resume=../x": "sessions list", "--fork": "--resume"} {
+	for flag, words := range map[string]string{"--continue": "no session yet", "--resume=../x": "sessions list", "--fork": "--resume"} {
 		blitztest.Contains(t, p.Exec(flag, "Go on.").Want(streamio.UsageError).Error, words)
 	}
 	p.Exec("Go.").Want(streamio.Success)
