@@ -12,7 +12,6 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/markup"
-	"github.com/blitz-runner/blitz/ci/rest"
 	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/streamio"
@@ -102,7 +101,7 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 	}
 	proposal := Proposal{Branch: d.Branch, Base: d.Base, Title: d.Title, Body: d.description(site), Draft: d.Unfinished != ""}
 	// Propose looks for the branch's pull request first, so it is safe to repeat.
-	err = untilSure(func(int) (err error) {
+	err = untilSure(ctx, func(int) (err error) {
 		done.PullURL, err = p.Forge.Propose(ctx, proposal)
 		return err
 	})
@@ -218,16 +217,4 @@ func (d Delivery) description(site Site) string {
 		text += "\n\nMade by Blitz in [this run](" + site.RunURL + ")."
 	}
 	return text
-}
-
-const lastAttempt = 3
-
-// untilSure repeats what may or may not have worked. Each attempt after the
-// first must begin by looking for what an earlier one made.
-func untilSure(try func(attempt int) error) error {
-	for attempt := 1; ; attempt++ {
-		if err := try(attempt); attempt == lastAttempt || !errors.Is(err, rest.ErrUnsure) {
-			return err
-		}
-	}
 }

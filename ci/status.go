@@ -107,7 +107,7 @@ func (s *statusComment) post(ctx context.Context, text string, done bool) error 
 	if done {
 		marker.Set("done", s.event)
 	}
-	err := untilSure(func(attempt int) (err error) {
+	err := untilSure(ctx, func(attempt int) (err error) {
 		if attempt > 1 {
 			comments, err := s.forge.Comments(ctx, s.thread)
 			if err != nil {
