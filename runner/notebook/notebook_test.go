@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/blitz-runner/blitz/runner/prose"
 )
 
 // The odd number and escape would not survive being decoded and encoded.
@@ -27,9 +25,9 @@ func laidOut(compact []byte, unit, newline string) []byte {
 func TestEditsKeepTheLayoutAndEveryOtherCell(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		unit, newline := rapid.SampledFrom([]string{" ", "  ", "\t"}).Draw(t, "unit"), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "newline")
-		mark, prose.OneLine := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark"), rapid.Bool().Draw(t, "one line")
+		mark, oneLine := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark"), rapid.Bool().Draw(t, "one line")
 		data := []byte(mark + sample)
-		if !prose.OneLine {
+		if !oneLine {
 			data = append([]byte(mark), laidOut([]byte(sample), unit, newline)...)
 		}
 		for range rapid.IntRange(1, 8).Draw(t, "edits") {
@@ -61,7 +59,7 @@ func TestEditsKeepTheLayoutAndEveryOtherCell(t *testing.T) {
 			if !same || !bytes.HasPrefix(data, was.data[:was.list.start]) || !bytes.HasSuffix(data, was.data[was.list.end():]) {
 				t.Fatalf("more than the cell has changed:\n%s\n%s", was.data, data)
 			}
-			if body := data[len(mark):]; prose.OneLine && bytes.ContainsRune(body, '\n') || !prose.OneLine && !bytes.Equal(body, laidOut(body, unit, newline)) {
+			if body := data[len(mark):]; oneLine && bytes.ContainsRune(body, '\n') || !oneLine && !bytes.Equal(body, laidOut(body, unit, newline)) {
 				t.Fatalf("the layout has changed:\n%s", data)
 			}
 		}
