@@ -35,7 +35,7 @@ func (s *Session) cdCommand(ctx context.Context, args string) (string, any, erro
 	if dir == "" {
 		return setting("workspace", s.place.dir)
 	}
-	if quote := dir[:1]; len(dir) > 2 && strings.Contains(`"'`, quote) && strings.HasSuffix(dir, quote) {
+	if quote := dir[:1]; len(dir) > 2 && strings.ContainsAny(quote, `"'`) && strings.HasSuffix(dir, quote) {
 		dir = dir[1 : len(dir)-1] // as one types it in a shell
 	}
 	if rest, ok := strings.CutPrefix(dir+"/", "~/"); ok {

@@ -31,10 +31,10 @@ func (d Diff) Locate(f Finding) *Position {
 	return nil
 }
 
-func (file File) locate(f Finding) (p *Position) {
+func (f File) locate(finding Finding) (p *Position) {
 	var previous string
 	var first *Line
-	for opensHunk, line := range file.lines() {
+	for opensHunk, line := range f.lines() {
 		if p != nil {
 			if !opensHunk {
 				p.around += "\n" + line.Text
@@ -45,14 +45,14 @@ func (file File) locate(f Finding) (p *Position) {
 			previous, first = "", nil
 		}
 		number := line.New
-		if f.Removed {
+		if finding.Removed {
 			number = line.Old
 		}
-		if number == f.StartLine && number != 0 {
+		if number == finding.StartLine && number != 0 {
 			first = new(line)
 		}
-		if number == f.Line {
-			p = &Position{File: file, First: line, Last: line, Whole: f.StartLine == 0 || first != nil, around: previous + "\n" + line.Text}
+		if number == finding.Line {
+			p = &Position{File: f, First: line, Last: line, Whole: finding.StartLine == 0 || first != nil, around: previous + "\n" + line.Text}
 			if first != nil {
 				p.First = *first
 			}

@@ -92,7 +92,11 @@ func (c *execCmd) converse(p *process) error {
 
 // replConfig keeps the folders that the agent can write to off the PATH.
 func replConfig(p *process, ui config.UI, writable []string) (repl.Config, error) {
-	keys, err := config.KeyBindings(p.env)
+	bindings, err := config.KeyBindings(p.env)
+	var keys []repl.KeyBinding
+	for _, binding := range bindings {
+		keys = append(keys, repl.KeyBinding(binding))
+	}
 	return repl.Config{
 		In: p.stdin, Out: p.stdout, Env: env.List(secret.Scrub(p.env, nil)).Guarded(writable...),
 		History: filepath.Join(p.env.BlitzHome(), "history.jsonl"), Mask: secret.NewMasker(p.env, nil).Mask,

@@ -134,8 +134,9 @@ func (e *elsewhere) check(path string, kind fs.FileMode) {
 		return
 	}
 	// A link in a stranger's checkout must not close a file beyond it, such as the shell.
-	if target := path; kind == fs.ModeSymlink {
-		if target = pathpolicy.Resolve(path); !pathpolicy.Within(filepath.Dir(path), target) {
+	if kind == fs.ModeSymlink {
+		target := pathpolicy.Resolve(path)
+		if !pathpolicy.Within(filepath.Dir(path), target) {
 			return
 		}
 		path = target

@@ -9,7 +9,6 @@ import (
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/editor"
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
 	"github.com/blitz-runner/blitz/cmd/blitz/textout"
-	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -38,8 +37,11 @@ func actions() []action {
 	}
 }
 
+// A KeyBinding is one of the user's own. Source says where it was written.
+type KeyBinding struct{ Key, Target, Source string }
+
 // bindKeys maps each key to an action, an editing command or a /command.
-func bindKeys(own []config.KeyBinding) (map[string]string, error) {
+func bindKeys(own []KeyBinding) (map[string]string, error) {
 	keys := editor.Keys()
 	for _, a := range actions() {
 		for key := range strings.FieldsSeq(a.keys) {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/editor"
 	"github.com/blitz-runner/blitz/cmd/blitz/repl/terminal"
-	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -54,7 +53,7 @@ type Config struct {
 	Notify      string
 	NotifyAfter time.Duration
 	// Keys are those of keybindings.toml.
-	Keys []config.KeyBinding
+	Keys []KeyBinding
 }
 
 const (
