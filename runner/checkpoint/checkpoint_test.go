@@ -155,7 +155,7 @@ func TestWhatHasExpiredIsSaidAndNothingChanges(t *testing.T) {
 
 func TestWithoutGitEverythingIsCopied(t *testing.T) {
 	p := newProject(t, gittest.New(t), enoughToBorrow+"commit")
-	p.config.Env = nil
+	p.config.Env = []string{"PATH=" + t.TempDir()}
 	before := readTree(t, p.Dir)
 	p.undo("large", p.turn("rm -rf large .git"))
 	p.wantTree(before)
