@@ -6,9 +6,10 @@ FUZZ    ?= Fuzz
 FUZZTIME ?= 1m
 
 # One set of flags for every target, so that all of them share Go's build cache.
-# Only the race detector (make test RACE=1) needs cgo.
+# Only the race detector (make test RACE=1) needs cgo. The tag drops gRPC's debug
+# pages, which a library of ours links and would set up at every start.
 export CGO_ENABLED := $(if $(RACE),1,0)
-export GOFLAGS     := $(GOFLAGS) -trimpath
+export GOFLAGS     := $(GOFLAGS) -trimpath -tags=grpcnotrace
 
 # Property tests draw the same cases every time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
@@ -20,7 +21,7 @@ KEY_TEXT  = $(or $(shell grep -v -e ----- '$(RELEASE_KEY)' | tr -d '\r\n '),$(er
 RELEASE   = $(if $(RELEASE_URL),-X main.releaseURL=$(RELEASE_URL) -X main.releaseKey=$(KEY_TEXT))
 DOWNLOADS = $(if $(RELEASE_URL),$(RELEASE_URL:/=)/download/v$(VERSION),file://$(CURDIR)/dist)
 
-BUILD     = go build -ldflags '-s -w -X main.version=$(VERSION) $(RELEASE)'
+BUILD     = go build -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION) $(RELEASE)'
 RACE_FLAG = $(if $(RACE),-race)
 TESTED    = BLITZ_TEST_BINARY='$(CURDIR)/bin/test/make/blitz' GORACE=atexit_sleep_ms=0
 # Modules that keep heavy test-only dependencies out of go.mod.

@@ -122,13 +122,24 @@ func (j *Job) collect(pipe *os.File, ended func()) {
 // drain copies a pipe until the process has ended and all that it wrote is
 // read. Children may hold the pipe for longer, and are not waited for.
 func (p *Process) drain(to io.Writer, pipe *os.File) {
+	copied := make(chan struct{})
 	go func() {
-		<-p.done
+		select {
+		case <-copied:
+			return
+		case <-p.done:
+		}
 		if pipe.SetReadDeadline(time.Now().Add(lateOutput)) != nil {
 			time.AfterFunc(10*lateOutput, func() { _ = pipe.Close() }) // Windows's pipes have no deadlines
 		}
 	}()
 	err := copyGrowing(to, pipe)
+	close(copied)
+	if err == nil {
+		_ = pipe.Close()
+		<-p.done
+		return
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// On a busy machine the deadline can pass with the pipe still full.
 		_, _ = to.Write(readWaiting(pipe, syscall.Read))
@@ -136,11 +147,9 @@ func (p *Process) drain(to io.Writer, pipe *os.File) {
 	<-p.done
 	go func() {
 		defer pipe.Close()
-		if err != nil {
-			// A server that was left running must neither block nor get SIGPIPE.
-			_ = pipe.SetReadDeadline(time.Time{})
-			_, _ = io.Copy(io.Discard, pipe)
-		}
+		// A server that was left running must neither block nor get SIGPIPE.
+		_ = pipe.SetReadDeadline(time.Time{})
+		_, _ = io.Copy(io.Discard, pipe)
 	}()
 }
 

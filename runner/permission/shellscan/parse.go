@@ -12,7 +12,12 @@ import (
 // Parse is the library's parser with a bound on nesting. It has none itself, and
 // takes kilobytes of stack for each bracket.
 func Parse(text string, options ...syntax.ParserOption) (*syntax.File, error) {
-	return syntax.NewParser(options...).Parse(shallowReader{strings.NewReader(text)}, "")
+	const short = 1 << 10 // too short to nest deeply, and so spared the count of frames
+	var source io.Reader = strings.NewReader(text)
+	if len(text) > short {
+		source = shallowReader{source}
+	}
+	return syntax.NewParser(options...).Parse(source, "")
 }
 
 // A shallowReader fails once its caller is deep in recursion. That covers every
