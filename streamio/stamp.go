@@ -6,8 +6,8 @@ import "time"
 type Stamper struct {
 	seq int64
 	// A burst of deltas shares a millisecond, which is formatted once.
-	milli int64
-	text  string
+	text string
+	next time.Time
 }
 
 // Stamp gives an event its type, its number and, unless it has one, its time.
@@ -17,8 +17,10 @@ func (s *Stamper) Stamp(e Event) {
 	if h.Type, h.Seq = e.Kind(), s.seq; h.Time != "" {
 		return
 	}
-	if now := time.Now(); now.UnixMilli() != s.milli {
-		s.milli, s.text = now.UnixMilli(), now.UTC().Format("2006-01-02T15:04:05.000Z")
+	if time.Until(s.next) <= 0 { // one clock to read, where Now reads two
+		now := time.Now()
+		s.text = now.UTC().Format("2006-01-02T15:04:05.000Z")
+		s.next = now.Add(time.Millisecond - time.Duration(now.Nanosecond())%time.Millisecond)
 	}
 	h.Time = s.text
 }
