@@ -7,14 +7,12 @@
 package ignore
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // maxFile is how much of an ignore file counts.
@@ -106,19 +104,10 @@ func (r Rules) restart(repo *git.Repo) Rules {
 
 // with adds the rules at path, which speak of dir. Like git, it reads no link.
 func (r Rules) with(dir, path string) Rules {
-	seen, err := os.Lstat(path)
-	if err != nil || !seen.Mode().IsRegular() {
-		return r
-	}
-	in, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	data, err := plainfile.Start(path, maxFile)
 	if err != nil {
 		return r
 	}
-	defer in.Close()
-	if got, err := in.Stat(); err != nil || !os.SameFile(seen, got) || !got.Mode().IsRegular() {
-		return r
-	}
-	data, _ := io.ReadAll(io.LimitReader(in, maxFile))
 	f := &file{outer: r.innermost, base: len(strings.TrimSuffix(filepath.ToSlash(dir), "/")) + 1}
 	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
 		if rule, ok := parseRule(line); ok {

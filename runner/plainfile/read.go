@@ -6,11 +6,13 @@ package plainfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
 	"math"
 	"os"
+	"syscall"
 )
 
 // AnySize is the limit of a file that may be as large as it likes.
@@ -20,6 +22,8 @@ const AnySize = math.MaxInt64 - 1
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
+
+const errNotPlain = Refusal("it is not a plain file")
 
 // Read returns the content of a regular file that has at most limit bytes.
 // Links are followed.
@@ -33,7 +37,7 @@ func ReadFS(files fs.FS, name string, limit int64) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, Refusal("it is not a plain file")
+		return nil, errNotPlain
 	case info.Size() > limit:
 		return nil, tooLarge(limit)
 	}
@@ -47,6 +51,24 @@ func ReadFS(files fs.FS, name string, limit int64) ([]byte, error) {
 		return nil, tooLarge(limit)
 	}
 	return content.Bytes(), err
+}
+
+// Start returns at most size bytes of a regular file that is not a link, nor
+// becomes one as it is opened.
+func Start(path string, size int64) ([]byte, error) {
+	named, err := os.Lstat(path)
+	if err != nil || !named.Mode().IsRegular() {
+		return nil, cmp.Or[error](err, errNotPlain)
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if opened, err := file.Stat(); err != nil || !os.SameFile(named, opened) || !opened.Mode().IsRegular() {
+		return nil, cmp.Or[error](err, errNotPlain)
+	}
+	return io.ReadAll(io.LimitReader(file, size))
 }
 
 func tooLarge(limit int64) error { return Refusal(fmt.Sprintf("it is larger than %d KiB", limit>>10)) }

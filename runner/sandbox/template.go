@@ -2,12 +2,9 @@ package sandbox
 
 import (
 	"bytes"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/blitz-runner/blitz/runner/plainfile"
 )
@@ -38,18 +35,6 @@ func copiesTemplate(policy Policy, path string) bool {
 // holdsItself reports whether a file has this content, and not by way of a link,
 // which a command could lead to the secret at any moment.
 func holdsItself(path string, text []byte) bool {
-	named, err := os.Lstat(path)
-	if err != nil || !named.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	if opened, err := file.Stat(); err != nil || !os.SameFile(named, opened) {
-		return false
-	}
-	held, err := io.ReadAll(io.LimitReader(file, maxTemplate+1))
+	held, err := plainfile.Start(path, maxTemplate+1)
 	return err == nil && bytes.Equal(held, text)
 }
