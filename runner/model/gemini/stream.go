@@ -46,7 +46,10 @@ func newDecoder(draft *wire.Draft) wire.Decoder { return &decoder{draft: draft} 
 // Decode never reports the last event: the API has none, and ends the response.
 func (d *decoder) Decode(data []byte) error {
 	c := &d.chunk
+	room := c.Candidates[0].Content.Parts
+	clear(room)
 	*c = chunk{}
+	c.Candidates[0].Content.Parts = room[:0]
 	if err := wire.Unmarshal(data, c); err != nil {
 		return err
 	}
