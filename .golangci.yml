@@ -97,6 +97,11 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # The warning is about a stranger's file. This is the user's own, of any
+      # type: the one that the library reads by default, but from our environment.
+      - path: ^runner/model/credential/google\.go$
+        linters: [staticcheck]
+        text: "SA1019: .*CredentialsFile"
       # These own their process, or stand outside it.
       - path: ^(cmd|action|examples|ci/release)/|_test\.go$
         linters: [forbidigo]
