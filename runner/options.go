@@ -33,6 +33,9 @@ type Config struct {
 	// Env is the environment as NAME=value. Keys and BLITZ_HOME are read from
 	// it, and commands get it without its credentials.
 	Env []string
+	// Exported are further variables, as NAME=value, for commands and checks
+	// alone. [SetUp] leaves here what the setup exported.
+	Exported []string
 	// Secrets are further values to keep out of events, logs and requests.
 	Secrets []string
 	// Project, if set, is read for the project's settings and instructions in
@@ -92,8 +95,13 @@ type Config struct {
 	// SchemaFiles, if set, is read in place of the workspace for a relative
 	// JSONSchema and what it refers to.
 	SchemaFiles fs.FS
+	// Setup are commands that run before the first turn: in the sandbox, with the
+	// network and without keys.
+	Setup []string
 	// Verify are commands that must exit 0 for a turn to succeed.
 	Verify []string
+	// Protect are globs of files that Verify always sees as they were before the turn.
+	Protect []string
 	// VerifyOnlyChanges skips Verify in a turn that changed no file.
 	VerifyOnlyChanges bool
 	// Goal is a condition that a judge must find met for a turn to succeed.

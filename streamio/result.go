@@ -17,6 +17,7 @@ const (
 	InvalidOutput Status = "invalid_output"
 	VerifyFailed  Status = "verify_failed"
 	GoalUnmet     Status = "goal_unmet"
+	Incomplete    Status = "incomplete"
 	Stuck         Status = "stuck"
 	UsageError    Status = "usage_error"
 	MaxCost       Status = "max_cost"
@@ -29,7 +30,7 @@ const (
 
 var exitCodes = map[Status]int{
 	Success: 0,
-	Failed:  1, InvalidOutput: 1, VerifyFailed: 1, GoalUnmet: 1, Stuck: 1,
+	Failed:  1, InvalidOutput: 1, VerifyFailed: 1, GoalUnmet: 1, Incomplete: 1, Stuck: 1,
 	UsageError: 2,
 	MaxCost:    3, Timeout: 3, MaxTurns: 3,
 	Blocked: 4, NeedsApproval: 4,
@@ -59,6 +60,7 @@ type Result struct {
 	Denials          []Denial        `json:"denials"`
 	Steered          []string        `json:"steered,omitempty" jsonschema:"the ids of user lines that joined this turn"`
 	Verified         []Verification  `json:"verified,omitempty" jsonschema:"the last run of each --verify command"`
+	ChecksChanged    []string        `json:"checks_changed,omitempty" jsonschema:"the existing tests and check files that the turn changed or deleted"`
 }
 
 // TurnUsage sums a turn's model calls.
