@@ -146,9 +146,13 @@ func (s *Session) settingsOptions(dir string) config.Options {
 	return SettingsOptions(run)
 }
 
-// checkMode refuses bypass unless something confines commands.
+// checkMode refuses the modes that lean on the sandbox, unless something confines commands.
 func (p *place) checkMode(mode permission.Mode) error {
-	if shell := p.protections.Shell; mode == permission.Bypass && shell != sandbox.On && shell != sandbox.External {
+	switch shell := p.protections.Shell; {
+	case shell == sandbox.On:
+	case mode == permission.Sandboxed:
+		return fmt.Errorf("sandboxed mode needs the sandbox, which is %s; use another mode or, inside a container that is the boundary, bypass mode with BLITZ_SANDBOX_SHELL=external", shell)
+	case mode == permission.Bypass && shell != sandbox.External:
 		return fmt.Errorf("bypass mode needs the sandbox, which is %s; use another mode or, inside a container that is the boundary, set BLITZ_SANDBOX_SHELL=external", shell)
 	}
 	return nil

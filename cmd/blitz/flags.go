@@ -29,7 +29,7 @@ type agentFlags struct {
 	Timeout    *streamio.Duration `group:"Limits" placeholder:"15m" help:"Stop the run after this long. A bare number is seconds."`
 	MaxTurns   *int               `group:"Limits" placeholder:"N" help:"Stop the run after this many model calls. Default: 500 a prompt."`
 
-	PermissionMode string   `group:"Permissions" placeholder:"MODE" choices:"default,accept-edits,plan,dont-ask,auto,bypass" help:"default, accept-edits, plan, dont-ask, auto or bypass."`
+	PermissionMode string   `group:"Permissions" placeholder:"MODE" choices:"default,accept-edits,plan,dont-ask,auto,sandboxed,bypass" help:"default, accept-edits, plan, dont-ask, auto, sandboxed or bypass."`
 	Plan           bool     `group:"Permissions" help:"Short for --permission-mode plan: change nothing."`
 	Allow          []string `group:"Permissions" sep:"none" placeholder:"RULE" help:"Allow calls that match, such as 'shell(go test *)'. Repeatable."`
 	Deny           []string `group:"Permissions" sep:"none" placeholder:"RULE" help:"Refuse calls that match, in every mode. Repeatable."`

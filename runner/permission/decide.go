@@ -158,6 +158,8 @@ func (p *Policy) byRules(mode Mode, rules []Rule, c *call) Verdict {
 		verdict.Outcome = Deny
 	case mode == Bypass:
 		return Verdict{Outcome: Allow, Reason: "bypass mode"}
+	case mode == Sandboxed && len(open) == 0 && c.unreadable():
+		return Verdict{Outcome: Allow, Reason: "sandboxed mode"}
 	case len(open) == 0 && !c.unreadable():
 		if len(grounds) == 0 {
 			grounds = []string{changesNothing}
@@ -179,10 +181,22 @@ func (p *Policy) ground(mode Mode, rules []Rule, c *call, part part) string {
 			return rule.String()
 		}
 	}
-	if mode == AcceptEdits && p.isEdit(part) {
+	if p.modeCovers(mode, part) {
 		return string(mode) + " mode"
 	}
 	return ""
+}
+
+// modeCovers reports whether the mode lets a part run that no rule covers.
+func (p *Policy) modeCovers(mode Mode, part part) bool {
+	switch mode {
+	case AcceptEdits:
+		return p.isEdit(part)
+	case Sandboxed:
+		// The web, MCP servers and other programs' tools act outside the sandbox.
+		return p.isEdit(part) || part.ofCommand && !part.protected
+	}
+	return false
 }
 
 func (p *Policy) isEdit(part part) bool {
@@ -241,7 +255,7 @@ func (p *Policy) question(mode Mode, c *call, open []part) Verdict {
 	switch {
 	case verdict.Forced:
 	case c.unreadable():
-		verdict.Reason, verdict.Remedy = "no rule can allow the command, since "+c.script.Unreadable, modeFlag+string(Bypass)
+		verdict.Reason, verdict.Remedy = "no rule can allow the command, since "+c.script.Unreadable, modeFlag+string(Sandboxed)
 	default:
 		verdict.Reason = "no rule allows " + strings.Join(needed, ", ")
 	}

@@ -9,13 +9,14 @@ import (
 // A Mode settles the calls that no rule does.
 type Mode string
 
-// The modes. Whoever sets Bypass must first see that commands are sandboxed.
+// The modes. Whoever sets Sandboxed or Bypass must first see that commands are sandboxed.
 const (
 	Default     Mode = "default"
 	AcceptEdits Mode = "accept-edits"
 	Plan        Mode = "plan"
 	DontAsk     Mode = "dont-ask"
 	Auto        Mode = "auto"
+	Sandboxed   Mode = "sandboxed"
 	Bypass      Mode = "bypass"
 )
 
@@ -29,7 +30,7 @@ func ParseMode(name string) (Mode, error) {
 		return Bypass, nil
 	}
 	var names []string
-	for _, mode := range []Mode{Default, AcceptEdits, Plan, DontAsk, Auto, Bypass} {
+	for _, mode := range []Mode{Default, AcceptEdits, Plan, DontAsk, Auto, Sandboxed, Bypass} {
 		if strings.EqualFold(letters.Replace(name), letters.Replace(string(mode))) {
 			return mode, nil
 		}

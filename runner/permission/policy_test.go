@@ -194,7 +194,7 @@ func TestVerdictsNameTheNarrowRuleAndTheFlag(t *testing.T) {
 		{shell("rm *.o && git push"), `shell(rm \*.o);shell(git push)`, `--allow 'shell(rm \*.o)' --allow 'shell(git push)'`},
 		{shell(`touch "it's"`), `shell(touch it\'s)`, `--allow 'shell(touch it\'\''s)'`},
 		{shell("rm $x"), "", "--allow 'shell(rm *)'"},
-		{shell("$x"), "", "--permission-mode bypass"},
+		{shell("$x"), "", "--permission-mode sandboxed"},
 		{write(dir, "a.txt"), "write(./a.txt)", "--permission-mode accept-edits"},
 		{write(dir, ".mcp.json"), "write(./.mcp.json)", "--allow 'write(./.mcp.json)'"},
 		{read(dir, ".env"), "", "--expose .env"},

@@ -9,6 +9,8 @@ func (m Mode) Within(limit Mode) bool {
 		return limit != Plan
 	case Default:
 		return limit != Plan && limit != DontAsk
+	case AcceptEdits:
+		return limit == Sandboxed || limit == Bypass
 	}
 	return limit == Bypass
 }

@@ -102,6 +102,7 @@ func (s *session) modes() *sdk.SessionModeState {
 		mode("plan", "Plan", "Read and plan, but change nothing"),
 		mode("auto", "Auto", "Let a model review what would be asked"),
 		mode("dont-ask", "Don't ask", "Refuse what no rule allows"),
+		mode("sandboxed", "Sandboxed", "Edit files and run commands in the sandbox without asking"),
 		mode("bypass", "Bypass", "Ask nothing, within the sandbox and the deny rules"),
 	}}
 }

@@ -201,11 +201,11 @@ func (r *repl) exitKey() {
 	}
 }
 
-// cycleMode reaches bypass only if the REPL was started in it.
+// cycleMode reaches sandboxed or bypass only if the REPL was started in it.
 func (r *repl) cycleMode() {
 	modes := []string{"default", "accept-edits", "plan"}
-	if r.firstMode == "bypass" {
-		modes = append(modes, "bypass")
+	if r.firstMode == "sandboxed" || r.firstMode == "bypass" {
+		modes = append(modes, r.firstMode)
 	}
 	r.status.Mode = modes[(slices.Index(modes, r.status.Mode)+1)%len(modes)]
 	r.call("mode", r.status.Mode, func(result *streamio.CommandResult) {
