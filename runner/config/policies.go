@@ -6,6 +6,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/secret/fixture"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -31,6 +32,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 	paths, err := pathpolicy.New(pathpolicy.Config{
 		Home: home, BlitzHome: l.options.Env.BlitzHome(), Roots: roots, Protected: l.Trust.Files,
 		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths, l.credentialFiles()), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
+		Fixture: fixture.New(l.options.Env).Has,
 	})
 	if err = cmp.Or(modeErr, err); err != nil {
 		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}

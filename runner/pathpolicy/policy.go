@@ -29,6 +29,9 @@ type Config struct {
 	Exposed []string
 	// Protected are files or folders, relative to the workspace.
 	Protected []string
+	// Fixture, which may be nil, recognises the repository's own files. In the
+	// roots, those are not blocked for their names, though Blocked still covers them.
+	Fixture func(abs string) bool
 }
 
 // A Policy answers for one session.
@@ -155,12 +158,17 @@ func (t *tables) zoneOf(abs string) (z *zone, rel string) {
 // path; the rest of what it holds stays closed.
 func (p *Policy) Blocked(abs string) (pattern string, ok bool) {
 	t := p.tables()
+	spelt := abs
 	abs = normal(abs)
 	if abs == t.keys {
 		return "BLITZ_HOME", true
 	}
-	if pattern = t.closedBy(abs); pattern == "" {
-		return "", false
+	pattern = t.closedBy(abs)
+	if pattern == "" {
+		pattern = secretFile(abs)
+		if pattern == "" || p.isFixture(spelt) {
+			return "", false
+		}
 	}
 	for _, exposed := range t.exposed {
 		if exposed.match(abs) || Within(abs, exposed.dir) {
@@ -177,7 +185,11 @@ func (t *tables) closedBy(abs string) string {
 			return z.blocked[i].text
 		}
 	}
-	return secretFile(abs)
+	return ""
+}
+
+func (p *Policy) isFixture(abs string) bool {
+	return p.config.Fixture != nil && p.inRoots(abs) && p.config.Fixture(abs)
 }
 
 // Protected reports whether a change to the path could run code outside the
