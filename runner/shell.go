@@ -50,6 +50,7 @@ func (s *Session) openSandbox(p *place, roots []string) error {
 // beforeChange is called before each action that is not read-only.
 func (p *place) beforeChange(ctx context.Context, effect permission.Effect) error {
 	err := p.changes.Before(ctx, effect)
+	p.paths.WillWrite(effect.Writes)
 	p.sandbox.WillWrite(effect.Writes)
 	return err
 }

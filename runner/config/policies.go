@@ -32,7 +32,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 	paths, err := pathpolicy.New(pathpolicy.Config{
 		Home: home, BlitzHome: l.options.Env.BlitzHome(), Roots: roots, Protected: l.Trust.Files,
 		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths, l.credentialFiles()), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
-		Fixture: fixture.New(l.options.Env).Has,
+		Fixtures: fixture.New(l.options.Env),
 	})
 	if err = cmp.Or(modeErr, err); err != nil {
 		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}

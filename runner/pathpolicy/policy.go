@@ -5,7 +5,7 @@
 // change to it needs someone's approval.
 //
 // Paths given to a [Policy] are clean and absolute, with their links resolved.
-// A Policy never changes and is safe for concurrent use.
+// A Policy's patterns never change, and it is safe for concurrent use.
 package pathpolicy
 
 import (
@@ -29,9 +29,15 @@ type Config struct {
 	Exposed []string
 	// Protected are files or folders, relative to the workspace.
 	Protected []string
-	// Fixture, which may be nil, recognises the repository's own files. In the
-	// roots, those are not blocked for their names, though Blocked still covers them.
-	Fixture func(abs string) bool
+	// Fixtures may be nil.
+	Fixtures Fixtures
+}
+
+// Fixtures are the repository's own files. In the roots they are not blocked for
+// their names, though [Config.Blocked] still covers them.
+type Fixtures interface {
+	Has(abs string) bool
+	WillWrite(abs string)
 }
 
 // A Policy answers for one session.
@@ -189,7 +195,18 @@ func (t *tables) closedBy(abs string) string {
 }
 
 func (p *Policy) isFixture(abs string) bool {
-	return p.config.Fixture != nil && p.inRoots(abs) && p.config.Fixture(abs)
+	return p.config.Fixtures != nil && p.inRoots(abs) && p.config.Fixtures.Has(abs)
+}
+
+// WillWrite says that a file tool is about to write these files, so that no
+// fixture among them becomes blocked for what the agent itself puts in it.
+func (p *Policy) WillWrite(paths []string) {
+	if p.config.Fixtures == nil {
+		return
+	}
+	for _, abs := range paths {
+		p.config.Fixtures.WillWrite(abs)
+	}
 }
 
 // Protected reports whether a change to the path could run code outside the

@@ -17,10 +17,6 @@ func edit(path, from, to string) blitztest.Reply {
 	return blitztest.Call("edit_file", blitztest.Args{"path": path, "old_string": from, "new_string": to})
 }
 
-func shell(command string) blitztest.Reply {
-	return blitztest.Call("run_shell_command", blitztest.Args{"command": command})
-}
-
 // unconfined makes a project whose commands can read every file, so that only masks stand in the way.
 func unconfined(t *testing.T, files blitztest.Files) *blitztest.Project {
 	p := blitztest.New(t, files)
@@ -44,24 +40,37 @@ func TestCommittedFixtureIsListedEditedAndPatched(t *testing.T) {
 
 func TestOnlyACommitMakesAFixture(t *testing.T) {
 	t.Parallel()
-	p := unconfined(t, blitztest.Files{"filled/.env": "PORT=80\n", "empty/.env": "", "listed/.env": "A=b\n", "keys/id_rsa": "old\n"})
+	p := unconfined(t, blitztest.Files{
+		"filled/.env": "PORT=80\n", "empty/.env": "", "listed/.env": "A=b\n", "tests/id_rsa": "old\n",
+		"deploy/id_rsa": "old\n", "deploy/.env": "DB_PASSWORD=hunter2\n",
+	})
 	p.Commit()
 	p.Write("filled/.env", "PORT=80\nDB_PASSWORD=hunter2\n")
 	p.Write("empty/.env", "A=b\n")
-	p.Write("keys/id_rsa", "new\n")
+	p.Write("tests/id_rsa", "new\n")
 	p.Write("staged/.env", "A=b\n")
 	p.Git("add", "staged")
 	p.Write("untracked/.env", "A=b\n")
 	p.Settings("[sandbox]\nblocked_paths = ['listed/.env']\n")
 	p.Script(
-		shell("git add -A && git -c user.name=t -c user.email=t@example.com commit -qm all && echo committed"),
-		read("untracked/.env"), read("staged/.env"), read("filled/.env"), read("empty/.env"), read("keys/id_rsa"), read("listed/.env"),
+		blitztest.Shell("git add -A && git -c user.name=t -c user.email=t@example.com commit -qm all && echo committed"),
+		read("untracked/.env"), read("staged/.env"), read("filled/.env"), read("empty/.env"), read("tests/id_rsa"), read("listed/.env"),
+		read("deploy/id_rsa"), read("deploy/.env"),
 		blitztest.Say("Done."),
 	)
 	outputs := p.Exec("--permission-mode", "bypass", "Look.").ToolOutputs()
-	blitztest.Equal(t, "calls", len(outputs), 7)
+	blitztest.Equal(t, "calls", len(outputs), 9)
 	blitztest.Contains(t, outputs[0], "committed")
 	for _, output := range outputs[1:] {
 		blitztest.Contains(t, output, "blocked")
 	}
+}
+
+func TestFixtureStaysOneWhateverTheAgentWritesInIt(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, blitztest.Files{".env.development": "PORT=80\n"})
+	p.Commit()
+	p.Script(edit(".env.development", "80", "80\nDB_PASSWORD=hunter2"), read(".env.development"), blitztest.Say("Done.").After("hunter2"))
+	result := p.Exec("--permission-mode", "accept-edits", "Add it.").Want(streamio.Success)
+	blitztest.Equal(t, "changed", result.FilesChanged, []string{".env.development"})
 }
