@@ -14,7 +14,7 @@ import (
 
 // checks is the one list that an answer must pass for its turn to succeed.
 func (t *turn) checks() []loop.Check {
-	var checks []loop.Check
+	checks := []loop.Check{{Retries: 1, Run: t.confirmDone()}}
 	if t.schema != nil {
 		checks = append(checks, t.schemaCheck())
 	}

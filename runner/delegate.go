@@ -20,6 +20,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/tool/dialog"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -167,6 +168,7 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 func (w *worker) equip(agent *subagent.Definition, own *narrowing) (err error) {
 	s := w.s
 	tools := slices.Concat(s.workTools(w.place, &w.browser), s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
+	tools = append(tools, dialog.GiveUp())
 	if w.place == s.place { // Scripts would run outside a worktree.
 		tools = append(tools, s.skillTools()...)
 	}

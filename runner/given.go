@@ -6,17 +6,20 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/tool/dialog"
 )
 
 // offered leaves out the built-in tools that the configuration does not offer.
-// Those that reach MCP servers come and go with the servers.
+// Those that reach MCP servers come and go with the servers, and an agent can
+// always give up.
 func (s *Session) offered(tools []tool.Tool) []tool.Tool {
 	if s.config.Offer == nil {
 		return tools
 	}
 	builtIn := ToolNames()
 	return slices.DeleteFunc(tools, func(t tool.Tool) bool {
-		return slices.Contains(builtIn, t.Name) && !strings.Contains(t.Name, "_mcp_") && !s.config.Offer(t.Name)
+		optional := slices.Contains(builtIn, t.Name) && !strings.Contains(t.Name, "_mcp_") && t.Name != dialog.GiveUpTool
+		return optional && !s.config.Offer(t.Name)
 	})
 }
 

@@ -47,7 +47,7 @@ func (n *narrowing) list() string { return cmp.Or(strings.Join(n.written.Tools, 
 
 func (n *narrowing) Look(_ context.Context, stage gate.Stage, call gate.Call) (gate.Ruling, error) {
 	// These act on nothing but the conversation, or a command that was allowed.
-	harmless := []string{"todo", "shell_output", "kill_shell", "list_tasks", "task_output", "stop_task", "ask_user_question", "exit_plan_mode", prompts.ActivateTool, "search_mcp_tools"}
+	harmless := []string{"todo", "give_up", "shell_output", "kill_shell", "list_tasks", "task_output", "stop_task", "ask_user_question", "exit_plan_mode", prompts.ActivateTool, "search_mcp_tools"}
 	if call.Name == prompts.ScriptTool {
 		call.Effect.Skill = "" // A rule for its command is enough.
 	}

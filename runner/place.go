@@ -25,7 +25,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/stale"
 	"github.com/blitz-runner/blitz/runner/subagent"
-	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/tool/shell"
 	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/streamio"
@@ -42,7 +42,7 @@ type place struct {
 	files       *workspace.Workspace
 	policy      *permission.Policy
 	sandbox     *sandbox.Sandbox
-	shellTools  []tool.Tool
+	shell       *shell.Shell
 	protections streamio.Sandbox
 	changes     *changes.Tracker
 	tools       *gate.Toolbox

@@ -43,7 +43,7 @@ func (s *Session) openSandbox(p *place, roots []string) error {
 		Masker: s.masker, Notice: func(text string) { s.notice("sandbox", text) },
 	}
 	p.sandbox, p.protections = sandbox.New(policy), sandbox.Probe(policy)
-	p.shellTools = shell.Tools(shell.Config{Sandbox: p.sandbox, Notify: s.inbox.Wake})
+	p.shell = shell.New(shell.Config{Sandbox: p.sandbox, Notify: s.inbox.Wake})
 	return nil
 }
 
@@ -66,7 +66,7 @@ func (s *Session) announceBlockedWork() {
 
 // runCheck runs a command that the user chose, and so needs no approval.
 func (p *place) runCheck(ctx context.Context, command string) (streamio.Verification, error) {
-	result, err := p.sandbox.Run(ctx, command)
+	result, err := p.sandbox.Run(ctx, shell.Strict(command))
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)

@@ -54,7 +54,7 @@ func (s *Session) openLanguages(p *place) (err error) {
 // workTools are the tools that every agent has in a place. own is the agent's browser.
 func (s *Session) workTools(p *place, own *browser.Browser) []tool.Tool {
 	files := s.fileOptions(p)
-	tools := slices.Concat(p.languages.Follow(file.Tools(files)), p.shellTools, p.languages.Tools(), []tool.Tool{file.NotebookEdit(files), web.Fetch(s.network(p), s.masker.Mask)})
+	tools := slices.Concat(p.languages.Follow(file.Tools(files)), p.shell.Tools(), p.languages.Tools(), []tool.Tool{file.NotebookEdit(files), web.Fetch(s.network(p), s.masker.Mask)})
 	if provider := s.searchProvider(p); provider.Name != "" && provider.Check() == nil {
 		tools = append(tools, web.Search(provider))
 	}

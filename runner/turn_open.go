@@ -40,9 +40,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	t.tasks = subagent.NewTasks(t.delegate)
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
 	t.Guidance, t.Incoming, t.NearCap = t.lateGuidance(&s.place.guide.briefing), t.incoming, t.nearCap
-	t.More = func(ctx context.Context) (bool, error) {
-		return t.tasks.Await(ctx, s.inbox.Changed(), func() bool { return t.takeSteering(ctx) })
-	}
+	t.More = t.awaitNews
 	t.Gate = &gate.Gate{
 		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
 		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.beforeChange,
@@ -50,6 +48,18 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	}
 	t.watch = s.guard(&t.Turn, "")
 	return t
+}
+
+// awaitNews holds a turn whose agent has answered until it has heard of its tasks,
+// and of the background commands whose notices it asked for.
+func (t *turn) awaitNews(ctx context.Context) (more bool, err error) {
+	inbox := t.s.inbox
+	arrived := func() bool { return t.takeSteering(ctx) || inbox.HasNews() }
+	more, err = t.tasks.Await(ctx, inbox.Changed(), arrived)
+	if more || err != nil {
+		return more, err
+	}
+	return t.place.shell.Await(ctx, inbox.Changed(), arrived)
 }
 
 func (s *Session) account(budget *limits.Budget) *loop.Account {

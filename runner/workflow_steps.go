@@ -60,7 +60,8 @@ func (h stepHost) Prompt(ctx context.Context, step *workflow.Step, text string, 
 	}
 	outcome = workflow.Outcome{Output: t.Answer, JSON: t.result.StructuredResult}
 	failure, hasStatus := errors.AsType[*streamio.Failure](err)
-	if ctx.Err() == nil && (!hasStatus || failure.Status == streamio.InvalidOutput || failure.Status == streamio.Stuck) {
+	ownFailures := []streamio.Status{streamio.InvalidOutput, streamio.Incomplete, streamio.Stuck}
+	if ctx.Err() == nil && (!hasStatus || slices.Contains(ownFailures, failure.Status)) {
 		outcome.Failure, err = err, nil
 	}
 	return outcome, err
@@ -165,11 +166,11 @@ func (w *commandWatch) Look(_ context.Context, stage gate.Stage, _ gate.Call) (g
 }
 
 func (w *commandWatch) tool(box *sandbox.Sandbox, variables map[string]string) tool.Tool {
-	config := shell.Config{Sandbox: box, Ended: func(result sandbox.Result) { w.ended <- result }}
+	config := shell.Config{Sandbox: box, Strict: true, Ended: func(result sandbox.Result) { w.ended <- result }}
 	for name, value := range variables {
 		config.Variables = append(config.Variables, name+"="+value)
 	}
-	run := shell.Tools(config)[0]
+	run := shell.New(config).RunTool()
 	plan := run.Plan
 	run.Plan = func(raw []byte) (*tool.Action, error) {
 		var args stepArgs

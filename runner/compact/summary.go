@@ -42,7 +42,7 @@ func (c *Compactor) summarise(ctx context.Context, from, to int, focus string) e
 		return fmt.Errorf("summarising the conversation: %w", err)
 	}
 	room := int(max(window/8, 200) * bytesPerToken)
-	summary := cmp.Or(strings.TrimSpace(reply.Message.Text()), model.Excerpt(record, room))
+	summary := cmp.Or(strings.TrimSpace(reply.Message.Answer()), model.Excerpt(record, room))
 	text := model.Note("Part of the conversation was replaced by this summary.\n\n"+summary).Text() + kept(state, from, to, room)
 	return c.apply(transcript.Compaction{From: from, To: to, Summary: text}, tokens, fmt.Sprintf("%d messages were summarised", to-from))
 }

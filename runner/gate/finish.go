@@ -17,7 +17,7 @@ import (
 // finish records the result, and only then shows it: what a reader has seen
 // finish is never run again after a crash.
 func (p *passage) finish(ctx context.Context, result tool.Result, err error, took time.Duration) Outcome {
-	outcome := Outcome{Denial: cmp.Or(p.denial, p.stepDenial.Load())}
+	outcome := Outcome{Denial: cmp.Or(p.denial, p.stepDenial.Load()), Waiting: result.Waiting}
 	if err != nil {
 		if result.Output != "" {
 			result.Output += "\n"

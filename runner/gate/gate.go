@@ -55,6 +55,8 @@ type Outcome struct {
 	// Output is the text that the model sees.
 	Output string
 	Denial *streamio.Denial
+	// Waiting is [tool.Result.Waiting].
+	Waiting bool
 	// End, if set, ends the turn. With a *request.Pending the call stays open.
 	End error
 }

@@ -182,6 +182,13 @@ func (b *Inbox) Notes() ([]string, []News) {
 	return notes, news
 }
 
+// HasNews reports whether news of a background command waits.
+func (b *Inbox) HasNews() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.news) > 0
+}
+
 // Take removes the queued inputs of type T that match, and returns them. match
 // sees them in order.
 func Take[T streamio.Input](b *Inbox, match func(T) bool) []T {

@@ -49,7 +49,7 @@ func (a *Account) Generate(ctx context.Context, m *meter.Meter, call meter.Call)
 	}
 	a.mask(reply.Message)
 	if a.Recorder != nil {
-		err = cmp.Or(err, a.Recorder.Add(reply))
+		err = cmp.Or(err, a.Recorder.Add(call.Request, reply))
 	}
 	return reply, err
 }

@@ -15,7 +15,7 @@ import (
 // step asks the model until it has calls to run, or with none, an answer.
 // finished are the calls of the step before.
 func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call, error) {
-	advice, err := t.progress.afterCalls(finished, t.outputs)
+	advice, err := t.progress.afterCalls(finished, t.outcomes)
 	for {
 		if err = cmp.Or(context.Cause(ctx), err); err == nil {
 			err = t.brief(ctx, advice)
@@ -27,38 +27,67 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if reply == nil {
 			return nil, failure
 		}
-		calls, written := reply.Message.Calls(), reply.Message.Text()
-		// The censor comes first, so that no reply is stored without its verdict.
-		text, refusal := t.Censor.Text(ctx, written, len(calls) == 0)
-		if text != written {
-			reply.Message.Censored = &text
-		}
-		empty := len(calls) == 0 && strings.TrimSpace(written) == ""
-		if !empty {
-			err = t.Agent.Log.Reply(reply.Message)
-		}
-		if text != "" {
-			t.Account.Emit(&streamio.Text{Text: text})
-		}
-		if strings.TrimSpace(text) != "" || refusal != nil {
-			t.Answer = text
-		}
-		if reply.Stop == model.Refused {
-			failure = refused(reply.Reason)
-		}
-		if failure = cmp.Or(failure, err, refusal); failure != nil {
+		// A reply that a cap cut short comes with that failure, and is still kept.
+		err = t.accept(ctx, reply)
+		if failure = cmp.Or(failure, err); failure != nil {
 			_ = CloseCalls(t.Agent.Log) // The turn has failed already.
 			return nil, failure
 		}
-		advice, err = t.progress.afterReply(empty, reply.Stop == model.Truncated)
-		if len(calls) > 0 {
-			t.progress.deferred, t.progress.doom = advice, err
+		advice, err = t.progress.afterReply(t.flawOf(reply))
+		if calls := reply.Message.Calls(); len(calls) > 0 {
+			t.progress.deferredAdvice = advice
+			t.progress.deferredErr = err
 			return calls, nil
 		}
 		if advice == "" && err == nil {
 			return nil, nil
 		}
 	}
+}
+
+// accept stores a reply and shows its text. An error ends the turn.
+func (t *Turn) accept(ctx context.Context, reply *model.Reply) error {
+	message := reply.Message
+	written := message.Text()
+	hasCalls := len(message.Calls()) > 0
+	// The censor comes first, so that no reply is stored without its verdict.
+	text, refusal := t.Censor.Text(ctx, written, !hasCalls)
+	if text != written {
+		message.Censored = &text
+	}
+	var err error
+	if hasCalls || strings.TrimSpace(written) != "" {
+		err = t.Agent.Log.Reply(message)
+	}
+	if text != "" {
+		t.Account.Emit(&streamio.Text{Text: text})
+	}
+	if answer := message.Answer(); strings.TrimSpace(answer) != "" || refusal != nil {
+		t.Answer = answer
+	}
+	if reply.Stop == model.Refused {
+		return refused(reply.Reason)
+	}
+	return cmp.Or(err, refusal)
+}
+
+// flawOf returns nil for a whole reply that has calls or an answer.
+func (t *Turn) flawOf(reply *model.Reply) *flaw {
+	message := reply.Message
+	answer := message.Answer()
+	switch {
+	case reply.Stop == model.Truncated:
+		return cutReply
+	case len(message.Calls()) > 0:
+		return nil
+	case strings.TrimSpace(message.Text()) == "":
+		return emptyReply
+	case strings.TrimSpace(answer) == "" && message.Censored == nil:
+		return thoughtOnly
+	case writesCall(answer, t.Gate.Tools.Has):
+		return callAsText
+	}
+	return nil
 }
 
 func refused(reason string) error {
@@ -72,7 +101,7 @@ func refused(reason string) error {
 func (t *Turn) brief(ctx context.Context, advice string) error {
 	if left, near := t.NearCap(); near {
 		t.Account.Emit(&streamio.Notice{Code: "near_limit", Text: left + " left; the agent is told to wrap up"})
-		advice = strings.TrimSpace(fmt.Sprintf("%s\nOnly %s is left. Wrap up: leave the work in a sound state, and answer with what is done and what is not.", advice, left))
+		advice = strings.TrimSpace(fmt.Sprintf("%s\nOnly %s is left. Wrap up: leave the work in a sound state. Answer if the task is done; if not, call give_up with what is done and what is left.", advice, left))
 	}
 	if advice != "" {
 		if err := t.tell(advice); err != nil {

@@ -43,7 +43,7 @@ type Turn struct {
 
 	mu       sync.Mutex
 	end      error
-	outputs  map[string]string
+	outcomes map[string]gate.Outcome
 	progress progress
 }
 
@@ -76,7 +76,7 @@ func (t *Turn) converse(ctx context.Context) error {
 			if resumed = false; t.end != nil {
 				return nil
 			}
-			t.outputs = map[string]string{}
+			t.outcomes = map[string]gate.Outcome{}
 			return calls
 		},
 		concurrent: t.Gate.Concurrent,
@@ -106,7 +106,8 @@ func (t *Turn) announce(ctx context.Context, call *model.Call) (run func()) {
 func (t *Turn) record(call *model.Call, outcome gate.Outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.end, t.outputs[call.ID] = cmp.Or(t.end, outcome.End), outcome.Output
+	t.end = cmp.Or(t.end, outcome.End)
+	t.outcomes[call.ID] = outcome
 	if outcome.Denial != nil {
 		t.Denials = append(t.Denials, *outcome.Denial)
 	}

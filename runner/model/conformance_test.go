@@ -213,7 +213,12 @@ func TestAReplyCutByTheLimitHoldsNoPartOfACall(t *testing.T) {
 			fake.Reply{Reasoning: long}, fake.Reply{Endless: true}, fake.Say("ok"))
 		c := converse(t, server)
 		c.MaxTokens = 20
-		for _, want := range [][]string{{`read_file{"path":"a"}`}, nil, nil, nil} {
+		whole := []string{`read_file{"path":"a"}`}
+		// Gemini sends nothing of the call that was cut, so the one before it is the last.
+		if api == fake.Gemini {
+			whole = nil
+		}
+		for _, want := range [][]string{whole, nil, nil, nil} {
 			reply := c.step()
 			equal(t, "stop", reply.Stop, model.Truncated)
 			equal(t, "calls", callsOf(reply), want)

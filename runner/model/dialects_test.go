@@ -126,7 +126,7 @@ func TestWhatAServerWantsBackGoesBack(t *testing.T) {
 			`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"a","name":"x","input":{"whole":true}}}`,
 			`{"type":"content_block_stop","index":1}`, `{"type":"message_delta","delta":{"stop_reason":"tool_use"}}`,
 		), `{"type":"redacted_thinking","data":"c2ln"},{"type":"tool_use","id":"a","name":"x","input":{"whole":true}}`},
-		{fake.Responses, fake.Say("Soon."), `"phase":"commentary"`},
+		{fake.Responses, fake.Reply{Text: "Soon.", Commentary: true}, `"phase":"commentary"`},
 	} {
 		server := fake.New(t, test.api, test.reply, fake.Say("ok"))
 		server.ExpectRefusals = true // these fields are other servers'

@@ -36,6 +36,8 @@ type Block struct {
 	Image  *Image  `json:"image,omitempty"`
 	Call   *Call   `json:"call,omitempty"`
 	Result *Result `json:"result,omitempty"`
+	// Commentary marks text that the model wrote on its way, and not as its answer.
+	Commentary bool `json:"commentary,omitempty"`
 	// Opaque is the provider's own: a reasoning block, or the signature that
 	// came with this text or call. It is stored and sent back unchanged.
 	Opaque json.RawMessage `json:"opaque,omitempty"`

@@ -104,7 +104,7 @@ func planOutput(args taskArgs) (*tool.Action, error) {
 		case <-one.done:
 			return tasksOf(ctx).collect(one)
 		default:
-			return tool.Result{Output: "It is still running. To wait for it, just answer: you are called again with its report."}, nil
+			return tool.Result{Output: "It is still running. To wait for it, just answer: you are called again with its report.", Waiting: args.WaitSeconds > 0}, nil
 		}
 	}}, nil
 }

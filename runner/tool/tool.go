@@ -55,6 +55,9 @@ type Result struct {
 	IsError bool
 	// ExitCode is set for a command that ran to its end.
 	ExitCode *int
+	// Waiting says that the call only waited for work that still runs, so the
+	// same result again is no sign that the agent is stuck.
+	Waiting bool
 }
 
 // New makes a tool whose arguments are decoded into A. The schema is written

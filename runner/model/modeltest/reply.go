@@ -17,6 +17,8 @@ type Reply struct {
 	Reasoning string
 	Signed    bool
 	Text      string
+	// Commentary marks the text as no answer, where the API can. Text before calls always is.
+	Commentary bool
 	// Endless makes the text go on until the request's limit on tokens.
 	Endless bool
 	Calls   []Call
@@ -82,8 +84,9 @@ func tokensIn(bytes int) int64 { return int64(bytes+tokenBytes-1) / tokenBytes }
 
 // output is a reply as far as the request's limit lets it go.
 type output struct {
-	request *Request
-	blocks  []outputBlock
+	commentary bool
+	request    *Request
+	blocks     []outputBlock
 	// usage is nil when it is not to be reported.
 	usage              *streamio.Tokens
 	truncated, refused bool
@@ -129,7 +132,7 @@ func (r Reply) output(req *Request) *output {
 		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(req.Items), i))
 		blocks = append(blocks, outputBlock{kind: KindCall, id: id, name: call.Name, text: args})
 	}
-	out := &output{request: req, refused: r.Refused}
+	out := &output{request: req, refused: r.Refused, commentary: r.Commentary || len(r.Calls) > 0}
 	for _, block := range blocks {
 		if len(block.text) > room {
 			block.text, block.partial, out.truncated = strings.ToValidUTF8(block.text[:room], ""), true, true

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/model"
 	"unicode/utf8"
 )
 
@@ -68,6 +70,19 @@ type Item struct {
 	Signature string
 	// Marked says that a cache marker follows the item.
 	Marked bool
+}
+
+// answerToConfirm returns the model's latest text, if Blitz asks whether that stands.
+func (r *Request) answerToConfirm() (answer string, asked bool) {
+	if !strings.Contains(r.Newest(), "<blitz>"+model.ConfirmationQuestion) {
+		return "", false
+	}
+	for _, item := range r.Items {
+		if item.FromModel && item.Kind == KindText {
+			answer = item.Text
+		}
+	}
+	return answer, true
 }
 
 // Texts returns the Text of each item of a kind.

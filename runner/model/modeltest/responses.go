@@ -131,17 +131,21 @@ func responsesParts(content json.RawMessage, fromModel bool) (items []Item, err 
 func (responsesFormat) stream(out *output) []frame {
 	frames := []frame{typed("response.created", object{"response": object{"id": "resp_fake", "status": "in_progress", "error": nil}}, 0)}
 	items := []object{}
+	phase := "final_answer"
+	if out.commentary {
+		phase = "commentary"
+	}
 	for i, block := range out.blocks {
 		id := fmt.Sprintf("%d_%d", len(out.request.Items), i)
 		if i > 0 && out.blocks[i-1].kind == KindReasoning {
 			id += "_reasoned"
 		}
-		added, deltaType := responsesOutput(out.request, outputBlock{kind: block.kind, id: block.id, name: block.name}, id, "in_progress")
+		added, deltaType := responsesOutput(out.request, outputBlock{kind: block.kind, id: block.id, name: block.name}, id, "in_progress", phase)
 		frames = append(frames, typed("response.output_item.added", object{"output_index": i, "item": added}, 0))
 		for _, piece := range block.pieces {
 			frames = append(frames, typed(deltaType, object{"output_index": i, "item_id": added["id"], "delta": piece}, len(piece)))
 		}
-		done, _ := responsesOutput(out.request, block, id, map[bool]string{false: "completed", true: "incomplete"}[block.partial])
+		done, _ := responsesOutput(out.request, block, id, map[bool]string{false: "completed", true: "incomplete"}[block.partial], phase)
 		frames, items = append(frames, typed("response.output_item.done", object{"output_index": i, "item": done}, 0)), append(items, done)
 	}
 	response := object{"id": "resp_fake", "object": "response", "model": out.request.Model, "status": "completed", "error": nil, "output": items}
@@ -157,7 +161,7 @@ func (responsesFormat) stream(out *output) []frame {
 	return append(frames, typed(fmt.Sprint("response.", response["status"]), object{"response": response}, 0))
 }
 
-func responsesOutput(req *Request, block outputBlock, id, status string) (item object, deltaType string) {
+func responsesOutput(req *Request, block outputBlock, id, status, phase string) (item object, deltaType string) {
 	switch block.kind {
 	case KindReasoning:
 		item = object{"type": "reasoning", "id": "rs_" + id, "summary": []object{}}
@@ -172,7 +176,7 @@ func responsesOutput(req *Request, block outputBlock, id, status string) (item o
 		item = object{"type": "function_call", "id": "fc_" + id, "status": status, "call_id": block.id, "name": block.name, "arguments": block.text}
 		return item, "response.function_call_arguments.delta"
 	default:
-		item = object{"type": "message", "id": "msg_" + id, "status": status, "role": "assistant", "phase": "commentary", "content": []object{}}
+		item = object{"type": "message", "id": "msg_" + id, "status": status, "role": "assistant", "phase": phase, "content": []object{}}
 		if block.text != "" {
 			item["content"] = []object{{"type": "output_text", "text": block.text, "annotations": []any{}}}
 		}

@@ -71,6 +71,9 @@ type refusal struct {
 func (r *refusal) Error() string { return r.message }
 
 // Server is a fake API. Set its fields before the first request.
+//
+// Asked whether its task is done, it stands by its answer. That call is billed,
+// but takes no reply and is not among the requests.
 type Server struct {
 	URL string
 	// ExpectRefusals keeps an invalid request from failing the test.
@@ -192,6 +195,9 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	refused := s.check(r, req)
 	if refused != nil {
 		req.Refusal = refused.message
+	} else if answer, asked := req.answerToConfirm(); asked {
+		s.respond(w, r, req, Say(answer))
+		return
 	}
 	s.locked(func() {
 		req.Index = len(s.requests)

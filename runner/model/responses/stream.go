@@ -118,6 +118,7 @@ func (d *decoder) item(raw json.RawMessage, index *int, whole bool) error {
 		text.WriteString(it.Arguments)
 	case "message":
 		part = d.part(wire.Text, index, it.ID)
+		part.Commentary = part.Commentary || it.Phase == "commentary"
 		for _, content := range it.Content {
 			text.WriteString(content.Text + content.Refusal)
 			d.refused = d.refused || content.Refusal != ""

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/script"
 )
 
@@ -22,7 +23,7 @@ func FuzzReplay(f *testing.F) {
 		}
 		path := filepath.Join(t.TempDir(), "recorded.jsonl")
 		recorder, _ := script.Record(path)
-		recorder.Add(first)
+		recorder.Add(&model.Request{}, first)
 		recorder.Close()
 		if s, err = script.Load(path); err != nil {
 			t.Fatal(err)

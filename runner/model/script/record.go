@@ -25,8 +25,11 @@ func Record(path string) (*Recorder, error) {
 
 // Add appends a reply's text and calls, as they are: the caller masks them.
 // Reasoning is left out, since only its provider can use it.
-func (r *Recorder) Add(from *model.Reply) error {
+func (r *Recorder) Add(request *model.Request, from *model.Reply) error {
 	line := reply{Text: from.Message.Text()}
+	if asksForConfirmation(request.Messages) {
+		line.Expect = model.ConfirmationQuestion
+	}
 	if from.Stop != model.Finished {
 		line.Stop = from.Stop
 	}

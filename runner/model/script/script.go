@@ -151,6 +151,9 @@ func (s *Script) Generate(ctx context.Context, req *model.Request) (*model.Reply
 func (s *Script) take(messages []*model.Message) (reply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.next > 0 && asksForConfirmation(messages) && !s.answersConfirmation() {
+		return reply{Text: s.replies[s.next-1].Text, Stop: model.Finished}, nil
+	}
 	if s.next == len(s.replies) {
 		return reply{}, fmt.Errorf("%s:%d: the script ends here, but the run needs a reply to %s; add a line, or record it again",
 			s.path, s.replies[s.next-1].line, quote(newest(messages)))
@@ -162,6 +165,22 @@ func (s *Script) take(messages []*model.Message) (reply, error) {
 	}
 	s.next++
 	return r, nil
+}
+
+func asksForConfirmation(messages []*model.Message) bool {
+	return strings.Contains(newest(messages), "<blitz>"+model.ConfirmationQuestion)
+}
+
+// answersConfirmation reports whether the next line was written for the question
+// whether the task is done. If not, the script stands by its answer, and the line
+// is left for the next prompt.
+func (s *Script) answersConfirmation() bool {
+	if s.next == len(s.replies) {
+		return false
+	}
+	next := s.replies[s.next]
+	givesUp := slices.ContainsFunc(next.Calls, func(c call) bool { return c.Name == "give_up" })
+	return givesUp || strings.Contains(next.Expect, model.ConfirmationQuestion)
 }
 
 // newest is all that the model has been told since its last reply.

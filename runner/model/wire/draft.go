@@ -32,6 +32,8 @@ type Part struct {
 	// Body is the text, reasoning or arguments so far.
 	Body   []byte
 	Opaque json.RawMessage
+	// Commentary is [model.Block.Commentary].
+	Commentary bool
 }
 
 // A Draft is a reply that is still arriving.
@@ -95,8 +97,8 @@ func (d *Draft) Reply() *model.Reply {
 	if d.Tokens.Output == 0 && d.Received > 0 {
 		reply.Tokens = nil
 	}
-	for _, part := range d.Parts {
-		block := model.Block{Opaque: part.Opaque}
+	for i, part := range d.Parts {
+		block := model.Block{Opaque: part.Opaque, Commentary: part.Commentary}
 		switch part.Kind {
 		case Call:
 			block.Call = NewCall(part.ID, part.Name, part.Body)
@@ -105,7 +107,9 @@ func (d *Draft) Reply() *model.Reply {
 			if partial && d.AtLimit() && reply.Stop == model.Finished {
 				reply.Stop = model.Truncated
 			}
-			if reply.Stop == model.Refused || reply.Stop == model.Truncated && partial {
+			// A gateway may have closed the JSON of the call that the limit cut.
+			cut := partial || i == len(d.Parts)-1
+			if reply.Stop == model.Refused || reply.Stop == model.Truncated && cut {
 				continue
 			}
 		case Text:

@@ -1,5 +1,5 @@
 // Package dialog holds the tools that speak to the user and touch nothing
-// else: the task list, questions, and the review of a plan.
+// else: the task list, questions, the review of a plan, and giving up.
 package dialog
 
 import (

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -27,22 +28,42 @@ type Config struct {
 	// Notify, if set, gets a note for the model, and the output, when a background command
 	// that asked for it has ended, or written a line that it watches for. It is called from any goroutine.
 	Notify func(note, command, output string)
+	// Strict runs foreground commands as [Strict] makes them.
+	Strict bool
 	// Variables, as NAME=value, join the environment of a foreground command, and
 	// Ended, if set, is told how it ended.
 	Variables []string
 	Ended     func(sandbox.Result)
 }
 
-// Tools returns run_shell_command, shell_output and kill_shell.
-func Tools(config Config) []tool.Tool {
+// A Shell runs an agent's commands, and keeps those in the background. It is safe
+// for concurrent use.
+type Shell struct {
+	config Config
+
+	mu   sync.Mutex
+	jobs []*job // a job's id is its place here, from 1
+}
+
+// New starts no process.
+func New(config Config) *Shell {
 	config.Timeout = cmp.Or(config.Timeout, 10*time.Minute)
-	s := &shell{Config: config}
+	return &Shell{config: config}
+}
+
+// RunTool returns run_shell_command.
+func (s *Shell) RunTool() tool.Tool {
+	return tool.New("run_shell_command",
+		"Run a bash command in the workspace, in a new shell with no input. Put scratch files in $TMPDIR. "+
+			"For a server or a long job, set background. With notify your turn waits until it exits; with notify_pattern, until a line matches.",
+		`{"type":"object","properties":{"command":{"type":"string"},"timeout_seconds":{"type":"number"},`+
+			`"background":{"type":"boolean"},"notify":{"type":"boolean"},"notify_pattern":{"type":"string"}},"required":["command"]}`, s.planRun)
+}
+
+// Tools returns run_shell_command, shell_output and kill_shell.
+func (s *Shell) Tools() []tool.Tool {
 	return []tool.Tool{
-		tool.New("run_shell_command",
-			"Run a bash command in the workspace, in a new shell with no input. Put scratch files in $TMPDIR. "+
-				"For a server, set background; notify then tells you when it exits, notify_pattern of matching lines.",
-			`{"type":"object","properties":{"command":{"type":"string"},"timeout_seconds":{"type":"number"},`+
-				`"background":{"type":"boolean"},"notify":{"type":"boolean"},"notify_pattern":{"type":"string"}},"required":["command"]}`, s.planRun),
+		s.RunTool(),
 		tool.New("shell_output", "Read a background command's new output, after waiting up to wait_seconds for it to exit.",
 			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput),
 		tool.New("kill_shell", "End a background command.",
@@ -58,7 +79,7 @@ type runArgs struct {
 	Pattern    string  `json:"notify_pattern"`
 }
 
-func (s *shell) planRun(args runArgs) (*tool.Action, error) {
+func (s *Shell) planRun(args runArgs) (*tool.Action, error) {
 	if strings.TrimSpace(args.Command) == "" {
 		return nil, errors.New("the command is empty")
 	}
@@ -79,17 +100,21 @@ func (s *shell) planRun(args runArgs) (*tool.Action, error) {
 			if args.Background {
 				return s.start(ctx, args, pattern)
 			}
-			return s.run(ctx, args.Command, cmp.Or(seconds(args.Timeout), s.Timeout))
+			return s.run(ctx, args.Command, cmp.Or(seconds(args.Timeout), s.config.Timeout))
 		},
 	}, nil
 }
 
-func (s *shell) run(ctx context.Context, command string, timeout time.Duration) (tool.Result, error) {
+func (s *Shell) run(ctx context.Context, command string, timeout time.Duration) (tool.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := s.Sandbox.Run(limited, command, s.Variables...)
-	if err == nil && s.Ended != nil {
-		s.Ended(result)
+	sleeps := strings.HasPrefix(command, "sleep ") && s.running() > 0
+	if s.config.Strict {
+		command = Strict(command)
+	}
+	result, err := s.config.Sandbox.Run(limited, command, s.config.Variables...)
+	if err == nil && s.config.Ended != nil {
+		s.config.Ended(result)
 	}
 	switch {
 	case err != nil:
@@ -99,10 +124,13 @@ func (s *shell) run(ctx context.Context, command string, timeout time.Duration) 
 	case result.Killed:
 		status := fmt.Sprintf("timed out after %v, and killed; raise timeout_seconds, or set background", timeout)
 		return tool.Result{Output: withStatus(result.Output, status), IsError: true}, nil
-	case result.ExitCode != 0 || result.Output == "":
-		return exited(result), nil
 	}
-	return tool.Result{Output: result.Output, ExitCode: &result.ExitCode}, nil
+	ended := exited(result)
+	if result.ExitCode == 0 && result.Output != "" {
+		ended.Output = result.Output
+	}
+	ended.Waiting = sleeps
+	return ended, nil
 }
 
 func exited(result sandbox.Result) tool.Result {

@@ -9,7 +9,7 @@ import (
 
 func TestTheToolsCostFewTokens(t *testing.T) {
 	size := 0
-	for _, offered := range Tools(Config{}) {
+	for _, offered := range New(Config{}).Tools() {
 		size += len(offered.Name) + len(offered.Description) + len(offered.Schema)
 	}
 	if size > 1000 {

@@ -193,7 +193,7 @@ func TestNoLineIsLongerThanClientsRead(t *testing.T) {
 	t.Parallel()
 	huge := strings.Repeat("é\"\x01 ", 120_000)
 	p := bt.New(t, nil)
-	p.Script(bt.Write("a", huge), bt.Say(huge).After("does not fit"))
+	p.Script(bt.Write("a", huge), bt.Say("No.").After("does not fit"), bt.Say(huge).After("Is the task done?"))
 	c := client(t, p, "--include-partial-messages")
 	c.say("Go.")
 	want(t, c.next("type=result"), "subtype=success", "result~more bytes do not fit", "permission_denials.0.tool_name=Write")
@@ -206,7 +206,7 @@ func TestNoLineIsLongerThanClientsRead(t *testing.T) {
 	for _, l := range matching(c.seen, "type=assistant", "message.content.0.type=text") {
 		whole.WriteString(l.text("message.content.0.text"))
 	}
-	if whole.String() != huge || p.Exists("a") {
+	if whole.String() != "No."+huge || p.Exists("a") {
 		t.Errorf("the text came as %d bytes of %d, or a call ran that nobody saw", whole.Len(), len(huge))
 	}
 

@@ -113,7 +113,7 @@ func TestAVerifyCommandThatCannotStartIsNotRetried(t *testing.T) {
 func TestVerifyRunsWithoutKeysAndInsideTheSandbox(t *testing.T) {
 	t.Parallel()
 	p := served(t, modeltest.New(t, modeltest.Anthropic, modeltest.Say("Done.")))
-	p.Exec("--verify", `test -z "$ANTHROPIC_API_KEY"`, "--verify", "touch "+p.Home+"/escaped; true", "Fix it.").Want(streamio.Success)
+	p.Exec("--verify", `test -z "$ANTHROPIC_API_KEY"`, "--verify", "touch "+p.Home+"/escaped || true", "Fix it.").Want(streamio.Success)
 	if p.Exists(p.Home + "/escaped") {
 		t.Error("a verify command wrote outside the workspace")
 	}

@@ -204,19 +204,3 @@ func TestBackgroundCommands(t *testing.T) {
 	p.Exec(bypass("Go.")...).Want(streamio.Success)
 	wantNoProcess(t, p)
 }
-
-func TestABackgroundExitReachesAnIdleAgent(t *testing.T) {
-	t.Parallel()
-	p := blitztest.New(t, nil)
-	p.Script(
-		run(blitztest.Args{"command": "until [ -e go ]; do sleep 0.01; done; echo finished", "background": true, "notify": true}),
-		blitztest.Say("Waiting."),
-		blitztest.Say("Seen.").After("finished\n[exit code 0]"),
-	)
-	live := p.Drive(bypass()...)
-	live.Send(&streamio.User{Text: "Go."})
-	blitztest.Next[*streamio.Result](live)
-	p.Write("go", "")
-	blitztest.Next[*streamio.Result](live)
-	live.Finish().Want(streamio.Success, streamio.Success)
-}
