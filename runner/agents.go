@@ -3,9 +3,13 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
@@ -28,11 +32,24 @@ func (s *Session) findAgent(name string) (*subagent.Definition, error) {
 	agent, unknown := s.place.agents.Find(name)
 	for _, k := range s.place.kinds {
 		if library, ok := k.files.(*subagent.Library); ok && unknown != nil {
-			_, _, broken := library.Find(name)
+			_, _, broken := library.Find(cmp.Or(name, subagent.Default))
 			return nil, cmp.Or(broken, unknown)
 		}
 	}
 	return agent, unknown
+}
+
+// meansAnAgent reports whether a name that findAgent has refused with err is that
+// of a broken file, or a slip for an agent that exists. To go on without that
+// agent would drop its bounds, whereas any other name may be another program's.
+func meansAnAgent(agents subagent.Agents, name string, err error) bool {
+	if _, broken := errors.AsType[*markdown.Error](err); broken {
+		return true
+	}
+	// Explore is Claude Code's own.
+	return name != "Explore" && slices.ContainsFunc(agents.Sorted(), func(agent *subagent.Definition) bool {
+		return spelling.IsSlip(name, agent.Name)
+	})
 }
 
 // agentName is the name that hooks, rules and MCP servers know the session's agent by.

@@ -20,7 +20,22 @@ func (s *Session) Send(input streamio.Input) {
 		}
 	case *streamio.LineError:
 		s.asides.add(&streamio.Error{Code: input.Code, Message: input.Message, Line: input.Line})
+		if input.Prompt {
+			s.asides.add(s.inbox.Offer(input))
+		}
 	}
+}
+
+// reportRefused writes the result of a prompt whose line was refused. It comes in
+// that prompt's place, so a driver can still match results to prompts by their order.
+func reportRefused(s *Session, line *streamio.LineError) {
+	err := streamio.Fail(streamio.UsageError, "line %d: %s", line.Line, line.Message)
+	s.outcome.turns++
+	s.outcome.complete = s.inbox.Drained()
+	result := s.newResult(err)
+	result.Turn = s.outcome.turns
+	result.ID = line.ID
+	s.report(result, err)
 }
 
 // CloseInput says that nothing more will be sent. Queued turns still run.

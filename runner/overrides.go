@@ -47,6 +47,9 @@ func (t *turn) overrideAgent(o *transcript.Overrides, trusted bool) (restore fun
 		return func() {}, nil
 	}
 	found, err := t.s.findAgent(o.Agent)
+	if err != nil && meansAnAgent(t.s.place.agents, o.Agent, err) {
+		return func() {}, asUsageError(fmt.Errorf("%s: %w", o.From, err))
+	}
 	if err != nil {
 		t.s.notice("setting_ignored", fmt.Sprintf("%s: agent %s is ignored: %v", o.From, o.Agent, err))
 		return func() {}, nil

@@ -51,6 +51,8 @@ func (s *Session) Run(sink streamio.Sink) int {
 			s.declareTools(input)
 		case *streamio.Command:
 			s.serveCommand(input)
+		case *streamio.LineError:
+			reportRefused(s, input)
 		}
 	}
 	stopAsides()
@@ -120,6 +122,8 @@ func (s *Session) reportUnserved() {
 			s.report(result, err)
 		case *streamio.Command:
 			s.events.emit(&streamio.CommandResult{ID: input.ID, Name: input.Name, Text: "not run: " + err.Error(), IsError: true})
+		case *streamio.LineError:
+			reportRefused(s, input)
 		}
 	}
 	if s.outcome.turns == 0 && cause == nil {

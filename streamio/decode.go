@@ -74,12 +74,23 @@ func DecodeInput(line []byte) (Input, *LineError) {
 		if known = append(known, input.Kind()); !strings.EqualFold(input.Kind(), kind) {
 			continue
 		}
-		if err := json.Unmarshal(line, input); err != nil {
-			return nil, badLine("the %s line cannot be read: %v; `blitz schema` lists its fields", input.Kind(), plainly(err))
+		bad := decodeInto(input, line)
+		if bad == nil {
+			return input, nil
 		}
-		return input, complete(input, line)
+		if _, isPrompt := input.(*User); isPrompt {
+			bad = asRefusedPrompt(bad, line)
+		}
+		return nil, bad
 	}
 	return nil, &LineError{Code: "unknown_type", Message: fmt.Sprintf("%.40q is not a type of input line; use one of %s", kind, strings.Join(known, ", "))}
+}
+
+func decodeInto(input Input, line []byte) *LineError {
+	if err := json.Unmarshal(line, input); err != nil {
+		return badLine("the %s line cannot be read: %v; `blitz schema` lists its fields", input.Kind(), plainly(err))
+	}
+	return complete(input, line)
 }
 
 // plainly rewords an error that speaks of Go's types.
@@ -135,31 +146,41 @@ func (u *User) complete(line []byte) *LineError {
 	if strings.TrimSpace(u.Text) == "" && len(u.Images) == 0 {
 		return badLine(`a user line needs a prompt in "text"`)
 	}
-	if u.Limits.MaxCostUSD < 0 || u.Limits.MaxTurns < 0 {
-		return badLine("a limit cannot be negative; leave it out to set none")
-	}
-	return strayLimit(line)
-}
-
-// strayLimit refuses a cap that is misspelt or misplaced. Skipped like any other
-// unknown field, it would leave the turn without that cap.
-func strayLimit(line []byte) *LineError {
-	if !bytes.Contains(line, []byte(`"limits"`)) && !bytes.Contains(line, []byte(`"max_`)) && !bytes.Contains(line, []byte(`"timeout"`)) {
-		return nil
-	}
-	var fields, limits map[string]json.RawMessage
-	_ = json.Unmarshal(line, &fields) // The line has been read once already.
-	_ = json.Unmarshal(fields["limits"], &limits)
-	for _, name := range []string{"max_cost_usd", "timeout", "max_turns"} {
-		if withoutNull(fields[name]) != nil {
-			return badLine(`%s belongs in "limits": {%[1]q: …}`, name)
-		}
-		maps.DeleteFunc(limits, func(key string, _ json.RawMessage) bool { return strings.EqualFold(key, name) })
-	}
-	if len(limits) > 0 {
-		return badLine("%.40q is not a limit; use max_cost_usd, timeout or max_turns", slices.Min(slices.Collect(maps.Keys(limits))))
+	if err := checkTerms(line); err != nil {
+		return badLine("%v", err)
 	}
 	return nil
+}
+
+// checkTerms refuses a restriction that is zero, misspelt or misplaced. Skipped like
+// any other unknown field, it would leave the turn without that restriction.
+func checkTerms(line []byte) error {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(line, &fields) // The line has been read once already.
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		name := strings.ToLower(key)
+		if slices.Contains(limitNames(), name) && withoutNull(fields[key]) != nil {
+			return fmt.Errorf(`%s belongs in "limits": {%[1]q: …}`, name)
+		}
+		if name != "limits" {
+			continue
+		}
+		if err := CheckLimits(fields[key]); err != nil {
+			return err
+		}
+	}
+	return refuseRestrictions(fields, []string{"limits", "json_schema"})
+}
+
+// asRefusedPrompt marks the error about a user line, whose sender waits for a result.
+func asRefusedPrompt(bad *LineError, line []byte) *LineError {
+	var head struct {
+		ID string `json:"id"`
+	}
+	_ = json.Unmarshal(line, &head) // An id that is no string is left out.
+	bad.Prompt = true
+	bad.ID = head.ID
+	return bad
 }
 
 // readMessage takes the prompt from message.content, which is a string or a

@@ -39,7 +39,7 @@ type Image struct {
 	Data      []byte `json:"data,omitempty"`
 }
 
-// Limits are caps on one turn. Zero sets none.
+// Limits are caps on one turn. Zero sets none, so a line that spells out a zero is refused.
 type Limits struct {
 	MaxCostUSD float64  `json:"max_cost_usd,omitempty"`
 	Timeout    Duration `json:"timeout,omitempty"`
@@ -118,6 +118,9 @@ type LineError struct {
 	Source
 	Code    string
 	Message string
+	// Prompt says that it was a user line, which also gets a result. ID is that line's.
+	Prompt bool
+	ID     string
 }
 
 func (e *LineError) Error() string { return e.Message }

@@ -34,6 +34,8 @@ func SizeOf(input Input) (size int) {
 	switch in := input.(type) {
 	case *User:
 		size = len(in.Text) + len(in.ID) + len(in.JSONSchema) + sizeOfImages(in.Images)
+	case *LineError:
+		size = len(in.Message) + len(in.ID)
 	case *Command:
 		size = len(in.Name) + len(in.ID) + sizeOfTexts(in.Args...)
 	case *Tools:

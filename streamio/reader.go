@@ -74,7 +74,7 @@ func (r *Reader) rawLine() ([]byte, error) {
 		r.line++
 		if size > len(line) || len(bytes.TrimRight(line, "\r\n")) > MaxLine {
 			message := fmt.Sprintf("the line has %d bytes and the limit is %d MiB; put the content in a file and name it", size, MaxLine>>20)
-			return nil, &LineError{Source{Line: r.line}, "line_too_long", message}
+			return nil, &LineError{Source: Source{Line: r.line}, Code: "line_too_long", Message: message}
 		}
 		return line, nil
 	}

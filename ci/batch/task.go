@@ -66,6 +66,9 @@ func parseTask(line []byte) (*task, error) {
 		if err != nil {
 			return nil, fmt.Errorf("limits: %w", err)
 		}
+		if err := streamio.CheckLimits(own); err != nil {
+			return nil, err
+		}
 	}
 	t.ID, t.Schema = textOf(id), textOf(schema)
 	t.Verify = slices.DeleteFunc(t.Verify, func(command string) bool { return strings.TrimSpace(command) == "" })
@@ -74,8 +77,6 @@ func parseTask(line []byte) (*task, error) {
 		return nil, errors.New(`a task needs an "id", which is text or a number`)
 	case strings.TrimSpace(t.Prompt) == "":
 		return nil, errors.New(`a task needs a "prompt"`)
-	case t.Limits.MaxCostUSD < 0 || t.Limits.MaxTurns < 0:
-		return nil, errors.New("a limit cannot be negative; leave it out to set none")
 	}
 	return t, nil
 }

@@ -110,6 +110,9 @@ func parse(f *markdown.File) (w *Worker, err error) {
 	if err := w.read(f); err != nil {
 		return nil, err
 	}
+	if w.Workflow != "" { // The body is its arguments, and a title is none.
+		w.Prompt = strings.TrimSpace(strings.TrimPrefix(w.Prompt, f.Title))
+	}
 	if w.Prompt == "" && w.Workflow == "" {
 		return nil, errors.New("there is no prompt; write it below the frontmatter")
 	}

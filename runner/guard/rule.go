@@ -36,7 +36,7 @@ func parseRules(files []*markdown.File) (rules Rules, problems []error) {
 		case err != nil:
 			problems = append(problems, err)
 		case rule.front.When == "":
-			problems = append(problems, file.Errorf("when", "when is empty; write before_agent or after_agent"))
+			problems = append(problems, file.Errorf("when", "when is missing or empty; write when: before_agent or when: after_agent"))
 		case file.Body == "":
 			problems = append(problems, file.Errorf("when", "the rule says nothing; write what must hold below the frontmatter"))
 		default:

@@ -9,6 +9,8 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 type rule struct {
@@ -31,7 +33,16 @@ func parseRule(file *markdown.File) (*rule, error) {
 	if err := file.Decode(&front); err != nil {
 		return nil, err
 	}
-	r := &rule{file: file, checked: file.Has("when")}
+	for _, key := range file.Keys() {
+		if spelling.IsSlip(key, "when") && !file.Has("when") {
+			return nil, file.Errorf(key, "%w", spelling.Unknown("key", key, []string{"when"}))
+		}
+		if streamio.LooksLikeRestriction(key) {
+			return nil, file.Errorf(key, "%s cannot be applied in a rule; set it in an agent, a command, a guardrail or the settings", key)
+		}
+	}
+	// Only a checked rule has an action or a stage, so a misspelt "when" is not passed over.
+	r := &rule{file: file, checked: file.Has("when") || file.Has("action") || file.Has("stage")}
 	for _, glob := range front.Paths {
 		if err := pathpolicy.CheckGlob(glob); err != nil {
 			return nil, file.Errorf("paths", "%w", err)

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // Decode fills a struct from the frontmatter, by its fields' yaml tags, and
@@ -19,27 +20,42 @@ import (
 //
 // Keys match whatever their letter case, "-" and "_". A []string may be written
 // as one text with commas, and a string need not be strict YAML. A string with
-// the tag oneof:"a b" must be one of those words, in any letter case.
-func (f *File) Decode(into any) error { return f.decode(into, false) }
+// the tag oneof:"a b" must be one of those words, in any letter case. The
+// tag also:"key" gives a field a second key.
+func (f *File) Decode(into any) error { return f.decode(into, unknownSlip) }
+
+// DecodeRestricted is [File.Decode] for files that bound a turn. It also refuses an
+// unknown key that looks like a restriction.
+func (f *File) DecodeRestricted(into any) error { return f.decode(into, unknownRestriction) }
 
 // DecodeStrict is [File.Decode] for files in which a misspelt key must not go unseen.
-func (f *File) DecodeStrict(into any) error { return f.decode(into, true) }
+func (f *File) DecodeStrict(into any) error { return f.decode(into, unknownKey) }
 
-func (f *File) decode(into any, strict bool) error {
+// decode asks unknown about each key that the struct lacks, and passes over it on nil.
+func (f *File) decode(into any, unknown func(key string, known []string) error) error {
 	if len(f.fields) == 0 {
 		return nil
 	}
 	target := reflect.ValueOf(into).Elem()
 	members := membersOf(target)
+	var known []string
+	for _, m := range members {
+		known = append(known, m.key)
+	}
+	setBy := make([]string, len(members))
 	for _, field := range f.fields {
 		name := Key(field.key)
-		i := slices.IndexFunc(members, func(m member) bool { return m.normal == name })
+		i := slices.IndexFunc(members, func(m member) bool { return Key(m.key) == name || m.also != "" && Key(m.also) == name })
 		if i < 0 {
-			if err := unknown(field.key, members, strict); err != nil {
+			if err := unknown(field.key, known); err != nil {
 				return &Error{f.Label, field.line, err}
 			}
 			continue
 		}
+		if setBy[i] != "" {
+			return &Error{f.Label, field.line, fmt.Errorf("%s and %s mean the same; keep one", setBy[i], field.key)}
+		}
+		setBy[i] = field.key
 		value := members[i].value
 		err := store(strings.ReplaceAll(field.value, "\u00a0", " "), value)
 		if words := strings.Fields(members[i].tag.Get("oneof")); err == nil && len(words) > 0 && value.String() != "" {
@@ -56,16 +72,16 @@ func (f *File) decode(into any, strict bool) error {
 
 // A member is a struct's field that has a key.
 type member struct {
-	key, normal string
-	tag         reflect.StructTag
-	value       reflect.Value
+	key, also string
+	tag       reflect.StructTag
+	value     reflect.Value
 }
 
 func membersOf(target reflect.Value) []member {
 	members := make([]member, 0, target.NumField())
 	for field, value := range target.Fields() {
 		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
-			members = append(members, member{key, Key(key), field.Tag, value})
+			members = append(members, member{key, field.Tag.Get("also"), field.Tag, value})
 		} else if field.Anonymous && value.Kind() == reflect.Struct {
 			members = append(members, membersOf(value)...)
 		}
@@ -73,21 +89,31 @@ func membersOf(target reflect.Value) []member {
 	return members
 }
 
-// unknown returns nil for a key that may be passed over.
-func unknown(key string, members []member, strict bool) error {
-	// Short keys are too alike to tell a slip from another agent's key, except for
-	// the singular of a list: tool or path would leave out the bound that was meant.
-	if !strict && len(key) < 10 && !slices.ContainsFunc(members, func(m member) bool { return m.normal == Key(key)+"s" }) {
-		return nil
-	}
-	var keys []string
-	for _, m := range members {
-		keys = append(keys, m.key)
-	}
-	if strict || slices.ContainsFunc(keys, func(known string) bool { return spelling.IsSlip(key, known) }) {
-		return spelling.Unknown("key", key, keys)
+func unknownKey(key string, known []string) error { return spelling.Unknown("key", key, known) }
+
+// unknownSlip refuses a misspelt key. Short keys are too alike to tell a slip from
+// another agent's key, except for the singular of a list: tool or path would leave
+// out the bound that was meant.
+func unknownSlip(key string, known []string) error {
+	for _, name := range known {
+		if Key(name) == Key(key)+"s" || len(key) >= 10 && spelling.IsSlip(key, name) {
+			return unknownKey(key, known)
+		}
 	}
 	return nil
+}
+
+func unknownRestriction(key string, known []string) error {
+	// Either kind of file takes both of these, as a first key or a second.
+	for _, name := range slices.Concat(known, []string{"tools", "mode"}) {
+		if streamio.LooksLikeRestriction(name) && spelling.IsSlip(Key(key), Key(name)) {
+			return unknownKey(key, []string{name})
+		}
+	}
+	if streamio.LooksLikeRestriction(key) {
+		return fmt.Errorf("%s cannot be applied in this kind of file, and to pass over it might allow more than you meant; remove it, or use one of %s", key, strings.Join(known, ", "))
+	}
+	return unknownSlip(key, known)
 }
 
 func store(raw string, into reflect.Value) error {

@@ -1,7 +1,6 @@
 package markdown
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 )
@@ -14,9 +13,11 @@ type File struct {
 	// Name is in lower case: db/Migrate.md is "db:migrate". With [Kind.Entry] it
 	// is the folder's.
 	Name string
-	// Text is the whole file. Body is what follows the frontmatter, trimmed.
+	// Text is the whole file. Body is all but the frontmatter, trimmed.
 	// A file that is not Markdown is all body.
 	Text, Body string
+	// Title is what stands above the frontmatter. Body starts with it.
+	Title string
 	// Trusted says that the file may run code and loosen policy: the user has
 	// vouched for it, and it is as it was at the collection's first refresh. So
 	// no edit, by the agent or anyone else, loosens a running session.
@@ -59,6 +60,25 @@ func Parse(label, text string) (*File, error) {
 // Has reports whether the frontmatter has a key.
 func (f *File) Has(key string) bool { return f.line(key) > 0 }
 
+// Keys lists the frontmatter's keys, as they are written.
+func (f *File) Keys() []string {
+	var keys []string
+	for _, field := range f.fields {
+		keys = append(keys, field.key)
+	}
+	return keys
+}
+
+// Value returns what is written for a key, as one line of text.
+func (f *File) Value(key string) string {
+	for _, field := range f.fields {
+		if Key(field.key) == Key(key) {
+			return text(field.value)
+		}
+	}
+	return ""
+}
+
 // Errorf returns an [*Error] at the line of a key, if the file has that key.
 func (f *File) Errorf(key, format string, args ...any) error {
 	return &Error{File: f.Label, Line: f.line(key), Err: fmt.Errorf(format, args...)}
@@ -77,50 +97,4 @@ func (f *File) line(key string) int {
 // Key makes allowed-tools, allowed_tools and allowedTools one key.
 func Key(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "-", ""), "_", ""))
-}
-
-// split parts the frontmatter into its keys. Each is decoded alone, so one that
-// is not strict YAML does not spoil the rest.
-func (f *File) split() error {
-	const maxFields = 200
-	rest := strings.TrimLeft(f.Text, " \t\n")
-	first, rest, _ := strings.Cut(rest, "\n")
-	if strings.TrimSpace(first) != "---" {
-		f.Body = strings.TrimSpace(f.Text)
-		return nil
-	}
-	opening := strings.Count(f.Text[:len(f.Text)-len(rest)], "\n")
-	indent, start := -1, 0
-	for number := opening + 1; rest != ""; number++ {
-		at := len(f.Text) - len(rest)
-		var line string
-		line, rest, _ = strings.Cut(rest, "\n")
-		text := strings.TrimLeft(line, " \t")
-		if strings.TrimRight(line, " \t") == "---" {
-			f.Body = strings.TrimSpace(rest)
-			return nil
-		}
-		if text == "" || (text[0] == '#' && len(line)-len(text) <= max(indent, 0)) {
-			continue
-		}
-		if indent < 0 {
-			indent = len(line) - len(text)
-		}
-		if len(f.fields) > 0 && (len(line)-len(text) > indent || strings.ContainsRune("-]}", rune(text[0]))) {
-			f.fields[len(f.fields)-1].value = f.Text[start : at+len(line)]
-			continue
-		}
-		key, value, ok := strings.Cut(text, ":")
-		key = strings.Trim(strings.TrimSpace(key), `"'`)
-		switch {
-		case !ok || key == "":
-			return &Error{f.Label, number, fmt.Errorf("%.60q is not `key: value`; indent it if it continues the line above, or end the frontmatter with --- before it", text)}
-		case f.Has(key):
-			return &Error{f.Label, number, fmt.Errorf("%s is set twice; keep one", key)}
-		case len(f.fields) == maxFields:
-			return &Error{f.Label, number, fmt.Errorf("the frontmatter has more than %d keys", maxFields)}
-		}
-		f.fields, start = append(f.fields, field{key, value, number}), at+len(line)-len(value)
-	}
-	return &Error{f.Label, max(opening, 1), errors.New("the frontmatter has no end; close it with a line of ---")}
 }

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 func parseCommand(file *markdown.File) (*Prompt, error) {
 	p := &Prompt{Name: file.Name, Label: file.Label, File: file, body: file.Body}
-	if err := file.Decode(p); err != nil {
+	if err := file.DecodeRestricted(p); err != nil {
 		return nil, err
 	}
 	// To Claude Code, `mode: true` only moves a skill in its list.
@@ -43,6 +46,13 @@ func parseGemini(file *markdown.File) (*Prompt, error) {
 			located.Line, _ = syntax.Position()
 		}
 		return nil, located
+	}
+	var keys map[string]any
+	_ = toml.Unmarshal([]byte(file.Text), &keys) // It has been read once already.
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if streamio.LooksLikeRestriction(key) {
+			return nil, fmt.Errorf("%s cannot be applied in a TOML command; write the command in Markdown, with frontmatter", key)
+		}
 	}
 	body := strings.ReplaceAll(strings.TrimSpace(command.Prompt), "{{args}}", "$ARGUMENTS")
 	p := &Prompt{Name: file.Name, Description: command.Description, Label: file.Label, File: file, body: body}

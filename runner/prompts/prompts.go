@@ -22,8 +22,8 @@ type Prompt struct {
 	ArgumentHint string   `json:"usage,omitempty" yaml:"argument-hint"`
 	Agent        string   `json:"-" yaml:"agent"`
 	Model        string   `json:"-" yaml:"model"`
-	Mode         string   `json:"-" yaml:"mode"`
-	AllowedTools []string `json:"-" yaml:"allowed-tools"`
+	Mode         string   `json:"-" yaml:"mode" also:"permission_mode"`
+	AllowedTools []string `json:"-" yaml:"allowed-tools" also:"tools"`
 	// ForPeople keeps a skill from the agent, and Invocable, if false, from /name.
 	ForPeople bool  `json:"-" yaml:"disable-model-invocation"`
 	Invocable *bool `json:"-" yaml:"user-invocable"`

@@ -34,9 +34,9 @@ type Definition struct {
 	Prompt string `yaml:"-" json:"-"`
 	Model  string `yaml:"model" json:"model,omitempty"`
 	// Tools are rules that each call must fall under; nil is any call.
-	Tools           []string `yaml:"tools" json:"tools,omitempty"`
+	Tools           []string `yaml:"tools" also:"allowed_tools" json:"tools,omitempty"`
 	DisallowedTools []string `yaml:"disallowed_tools" json:"disallowed_tools,omitempty"`
-	Mode            string   `yaml:"permission_mode" json:"permission_mode,omitempty"`
+	Mode            string   `yaml:"permission_mode" also:"mode" json:"permission_mode,omitempty"`
 	MaxTurns        int      `yaml:"max_turns" json:"max_turns,omitempty"`
 	Background      bool     `yaml:"background" json:"background,omitempty"`
 	Isolation       string   `yaml:"isolation" json:"isolation,omitempty" oneof:"worktree none"`
@@ -81,30 +81,48 @@ func kind() markdown.Kind {
 
 func parse(file *markdown.File) (*Definition, error) {
 	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted, File: file, ofProject: file.Source.Origin == markdown.Project}
-	if err := file.Decode(agent); err != nil {
+	if err := file.DecodeRestricted(agent); err != nil {
 		return nil, err
 	}
 	agent.Name = cmp.Or(agent.Name, file.Name)
 	if strings.EqualFold(agent.Model, "inherit") {
 		agent.Model = ""
 	}
+	// To OpenCode, mode only says who may start the agent.
+	if slices.Contains([]string{"primary", "subagent", "all"}, file.Value("mode")) {
+		agent.Mode = ""
+	}
 	if agent.Mode != "" {
 		mode, err := permission.ParseMode(agent.Mode)
 		if err != nil {
-			return nil, file.Errorf("permission_mode", "%v", err)
+			return nil, file.Errorf(keyOfMode(file), "%v", err)
 		}
 		agent.Mode = string(mode)
 	}
-	if agent.MaxTurns < 0 {
-		return nil, file.Errorf("max_turns", "max_turns cannot be negative; leave it out for no cap of its own")
+	if file.Value("max_turns") != "" && agent.MaxTurns <= 0 {
+		return nil, file.Errorf("max_turns", "max_turns cannot be zero or negative; leave it out for no cap of its own")
+	}
+	if strings.Contains(file.Value("hooks"), "PreToolUse") {
+		return nil, file.Errorf("hooks", "an agent's own hooks are not run, so its calls would go unchecked; narrow its tools, or move the hook to the settings")
 	}
 	return agent, nil
+}
+
+func keyOfMode(file *markdown.File) string {
+	if file.Has("mode") {
+		return "mode"
+	}
+	return "permission_mode"
 }
 
 // Agents returns the agents as they are now.
 func (l *Library) Agents() Agents {
 	agents := Agents{}
-	all := append(builtIn(), l.All()...)
+	// A broken file hides the others of its name, which lack its bounds.
+	all := slices.DeleteFunc(append(builtIn(), l.All()...), func(agent *Definition) bool {
+		_, _, broken := l.Find(agent.Name)
+		return broken != nil
+	})
 	for _, given := range l.given {
 		given.Source, given.Trusted = cmp.Or(given.Source, "the caller"), true
 		all = append(all, &given)

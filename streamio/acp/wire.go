@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -110,6 +111,10 @@ func (w *wire) admits(message *envelope, size int) bool {
 	case message.Method == "":
 		return true
 	case message.ID != nil:
+		if err := strayRestriction(message); err != nil {
+			w.refuse(message.id(), invalidRequest, err.Error())
+			return false
+		}
 		refusal := w.owe(message.id(), size)
 		if refusal != nil {
 			w.refuse(message.id(), internalError, refusal.Message)
@@ -120,6 +125,15 @@ func (w *wire) admits(message *envelope, size int) bool {
 		return true
 	}
 	return message.Method == "$/cancel_request" // Blitz has no use for other notifications.
+}
+
+// strayRestriction finds a cap, a rule or a check in a request that opens a session
+// or starts a turn. The protocol has none, so the SDK would pass over it.
+func strayRestriction(message *envelope) error {
+	if !slices.Contains([]string{"session/new", "session/load", "session/resume", "session/prompt"}, message.Method) {
+		return nil
+	}
+	return streamio.RefuseRestrictions(message.Params)
 }
 
 func (w *wire) cancelServed() {

@@ -188,6 +188,7 @@ func (c *Conn) reject(line *clientLine, bad *streamio.LineError) {
 	if bad.Line = line.number; line.Type == "user" || bad.Code == "line_too_long" && c.replies.empty() {
 		bad.Code = badPrompt
 	}
+	bad.Prompt = false // Here the error itself becomes the result.
 	c.session.Send(bad)
 }
 
@@ -199,6 +200,8 @@ func (c *Conn) user(line *clientLine) {
 	}
 	given := input.(*streamio.User)
 	prompt := &streamio.User{ID: line.UUID, Text: given.Text, Images: given.Images, Literal: line.Verbatim, Steer: c.joinable.Load()}
+	prompt.Limits = given.Limits
+	prompt.JSONSchema = given.JSONSchema
 	prompt.Line = line.number
 	if c.launch.Replay {
 		prompt.ID = cmp.Or(prompt.ID, newUUID())
@@ -208,7 +211,10 @@ func (c *Conn) user(line *clientLine) {
 }
 
 func (c *Conn) prompt(prompt *streamio.User) {
-	prompt.ID, prompt.Limits.MaxTurns = promptMark+cmp.Or(prompt.ID, newUUID()), c.launch.MaxTurns
+	prompt.ID = promptMark + cmp.Or(prompt.ID, newUUID())
+	if most := c.launch.MaxTurns; most > 0 {
+		prompt.Limits.MaxTurns = min(cmp.Or(prompt.Limits.MaxTurns, most), most)
+	}
 	first := c.unanswered.Add(1) == 1
 	if c.session.Send(prompt); !first {
 		return

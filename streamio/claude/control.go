@@ -186,6 +186,9 @@ func (c *Conn) initialize(text []byte) error {
 	if err := json.Unmarshal(text, &request); err != nil {
 		return usage("the initialize request cannot be read: %w", err)
 	}
+	if err := streamio.RefuseRestrictions(text, "jsonSchema", "agents"); err != nil {
+		return usage("the initialize request: %w", err)
+	}
 	l := c.launch
 	for _, event := range slices.Sorted(maps.Keys(request.Hooks)) {
 		for _, group := range request.Hooks[event] {

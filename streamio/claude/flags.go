@@ -211,9 +211,10 @@ func take(flags []flag, arg string, args []string) (rest []string, err error) {
 	return args[count:], err
 }
 
-// pass hands a flag to `blitz exec`. Clients write an empty value for none.
+// pass hands a flag to `blitz exec`. Clients write an empty value for none, but
+// an empty cap or check comes from an unset variable, and exec refuses it.
 func (l *Launch) pass(name, value string) error {
-	if value != "" || name == "--max-cost-usd" || name == "--resume" {
+	if value != "" || slices.Contains([]string{"--max-cost-usd", "--resume", "--verify", "--goal", "--deny"}, name) {
 		l.Exec = append(l.Exec, name+"="+value)
 	}
 	if value == "" && name == "--resume" {

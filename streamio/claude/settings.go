@@ -85,6 +85,9 @@ func (l *Launch) ReadAgents(text []byte) (agents map[string]Agent, err error) {
 				rules[i] = OwnRule(rule)
 			}
 		}
+		if given := string(written[name]["maxTurns"]); given != "" && given != "null" && agent.MaxTurns <= 0 {
+			return nil, usage("the agent %s: maxTurns must be above zero; leave it out for no cap of its own", name)
+		}
 		agents[name] = agent
 		err = cmp.Or(err, l.sortOut("the agent "+name+": ", written[name],
 			"description prompt model permissionMode tools disallowedTools maxTurns background", "skills memory mcpServers initialPrompt effort color"))

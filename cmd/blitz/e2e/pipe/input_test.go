@@ -41,7 +41,7 @@ func TestABadLineIsReportedAndTheRunGoesOn(t *testing.T) {
 		input.WriteString(c.line + "\n")
 	}
 	out := p.Pipe(input.String()+bt.Encode(t, user("Say hello.")), "exec", "--input-format", "stream-json")
-	out.WantCode(2).Want(streamio.Success)
+	out.WantCode(2).Want(streamio.UsageError, streamio.UsageError, streamio.UsageError, streamio.Success)
 
 	reported := bt.All[*streamio.Error](out)
 	bt.Equal(t, "errors", len(reported), len(bad))
