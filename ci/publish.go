@@ -31,6 +31,10 @@ func (j *job) publishChange(ctx context.Context) error {
 		names := markup.Cut(j.masker.Mask(strings.Join(left, ", ")), 300)
 		j.note("Changes to files that were untracked before the agent started are not published: %s.", markup.Code(names))
 	}
+	if left := j.Result.LeftOut; len(left) > 0 {
+		names := markup.Cut(j.masker.Mask(strings.Join(left, ", ")), 300)
+		j.note("The agent made ignored or blocked files, which are not published and stay in the job's checkout: %s.", markup.Code(names))
+	}
 	change, err := j.checkout.Change(ctx, j.commit, j.snapshot)
 	if err != nil || change == nil {
 		return err

@@ -56,6 +56,7 @@ func (j *job) run(ctx context.Context) error {
 func (j *job) configure() (err error) {
 	c := &j.Runner
 	c.PermissionMode = "dont-ask"
+	c.Unshared = true
 	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
 	changes := []string{"write(**)", "delete(**)", "shell(*)"}
 	if j.task.mode == working {

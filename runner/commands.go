@@ -47,6 +47,7 @@ func commands() []command {
 		{"compact", "[FOCUS]", "Replace the conversation with a summary.", false, (*Session).compactCommand},
 		{"diff", "", "Show the session's changes to files.", false, (*Session).diffCommand},
 		{"undo", "[--force]", "Take back the latest turn's changes to files.", false, (*Session).undoCommand},
+		{"redo", "", "Take back the latest undo or rewind.", false, (*Session).redoCommand},
 		{"rewind", "[N [both|code|conversation|summarize-from|summarize-up-to]] [--force]", "List the prompts, or go back to before prompt N.", false, (*Session).rewindCommand},
 		{"fork", "[N]", "Go on in a copy of the session, with its first N turns.", false, (*Session).forkCommand},
 		{"sessions", "", "List the workspace's stored sessions.", true, (*Session).sessionsCommand},

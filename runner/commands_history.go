@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/checkpoint"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/spelling"
@@ -48,7 +49,7 @@ func (s *Session) diffCommand(ctx context.Context, _ string) (string, any, error
 	return cmp.Or(diff, "The session has changed no file."), map[string][]string{"files": append([]string{}, changes.Paths()...)}, err
 }
 
-// rewound is the data of undo and rewind.
+// rewound is the data of undo, rewind and redo.
 type rewound struct {
 	Files   []string `json:"files"`
 	Skipped []string `json:"skipped,omitempty"`
@@ -74,17 +75,47 @@ func (s *Session) restore(ctx context.Context, entry int, force, remembered bool
 	if err != nil {
 		return "", rewound{}, err
 	}
+	note := ""
+	if remembered {
+		note = "The user took back your changes to"
+	}
+	text, data, err := s.afterRestore(ctx, restored, note)
+	return text + " Ignored and blocked files that a command changed are not covered.", data, err
+}
+
+func (s *Session) redoCommand(ctx context.Context, args string) (string, any, error) {
+	if args != "" {
+		return "", nil, errors.New("redo takes back the latest undo or rewind and takes no argument; repeat it for an earlier one")
+	}
+	undone, restored, err := s.place.changes.Redo(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	if undone.Rewind == 0 {
+		return s.afterRestore(ctx, restored, "The user brought back the undone changes to")
+	}
+	s.toldPlan = false
+	text, data, err := s.afterRestore(ctx, restored, "")
+	return "The conversation is as it was before the rewind. " + text, data, err
+}
+
+// afterRestore updates the patch, and describes what was restored: for the user and,
+// after note unless that is empty, for the agent.
+func (s *Session) afterRestore(ctx context.Context, restored checkpoint.Restored, note string) (string, rewound, error) {
 	if err := s.writePatch(ctx); err != nil {
 		s.notice("patch", err.Error())
 	}
 	files := cmp.Or(strings.Join(restored.Paths, ", "), "no file")
-	if remembered && len(restored.Paths) > 0 {
-		note := fmt.Sprintf("The user took back your changes to %.2000s. Read them again before you edit them.", files)
-		if err := errors.Join(loop.CloseCalls(s.log), s.log.Append(transcript.Entry{Message: model.Note(note)})); err != nil {
+	if note != "" && len(restored.Paths) > 0 {
+		if err := loop.CloseCalls(s.log); err != nil {
+			return "", rewound{}, err
+		}
+		note = fmt.Sprintf("%s %.2000s. Read them again before you edit them.", note, files)
+		if err := s.log.Append(transcript.Entry{Message: model.Note(note)}); err != nil {
 			return "", rewound{}, err
 		}
 	}
-	text := "Restored " + files + ". Ignored and blocked files that a command changed are not covered."
+	text := "Restored " + files + "."
 	if len(restored.Skipped) > 0 {
 		text += " Too large or unreadable, and left as they are: " + strings.Join(restored.Skipped, ", ") + "."
 	}

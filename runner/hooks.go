@@ -53,7 +53,8 @@ func (s *Session) openHooks(p *place) (err error) {
 			}
 			return now
 		},
-		Notice: func(code, text string) { s.tellOfHooks(p, &streamio.Notice{Code: code, Text: text}) },
+		Running: func(ctx context.Context) func() { return p.changes.Hook(ctx) },
+		Notice:  func(code, text string) { s.tellOfHooks(p, &streamio.Notice{Code: code, Text: text}) },
 	})
 	return err
 }

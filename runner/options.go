@@ -108,6 +108,12 @@ type Config struct {
 	Goal string
 	// PatchFile, if set, receives the session's changes as a patch.
 	PatchFile string
+	// Unshared says that nobody else works in the workspace, and that the run's
+	// changes are to be taken out of it. All that changes during a turn is then the
+	// turn's, and its result names what a patch or a commit would leave out.
+	Unshared bool
+	// scratch is set in a worktree that is deleted after the run.
+	scratch *scratch
 
 	PermissionMode string
 	Allow, Deny    []string

@@ -5,44 +5,109 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
-// writePatch keeps the --patch file up to date.
-func (s *Session) writePatch(ctx context.Context) error {
-	if s.config.PatchFile == "" {
-		return nil
-	}
+// keepWork takes a turn's last checkpoint, updates the patch, and says in the result
+// what they hold and lack. After an error, the workspace has the only whole copy.
+func (s *Session) keepWork(result *streamio.Result) error {
 	// Work that a deadline cut short is what a patch is most wanted for.
-	patch, err := s.place.changes.Patch(context.WithoutCancel(ctx))
+	ctx, cancel := changes.Graced(s.ctx, changes.PatchGrace)
+	defer cancel()
+	ended, err := s.place.changes.Finish(s.ctx)
+	var omitted []string
 	if err == nil {
-		err = s.writeOutput(s.config.PatchFile, patch)
+		omitted, err = s.updatePatch(ctx)
 	}
-	if err != nil {
-		return fmt.Errorf("--patch: %w", err)
+	result.FilesChanged = ended.Files
+	result.LeftOut = slices.Concat(omitted, ended.Ignored, ended.Blocked)
+	slices.Sort(result.LeftOut)
+	if len(ended.Ignored) > 0 {
+		s.notice("patch", "the patch leaves out what git ignores: "+changes.Names(ended.Ignored))
 	}
-	return nil
+	if err == nil && len(omitted) > 0 {
+		err = context.Cause(s.ctx) // The stop may be why.
+	}
+	if scratch := s.config.scratch; scratch != nil && (err != nil || len(ended.Blocked) > 0) {
+		scratch.stays = true
+	}
+	return err
 }
 
-// writeOutput writes a file that the user named. Inside the workspace it goes
-// as a file tool's write does, since the agent could have put a link there.
-func (s *Session) writeOutput(path string, data []byte) error {
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		for _, root := range s.place.files.Roots() {
-			if pathpolicy.Resolve(dir) != root {
-				continue
+// writePatch keeps the --patch file up to date outside a turn.
+func (s *Session) writePatch(ctx context.Context) error {
+	graced, cancel := changes.Graced(ctx, changes.PatchGrace)
+	defer cancel()
+	omitted, err := s.updatePatch(graced)
+	if err == nil && len(omitted) > 0 {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *Session) updatePatch(ctx context.Context) (omitted []string, err error) {
+	if s.config.PatchFile == "" {
+		return nil, nil
+	}
+	to, err := s.place.destination(s.config.PatchFile)
+	if err == nil {
+		omitted, err = s.place.changes.WritePatch(ctx, to)
+	}
+	if err != nil {
+		return omitted, fmt.Errorf("--patch: %w", err)
+	}
+	return omitted, nil
+}
+
+// destination says how to reach a file that the user named for a patch.
+func (p *place) destination(path string) (changes.Destination, error) {
+	file, inside, err := p.resolveOutput(path)
+	if err != nil || !inside {
+		return changes.Outside(path), err
+	}
+	return changes.Destination{Path: file.Abs, InReach: true, OpenFolder: func() (*os.Root, error) {
+		if _, err := file.Stat(); err != nil { // This makes its folders.
+			if err := workspace.Apply(workspace.Change{Path: file}); err != nil {
+				return nil, err
 			}
-			resolved, err := s.place.files.Resolve(path, workspace.Write)
-			if err != nil {
-				return err
-			}
-			if s.place.paths.Protected(resolved.Abs) {
-				return fmt.Errorf("%s is a protected path; name another file", resolved.Name)
-			}
-			return workspace.Apply(workspace.Change{Path: resolved, Data: data})
 		}
+		folder, err := p.files.Resolve(filepath.Dir(file.Abs), workspace.Read)
+		if err != nil {
+			return nil, err
+		}
+		return folder.OpenFolder()
+	}}, nil
+}
+
+// writeOutput writes a file that the user named.
+func (s *Session) writeOutput(path string, data []byte) error {
+	file, inside, err := s.place.resolveOutput(path)
+	switch {
+	case err != nil:
+		return err
+	case inside:
+		return workspace.Apply(workspace.Change{Path: file, Data: data})
 	}
 	return os.WriteFile(path, data, 0o600)
+}
+
+// resolveOutput treats a path inside the workspace as a file tool's write does,
+// since the agent could have put a link there.
+func (p *place) resolveOutput(path string) (file workspace.Path, inside bool, err error) {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if !slices.Contains(p.files.Roots(), pathpolicy.Resolve(dir)) {
+			continue
+		}
+		file, err = p.files.Resolve(path, workspace.Write)
+		if err == nil && p.paths.Protected(file.Abs) {
+			err = fmt.Errorf("%s is a protected path; name another file", file.Name)
+		}
+		return file, true, err
+	}
+	return file, false, nil
 }

@@ -3,9 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/markdown"
@@ -55,33 +52,4 @@ func (c Config) EnterWorktree(ctx context.Context, name, ref string) (Config, *w
 		return c, nil, cmp.Or(context.Cause(ctx), asUsageError(err))
 	}
 	return c.InWorktree(set, w), w, nil
-}
-
-// InScratch is [Config.InWorktree] for a worktree that leave deletes, or hands to
-// spare, if one is given. What stays of the run is a patch, whose path leave
-// returns; or "", if nothing changed.
-func (c Config) InScratch(ctx context.Context, patch string, spare *worktree.Spare) (_ Config, leave func() string, err error) {
-	set, err := c.worktrees()
-	if err != nil {
-		return c, nil, err
-	}
-	// An earlier run's patch must not pass for this one's, and a folder that
-	// cannot be written is found before any spend.
-	_ = os.Remove(patch)
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(patch), 0o777), os.WriteFile(patch, nil, 0o600), os.Remove(patch)); err != nil {
-		return c, nil, fmt.Errorf("the patch cannot be kept: %w", err)
-	}
-	w, err := set.Scratch(ctx, spare)
-	if err != nil {
-		return c, nil, cmp.Or(context.Cause(ctx), err)
-	}
-	c.PatchFile = patch
-	return c.InWorktree(set, w), func() string {
-		w.Close()
-		if stat, err := os.Stat(patch); err == nil && stat.Size() > 0 {
-			return patch
-		}
-		_ = os.Remove(patch) // There may be none.
-		return ""
-	}, nil
 }

@@ -57,6 +57,9 @@ type Result struct {
 	Usage            TurnUsage       `json:"usage"`
 	FilesChanged     []string        `json:"files_changed"`
 	Patch            string          `json:"patch,omitempty" jsonschema:"in a batch, the file with the changes of a task that had a worktree"`
+	LeftOut          []string        `json:"left_out,omitempty" jsonschema:"the turn's work that a patch or a commit lacks, such as ignored files; a folder's name ends in a slash"`
+	Kept             string          `json:"kept,omitempty" jsonschema:"in a batch, the folder with the task's work that its patch lacks"`
+	TaskHash         string          `json:"task_hash,omitempty" jsonschema:"in a batch, a digest of what the task asked for"`
 	Denials          []Denial        `json:"denials"`
 	Steered          []string        `json:"steered,omitempty" jsonschema:"the ids of user lines that joined this turn"`
 	Verified         []Verification  `json:"verified,omitempty" jsonschema:"the last run of each --verify command"`

@@ -3,7 +3,7 @@
 // Every line is checked before anything is spent. Each task that is due then
 // gets exactly one result, even if a cap or a signal keeps it from starting. A
 // batch with an output file can be killed at any moment and run again: it skips
-// what succeeded, and counts all earlier spend against its cap.
+// what succeeded and has not changed, and counts all earlier spend against its cap.
 package batch
 
 import (
@@ -66,7 +66,7 @@ func (p Progress) Ended() int { return p.Succeeded + p.Failed + p.NotStarted }
 type batch struct {
 	Config
 	tasks      *taskFile
-	succeeded  map[digest]bool
+	succeeded  map[digest]string
 	workspaces map[string]workspace
 	stop       context.CancelCauseFunc
 
@@ -128,7 +128,7 @@ func (b *batch) dispatch(ctx context.Context) error {
 		})
 	}
 	return b.tasks.each(context.WithoutCancel(ctx), func(t *task) error {
-		if b.Shard.holds(t.key) && !b.succeeded[t.key] {
+		if b.Shard.holds(t.key) && !b.isDone(t) {
 			queue <- t
 		}
 		return nil
@@ -139,6 +139,7 @@ func (b *batch) report(t *task, result *streamio.Result, started bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	result.ID, result.Turn = t.ID, 0
+	result.TaskHash = b.hashOf(t)
 	if err := b.Sink.Send(result); err != nil && b.unsent == nil {
 		b.unsent = streamio.Fail(streamio.Failed, "the results cannot be written: %w", err)
 		b.stop(b.unsent)

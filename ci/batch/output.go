@@ -22,10 +22,11 @@ const spendSuffix = ".spend"
 
 // An output is the file of results, and what earlier runs left in it.
 type output struct {
-	file      *os.File
-	ledger    *ledger.Ledger
-	budget    *limits.Budget
-	succeeded map[digest]bool
+	file   *os.File
+	ledger *ledger.Ledger
+	budget *limits.Budget
+	// succeeded has the task's hash for each id whose last result is a success.
+	succeeded map[digest]string
 }
 
 func openOutput(path string, caps limits.Caps) (_ *output, err error) {
@@ -38,7 +39,7 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 		return nil, err
 	}
 	_, noLedger := os.Lstat(path + spendSuffix)
-	out := &output{succeeded: map[digest]bool{}}
+	out := &output{succeeded: map[digest]string{}}
 	if out.ledger, err = ledger.Open(path + spendSuffix); errors.Is(err, ledger.ErrBusy) {
 		return nil, fmt.Errorf("another batch is writing %s; wait for it, or give each batch and shard a file of its own", path)
 	} else if err != nil {
@@ -84,7 +85,9 @@ func (o *output) recall() (spent limits.Money, err error) {
 		case len(line) == 0:
 		case json.Unmarshal(line, &result) == nil && result.Type == result.Kind():
 			if result.Status == streamio.Success {
-				o.succeeded[digestOf(result.ID)] = true
+				o.succeeded[digestOf(result.ID)] = result.TaskHash
+			} else {
+				delete(o.succeeded, digestOf(result.ID))
 			}
 			if result.TotalCostUSD != nil {
 				spent += limits.USD(*result.TotalCostUSD)

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,6 +31,21 @@ func (b *batch) configFor(t *task) runner.Config {
 	return run
 }
 
+// hashOf sums up what a task asks for and what its answer is held to. Limits and
+// the batch's model are left out: raising them does not undo a success.
+func (b *batch) hashOf(t *task) string {
+	run := b.configFor(t)
+	sum := digestOf(fmt.Sprintf("%q %t %q %q %q %q", t.Prompt, t.Literal, t.Dir, t.Model, run.JSONSchema, run.Verify))
+	return hex.EncodeToString(sum[:8])
+}
+
+// isDone reports whether an earlier run's success still stands for a task. One with
+// no hash is from a Blitz that recorded none, and is taken at its word.
+func (b *batch) isDone(t *task) bool {
+	hash, succeeded := b.succeeded[t.key]
+	return succeeded && (hash == "" || hash == b.hashOf(t))
+}
+
 // check counts the tasks, and finds what would keep one from starting.
 func (b *batch) check(ctx context.Context) error {
 	checked := map[digest]bool{}
@@ -37,7 +53,7 @@ func (b *batch) check(ctx context.Context) error {
 		if !b.Shard.holds(t.key) {
 			return nil
 		}
-		if b.succeeded[t.key] {
+		if b.isDone(t) {
 			b.progress.Skipped++
 			return nil
 		}
@@ -106,7 +122,7 @@ func (b *batch) run(ctx context.Context, t *task, spare *worktree.Spare) *stream
 		return streamio.NewResult(err)
 	}
 	result := b.exec(ctx, t, run)
-	result.Patch = leave()
+	leave(result)
 	return result
 }
 

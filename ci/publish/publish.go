@@ -2,7 +2,7 @@
 //
 // The changes come from the session's checkpoints, not from the work tree, so
 // nothing that a person or another step edited or committed goes with them,
-// unless a turn was killed, which makes a draft that says so. They are
+// unless a turn was killed or both edited the same lines: that makes a draft that says so. They are
 // made on the newest commit of the base branch, and pass the checks of
 // [ci.Publisher]. The work tree, its index and its branches are left alone.
 package publish

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/ci/markup"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -22,6 +23,8 @@ type session struct {
 	log   *transcript.Log
 	state *transcript.State
 	dir   string
+	// mixed are the files whose part of the patch also holds someone else's edits.
+	mixed []string
 }
 
 func openSession(r Request) (*session, error) {
@@ -82,13 +85,15 @@ func (s *session) patch(ctx context.Context) (patch string, outside []string, er
 	if s.state = s.log.State(); slices.ContainsFunc(s.state.Changes, func(c transcript.Change) bool { return c.After == "" }) {
 		return "", nil, errors.New("a turn was killed before its end, and no checkpoint of its changes could be taken; run the task again, or commit them yourself")
 	}
-	text, omitted, err := made.Patch(ctx)
-	for _, path := range omitted {
+	var text strings.Builder
+	gaps, err := made.Patch(ctx, &text)
+	s.mixed = gaps.Mixed
+	for _, path := range gaps.Omitted {
 		if !strings.HasPrefix(path, "../") {
 			return "", nil, streamio.Fail(streamio.Blocked, "%s was too large for a checkpoint, or unreadable, so the change was not published", path)
 		}
 	}
-	return string(text), omitted, err
+	return text.String(), gaps.Omitted, err
 }
 
 // unfinished says why the work is no more than a draft, or "". A later turn
@@ -96,6 +101,9 @@ func (s *session) patch(ctx context.Context) (patch string, outside []string, er
 func (s *session) unfinished() string {
 	if slices.ContainsFunc(s.state.Changes, func(c transcript.Change) bool { return c.Late }) {
 		return "a turn was killed before its end, so edits made in the workspace since then are in it too"
+	}
+	if len(s.mixed) > 0 {
+		return "someone edited the agent's lines in " + markup.Code(s.Masker.Mask(changes.Names(s.mixed))) + ", so those edits are in it too"
 	}
 	judged := []transcript.Turn{s.state.LastTurn()}
 	for _, turn := range s.state.Turns {

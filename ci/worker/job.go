@@ -112,11 +112,19 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 		return err
 	}
 	if w.Worktree {
-		var leave func() string
+		var leave func(*streamio.Result)
 		if run, leave, err = run.InScratch(ctx, j.folder.runFile(j.Number, ".patch"), nil); err != nil {
 			return err
 		}
-		defer func() { j.Patch = leave() }()
+		defer func() {
+			result := streamio.NewResult(err)
+			result.LeftOut = j.LeftOut
+			leave(result)
+			j.Patch, j.Kept = result.Patch, result.Kept
+			if err == nil && result.IsError {
+				err = errors.New(result.Error)
+			}
+		}()
 	}
 	if failed, err := j.commands(ctx, run, "setup", w.Setup); err != nil || failed != "" {
 		return cmp.Or(err, errors.New(failed))
@@ -188,6 +196,7 @@ func (j *job) converse(ctx context.Context, run runner.Config) error {
 		return j.Send(event)
 	}))
 	j.CostUSD, j.Result, j.StructuredResult, j.FilesChanged = result.TotalCostUSD, result.Result, result.StructuredResult, result.FilesChanged
+	j.LeftOut = result.LeftOut
 	if !result.IsError {
 		return nil
 	}

@@ -42,6 +42,8 @@ type Run struct {
 	StructuredResult json.RawMessage `json:"structured_result,omitempty"`
 	FilesChanged     []string        `json:"files_changed,omitempty"`
 	Patch            string          `json:"patch,omitempty"`
+	LeftOut          []string        `json:"left_out,omitempty"`
+	Kept             string          `json:"kept,omitempty"`
 	PullURL          string          `json:"pull_request_url,omitempty"`
 	// NotifyError says why the news of a failure did not get out.
 	NotifyError string `json:"notify_error,omitempty"`

@@ -66,6 +66,9 @@ func (v *batchView) Result(result *streamio.Result, p batch.Progress) {
 	default:
 		v.show(line + " (" + v.outlook() + ")")
 	}
+	if result.Kept != "" { // Unlike a notice, this is shown for every task.
+		v.show(fmt.Sprintf("blitz: %.60s: work that no patch holds is in %s", result.ID, result.Kept))
+	}
 }
 
 // end closes the view of a batch that began.

@@ -171,6 +171,9 @@ func describeRun(run *worker.Run) string {
 
 func runNote(run *worker.Run) string {
 	notes := []string{run.Reason, cmp.Or(run.PullURL, run.Patch), run.NotifyError}
+	if run.Kept != "" {
+		notes = append(notes, "more of its work is in "+run.Kept)
+	}
 	if run.Missed > 0 {
 		notes = append(notes, fmt.Sprintf("earlier times missed: %d", run.Missed))
 	}

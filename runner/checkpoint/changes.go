@@ -8,7 +8,8 @@ import (
 	"slices"
 )
 
-// A Span is a turn: the checkpoints before its first change and at its end.
+// A Span is a stretch of a turn in which nobody else changed a file: the
+// checkpoints at its start and at its end.
 type Span struct{ From, To ID }
 
 // Changes is the net effect of some turns on the files.
@@ -20,8 +21,8 @@ type Changes struct {
 
 type change struct {
 	before, after entry
-	// interleaved says that someone else changed the file between two of the turns.
-	interleaved bool
+	// foreign are the changes that someone else made to the file between the spans.
+	foreign []change
 }
 
 func (c *change) name() string { return c.before.name }
@@ -50,15 +51,19 @@ func (s *Store) Changes(ctx context.Context, spans ...Span) (*Changes, error) {
 		}
 		for _, c := range list {
 			if earlier, ok := net[c.name()]; ok {
-				c.interleaved = earlier.interleaved || !earlier.after.same(&c.before)
-				c.before, c.after.flags = earlier.before, c.after.flags|earlier.after.flags&adopted
+				c.foreign = earlier.foreign
+				if !earlier.after.same(&c.before) {
+					c.foreign = append(c.foreign, change{before: earlier.after, after: c.before})
+				}
+				c.before = earlier.before
+				c.after.flags |= earlier.after.flags & adopted
 			}
 			net[c.name()] = c
 		}
 	}
 	changes := &Changes{store: s}
 	for _, name := range slices.Sorted(maps.Keys(net)) {
-		if c := net[name]; !c.before.same(&c.after) && !s.blocked(s.pathOf(name)) {
+		if c := net[name]; !c.before.same(&c.after) {
 			changes.list = append(changes.list, c)
 		}
 	}
@@ -69,11 +74,7 @@ func (s *Store) changesIn(span Span) ([]change, error) {
 	if list, ok := s.compared[span]; ok {
 		return list, nil
 	}
-	from, err := s.load(span.From)
-	if err != nil {
-		return nil, err
-	}
-	to, err := s.load(span.To)
+	from, to, err := s.loadEnds(span)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (s *Store) compare(from, to *snapshot) (list []change) {
 		name := cmp.Or(old, now).name
 		before, knownBefore := s.stateIn(from, name)
 		after, knownAfter := s.stateIn(to, name)
-		if !knownBefore || !knownAfter || before.same(&after) {
+		if !knownBefore || !knownAfter || before.same(&after) || s.blocked(s.pathOf(name)) {
 			return
 		}
 		if copied := find(to.rescued, name); copied != nil && copied.object == before.object {
@@ -140,10 +141,15 @@ func (s *Store) newReader(ctx context.Context, entries []*entry) (*reader, error
 
 func (r *reader) close() { r.fetched.discard() }
 
-func (r *reader) content(e *entry) ([]byte, error) {
+func (r *reader) side(e *entry) (side, error) {
+	data, err := r.content(e)
+	return side{mode: gitMode(e), data: data}, err
+}
+
+func (r *reader) content(e *entry) (string, error) {
 	switch {
 	case !e.hasContent():
-		return nil, nil
+		return "", nil
 	case e.pack == inSelf:
 		return read(r.fetched.created.Name(), e)
 	}

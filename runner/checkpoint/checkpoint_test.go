@@ -1,6 +1,7 @@
 package checkpoint_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -29,12 +30,25 @@ func must(t fataler, errs ...error) {
 
 func turn(ctx context.Context, t fataler, s *checkpoint.Store, work func()) checkpoint.Span {
 	t.Helper()
-	from, err := s.Take(ctx, "")
+	from, err := s.Take(ctx)
 	must(t, err)
 	work()
-	to, err := s.Take(ctx, from)
+	return end(ctx, t, s, from)
+}
+
+func end(ctx context.Context, t fataler, s *checkpoint.Store, from checkpoint.ID) checkpoint.Span {
+	t.Helper()
+	to, err := s.Advance(ctx, checkpoint.Span{From: from, To: from}, nil)
+	must(t, err)
+	to, err = s.Seal(ctx, checkpoint.Span{From: from, To: to})
 	must(t, err)
 	return checkpoint.Span{From: from, To: to}
+}
+
+func patchOf(ctx context.Context, changes *checkpoint.Changes) (patch []byte, omitted []string, err error) {
+	var out bytes.Buffer
+	gaps, err := changes.Patch(ctx, &out)
+	return out.Bytes(), gaps.Omitted, err
 }
 
 // enoughToBorrow adds a file so large that the first checkpoint refers to git.
@@ -226,7 +240,7 @@ func TestIncludeCoversIgnoredFilesThatAToolWrites(t *testing.T) {
 	p := newProject(t, gittest.New(t), `mkdir build; printf 'build\n*.log\n' > .gitignore; echo 1 > build/a; echo 1 > build/b; ln -s build/b link; echo hush > .env; echo 1 > plain`)
 	before := readTree(t, p.Dir)
 	s := checkpoint.Open(p.config)
-	first, err := s.Take(t.Context(), "")
+	first, err := s.Take(t.Context())
 	must(t, err)
 	if id, err := s.Include(t.Context(), first, p.Path("plain"), p.Path("new.log"), p.Path(".env"), p.home.Path("outside")); err != nil || id != first {
 		t.Errorf("with nothing to add, Include = %s, %v", id, err)
@@ -237,9 +251,7 @@ func TestIncludeCoversIgnoredFilesThatAToolWrites(t *testing.T) {
 		must(t, err)
 		p.Sh("mkdir -p $(dirname " + name + "); echo more >> " + name)
 	}
-	to, err := s.Take(t.Context(), from)
-	must(t, err)
-	p.undo("build/a build/b build/deep/new new.log", checkpoint.Span{From: from, To: to})
+	p.undo("build/a build/b build/deep/new new.log", end(t.Context(), t, s, from))
 	p.wantTree(before)
 	p.home.Want("grep -rl hush . || true", "")
 }
@@ -253,7 +265,7 @@ func TestASubfolderAnAddedRootAndASubmodule(t *testing.T) {
 	far, _ := filepath.Rel(p.Dir, outside.Path("a"))
 	span := p.turn("for f in a x.log ../lib/a ../other/a module/lib/a " + far + "; do echo 2 > $f; done")
 	changes := p.changes(far+" ../lib/a a module/lib/a", span)
-	patch, omitted, err := changes.Patch(t.Context())
+	patch, omitted, err := patchOf(t.Context(), changes)
 	must(t, err, os.WriteFile(p.home.Path("patch"), patch, 0o600))
 	if !slices.Equal(omitted, []string{far}) {
 		t.Errorf("omitted %q", omitted)
@@ -308,7 +320,7 @@ Binary files /dev/null and b/bin differ
 
 func TestManyScatteredEditsStaySmall(t *testing.T) {
 	p := newProject(t, gittest.Folder(t), "seq 20000 > a")
-	patch, _, err := p.changes("a", p.turn("awk 'NR % 20 == 0 { $0 = $0 0.5 } 1' a > b; mv b a")).Patch(t.Context())
+	patch, _, err := patchOf(t.Context(), p.changes("a", p.turn("awk 'NR % 20 == 0 { $0 = $0 0.5 } 1' a > b; mv b a")))
 	must(t, err, os.WriteFile(p.home.Path("patch"), patch, 0o600))
 	p.Want("git apply --numstat --apply --reverse "+p.home.Path("patch")+"; seq 20000 | cmp - a", "1000\t1000\ta")
 }
@@ -316,13 +328,13 @@ func TestManyScatteredEditsStaySmall(t *testing.T) {
 func TestAFileTooLargeToCopyIsListedAndLeft(t *testing.T) {
 	p := newProject(t, gittest.Folder(t), "truncate -s 1G huge; echo 1 > a; mkfifo pipe")
 	span := p.turn("echo more >> huge; echo 2 > a; truncate -s 1G new")
-	if _, omitted, err := p.changes("a huge new", span).Patch(t.Context()); err != nil || !slices.Equal(omitted, []string{"huge", "new"}) {
+	if _, omitted, err := patchOf(t.Context(), p.changes("a huge new", span)); err != nil || !slices.Equal(omitted, []string{"huge", "new"}) {
 		t.Errorf("Patch omitted %q, %v", omitted, err)
 	}
-	if restored := p.undo("a huge new", span); !slices.Equal(restored.Skipped, []string{"huge"}) {
+	if restored := p.undo("a huge new", span); !slices.Equal(restored.Skipped, []string{"huge", "new"}) {
 		t.Errorf("Restore = %+v", restored)
 	}
-	p.Want("cat a; ls", "1\na\nhuge\npipe")
+	p.Want("cat a; ls", "1\na\nhuge\nnew\npipe")
 }
 
 func TestTheStoreIsPrivateSharesContentAndKeepsItsBudgets(t *testing.T) {

@@ -27,12 +27,6 @@ func newObjectHash(idSize int, size int64) hash.Hash {
 	return h
 }
 
-func objectOf(idSize int, data []byte) string {
-	h := newObjectHash(idSize, int64(len(data)))
-	h.Write(data)
-	return string(h.Sum(nil))
-}
-
 // A source is the open content of a file, or the target of a link.
 type source struct {
 	io.ReaderAt
@@ -104,15 +98,17 @@ func (s *Store) capture(e *entry, idSize int, borrowed string, p *pack, buffer [
 }
 
 // read returns stored content, checked against its hash.
-func read(path string, e *entry) ([]byte, error) {
+func read(path string, e *entry) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w: the copy of %s is gone: %w", ErrExpired, e.name, err)
+		return "", fmt.Errorf("%w: the copy of %s is gone: %w", ErrExpired, e.name, err)
 	}
 	defer func() { _ = file.Close() }()
-	data := make([]byte, e.size)
-	if _, err := file.ReadAt(data, e.offset); err != nil || objectOf(len(e.object), data) != e.object {
-		return nil, fmt.Errorf("%w: the copy of %s in %s is damaged", ErrExpired, e.name, path)
+	var data strings.Builder
+	data.Grow(int(e.size))
+	src := &source{ReaderAt: io.NewSectionReader(file, e.offset, e.size), size: e.size}
+	if object, err := src.digest(len(e.object), &data, make([]byte, min(e.size+1, 64<<10))); err != nil || object != e.object {
+		return "", fmt.Errorf("%w: the copy of %s in %s is damaged", ErrExpired, e.name, path)
 	}
-	return data, nil
+	return data.String(), nil
 }

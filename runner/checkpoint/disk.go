@@ -17,6 +17,7 @@ func (s *Store) fileOf(id ID) string { return filepath.Join(s.dir, string(id)) }
 func (s *Store) load(id ID) (*snapshot, error) {
 	for _, snap := range s.recent {
 		if snap != nil && snap.id == id {
+			s.remember(snap)
 			return snap, nil
 		}
 	}
@@ -45,7 +46,35 @@ func (s *Store) loadBase(id ID) (*snapshot, error) {
 	return s.load(id)
 }
 
-func (s *Store) remember(snap *snapshot) { s.recent = [2]*snapshot{snap, s.recent[0]} }
+// remember puts a snapshot first among the recent ones.
+func (s *Store) remember(snap *snapshot) {
+	at := slices.Index(s.recent[:], snap)
+	if at < 0 {
+		at = len(s.recent) - 1
+	}
+	copy(s.recent[1:], s.recent[:at])
+	s.recent[0] = snap
+}
+
+// touch marks a checkpoint as used now, and reports whether it exists.
+func (s *Store) touch(id ID) bool {
+	now := time.Now()
+	return id.valid() && os.Chtimes(s.fileOf(id), now, now) == nil
+}
+
+// hold spares a checkpoint, and those that have its content, from this turn's pruning.
+func (s *Store) hold(snap *snapshot) {
+	if s.held[snap.id] {
+		return
+	}
+	for i := range snap.entries {
+		s.held[snap.entries[i].pack] = true
+	}
+	if snap.base != nil {
+		s.held[snap.base.id] = true
+	}
+	s.held[snap.id] = true
+}
 
 func (s *Store) readManifest(id ID) (*manifest, error) {
 	gone := fmt.Errorf("%w: %q is no longer in %s, which keeps %d days and %d MiB",
@@ -89,7 +118,7 @@ func (s *Store) latest() *snapshot {
 // save completes the pack as the file of a new checkpoint, unless the previous
 // one says the same.
 func (s *Store) save(snap, previous *snapshot, p *pack) (ID, error) {
-	if slices.Equal(snap.entries, previous.entries) && slices.Equal(snap.roots, previous.roots) && p.keep(previous.id) &&
+	if len(snap.rescued) == 0 && slices.Equal(snap.entries, previous.entries) && slices.Equal(snap.roots, previous.roots) && p.keep(previous.id) &&
 		(previous.base == nil || p.keep(previous.base.id)) {
 		return previous.id, nil
 	}
@@ -112,16 +141,17 @@ func (s *Store) save(snap, previous *snapshot, p *pack) (ID, error) {
 	settle(snap.entries, snap.id)
 	settle(snap.rescued, snap.id)
 	s.remember(snap)
-	s.note("latest", snap.id)
+	overwrite(s.workspaceFile("latest"), snap.id)
+	s.touched[snap.id] = true
 	p.keep(snap.id)
 	s.prune(size, p.kept)
 	return snap.id, nil
 }
 
-// note overwrites a hint in place: a file that is cut short and written again
+// overwrite writes a hint in place: a file that is cut short and written again
 // makes ext4 flush it. A failed or torn write only costs the next checkpoint time.
-func (s *Store) note(kind string, id ID) {
-	if file, err := os.OpenFile(s.workspaceFile(kind), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+func overwrite(path string, id ID) {
+	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
 		_, _ = file.WriteString(string(id))
 		_ = file.Close()
 	}
@@ -149,7 +179,8 @@ func (s *Store) prune(written int64, inUse map[ID]bool) {
 		over := id.valid() && total > s.config.MaxBytes
 		abandoned := filepath.Ext(file.Name()) == ".tmp" && age > 24*time.Hour
 		// A lock file stays: removing one that is held would let a second turn in.
-		if !inUse[id] && filepath.Ext(file.Name()) != ".lock" && (over || abandoned || age > s.config.MaxAge) {
+		if !inUse[id] && !s.held[id] && filepath.Ext(file.Name()) != ".lock" && (over || abandoned || age > s.config.MaxAge) {
+			delete(s.touched, id)
 			_ = os.Remove(s.fileOf(id))
 		}
 	}

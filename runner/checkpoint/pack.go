@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"time"
 )
 
 // A pack is the file of a checkpoint that is being taken. Content goes into one
@@ -38,12 +37,12 @@ func (s *Store) newPack() *pack {
 // keep marks an older checkpoint as used, which spares it from pruning, and
 // reports whether it still exists.
 func (p *pack) keep(id ID) bool {
-	exists, asked := p.kept[id]
+	exists, asked := p.store.touched[id]
 	if !asked {
-		now := time.Now()
-		exists = id.valid() && os.Chtimes(p.store.fileOf(id), now, now) == nil
-		p.kept[id] = exists
+		exists = p.store.touch(id)
+		p.store.touched[id] = exists
 	}
+	p.kept[id] = exists
 	return exists
 }
 

@@ -1,196 +1,147 @@
 package checkpoint
 
 import (
-	"bytes"
-	"compress/zlib"
+	"bufio"
 	"context"
-	"encoding/binary"
-	"encoding/hex"
-	"fmt"
+	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
-
-	"github.com/blitz-runner/blitz/runner/linediff"
 )
 
 // Diff shows the changes to a person, as a unified diff. A binary file, or one
 // that was too large to copy, gets one line.
 func (c *Changes) Diff(ctx context.Context) (string, error) {
-	w := &patchWriter{}
-	err := c.write(ctx, w, c.files())
-	return w.String(), err
-}
-
-// Patch returns the changes in the form that "git apply" takes, with binaries,
-// run bits and links. In a repository its paths start at the top folder, as git
-// expects. Omitted are files outside that folder, and those too large to copy.
-func (c *Changes) Patch(ctx context.Context) (patch []byte, omitted []string, err error) {
-	l := c.store.lenderAt(c.store.workspace)
-	w := &patchWriter{folder: l.folder, idSize: l.idSize()}
-	var files []change
-	for _, file := range c.files() {
-		if file.recorded() && filepath.IsLocal(path.Join(l.folder, file.name())) {
-			files = append(files, file)
-		} else {
-			omitted = append(omitted, file.name())
+	var diff strings.Builder
+	w := diffWriter{Writer: bufio.NewWriter(&diff)}
+	files := c.files()
+	r, err := c.store.newReader(ctx, sidesOf(files))
+	if err != nil {
+		return "", err
+	}
+	defer r.close()
+	for i := range files {
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		file := &files[i]
+		if !file.recorded() {
+			w.printf("File %s changed, and was too large to copy or could not be read\n", quote(file.name()))
+		} else if _, err := r.write(w, file.name(), file); err != nil {
+			return "", err
 		}
 	}
-	err = c.write(ctx, w, files)
-	return w.Bytes(), omitted, err
+	err = w.Flush()
+	return diff.String(), err
 }
 
-func (c *Changes) write(ctx context.Context, w *patchWriter, files []change) error {
-	var needed []*entry
-	for i := range files {
-		needed = append(needed, &files[i].before, &files[i].after)
+// Gaps are the files for which a patch is not exactly the changes.
+type Gaps struct {
+	// Omitted are outside the repository, or have no copy.
+	Omitted []string
+	// Mixed also hold edits by someone else, which touch the same lines.
+	Mixed []string
+}
+
+// Patch writes the changes in the form that "git apply" takes, with binaries,
+// run bits and links. In a repository its paths start at the top folder, as git
+// expects. It holds one file in memory at a time.
+func (c *Changes) Patch(ctx context.Context, w io.Writer) (Gaps, error) {
+	files, omitted := c.patchable()
+	gaps := Gaps{Omitted: omitted}
+	err := c.store.writePatch(ctx, w, files, func(file *change, mixed bool) {
+		if mixed {
+			gaps.Mixed = append(gaps.Mixed, file.name())
+		}
+	})
+	return gaps, err
+}
+
+// Uncopied lists the new files that no patch can hold, since they have no copy.
+func (c *Changes) Uncopied() (names []string) {
+	for _, file := range c.list {
+		if !file.before.exists() && !file.recorded() {
+			names = append(names, file.name())
+		}
 	}
-	r, err := c.store.newReader(ctx, needed)
+	return names
+}
+
+// patchable returns the files that a patch can hold, and the names of the others.
+// Large ones come last, so that a patch that is cut short lacks the fewest.
+func (c *Changes) patchable() (files []change, omitted []string) {
+	folder := c.store.lenderAt(c.store.workspace).folder
+	var large []change
+	for _, file := range c.files() {
+		switch {
+		case !file.recorded() || !filepath.IsLocal(path.Join(folder, file.name())):
+			omitted = append(omitted, file.name())
+		case max(file.before.size, file.after.size) > largeFile:
+			large = append(large, file)
+		default:
+			files = append(files, file)
+		}
+	}
+	return append(files, large...), omitted
+}
+
+// writePatch calls written once all of a file's part has reached out.
+func (s *Store) writePatch(ctx context.Context, out io.Writer, files []change, written func(file *change, mixed bool)) error {
+	l := s.lenderAt(s.workspace)
+	w := diffWriter{Writer: bufio.NewWriterSize(untilDone{ctx, out}, 64<<10), idSize: l.idSize()}
+	r, err := s.newReader(ctx, sidesOf(files))
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	for _, file := range files {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if !file.recorded() {
-			fmt.Fprintf(w, "File %s changed, and was too large to copy or could not be read\n", quote(file.name()))
-			continue
-		}
-		before, after := side{mode: gitMode(&file.before)}, side{mode: gitMode(&file.after)}
-		if before.data, err = r.content(&file.before); err != nil {
+	for i := range files {
+		mixed, err := r.write(w, path.Join(l.folder, files[i].name()), &files[i])
+		if err != nil {
 			return err
 		}
-		if after.data, err = r.content(&file.after); err != nil {
+		if err := w.Flush(); err != nil {
 			return err
 		}
-		name := path.Join(w.folder, file.name())
-		if before.mode != "" && after.mode != "" && file.before.isLink() != file.after.isLink() {
-			// Git spells a change of type as a deletion and a creation.
-			w.file(name, before, side{})
-			before = side{}
-		}
-		w.file(name, before, after)
+		written(&files[i], mixed)
 	}
 	return nil
 }
 
-// A side is a file before or after its change. Its mode is empty if it is absent.
-type side struct {
-	mode string
-	data []byte
+// sidesOf returns the entries whose content a diff reads. A reader repoints them,
+// so the edits of others, which the store's own lists share, are copied first.
+func sidesOf(files []change) (sides []*entry) {
+	for i := range files {
+		file := &files[i]
+		file.foreign = slices.Clone(file.foreign)
+		sides = append(sides, &file.before, &file.after)
+		sides = append(sides, sidesOf(file.foreign)...)
+	}
+	return sides
 }
 
-func gitMode(e *entry) string {
-	switch {
-	case !e.exists():
-		return ""
-	case e.isLink():
-		return "120000"
-	case e.mode&0o100 != 0:
-		return "100755"
+func (r *reader) write(w diffWriter, name string, file *change) (mixed bool, err error) {
+	before, err := r.side(&file.before)
+	if err != nil {
+		return false, err
 	}
-	return "100644"
+	after, apart, err := r.ownSide(file)
+	if err != nil {
+		return false, err
+	}
+	w.file(name, before, after)
+	return !apart, nil
 }
 
-type patchWriter struct {
-	bytes.Buffer
-	folder string
-	// idSize is zero in a diff for people, which has no binary content.
-	idSize int
+// untilDone is a writer that fails once its context has ended.
+type untilDone struct {
+	ctx context.Context
+	w   io.Writer
 }
 
-func (w *patchWriter) file(name string, before, after side) {
-	sameData := bytes.Equal(before.data, after.data)
-	if sameData && before.mode == after.mode {
-		return // only permissions that git does not record have changed
+func (u untilDone) Write(data []byte) (int, error) {
+	if u.ctx.Err() != nil {
+		return 0, context.Cause(u.ctx)
 	}
-	from, to := quote("a/"+name), quote("b/"+name)
-	fmt.Fprintf(w, "diff --git %s %s\n", from, to)
-	switch {
-	case before.mode == "":
-		from = "/dev/null"
-		fmt.Fprintf(w, "new file mode %s\n", after.mode)
-	case after.mode == "":
-		to = "/dev/null"
-		fmt.Fprintf(w, "deleted file mode %s\n", before.mode)
-	case before.mode != after.mode:
-		fmt.Fprintf(w, "old mode %s\nnew mode %s\n", before.mode, after.mode)
-	}
-	if w.idSize != 0 && (!sameData || before.mode == "" || after.mode == "") {
-		fmt.Fprintf(w, "index %s..%s", w.objectID(before), w.objectID(after))
-		if before.mode == after.mode {
-			w.WriteString(" " + after.mode)
-		}
-		w.WriteByte('\n')
-	}
-	switch isText := !bytes.Contains(before.data, []byte{0}) && !bytes.Contains(after.data, []byte{0}); {
-	case sameData:
-	case isText:
-		old := string(before.data)
-		w.WriteString(linediff.Unified(label(from), label(to), old, linediff.Edits(old, string(after.data))))
-	case w.idSize == 0:
-		fmt.Fprintf(w, "Binary files %s and %s differ\n", from, to)
-	default:
-		// The second literal lets the patch be applied in reverse.
-		w.WriteString("GIT binary patch\n")
-		w.literal(after.data)
-		w.literal(before.data)
-	}
-}
-
-func (w *patchWriter) objectID(s side) string {
-	if s.mode == "" {
-		return strings.Repeat("00", w.idSize)
-	}
-	return hex.EncodeToString([]byte(objectOf(w.idSize, s.data)))
-}
-
-// literal writes data deflated, in git's own base 85. A line starts with a
-// letter that says how many bytes it holds, from 1 to 52.
-func (w *patchWriter) literal(data []byte) {
-	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
-	var deflated bytes.Buffer
-	z := zlib.NewWriter(&deflated)
-	_, _ = z.Write(data) // a buffer cannot fail
-	_ = z.Close()
-	fmt.Fprintf(w, "literal %d\n", len(data))
-	for deflated.Len() > 0 {
-		var line [52]byte
-		n := copy(line[:], deflated.Next(len(line)))
-		w.WriteByte(digits[9+n])
-		for at := 0; at < n; at += 4 {
-			word := binary.BigEndian.Uint32(line[at:])
-			for scale := uint32(85 * 85 * 85 * 85); scale > 0; scale /= 85 {
-				w.WriteByte(digits[word/scale%85])
-			}
-		}
-		w.WriteByte('\n')
-	}
-	w.WriteByte('\n')
-}
-
-// label ends a name that has spaces with a tab, so that no part of it is taken for a date.
-func label(name string) string {
-	if strings.Contains(name, " ") {
-		return name + "\t"
-	}
-	return name
-}
-
-// quote writes a name with control characters, quotes or backslashes as a C string.
-func quote(name string) string {
-	var escaped []byte
-	for _, c := range []byte(name) {
-		if c < ' ' || c == '"' || c == '\\' || c == 0x7f {
-			escaped = fmt.Appendf(escaped, `\%03o`, c)
-		} else {
-			escaped = append(escaped, c)
-		}
-	}
-	if len(escaped) == len(name) {
-		return name
-	}
-	return `"` + string(escaped) + `"`
+	return u.w.Write(data)
 }

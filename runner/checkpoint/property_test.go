@@ -137,7 +137,7 @@ func TestAnyChangeIsListedPatchedAndRestored(t *testing.T) {
 			t.Fatalf("Paths = %q, want %q", changes.Paths(), want)
 		}
 
-		patch, omitted, err := changes.Patch(ctx)
+		patch, omitted, err := patchOf(ctx, changes)
 		must(t, err)
 		for _, name := range slices.Sorted(maps.Keys(before)) {
 			if !before[name].mode.IsDir() { // as in a clone, which has no empty folders
@@ -161,6 +161,10 @@ func TestAnyChangeIsListedPatchedAndRestored(t *testing.T) {
 			if got := readTree(t, dir); err != nil || !maps.Equal(got, before) {
 				t.Fatalf("Restore: %v\n got %#v\nwant %#v", err, got, before)
 			}
+		}
+		_, err = changes.Reversed().Restore(ctx)
+		if got := readTree(t, dir); err != nil || !maps.Equal(got, after) {
+			t.Fatalf("redo: %v\n got %#v\nwant %#v", err, got, after)
 		}
 		must(t, os.RemoveAll(top))
 	})

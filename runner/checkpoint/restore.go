@@ -28,7 +28,8 @@ func (e *ConflictError) Error() string {
 // Restored says what [Changes.Restore] did.
 type Restored struct {
 	// Paths are as they were before the turns. Skipped are left as they are: they
-	// were too large to copy, unreadable, or moved here from an ignored name.
+	// have no copy of one side, being too large or unreadable, or were moved here
+	// from an ignored name.
 	Paths, Skipped []string
 }
 
@@ -43,6 +44,9 @@ func (c *Changes) Restore(ctx context.Context) (Restored, error) {
 	needed := make([]*entry, len(steps))
 	for i := range steps {
 		needed[i] = &steps[i].before
+	}
+	if err := c.keepReplaced(); err != nil {
+		return Restored{}, err
 	}
 	r, err := c.store.newReader(ctx, needed)
 	if err != nil {
@@ -63,6 +67,30 @@ func (c *Changes) Restore(ctx context.Context) (Restored, error) {
 	return result, nil
 }
 
+// Reversed returns the changes that take these back, so that restoring those
+// makes these again.
+func (c *Changes) Reversed() *Changes {
+	reversed := &Changes{store: c.store}
+	for _, step := range c.list {
+		if step.after.flags&adopted == 0 { // Restoring left it in place.
+			reversed.list = append(reversed.list, change{before: step.after, after: step.before})
+		}
+	}
+	return reversed
+}
+
+// keepReplaced makes sure that what a restore overwrites can be had back.
+func (c *Changes) keepReplaced() error {
+	checked := map[ID]bool{"": true, inGit: true}
+	for _, step := range c.list {
+		if id := step.after.pack; !checked[id] && !c.store.touch(id) {
+			return fmt.Errorf("%w: the copy of %s is gone", ErrExpired, step.name())
+		}
+		checked[step.after.pack] = true
+	}
+	return nil
+}
+
 // plan returns the changes that are still to be undone, with each after set to
 // what is there now.
 func (c *Changes) plan() (steps []change, result Restored, err error) {
@@ -70,7 +98,7 @@ func (c *Changes) plan() (steps []change, result Restored, err error) {
 	obstacles, removed := map[string]bool{}, map[string]bool{}
 	for _, step := range c.list {
 		name := step.name()
-		if !kept(&step.before) || step.after.flags&adopted != 0 || rootOf(c.store.config.Roots, c.store.pathOf(name)) == "" {
+		if !step.recorded() || step.after.flags&adopted != 0 || rootOf(c.store.config.Roots, c.store.pathOf(name)) == "" {
 			if !step.before.isDir() {
 				result.Skipped = append(result.Skipped, name)
 			}
@@ -83,7 +111,7 @@ func (c *Changes) plan() (steps []change, result Restored, err error) {
 		if !now.isDir() {
 			result.Paths = append(result.Paths, name)
 		}
-		untouched := now.same(&step.after) && !step.interleaved
+		untouched := now.same(&step.after) && len(step.foreign) == 0
 		switch {
 		case now.same(&step.before):
 			continue
@@ -143,6 +171,12 @@ func (s *Store) survivors(name string, removed map[string]bool) (left []string) 
 // apply removes from the bottom up, writes from the top down, and last gives
 // folders their modes, which may forbid writing.
 func (s *Store) apply(steps []change, r *reader) error {
+	for _, step := range steps {
+		if step.after.exists() && step.after.isDir() {
+			// If this fails, so does the step that needs it, with a better error.
+			_ = s.within(step.name(), func(root *os.Root, rel string) error { return root.Chmod(rel, step.after.mode|0o700) })
+		}
+	}
 	for _, step := range slices.Backward(steps) {
 		if !step.before.exists() {
 			// A new folder stays if it holds anything that the checkpoints do not cover.
@@ -188,7 +222,7 @@ func (s *Store) within(name string, act func(root *os.Root, rel string) error) e
 }
 
 // put makes a folder, or replaces a file or link in one step.
-func put(root *os.Root, rel string, e *entry, data []byte) error {
+func put(root *os.Root, rel string, e *entry, data string) error {
 	if e.isDir() {
 		return root.MkdirAll(rel, 0o700)
 	}
@@ -198,8 +232,8 @@ func put(root *os.Root, rel string, e *entry, data []byte) error {
 	temp := filepath.Join(filepath.Dir(rel), ".blitz-"+rand.Text())
 	var err error
 	if e.isLink() {
-		err = root.Symlink(string(data), temp)
-	} else if err = root.WriteFile(temp, data, 0o600); err == nil {
+		err = root.Symlink(data, temp)
+	} else if err = root.WriteFile(temp, []byte(data), 0o600); err == nil {
 		err = root.Chmod(temp, e.mode&fs.ModePerm)
 	}
 	if err == nil {

@@ -132,7 +132,7 @@ func lookOf(st status) uint64 {
 // name. Undoing that would delete the only one.
 func (t *taking) wasUncovered(name string, look uint64) bool {
 	gone := t.vanished[look]
-	return gone != nil && gone() && (!strings.HasSuffix(name, "/") || find(t.previous.entries, name) == nil)
+	return gone != nil && gone() && (!strings.HasSuffix(name, "/") || find(t.first.entries, name) == nil)
 }
 
 // vanishedFrom searches once for each look, since thousands of names share one

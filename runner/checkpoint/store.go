@@ -69,12 +69,15 @@ type Store struct {
 
 	mu sync.Mutex
 	// recent spares a turn from decoding the checkpoints that it just took.
-	recent [2]*snapshot
+	recent [4]*snapshot
 	// compared spares a patch, which is written after each turn, from decoding
 	// those of all earlier turns.
 	compared map[Span][]change
 	// included are the names given to Include, which stay covered when ignored.
 	included map[string]bool
+	// touched says, for the checkpoints that the running turn has marked as used,
+	// which existed then. held are those that its spans need, and no pruning removes.
+	touched, held map[ID]bool
 }
 
 // Open does no I/O.
@@ -89,7 +92,7 @@ func Open(config Config) *Store {
 	}
 	return &Store{
 		config: config, workspace: config.Roots[0], dir: filepath.Join(config.Home, "checkpoints"),
-		compared: map[Span][]change{}, included: map[string]bool{},
+		compared: map[Span][]change{}, included: map[string]bool{}, touched: map[ID]bool{}, held: map[ID]bool{},
 	}
 }
 

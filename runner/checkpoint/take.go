@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
 // Below these, copying is faster than asking git.
@@ -25,78 +23,33 @@ const (
 	borrowFromBytes = 2 << 20
 )
 
-// Take records the files as they are now. Before a turn's first change, since is
-// empty. At its end, since is the turn's first checkpoint: the new one then
-// covers all that it covers, and holds both sides of every change.
-func (s *Store) Take(ctx context.Context, since ID) (ID, error) {
+// Take records the files as they are before a turn's first change.
+func (s *Store) Take(ctx context.Context) (ID, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := &taking{store: s, started: time.Now(), closing: since != "", pack: s.newPack()}
+	clear(s.touched)
+	clear(s.held)
+	t := &taking{store: s, started: time.Now(), pack: s.newPack()}
 	defer t.pack.discard()
 	defer t.loading.Wait()
-	var err error
-	if !t.closing {
-		t.loading.Go(func() { t.previous = s.latest() })
-	} else if t.previous, err = s.load(since); err != nil {
-		return "", err
-	}
-	id, err := t.run(ctx)
-	if err != nil {
-		return "", fmt.Errorf("take a checkpoint: %w", err)
-	}
-	return id, nil
-}
-
-// Include makes a turn's first checkpoint cover files that a tool is about to
-// write, given by absolute path, even if they are ignored. It returns the id to
-// use from then on, which is the same unless it had to add something.
-func (s *Store) Include(ctx context.Context, id ID, paths ...string) (ID, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	previous, err := s.load(id)
-	if err != nil {
-		return id, err
-	}
-	t := &taking{store: s, started: time.Now(), closing: true, including: true, previous: previous, pack: s.newPack()}
-	defer t.pack.discard()
-	var names []string
-	for _, path := range paths {
-		// A write goes through a link, and a deletion removes the link itself.
-		for _, path := range []string{pathpolicy.Resolve(path), filepath.Join(pathpolicy.Resolve(filepath.Dir(path)), filepath.Base(path))} {
-			name := s.nameOf(path)
-			names = append(names, name)
-			for dir := parentOf(name); dir != ""; dir = parentOf(dir) {
-				names = append(names, dir)
-			}
-		}
-	}
-	for _, name := range names {
-		s.included[name] = true
-	}
-	added := t.inspectAll(slices.DeleteFunc(names, func(name string) bool {
-		e, known := s.stateIn(previous, name)
-		passedOver := e.hasContent() && e.pack == "" && t.pack.fits(e.size)
-		return known && !passedOver
-	}))
-	if len(added) == 0 {
-		return id, nil
-	}
-	if err := t.captureAll(ctx, t.unchangedOrPending(added, s.lenderAt(s.workspace))); err != nil {
-		return id, err
-	}
-	extended, err := s.save(&snapshot{roots: previous.roots, entries: overlay(previous.entries, added)}, previous, t.pack)
-	return cmp.Or(extended, id), err
+	t.loading.Go(func() { t.previous = s.latest() })
+	return t.run(ctx)
 }
 
 // A taking is one checkpoint in the making.
 type taking struct {
-	store    *Store
-	started  time.Time
+	store   *Store
+	started time.Time
+	// previous is the latest checkpoint, which says what need not be read again.
 	previous *snapshot
+	// first is the start of the span that this one ends, if it ends one.
+	first *snapshot
+	// hurry, once it is closed, leaves the files that are still unread without a copy.
+	hurry <-chan struct{}
 	// loading is the reading that goes on beside a turn's first scan, which
 	// does not need previous.
 	loading sync.WaitGroup
-	// closing is true at the end of a turn, when nothing new is borrowed.
+	// closing is true within a turn, when nothing new is borrowed.
 	closing bool
 	// including is true when a tool is about to write the files.
 	including bool
@@ -114,11 +67,16 @@ type pendingFile struct {
 	borrowed string
 }
 
-func (t *taking) run(ctx context.Context) (ID, error) {
+func (t *taking) run(ctx context.Context) (_ ID, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("take a checkpoint: %w", err)
+		}
+	}()
 	s := t.store
 	snap := &snapshot{roots: s.config.Roots}
 	if t.closing {
-		t.vanished = s.vanishedFrom(t.previous)
+		t.vanished = s.vanishedFrom(t.first)
 	}
 	for i, root := range snap.roots {
 		if slices.Contains(snap.roots[:i], root) {
@@ -147,9 +105,6 @@ func (t *taking) run(ctx context.Context) (ID, error) {
 		}
 		snap.entries = overlay(snap.entries, carried)
 	}
-	if t.closing {
-		snap.rescued = t.rescue(ctx, snap)
-	}
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
@@ -160,7 +115,7 @@ func (t *taking) run(ctx context.Context) (ID, error) {
 func (t *taking) lostFrom(snap *snapshot) []string {
 	names := slices.Collect(maps.Keys(t.store.included))
 	if t.closing {
-		pair(t.previous.entries, snap.entries, func(old, now *entry) {
+		pair(t.first.entries, snap.entries, func(old, now *entry) {
 			if old != nil && (old.flags&opaque == 0 || old.isDir()) && (now == nil || now.flags&opaque != 0) {
 				names = append(names, old.name)
 			}
@@ -278,6 +233,10 @@ func (t *taking) captureAll(ctx context.Context, pending []pendingFile) error {
 			buffer := make([]byte, 32<<10)
 			for i := next.Add(1); i <= int64(len(pending)) && ctx.Err() == nil; i = next.Add(1) {
 				file := pending[i-1]
+				if t.hurried() {
+					file.flags |= racy // The next checkpoint reads it.
+					continue
+				}
 				if err := t.store.capture(file.entry, file.idSize, file.borrowed, t.pack, buffer); err != nil {
 					return err
 				}
@@ -288,19 +247,11 @@ func (t *taking) captureAll(ctx context.Context, pending []pendingFile) error {
 	return group.Wait()
 }
 
-// rescue copies from git the earlier content of the files that changed.
-func (t *taking) rescue(ctx context.Context, snap *snapshot) (rescued []entry) {
-	var total int64
-	pair(t.previous.entries, snap.entries, func(old, now *entry) {
-		if old != nil && old.pack == inGit && (now == nil || now.object != old.object) && old.size <= maxFileSize && t.pack.fits(total) {
-			rescued, total = append(rescued, *old), total+old.size
-		}
-	})
-	wanted := make([]*entry, len(rescued))
-	for i := range rescued {
-		wanted[i] = &rescued[i]
+func (t *taking) hurried() bool {
+	select {
+	case <-t.hurry:
+		return true
+	default:
+		return false
 	}
-	// What cannot be had now stays borrowed, and is reported if it is ever needed.
-	_ = t.store.fetch(ctx, wanted, t.pack)
-	return slices.DeleteFunc(rescued, func(e entry) bool { return e.pack == inGit })
 }

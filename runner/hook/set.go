@@ -73,6 +73,8 @@ type Config struct {
 	Judge judge.Func
 	// Notice is called from any goroutine.
 	Notice func(code, text string)
+	// Running, if set, is called before a program that may change files, and done after it.
+	Running func(context.Context) (done func())
 }
 
 // A Set is the hooks of one workspace. It is safe for concurrent use.
@@ -179,6 +181,10 @@ func (s *Set) complete(event Event) Event {
 // run returns a hook's reply, in which a refusal has a reason that names the
 // hook. Its error is what ends the turn: ctx, or a cap that a judge has reached.
 func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
+	// A notification's hook runs just when the user is at work.
+	if s.config.Running != nil && h.Event != Notification && (h.Command != "" || len(h.Args) > 0) {
+		defer s.config.Running(ctx)()
+	}
 	timeout := cmp.Or(time.Duration(h.Timeout), defaultTimeout)
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not finish within %v; raise its timeout", timeout))
 	defer cancel()

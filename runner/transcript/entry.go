@@ -53,6 +53,12 @@ type Entry struct {
 	// Undo is the id of a Turn entry whose changes to files, and those of all
 	// later turns, were taken back.
 	Undo int `json:"undo,omitempty"`
+	// Redo takes back the latest Undo or Rewind. To bring a conversation back, it
+	// comes with a Rewind to before that Rewind entry.
+	Redo bool `json:"redo,omitempty"`
+	// Seen holds, by absolute path, a digest of each file that the agent has just
+	// read or written.
+	Seen map[string]string `json:"seen,omitempty"`
 	// Grant holds allow rules that the user approved for the session.
 	Grant []string `json:"grant,omitempty"`
 	// Revoke is a granted rule that the user has taken back.
@@ -138,8 +144,8 @@ type TaskList struct {
 	Tasks []streamio.Task `json:"tasks"`
 }
 
-// A Checkpoint is the workspace's files before the latest turn's first change,
-// or at its end. A second one before the end replaces the first.
+// A Checkpoint is the workspace's files at the start or the end of a [Change] of
+// the latest turn. A second one before the end replaces the first.
 type Checkpoint struct {
 	ID        string `json:"id"`
 	Workspace string `json:"workspace"`

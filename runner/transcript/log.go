@@ -166,6 +166,13 @@ func (l *Log) Messages() []*model.Message {
 	return slices.Clip(l.state.Messages)
 }
 
+// Seen returns the digest of a file as the agent last saw it, or "".
+func (l *Log) Seen(path string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.seen[path]
+}
+
 // Identity returns the session's id, name and workspace.
 func (l *Log) Identity() Identity {
 	l.mu.Lock()
@@ -179,6 +186,7 @@ func (l *Log) State() *State {
 	defer l.mu.Unlock()
 	state := l.state
 	state.Open, state.Turns, state.Changes = slices.Clone(state.Open), slices.Clone(state.Turns), slices.Clone(state.Changes)
+	state.Undone = slices.Clone(state.Undone)
 	state.Spend.reserved = maps.Clone(state.Spend.reserved)
 	return &state
 }
@@ -202,7 +210,11 @@ func (l *Log) history() (*History, error) {
 func (l *Log) Rewind(entry int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.append(&Entry{Rewind: entry}); err != nil {
+	return l.rewind(&Entry{Rewind: entry})
+}
+
+func (l *Log) rewind(entry *Entry) error {
+	if err := l.append(entry); err != nil {
 		return err
 	}
 	history, err := l.history()

@@ -91,14 +91,16 @@ func (e *Entry) check(line int) error {
 	return nil
 }
 
-// rewound marks the entries that a rewind took back.
+// rewound marks the entries that a rewind took back. Among them may be another
+// rewind, which then counts no more.
 func rewound(entries []*Entry) []bool {
 	dead := make([]bool, len(entries))
 	from := len(entries) + 1
 	for i := len(entries) - 1; i >= 0; i-- {
 		entry := entries[i]
-		if dead[i] = entry.ID >= from; entry.Rewind > 0 {
-			from = min(from, entry.Rewind)
+		dead[i] = entry.ID >= from
+		if !dead[i] && entry.Rewind > 0 {
+			from = entry.Rewind
 		}
 	}
 	return dead

@@ -3,6 +3,7 @@ package transcript
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +25,11 @@ type State struct {
 	Open  []OpenCall
 	Tasks []streamio.Task
 	Turns []Turn
-	// Changes lists the turns that may have changed files, oldest first.
+	// Changes lists the stretches of turns that may have changed files, oldest first.
 	Changes []Change
-	Spend   Spend
+	// Undone lists what redo can bring back, the latest last.
+	Undone []Undone
+	Spend  Spend
 	// Grants are the rules approved for the session, in its present workspace.
 	Grants  []string
 	Exposed Exposure
@@ -34,6 +37,8 @@ type State struct {
 	// numbers holds the highest N of the ids of the form kind-N, by kind.
 	numbers map[string]int
 	wireIDs map[string]bool
+	// seen sums up the Seen entries.
+	seen map[string]string
 }
 
 // An OpenCall is a call whose reply is not fully answered yet.
@@ -62,8 +67,8 @@ type Turn struct {
 	Steps []Step
 }
 
-// A Change is a turn's pair of checkpoints. After is empty if the run was
-// killed before the turn ended.
+// A Change is a pair of checkpoints around a turn or, if someone else changed files
+// between its calls, around a part of it. After is empty if the run was killed first.
 type Change struct {
 	Turn          int
 	Workspace     string
@@ -90,6 +95,11 @@ func (s *State) apply(e *Entry, dead bool) error {
 		return s.add(e.Turn.Message)
 	case e.Message != nil:
 		return s.add(e.Message)
+	case e.Seen != nil:
+		if s.seen == nil {
+			s.seen = map[string]string{}
+		}
+		maps.Copy(s.seen, e.Seen)
 	case e.Tasks != nil:
 		s.Tasks = e.Tasks.Tasks
 	case e.Compact != nil:
@@ -128,6 +138,7 @@ func (s *State) account(e *Entry) {
 		s.Exposed = Exposure{slices.Concat(s.Exposed.Files, e.Exposed.Files), slices.Concat(s.Exposed.Variables, e.Exposed.Variables)}
 	case e.Imported:
 		s.Changes, s.Grants, s.Exposed = nil, nil, Exposure{}
+		s.forgetUndoneChanges()
 	case e.Reserve != nil:
 		s.Spend.reserve(e.ID, e.Reserve)
 	case e.Settle != nil:
@@ -147,10 +158,15 @@ func (s *State) account(e *Entry) {
 		s.useID(e.Aside.ID)
 	case e.Turn != nil:
 		s.numbers["turn"] = e.ID
+		s.forgetRewinds()
 	case e.Checkpoint != nil:
 		s.checkpoint(e.Checkpoint)
 	case e.Undo != 0:
-		s.Changes = slices.DeleteFunc(s.Changes, func(c Change) bool { return c.Turn >= e.Undo })
+		s.undo(e)
+	case e.Redo:
+		s.redo()
+	case e.Rewind != 0:
+		s.noteRewind(e)
 	}
 }
 

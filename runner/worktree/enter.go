@@ -28,14 +28,17 @@ type Worktree struct {
 	Created  bool
 	inUse    *flock.Flock
 	afterUse func()
-	set      *Set
+	// spare holds a scratch worktree.
+	spare *Spare
+	set   *Set
 	// start is the commit that a new one was made from.
 	start string
 }
 
 // Close ends the run's use of the worktree, which stays unless it is a scratch one.
 func (w *Worktree) Close() {
-	if _ = w.inUse.Unlock(); w.afterUse != nil {
+	_ = w.inUse.Unlock()
+	if w.afterUse != nil {
 		w.afterUse()
 	}
 }

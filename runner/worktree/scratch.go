@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,12 +19,13 @@ import (
 //
 // It takes the first free name of scratch--1, scratch--2 and so on. Runs that
 // follow each other so have one path, which keeps build and prompt caches warm,
-// and what a killed run left is deleted by the next.
+// and what a killed run left is deleted by the next, unless it holds work.
 func (s *Set) Scratch(ctx context.Context, spare *Spare) (*Worktree, error) {
 	if spare == nil {
 		own := &Spare{}
 		w, err := s.newScratch(ctx, own)
 		if err == nil {
+			w.spare = own
 			w.afterUse = own.Close
 		}
 		return w, err
@@ -35,6 +37,7 @@ func (s *Set) Scratch(ctx context.Context, spare *Spare) (*Worktree, error) {
 			return nil, err
 		}
 	}
+	w.spare = spare
 	if r, _ := s.record(w.Name); spare.checkout.remember(r) != nil {
 		w.afterUse = spare.Close
 	}
@@ -65,8 +68,16 @@ func (s *Set) newScratch(ctx context.Context, holder *Spare) (*Worktree, error) 
 		} else if !free {
 			continue
 		}
+		// What cannot be deleted, such as another user's files, is no obstacle to a new one.
+		if s.holdsWork(ctx, name) || removeAll(filepath.Join(s.folder, name)) != nil {
+			_ = claim.Unlock()
+			if ctx.Err() != nil || !exists(filepath.Join(s.folder, name)) {
+				return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("no worktree can be made in %s; make it a folder that you can write to", s.folder))
+			}
+			continue
+		}
 		var w *Worktree
-		err := s.discard(ctx, name)
+		err := s.forget(ctx, name)
 		if err == nil {
 			w, err = s.Enter(ctx, name, "")
 		}
@@ -76,8 +87,10 @@ func (s *Set) newScratch(ctx context.Context, holder *Spare) (*Worktree, error) 
 		if err != nil {
 			return nil, errors.Join(err, claim.Unlock())
 		}
-		*holder = Spare{commonDir: s.repo.CommonDir, name: name, release: func() {
-			_ = s.discard(context.WithoutCancel(ctx), name) // The next to take the name tries again.
+		*holder = Spare{commonDir: s.repo.CommonDir, name: name, release: func(keep bool) {
+			if !keep {
+				_ = s.discard(context.WithoutCancel(ctx), name) // The next to take the name tries again.
+			}
 			_ = claim.Unlock()
 		}}
 		return w, nil
@@ -87,7 +100,7 @@ func (s *Set) newScratch(ctx context.Context, holder *Spare) (*Worktree, error) 
 // discard is for the holder of the name's claim. Others need not wait while the
 // files are deleted.
 func (s *Set) discard(ctx context.Context, name string) error {
-	if err := os.RemoveAll(filepath.Join(s.folder, name)); err != nil {
+	if err := removeAll(filepath.Join(s.folder, name)); err != nil {
 		return err
 	}
 	return s.forget(ctx, name)

@@ -18,14 +18,16 @@ import (
 type Spare struct {
 	// commonDir and name say which worktree it holds, and release deletes that.
 	commonDir, name string
-	release         func()
+	release         func(keep bool)
 	checkout        checkout
+	// keep says that the worktree is to stay, and serves no further run.
+	keep bool
 }
 
-// Close deletes the worktree, if it holds one.
+// Close deletes the worktree, if it holds one that is not to stay.
 func (s *Spare) Close() {
 	if s.release != nil {
-		s.release()
+		s.release(s.keep)
 	}
 	*s = Spare{}
 }
@@ -84,7 +86,7 @@ func (c *checkout) restore(r record, commonDir string) error {
 		if i, _ := search(name + "/"); i < len(tracked) && strings.HasPrefix(tracked[i].Path, name+"/") && c.hasUsualMode(d) {
 			return nil
 		}
-		if err := os.RemoveAll(path); err != nil {
+		if err := removeAll(path); err != nil {
 			return err
 		}
 		return fs.SkipDir

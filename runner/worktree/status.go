@@ -18,7 +18,8 @@ type Status struct {
 	// Branch is the one that is checked out, or empty if HEAD is detached.
 	Branch string `json:"branch"`
 	// Uncommitted are the changed and untracked files, the included files that
-	// differ from their originals, and the submodules that were filled in.
+	// differ from their originals, the submodules that were filled in and, in a
+	// worktree that was kept for its work, the ignored files.
 	Uncommitted []string `json:"uncommitted"`
 	// Unmerged counts the commits that no other branch, tag or remote branch has.
 	Unmerged int `json:"unmerged_commits"`
@@ -90,6 +91,15 @@ func (s *Set) uncommitted(ctx context.Context, g *git.Git, r record) ([]string, 
 		// From inside the worktree there is no original to compare with.
 		if names[name] = true; r.path != s.repo.WorkTree && isCopy(filepath.Join(r.path, name), filepath.Join(s.repo.WorkTree, name)) {
 			delete(names, name)
+		}
+	}
+	if exists(r.kept()) {
+		ignored, err := s.ignored(ctx, g, r)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range ignored {
+			names[name] = true
 		}
 	}
 	// Git is kept out of submodules, so any that is there may hold work.

@@ -61,7 +61,7 @@ func (s *session) close() {
 // builtIn are the commands that a prompt can name. An editor's prompts are typed
 // by its user.
 func builtIn() []string {
-	return []string{"status", "context", "cost", "model", "effort", "style", "agent", "permissions", "memory", "compact", "diff", "undo", "rename"}
+	return []string{"status", "context", "cost", "model", "effort", "style", "agent", "permissions", "memory", "compact", "diff", "undo", "redo", "rename"}
 }
 
 // start waits until the session is ready, and lists its commands.

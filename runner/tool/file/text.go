@@ -88,13 +88,18 @@ func (t *text) apply(edits []edit) ([]byte, error) {
 	var out strings.Builder
 	out.Grow(len(t.source))
 	at := cursor{source: t.source}
+	guard := newSplitGuard(t.source)
 	for _, e := range edits {
 		if unknownEncoding && strings.ContainsFunc(e.New, func(r rune) bool { return r >= utf8.RuneSelf }) {
 			return nil, errors.New("the file is not UTF-8, so only ASCII can be added to it; change the ASCII parts alone, or use a command such as iconv")
 		}
 		out.WriteString(at.advance(e.Start))
+		start := at.offset
 		out.WriteString(strings.ReplaceAll(e.New, "\n", at.ending()))
 		at.advance(e.End)
+		if changes := e.Start < e.End || e.New != ""; changes && (guard.splits(start) || guard.splits(at.offset)) {
+			return nil, errSplitsCharacter
+		}
 	}
 	out.WriteString(t.source[at.offset:])
 	return t.encode(out.String()), nil
