@@ -19,6 +19,9 @@ type Run struct {
 	BlockedPaths, Expose []string
 	// Tools are the names that a rule may use; see [permission.Config].
 	Tools []string
+	// Temp is the commands' temporary folder, and Checks are the commands that verify a turn.
+	Temp   string
+	Checks []string
 }
 
 // Policies makes a run's policies from the settings and its flags. Its errors
@@ -37,7 +40,13 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 	if err = cmp.Or(modeErr, err); err != nil {
 		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
 	}
+	// Only the sandbox gives commands a temporary folder. A caller that starts no run gets a stand-in.
+	temp := ""
+	if l.Sandbox.Shell == "on" {
+		temp = cmp.Or(run.Temp, "/tmp/blitz-run")
+	}
 	rules, err := permission.New(permission.Config{
+		Temp: temp, Checks: run.Checks, Env: l.options.Env,
 		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools, OnlyCommands: l.onlyCommands(),
 		Rules: slices.Concat(permission.Entries(permission.Deny, "--deny", run.Deny...), permission.Entries(permission.Allow, "--allow", run.Allow...), l.Rules),
 	})

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,10 @@ import (
 	"time"
 )
 
-// A Command is one run of git, in the top folder of the work tree.
+// A Command is one run of git.
 type Command struct {
+	// Dir is a folder of the work tree. Empty is its top.
+	Dir string
 	// Args starts with the subcommand. It acts on the user's refs and index, as
 	// plain git would, unless Env names another GIT_INDEX_FILE.
 	Args  []string
@@ -79,7 +82,8 @@ func (g *Git) Run(ctx context.Context, c Command) ([]byte, error) {
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, g.program, args...)
-	cmd.Dir, cmd.Env = g.repo.WorkTree, g.environment(c)
+	cmd.Dir = cmp.Or(c.Dir, g.repo.WorkTree)
+	cmd.Env = g.environment(c)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, &stderr
 	if c.Stdout == nil {
 		cmd.Stdout = &stdout

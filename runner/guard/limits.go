@@ -91,7 +91,7 @@ func (l *limitsRail) refusing(command string) string {
 		spellings = append(spellings, strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(command))
 	}
 	for _, text := range spellings {
-		script := shellscan.Scan(text, "/", "")
+		script := shellscan.Scan(text, shellscan.Folders{Dir: "/"})
 		for _, written := range l.commands {
 			if pattern, err := shellscan.ParsePattern(written); err == nil && pattern.Matches(script) {
 				return written

@@ -16,6 +16,8 @@ type call struct {
 	tool    string
 	unknown bool
 	submits bool
+	// isCheck says that the command is one of [Config.Checks], word for word.
+	isCheck bool
 	script  *shellscan.Script
 	parts   []part
 }
@@ -31,6 +33,8 @@ type part struct {
 	// program is the call of a shell part. It is nil for shell code that only a
 	// rule for every command covers.
 	program *shellscan.Call
+	// plain is program, less git's -C if that stays in the workspace.
+	plain   shellscan.Call
 	reading shellscan.Reading
 }
 
@@ -64,8 +68,9 @@ func (p *Policy) split(effect Effect) *call {
 		add(toolKind, effect.Tool)
 	}
 	if effect.Command != "" {
-		c.script = shellscan.Scan(effect.Command, p.config.Roots[0], p.config.Home)
-		c.parts = append(c.parts, commandParts(c.script)...)
+		c.script = p.scan(effect.Command)
+		c.parts = append(c.parts, p.commandParts(c.script)...)
+		c.isCheck = slices.Contains(p.config.Checks, strings.TrimSpace(effect.Command))
 	}
 	for i, part := range c.parts {
 		c.parts[i].protected = part.changesFile() && part.value != "" && p.config.Paths.Protected(part.value)
@@ -73,7 +78,11 @@ func (p *Policy) split(effect Effect) *call {
 	return c
 }
 
-func commandParts(script *shellscan.Script) []part {
+func (p *Policy) scan(command string) *shellscan.Script {
+	return shellscan.Scan(command, shellscan.Folders{Dir: p.config.Roots[0], Home: p.config.Home, Temp: p.config.Temp})
+}
+
+func (p *Policy) commandParts(script *shellscan.Script) []part {
 	var parts []part
 	resolved := map[string]string{"": ""}
 	resolve := func(name string) string {
@@ -86,11 +95,15 @@ func commandParts(script *shellscan.Script) []part {
 		if program.OnlyWraps() {
 			continue
 		}
-		reading := program.Reading()
+		plain, changed := program.PlainGit()
+		if changed && slices.ContainsFunc(plain.Dirs(), func(dir string) bool { return !p.isOpen(resolve(dir)) }) {
+			plain = program
+		}
+		reading := plain.Reading()
 		for j, name := range reading.Paths {
 			reading.Paths[j] = resolve(name)
 		}
-		parts = append(parts, part{kind: shellKind, ofCommand: true, program: &script.Calls[i], reading: reading})
+		parts = append(parts, part{kind: shellKind, ofCommand: true, program: &script.Calls[i], plain: plain, reading: reading})
 	}
 	if script.Evaluates {
 		parts = append(parts, part{kind: shellKind, ofCommand: true})
@@ -107,12 +120,14 @@ func commandParts(script *shellscan.Script) []part {
 
 func (p part) changesFile() bool { return p.kind == writeKind || p.kind == deleteKind }
 
+func (p part) coveredBy(pattern shellscan.Pattern) bool {
+	return p.program != nil && (pattern.Covers(*p.program) || pattern.Covers(p.plain))
+}
+
 func (c *call) unreadable() bool { return c.script != nil && c.script.Unreadable != "" }
 
 func (c *call) readOnly() bool {
-	return !c.unknown && !c.submits && !c.unreadable() && !slices.ContainsFunc(c.parts, func(p part) bool {
-		return p.changesFile() || p.kind == shellKind && !p.reading.Inert
-	})
+	return !c.unknown && !c.submits && !c.unreadable() && c.changes() == 0
 }
 
 // ruleFor returns a rule that would cover the part, and whether it covers
@@ -120,7 +135,7 @@ func (c *call) readOnly() bool {
 func (p *Policy) ruleFor(part part) (rule string, narrow bool) {
 	switch {
 	case part.program != nil:
-		pattern, narrow := part.program.Pattern()
+		pattern, narrow := part.plain.Pattern()
 		return fmt.Sprintf("shell(%s)", pattern), narrow
 	case part.value == "":
 		return "shell(*)", false

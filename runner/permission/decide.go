@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
@@ -158,8 +159,8 @@ func (p *Policy) byRules(mode Mode, rules []Rule, c *call) Verdict {
 		verdict.Outcome = Deny
 	case mode == Bypass:
 		return Verdict{Outcome: Allow, Reason: "bypass mode"}
-	case mode == Sandboxed && len(open) == 0 && c.unreadable():
-		return Verdict{Outcome: Allow, Reason: "sandboxed mode"}
+	case len(open) == 0 && c.unreadable() && (mode == Sandboxed || mode == AcceptEdits && c.isCheck):
+		return Verdict{Outcome: Allow, Reason: string(mode) + " mode"}
 	case len(open) == 0 && !c.unreadable():
 		if len(grounds) == 0 {
 			grounds = []string{changesNothing}
@@ -173,7 +174,8 @@ const changesNothing = "read-only"
 
 // ground says why a part may run without a question, or is "".
 func (p *Policy) ground(mode Mode, rules []Rule, c *call, part part) string {
-	if p.isFree(rules, part) {
+	// To see what a search would show takes time, so that is asked last.
+	if !part.reading.Descends && p.isFree(rules, c, part) {
 		return changesNothing
 	}
 	for _, rule := range rules {
@@ -181,26 +183,17 @@ func (p *Policy) ground(mode Mode, rules []Rule, c *call, part part) string {
 			return rule.String()
 		}
 	}
-	if p.modeCovers(mode, part) {
+	// The web, MCP servers and other programs' tools act outside the sandbox.
+	confined := p.isEdit(part) || part.ofCommand && !part.protected
+	switch {
+	case confined && (mode == Sandboxed || mode == Bypass):
+		return string(mode) + " mode"
+	case part.reading.Descends && p.isFree(rules, c, part):
+		return changesNothing
+	case mode == AcceptEdits && p.acceptsEdit(rules, c, part):
 		return string(mode) + " mode"
 	}
 	return ""
-}
-
-// modeCovers reports whether the mode lets a part run that no rule covers.
-func (p *Policy) modeCovers(mode Mode, part part) bool {
-	switch mode {
-	case AcceptEdits:
-		return p.isEdit(part)
-	case Sandboxed:
-		// The web, MCP servers and other programs' tools act outside the sandbox.
-		return p.isEdit(part) || part.ofCommand && !part.protected
-	}
-	return false
-}
-
-func (p *Policy) isEdit(part part) bool {
-	return part.changesFile() && !part.protected && p.isOpen(part.value)
 }
 
 // isOpen reports whether a path is known, in the roots and not blocked.
@@ -213,19 +206,21 @@ func (p *Policy) isOpen(abs string) bool {
 }
 
 // isFree reports whether a part needs no permission in any mode.
-func (p *Policy) isFree(rules []Rule, part part) bool {
+func (p *Policy) isFree(rules []Rule, c *call, part part) bool {
 	switch part.kind {
 	case skillKind, agentKind:
 		return true // whatever they go on to do passes the gate
 	case readKind:
-		return !part.ofCommand || p.isOpen(part.value)
+		return !part.ofCommand || p.isReadable(part.value)
 	case shellKind:
-		if part.reading.Descends && slices.ContainsFunc(rules, func(r Rule) bool { return r.guardsReading() }) {
-			return false
-		}
-		return part.reading.Inert && !slices.ContainsFunc(part.reading.Paths, func(name string) bool { return !p.isOpen(name) })
+		return p.onlyReads(rules, c, part, p.isReadable)
 	}
 	return false
+}
+
+// isReadable reports whether a path is where the file tools read.
+func (p *Policy) isReadable(abs string) bool {
+	return p.isOpen(abs) || p.config.Temp != "" && pathpolicy.Within(p.config.Temp, abs)
 }
 
 // question describes the parts that nothing allows, and what would allow them.

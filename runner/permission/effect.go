@@ -1,5 +1,6 @@
 // Package permission decides whether a call may run, from its described
-// [Effect], the rules and the mode. It never runs anything itself.
+// [Effect], the rules and the mode. The only program that it runs is git, to
+// learn which files a command would show.
 package permission
 
 // An Effect describes what a call would do. Rules, hooks and approvals read

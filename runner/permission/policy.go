@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
@@ -16,6 +18,12 @@ type Config struct {
 	// their links resolved.
 	Roots []string
 	Home  string
+	// Temp is the $TMPDIR of commands in the sandbox. It is empty when there is no sandbox.
+	Temp string
+	// Checks are the commands that verify a turn.
+	Checks []string
+	// Env is where git is found.
+	Env   env.List
 	Paths *pathpolicy.Policy
 	// Tools are the names that a rule may use bare. Include tools that exist
 	// but are not offered in this session, so that one file serves every run.
@@ -31,7 +39,8 @@ type Policy struct {
 	// owner and parent are set in a view; see [Policy.Under].
 	owner, parent *Policy
 	// only is Config.OnlyCommands.
-	only []Rule
+	only    []Rule
+	started time.Time
 
 	mu   sync.RWMutex
 	mode Mode
@@ -44,7 +53,7 @@ func New(config Config) (*Policy, error) {
 	if len(config.Roots) == 0 || config.Paths == nil {
 		return nil, errors.New("a permission policy needs a workspace and a path policy")
 	}
-	p := &Policy{config: config, mode: cmp.Or(config.Mode, Default)}
+	p := &Policy{config: config, mode: cmp.Or(config.Mode, Default), started: time.Now()}
 	for _, entry := range config.OnlyCommands {
 		rules, err := p.Parse(entry)
 		if err != nil {
@@ -64,7 +73,7 @@ func (p *Policy) OnlyCommands() []Entry { return p.config.OnlyCommands }
 // Under returns a sub-agent's view of p: p's rules, whatever is added to either,
 // and parent's mode, whenever that changes, unless mode is stricter.
 func (p *Policy) Under(parent *Policy, mode Mode) *Policy {
-	return &Policy{config: p.config, only: p.only, mode: mode, owner: p, parent: parent}
+	return &Policy{config: p.config, only: p.only, started: p.started, mode: mode, owner: p, parent: parent}
 }
 
 func (p *Policy) state() (Mode, []Rule) {

@@ -99,7 +99,7 @@ func (r Rule) covers(c *call, part part) bool {
 	case r.kind != part.kind:
 		return false
 	case r.kind == shellKind:
-		return part.program != nil && r.command.Covers(*part.program)
+		return part.coveredBy(r.command)
 	case r.kind.isPath() && !r.all:
 		return part.value != "" && r.matchesValue(part.value) && (!r.paths[0].IsName() || r.policy.inRoots(part.value))
 	}

@@ -21,6 +21,7 @@ type Pattern struct {
 	// compound is set for a pattern with an operator, such as "curl * | sh",
 	// which is compared with a command's whole text.
 	compound bool
+	flagged  *flagged
 }
 
 // ParsePattern reads a pattern.
@@ -61,8 +62,10 @@ func ParsePattern(text string) (Pattern, error) {
 		return Pattern{}, errors.New("a quote is not closed")
 	}
 	p.forms = []string{form.String()}
+	p.flagged = readFlagged(form.String())
 	if stem, ok := strings.CutSuffix(form.String(), ":"+wildcard); ok {
 		p.forms = append(p.forms, stem, stem+gap+wildcard)
+		p.flagged = readFlagged(stem + gap + wildcard)
 	} else if stem, ok := strings.CutSuffix(form.String(), gap+wildcard); ok {
 		p.forms = append(p.forms, stem)
 	}
@@ -106,6 +109,9 @@ func (p Pattern) matches(s *Script, loose bool) bool {
 		})
 	}
 	for _, c := range s.Calls {
+		if p.flagged != nil && p.flagged.matches(c, loose) {
+			return true
+		}
 		for _, text := range c.spellings() {
 			if slices.ContainsFunc(p.forms, func(form string) bool { return overlaps(form, text, loose) }) {
 				return true
@@ -128,7 +134,7 @@ func (c Call) spellings() []string {
 	if name, _, found := strings.Cut(c.words[0].text, "="); found && !strings.Contains(name, "/") {
 		return all // an assignment
 	}
-	isOption := func(i int) bool { return i >= 0 && strings.HasPrefix(args[i].text, "-") }
+	optionAt := func(i int) bool { return i >= 0 && strings.HasPrefix(args[i].text, "-") }
 	for i := 0; i <= len(args); i++ {
 		if i == maxOptions {
 			return append(all, program[0].text+gap+anyText)
@@ -136,7 +142,7 @@ func (c Call) spellings() []string {
 		if i == 0 || i < len(args) && (args[i-1].text != "-C" || args[i].known() || args[i].splits) {
 			all = append(all, join(slices.Concat(program, args[i:])))
 		}
-		if i < len(args) && !isOption(i) && !isOption(i-1) {
+		if i < len(args) && !optionAt(i) && !optionAt(i-1) {
 			break
 		}
 	}

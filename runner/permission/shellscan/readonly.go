@@ -18,6 +18,10 @@ type Reading struct {
 	Paths []string
 	// Descends says that it may show the content of files that it does not name.
 	Descends bool
+	// Searched are the files and folders that grep or rg then looks through.
+	Searched []string
+	// Args are the arguments of a call that descends, with globs expanded.
+	Args []string
 }
 
 // A reader is a program that only reads, unless it is given certain options.
@@ -86,9 +90,6 @@ func findOnlyLists(args []string) bool {
 }
 
 func gitOnlyReads(args []string) bool {
-	if len(args) > 0 && args[0] == "--no-pager" {
-		args = args[1:]
-	}
 	if len(args) == 0 {
 		return false
 	}
@@ -144,7 +145,37 @@ func (c Call) Reading() Reading {
 	if !r.noFiles {
 		reading.Paths = c.named(args)
 	}
+	if reading.Descends {
+		reading.Args = texts(args)
+		reading.Searched = c.searched(args)
+	}
 	return reading
+}
+
+// searched lists the operands of grep or rg. The folder that it runs in counts
+// too, unless some operand other than the pattern is sure to be a path.
+func (c Call) searched(args []word) (paths []string) {
+	valueless := "nliwxFHcovsPaq"
+	if c.Program() == "grep" {
+		valueless += "rEhI"
+	}
+	operands := 0
+	mayBeValue := false
+	for _, arg := range args {
+		if strings.HasPrefix(arg.text, "-") {
+			mayBeValue = strings.Trim(arg.text[1:], valueless) != "" && !strings.Contains(arg.text, "=")
+			continue
+		}
+		paths = append(paths, c.paths(arg)...)
+		if !mayBeValue {
+			operands++
+		}
+		mayBeValue = false
+	}
+	if operands < 2 {
+		paths = append(paths, c.dirs...)
+	}
+	return paths
 }
 
 // expand replaces each glob by the names that it matches now, as bash will.

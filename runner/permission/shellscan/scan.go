@@ -86,6 +86,7 @@ func (p place) paths(w word) []string {
 type scanner struct {
 	Script
 	place
+	temp  string
 	depth int
 	// text is the script that is being walked.
 	text string
@@ -94,9 +95,14 @@ type scanner struct {
 	quotesCode, setsVariables bool
 }
 
-// Scan reads a command that starts in dir. It opens no file.
-func Scan(command, dir, home string) *Script {
-	s := &scanner{Script: Script{source: command}, place: place{home, []string{dir}}}
+// Folders are where a command starts, and what ~ and $TMPDIR stand for, if that is known.
+type Folders struct {
+	Dir, Home, Temp string
+}
+
+// Scan reads a command. It opens no file.
+func Scan(command string, folders Folders) *Script {
+	s := &scanner{Script: Script{source: command}, place: place{folders.Home, []string{folders.Dir}}, temp: folders.Temp}
 	switch {
 	case len(command) > maxBytes:
 		s.unreadable("it is longer than %d KiB", maxBytes>>10)
@@ -123,6 +129,9 @@ func (s *scanner) script(text string, lang syntax.LangVariant) {
 	if err != nil {
 		s.unreadable("it does not parse (%v)", err)
 		return
+	}
+	if s.depth == 0 { // A script inside may be given other variables.
+		fillTemp(file, text, s.temp)
 	}
 	outer := s.text
 	s.text = text

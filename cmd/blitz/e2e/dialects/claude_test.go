@@ -41,7 +41,7 @@ func (p *peer) hook(event string, matcher object) line {
 func TestAnApprovalCanRewriteAndGrant(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(bt.Write("a", "x"), bt.Write("c", "x"), bt.Shell("touch d"), bt.Say("Done.").After("not that"))
+	p.Script(bt.Write("a", "x"), bt.Write("c", "x"), bt.Shell("tee d"), bt.Say("Done.").After("not that"))
 	c := client(t, p)
 	c.say("Go.")
 	c.reply(c.next("request.tool_name=Write"), object{

@@ -49,7 +49,7 @@ func TestWhatEachModeLetsThroughUnattended(t *testing.T) {
 	} {
 		t.Run(mode, func(t *testing.T) {
 			p := project(t, bt.Files{"a.txt": "readable\n"})
-			p.Script(bt.Shell("cat a.txt"), bt.Write("edited", "x").After("readable"), bt.Shell("touch ran"), bt.Write(".mcp.json", "{}"), bt.Say("Done."))
+			p.Script(bt.Shell("cat a.txt"), bt.Write("edited", "x").After("readable"), bt.Shell("tee ran"), bt.Write(".mcp.json", "{}"), bt.Say("Done."))
 			result := p.Exec("--permission-mode", mode, "Do it.").Want(want.status)
 			wantFiles(t, p, map[string]bool{"edited": want.edit, "ran": want.command, ".mcp.json": false})
 			wantDenials(t, result, make([]string, want.denials)...)
