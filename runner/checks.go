@@ -8,7 +8,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/goal"
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -51,11 +50,13 @@ func (t *turn) verify(ctx context.Context, _ string) error {
 		return nil
 	}
 	for _, command := range t.s.config.Verify {
-		if err := p.changes.Before(ctx, permission.Effect{Command: command}); err != nil {
+		done, err := p.changes.Check(ctx)
+		if err != nil {
 			return err
 		}
 		t.s.notice("verify", "running "+command)
 		outcome, err := p.runCheck(ctx, command)
+		done()
 		if err != nil {
 			return fmt.Errorf("--verify %q: %w", command, err)
 		}

@@ -124,11 +124,11 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 	}()
 	s, agent := w.s, job.Agent
 	if job.Isolated {
-		leave, err := w.isolate(ctx, agent.Name)
-		if err != nil {
+		var leave func() error
+		if leave, err = w.isolate(ctx, agent.Name); err != nil {
 			return err
 		}
-		defer leave()
+		defer func() { err = cmp.Or(leave(), err) }()
 	}
 	defer w.browser.Close()
 	defer w.closeTasks()

@@ -3,16 +3,20 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
 // isolate moves a sub-agent to a worktree of its own, with its own sandbox.
-// leave commits its work there, and adds the branch to its answer.
-func (w *worker) isolate(ctx context.Context, name string) (leave func(), err error) {
+// leave commits its work there, and adds the branch to its answer. If that fails,
+// so does the turn.
+func (w *worker) isolate(ctx context.Context, name string) (leave func() error, err error) {
 	s := w.s
 	config := s.config
 	config.Dir, config.JSONSchema, config.PermissionMode = s.place.dir, "", ""
@@ -37,28 +41,48 @@ func (w *worker) isolate(ctx context.Context, name string) (leave func(), err er
 			err = cmp.Or(err, site.place.policy.Add(entry))
 		}
 	}
-	w.place, w.Gate.BeforeChange = site.place, func(_ context.Context, effect permission.Effect) error {
+	w.place = site.place
+	w.Gate.BeforeChange = func(_ context.Context, effect permission.Effect) (func(), error) {
 		site.place.sandbox.WillWrite(effect.Writes) // It takes no checkpoint: its branch is one.
-		return nil
+		return func() {}, nil
 	}
-	leave = func() {
+	leave = func() error {
 		site.Close()
 		// Work that a stop cut short is kept too.
-		ctx := context.WithoutCancel(ctx)
-		switch kept, err := tree.Commit(ctx, "Work of the "+name+" agent", site.place.blocked); {
-		case err != nil:
-			tree.Close()
-			w.Answer += fmt.Sprintf("\n\nIts work is in %s, and could not be committed: %v", tree.Dir, err)
-		case kept:
-			tree.Close()
-			w.Answer += fmt.Sprintf("\n\nIts work is committed on the branch %s, and is not merged.", tree.Branch)
-			w.Gate.Emit(&streamio.Notice{Code: "worktree", Text: fmt.Sprintf("the work of %s is on the branch %s", name, tree.Branch)})
-		default:
-			tree.Abandon(ctx)
-		}
+		return w.keepBranch(context.WithoutCancel(ctx), name, tree)
 	}
 	if err != nil {
-		leave()
+		return nil, errors.Join(err, leave())
 	}
-	return leave, err
+	return leave, nil
+}
+
+// keepBranch commits an isolated agent's work, and says where it is. The worktree
+// goes only if it holds nothing.
+func (w *worker) keepBranch(ctx context.Context, name string, tree *worktree.Worktree) error {
+	moved, err := tree.Commit(ctx, "Work of the "+name+" agent", w.place.blocked)
+	var ignored []string
+	if err == nil {
+		ignored, err = tree.Ignored(ctx)
+	}
+	if err != nil || len(ignored) > 0 {
+		tree.Keep()
+	} else if !moved {
+		tree.Abandon(ctx)
+		return nil
+	}
+	tree.Close()
+	if err != nil {
+		return streamio.Fail(streamio.Failed, "the work of %s could not be committed, and stays in %s: %w", name, tree.Dir, err)
+	}
+	if moved {
+		w.Answer += fmt.Sprintf("\n\nIts work is committed on the branch %s, and is not merged.", tree.Branch)
+		w.Gate.Emit(&streamio.Notice{Code: "worktree", Text: fmt.Sprintf("the work of %s is on the branch %s", name, tree.Branch)})
+	}
+	if len(ignored) > 0 {
+		where := fmt.Sprintf("ignored files, which are in no commit and stay in %s: %s", tree.Dir, changes.Names(ignored))
+		w.Answer += "\n\nIt made " + where + "."
+		w.Gate.Emit(&streamio.Notice{Code: "worktree", Text: name + " made " + where})
+	}
+	return nil
 }

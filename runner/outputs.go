@@ -9,9 +9,17 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/streamio"
 )
+
+// aroundChange is called before each action that is not read-only, and done after it.
+func (p *place) aroundChange(ctx context.Context, effect permission.Effect) (done func(), err error) {
+	done, err = p.changes.Call(ctx, effect)
+	p.sandbox.WillWrite(effect.Writes)
+	return done, err
+}
 
 // keepWork takes a turn's last checkpoint, updates the patch, and says in the result
 // what they hold and lack. After an error, the workspace has the only whole copy.
@@ -19,7 +27,7 @@ func (s *Session) keepWork(result *streamio.Result) error {
 	// Work that a deadline cut short is what a patch is most wanted for.
 	ctx, cancel := changes.Graced(s.ctx, changes.PatchGrace)
 	defer cancel()
-	ended, err := s.place.changes.Finish(s.ctx)
+	ended, err := s.place.changes.End(s.ctx)
 	var omitted []string
 	if err == nil {
 		omitted, err = s.updatePatch(ctx)

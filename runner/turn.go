@@ -111,9 +111,9 @@ func (t *turn) wrapUp(err error) error {
 	if s.endsRun(err) || s.inbox.Drained() {
 		s.place.endProcesses()
 	}
-	t.result.FilesChanged = s.place.changes.End(s.ctx)
+	notKept := s.keepWork(&t.result)
 	s.announceBlockedWork()
-	err = cmp.Or(err, s.writePatch(s.ctx))
+	err = cmp.Or(err, notKept)
 	if t.recorded {
 		err = cmp.Or(err, s.log.Append(transcript.Entry{End: streamio.NewResult(err).Status}))
 	}
@@ -128,6 +128,7 @@ func (t *turn) resultOf(err error) *streamio.Result {
 	result.Turn, result.ID, result.Result, result.DurationMS = t.number, t.result.ID, t.Answer, time.Since(t.started).Milliseconds()
 	result.CostUSD, result.Usage, result.FilesChanged = totals.CostUSD(), totals.TurnUsage, t.result.FilesChanged
 	result.Denials, result.Steered, result.Verified = append(result.Denials, t.Denials...), t.result.Steered, t.result.Verified
+	result.LeftOut = t.result.LeftOut
 	if err == nil {
 		result.StructuredResult = t.result.StructuredResult
 	}

@@ -36,6 +36,9 @@ func (s *Session) openTurn(ctx context.Context, prompt *streamio.User) (context.
 // newTurn wires the loop and the gate to the session.
 func (s *Session) newTurn(clock *limits.Clock) *turn {
 	s.outcome.turns++
+	s.place.changes.Jobs = s.place.sandbox.Jobs
+	s.place.changes.Unshared = s.config.Unshared
+	s.place.changes.Exported = s.config.Unshared || s.config.PatchFile != ""
 	t := &turn{worker: worker{s: s, place: s.place}, number: s.outcome.turns, clock: clock, schema: s.schema}
 	t.tasks = subagent.NewTasks(t.delegate)
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))
@@ -43,7 +46,7 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	t.More = t.awaitNews
 	t.Gate = &gate.Gate{
 		Tools: s.place.tools, Policy: s.place.policy, Approver: s.desk, Masker: s.masker, Log: s.log, Emit: s.emit,
-		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.beforeChange,
+		Audit: t.audit, Review: t.review, Keep: s.keepApproval, BeforeChange: s.place.aroundChange,
 		Screens: s.guidanceScreens(),
 	}
 	t.watch = s.guard(&t.Turn, "")

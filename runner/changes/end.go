@@ -40,9 +40,9 @@ type Ended struct {
 	Ignored, Blocked []string
 }
 
-// Finish closes the running turn. After an error, the workspace holds the only copy
+// End closes the running turn. After an error, the workspace holds the only copy
 // of its work.
-func (t *Tracker) Finish(ctx context.Context) (Ended, error) {
+func (t *Tracker) End(ctx context.Context) (Ended, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	ended := Ended{Files: append([]string{}, t.written()...)}

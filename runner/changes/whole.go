@@ -23,9 +23,3 @@ func (t *Tracker) Before(ctx context.Context, effect permission.Effect) error {
 	t.run(ctx, func() {})
 	return nil
 }
-
-// End is [Tracker.Finish] for a caller that only wants the files.
-func (t *Tracker) End(ctx context.Context) []string {
-	ended, _ := t.Finish(ctx)
-	return ended.Files
-}

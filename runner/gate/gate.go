@@ -46,8 +46,8 @@ type Gate struct {
 	Keep func(decision streamio.Decision, rules []string) error
 	// Fleeting says that no resumed run could take up these calls.
 	Fleeting bool
-	// BeforeChange is called before each action that is not read-only.
-	BeforeChange func(context.Context, permission.Effect) error
+	// BeforeChange is called before each action that is not read-only, and done after it.
+	BeforeChange func(context.Context, permission.Effect) (done func(), err error)
 }
 
 // An Outcome is what the turn needs to know of a call.

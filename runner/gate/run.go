@@ -13,12 +13,14 @@ import (
 // stopGrace is how long a tool has to return once its context has ended.
 const stopGrace = 1200 * time.Millisecond
 
-// run takes the checkpoint, records the start of the call, and runs its tool.
+// run records the start of the call, and runs its tool between checkpoints.
 func (p *passage) run(ctx context.Context) (tool.Result, error) {
 	if !p.Policy.ReadOnly(p.action.Effect) {
-		if err := p.BeforeChange(ctx, p.action.Effect); err != nil {
+		done, err := p.BeforeChange(ctx, p.action.Effect)
+		if err != nil {
 			return tool.Result{}, err
 		}
+		defer done()
 	}
 	if err := p.Log.Append(transcript.Entry{Start: p.call.ID}); err != nil {
 		return tool.Result{}, fatal(err)
