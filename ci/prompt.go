@@ -53,13 +53,13 @@ func (j *job) prompt() string {
 	}
 	if len(j.diff) > 0 {
 		text, omitted := j.diff.Render(maxDiff)
-		section("Its diff, whose result is checked out", text)
+		section("Its diff, whose result is checked out", j.masker.Redact(text))
 		if omitted > 0 {
 			j.note("The diffs of %d of the %d files did not fit in the prompt; the agent could read them on request.", omitted, len(j.diff))
 			j.Runner.Tools = append(j.Runner.Tools, j.diff.Tool())
 		}
 	}
-	section("Failed checks", j.failures)
+	section("Failed checks", j.masker.Redact(j.failures))
 	section("The request was made on this line", j.Event.Place)
 	if b := j.baseline; b != nil {
 		fmt.Fprintf(&p, "\nA change must pass this command, which exited with %d before you started:\n%s\n", b.ExitCode, b.Command)

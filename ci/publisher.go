@@ -76,8 +76,19 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 	for _, file := range d.Change.Files {
 		done.Files = append(done.Files, p.Masker.Mask(file.Path))
 	}
+	credentials, unchecked := p.newCredentials(ctx, d.Change)
+	for _, c := range credentials {
+		p.Masker.Add(c.kind, c.value) // The saved patch must not hold it either.
+	}
 	if done.Patch, err = p.savePatch(d.Change); err != nil {
 		return done, err
+	}
+	if unchecked != nil {
+		return done, unchecked
+	}
+	if len(credentials) > 0 {
+		return done, streamio.Fail(streamio.Blocked, "the change holds a secret (%s, in %s), so it was not published; if that is a made-up value, allow-paths can permit the file",
+			credentials[0].kind, p.Masker.Mask(credentials[0].path))
 	}
 	if err := p.check(d.Change); err != nil {
 		return done, err
@@ -127,7 +138,8 @@ func (p Publisher) savePatch(change *checkout.Change) (string, error) {
 
 func (p Publisher) holdsSecret(change *checkout.Change) bool {
 	holds := func(text string) bool { return p.Masker.Mask(text) != text }
-	return holds(change.Added) || slices.ContainsFunc(change.Files, func(file checkout.File) bool { return holds(file.Path) })
+	return slices.ContainsFunc(change.Hunks, func(hunks checkout.Hunks) bool { return holds(hunks.Added) }) ||
+		slices.ContainsFunc(change.Files, func(file checkout.File) bool { return holds(file.Path) })
 }
 
 func (p Publisher) check(change *checkout.Change) error {
@@ -139,9 +151,8 @@ func (p Publisher) check(change *checkout.Change) error {
 	}
 	pipeline := p.Forge.Site().Pipeline
 	for _, file := range change.Files {
-		allows := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, file.Path) }
 		controls := doublestar.MatchUnvalidated(guarded, strings.ToLower(file.Path)) || file.Path == pipeline
-		if controls && !slices.ContainsFunc(p.AllowPaths, allows) {
+		if controls && !p.allows(file.Path) {
 			return streamio.Fail(streamio.Blocked, "%s controls pipelines or Blitz, so the change was not published; allow-paths can permit it", file.Path)
 		}
 	}

@@ -45,7 +45,7 @@ func ToolNames() []string {
 }
 
 func (s *Session) fileOptions(p *place) file.Options {
-	return file.Options{Workspace: p.files, Hidden: p.policy.Hidden, HoldsMask: s.masker.HoldsMask, Mask: s.masker.Mask, ApplyPatch: s.models.main.ApplyPatch}
+	return file.Options{Workspace: p.files, Hidden: p.policy.Hidden, HoldsMask: s.masker.HoldsMask, Mask: s.masker.Redact, ApplyPatch: s.models.main.ApplyPatch}
 }
 
 // canAsk reports whether a question could get an answer, now or on resume.

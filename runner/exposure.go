@@ -13,7 +13,11 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/secret/masking"
+	"github.com/blitz-runner/blitz/runner/secret/withheld"
+	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/transcript"
 )
 
@@ -80,4 +84,22 @@ func (s *Session) recordExposure() error {
 		return nil
 	}
 	return s.log.Append(transcript.Entry{Exposed: &added})
+}
+
+// guardSecrets masks what a place's commands show, and explains what they lack.
+func (s *Session) guardSecrets(p *place) {
+	p.secrets = masking.New(s.masker, p.files, p.paths.Blocked)
+	p.withheld = &withheld.Variables{
+		Env:    s.config.Env,
+		Passed: slices.Concat(s.config.PassEnv, p.settings.Sandbox.PassEnv),
+		Notice: func(text string) { s.notice("sandbox", text) },
+	}
+	if p.protections.Shell == sandbox.On {
+		p.withheld.Files = p.secrets.BlockedFiles
+	}
+}
+
+// guarded puts tools that run commands behind the masks and the hints.
+func (p *place) guarded(commands ...tool.Tool) []tool.Tool {
+	return p.withheld.Tools(p.secrets.ShellTools(commands))
 }

@@ -74,7 +74,9 @@ type work struct{ *Session }
 
 func (w work) Prompt() string { return w.log.State().LastTurn().Prompt.Message.Text() }
 
-func (w work) Diff(ctx context.Context) string { return w.place.changes.DiffSoFar(ctx) }
+func (w work) Diff(ctx context.Context) string {
+	return w.place.secrets.Output(w.place.changes.DiffSoFar(ctx))
+}
 
 func (w work) Files(ctx context.Context) []string {
 	files := slices.Clone(w.place.changes.SoFar(ctx))

@@ -120,7 +120,7 @@ func (t *turn) incoming(ctx context.Context) []*model.Message {
 // screenOutput puts a command's output that is no call's result to the guardrails on results.
 func (t *turn) screenOutput(ctx context.Context, command, output string) string {
 	effect := permission.Effect{Tool: "run_shell_command", Command: command}
-	return t.s.masker.Mask(t.watch.Output(ctx, effect, t.s.masker.MaskCut(output)))
+	return t.s.masker.Mask(t.watch.Output(ctx, effect, t.s.place.secrets.Output(output)))
 }
 
 // steers reports whether a prompt may join this turn, which would not keep to a

@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/secret/masking"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -64,7 +65,8 @@ func (s *Session) updatePatch(ctx context.Context) (omitted []string, err error)
 	}
 	to, err := s.place.destination(s.config.PatchFile)
 	if err == nil {
-		omitted, err = s.place.changes.WritePatch(ctx, to)
+		secrets := &masking.Patch{Masker: s.masker, Notice: func(text string) { s.notice("patch", text) }}
+		omitted, err = s.place.changes.WritePatch(ctx, to, secrets)
 	}
 	if err != nil {
 		return omitted, fmt.Errorf("--patch: %w", err)

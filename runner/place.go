@@ -23,6 +23,8 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/secret/masking"
+	"github.com/blitz-runner/blitz/runner/secret/withheld"
 	"github.com/blitz-runner/blitz/runner/stale"
 	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool/shell"
@@ -54,7 +56,9 @@ type place struct {
 	rules       *guard.RuleLoader
 
 	// exposed are the files that the user has opened.
-	exposed []string
+	exposed  []string
+	secrets  *masking.Secrets
+	withheld *withheld.Variables
 
 	plugins plugins
 	// sources and kinds are the hand-written files; broken are the problems already told.
@@ -126,6 +130,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.guardSecrets(p)
 	return p, s.openLanguages(p)
 }
 

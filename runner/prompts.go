@@ -37,7 +37,7 @@ func (s *Session) skillHost() prompts.Host {
 	p := s.place
 	host := prompts.Host{Temp: p.temp, Shell: func(ctx context.Context, command string) (tool.Result, error) {
 		args, _ := json.Marshal(map[string]string{"command": command}) // Any text can be encoded.
-		action, err := p.shell.RunTool().Plan(args)
+		action, err := p.guarded(p.shell.RunTool())[0].Plan(args)
 		if err != nil {
 			return tool.Result{}, err
 		}

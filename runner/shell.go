@@ -73,5 +73,6 @@ func (p *place) runCheck(ctx context.Context, command string) (streamio.Verifica
 	case err == nil && result.NotStarted:
 		err = fmt.Errorf("it cannot start: %s", strings.TrimSpace(result.Output))
 	}
-	return streamio.Verification{Command: command, ExitCode: result.ExitCode, Output: result.Output}, err
+	output := p.withheld.Explain(command, p.secrets.Output(result.Output), result.ExitCode != 0)
+	return streamio.Verification{Command: command, ExitCode: result.ExitCode, Output: output}, err
 }

@@ -23,6 +23,7 @@ func SurveyWorkspace(config Config) (*Survey, error) {
 		return nil, err
 	}
 	defer s.Close()
+	s.place.secrets.BlockedFiles() // The masker is to know their credentials.
 	closed := func(abs string) bool { return s.place.blocked(abs) || s.place.policy.Hidden(abs) }
 	return &Survey{Masker: s.masker, Closed: closed, Checkpoints: s.place.changes.Store}, nil
 }

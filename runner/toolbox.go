@@ -43,7 +43,7 @@ func (s *Session) browserConfig(p *place) (_ browser.Config, err error) {
 }
 
 func (s *Session) openLanguages(p *place) (err error) {
-	config := lsp.Config{Sandbox: p.sandbox, Workspace: p.files, Hidden: p.policy.Hidden, Mask: s.masker.Mask}
+	config := lsp.Config{Sandbox: p.sandbox, Workspace: p.files, Hidden: p.policy.Hidden, Mask: s.masker.Redact}
 	for name, set := range p.settings.LSP {
 		config.Languages = append(config.Languages, lsp.Language{Name: name, Command: set.Command, Extensions: set.Extensions})
 	}
@@ -54,7 +54,8 @@ func (s *Session) openLanguages(p *place) (err error) {
 // workTools are the tools that every agent has in a place. own is the agent's browser.
 func (s *Session) workTools(p *place, own *browser.Browser) []tool.Tool {
 	files := s.fileOptions(p)
-	tools := slices.Concat(p.languages.Follow(file.Tools(files)), p.shell.Tools(), p.languages.Tools(), []tool.Tool{file.NotebookEdit(files), web.Fetch(s.network(p), s.masker.Mask)})
+	tools := slices.Concat(p.languages.Follow(p.secrets.FileTools(file.Tools(files))), p.guarded(p.shell.Tools()...), p.languages.Tools(), p.secrets.FileTools([]tool.Tool{file.NotebookEdit(files)}))
+	tools = append(tools, web.Fetch(s.network(p), s.masker.Redact))
 	if provider := s.searchProvider(p); provider.Name != "" && provider.Check() == nil {
 		tools = append(tools, web.Search(provider))
 	}

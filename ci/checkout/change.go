@@ -19,8 +19,7 @@ type Change struct {
 	Files        []File
 	// Patch is the change in the form that git apply takes.
 	Patch string
-	// Added is every added line, of binary files too.
-	Added string
+	Hunks []Hunks
 }
 
 // A File is one changed path. A deleted one keeps its old mode and has no blob.
@@ -101,14 +100,8 @@ func (c *Checkout) describe(ctx context.Context, change *Change) (_ *Change, err
 	if change.Patch, err = c.diff(ctx, "--binary", "--find-renames", parent, change.Tree); err != nil {
 		return nil, err
 	}
-	text, err := c.diff(ctx, "--text", "--find-renames", "--unified=0", parent, change.Tree)
-	var added strings.Builder
-	for line := range strings.Lines(text) {
-		if line[0] == '+' {
-			added.WriteString(line[1:])
-		}
-	}
-	change.Added = added.String()
+	text, err := c.diff(ctx, "--text", "--find-renames", parent, change.Tree)
+	change.Hunks = parseHunks(text)
 	return change, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/checkpoint"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/secret/masking"
 )
 
 // A Destination is the file that a patch goes to.
@@ -43,11 +44,12 @@ type patchFile struct {
 // WritePatch keeps a file up to date with the session's changes, in the form that
 // git apply takes. Anything else that the file holds is set aside first. It returns
 // the files that the patch omits, with those for which ctx left no time.
-func (t *Tracker) WritePatch(ctx context.Context, to Destination) (omitted []string, err error) {
+func (t *Tracker) WritePatch(ctx context.Context, to Destination, secrets *masking.Patch) (omitted []string, err error) {
 	changes, err := t.sinceStart(ctx)
 	if err != nil {
 		return nil, err
 	}
+	changes.Mask = secrets.File
 	var gaps checkpoint.Gaps
 	if to.OpenFolder == nil {
 		gaps, err = streamPatch(ctx, changes, to.Path)
@@ -60,7 +62,10 @@ func (t *Tracker) WritePatch(ctx context.Context, to Destination) (omitted []str
 	if len(gaps.Mixed) > 0 {
 		t.Notice("patch", "the patch also holds edits that someone else made to the agent's lines in "+Names(gaps.Mixed))
 	}
-	return gaps.Omitted, err
+	if err != nil {
+		return gaps.Omitted, err
+	}
+	return gaps.Omitted, secrets.Err()
 }
 
 // Names lists the first few of some files, for a message.

@@ -14,6 +14,9 @@ type Span struct{ From, To ID }
 
 // Changes is the net effect of some turns on the files.
 type Changes struct {
+	// Mask, if set, rewrites the two versions of each file for a patch.
+	Mask func(name, before, after string) (string, string)
+
 	store *Store
 	// list is sorted by name, so a folder comes before what it holds.
 	list []change

@@ -28,7 +28,7 @@ func (c *Changes) Diff(ctx context.Context) (string, error) {
 		file := &files[i]
 		if !file.recorded() {
 			w.printf("File %s changed, and was too large to copy or could not be read\n", quote(file.name()))
-		} else if _, err := r.write(w, file.name(), file); err != nil {
+		} else if _, err := r.write(w, file.name(), file, nil); err != nil {
 			return "", err
 		}
 	}
@@ -50,7 +50,7 @@ type Gaps struct {
 func (c *Changes) Patch(ctx context.Context, w io.Writer) (Gaps, error) {
 	files, omitted := c.patchable()
 	gaps := Gaps{Omitted: omitted}
-	err := c.store.writePatch(ctx, w, files, func(file *change, mixed bool) {
+	err := c.writePatch(ctx, w, files, func(file *change, mixed bool) {
 		if mixed {
 			gaps.Mixed = append(gaps.Mixed, file.name())
 		}
@@ -87,7 +87,8 @@ func (c *Changes) patchable() (files []change, omitted []string) {
 }
 
 // writePatch calls written once all of a file's part has reached out.
-func (s *Store) writePatch(ctx context.Context, out io.Writer, files []change, written func(file *change, mixed bool)) error {
+func (c *Changes) writePatch(ctx context.Context, out io.Writer, files []change, written func(file *change, mixed bool)) error {
+	s := c.store
 	l := s.lenderAt(s.workspace)
 	w := diffWriter{Writer: bufio.NewWriterSize(untilDone{ctx, out}, 64<<10), idSize: l.idSize()}
 	r, err := s.newReader(ctx, sidesOf(files))
@@ -96,7 +97,7 @@ func (s *Store) writePatch(ctx context.Context, out io.Writer, files []change, w
 	}
 	defer r.close()
 	for i := range files {
-		mixed, err := r.write(w, path.Join(l.folder, files[i].name()), &files[i])
+		mixed, err := r.write(w, path.Join(l.folder, files[i].name()), &files[i], c.Mask)
 		if err != nil {
 			return err
 		}
@@ -120,7 +121,7 @@ func sidesOf(files []change) (sides []*entry) {
 	return sides
 }
 
-func (r *reader) write(w diffWriter, name string, file *change) (mixed bool, err error) {
+func (r *reader) write(w diffWriter, name string, file *change, mask func(name, before, after string) (string, string)) (mixed bool, err error) {
 	before, err := r.side(&file.before)
 	if err != nil {
 		return false, err
@@ -128,6 +129,9 @@ func (r *reader) write(w diffWriter, name string, file *change) (mixed bool, err
 	after, apart, err := r.ownSide(file)
 	if err != nil {
 		return false, err
+	}
+	if mask != nil {
+		before.data, after.data = mask(name, before.data, after.data)
 	}
 	w.file(name, before, after)
 	return !apart, nil

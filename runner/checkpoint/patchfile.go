@@ -43,7 +43,7 @@ func (p *PatchFile) Update(ctx context.Context, file *os.File, changes *Changes)
 	if err == nil {
 		w := io.NewOffsetWriter(file, 0)
 		_, _ = w.Seek(end, io.SeekStart) // This only counts.
-		err = changes.store.writePatch(ctx, w, missing, func(written *change, mixed bool) {
+		err = changes.writePatch(ctx, w, missing, func(written *change, mixed bool) {
 			at, _ := w.Seek(0, io.SeekCurrent)
 			p.parts = append(p.parts, part{change: *written, size: at - end, mixed: mixed})
 			end = at

@@ -68,7 +68,7 @@ func (p *passage) request(verdict permission.Verdict) (_ *streamio.ApprovalReque
 		if asked.Diff, err = p.action.Preview(); err != nil {
 			return nil, cmp.Or(p.audit("error", "tool", err.Error()), err)
 		}
-		asked.Diff = p.Masker.Mask(asked.Diff)
+		asked.Diff = p.Masker.Redact(asked.Diff)
 	}
 	return asked, nil
 }

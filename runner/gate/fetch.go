@@ -36,7 +36,7 @@ func (g *Gate) Fetch(ctx context.Context, call *model.Call) (tool.Result, error)
 	if err != nil {
 		return result, err
 	}
-	result.Output = g.Masker.Mask(result.Output)
+	result.Output = g.Masker.Redact(result.Output)
 	result, err = p.screenResult(ctx, result)
 	result.Output = p.annotate(result.Output)
 	return result, err

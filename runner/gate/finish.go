@@ -24,7 +24,7 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		}
 		result.Output, result.IsError = result.Output+err.Error(), true
 	}
-	result.Output = model.Excerpt(p.Masker.MaskCut(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
+	result.Output = model.Excerpt(p.Masker.Redact(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
 	_, ends := errors.AsType[*streamio.Failure](err)
 	_, pending := errors.AsType[*request.Pending](err)
 	if ends || pending {

@@ -3,6 +3,8 @@ package guard
 import (
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/secret"
 )
 
 // personalAt recognises an email address, and a phone, card or social security
@@ -21,11 +23,11 @@ func personalAt(before, text string) match {
 }
 
 func emailAt(text string) match {
-	local, open := span(text, "._%+-", 64)
+	local, open := secret.Span(text, "._%+-", 64)
 	if local == 0 || open || !strings.HasPrefix(text[local:], "@") || text[:local] == "git" {
 		return match{open: open}
 	}
-	length, open := span(text[local+1:], ".-", 255)
+	length, open := secret.Span(text[local+1:], ".-", 255)
 	domain := strings.TrimRight(text[local+1:][:length], ".-")
 	dot := strings.LastIndexByte(domain, '.')
 	// Neither react@18.2.0 nor icon@2x.png is an address.
@@ -54,7 +56,7 @@ func numberAt(text string) match {
 	}
 	for length := len(shape); length >= 9; length-- {
 		rest := text[length:]
-		if shape[length-1] != '0' || rest != "" && (isAlnum(rest[0]) || len(rest) > 1 && strings.IndexByte("-.", rest[0]) >= 0 && isDigit(rest[1])) {
+		if shape[length-1] != '0' || rest != "" && (secret.IsAlnum(rest[0]) || len(rest) > 1 && strings.IndexByte("-.", rest[0]) >= 0 && isDigit(rest[1])) {
 			continue
 		}
 		form := string(shape[:length])

@@ -3,6 +3,8 @@ package guard
 import (
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/secret"
 )
 
 // secretsRail keeps out of answers the credentials that no masker knows, since
@@ -36,9 +38,6 @@ func (r secretsRail) check(text string) (Finding, string) {
 	return finding, redacted
 }
 
-// lookBehind is how much of the text before a word may decide what it is.
-const lookBehind = 96
-
 // A redactor replaces the secrets in one text, which may come in pieces.
 // However it is split, what is returned adds up to the same.
 type redactor struct {
@@ -66,7 +65,7 @@ func (r *redactor) write(delta string, last bool) string {
 	at, copied := len(r.before), len(r.before)
 	for at < len(text) {
 		var m match
-		if before := text[max(at-lookBehind, 0):at]; startsWord(before) {
+		if before := text[max(at-secret.LookBehind, 0):at]; secret.StartsWord(before) {
 			if m = credentialAt(before, text[at:]); r.pii && m.kind == "" {
 				open := m.open
 				m = personalAt(before, text[at:])
@@ -87,7 +86,7 @@ func (r *redactor) write(delta string, last bool) string {
 			r.kinds = append(r.kinds, m.kind)
 		}
 	}
-	r.before, r.held = text[max(at-lookBehind, 0):at], text[at:]
+	r.before, r.held = text[max(at-secret.LookBehind, 0):at], text[at:]
 	if out.Len() == 0 {
 		return text[copied:at]
 	}
@@ -113,33 +112,11 @@ func nextPlace(text string, at int) int {
 	if at > 0 && text[at-1] == '\\' { // the letter of an escape
 		return at + 1
 	}
-	for at+1 < len(text) && isAlnum(text[at]) {
+	for at+1 < len(text) && secret.IsAlnum(text[at]) {
 		at++
 	}
 	return at + 1
 }
 
-// startsWord takes an escape such as \n for the space that it stands for.
-func startsWord(before string) bool {
-	n := len(before)
-	switch {
-	case n == 0:
-		return true
-	case n > 1 && before[n-2] == '\\' && strings.IndexByte("nrt", before[n-1]) >= 0:
-		return true
-	}
-	return !isAlnum(before[n-1]) && before[n-1] != '\\'
-}
-
 func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
-func isAlnum(c byte) bool  { return isDigit(c) || isLetter(c) }
-
-// span measures the letters, digits and other given bytes that text starts
-// with, up to a limit, and reports whether they may go on after it.
-func span(text, others string, limit int) (length int, open bool) {
-	for length < len(text) && length < limit && (isAlnum(text[length]) || strings.IndexByte(others, text[length]) >= 0) {
-		length++
-	}
-	return length, length == len(text)
-}

@@ -1,10 +1,11 @@
 // Package secret knows which variables hold credentials, and keeps their
 // values out of text.
 //
-// [Scrub] makes an environment fit for commands. A [Masker] replaces known
-// values with masks such as [masked:GITHUB_TOKEN]. It is the second line of
-// defence: it finds a value as it is, or escaped for JSON or a URL, but not
-// one that a command has encoded on purpose.
+// [Scrub] makes an environment fit for commands. [Find] recognises credentials
+// by their form. A [Masker] replaces those, and the values that it knows, with
+// masks such as [masked:GITHUB_TOKEN]. It is the second line of defence: it finds
+// a value as it is, or escaped for JSON or a URL, but not one that a command has
+// encoded on purpose.
 package secret
 
 import (
@@ -124,7 +125,8 @@ func secretWord(word string) bool {
 // secretKey tells STRIPE_KEY and API_KEY_PROD from CACHE_KEY and GIT_CONFIG_KEY_0.
 func secretKey(before string, isLast bool) bool {
 	switch before {
-	case "API", "ACCESS", "PRIVATE", "SIGNING", "ENCRYPTION", "MASTER", "SSH", "DEPLOY":
+	case "API", "ACCESS", "PRIVATE", "SIGNING", "ENCRYPTION", "MASTER", "SSH", "DEPLOY",
+		"SECRET", "ACCOUNT", "AUTH", "CLIENT", "LICENSE", "SUBSCRIPTION", "TLS":
 		return true
 	case "PUBLIC", "PUB", "PUBLISHABLE", "CACHE", "CONFIG", "SORT", "PARTITION", "FOREIGN", "PROJECT", "ISSUE", "ROUTING":
 		return false
@@ -138,11 +140,7 @@ func secretShape(value string) bool {
 		return false
 	}
 	lower := strings.ToLower(value)
-	return strings.Contains(value, "PRIVATE KEY-----") || strings.HasPrefix(lower, "authorization:") ||
-		slices.ContainsFunc([]string{
-			"sk-ant-", "sk-proj-", "sk-or-", "sk_live_", "AIza", "AKIA", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_",
-			"glpat-", "glcbt-", "xoxb-", "xoxp-", "pypi-AgE", "eyJhbGci",
-		}, func(prefix string) bool { return strings.HasPrefix(value, prefix) })
+	return strings.Contains(value, "PRIVATE KEY-----") || strings.HasPrefix(lower, "authorization:") || hasIssuerPrefix(value)
 }
 
 // embedded returns the passwords in a value's URLs and connection strings.

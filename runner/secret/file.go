@@ -33,19 +33,37 @@ func IsText(content []byte) bool {
 
 // SetsCredential reports whether a file of NAME=value lines spells out a credential.
 func SetsCredential(content []byte) bool {
-	return slices.ContainsFunc(fields(decode(content)), func(f field) bool {
-		switch {
-		case f.name == "" || f.value == "" || strings.ContainsAny(f.value[:1], "$`<") || strings.HasPrefix(f.value, "op://"):
-			return false // It says where the value comes from.
-		case isStandIn(f.value):
-			return false
-		case secretShape(f.value) || isRandom(f.value):
-			return true
-		case IsKey(f.name) || secretName(f.name):
-			return !namesPlace(f.name, f.value)
+	return slices.ContainsFunc(fields(decode(content)), func(f field) bool { return f.name != "" && len(f.credentials()) > 0 })
+}
+
+// Variables returns the names to which a file of NAME=value lines gives a value.
+func Variables(content []byte) (names []string) {
+	for line := range strings.Lines(decode(content)) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		name = strings.TrimSpace(name)
+		if length, _ := Span(name, "_", len(name)); name != "" && length == len(name) && strings.Trim(value, `"' `) != "" {
+			names = append(names, name)
 		}
-		return slices.ContainsFunc(embedded(f.value), func(password string) bool { return password[0] != '$' && !isStandIn(password) })
-	})
+	}
+	return names
+}
+
+// credentials returns what is secret of a field's value: all of it, the passwords in it, or nothing.
+func (f field) credentials() []string {
+	switch {
+	case f.value == "" || strings.ContainsAny(f.value[:1], "$`<") || strings.HasPrefix(f.value, "op://"):
+		return nil // It says where the value comes from.
+	case isStandIn(f.value):
+		return nil
+	case secretShape(f.value) || isRandom(f.value) || f.name == "" && looksRandom(f.value):
+		return []string{f.value}
+	case IsKey(f.name) || secretName(f.name):
+		if namesPlace(f.name, f.value) {
+			return nil
+		}
+		return []string{f.value}
+	}
+	return slices.DeleteFunc(embedded(f.value), func(password string) bool { return password[0] == '$' || isStandIn(password) })
 }
 
 // isStandIn recognises a switch, and the passwords that examples and test databases have.

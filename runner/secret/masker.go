@@ -21,6 +21,8 @@ const (
 type Masker struct {
 	adding sync.Mutex
 	index  atomic.Pointer[index]
+	// watched are the values that only Redact masks.
+	watched atomic.Pointer[index]
 }
 
 // NewMasker knows the values of the variables of env that look secret, and
@@ -51,16 +53,18 @@ func inVariables(env []string) (found []known) {
 // appears in its mask.
 func (m *Masker) Add(name, value string) { m.add(forms(name, value)) }
 
-func (m *Masker) add(more []known) {
+func (m *Masker) add(more []known) { m.addTo(&m.index, more) }
+
+func (m *Masker) addTo(to *atomic.Pointer[index], more []known) {
 	if len(more) == 0 {
 		return
 	}
 	m.adding.Lock()
 	defer m.adding.Unlock()
-	if old := m.index.Load(); old != nil {
+	if old := to.Load(); old != nil {
 		more = slices.Concat(old.all, more)
 	}
-	m.index.Store(newIndex(more))
+	to.Store(newIndex(more))
 }
 
 func (m *Masker) load() *index {
