@@ -97,13 +97,25 @@ func (t *turn) becomeAgent(agent *subagent.Definition) (restore func(), err erro
 	}, cmp.Or(err, equip())
 }
 
-// takeOwnAgent applies --agent, or a file that replaces the default agent.
+// takeOwnAgent applies --agent, or a file that replaces the default agent, and
+// the agent that an unfinished turn ran as.
 func (t *turn) takeOwnAgent() (restore func(), err error) {
 	agent, err := t.s.findAgent(t.s.config.Agent)
-	if err != nil || (t.s.config.Agent == "" && agent.Source == subagent.BuiltIn) {
+	if err != nil {
 		return func() {}, asUsageError(err)
 	}
-	return t.becomeAgent(agent)
+	leaveOwn := func() {}
+	if t.s.config.Agent != "" || agent.Source != subagent.BuiltIn {
+		if leaveOwn, err = t.becomeAgent(agent); err != nil {
+			return leaveOwn, err
+		}
+	}
+	// The agent of a stored turn comes on top, and is not trusted to loosen anything.
+	leaveKept, err := t.overrideAgent(&transcript.Overrides{From: keptSource, Agent: t.s.kept.Agent}, false)
+	return func() {
+		leaveKept()
+		leaveOwn()
+	}, err
 }
 
 func (s *Session) agentCommand(_ context.Context, name string) (string, any, error) {

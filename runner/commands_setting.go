@@ -25,6 +25,9 @@ func (s *Session) modeCommand(_ context.Context, name string) (string, any, erro
 			return "", nil, err
 		}
 		s.place.policy.SetMode(mode)
+		if err := recordPolicy(s); err != nil {
+			return "", nil, err
+		}
 	}
 	return setting("mode", string(s.place.policy.Mode()))
 }
@@ -72,6 +75,11 @@ func (s *Session) permissionsCommand(_ context.Context, args string) (string, an
 		}
 	default:
 		return "", nil, errors.New("give allow, ask, deny or remove, and then a rule")
+	}
+	if rule != "" {
+		if err := recordPolicy(s); err != nil {
+			return "", nil, err
+		}
 	}
 	rules := append([]permission.Entry{}, policy.Rules()...)
 	text := fmt.Sprintf("The mode is %s, with %s.", policy.Mode(), spelling.Count(len(rules), "rule"))

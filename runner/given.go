@@ -10,17 +10,20 @@ import (
 )
 
 // offered leaves out the built-in tools that the configuration does not offer.
-// Those that reach MCP servers come and go with the servers, and an agent can
-// always give up.
 func (s *Session) offered(tools []tool.Tool) []tool.Tool {
 	if s.config.Offer == nil {
 		return tools
 	}
 	builtIn := ToolNames()
 	return slices.DeleteFunc(tools, func(t tool.Tool) bool {
-		optional := slices.Contains(builtIn, t.Name) && !strings.Contains(t.Name, "_mcp_") && t.Name != dialog.GiveUpTool
-		return optional && !s.config.Offer(t.Name)
+		return slices.Contains(builtIn, t.Name) && !isOffered(s.config, t.Name)
 	})
+}
+
+// isOffered reports whether a run offers a built-in tool. Those that reach MCP
+// servers come and go with the servers, and an agent can always give up.
+func isOffered(config Config, name string) bool {
+	return config.Offer == nil || strings.Contains(name, "_mcp_") || name == dialog.GiveUpTool || config.Offer(name)
 }
 
 // addGivenRules puts the configuration's own rules into a new policy.

@@ -50,6 +50,7 @@ func (s *Session) planApproved(ctx context.Context, plan string, acceptEdits boo
 		policy.SetMode(mode)
 	}
 	s.toldPlan = false
+	_ = recordPolicy(s) // After a failed write, the turn's next one fails too.
 	s.notice("mode", "the plan was approved; the permission mode is "+string(policy.Mode()))
 
 	const approved = "The user approved the plan. Carry it out now."

@@ -29,14 +29,25 @@ func (s *Session) Run(sink streamio.Sink) int {
 	defer stopTelemetry()
 	defer s.Close()
 	s.events.sink = sink
+	resumes := !s.config.AwaitPrompt && s.hasUnfinishedTurn()
+	var releaseTerms func()
+	if resumes {
+		var err error
+		if releaseTerms, err = keepTerms(s); err != nil {
+			s.events.stop(err)
+			resumes = false
+		}
+	}
 	if err := s.startServers(s.ctx); err != nil {
 		s.events.stop(err)
 	}
 	s.announce()
+	announceKept(s)
 	s.startHooks("startup")
 	stopAsides := s.startAsides()
-	if !s.config.AwaitPrompt && s.hasUnfinishedTurn() {
+	if resumes {
 		s.runTurn(nil)
+		releaseTerms()
 	}
 	for s.outcome.end == nil {
 		input := s.nextInput()

@@ -51,6 +51,13 @@ type Session struct {
 	goal     goal.Goal
 	loops    repeat.Schedule
 
+	// givenLimits are the run's caps before the settings filled them in.
+	givenLimits streamio.Limits
+	// kept are the terms that a turn of an earlier run has brought, while it runs.
+	kept transcript.Terms
+	// termsTurn is the latest turn whose terms this run has stored.
+	termsTurn atomic.Pointer[turn]
+
 	givenPlugins plugin.Given
 
 	// Only commands that run between turns replace these.
@@ -86,6 +93,9 @@ func Open(ctx context.Context, config Config) (_ *Session, err error) {
 		}
 	}()
 	if err := s.openLog(); err != nil {
+		return nil, asUsageError(err)
+	}
+	if err := keepBlockedPaths(s); err != nil {
 		return nil, asUsageError(err)
 	}
 	if err := s.recordExposure(); err != nil {

@@ -19,10 +19,15 @@ import (
 func (s *Session) openTurn(ctx context.Context, prompt *streamio.User) (context.Context, *turn, error) {
 	started := time.Now()
 	asked := cmp.Or(prompt, &streamio.User{})
-	if s.promptBudget == nil || !isWakeUp(prompt) {
+	remedy := "raise limits.timeout in the user line"
+	switch {
+	case prompt == nil:
+		s.promptBudget = newKeptBudget(s)
+		remedy = "the unfinished turn had that limit; give --timeout to allow more"
+	case s.promptBudget == nil || !isWakeUp(prompt):
 		s.promptBudget = cmp.Or(s.loops.Budget(prompt), s.newPromptBudget(asked.Limits))
 	}
-	ctx, clock := limits.WithTimeout(ctx, time.Duration(asked.Limits.Timeout), "raise limits.timeout in the user line")
+	ctx, clock := limits.WithTimeout(ctx, time.Duration(ownLimits(prompt, s.kept).Timeout), remedy)
 	// The turn is built from the files as they are now.
 	err := cmp.Or(s.reload(false), s.refreshServers(ctx))
 	t := s.newTurn(clock)

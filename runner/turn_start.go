@@ -44,7 +44,10 @@ func (t *turn) recordPrompt(ctx context.Context) error {
 	if err := loop.CloseCalls(s.log); err != nil {
 		return err
 	}
-	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{ID: prompt.ID, Message: message, Schema: s.masker.MaskJSON(prompt.JSONSchema), Overrides: t.overrides, Workflow: t.stored}})
+	defer s.termsTurn.Store(t)
+	return s.log.Append(transcript.Entry{Turn: &transcript.Prompt{
+		ID: prompt.ID, Message: message, Schema: s.masker.MaskJSON(prompt.JSONSchema), Overrides: t.overrides, Workflow: t.stored, Terms: termsOf(t),
+	}})
 }
 
 // firstMessage is the expanded prompt as the model gets it: screened, with what
@@ -75,6 +78,13 @@ func (t *turn) resume(ctx context.Context) error {
 	state := t.s.log.State()
 	stored := state.LastTurn().Prompt
 	t.result.ID = stored.ID
+	if err := t.s.models.meter.Check(t.Account.Budget); err != nil {
+		return err
+	}
+	if err := t.s.log.Append(transcript.Entry{Terms: termsOf(t)}); err != nil {
+		return err
+	}
+	t.s.termsTurn.Store(t)
 	if stored.Workflow != nil {
 		return t.resumeWorkflow(ctx, state.LastTurn())
 	}

@@ -39,6 +39,8 @@ type Entry struct {
 	Aside *model.Call `json:"aside,omitempty"`
 	// Goal is the latest turn's, from here on. An empty one clears it.
 	Goal *string `json:"goal,omitempty"`
+	// Terms are the latest turn's, from here on.
+	Terms *Terms `json:"terms,omitempty"`
 	// Release is the id of a Reserve entry whose call cost nothing.
 	Release int `json:"release,omitempty"`
 	// Start is the id of a call that is about to run.
@@ -66,7 +68,8 @@ type Entry struct {
 	// Exposed adds to the secrets that commands were let at.
 	Exposed *Exposure `json:"exposed,omitempty"`
 	// Imported says that the entries above came from elsewhere. Their
-	// checkpoints are not here, and their grants do not count.
+	// checkpoints are not here, their grants do not count, and their terms are
+	// marked as imported.
 	Imported bool `json:"imported,omitempty"`
 }
 
@@ -103,6 +106,8 @@ type Prompt struct {
 	// Overrides are kept so that a resumed turn stays within them.
 	Overrides *Overrides `json:"overrides,omitempty"`
 	Workflow  *Workflow  `json:"workflow,omitempty"`
+	// Terms are those that the turn began with. [Turn] has the present ones.
+	Terms *Terms `json:"terms,omitempty"`
 }
 
 // Overrides are what a file sets for one turn. What is empty stays as it is.

@@ -45,10 +45,15 @@ func (s *Spend) CostUSD() *float64 {
 	if s.unpriced > 0 {
 		return nil
 	}
+	return new(s.KnownUSD())
+}
+
+// KnownUSD is [Spend.CostUSD] without the calls whose price is unknown.
+func (s *Spend) KnownUSD() float64 {
 	total := s.settled
 	for _, worst := range s.reserved {
 		total += worst
 	}
 	// Prices have far fewer digits, so this only removes the noise of floats.
-	return new(math.Round(total*1e12) / 1e12)
+	return math.Round(total*1e12) / 1e12
 }

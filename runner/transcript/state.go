@@ -63,6 +63,7 @@ type Turn struct {
 	// Status is empty for a turn that never ended.
 	Status streamio.Status
 	Goal   string
+	Terms  Terms
 	// Steps are a workflow's attempts so far, in order.
 	Steps []Step
 }
@@ -91,7 +92,11 @@ func (s *State) apply(e *Entry, dead bool) error {
 		if e.Turn.Message == nil {
 			return errors.New("a turn has no prompt")
 		}
-		s.Turns = append(s.Turns, Turn{Entry: e.ID, Time: e.Time, Prompt: *e.Turn, Index: len(s.Messages)})
+		turn := Turn{Entry: e.ID, Time: e.Time, Prompt: *e.Turn, Index: len(s.Messages)}
+		if e.Turn.Terms != nil {
+			turn.Terms = *e.Turn.Terms
+		}
+		s.Turns = append(s.Turns, turn)
 		return s.add(e.Turn.Message)
 	case e.Message != nil:
 		return s.add(e.Message)
@@ -108,6 +113,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 		s.Turns[len(s.Turns)-1].Status = e.End
 	case e.Goal != nil && len(s.Turns) > 0:
 		s.Turns[len(s.Turns)-1].Goal = *e.Goal
+	case e.Terms != nil && len(s.Turns) > 0:
+		s.Turns[len(s.Turns)-1].Terms = *e.Terms
 	case e.Step != nil && len(s.Turns) > 0:
 		turn := &s.Turns[len(s.Turns)-1]
 		// A resumed workflow is under way again, however its last run ended.
@@ -139,6 +146,9 @@ func (s *State) account(e *Entry) {
 	case e.Imported:
 		s.Changes, s.Grants, s.Exposed = nil, nil, Exposure{}
 		s.forgetUndoneChanges()
+		for i := range s.Turns {
+			s.Turns[i].Terms.Imported = true
+		}
 	case e.Reserve != nil:
 		s.Spend.reserve(e.ID, e.Reserve)
 	case e.Settle != nil:
