@@ -122,7 +122,7 @@ func (t *turn) expand(ctx context.Context, prompt *streamio.User) (_ *streamio.U
 	if strings.TrimSpace(expanded.Text) == "" {
 		return nil, streamio.Fail(streamio.UsageError, "/%s is empty without arguments; give some after it", found.Name)
 	}
-	o := &transcript.Overrides{From: found.Label, Agent: found.Agent, Model: found.Model, Mode: found.Mode, Tools: found.AllowedTools}
+	o := &transcript.Overrides{From: found.Label, Agent: found.Agent, Model: found.Model, Mode: found.Mode, Tools: found.AllowedTools, Disallowed: found.DisallowedTools}
 	t.s.keepPlanMode(found.File, o)
 	return &expanded, t.adopt(o, found.File.Trusted)
 }

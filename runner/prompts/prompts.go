@@ -17,13 +17,14 @@ import (
 
 // A Prompt is a command or a skill.
 type Prompt struct {
-	Name         string   `json:"name"`
-	Description  string   `json:"help" yaml:"description"`
-	ArgumentHint string   `json:"usage,omitempty" yaml:"argument-hint"`
-	Agent        string   `json:"-" yaml:"agent"`
-	Model        string   `json:"-" yaml:"model"`
-	Mode         string   `json:"-" yaml:"mode" also:"permission_mode"`
-	AllowedTools []string `json:"-" yaml:"allowed-tools" also:"tools"`
+	Name            string   `json:"name"`
+	Description     string   `json:"help" yaml:"description"`
+	ArgumentHint    string   `json:"usage,omitempty" yaml:"argument-hint"`
+	Agent           string   `json:"-" yaml:"agent"`
+	Model           string   `json:"-" yaml:"model"`
+	Mode            string   `json:"-" yaml:"mode" also:"permission_mode"`
+	AllowedTools    []string `json:"-" yaml:"allowed-tools" also:"tools"`
+	DisallowedTools []string `json:"-" yaml:"disallowed-tools"`
 	// ForPeople keeps a skill from the agent, and Invocable, if false, from /name.
 	ForPeople bool  `json:"-" yaml:"disable-model-invocation"`
 	Invocable *bool `json:"-" yaml:"user-invocable"`

@@ -37,6 +37,7 @@ func TestARestrictionAppliesUnderAnotherKindsKeyAndBelowATitle(t *testing.T) {
 		agentFile("---\nallowed-tools: Read\n---\nAudit."),
 		agentFile("# Auditor\n\n---\ntools: Read\nmode: subagent\n---\nAudit."),
 		commandFile("—\ntools: Read\n—\nAudit."),
+		commandFile("---\ndisallowed-tools: Write\n---\nAudit."),
 		commandFile("---\npermissionMode: plan\n---\nAudit."),
 	} {
 		bt.Equal(t, "denials under "+file.text, len(bt.One[*streamio.Result](file.tryToWrite(t)).Denials), 1)
