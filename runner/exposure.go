@@ -88,7 +88,7 @@ func (s *Session) recordExposure() error {
 
 // guardSecrets masks what a place's commands show, and explains what they lack.
 func (s *Session) guardSecrets(p *place) {
-	p.secrets = masking.New(s.masker, p.files, p.paths.Blocked)
+	p.secrets = masking.New(s.masker, p.files, p.paths)
 	p.withheld = &withheld.Variables{
 		Env:    s.config.Env,
 		Passed: slices.Concat(s.config.PassEnv, p.settings.Sandbox.PassEnv),

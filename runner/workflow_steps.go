@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/tool/shell"
 	"github.com/blitz-runner/blitz/runner/transcript"
@@ -98,6 +99,9 @@ type stepArgs struct {
 func (h stepHost) Command(ctx context.Context, step *workflow.Step, variables map[string]string, cutOff bool) (outcome workflow.Outcome, err error) {
 	t, s := h.t, h.t.s
 	for name, value := range variables {
+		if secret.HoldsTaggedMask(value) {
+			return outcome, fmt.Errorf("%s would get the mask of a secret that an earlier step printed; hand the secret on in a file under $TMPDIR", name)
+		}
 		variables[name] = s.masker.Mask(value)
 	}
 	call, err := h.call(stepArgs{s.masker.Mask(step.Command), step.Timeout.Seconds(), variables}, cutOff)
@@ -106,7 +110,7 @@ func (h stepHost) Command(ctx context.Context, step *workflow.Step, variables ma
 	}
 	watch, passage := &commandWatch{ended: make(chan sandbox.Result, 1)}, *t.Gate
 	passage.Screens = append(slices.Clip(passage.Screens), watch)
-	if passage.Tools, err = gate.NewToolbox([]tool.Tool{watch.tool(s.place.sandbox, variables)}); err != nil {
+	if passage.Tools, err = gate.NewToolbox(s.place.withheld.Tools([]tool.Tool{watch.tool(s.place.sandbox, variables)})); err != nil {
 		return outcome, err
 	}
 	passed := passage.Pass(ctx, call)
@@ -121,6 +125,7 @@ func (h stepHost) Command(ctx context.Context, step *workflow.Step, variables ma
 		return outcome, cmp.Or(context.Cause(ctx), fmt.Errorf("its command did not run: %s", passed.Output))
 	}
 	result := <-watch.ended
+	result.Output = s.place.secrets.Output(result.Output)
 	switch outcome.Output, outcome.Cut = strings.TrimRight(result.Output, "\n"), result.Cut; {
 	case !watch.shown:
 		return workflow.Outcome{}, cmp.Or[error](context.Cause(ctx), streamio.Fail(streamio.Blocked, "%s", passed.Output))

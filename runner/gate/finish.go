@@ -67,7 +67,7 @@ func (p *passage) annotate(output string) string {
 		output = fmt.Sprintf("[%s changed the arguments to %s]\n%s", p.replacedBy, model.Excerpt(string(p.Masker.MaskJSON(p.args)), 2000), output)
 	}
 	for _, text := range p.context {
-		output += "\n\n[" + model.Excerpt(p.Masker.Mask(text), tool.MaxOutput) + "]"
+		output += "\n\n[" + model.Excerpt(p.Masker.Redact(text), tool.MaxOutput) + "]"
 	}
 	return output
 }

@@ -86,7 +86,7 @@ func appendAssigned(found []Found, text string, separator byte) []Found {
 				at += len(scheme)
 			}
 		}
-		if at+shortest <= len(text) {
+		if mayStartValue(text[at:]) {
 			var length int
 			found, length = appendAt(found, text, at)
 			at += length
@@ -98,6 +98,19 @@ func appendAssigned(found []Found, text string, separator byte) []Found {
 func mayEndName(text string) bool {
 	text = trimPadding(strings.TrimSuffix(strings.TrimSuffix(text, ":"), "="))
 	return text != "" && (IsAlnum(text[len(text)-1]) || strings.IndexByte("]}/", text[len(text)-1]) >= 0)
+}
+
+// mayStartValue spares most expressions a closer look: no credential is short, or has a space.
+func mayStartValue(text string) bool {
+	if len(text) < shortest {
+		return false
+	}
+	for i := range shortest {
+		if text[i] <= ' ' {
+			return false
+		}
+	}
+	return true
 }
 
 // appendAt adds the credential that starts at a place, and returns how much text it has dealt with.

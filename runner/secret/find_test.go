@@ -113,3 +113,10 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
+
+func TestAMaskIsNotMaskedAgain(t *testing.T) {
+	text := `{"password": "` + TaggedMask("DB_PASSWORD", "correct horse battery") + `", "token": "[masked:S3_Key_V2_A1]"}`
+	if got := NewMasker(nil, nil).Redact(text); got != text {
+		t.Errorf("%s became %s", text, got)
+	}
+}

@@ -112,9 +112,9 @@ func introducesValue(lead string) bool {
 	return false
 }
 
-// isReference recognises a variable, a template, an address or a path, which only lead to a credential.
+// isReference recognises a variable, a template, a mask, an address or a path, which only lead to a credential.
 func isReference(value string) bool {
-	return strings.Contains(value, "${") || strings.Contains(value, "{{") || strings.Contains(value, "://") ||
+	return strings.Contains(value, "${") || strings.Contains(value, "{{") || strings.Contains(value, "://") || strings.Contains(value, maskOpening) ||
 		strings.HasPrefix(value, "arn:") || strings.HasPrefix(value, "./") || strings.HasPrefix(value, "0x") ||
 		value[0] == '$' && strings.ToUpper(value) == value
 }

@@ -31,7 +31,7 @@ func (s *Secrets) watchBlockedFiles() map[string][]byte {
 		entries, _ := os.ReadDir(folders[i]) // No command can list it either.
 		for _, entry := range entries {
 			path := folders[i] + string(filepath.Separator) + entry.Name()
-			pattern, blocked := s.blocked(path)
+			pattern, blocked := s.paths.Blocked(path)
 			switch {
 			case pattern == "BLITZ_HOME":
 			case entry.IsDir() && !isForeign(path):
@@ -90,7 +90,7 @@ func (s *Secrets) isBlockedInDiff(name string) bool {
 	if repo, err := git.Find(top); err == nil {
 		top = repo.WorkTree
 	}
-	_, blocked := s.blocked(pathpolicy.Absolute(top, name))
+	_, blocked := s.paths.Blocked(pathpolicy.Absolute(top, name))
 	return blocked
 }
 

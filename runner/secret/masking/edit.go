@@ -28,11 +28,11 @@ func (s *Secrets) FileTools(tools []tool.Tool) []tool.Tool {
 		if err != nil || len(action.Effect.Writes) == 0 {
 			return action, err
 		}
-		if inner.Name != "write_file" && !secret.HoldsTaggedMask(string(args)) {
-			return action, nil
-		}
 		edit := &maskedEdit{secrets: s, tool: inner, args: args, planned: action}
-		return &tool.Action{Effect: action.Effect, Detail: action.Detail, Preview: edit.preview, Run: edit.run}, nil
+		wrapped := *action
+		wrapped.Preview = edit.preview
+		wrapped.Run = edit.run
+		return &wrapped, nil
 	})
 }
 
@@ -50,19 +50,23 @@ func (e *maskedEdit) preview() (string, error) {
 	if err := e.restore(); err != nil || e.restored.Preview == nil {
 		return "", err
 	}
-	diff, err := e.restored.Preview()
-	return e.secrets.masker.Redact(diff), err
+	return e.restored.Preview()
 }
 
 func (e *maskedEdit) run(ctx context.Context) (tool.Result, error) {
 	if err := e.restore(); err != nil {
 		return tool.Result{}, err
 	}
+	e.secrets.paths.WillWrite(e.planned.Effect.Writes)
 	return e.restored.Run(ctx)
 }
 
 func (e *maskedEdit) restore() error {
 	if e.restored != nil {
+		return nil
+	}
+	if e.tool.Name != "write_file" && !secret.HoldsTaggedMask(string(e.args)) {
+		e.restored = e.planned
 		return nil
 	}
 	source := e.secrets.content(e.planned.Effect)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -17,16 +18,16 @@ import (
 
 // Secrets are those of one workspace. They are safe for concurrent use.
 type Secrets struct {
-	masker  *secret.Masker
-	files   *workspace.Workspace
-	blocked func(abs string) (pattern string, ok bool)
+	masker *secret.Masker
+	files  *workspace.Workspace
+	paths  *pathpolicy.Policy
 	// blockedFiles searches the workspace, once.
 	blockedFiles func() map[string][]byte
 }
 
-// New takes the workspace's [pathpolicy.Policy.Blocked].
-func New(masker *secret.Masker, files *workspace.Workspace, blocked func(abs string) (pattern string, ok bool)) *Secrets {
-	s := &Secrets{masker: masker, files: files, blocked: blocked}
+// New reads no file.
+func New(masker *secret.Masker, files *workspace.Workspace, paths *pathpolicy.Policy) *Secrets {
+	s := &Secrets{masker: masker, files: files, paths: paths}
 	s.blockedFiles = sync.OnceValue(s.watchBlockedFiles)
 	return s
 }

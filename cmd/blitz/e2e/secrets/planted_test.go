@@ -105,6 +105,21 @@ func TestAFailedCheckIsMasked(t *testing.T) {
 	blitztest.Lacks(t, out.Stdout, token)
 }
 
+func TestAWorkflowHandsOnNoCredentialThatAStepPrinted(t *testing.T) {
+	t.Parallel()
+	token := "npm_" + random("step", 36)
+	p := unconfined(t, blitztest.Files{"saved": token, ".agents/workflows/show.flow.yaml": `description: Show it
+steps:
+  - {id: print, run: cat saved}
+  - {id: ask, prompt: "What is ${{ steps.print.output }}?"}
+  - {id: use, run: touch used, env: {FLOW_SAVED: "${{ steps.print.output }}"}}
+`})
+	p.Script(blitztest.Say("A token.").After("[masked:npm_token#"))
+	out := p.Exec("--permission-mode", "bypass", "--trust-project", "/show")
+	blitztest.Contains(t, out.Want(streamio.Failed).Error, "FLOW_SAVED would get the mask")
+	blitztest.Lacks(t, out.Stdout, token)
+}
+
 func TestBlockedFilesAreMaskedWhereCommandsShowThem(t *testing.T) {
 	t.Parallel()
 	p := unconfined(t, blitztest.Files{"old/.env": "SMTP_HOST=mail.gone.internal\n", "main.py": "region = 'eu-west-1'\n"})
