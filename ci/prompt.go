@@ -52,11 +52,12 @@ func (j *job) prompt() string {
 		fmt.Fprintf(&p, "\nThe work of an earlier request is checked out, and is in an open %s. Your changes are added to it.\n", j.site.PullNoun)
 	}
 	if len(j.diff) > 0 {
-		text, omitted := j.diff.Render(maxDiff)
-		section("Its diff, whose result is checked out", j.masker.Redact(text))
-		if omitted > 0 {
+		reading := j.diff.Read(maxDiff)
+		j.inbox.Reading = reading
+		section("Its diff, whose result is checked out", j.masker.Redact(reading.Text))
+		if omitted := reading.Omitted; omitted > 0 {
 			j.note("The diffs of %d of the %d files did not fit in the prompt; the agent could read them on request.", omitted, len(j.diff))
-			j.Runner.Tools = append(j.Runner.Tools, j.diff.Tool())
+			j.Runner.Tools = append(j.Runner.Tools, reading.Tool())
 		}
 	}
 	section("Failed checks", j.masker.Redact(j.failures))

@@ -16,6 +16,13 @@ type File struct {
 	Patch string
 }
 
+// AsStaged returns the file with a line in its header that tells the agent so.
+func (f File) AsStaged() File {
+	first, rest, _ := strings.Cut(f.Patch, "\n")
+	f.Patch = first + "\nas it is staged for the next commit; the file in the work tree differs\n" + rest
+	return f
+}
+
 // ParseDiff splits what git diff prints, with its default a/ and b/ prefixes.
 func ParseDiff(text string) Diff {
 	const start = "diff --git "

@@ -73,11 +73,12 @@ func TestAFingerprintOutlastsRewordingAndMovedLines(t *testing.T) {
 
 func TestWhatDoesNotFitIsNamedAndCanBeRead(t *testing.T) {
 	diff := ParseDiff(sample)
-	text, omitted := diff.Render(260)
+	reading := diff.Read(260)
+	text, omitted := reading.Text, reading.Omitted
 	if omitted != 2 || !strings.Contains(text, "2 of 3 files") || !strings.Contains(text, "new name.go\n") {
 		t.Fatalf("%d omitted:\n%s", omitted, text)
 	}
-	action, err := diff.Tool().Plan([]byte(`{"path":"new name.go"}`))
+	action, err := reading.Tool().Plan([]byte(`{"path":"new name.go"}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +92,7 @@ func TestPagesOfALongDiffAddUpToAllOfIt(t *testing.T) {
 	diff := ParseDiff("diff --git a/a b/a\n@@ -0,0 +1,20000 @@\n" + strings.Repeat("+text\n", lines))
 	var read strings.Builder
 	for more := true; more; {
-		action, err := diff.Tool().Plan(fmt.Appendf(nil, `{"path":"a","offset":%d}`, read.Len()))
+		action, err := diff.Read(0).Tool().Plan(fmt.Appendf(nil, `{"path":"a","offset":%d}`, read.Len()))
 		if err != nil {
 			t.Fatal(err)
 		}

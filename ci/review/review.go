@@ -49,12 +49,17 @@ type Finding struct {
 	Suggestion *string `json:"suggestion,omitempty"`
 }
 
+// NeedsWork is the verdict on a change that should not be merged as it is.
+const NeedsWork = "needs_work"
+
 // A Report is a whole review.
 type Report struct {
 	// Verdict is "looks_good" or "needs_work".
 	Verdict  string    `json:"verdict"`
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
+	// Unread are the files whose diff the agent had not read when it gave the verdict.
+	Unread []string `json:"-"`
 }
 
 const reportSchema = `{"type":"object","required":["verdict","summary","findings"],"properties":{` +
@@ -66,7 +71,14 @@ const reportSchema = `{"type":"object","required":["verdict","summary","findings
 	`"suggestion":{"type":"string","description":"exact code to replace the lines with"}}}}}}`
 
 // An Inbox receives the agent's review. The zero value is ready.
-type Inbox struct{ report atomic.Pointer[Report] }
+type Inbox struct {
+	// Reading, if set, is the diff that the agent must read. Found are Blitz's own
+	// findings, which join the agent's. Set both before the agent starts.
+	Reading *Reading
+	Found   []Finding
+
+	report atomic.Pointer[Report]
+}
 
 // Report returns the last review that was handed in, gravest finding first, or
 // nil. A review without a report has no verdict, and has failed.
@@ -85,9 +97,19 @@ func (in *Inbox) Tool() tool.Tool {
 					f.StartLine = 0
 				}
 			}
+			report.Findings = append(report.Findings, in.Found...)
+			if slices.ContainsFunc(in.Found, func(f Finding) bool { return f.Severity == High }) {
+				report.Verdict = NeedsWork
+			}
 			slices.SortStableFunc(report.Findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 			return &tool.Action{Detail: report.Verdict, Run: func(context.Context) (tool.Result, error) {
+				// Even a review of a part is kept, in case no other follows.
+				report.Unread = in.Reading.Unread()
 				in.report.Store(&report)
+				if unread := report.Unread; len(unread) > 0 {
+					return tool.Result{}, fmt.Errorf("the review is incomplete, since you have not read all of the diff of %s; "+
+						"call read_diff with no path until nothing is left, then submit the whole review again", someOf(unread))
+				}
 				return tool.Result{Output: "The review is recorded."}, nil
 			}}, nil
 		})

@@ -24,7 +24,7 @@ type reviewCmd struct {
 }
 
 func (*reviewCmd) Help() string {
-	return `It reviews commits, uncommitted edits and untracked files together, and changes nothing.
+	return `It reviews commits, staged and unstaged edits and untracked files together, and changes nothing.
 
 	blitz review --base HEAD
 	blitz review --base origin/main --format sarif --output review.sarif --fail-on high`
@@ -76,6 +76,9 @@ func (c *reviewCmd) Run(p *process) error {
 	_, _ = io.WriteString(out.stdout, report) // finish tells of a failure.
 	if unwritten := out.finish(0); err != nil || !errors.Is(unwritten, exitStatus(0)) {
 		return cmp.Or(err, unwritten)
+	}
+	if c.FailOn != "" && outcome.Unexplained() {
+		return streamio.Fail(streamio.Failed, "the verdict is that the change needs work, and no finding shows that this is below --fail-on %s", threshold)
 	}
 	if found := outcome.Findings; c.FailOn != "" && len(found) > 0 && found[0].Severity.Rank() >= threshold.Rank() {
 		return &streamio.Failure{Status: streamio.Failed, Err: fmt.Errorf("the review has a finding of %s severity, and --fail-on is %s", found[0].Severity, threshold)}

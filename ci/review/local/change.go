@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
+	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/streamio"
@@ -52,30 +53,58 @@ func (w workTree) findBase(ctx context.Context, given string, environ env.List) 
 		strings.Join(names, ", "))
 }
 
-// diff compares the files as they are now, untracked ones too, with a commit or with nothing.
-func (w workTree) diff(ctx context.Context, commit, scratch string, skip func(path string) bool) (string, error) {
-	var ids [2]string
-	for i, kind := range []string{"tree", "blob"} {
-		id, err := w.Run(ctx, git.Command{Args: []string{"hash-object", "-t", kind, "--stdin"}, Stdin: strings.NewReader("")})
-		if err != nil {
-			return "", err
+// trackedChange compares the tracked files as they are now with a commit, or with
+// nothing. What is staged and has since been edited or removed is in it too, since
+// that is what the next commit would hold.
+func (w workTree) trackedChange(ctx context.Context, commit string) (review.Diff, error) {
+	emptyTree, err := w.emptyObject(ctx, "tree")
+	if err != nil {
+		return nil, err
+	}
+	base, head := emptyTree, emptyTree
+	if commit != "" {
+		base, head = commit, "HEAD"
+	}
+	change, err := w.compare(ctx, nil, base)
+	if err != nil {
+		return nil, err
+	}
+	staged, err := w.List(ctx, git.Command{Args: []string{"diff-index", "-z", "--name-only", "--cached", head, "--"}})
+	if err != nil || len(staged) == 0 {
+		return change, err
+	}
+	inIndex, err := w.compare(ctx, nil, "--cached", base)
+	if err != nil {
+		return nil, err
+	}
+	shown := map[string]string{}
+	for _, file := range change {
+		shown[file.Path] = file.Patch
+	}
+	slices.Sort(staged)
+	for _, file := range inIndex {
+		if _, isStaged := slices.BinarySearch(staged, file.Path); isStaged && shown[file.Path] != file.Patch {
+			change = append(change, file.AsStaged())
 		}
-		ids[i] = strings.TrimSpace(string(id))
 	}
-	emptyTree, emptyBlob := ids[0], ids[1]
-	var out checkout.DiffBuffer
-	compare := func(tree string, variables []string) error {
-		_, err := w.Run(ctx, git.Command{Args: []string{"diff-index", "--patch", "--find-renames", "--ignore-submodules=dirty", tree, "--"}, Env: variables, Stdout: &out})
-		return err
-	}
-	if err := compare(cmp.Or(commit, emptyTree), nil); err != nil {
-		return out.Result(err)
-	}
+	return change, nil
+}
+
+// untrackedChange shows the files that git neither tracks nor ignores as new ones.
+func (w workTree) untrackedChange(ctx context.Context, scratch string, skip func(path string) bool) (review.Diff, error) {
 	untracked, err := w.List(ctx, git.Command{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
 	// A name that ends in a slash is another repository.
 	untracked = slices.DeleteFunc(untracked, func(path string) bool { return strings.HasSuffix(path, "/") || skip(path) })
 	if err != nil || len(untracked) == 0 {
-		return out.Result(err)
+		return nil, err
+	}
+	emptyTree, err := w.emptyObject(ctx, "tree")
+	if err != nil {
+		return nil, err
+	}
+	emptyBlob, err := w.emptyObject(ctx, "blob")
+	if err != nil {
+		return nil, err
 	}
 	// Git reads the file of an entry that has no times, so no object need be stored.
 	var entries strings.Builder
@@ -84,7 +113,21 @@ func (w workTree) diff(ctx context.Context, commit, scratch string, skip func(pa
 	}
 	index := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
 	if _, err := w.Run(ctx, git.Command{Args: []string{"update-index", "-z", "--index-info"}, Stdin: strings.NewReader(entries.String()), Env: index}); err != nil {
-		return "", err
+		return nil, err
 	}
-	return out.Result(compare(emptyTree, index))
+	return w.compare(ctx, index, emptyTree)
+}
+
+func (w workTree) compare(ctx context.Context, variables []string, with ...string) (review.Diff, error) {
+	var out checkout.DiffBuffer
+	args := slices.Concat([]string{"diff-index", "--patch", "--find-renames", "--ignore-submodules=dirty"}, with, []string{"--"})
+	_, err := w.Run(ctx, git.Command{Args: args, Env: variables, Stdout: &out})
+	text, err := out.Result(err)
+	return review.ParseDiff(text), err
+}
+
+// emptyObject returns the id of the empty tree or blob, which depends on the repository's hash.
+func (w workTree) emptyObject(ctx context.Context, kind string) (string, error) {
+	id, err := w.Run(ctx, git.Command{Args: []string{"hash-object", "-t", kind, "--stdin"}, Stdin: strings.NewReader("")})
+	return strings.TrimSpace(string(id)), err
 }

@@ -49,6 +49,9 @@ func (o *Outcome) text() string {
 	if len(o.Withheld) > 0 {
 		fmt.Fprintf(&out, "Not reviewed, since the agent may not read them: %s\n", prose.OneLine(strings.Join(o.Withheld, ", ")))
 	}
+	if len(o.Unread) > 0 {
+		fmt.Fprintf(&out, "Not reviewed, since the agent did not read them to their end: %s\n", prose.OneLine(strings.Join(o.Unread, ", ")))
+	}
 	switch {
 	case o.Status != streamio.Success:
 		fmt.Fprintf(&out, "The review did not finish (%s).\n", o.Status)
@@ -68,6 +71,16 @@ func (f Finding) body() string {
 	return f.Body
 }
 
+// reported are the findings for a format that has no verdict, in which an empty list
+// would say that the change is fine.
+func (o *Outcome) reported() []Finding {
+	if !o.Unexplained() {
+		return o.Findings
+	}
+	whole := review.Finding{Path: o.Files[0], Line: 1, Severity: review.High, Title: "The change as a whole needs work", Body: o.Summary}
+	return []Finding{{Finding: whole, Fingerprint: "blitz-needs-work", first: 1, last: 1}}
+}
+
 // object is a part of another program's format, which is only ever written.
 type object = map[string]any
 
@@ -84,7 +97,7 @@ func (o *Outcome) sarif(version string) object {
 	// In a message, brackets make a link and braces a placeholder.
 	plain := strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 	results := []object{}
-	for _, f := range o.Findings {
+	for _, f := range o.reported() {
 		// A colon in the first segment would make it a scheme.
 		file := object{"uri": strings.ReplaceAll((&url.URL{Path: f.Path}).EscapedPath(), ":", "%3A"), "uriBaseId": "%SRCROOT%"}
 		lines := object{"startLine": f.first, "endLine": f.last}
@@ -106,6 +119,9 @@ func (o *Outcome) sarif(version string) object {
 	notices := []object{}
 	for _, path := range o.Withheld {
 		notices = append(notices, object{"level": "warning", "message": object{"text": plain.Replace(path) + " was not reviewed, since the agent may not read it."}})
+	}
+	for _, path := range o.Unread {
+		notices = append(notices, object{"level": "warning", "message": object{"text": plain.Replace(path) + " was not reviewed, since the agent did not read it to its end."}})
 	}
 	run := object{"tool": object{"driver": object{"name": "Blitz", "version": version, "rules": rules}}}
 	if o.Status != streamio.Success {
@@ -131,7 +147,10 @@ func (o *Outcome) codeQuality() []object {
 	if o.Status != streamio.Success {
 		add("unfinished", "blocker", "The review did not finish: "+o.Error, "blitz-unfinished", ".", 1, 1)
 	}
-	for _, f := range o.Findings {
+	for _, path := range o.Withheld {
+		add("withheld", "info", "This file was not reviewed, since the agent may not read it.", "blitz-withheld-"+path, path, 1, 1)
+	}
+	for _, f := range o.reported() {
 		severity := []string{"minor", "major", "critical", "blocker"}[f.Severity.Rank()]
 		add(string(f.Severity), severity, prose.OneLine(f.Title)+": "+f.body(), f.Fingerprint, f.Path, f.first, f.last)
 	}

@@ -14,7 +14,7 @@ import (
 
 type outcome struct {
 	Status, Error, Base, Verdict string
-	Files, Withheld              []string
+	Files, Unread, Withheld      []string
 	Findings                     []struct{ Path, Title, Body, Fingerprint string }
 }
 
@@ -223,7 +223,7 @@ func TestADiffThatDoesNotFitIsReadOnRequest(t *testing.T) {
 	p := onBranch(t)
 	p.Write("big.txt", "first of many\n"+strings.Repeat("a line of filler\n", 10_000))
 	model := overheard(t, p, modeltest.Use("read_diff", map[string]any{"path": "big.txt"}))
-	p.Run("review").WantCode(0)
+	p.Run("review").WantCode(1) // It reads only the first page.
 	contains(t, model.Requests()[0].Newest(), "1 of 2 files are not shown")
 	contains(t, model.Requests()[1].Newest(), "+1 first of many")
 }

@@ -34,7 +34,8 @@ func measure(b *testing.B, p *bt.Project, args ...string) *bt.Output {
 			_, value, _ := strings.Cut(string(status), "VmHWM:")
 			_, _ = fmt.Sscan(value, &peakKiB)
 		case err := <-ended:
-			if err != nil {
+			// No model's window holds these diffs, so their reviews end as incomplete.
+			if err != nil && !strings.Contains(stdout.String()+stderr.String(), "without reading all of the diff") {
 				b.Fatalf("%v\n%.2000s\n%s", err, stdout.String(), stderr.String()[max(0, stderr.Len()-2000):])
 			}
 			b.ReportMetric(0, "ns/op")
