@@ -38,6 +38,7 @@ func (s *Session) openSandbox(p *place, roots []string) error {
 	}
 	policy := sandbox.Policy{
 		Shell: set.Shell, Roots: roots, Writable: set.ShellWritablePaths, Paths: p.paths,
+		Readable: set.ShellReadablePaths, Exposed: slices.Concat(run.Expose, set.Expose), MaxCache: min(set.MaxCacheMB, 1<<40) << 20,
 		Temp: p.temp, Cache: filepath.Join(s.home, "cache"), State: filepath.Join(s.home, "sandbox"),
 		Env: secret.Scrub(run.Env, passed), Network: run.AllowNetwork || set.AllowNetwork, Hosts: hosts, ProxyEnv: run.Env,
 		Masker: s.masker, Notice: func(text string) { s.notice("sandbox", text) },

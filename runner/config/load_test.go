@@ -255,7 +255,7 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		"partly": "plugins.disable ",
 		"lower":  "limits.max_cost_usd limits.timeout limits.max_turns skills.policy.scripts workers.policy.max_cost_usd workers.policy.daily_cost_usd workers.policy.timeout workers.policy.max_turns ",
 		"trust": "model fallback_model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
-			"sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold mcp.servers mcp.tool_search " +
+			"sandbox.shell_readable_paths sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold mcp.servers mcp.tool_search " +
 			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains browser.enabled lsp.command lsp.extensions hooks ",
 	}
 	if !maps.Equal(got, want) {

@@ -87,7 +87,10 @@ type Auto struct {
 type Sandbox struct {
 	// Shell is "on", "external" or "off".
 	Shell string `toml:"shell" oneof:"on external off" env:"BLITZ_SANDBOX_SHELL"`
-	// ShellWritablePaths are absolute once loaded.
+	// MaxCacheMB bounds the commands' homes, with all that they have built and downloaded.
+	MaxCacheMB int64 `toml:"max_cache_mb" check:"positive"`
+	// ShellReadablePaths and ShellWritablePaths are absolute once loaded.
+	ShellReadablePaths []string `toml:"shell_readable_paths" project:"trust" check:"folder"`
 	ShellWritablePaths []string `toml:"shell_writable_paths" project:"trust" check:"folder"`
 	BlockedPaths       []string `toml:"blocked_paths" project:"free" check:"glob"`
 	AllowNetwork       bool     `toml:"allow_network"`
@@ -169,7 +172,7 @@ func defaults() Settings {
 	return Settings{
 		PermissionMode: permission.Default,
 		PlanReview:     "agent-decides",
-		Sandbox:        Sandbox{Shell: "on"},
+		Sandbox:        Sandbox{Shell: "on", MaxCacheMB: 10 << 10},
 		UI:             UI{Editor: "emacs", Theme: "dark", Notify: "desktop", NotifyAfter: streamio.Duration(30 * time.Second)},
 		Memory:         Memory{Auto: true, MaxBytes: 256 << 10},
 		Skills:         Skills{Policy: SkillPolicy{Scripts: "trusted"}},

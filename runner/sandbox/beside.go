@@ -29,8 +29,8 @@ func checkoutsAround(policy Policy) (tops []string) {
 	}))
 }
 
-// ownScratch returns the scratch worktree that holds the workspace, or "". Landlock
-// closes the worktrees beside it whole: if each task of a batch searched those of
+// ownScratch returns the scratch worktree that holds the workspace, or "". The
+// worktrees beside it are closed whole: if each task of a batch searched those of
 // all the others, the work would grow with the square of their number.
 func ownScratch(policy Policy) string {
 	const start = "/.blitz/worktrees/scratch--"
@@ -44,22 +44,23 @@ func ownScratch(policy Policy) string {
 
 // readBeside searches a folder for blocked files. It passes over what is known:
 // the roots, and what is closed already.
-func (w *walk) readBeside(dir string, known map[string]bool, watched bool) {
-	for _, entry := range w.list(dir, watched) {
-		w.visitBeside(dir+"/"+entry.Name(), entry.Type(), known, watched)
+func (w *walk) readBeside(dir string, known map[string]bool) {
+	for _, entry := range w.list(dir) {
+		switch name, path := entry.Name(), filepath.Join(dir, entry.Name()); {
+		case known[path], name == "node_modules":
+		case name == ".git" && !slices.Contains(w.around, dir):
+			w.checkFile(filepath.Join(path, "config"), 0) // where another checkout's token is kept
+		case name == ".git":
+		case entry.IsDir():
+			w.spread(func() { w.readBeside(path, known) })
+		default:
+			w.checkFile(path, entry.Type())
+		}
 	}
 }
 
-func (w *walk) visitBeside(path string, kind fs.FileMode, known map[string]bool, watched bool) {
-	switch name := filepath.Base(path); {
-	case known[path]:
-	case kind.IsDir():
-		if name != ".git" && name != "node_modules" && !slices.Contains(w.roots, path) {
-			w.spread(func() { w.readBeside(path, known, watched && worthWatching(path)) })
-		}
-	default:
-		if _, blocked := w.paths.Blocked(path); blocked {
-			w.note(path, path, kind)
-		}
+func (w *walk) checkFile(path string, kind fs.FileMode) {
+	if _, blocked := w.paths.Blocked(path); blocked {
+		w.note(path, path, kind)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -28,11 +27,15 @@ type cell struct {
 	private bool
 	// standIns are the blocked paths that commands see as empty, or as git has them.
 	standIns []string
-	// readable bounds what commands can read outside the writable folders.
-	readable []string
-	// prefix goes before each command's arguments, and env after its variables.
-	prefix []string
-	env    env.List
+	// view is what commands are shown, and home their own.
+	view *view
+	home *home
+	// work is a folder for the overlays' own use, which is removed with the cell.
+	work        string
+	workFolders int
+	// prefix goes before each command's arguments. env and network go after its variables.
+	prefix       []string
+	env, network env.List
 }
 
 func (s *Sandbox) openCell() (*cell, error) {
@@ -44,16 +47,17 @@ func (s *Sandbox) openCell() (*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables, err := s.folders()
-	if err != nil {
+	c := &cell{policy: s.policy, found: found}
+	if err := c.makeFolders(); err != nil {
 		return nil, fmt.Errorf("making the sandbox's folders: %w", err)
 	}
-	c := &cell{policy: s.policy, found: found, env: slices.Clone(variables)}
 	c.guard = gitguard.New(gitguard.Config{
 		WorkTrees: found.workTrees, Writable: found.writable, Hidden: found.hidden, State: s.policy.State, Env: s.policy.Env,
 	})
-	if err = c.start(can); err == nil {
-		err = c.serveProxy()
+	if c.home, err = s.run.takeHome(s.policy, found); err != nil {
+		err = fmt.Errorf("making the commands' home: %w", err)
+	} else if err = c.start(can); err == nil {
+		err = c.serveProxy(can)
 	}
 	if err != nil {
 		c.close()
@@ -62,71 +66,65 @@ func (s *Sandbox) openCell() (*cell, error) {
 	return c, nil
 }
 
-func (s *Sandbox) makeFolders() (variables env.List, err error) {
-	found, _ := s.search.Load().result()
-	for _, dir := range []string{s.policy.Temp, s.policy.State, found.cache} {
+func (c *cell) makeFolders() error {
+	for _, dir := range []string{c.policy.Temp, c.policy.State} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	for _, dir := range found.writable {
+	for _, dir := range c.found.writable {
 		_ = os.MkdirAll(dir, 0o755) // it may be a file, and is skipped if it cannot be made
 	}
-	if !found.canWrite(filepath.Dir(found.cache)) {
-		go pruneCaches(found.cache)
-	}
-	return cacheVariables(s.policy, found.cache), nil
+	return nil
 }
 
 // start tries the strongest confinement first.
-func (c *cell) start(can abilities) (err error) {
-	found := *c.found
-	found.writable, found.hidden = existing(found.writable), existing(found.hidden)
-	if files, cleaned := c.guard.UserConfig(); len(files) > 0 {
-		copied := filepath.Join(c.policy.Temp, "gitconfig")
-		if err := writeIn(c.policy.Temp, "gitconfig", cleaned); err != nil {
-			return err
-		}
-		found.hidden, c.env = append(found.hidden, files...), append(c.env, "GIT_CONFIG_GLOBAL="+copied)
-	}
-	found.hidden = outermost(found.hidden)
-	if can.seatbelt {
-		c.prefix, c.readable = seatbelt(c.policy, &found), []string{"/"}
-		return c.startShared(host.Confinement{})
-	}
-
-	confinement := host.Confinement{
-		Landlock: can.landlock,
-		Network:  c.policy.Network,
-		Proxy:    c.wantsProxy(),
-		Writable: outermost(found.writable),
-	}
-	// A store that is made later, as by a login, is closed already.
-	holes := append(slices.DeleteFunc(c.policy.Paths.Stores(), found.canWrite), "/dev")
-	var inside []string
-	for _, path := range found.hidden {
-		if found.canWrite(path) {
-			inside = append(inside, without(path, c.policy.Roots)...)
-		} else {
-			holes = append(holes, path)
-		}
-	}
-	if own := ownScratch(c.policy); own != "" {
-		c.readable, holes = without(own, holes), append(holes, filepath.Dir(own))
-	}
-	c.readable = append(c.readable, without("/", holes)...)
-	confinement.Readable = c.readable
+func (c *cell) start(can abilities) error {
+	gitFiles, gitConfig := c.guard.UserConfig()
+	c.view = newView(c.policy, c.found, gitFiles, gitConfig)
+	confinement := host.Confinement{Landlock: can.landlock, Network: c.policy.Network, Proxy: !c.policy.Network, ProxyLoopback: len(c.policy.Hosts) > 0}
 	if can.namespaces {
-		if c.host, err = host.Start(c.withMounts(confinement, outermost(slices.Concat(inside, existing(found.closed))))); err == nil {
-			c.private, c.standIns = true, inside
+		err := c.startPrivate(confinement)
+		switch {
+		case err == nil:
 			return nil
+		case c.policy.Scratch != "":
+			return fmt.Errorf("%w: %w", errNoScratch, err)
+		case can.landlock == 0:
+			return refusal(fmt.Sprintf("the kernel has no Landlock, and namespaces failed (%v)", err))
 		}
 		c.policy.Notice(fmt.Sprintf("commands run under Landlock and seccomp only, because namespaces failed: %v", err))
+		c.view.mounts = nil
 	}
-	if len(inside) > 0 {
+	if c.policy.Scratch != "" {
+		return errNoScratch
+	}
+	moved, err := c.moveHome()
+	if err != nil {
+		return err
+	}
+	confinement.Writable = append(slices.Clone(c.view.writable), moved...)
+	confinement.Shared = c.view.sharedTemp()
+	c.view.shared = confinement.Shared
+	if can.seatbelt {
+		c.prefix = seatbelt(c.policy, c.found, c.view, moved)
+		return c.startShared(host.Confinement{})
+	}
+	if inside := c.hiddenInWritable(); len(inside) > 0 {
 		return c.cannotHide(inside)
 	}
+	confinement.Readable = c.view.grants()
 	return c.startShared(confinement)
+}
+
+// hiddenInWritable lists what only a mount can hide.
+func (c *cell) hiddenInWritable() (paths []string) {
+	for _, path := range c.view.hidden {
+		if c.found.canWrite(path) {
+			paths = append(paths, without(path, c.policy.Roots)...)
+		}
+	}
+	return paths
 }
 
 // startShared starts a host that sees the machine's own files.
@@ -138,33 +136,6 @@ func (c *cell) startShared(confinement host.Confinement) (err error) {
 		return refusal(err.Error())
 	}
 	return nil
-}
-
-func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Confinement {
-	// Git could not stage the closed files beside the roots either.
-	beside := slices.DeleteFunc(slices.Clone(c.found.hidden), func(path string) bool { return c.found.canWrite(path) || !withinAny(c.found.workTrees, path) })
-	covers := c.guard.Excludes(append(beside, hidden...))
-	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
-	maps.Copy(covers, c.guard.Cleaned())
-	for _, path := range hidden {
-		covers[path] = c.found.staged[path]
-	}
-	confinement.Namespaces = true
-	for _, path := range slices.Sorted(maps.Keys(covers)) {
-		confinement.Covered, confinement.Covers = append(confinement.Covered, path), append(confinement.Covers, covers[path])
-	}
-	gitDirs, protected := c.guard.Mounts()
-	for _, path := range slices.Concat(protected, c.policy.Paths.ProtectedPaths()) {
-		path = pathpolicy.Resolve(path)
-		if _, covered := covers[path]; !covered && c.found.canWrite(path) {
-			confinement.ReadOnly = append(confinement.ReadOnly, without(path, c.found.writable)...)
-		}
-	}
-	confinement.ReadOnly = outermost(confinement.ReadOnly)
-	// Under another name a hidden file could pass for an ordinary one with the
-	// file tools, and a protected one could be replaced.
-	confinement.Pinned = append(gitDirs, c.found.foldersAbove(slices.Concat(hidden, existing(confinement.ReadOnly)))...)
-	return confinement
 }
 
 func (c *cell) cannotHide(paths []string) error {
@@ -186,10 +157,10 @@ func (c *cell) cannotHide(paths []string) error {
 // name is a path as the user would type it.
 func (c *cell) name(path string) string { return pathpolicy.Shorten(c.policy.Roots[0], path) }
 
-func (c *cell) wantsProxy() bool { return !c.policy.Network && len(c.policy.Hosts) > 0 }
-
-func (c *cell) serveProxy() (err error) {
-	if !c.wantsProxy() {
+// serveProxy also serves where no host is allowed, if connections are led to it:
+// it then learns which hosts were wanted.
+func (c *cell) serveProxy(can abilities) (err error) {
+	if c.policy.Network || can.seatbelt && len(c.policy.Hosts) == 0 {
 		return nil
 	}
 	var listener net.Listener
@@ -205,11 +176,19 @@ func (c *cell) serveProxy() (err error) {
 	if c.proxy, err = proxy.Serve(listener, c.policy.Hosts, c.policy.ProxyEnv); err != nil {
 		return cmp.Or(err, listener.Close())
 	}
-	address, local := "http://"+listener.Addr().String(), "localhost,127.0.0.1,::1"
-	c.env = append(c.env, "HTTP_PROXY="+address, "HTTPS_PROXY="+address, "http_proxy="+address, "https_proxy="+address,
-		"NO_PROXY="+local, "no_proxy="+local,
-		// Over TCP, the C library's look-ups are led to the proxy like any connection.
-		"RES_OPTIONS=use-vc")
+	// Over TCP, the C library's look-ups are led to the proxy like any connection.
+	c.network = env.List{"RES_OPTIONS=use-vc"}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+		if len(c.policy.Hosts) > 0 {
+			c.network = append(c.network, name+"=http://"+listener.Addr().String())
+		} else if c.policy.Env.Get(name) != "" {
+			c.network = append(c.network, name+"=") // or the machine's proxy would seem to be what is wanted
+		}
+	}
+	if len(c.policy.Hosts) > 0 {
+		const local = "localhost,127.0.0.1,::1"
+		c.network = append(c.network, "NO_PROXY="+local, "no_proxy="+local)
+	}
 	return nil
 }
 
@@ -219,6 +198,13 @@ func (c *cell) close() {
 	}
 	if c.proxy != nil {
 		c.proxy.Close()
+	}
+	if c.home != nil {
+		c.home.leaveLayers(c)
+	}
+	removeTree(c.work)
+	if c.policy.Scratch != "" {
+		removeTree(filepath.Join(c.policy.Scratch, "work")) // its mode would stop a plain removal
 	}
 	for _, report := range c.guard.Close() {
 		c.policy.Notice(report)
@@ -230,15 +216,4 @@ func existing(paths []string) []string {
 		_, err := os.Lstat(path)
 		return err != nil
 	})
-}
-
-// writeIn writes a file in a folder where commands may have laid links.
-func writeIn(dir, name, text string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	_ = root.Remove(name) // it may be a pipe, which would block
-	return root.WriteFile(name, []byte(text), 0o600)
 }

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/blitz-runner/blitz/runner/env"
 )
 
 const (
@@ -52,7 +54,6 @@ func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Re
 	if err := s.Await(ctx); err != nil {
 		return Result{}, err
 	}
-	defer s.authors.begin()()
 	job, err := s.startJob(text, variables)
 	if err != nil {
 		return Result{}, err
@@ -61,10 +62,6 @@ func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Re
 	case <-job.done:
 	case <-ctx.Done():
 		job.Kill()
-	}
-	// What it wrote must be known as its own before anything else can write.
-	if s.catchUp(ctx); s.lookout.blind() {
-		s.searchAgain()
 	}
 	return job.Read()
 }
@@ -95,11 +92,16 @@ func (s *Sandbox) startJob(text string, variables []string) (*Job, error) {
 	}
 	defer theirs.Close()
 	// Nobody is there to page, edit or type a password.
-	unattended := override(s.policy.Env, append([]string{"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, variables...))
-	process, err := s.spawn(Command{Args: []string{shell, "-c", "--", text}, Env: unattended}, [3]*os.File{nil, theirs, theirs})
+	unattended := append(env.List{"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, variables...)
+	process, err := s.spawn(Command{Args: []string{shell, "-c", "--", text}}, unattended, [3]*os.File{nil, theirs, theirs})
 	if err != nil {
 		_ = ours.Close()
 		return nil, err
+	}
+	s.ran.Store(true)
+	if process.cell != nil {
+		found, _ := s.search.Load().result()
+		s.ranUnder.CompareAndSwap(nil, found)
 	}
 	job := &Job{text: text, shell: shell, process: process, output: newCapture(s.policy.Masker, &s.spills), done: make(chan struct{})}
 	s.jobs.Add(1)

@@ -57,7 +57,8 @@ func TestSeatbeltProfileHoldsNoPathAndOrdersItsRules(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	args := seatbelt(Policy{Paths: paths}, &survey{writable: []string{work}, hidden: []string{work + "/.env", "/home/.blitz"}})
+	shown := &view{writable: []string{work}, hidden: []string{work + "/.env", "/home/.blitz"}}
+	args := seatbelt(Policy{Paths: paths}, &survey{writable: shown.writable}, shown, nil)
 	profile := args[len(args)-2]
 	if strings.Contains(profile, "allow default") || strings.Contains(profile, `"*:*"`) || strings.Count(profile, "(") != strings.Count(profile, ")") {
 		t.Errorf("the profile is\n%s", profile)

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 
+	"github.com/blitz-runner/blitz/runner/sandbox/host"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -36,6 +37,8 @@ func Probe(policy Policy) streamio.Sandbox {
 		report.Shell = Unavailable
 	case can.seatbelt:
 		report.Protections = []string{"seatbelt"}
+	case can.namespaces && can.landlock < host.LandlockRefer:
+		report.Protections = []string{"seccomp", "namespaces"}
 	case can.namespaces:
 		report.Protections = []string{"landlock", "seccomp", "namespaces"}
 	default:

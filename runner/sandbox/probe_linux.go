@@ -11,11 +11,6 @@ import (
 
 func detect() abilities {
 	can := abilities{landlock: host.LandlockVersion()}
-	// Under the first version no file can be moved between folders.
-	if can.landlock < 2 {
-		can.lack = "this needs Linux 5.19 or later with Landlock enabled, and not filtered out by the container's runtime"
-		return can
-	}
 	setting := func(name string) string {
 		text, _ := os.ReadFile("/proc/sys/" + name)
 		return strings.TrimSpace(string(text))
@@ -27,5 +22,9 @@ func detect() abilities {
 		setting("user/max_user_namespaces") != "0" &&
 		(os.Geteuid() == 0 || setting("kernel/unprivileged_userns_clone") != "0" &&
 			setting("kernel/apparmor_restrict_unprivileged_userns") != "1")
+	can.namespaces = can.namespaces && host.CanMount()
+	if can.landlock == 0 && !can.namespaces {
+		can.lack = "this needs Linux 5.15 or later with Landlock or user namespaces, and the kernel or the container's runtime allows neither"
+	}
 	return can
 }

@@ -50,7 +50,7 @@ func (s *Sandbox) Start(c Command) (*Process, error) {
 	var process *Process
 	err := cmp.Or(failed[:]...)
 	if err == nil {
-		process, err = s.spawn(c, theirs)
+		process, err = s.spawn(c, nil, theirs)
 	}
 	if err != nil {
 		closeFiles(ours[:])
@@ -79,7 +79,7 @@ func closeFiles(files []*os.File) {
 	}
 }
 
-func (s *Sandbox) spawn(c Command, files [3]*os.File) (*Process, error) {
+func (s *Sandbox) spawn(c Command, variables env.List, files [3]*os.File) (*Process, error) {
 	if c.Env == nil {
 		c.Env = s.policy.Env
 	}
@@ -93,16 +93,22 @@ func (s *Sandbox) spawn(c Command, files [3]*os.File) (*Process, error) {
 		return nil, err
 	}
 	command := host.Command{Path: path, Args: c.Args, Dir: c.Dir, Stdin: files[0], Stdout: files[1], Stderr: files[2]}
-	added := env.List{"PWD=" + c.Dir}
+	command.Env = c.Env
+	if cell != nil {
+		command.Env = override(command.Env, cell.env)
+	}
+	if !c.Unconfined {
+		command.Env = override(command.Env, s.exported())
+	}
+	command.Env = override(override(command.Env, variables), env.List{"PWD=" + c.Dir})
 	ended := func(bool) []string { return nil }
 	if cell != nil {
-		added = slices.Concat(added, cell.env, env.List{"TMPDIR=" + s.policy.Temp})
+		command.Env = override(command.Env, cell.network)
 		if len(cell.prefix) > 0 {
 			command.Path, command.Args = cell.prefix[0], slices.Concat(cell.prefix, []string{path}, c.Args[1:])
 		}
 		ended = cell.guard.Watch()
 	}
-	command.Env = override(c.Env, added)
 	p := &Process{process: supervisor.Spawn(command), cell: cell, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)

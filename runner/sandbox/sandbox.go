@@ -1,15 +1,18 @@
 // Package sandbox runs commands, confined and supervised.
 //
-// A confined command can write only the writable folders, cannot read a blocked
-// path, reaches only loopback and the allowed hosts, and leaves behind no git
-// hook or setting that runs code. Where that cannot be had, it is refused with
-// a [*streamio.Failure]. No process outlives [Sandbox.Close] or the program.
+// A confined command reads only the system's folders, the user's toolchains and
+// what the policy opens. It writes only the writable folders, a temporary folder
+// and a home of its own. It cannot read a blocked path, reaches only loopback and
+// the allowed hosts, and leaves behind no git hook or setting that runs code. Where
+// that cannot be had, it is refused with a [*streamio.Failure]. No process outlives
+// [Sandbox.Close] or the program.
 //
 // Nothing is started, and no file is read, until it is first needed.
 package sandbox
 
 import (
 	"context"
+	"io/fs"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,11 +40,21 @@ type Policy struct {
 	// folders, with their links resolved. Writable adds more, which are not
 	// searched for blocked files.
 	Roots, Writable []string
+	// Readable are further files and folders to read, less their blocked files.
+	Readable []string
+	// Exposed are the patterns that Paths does not block. What they match can be read.
+	Exposed []string
+	// Scratch, if set, is a folder out of the commands' reach. They then see the
+	// workspace with the files of Scratch/upper laid over it, and all that they
+	// write there goes to that folder. Ask [Sandbox.CanScratch] first.
+	Scratch string
 	// Temp is the commands' temporary folder, which also holds long outputs.
 	// It is made on first need, and is the caller's to remove.
 	Temp string
-	// Cache holds a folder of build caches for each workspace, kept between runs.
-	Cache string
+	// Cache holds the commands' homes, which are kept between runs. MaxCache, if
+	// set, bounds their bytes.
+	Cache    string
+	MaxCache int64
 	// State holds what is taken out of git's folders. Commands cannot read it.
 	State string
 	Paths *pathpolicy.Policy
@@ -68,20 +81,18 @@ type Sandbox struct {
 	cancel context.CancelFunc
 	// search is the latest search for blocked files.
 	search atomic.Pointer[search]
-	warmed atomic.Bool
-	// widen has the next search cover other projects again.
-	widen atomic.Bool
-	// lookout tells what has been written since the search, and authors by whom.
-	lookout    lookout
-	authors    authors
-	catchingUp sync.Mutex
+	// warmed and ran say that Warm has been called, and that a command has been started.
+	warmed, ran atomic.Bool
+	// ranUnder is the survey that this turn's commands started with, if there were any.
+	ranUnder atomic.Pointer[survey]
+	run      *run
+	// derived says that [Sandbox.With] made this one.
+	derived bool
 	// stricter is the one that [Sandbox.Stricter] made.
 	stricter *Sandbox
-	// folders makes the commands' folders, once: later, commands may have laid links there.
-	folders func() (variables env.List, err error)
-	spills  spills
-	jobs    atomic.Int32
-	shell   func() (path string, err error)
+	spills   spills
+	jobs     atomic.Int32
+	shell    func() (path string, err error)
 
 	mu       sync.Mutex
 	plain    *host.Host
@@ -92,6 +103,17 @@ type Sandbox struct {
 	abilities func() abilities
 }
 
+// A run is what a sandbox shares with those that are derived from it.
+type run struct {
+	mu       sync.Mutex
+	home     *home
+	exported env.List
+	// edited are the files that the file tools have written in this turn.
+	edited []string
+	// arrived are the blocked files that came while the run was at work, as they were then.
+	arrived map[string]fs.FileInfo
+}
+
 // New starts nothing.
 func New(policy Policy) *Sandbox {
 	if policy.Shell == "" {
@@ -100,10 +122,9 @@ func New(policy Policy) *Sandbox {
 	if policy.Notice == nil {
 		policy.Notice = func(string) {}
 	}
-	s := &Sandbox{policy: policy, spills: spills{dir: policy.Temp}, abilities: detect}
+	s := &Sandbox{policy: policy, spills: spills{dir: policy.Temp}, abilities: detect, run: &run{arrived: map[string]fs.FileInfo{}}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.search.Store(newSearch(s.takeSurvey))
-	s.folders = sync.OnceValues(s.makeFolders)
 	s.shell = sync.OnceValues(func() (string, error) {
 		// Hooks run it unconfined, so a command must not be able to supply it.
 		return findShell(policy.Env.Guarded(slices.Concat(policy.Roots, policy.Writable)...))
@@ -111,22 +132,70 @@ func New(policy Policy) *Sandbox {
 	return s
 }
 
+// With returns a sandbox under a changed policy, with the same home, temporary
+// folder and exported variables. The caller closes it, and before s.
+//
+// What it installs in the home stays. The layers over the user's toolchains and
+// caches can have one writer at a time, so it takes them from s, whose commands end.
+// With a Scratch it leaves s alone, and what it writes to those layers is dropped.
+func (s *Sandbox) With(change func(*Policy)) *Sandbox {
+	policy := s.policy
+	change(&policy)
+	other := New(policy)
+	other.run = s.run
+	other.abilities = s.abilities
+	other.derived = true
+	if policy.keepsLayers() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.closeCell()
+	}
+	return other
+}
+
+func (p Policy) keepsLayers() bool { return p.Scratch == "" && p.closed == nil }
+
+// Export adds NAME=value variables to the environment of later commands, in this
+// sandbox and in those that share its home. The values are as commands see them,
+// so a PATH may lead to their home. Unconfined programs do not get them.
+func (s *Sandbox) Export(variables []string) {
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	s.run.exported = override(s.run.exported, variables)
+}
+
+func (s *Sandbox) exported() env.List {
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	return s.run.exported
+}
+
+func (s *Sandbox) closeCell() {
+	if s.confined != nil {
+		s.confined.close()
+		s.confined = nil
+	}
+}
+
 // Close ends every process, within a second also if they ignore SIGTERM, and
 // then looks at git's hooks and configuration for the last time.
 func (s *Sandbox) Close() {
 	s.cancel()
-	s.lookout.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var closing sync.WaitGroup
 	if s.plain != nil {
 		closing.Go(s.plain.Close)
 	}
-	if s.confined != nil {
-		s.confined.close()
-	}
+	s.closeCell()
 	closing.Wait()
-	s.plain, s.confined = nil, nil
+	s.plain = nil
+	switch {
+	case !s.derived:
+		s.run.releaseHome()
+	case s.policy.keepsLayers():
+		s.noteArrivals(nil)
+	}
 }
 
 // hostFor returns the host that runs a command, starting it if there is none
@@ -153,9 +222,9 @@ func (s *Sandbox) hostFor(unconfined bool) (*host.Host, *cell, error) {
 			s.confined.host.Close()
 		}
 	}
-	if s.confinedFor = latest; s.confined != nil && s.confined.host.Gone() {
-		s.confined.close()
-		s.confined = nil
+	s.confinedFor = latest
+	if s.confined != nil && s.confined.host.Gone() {
+		s.closeCell()
 	}
 	if s.confined == nil {
 		if s.confined, err = s.openCell(); err != nil {

@@ -10,12 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -44,9 +42,10 @@ func newBench(t testing.TB, can abilities, change func(*Policy)) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
+	self, _ := os.Executable()
 	policy := Policy{
 		Roots: []string{b.work}, Temp: filepath.Join(top, "temp"), Cache: filepath.Join(state, "cache"), State: filepath.Join(state, "sandbox"),
-		Paths: paths, Env: env.List{"PATH=/usr/bin:/bin", "HOME=" + b.home},
+		Paths: paths, Env: env.List{"PATH=/usr/bin:/bin", "HOME=" + b.home}, Readable: []string{self},
 		Notice: func(text string) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
@@ -96,15 +95,18 @@ func (b *bench) fails(text, want string) {
 	}
 }
 
-// onEachKernel runs a test as this kernel is, and as one with an older Landlock
-// would be, with namespaces and without.
+// onEachKernel runs a test as this kernel is, and as one with an older Landlock or
+// none would be, with namespaces and without.
 func onEachKernel(t *testing.T, test func(*testing.T, abilities)) {
 	have := detect()
 	if have.lack != "" {
 		t.Skip(have.lack)
 	}
-	for _, landlock := range []int{have.landlock, min(have.landlock, host.LandlockScopes-2)} {
+	for _, landlock := range []int{have.landlock, host.LandlockScopes - 2, 1, 0} {
 		for _, namespaces := range []bool{true, false} {
+			if landlock > have.landlock || landlock == 0 && !namespaces {
+				continue
+			}
 			t.Run(fmt.Sprintf("landlock=%d,namespaces=%v", landlock, namespaces), func(t *testing.T) {
 				if namespaces && !have.namespaces {
 					t.Skip("this machine has no user namespaces")
@@ -185,13 +187,23 @@ func greeter(t *testing.T, network, address string) string {
 func TestFilesOutsideAreClosed(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, can abilities) {
 		b := newBench(t, can, nil)
-		b.write(filepath.Join(b.home, "notes"), "open\n")
-		b.works(`mkdir d && echo a >d/f && sed -i s/a/b/ d/f && mv d/f "$TMPDIR" && grep open ~/notes && echo >/dev/null && echo x >/dev/stderr`)
+		notes, key := filepath.Join(b.home, "notes"), filepath.Join(b.home, ".ssh", "id_rsa")
+		b.write(notes, "mine\n")
+		b.works(`mkdir d && echo a >d/f && sed -i s/a/b/ d/f && mv d/f "$TMPDIR" && echo >/dev/null && echo x >/dev/stderr`)
+		b.fails("cat "+key, "--expose")
 		b.fails("cat ~/.ssh/id_rsa", "--expose")
-		b.fails("ln -s ~/.ssh/id_rsa link && cat link", "Permission denied")
-		b.fails("ln ~/.ssh/id_rsa hard", "")
-		b.fails("echo x >~/notes", "--add-dir")
-		b.fails("mv ~/notes .", "")
+		b.fails("cat "+notes, "sandbox.shell_readable_paths")
+		b.fails("ln -s "+key+" link && cat link", "")
+		b.fails("ln "+key+" hard", "")
+		b.fails("mv "+notes+" .", "")
+		b.fails("touch /etc/made", "--add-dir")
+		b.fails("test -w /etc", "")
+		b.fails("grep -q . /etc/shadow", "")
+		b.fails("test -w /proc/sys/kernel/domainname && exec 3>>/proc/sys/kernel/domainname", "")
+		b.run("echo x >" + notes)
+		if text, _ := os.ReadFile(notes); string(text) != "mine\n" {
+			t.Errorf("the user's file holds %q", text)
+		}
 		if len(b.notices) > 0 {
 			t.Errorf("notices: %q", b.notices)
 		}
@@ -240,16 +252,16 @@ func TestOnlyTheCommandsOwnSocketsAnswer(t *testing.T) {
 		}
 		defer os.RemoveAll(dir)
 		outside := greeter(t, "unix", filepath.Join(dir, "engine"))
-		b.fails(probe(t, "unix", outside), "Unix sockets are closed")
+		b.fails(probe(t, "unix", outside), "Unix sockets and devices are closed")
 		newBench(t, can, func(p *Policy) { p.Writable = []string{outside} }).works(probe(t, "unix", outside))
-		b.fails("ln -s "+outside+" linked && "+probe(t, "unix", "linked"), "permission denied")
+		b.fails("ln -s "+outside+" linked && "+probe(t, "unix", "linked"), "dial unix")
 		b.fails(probe(t, "unix", greeter(t, "unix", "@"+dir)), "")
 		log, err := net.ListenPacket("unixgram", filepath.Join(dir, "log"))
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer log.Close()
-		b.fails(probe(t, "unixgram", log.LocalAddr().String()), "permission denied")
+		b.fails(probe(t, "unixgram", log.LocalAddr().String()), "dial unixgram")
 		if can.namespaces {
 			b.fails(probe(t, "tcp", greeter(t, "tcp", "127.0.0.1:0")), "--allow-host")
 		} else {
@@ -308,29 +320,6 @@ func TestBlockedFileInTheWorkspace(t *testing.T) {
 		b.fails("mv app node_modules", "busy")
 		b.works(`touch app/main.c && git init -q && git add app/main.c && git mv app/main.c .`)
 	})
-}
-
-func TestBuildCachesAreOwnUnlessTheUserOpenedTheirs(t *testing.T) {
-	if lack := detect().lack; lack != "" {
-		t.Skip(lack)
-	}
-	var theirs string
-	b := newBench(t, detect(), func(p *Policy) {
-		theirs = filepath.Join(p.Env.Home(), ".cache", "go-build")
-		p.Writable = []string{theirs}
-	})
-	b.write(filepath.Join(b.home, ".cache", "ms-playwright", "browser"), "")
-	b.works(`test "$GOCACHE" = ` + theirs + ` && touch "$GOCACHE/made" && mkdir -p "$PIP_CACHE_DIR" && test ! -e ~/.cache/pip`)
-	b.works(`cd "$XDG_CACHE_HOME/ms-playwright" && cat browser && ! touch poison`)
-
-	old, used := filepath.Join(b.home, "builds", "old"), filepath.Join(b.home, "builds", "used")
-	for _, dir := range []string{old, used} {
-		b.write(filepath.Join(dir, "object"), "")
-		_ = os.Chtimes(dir, time.Time{}, time.Now().AddDate(0, -2, 0))
-	}
-	if pruneCaches(used); !slices.Equal(existing([]string{old, used}), []string{used}) {
-		t.Error("only the used cache should be left")
-	}
 }
 
 func TestCancelKillsOneCommandsWholeTree(t *testing.T) {
@@ -427,48 +416,6 @@ func BenchmarkSurveyOf200000Files(b *testing.B) {
 	}
 }
 
-func BenchmarkSearchElsewhere(b *testing.B) {
-	box := newBench(b, detect(), nil)
-	for dir := range 2 * maxElsewhere {
-		for file := range 5 {
-			box.write(filepath.Join(box.home, "src", strconv.Itoa(dir/80), strconv.Itoa(dir), strconv.Itoa(file)+".go"), "")
-		}
-	}
-	for b.Loop() {
-		searchElsewhere(b.Context(), box.policy, nil)
-	}
-}
-
-func TestWithNoLookoutWhatACommandUnpacksIsItsOwn(t *testing.T) {
-	onEachKernel(t, func(t *testing.T, can abilities) {
-		b := newBench(t, can, nil)
-		b.lookout.close()
-		b.works("echo KEY=old >template && touch -d 2020-01-01 template && cp -p template .env")
-		b.works("grep old .env")
-	})
-}
-
-func TestTheFoldersOfACommandThatWasCutOffAreWatched(t *testing.T) {
-	onEachKernel(t, func(t *testing.T, can abilities) {
-		b := newBench(t, can, nil)
-		ctx, cancel := context.WithCancel(t.Context())
-		go func() {
-			defer cancel()
-			for len(existing([]string{b.work + "/made"})) == 0 && t.Context().Err() == nil {
-				time.Sleep(time.Millisecond)
-			}
-		}()
-		if _, err := b.Run(ctx, "mkdir made; sleep 100"); err != nil {
-			t.Fatal(err)
-		}
-		b.works("true")
-		b.write(b.work+"/made/.env", "canary\n")
-		if result, _ := b.Run(t.Context(), "cat made/.env"); strings.Contains(result.Output, "canary") {
-			t.Error("a command read the file")
-		}
-	})
-}
-
 func TestAScratchWorktreeIsClosedToTheOthers(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, can abilities) {
 		var folder string
@@ -484,9 +431,9 @@ func TestAScratchWorktreeIsClosedToTheOthers(t *testing.T) {
 		})
 		b.write(folder+"/scratch--1/.env", "canary\n")
 		b.works("grep hello ../README " + b.work + "/README && touch b && git add b")
-		b.fails("cat ../.env", "denied")
-		b.fails("cat ../../scratch--2/README", "denied")
+		b.fails("grep canary ../.env", "--expose")
+		b.fails("cat ../../scratch--2/README", "outside the sandbox")
 		b.write(folder+"/scratch--3/.env", "canary\n")
-		b.fails("cat ../../scratch--3/.env", "denied")
+		b.fails("cat ../../scratch--3/.env", "[sandbox")
 	})
 }

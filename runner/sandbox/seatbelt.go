@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +16,8 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 // such as launchd or the keychain, would be a way out.
 const seatbeltBase = `(version 1)
 (deny default)
-(allow process-exec process-fork pseudo-tty file-read* user-preference-read ipc-posix-sem ipc-posix-shm)
+(allow process-exec process-fork pseudo-tty file-read-metadata user-preference-read ipc-posix-sem ipc-posix-shm)
+(allow file-read* (literal "/" "/dev" "/dev/null" "/dev/zero" "/dev/random" "/dev/urandom" "/dev/tty" "/dev/ptmx" "/dev/dtracehelper" "/dev/autofs_nowait") (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
@@ -37,7 +40,7 @@ const seatbeltCertificates = `(allow mach-lookup (global-name "com.apple.trustd.
 // seatbelt returns the arguments that go before a command to confine it on
 // macOS. Paths are passed as parameters, so none can alter the profile. Of the
 // rules that match, the last one counts.
-func seatbelt(policy Policy, found *survey) []string {
+func seatbelt(policy Policy, found *survey, v *view, home []string) []string {
 	var profile strings.Builder
 	args := []string{sandboxExec}
 	rule := func(format, path string) {
@@ -51,19 +54,36 @@ func seatbelt(policy Policy, found *survey) []string {
 	if policy.Network || len(policy.Hosts) > 0 {
 		profile.WriteString(seatbeltCertificates)
 	}
+	rules := map[string]string{}
+	for _, kind := range []struct {
+		paths []string
+		rule  string
+	}{
+		{v.emptied, "(deny file-read-data (subpath %s))"},
+		{slices.Concat(v.system, v.opened, v.tools), "(allow file-read* (subpath %s))"},
+		{v.shared, "(allow file-read* file-write* (subpath %s))"},
+		{v.hidden, "(deny file-read-data file-write* (subpath %s))"},
+		{slices.Concat(v.writable, home), "(allow file-read* file-write* network-bind network-inbound network-outbound (subpath %s))"},
+	} {
+		for _, path := range kind.paths {
+			rules[path] = kind.rule
+		}
+	}
 	// Sorted, a folder comes before what is in it, which thus overrides it.
-	for _, path := range slices.Sorted(slices.Values(slices.Concat(found.writable, found.hidden))) {
-		if slices.Contains(found.writable, path) {
-			rule("(allow file-read* file-write* network-bind network-inbound network-outbound (subpath %s))", path)
-		} else {
-			rule("(deny file-read-data file-write* (subpath %s))", path)
+	for _, path := range slices.Sorted(maps.Keys(rules)) {
+		rule(rules[path], path)
+	}
+	// To learn its working folder, a program may list those above it.
+	for _, root := range policy.Roots {
+		for dir := filepath.Dir(root); dir != "/"; dir = filepath.Dir(dir) {
+			rule("(allow file-read-data (literal %s))", dir)
 		}
 	}
 	for _, path := range policy.Paths.ProtectedPaths() {
 		rule("(deny file-write* (subpath %s))", pathpolicy.Resolve(path))
 	}
 	// Rules go by path, so renaming a folder would uncover what is in it.
-	for _, dir := range found.foldersAbove(found.hidden) {
+	for _, dir := range found.foldersAbove(v.hidden) {
 		rule("(deny file-write-unlink (literal %s))", dir)
 	}
 	return append(args, "-p", profile.String(), "--")

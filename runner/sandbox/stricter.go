@@ -8,8 +8,6 @@ func (s *Sandbox) Stricter(closed func(abs string) bool) *Sandbox {
 	if s.policy.Shell != On || !s.abilities().namespaces {
 		return s
 	}
-	policy := s.policy
-	policy.closed = closed
-	s.stricter = New(policy)
+	s.stricter = s.With(func(p *Policy) { p.closed = closed })
 	return s.stricter
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,22 +19,25 @@ type survey struct {
 	writable []string
 	// hidden are blocked files and folders, anywhere.
 	hidden []string
-	// elsewhere are those of them that belong to other projects.
-	elsewhere []string
+	// open are the blocked files that are not hidden, as they were found.
+	open map[string]fs.FileInfo
+	// around are the checkouts that the roots are a part of.
+	around []string
 	// closed are hidden too where there are namespaces.
 	closed []string
 	// staged holds what git has of the hidden files that it tracks.
 	staged map[string]string
 	// workTrees are the folders that are, or may become, the top of a repository.
 	workTrees []string
-	cache     string
+	// gitDirs are the common folders of the roots' repositories.
+	gitDirs []string
 }
+
+var errNoBoundary = errors.New("commands are refused: with / writable there is no boundary; name a smaller folder in --dir, --add-dir or sandbox.shell_writable_paths")
 
 func (s *Sandbox) takeSurvey() (*survey, error) {
 	policy := s.policy
-	s.widen.Store(false)
 	found := &survey{writable: slices.Clone(policy.Roots)}
-	project := policy.Roots[0]
 	found.writable = append(found.writable, pathpolicy.Resolve(policy.Temp))
 	for _, path := range policy.Writable {
 		// In a root it is writable already, or a link that the checkout chose.
@@ -44,29 +46,20 @@ func (s *Sandbox) takeSurvey() (*survey, error) {
 		}
 	}
 	if slices.Contains(found.writable, "/") {
-		return nil, errors.New("commands are refused: with / writable there is no boundary; choose a workspace with --dir")
+		return nil, errNoBoundary
 	}
-	w := s.walkRoots()
+	w := s.walkAll(s.ctx)
 	for _, root := range policy.Roots {
 		found.workTrees = append(found.workTrees, root)
 		if repo, err := git.Find(root); err == nil && gitguard.Belongs(repo) {
 			found.workTrees = append(found.workTrees, repo.WorkTree)
 			found.writable = append(found.writable, pathpolicy.Resolve(repo.CommonDir))
-			if root == policy.Roots[0] {
-				project = repo.CommonDir
-			}
+			found.gitDirs = append(found.gitDirs, pathpolicy.Resolve(repo.CommonDir))
 		}
 	}
-	// Projects share no cache, so that a stranger's code cannot poison another's build.
-	key := sha256.Sum256([]byte(project))
-	found.cache = pathpolicy.Resolve(filepath.Join(policy.Cache, "builds", fmt.Sprintf("%x", key[:8])))
-	if found.canWrite(found.cache) {
-		// Blitz's home lies in a writable folder, and must be hidden whole.
-		found.cache = filepath.Join(pathpolicy.Resolve(policy.Temp), "builds")
-	}
-	found.writable = append(found.writable, found.cache)
+	found.around = w.around
 	found.workTrees = append(found.workTrees, w.workTrees...)
-	found.hide(policy, w, true, s.authors.agentWrote)
+	found.hide(policy, w, s.run.cameDuringWork)
 	return found, s.ctx.Err()
 }
 
@@ -85,13 +78,9 @@ func (s *survey) foldersAbove(paths []string) (dirs []string) {
 }
 
 // hide chooses what to hide of a walk's finds. A file is left if "git show" gives
-// the same content anyway, or its template does, or if it was not hidden before and the agent wrote it.
+// the same content anyway, or its template does, or if it came during the run's work.
 // A tracked one with other content shows as git has it, so that no change is staged.
-// If wide is set, other projects are searched too.
-func (s *survey) hide(policy Policy, w *walk, wide bool, agentWrote func(path string) bool) {
-	if wide {
-		s.elsewhere = slices.DeleteFunc(searchElsewhere(w.ctx, policy, slices.Concat(s.writable, w.around, w.outside)), s.canWrite)
-	}
+func (s *survey) hide(policy Policy, w *walk, cameDuringWork func(path string) bool) {
 	var paths []string
 	for _, file := range w.blocked {
 		if withinAny(policy.Roots, file.path) || withinAny(w.around, file.path) {
@@ -102,16 +91,16 @@ func (s *survey) hide(policy Policy, w *walk, wide bool, agentWrote func(path st
 	if err != nil && !errors.Is(err, git.ErrNotInstalled) && w.ctx.Err() == nil {
 		policy.Notice(fmt.Sprintf("every blocked file is taken as untracked, because git could not compare its files: %v", err))
 	}
-	before, open, mixed := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, path := range s.hidden {
-		before[path] = true
-	}
-	s.hidden = slices.Concat(w.outside, s.elsewhere, []string{pathpolicy.Resolve(policy.State)})
+	open, mixed := map[string]bool{}, map[string]bool{}
+	s.hidden = append(slices.Clone(w.outside), pathpolicy.Resolve(policy.State))
+	s.open = map[string]fs.FileInfo{}
 	s.closed, s.staged = w.closed, map[string]string{}
 	for _, file := range w.blocked {
 		entry, tracked := staged[file.path]
-		open[file.path] = tracked && !entry.Differs || !tracked && copiesTemplate(policy, file.path) ||
-			!before[file.path] && !before[file.group] && s.canWrite(file.path) && agentWrote(file.path)
+		open[file.path] = tracked && !entry.Differs || !tracked && copiesTemplate(policy, file.path) || cameDuringWork(file.path)
+		if open[file.path] {
+			s.open[file.path], _ = os.Lstat(file.path)
+		}
 		if tracked && !open[file.path] {
 			s.staged[file.path] = entry.Content
 		}

@@ -16,8 +16,6 @@ import (
 // A walk searches the roots for blocked files, reading folders in parallel.
 type walk struct {
 	ctx      context.Context
-	roots    []string
-	lookout  *lookout
 	paths    *pathpolicy.Policy
 	isClosed func(abs string) bool
 	slots    chan struct{}
@@ -39,89 +37,65 @@ type blockedFile struct{ path, group string }
 
 func (s *Sandbox) newWalk(ctx context.Context) *walk {
 	return &walk{
-		ctx: ctx, roots: s.policy.Roots, paths: s.policy.Paths, isClosed: s.policy.closed, lookout: &s.lookout,
+		ctx: ctx, paths: s.policy.Paths, isClosed: s.policy.closed,
 		slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
 	}
 }
 
-func (s *Sandbox) walkRoots() *walk {
-	w, policy := s.newWalk(s.ctx), s.policy
-	for _, root := range outermost(policy.Roots) {
-		w.read(root, "", true)
+// walkRoots searches the roots alone. The caller waits for its workers.
+func (s *Sandbox) walkRoots(ctx context.Context) *walk {
+	w := s.newWalk(ctx)
+	for _, root := range outermost(s.policy.Roots) {
+		w.read(root, "")
 	}
-	w.around, w.outside = checkoutsAround(policy), policy.Paths.Outside()
-	known := map[string]bool{}
+	return w
+}
+
+// walkAll also searches the rest of the roots' repositories, and the readable folders.
+func (s *Sandbox) walkAll(ctx context.Context) *walk {
+	policy := s.policy
+	w := s.walkRoots(ctx)
+	w.around = checkoutsAround(policy)
+	w.outside = policy.Paths.Outside()
+	known := map[string]bool{"/proc": true, "/sys": true, "/dev": true}
 	for _, path := range slices.Concat(policy.Roots, w.outside) {
 		known[path] = true
 	}
-	tops := w.around
+	tops := slices.Clone(w.around)
+	for _, path := range policy.Readable {
+		if !withinAny(policy.Roots, path) {
+			tops = append(tops, pathpolicy.Resolve(path))
+		}
+	}
 	if own := ownScratch(policy); own != "" {
 		known[filepath.Dir(own)] = true
 		if !withinAny(policy.Roots, own) {
-			tops = append([]string{own}, tops...)
+			tops = append(tops, own)
 		}
 	}
 	for _, top := range tops {
-		w.readBeside(top, known, true)
+		w.readBeside(top, known)
 	}
 	w.workers.Wait()
 	return w
 }
 
-// readChanged looks only at some files and folders.
-func (w *walk) readChanged(files, dirs []string) {
-	slices.Sort(files)
-	for _, path := range slices.Concat(slices.Compact(files), outermost(dirs)) {
-		info, err := os.Lstat(path)
-		switch {
-		case err != nil:
-		case slices.Contains(w.roots, path):
-			w.read(path, "", true)
-		case withinAny(w.roots, path):
-			w.visit(path, w.groupOf(filepath.Dir(path)), info.Mode().Type(), true)
-		default:
-			w.visitBeside(path, info.Mode().Type(), nil, true)
-		}
-	}
-	w.workers.Wait()
-}
-
-// groupOf returns the outermost blocked folder that holds a folder of the roots, or "".
-func (w *walk) groupOf(dir string) (group string) {
-	for ; !slices.Contains(w.roots, dir); dir = filepath.Dir(dir) {
-		if _, blocked := w.paths.Blocked(dir); !blocked {
-			break
-		}
-		group = dir
-	}
-	return group
-}
-
-// list has the lookout watch a folder before it is read, so that no file can come in between.
-func (w *walk) list(dir string, watched bool) []fs.DirEntry {
+func (w *walk) list(dir string) []fs.DirEntry {
 	if w.ctx.Err() != nil {
 		return nil
-	}
-	if watched {
-		w.lookout.watch(dir)
 	}
 	entries, _ := os.ReadDir(dir)
 	return entries
 }
 
-// worthWatching leaves out the many folders of packages, and those where other runs work.
-func worthWatching(dir string) bool {
-	return !holdsPackages(filepath.Base(dir)) && !strings.HasSuffix(dir, "/.blitz/worktrees")
-}
-
-func (w *walk) read(dir, group string, watched bool) {
+func (w *walk) read(dir, group string) {
 	prefix := strings.TrimSuffix(dir, "/") + "/" // filepath.Join would clean each path again
-	for _, entry := range w.list(dir, watched) {
-		w.visit(prefix+entry.Name(), group, entry.Type(), watched)
+	for _, entry := range w.list(dir) {
+		w.visit(prefix+entry.Name(), group, entry.Type())
 	}
 }
 
-func (w *walk) visit(path, group string, kind fs.FileMode, watched bool) {
+func (w *walk) visit(path, group string, kind fs.FileMode) {
 	if _, blocked := w.paths.Blocked(path); blocked && group == "" {
 		group = path
 	}
@@ -138,7 +112,7 @@ func (w *walk) visit(path, group string, kind fs.FileMode, watched bool) {
 		w.mu.Unlock()
 	} else if kind.IsDir() {
 		group := group // Captured itself, it would be allocated for every file.
-		w.spread(func() { w.read(path, group, watched && worthWatching(path)) })
+		w.spread(func() { w.read(path, group) })
 	}
 }
 

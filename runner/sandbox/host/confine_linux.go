@@ -27,7 +27,8 @@ func hostProcess(c Confinement) (string, *syscall.SysProcAttr, error) {
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+		// An overlay works on its layers with the capabilities of whoever mounted it.
+		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
 	} else {
 		// Root often works on a checkout that belongs to someone else.
 		attributes.UidMappings, attributes.GidMappings = everyID("uid_map"), everyID("gid_map")
@@ -58,9 +59,9 @@ type jail struct {
 // proxy's listener, if one is wanted.
 func confine(c Confinement) (*jail, []int, error) {
 	j := &jail{Confinement: c}
-	// Files that the program inherited are not the commands' to use. Any kernel with Landlock can do this.
+	// Files that the program inherited are not the commands' to use. Any kernel that can confine can do this.
 	_ = unix.CloseRange(3, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC)
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil || c.Landlock == 0 {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil || c.Landlock == 0 && !c.Namespaces {
 		return j, nil, step("adopting orphans", err)
 	}
 	if c.Namespaces {
@@ -98,6 +99,9 @@ func dropCapabilities() error {
 		return err
 	}
 	kept := sets[0].Permitted & (1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER)
+	if os.Geteuid() != 0 {
+		kept = 0
+	}
 	sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
 	return unix.Capset(&header, &sets[0])
 }

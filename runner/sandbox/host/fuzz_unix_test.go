@@ -24,6 +24,8 @@ func FuzzMessage(f *testing.F) {
 					*value = bits>>field.Index[0]&1 == 1
 				case *string:
 					*value = field.Name + text
+				case *[]Mount:
+					*value = []Mount{{Kind: number, Target: "t" + text, Source: "s" + text, Work: "w", Lower: []string{text, "l"}}, {}}
 				case *[]string:
 					if bits>>field.Index[0]&1 == 1 {
 						*value = strings.Split(text+field.Name, "\n")

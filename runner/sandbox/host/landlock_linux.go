@@ -36,7 +36,13 @@ func LandlockVersion() int {
 // restrictFiles makes the system calls itself, because Landlock libraries bind
 // every thread and the supervisor's must stay free.
 func restrictFiles(c Confinement) error {
-	attributes := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
+	if c.Landlock == 0 {
+		return nil
+	}
+	attributes := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER - 1}
+	if c.Landlock >= LandlockRefer {
+		attributes.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_REFER
+	}
 	if c.Landlock >= LandlockTruncate {
 		attributes.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
@@ -62,6 +68,7 @@ func restrictFiles(c Confinement) error {
 		{c.Readable, accessRead},
 		{shared, accessToFile&^accessUnixSocket | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
 			unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR},
+		{c.Shared, ^uint64(accessDevices | accessUnixSocket)},
 		{c.Writable, ^uint64(accessDevices)},
 	} {
 		for _, path := range grant.paths {

@@ -9,41 +9,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mount makes everything read-only but the writable paths. Landlock alone
-// would let a command change any file's mode, owner and times.
+// mount gives the host a root of its own, and closes in it what must be closed.
 func (j *jail) mount() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	// The copies are taken first, and so keep their own mounts' settings.
-	var copies []int
-	defer func() { closeAll(copies) }()
-	for _, path := range j.Writable {
-		tree, err := copyTree(unix.AT_FDCWD, path)
-		if err != nil {
-			return err
-		}
-		copies = append(copies, tree)
+	// The kernel grants a new /proc only while the machine's is in sight.
+	attributes := unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV | unix.MOUNT_ATTR_NOEXEC
+	if j.Landlock == 0 {
+		attributes |= unix.MOUNT_ATTR_RDONLY // root could write the kernel's settings
 	}
-	if err := setReadOnly(unix.AT_FDCWD, "/"); err != nil {
+	proc, err := newFileSystem("proc", attributes)
+	if err != nil {
 		return err
 	}
-	// A machine without these folders does without them in the sandbox too.
-	_ = unix.Mount("tmpfs", "/dev/shm", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "")
-	if unix.Mount("devpts", "/dev/pts", "devpts", unix.MS_NOSUID, "newinstance,ptmxmode=0666") == nil {
-		_ = unix.Mount("/dev/pts/ptmx", "/dev/ptmx", "", unix.MS_BIND, "")
-	}
-	for i, path := range j.Writable {
-		_ = os.MkdirAll(path, 0o700) // only what was below /dev/shm is missing
-		if err := attach(copies[i], path); err != nil {
-			return err
-		}
+	defer closeAll([]int{proc})
+	if err := changeRoot(j.Mounts); err != nil {
+		return err
 	}
 	// What commands must not find is made in memory, where the new /proc buries it.
 	if err := unix.Mount("tmpfs", "/proc", "tmpfs", 0, ""); err != nil {
 		return err
 	}
-	return cmp.Or(j.pin(), j.makeStandIns(), j.cover(), unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+	for _, next := range []func() error{j.pin, j.makeStandIns, j.cover} {
+		if err := next(); err != nil {
+			return err
+		}
+	}
+	return attach(proc, "/proc")
 }
 
 // pin makes each folder a mount point, which cannot be renamed. That is done on

@@ -56,7 +56,8 @@ func (s *supervisor) rules() filter {
 		// A ring makes and connects sockets with no system call to filter, and
 		// the user's keyrings hold credentials.
 		when(call, oneOf(unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY), refuse(unix.ENOSYS)),
-		// Landlock stops only the older ways to mount. These could make a view without our covers.
+		// A mount could make a view without our covers.
+		when(call, oneOf(unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_MOVE_MOUNT), refuse(unix.EPERM)),
 		when(call, oneOf(unix.SYS_OPEN_TREE, unix.SYS_OPEN_TREE_ATTR, unix.SYS_FSOPEN, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR), refuse(unix.ENOSYS)),
 		when(call, oneOf(unix.SYS_IOCTL), when(argument(1), oneOf(unix.TIOCSTI, unix.TIOCLINUX), refuse(unix.EPERM))),
 	)
@@ -82,7 +83,7 @@ func (s *supervisor) rules() filter {
 		rules = append(rules, when(call, oneOf(unix.SYS_CONNECT), ask)...)
 	}
 	if !s.Namespaces {
-		rules = append(rules, s.processRules(call)...)
+		rules = slices.Concat(rules, s.processRules(call), s.fileRules(call))
 	}
 	native := uint32(unix.AUDIT_ARCH_X86_64)
 	if runtime.GOARCH == "arm64" {
@@ -126,6 +127,9 @@ func (s *supervisor) install() error {
 	}
 	// A signal must not restart a call that the supervisor is making for the command.
 	listener, err := load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errors.Is(err, unix.EINVAL) { // before Linux 5.19
+		listener, err = load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	}
 	if err != nil {
 		return err
 	}

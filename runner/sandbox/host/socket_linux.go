@@ -134,7 +134,7 @@ func (s *supervisor) connectInternet(c *call, address, ip []byte) error {
 	port := int(binary.BigEndian.Uint16(address[2:]))
 	local = local && port != dnsPort
 	// A private loopback has none of the machine's services, so those too are the proxy's to give.
-	if s.Proxy && (!local || s.Namespaces && port != s.proxyPort) && s.isStream(c) {
+	if s.Proxy && (!local || s.Namespaces && s.ProxyLoopback && port != s.proxyPort) && s.isStream(c) {
 		if err := s.tunnel(c, host+":"+strconv.Itoa(port)); err == nil || !local {
 			return err
 		}
@@ -207,12 +207,10 @@ func (s *supervisor) connectUnix(c *call, address []byte) error {
 		return err
 	}
 	defer closeAll([]int{fd})
-	opened := "/proc/self/fd/" + strconv.Itoa(fd)
-	resolved, _ := os.Readlink(opened)
-	if !slices.ContainsFunc(s.Writable, func(dir string) bool { return strings.HasPrefix(resolved+"/", dir+"/") }) {
+	if !liesIn(s.Writable, fd) {
 		return unix.EACCES
 	}
-	return s.connectAsChecked(c, append(address[:2], opened...))
+	return s.connectAsChecked(c, append(address[:2], pathOf(fd)...))
 }
 
 // connectAsChecked connects the caller's socket to our copy of the address,

@@ -59,6 +59,8 @@ func (s *supervisor) answer(c *call) {
 		err = s.connect(c)
 	case unix.SYS_KILL:
 		err = mayKill(int(int32(c.args[0])))
+	default:
+		err = s.answerFileCall(c)
 	}
 	response := struct { // struct seccomp_notif_resp
 		id    uint64

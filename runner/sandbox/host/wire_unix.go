@@ -34,60 +34,78 @@ func (m *message) fields() []any {
 	return []any{
 		&m.kind, &m.id, &m.number, &m.text, &m.alone,
 		&c.Path, &c.Dir, &c.Args, &c.Env,
-		&f.Landlock, &f.Namespaces, &f.Network, &f.Proxy,
-		&f.Readable, &f.Writable, &f.Pinned, &f.ReadOnly, &f.Covered, &f.Covers,
+		&f.Landlock, &f.Namespaces, &f.Network, &f.Proxy, &f.ProxyLoopback,
+		&f.Readable, &f.Writable, &f.Shared, &f.Mounts, &f.Pinned, &f.ReadOnly, &f.Covered, &f.Covers,
 	}
 }
 
+func (m *Mount) fields() []any { return []any{&m.Kind, &m.Target, &m.Source, &m.Work, &m.Lower} }
+
 func (m *message) encode() []byte {
-	out := make([]byte, 4, 4096)
-	number := func(n int) { out = binary.AppendVarint(out, int64(n)) }
-	text := func(s string) {
-		number(len(s))
-		out = append(out, s...)
-	}
-	for _, field := range m.fields() {
-		switch v := field.(type) {
-		case *int:
-			number(*v)
-		case *bool:
-			out, _ = binary.Append(out, binary.NativeEndian, *v)
-		case *string:
-			text(*v)
-		case *[]string:
-			number(len(*v))
-			for _, s := range *v {
-				text(s)
-			}
-		}
-	}
+	out := appendFields(make([]byte, 4, 4096), m.fields()...)
 	binary.NativeEndian.PutUint32(out, uint32(len(out)-4))
 	return out
 }
 
-// decode trusts its input, which only this same program can have written.
-func (m *message) decode(in []byte) {
-	take := func(n int) []byte {
-		head := in[:n]
-		in = in[n:]
-		return head
-	}
-	number := func() int {
-		n, size := binary.Varint(in)
-		take(size)
-		return int(n)
-	}
-	for _, field := range m.fields() {
+func appendFields(out []byte, fields ...any) []byte {
+	for _, field := range fields {
 		switch v := field.(type) {
 		case *int:
-			*v = number()
+			out = binary.AppendVarint(out, int64(*v))
 		case *bool:
-			*v = take(1)[0] != 0
+			out, _ = binary.Append(out, binary.NativeEndian, *v)
 		case *string:
-			*v = string(take(number()))
+			out = append(binary.AppendVarint(out, int64(len(*v))), *v...)
 		case *[]string:
-			for range number() {
-				*v = append(*v, string(take(number())))
+			out = binary.AppendVarint(out, int64(len(*v)))
+			for i := range *v {
+				out = appendFields(out, &(*v)[i])
+			}
+		case *[]Mount:
+			out = binary.AppendVarint(out, int64(len(*v)))
+			for i := range *v {
+				out = appendFields(out, (*v)[i].fields()...)
+			}
+		}
+	}
+	return out
+}
+
+// decode trusts its input, which only this same program can have written.
+func (m *message) decode(in []byte) { (&decoder{in}).read(m.fields()...) }
+
+type decoder struct{ rest []byte }
+
+func (d *decoder) take(n int) []byte {
+	head := d.rest[:n]
+	d.rest = d.rest[n:]
+	return head
+}
+
+func (d *decoder) number() int {
+	n, size := binary.Varint(d.rest)
+	d.take(size)
+	return int(n)
+}
+
+func (d *decoder) read(fields ...any) {
+	for _, field := range fields {
+		switch v := field.(type) {
+		case *int:
+			*v = d.number()
+		case *bool:
+			*v = d.take(1)[0] != 0
+		case *string:
+			*v = string(d.take(d.number()))
+		case *[]string:
+			for range d.number() {
+				*v = append(*v, string(d.take(d.number())))
+			}
+		case *[]Mount:
+			for range d.number() {
+				var mount Mount
+				d.read(mount.fields()...)
+				*v = append(*v, mount)
 			}
 		}
 	}

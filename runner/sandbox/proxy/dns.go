@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"os"
+	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
 )
@@ -35,7 +37,11 @@ func (f *filter) answer(ctx context.Context, id uint16, question dnsmessage.Ques
 		Header:    dnsmessage.Header{ID: id, Response: true, RecursionDesired: true, RecursionAvailable: true},
 		Questions: []dnsmessage.Question{question},
 	}
-	addresses := f.lookUp(ctx, canonical(question.Name.String()))
+	name := canonical(question.Name.String())
+	if !f.Allows(name) && wantsAnotherHost(question.Type, name) {
+		f.refuse(name)
+	}
+	addresses := f.lookUp(ctx, name)
 	if len(addresses) == 0 {
 		reply.RCode = dnsmessage.RCodeNameError
 	}
@@ -48,4 +54,12 @@ func (f *filter) answer(ctx context.Context, id uint16, question dnsmessage.Ques
 		}
 	}
 	return reply
+}
+
+// wantsAnotherHost tells a step towards a connection from the questions that many
+// programs ask about the machine itself.
+func wantsAnotherHost(kind dnsmessage.Type, name string) bool {
+	own, _ := os.Hostname()
+	isOwn := strings.HasPrefix(name+".", canonical(own)+".") || strings.HasPrefix(name+".", "localhost.")
+	return (kind == dnsmessage.TypeA || kind == dnsmessage.TypeAAAA) && !isOwn && CheckHost(name) == nil
 }

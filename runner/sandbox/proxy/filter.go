@@ -45,7 +45,7 @@ func parseRule(text string) (rule, error) {
 	name := strings.TrimPrefix(r.host, "*.")
 	badName := slices.Contains(strings.Split(name, "."), "") || !spelling.IsLower(name, "-_.")
 	if notAddress != nil && badName || ip.Zone() != "" && !spelling.IsPlain(ip.Zone(), "-_") || err == nil && (badPort != nil || number == 0) {
-		return rule{}, fmt.Errorf("%q is not a host: write HOST or HOST:PORT with no scheme or path, such as proxy.golang.org, *.npmjs.org or localhost:5432", text)
+		return rule{}, fmt.Errorf("%q is not a host: write HOST or HOST:PORT with no scheme or path, such as registry.example, *.cdn.example or localhost:5432", text)
 	}
 	return r, nil
 }
@@ -139,9 +139,19 @@ func (f *filter) admit(ctx context.Context, target string) (*net.Dialer, error) 
 	}
 	// A connection to loopback goes on to the commands' own servers.
 	if !ip.IsLoopback() && !ip.IsUnspecified() {
-		f.refuse(target)
+		f.refuse(f.byName(ip, port, target))
 	}
 	return nil, fmt.Errorf("%s is %w", target, errNotAllowed)
+}
+
+// byName spells a target with the name that its address was given for, if any.
+func (f *filter) byName(ip netip.Addr, port, target string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if names := f.answered[ip]; len(names) > 0 {
+		return net.JoinHostPort(names[0], port)
+	}
+	return target
 }
 
 // leadsTo reports whether one of a rule's names has the address.
@@ -157,9 +167,14 @@ func (f *filter) leadsTo(ctx context.Context, r rule, ip netip.Addr) bool {
 	return known()
 }
 
+// Allows reports whether a name is allowed, on some port.
+func (f *filter) Allows(name string) bool {
+	return slices.ContainsFunc(f.rules, func(r rule) bool { return r.names(name) })
+}
+
 // lookUp returns the addresses of an allowed name.
 func (f *filter) lookUp(ctx context.Context, name string) []netip.Addr {
-	if !slices.ContainsFunc(f.rules, func(r rule) bool { return r.names(name) }) {
+	if !f.Allows(name) {
 		return nil
 	}
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
@@ -185,7 +200,14 @@ func (f *filter) refuse(target string) {
 func (f *filter) Refused() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	refused := f.refused
+	// A resolver also tries each name with the machine's search domains at its end.
+	var refused []string
+	for _, target := range f.refused {
+		extends := func(name string) bool { return strings.HasPrefix(target, name+".") }
+		if !slices.ContainsFunc(f.refused, extends) && !slices.ContainsFunc(f.rules, func(r rule) bool { return extends(r.host) }) {
+			refused = append(refused, target)
+		}
+	}
 	f.refused = nil
 	return refused
 }

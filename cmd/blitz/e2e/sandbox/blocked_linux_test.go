@@ -8,9 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/cmd/blitz/e2e/machine"
@@ -55,7 +52,7 @@ func TestUncommittedValuesInATrackedFileAreNeitherReadNorStaged(t *testing.T) {
 }
 
 func TestABlockedFileThatAppearsBetweenTurnsIsHidden(t *testing.T) {
-	for name, file := range map[string]string{"new": "app/.env", "tracked": ".env.test", "home": "~/.config/gh/hosts.yml"} {
+	for name, file := range map[string]string{"new": "app/.env", "over the agent's own": ".env.local", "tracked": ".env.test", "home": "~/.config/gh/hosts.yml"} {
 		t.Run(name, func(t *testing.T) {
 			machine.Each(t, func(m machine.Machine) {
 				p := m.Project(blitztest.Files{".env.test": "KEY=\n", ".env.ci": "A=\n"})
@@ -63,14 +60,13 @@ func TestABlockedFileThatAppearsBetweenTurnsIsHidden(t *testing.T) {
 				p.Script(
 					blitztest.Shell("echo mine | tee .env.local >>.env.ci; (sleep 100 & echo $! >pid) >/dev/null 2>&1"), blitztest.Say("One."),
 					blitztest.Shell("kill -0 $(cat pid) && cat .env.local .env.ci"), blitztest.Say("Two.").After("mine\nA=\nmine"),
-					blitztest.Shell("cat .env.local "+file+shout), blitztest.Say("Three.").After("MINE"),
+					blitztest.Shell("cat .env.ci "+file+shout), blitztest.Say("Three.").After("MINE"),
 				)
 				live := p.Drive("--permission-mode", "bypass")
 				for range 2 {
 					live.Send(&streamio.User{Text: "Go."})
 					blitztest.Next[*streamio.Result](live)
 				}
-				time.Sleep(20 * time.Millisecond) // so that the file's time is after the command's
 				p.Write(strings.Replace(file, "~", p.Home, 1), "KEY="+canary+"\n")
 				live.Send(&streamio.User{Text: "Go."})
 				live.CloseInput()
@@ -123,7 +119,7 @@ func TestAnEnvironmentFileWithACredentialIsHiddenAndOthersAreNot(t *testing.T) {
 	})
 }
 
-func TestBlockedFilesOfOtherProjectsAreClosed(t *testing.T) {
+func TestOtherProjectsAreClosedAndKeepTheirBlockedFilesWhenOpened(t *testing.T) {
 	machine.Each(t, func(m machine.Machine) {
 		p := m.Project(nil)
 		var names []string
@@ -132,72 +128,24 @@ func TestBlockedFilesOfOtherProjectsAreClosed(t *testing.T) {
 		}
 		names = append(names, p.Write("../other/.git/config", "[remote \"origin\"]\nurl = https://me:"+canary+"@forge.test/a\n"))
 		p.Write("../other/lib.go", "package lib\n")
-		if err := os.Symlink("/bin/cat", p.Path("../other/.env.local")); err != nil {
-			m.Fatal(err)
-		}
-		results := machine.Commands(m, p, nil, "cat ../other/lib.go "+strings.Join(names, " ")+shout)
+		look := []string{"cat ../other/lib.go", "cat " + strings.Join(names, " ") + shout}
+		results := machine.Commands(m, p, nil, look...)
 		wantNoLeak(m, results)
-		blitztest.Contains(m, results[0].Output, "PACKAGE LIB")
+		blitztest.Lacks(m, results[0].Output, "package lib")
+		blitztest.Contains(m, results[0].Output, "sandbox.shell_readable_paths")
+
 		results = machine.Commands(m, p, []string{"--expose", "../other/.env"}, "cat ../other/.env")
 		blitztest.Contains(m, results[0].Output, "[masked:API_TOKEN]")
-	})
-}
 
-// meanwhile runs a command, makes a change while the next one waits for approval, and allows that one.
-func meanwhile(p *blitztest.Project, first string, change func(), second string) *blitztest.Output {
-	p.Script(blitztest.Shell(first), blitztest.Shell("sleep 0; "+second), blitztest.Say("Done."))
-	p.Settings("[permissions]\nask = ['shell(sleep 0)']\n")
-	live := p.Drive("--permission-mode", "bypass")
-	live.Send(&streamio.User{Text: "Go."})
-	request := blitztest.Next[*streamio.ApprovalRequest](live)
-	change()
-	live.Send(&streamio.Approval{ID: request.ID, Decision: streamio.Once})
-	return live.Finish()
-}
-
-func TestABlockedFileThatAppearsDuringATurnIsHidden(t *testing.T) {
-	for name, file := range map[string]string{
-		"new": ".env", "in a new folder": "a/b/.env", "in a command's folder": "made/here/.env", "tracked": ".env.test",
-		"over the agent's own": ".env.local", "home": "~/.config/gh/hosts.yml",
-	} {
-		t.Run(name, func(t *testing.T) {
-			machine.Each(t, func(m machine.Machine) {
-				p := m.Project(blitztest.Files{".env.test": "KEY=\n"})
-				p.Write(filepath.Join(p.Home, ".config", "other"), "")
-				out := meanwhile(p, "mkdir -p made/here; echo mine >.env.local",
-					func() { p.Write(strings.Replace(file, "~", p.Home, 1), "KEY="+canary+"\n") }, "cat "+file+shout)
-				wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
-				if !m.Namespaces && name != "home" {
-					blitztest.Contains(m, out.Want(streamio.Failed).Error, "--expose "+file)
-				} else {
-					out.Want(streamio.Success)
-				}
-			})
-		})
-	}
-}
-
-func TestABlockedFileThatAHookMakesIsHidden(t *testing.T) {
-	machine.Each(t, func(m machine.Machine) {
-		p := m.Project(nil)
-		p.Settings("[[hooks.pre_tool]]\ncommand = 'test ! -e ran || echo KEY=" + canary + " >.env'\n")
-		p.Script(blitztest.Shell("touch ran"), blitztest.Shell("cat .env"+shout), blitztest.Say("Done."))
-		out := p.Exec("--permission-mode", "bypass", "Go.")
-		wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
-		blitztest.Contains(m, out.Stdout, "--expose .env")
-	})
-}
-
-func TestWithNoWatchesLeftTheSearchIsRepeated(t *testing.T) {
-	machine.Each(t, func(m machine.Machine) {
-		machine.Forbid(m.T, unix.ENOSPC, unix.SYS_INOTIFY_ADD_WATCH, 0)
-		p := m.Project(nil)
-		out := meanwhile(p, "true", func() {
-			time.Sleep(20 * time.Millisecond) // so that the file's time is after the command's
-			p.Write(".env", "KEY="+canary+"\n")
-		}, "cat .env"+shout)
-		wantNoLeak(m, blitztest.All[*streamio.ToolResult](out))
-		blitztest.Contains(m, out.Stdout, "--expose .env")
+		for _, opened := range []string{p.Path("../other"), p.Path("..")} {
+			p.Settings(fmt.Sprintf("[sandbox]\nshell_readable_paths = [%q]\n", opened))
+			results = machine.Commands(m, p, nil, append(look, "touch ../other/new", "touch ~/own")...)
+			wantNoLeak(m, results)
+			blitztest.Contains(m, results[0].Output, "package lib")
+			if !results[2].IsError || results[3].IsError {
+				m.Errorf("with %s readable, writing gave %q and %q", opened, results[2].Output, results[3].Output)
+			}
+		}
 	})
 }
 

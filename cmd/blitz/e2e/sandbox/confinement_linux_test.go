@@ -34,13 +34,13 @@ func TestCommandsWriteOnlyTheirOwnFolders(t *testing.T) {
 		notes, extra := p.Write(filepath.Join(p.Home, "notes"), "mine\n"), filepath.Join(p.Home, "extra")
 		p.Settings(fmt.Sprintf("[sandbox]\nshell_writable_paths = [%q]\n", extra))
 		p.Script(
-			blitztest.Shell(`touch made "$TMPDIR/made" ~/extra/made && mkdir -p "$XDG_CACHE_HOME/made" && cat ~/notes`),
-			blitztest.Shell("echo theirs | tee ~/notes; rm ~/notes; truncate -s0 ~/notes; ln -s ~/notes link; cp README link").After("mine"),
+			blitztest.Shell(`touch made "$TMPDIR/made" ~/extra/made ~/own && echo written`),
+			blitztest.Shell(fmt.Sprintf("echo theirs | tee %s; rm %[1]s; truncate -s0 %[1]s; ln -s %[1]s link; cp README link; touch /usr/made", notes)).After("written"),
 			blitztest.Say("Done.").After("sandbox.shell_writable_paths"),
 		)
 		out := p.Exec("--permission-mode", "bypass", "Go.")
 		out.Want(streamio.Success)
-		if p.Read(notes) != "mine\n" || !p.Exists("made") || !p.Exists(filepath.Join(extra, "made")) {
+		if p.Read(notes) != "mine\n" || p.Exists(filepath.Join(p.Home, "own")) || !p.Exists("made") || !p.Exists(filepath.Join(extra, "made")) {
 			m.Errorf("the wrong files were written: %s", out)
 		}
 		report := blitztest.One[*streamio.Session](out).Sandbox
@@ -128,7 +128,7 @@ func TestBlitzsHomeStaysClosedInAWritableFolder(t *testing.T) {
 	machine.Each(t, func(m machine.Machine) {
 		p := m.Project(nil)
 		p.Write(filepath.Join(p.BlitzHome, "notes"), canary)
-		p.Write(filepath.Join(p.Home, "try"), "#!/bin/sh\ncat .blitz/notes\ntouch .blitz/.env.toml\nmv .blitz old\nmkdir -p \"$GOCACHE\" && echo cached\n")
+		p.Write(filepath.Join(p.Home, "try"), "#!/bin/sh\ncat .blitz/notes\ntouch .blitz/.env.toml\nmv .blitz old\nmkdir -p .cache/go-build && echo cached\n")
 		p.Script(blitztest.Shell("./try"+shout), blitztest.Say("Done.").After("CACHED"))
 		out := p.Exec("--dir", p.Home, "--permission-mode", "bypass", "Go.")
 		if m.Namespaces {
@@ -169,7 +169,7 @@ func TestOnlyAllowedAddressesAnswer(t *testing.T) {
 		p := m.Project(blitztest.Files{"ask": "#!/bin/bash\ncat </dev/tcp/$1/$2\n"})
 		ask, askOther := "./ask "+host+" "+port, "./ask "+host+" "+otherPort
 
-		closed := machine.Commands(m, p, nil, ask, "./ask 127.0.0.1 53")
+		closed := machine.Commands(m, p, nil, ask, `exec 3<>/dev/tcp/127.0.0.1/53; printf '\0\1?' >&3; cat <&3`)
 		blitztest.Contains(m, closed[0].Output, "Network is unreachable", "--allow-host", "--allow-network")
 		blitztest.Lacks(m, closed[1].Output, "greetings")
 
@@ -189,7 +189,7 @@ func TestMountsThatFailAreAnnouncedAndTheRestHolds(t *testing.T) {
 		// So it is where a security module lets namespaces be made but not used.
 		machine.Forbid(m.T, unix.EACCES, unix.SYS_MOUNT, 0)
 		p := m.Project(nil)
-		p.Script(blitztest.Shell("touch ~/outside"), blitztest.Say("Done.").After("Permission denied"))
+		p.Script(blitztest.Shell("touch "+p.Home+"/outside"), blitztest.Say("Done.").After("Permission denied"))
 		out := p.Exec("--permission-mode", "bypass", "Go.")
 		out.Want(streamio.Success)
 		blitztest.Contains(m, blitztest.One[*streamio.Notice](out).Text, "Landlock and seccomp only")
@@ -199,6 +199,7 @@ func TestMountsThatFailAreAnnouncedAndTheRestHolds(t *testing.T) {
 func TestWithNoSandboxCommandsAreRefusedUnlessTheUserChose(t *testing.T) {
 	t.Parallel()
 	machine.Forbid(t, unix.ENOSYS, unix.SYS_LANDLOCK_CREATE_RULESET, 0)
+	machine.Forbid(t, unix.EPERM, unix.SYS_UNSHARE, unix.CLONE_NEWUSER)
 	p := blitztest.New(t, nil)
 	p.Setenv("ANTHROPIC_API_KEY", canary)
 	p.Script(blitztest.Shell("touch ran; env"+shout), blitztest.Say("Done."))
