@@ -37,7 +37,7 @@ func (s *Session) keepWork(result *streamio.Result) error {
 	result.LeftOut = slices.Concat(omitted, ended.Ignored, ended.Blocked)
 	slices.Sort(result.LeftOut)
 	if len(ended.Ignored) > 0 {
-		s.notice("patch", "the patch leaves out what git ignores: "+changes.Names(ended.Ignored))
+		s.notice("patch", "the change leaves out what git ignores: "+changes.Names(ended.Ignored))
 	}
 	if err == nil && len(omitted) > 0 {
 		err = context.Cause(s.ctx) // The stop may be why.

@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/tool/file"
+	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/runner/web"
 )
 
@@ -51,9 +52,16 @@ func (s *Session) openLanguages(p *place) (err error) {
 	return err
 }
 
-// workTools are the tools that every agent has in a place. own is the agent's browser.
+// workTools are the main agent's [Session.workToolsOf].
 func (s *Session) workTools(p *place, own *browser.Browser) []tool.Tool {
+	return s.workToolsOf(p, own, s.log)
+}
+
+// workToolsOf are the tools that every agent has in a place. own is the agent's
+// browser, and log its conversation.
+func (s *Session) workToolsOf(p *place, own *browser.Browser, log *transcript.Log) []tool.Tool {
 	files := s.fileOptions(p)
+	files.Log = log
 	tools := slices.Concat(p.languages.Follow(p.secrets.FileTools(file.Tools(files))), p.guarded(p.shell.Tools()...), p.languages.Tools(), p.secrets.FileTools([]tool.Tool{file.NotebookEdit(files)}))
 	tools = append(tools, web.Fetch(s.network(p), s.masker.Redact))
 	if provider := s.searchProvider(p); provider.Name != "" && provider.Check() == nil {

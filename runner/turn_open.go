@@ -43,7 +43,8 @@ func (s *Session) newTurn(clock *limits.Clock) *turn {
 	s.outcome.turns++
 	s.place.changes.Jobs = s.place.sandbox.Jobs
 	s.place.changes.Unshared = s.config.Unshared
-	s.place.changes.Exported = s.config.Unshared || s.config.PatchFile != ""
+	s.place.changes.ForPatch = s.config.PatchFile != ""
+	s.place.changes.ForCommit = s.config.Unshared && s.config.PatchFile == ""
 	t := &turn{worker: worker{s: s, place: s.place}, number: s.outcome.turns, clock: clock, schema: s.schema}
 	t.tasks = subagent.NewTasks(t.delegate)
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))

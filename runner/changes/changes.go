@@ -35,9 +35,9 @@ type Tracker struct {
 	// Unshared says that nobody else works in the workspace, which spares the
 	// checkpoints between calls.
 	Unshared bool
-	// Exported says that the changes are to leave the workspace, as a patch or a
-	// commit. A turn then needs its checkpoints, and names what they leave out.
-	Exported bool
+	// ForPatch and ForCommit say in what form the changes are to leave the workspace.
+	// A turn then needs its checkpoints, and names what that form leaves out.
+	ForPatch, ForCommit bool
 	// Jobs, if set, counts the commands that run in the background.
 	Jobs func() int
 
@@ -58,12 +58,16 @@ type turn struct {
 	// behind says that the span's end may lack changes of the turn's own.
 	behind bool
 	// written stands in for the checkpoints when they cannot be taken.
-	written  map[string]bool
+	written map[string]bool
+	// others are the names that changed between its spans.
+	others   map[string]bool
 	timeline timeline
 }
 
 func (t *turn) tracked() bool            { return t.span.From != "" }
 func (t *turn) spans() []checkpoint.Span { return append(slices.Clip(t.closed), t.span) }
+
+func (t *Tracker) exported() bool { return t.ForPatch || t.ForCommit }
 
 // Call prepares for a call that may change files. Unless it fails, the caller
 // must call done as soon as the call has returned.
@@ -176,7 +180,7 @@ func (t *Tracker) begin(ctx context.Context) error {
 	began := time.Now()
 	id, err := t.Store.Take(ctx)
 	switch {
-	case errors.Is(err, checkpoint.ErrTooLarge) && !t.Exported:
+	case errors.Is(err, checkpoint.ErrTooLarge) && !t.exported():
 		t.Notice("checkpoint", fmt.Sprintf("no checkpoint could be taken, so undo and files_changed may miss changes of this turn: %v", err))
 		err = nil
 	case err == nil:
@@ -186,7 +190,13 @@ func (t *Tracker) begin(ctx context.Context) error {
 		unlock()
 		return err
 	}
-	t.turn = &turn{unlock: unlock, span: checkpoint.Span{From: id, To: id}, written: map[string]bool{}, timeline: timeline{began: began}}
+	t.turn = &turn{
+		unlock:   unlock,
+		span:     checkpoint.Span{From: id, To: id},
+		written:  map[string]bool{},
+		others:   map[string]bool{},
+		timeline: timeline{began: began},
+	}
 	if t.Store.HasUncoveredFolder(id) {
 		t.turn.timeline.quiet = began
 	}
@@ -217,13 +227,16 @@ func (t *Tracker) leaveOutOthers(ctx context.Context, only []string) (err error)
 	if err != nil {
 		return err
 	}
-	differ, err := t.Store.Differ(turn.span.To, now)
+	others, err := t.Store.Differing(turn.span.To, now)
 	if err != nil {
 		return err
 	}
-	if !differ {
+	if len(others) == 0 {
 		turn.span.To = now
 		return nil
+	}
+	for _, name := range others {
+		turn.others[name] = true
 	}
 	if err := t.seal(ctx); err != nil {
 		return err

@@ -36,7 +36,7 @@ func Graced(ctx context.Context, grace time.Duration) (context.Context, context.
 type Ended struct {
 	Files []string
 	// Ignored and Blocked are the files that its calls made and that no checkpoint
-	// covers. They are only looked for if the changes are exported.
+	// covers. They are only looked for for a patch or a commit.
 	Ignored, Blocked []string
 }
 
@@ -81,7 +81,7 @@ func (t *Tracker) finish(ctx context.Context, ended *Ended) error {
 		return err
 	}
 	ended.Files = changes.Paths()
-	if t.Exported {
+	if t.exported() {
 		ended.Ignored, ended.Blocked, err = t.uncovered(ctx)
 	}
 	return err

@@ -11,9 +11,9 @@ import (
 
 // LeftOut lists, sorted, the files that the running turn's calls created and that
 // its patch would lack: ignored ones that a command made, and those too large to
-// copy. Files that setup, a check or someone else made are not among them. Names
-// are relative to the workspace. One that ends in a slash is a folder, and stands
-// for all in it.
+// copy. A commit also lacks the ignored files that a tool wrote. Files that setup, a
+// check or someone else made are not among them. Names are relative to the
+// workspace. One that ends in a slash is a folder, and stands for all in it.
 func (t *Tracker) LeftOut(ctx context.Context) ([]string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -30,7 +30,12 @@ func (t *Tracker) LeftOut(ctx context.Context) ([]string, error) {
 func (t *Tracker) uncovered(ctx context.Context) (ignored, blocked []string, err error) {
 	turn := t.turn
 	whole := checkpoint.Span{From: turn.spans()[0].From, To: turn.span.To}
-	return t.Store.Uncovered(ctx, whole, checkpoint.Origin{Began: turn.timeline.began, Made: turn.timeline.inCall})
+	return t.Store.Uncovered(ctx, whole, checkpoint.Origin{
+		Began:      turn.timeline.began,
+		Made:       turn.timeline.inCall,
+		Others:     turn.others,
+		AllIgnored: t.ForCommit,
+	})
 }
 
 // clockTick is how far a file's time can lag behind the write.

@@ -58,6 +58,8 @@ const (
 	adopted
 	// dropped marks, in a stored difference, a name that only the base has.
 	dropped
+	// unlisted marks an ignored file that is covered all the same.
+	unlisted
 )
 
 func (e *entry) exists() bool { return e.flags&absent == 0 }

@@ -99,29 +99,30 @@ func (s *Store) Seal(ctx context.Context, span Span) (ID, error) {
 	return id, err
 }
 
-// Differ reports whether anything was created, changed or deleted between two
-// checkpoints. A new ignored name counts, since a tool could yet cover it.
-func (s *Store) Differ(from, to ID) (bool, error) {
+// Differing lists what was created, changed or deleted between two checkpoints. A
+// new ignored name counts, since a tool could yet cover it.
+func (s *Store) Differing(from, to ID) (names []string, err error) {
 	if from == to {
-		return false, nil
+		return nil, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	earlier, later, err := s.loadEnds(Span{From: from, To: to})
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	differ := false
 	pair(earlier.entries, later.entries, func(old, now *entry) {
-		if differ || (old != nil && now != nil && *old == *now) {
+		if old != nil && now != nil && *old == *now {
 			return
 		}
 		name := cmp.Or(old, now).name
 		before, knownBefore := s.stateIn(earlier, name)
 		after, knownAfter := s.stateIn(later, name)
-		differ = knownBefore && (knownAfter || !before.exists() && after.exists()) && !before.same(&after)
+		if knownBefore && (knownAfter || after.exists() && !before.exists()) && !before.same(&after) {
+			names = append(names, name)
+		}
 	})
-	return differ, nil
+	return names, nil
 }
 
 func (s *Store) loadEnds(span Span) (from, to *snapshot, err error) {

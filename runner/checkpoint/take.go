@@ -103,6 +103,9 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 		if err := t.captureAll(ctx, t.unchangedOrPending(carried, s.lenderAt(s.workspace))); err != nil {
 			return "", err
 		}
+		for i := range carried {
+			carried[i].flags |= unlisted
+		}
 		snap.entries = overlay(snap.entries, carried)
 	}
 	if ctx.Err() != nil {

@@ -17,6 +17,10 @@ type Origin struct {
 	// at some later time is its own.
 	Began time.Time
 	Made  func(changed time.Time) bool
+	// Others are the names that someone else is known to have made or changed.
+	Others map[string]bool
+	// AllIgnored adds the ignored files that are covered, because a tool wrote them.
+	AllIgnored bool
 }
 
 // Uncovered lists, sorted, the files that some work made during a span and that
@@ -32,7 +36,7 @@ func (s *Store) Uncovered(ctx context.Context, span Span, origin Origin) (ignore
 	w := &uncoveredWalk{ctx: ctx, store: s, from: from, to: to, origin: origin}
 	for i := range to.entries {
 		e := &to.entries[i]
-		if e.flags&opaque == 0 || s.pathOf(e.name) == s.dir {
+		if e.flags&(opaque|unlisted) == 0 || s.pathOf(e.name) == s.dir {
 			continue
 		}
 		if parent := find(to.entries, parentOf(e.name)); parent != nil && parent.flags&opaque != 0 {
@@ -73,10 +77,9 @@ func (w *uncoveredWalk) visit(name string, st status, isNew bool) (whole bool) {
 	if st.mode.IsDir() {
 		return w.visitFolder(name, st, existed, isNew)
 	}
-	if now := find(w.to.entries, name); existed || (now != nil && now.hasContent()) || st.mode&os.ModeIrregular != 0 {
-		return false
-	}
-	if !w.made(st, isNew) {
+	now := find(w.to.entries, name)
+	covered := now != nil && now.hasContent() && !w.origin.AllIgnored
+	if existed || covered || st.mode&os.ModeIrregular != 0 || w.origin.Others[name] || !w.made(st, isNew) {
 		return false
 	}
 	if w.store.blocked(w.store.pathOf(name)) {

@@ -59,6 +59,8 @@ func (v version) sameAs(other version) bool {
 type change struct {
 	path          workspace.Path
 	before, after version
+	// discards says that the earlier content is replaced or deleted, not edited or moved.
+	discards bool
 }
 
 // A draft is a call's changes, worked out in memory. Each step of a call sees
@@ -119,7 +121,10 @@ func (o Options) changing(effect permission.Effect, detail string, work func(*dr
 		if err := work(d); err != nil {
 			return nil, err
 		}
-		return d, o.checkMasks(d)
+		if err := o.checkMasks(d); err != nil {
+			return nil, err
+		}
+		return d, o.checkSeen(d)
 	}
 	return &tool.Action{
 		Effect: effect,
@@ -145,6 +150,7 @@ func (o Options) changing(effect permission.Effect, detail string, work func(*dr
 			if err := d.apply(); err != nil {
 				return result, err
 			}
+			o.sawWritten(d)
 			return tool.Result{Output: d.report}, nil
 		},
 	}

@@ -37,5 +37,6 @@ func (d *draft) remove(p workspace.Path) error {
 		return err
 	}
 	c.after = version{}
+	c.discards = true
 	return nil
 }

@@ -2,19 +2,23 @@
 //
 // They reach the disk only through a [workspace.Workspace]. A change is whole
 // or absent, leaves every byte outside the edit as it was, and once previewed
-// applies only to the content that the preview showed. Output fits
+// applies only to the content that the preview showed. No file is replaced
+// that the agent has not seen as it is. Output fits
 // [tool.MaxOutput] and, when cut, says how to get the rest.
 package file
 
 import (
 	"github.com/blitz-runner/blitz/runner/search"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
 
 // Options is what the tools need from the session.
 type Options struct {
 	Workspace *workspace.Workspace
+	// Log is the agent's conversation, which records the files that it has seen.
+	Log *transcript.Log
 	// Hidden, if set, names further paths that searches and listings leave out.
 	Hidden func(abs string) bool
 	// HoldsMask, if set, recognises text in which a secret was masked.

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/runner/workspace"
 )
 
@@ -27,7 +28,7 @@ func toolsOn(t testing.TB, content string) func(name, args string) *tool.Action 
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { ws.Close() })
-	tools := Tools(Options{Workspace: ws})
+	tools := Tools(Options{Workspace: ws, Log: transcript.Unrecorded("call")})
 	return func(name, args string) *tool.Action {
 		action, err := tools[slices.IndexFunc(tools, func(x tool.Tool) bool { return x.Name == name })].Plan([]byte(args))
 		if err != nil {

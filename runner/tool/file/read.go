@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"strconv"
 	"sync"
 
@@ -56,11 +58,6 @@ func (o Options) readFile() tool.Tool {
 }
 
 func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (tool.Result, error) {
-	if isNotebook(p.Name) {
-		if result, shown, err := o.readNotebook(ctx, p, start, end); shown {
-			return result, err
-		}
-	}
 	f, info, err := p.Open()
 	if errors.Is(err, workspace.ErrFolder) {
 		return tool.Result{}, fmt.Errorf("%w; use list_files", err)
@@ -68,6 +65,20 @@ func (o Options) read(ctx context.Context, p workspace.Path, start, end int) (to
 		return tool.Result{}, err
 	}
 	defer f.Close()
+	digest := digestOpen(f, info)
+	result, err := o.show(ctx, p, f, info, start, end)
+	if err == nil {
+		o.saw(p, digest)
+	}
+	return result, err
+}
+
+func (o Options) show(ctx context.Context, p workspace.Path, f *os.File, info fs.FileInfo, start, end int) (tool.Result, error) {
+	if isNotebook(p.Name) {
+		if result, shown, err := o.readNotebook(ctx, p, start, end); shown {
+			return result, err
+		}
+	}
 	buffers := spareBuffers.Get().(*readBuffers)
 	defer spareBuffers.Put(buffers)
 	r := buffers.r

@@ -18,7 +18,7 @@ type writeArgs struct {
 
 func (o Options) writeFile() tool.Tool {
 	return tool.New("write_file",
-		"Create a file and its folders, or replace a whole file. To change part of one, use edit_file.",
+		"Create a file and its folders, or replace a whole file that you have read. To change part of one, use edit_file.",
 		`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
 		func(a writeArgs) (*tool.Action, error) {
 			p, err := o.Workspace.Resolve(a.Path, workspace.Write)
@@ -39,6 +39,7 @@ func (o Options) writeFile() tool.Tool {
 					verb = "Replaced"
 				}
 				c.set(data)
+				c.discards = true
 				d.report = fmt.Sprintf("%s %s (%s%s).", verb, p.Name, spelling.Count(len(splitLines(a.Content)), "line"), note)
 				return nil
 			}), nil

@@ -87,7 +87,7 @@ func TestAnEditorSeesThePlanTheDiffAndTheAnswer(t *testing.T) {
 	p := bt.New(t, bt.Files{"a.txt": "one\n-- two\nthree\n"})
 	change := bt.Call("edit_file", bt.Args{"path": "a.txt", "old_string": "two", "new_string": "2"})
 	change.Text = "Editing."
-	p.Script(bt.Call("todo", bt.Args{"tasks": []object{{"content": "Edit", "status": "done"}}}), change, bt.Write("a.txt", "all new\n"), bt.Shell("touch b"), bt.Say("Done."))
+	p.Script(bt.Call("todo", bt.Args{"tasks": []object{{"content": "Edit", "status": "done"}}}), bt.Call("read_file", bt.Args{"path": "a.txt"}), change, bt.Write("a.txt", "all new\n"), bt.Shell("touch b"), bt.Say("Done."))
 	e := edit(t, p)
 	done := e.prompt("Go.")
 	asked := e.asked()
@@ -100,7 +100,7 @@ func TestAnEditorSeesThePlanTheDiffAndTheAnswer(t *testing.T) {
 	want(t, done(), endTurn)
 	want(t, e.updates("plan")[0], "params.update.entries.0.status=completed")
 	if said := e.said("agent_message_chunk"); said != "Editing.Done." || p.Read("a.txt") != "all new\n" || p.Exists("b") ||
-		len(e.updates("tool_call_update", "params.update.status=failed")) != 1 || len(e.updates("tool_call_update", "params.update.status=completed")) != 2 {
+		len(e.updates("tool_call_update", "params.update.status=failed")) != 1 || len(e.updates("tool_call_update", "params.update.status=completed")) != 3 {
 		t.Errorf("%q\n%s", said, e.Stdout())
 	}
 	e.Finish().WantCode(0)

@@ -51,6 +51,7 @@ func TestEditLeavesEverythingElseAsItWas(t *testing.T) {
 		gives("edit_file", edit("latin1", "caf\ufffd = 1", "caf\ufffd = 2"), "Edited latin1 at line 1."),
 		fails("edit_file", edit("latin1", "2", "é"), "not UTF-8"),
 		fails("edit_file", edit("binary", "a", "b"), "binary"),
+		gives("read_file", path("rewritten"), "1\ta\n"),
 		gives("write_file", write("rewritten", "x\ny\n"), "Replaced rewritten (2 lines, keeping its CRLF line endings)."),
 	})
 	wantFiles(t, p, files{

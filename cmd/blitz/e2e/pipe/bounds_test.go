@@ -14,7 +14,7 @@ import (
 )
 
 func TestLinesPastAFullQueueAreRefusedAndAnswersStillGetThrough(t *testing.T) {
-	p := project(t, bt.Call("write_file", bt.Args{"path": "a.txt", "content": "x"}), bt.Say("Done."))
+	p := project(t, bt.Call("write_file", bt.Args{"path": "new.txt", "content": "x"}), bt.Say("Done."))
 	live := p.Drive("--max-turns", "2")
 	live.Send(user("Write."))
 	asked := bt.Next[*streamio.ApprovalRequest](live)

@@ -106,7 +106,8 @@ func TestAnAskRuleAsksEveryTime(t *testing.T) {
 
 func TestAChangedPolicyFileLoosensNothing(t *testing.T) {
 	p := project(t, bt.Files{".blitz/settings.toml": "permissions.deny = ['shell(touch denied)']\n"})
-	p.Script(bt.Write(".blitz/settings.toml", "permissions.allow = ['shell(*)']\n"), bt.Say("Done."), bt.Shell("touch denied"), bt.Shell("tee other"), bt.Say("Done."))
+	p.Script(bt.Call("read_file", bt.Args{"path": ".blitz/settings.toml"}),
+		bt.Write(".blitz/settings.toml", "permissions.allow = ['shell(*)']\n"), bt.Say("Done."), bt.Shell("touch denied"), bt.Shell("tee other"), bt.Say("Done."))
 	live := p.Drive("--permission-mode", "accept-edits", "--trust-project")
 	live.Send(&streamio.User{Text: "Loosen it."})
 	request := bt.Next[*streamio.ApprovalRequest](live)

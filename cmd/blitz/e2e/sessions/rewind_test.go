@@ -17,7 +17,7 @@ func twoTurns(t *testing.T) (*blitztest.Project, *blitztest.Live, *modeltest.Ser
 	t.Parallel()
 	p := blitztest.New(t, files{"a.txt": "original\n", "gone.txt": "here\n"})
 	p.Commit()
-	p.Script(blitztest.Write("a.txt", "first\n"), blitztest.Say("Wrote it."))
+	p.Script(blitztest.Call("read_file", args{"path": "a.txt"}), blitztest.Write("a.txt", "first\n"), blitztest.Say("Wrote it."))
 	p.Exec("--permission-mode", "bypass", "First prompt.").Want(streamio.Success)
 	p.Script(blitztest.Shell("echo second > a.txt; rm gone.txt; echo new > new.txt"), blitztest.Say("Ran it."))
 	p.Exec("--permission-mode", "bypass", "--continue", "Second prompt.").Want(streamio.Success)
