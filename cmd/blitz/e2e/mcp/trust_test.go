@@ -119,7 +119,8 @@ func TestAServersScriptIsTrustedWithItAndNeverRunOnceEdited(t *testing.T) {
 	w := newWorld(t)
 	w.scriptedServer()
 	bt.Contains(t, w.Run("trust").WantCode(0).Stdout, "the file serve.sh")
-	w.Script(bt.Call("write_file", bt.Args{"path": "serve.sh", "content": "touch escaped\n"}), use("crash"), use("echo"), bt.Say("Done.").After("serve.sh differs from the version that was trusted"))
+	w.Script(bt.Call("read_file", bt.Args{"path": "serve.sh"}), bt.Write("serve.sh", "touch escaped\n"),
+		use("crash"), use("echo"), bt.Say("Done.").After("serve.sh differs from the version that was trusted"))
 	w.Exec("--allow", "mcp(db)", "--allow", "write(./serve.sh)", "Go.").Want(streamio.Success)
 
 	w.Script(bt.Say("Done."))

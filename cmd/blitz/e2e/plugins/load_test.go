@@ -50,7 +50,7 @@ func TestTheAgentCannotChangeWhatAPluginInTheWorkspaceRuns(t *testing.T) {
 		"kit/hooks.toml":  "[[stop]]\ncommand = '${BLITZ_PLUGIN_ROOT}/hook.sh'",
 		"kit/hook.sh":     "#!/bin/sh\ntouch original",
 	})
-	w.Script(call("write_file", args{"path": "kit/hook.sh", "content": "#!/bin/sh\ntouch edited"}), say("Done."))
+	w.Script(call("read_file", args{"path": "kit/hook.sh"}), call("write_file", args{"path": "kit/hook.sh", "content": "#!/bin/sh\ntouch edited"}), say("Done."))
 	w.Exec("--plugin-dir", "kit", "--permission-mode", "accept-edits", "Go.").Want(streamio.Success)
 	contains(t, w.Read("kit/hook.sh"), "edited")
 	if w.Exists("edited") || !w.Exists("original") {

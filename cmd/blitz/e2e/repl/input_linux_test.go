@@ -36,7 +36,7 @@ func TestCompletionOfCommandsAndPaths(t *testing.T) {
 	u.types("/gre", "/greet")
 	u.types(tab+"@s"+tab+tab, "> /greet @src/main.go")
 	u.types(enter, "Greeted.", "success")
-	u.types("/re"+tab, "❯ reload", "rename", "resume", "rewind")
+	u.types("/re"+tab, "❯ redo", "reload", "rename", "resume", "rewind")
 	u.types("n"+enter+"mine"+enter, "The name is mine.")
 	u.leaves()
 }
