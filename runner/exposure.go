@@ -13,7 +13,6 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/secret/masking"
 	"github.com/blitz-runner/blitz/runner/secret/withheld"
@@ -90,12 +89,12 @@ func (s *Session) recordExposure() error {
 func (s *Session) guardSecrets(p *place) {
 	p.secrets = masking.New(s.masker, p.files, p.paths)
 	p.withheld = &withheld.Variables{
-		Env:    s.config.Env,
-		Passed: slices.Concat(s.config.PassEnv, p.settings.Sandbox.PassEnv),
-		Notice: func(text string) { s.notice("sandbox", text) },
-	}
-	if p.protections.Shell == sandbox.On {
-		p.withheld.Files = p.secrets.BlockedFiles
+		Env:     s.config.Env,
+		Passed:  slices.Concat(s.config.PassEnv, p.settings.Sandbox.PassEnv),
+		Dir:     p.dir,
+		Files:   p.secrets.BlockedFiles,
+		Sandbox: p.sandbox,
+		Notice:  func(text string) { s.notice("sandbox", text) },
 	}
 }
 

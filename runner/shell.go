@@ -10,7 +10,6 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
 	"github.com/blitz-runner/blitz/runner/secret"
@@ -46,14 +45,6 @@ func (s *Session) openSandbox(p *place, roots []string) error {
 	p.sandbox, p.protections = sandbox.New(policy), sandbox.Probe(policy)
 	p.shell = shell.New(shell.Config{Sandbox: p.sandbox, Notify: s.inbox.Wake})
 	return nil
-}
-
-// beforeChange is called before each action that is not read-only.
-func (p *place) beforeChange(ctx context.Context, effect permission.Effect) error {
-	err := p.changes.Before(ctx, effect)
-	p.paths.WillWrite(effect.Writes)
-	p.sandbox.WillWrite(effect.Writes)
-	return err
 }
 
 // announceBlockedWork names the work that a turn's changes leave out.

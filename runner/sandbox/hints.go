@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,8 +44,6 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 			hints = append(hints, c.pathHint(line, false))
 		case result.ExitCode == 0:
 			continue
-		case len(c.standIns) > 0 && has("environment variable", "env var", "os.environ", "process.env", "dotenv", "unbound variable"):
-			hints = append(hints, c.envHint())
 		case c.policy.Network:
 			continue
 		case has("dial udp"):
@@ -105,16 +102,6 @@ func (c *cell) standInHint(path string) string {
 		shown = "git has it"
 	}
 	return fmt.Sprintf("%s is a blocked path, and shows as %s; the user can open it with --expose %[1]s", c.name(path), shown)
-}
-
-// envHint names the nearest hidden environment file. A program that loads one
-// finds it empty, and complains only of a variable.
-func (c *cell) envHint() string {
-	files := slices.DeleteFunc(slices.Clone(c.standIns), func(path string) bool { return !strings.Contains(filepath.Base(path), ".env") })
-	if len(files) == 0 {
-		return ""
-	}
-	return c.standInHint(slices.MinFunc(files, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }))
 }
 
 // pathHint explains an error by the last path in its line that the sandbox closes.

@@ -16,19 +16,28 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
 const maxHints = 3
 
+// A Sandbox knows what commands really get.
+type Sandbox interface {
+	Hides(abs string) bool
+	Exports(name string) bool
+}
+
 // Variables are what the commands of one workspace lack. They are safe for concurrent use.
 type Variables struct {
 	// Env is the run's environment, and Passed are the names given to --pass-env.
 	Env    env.List
 	Passed []string
-	// Files, which may be nil, returns the files that are hidden from commands, by their names.
-	Files func() map[string][]byte
+	// Files returns the blocked files, by their paths from Dir.
+	Dir     string
+	Files   func() map[string][]byte
+	Sandbox Sandbox
 	// Notice tells the user, once of each variable.
 	Notice func(text string)
 
@@ -60,8 +69,8 @@ func (v *Variables) Explain(command, output string, failed bool) string {
 		return output
 	}
 	needs := func(name string) bool {
-		if strings.Contains(command, name+"=") {
-			return false // It sets its own.
+		if strings.Contains(command, name+"=") || v.Sandbox.Exports(name) {
+			return false // It has a value of its own, or the setup's.
 		}
 		return expands(command, name) || failed && complainsOf(output, name)
 	}
@@ -88,13 +97,11 @@ func (v *Variables) hints(needs func(name string) bool) (hints []string) {
 			hints = append(hints, fmt.Sprintf("%s is withheld from commands, since it looks like a credential; the user can hand it over with --pass-env %[1]s", name))
 		}
 	}
-	if v.Files == nil {
-		return hints
-	}
 	files := v.Files()
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		names := secret.Variables(files[file])
-		if at := slices.IndexFunc(names, func(name string) bool { return v.Env.Get(name) == "" && needs(name) }); at >= 0 {
+		at := slices.IndexFunc(names, func(name string) bool { return v.Env.Get(name) == "" && needs(name) })
+		if at >= 0 && v.Sandbox.Hides(pathpolicy.Absolute(v.Dir, file)) {
 			hints = append(hints, fmt.Sprintf("%s is set in %s, which is withheld from commands; the user can open it with --expose %[2]s", names[at], file))
 		}
 	}

@@ -56,3 +56,12 @@ func TestACheckThatNeedsAHiddenFileSaysSo(t *testing.T) {
 		p.Exec("--verify", "bash check.sh", "--expose", "conf/.env", "Try.").Want(streamio.Success)
 	})
 }
+
+func TestAFileThatCommandsCanReadIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, blitztest.Files{".env.example": "MAIL_HOST=localhost\n", ".env": "MAIL_HOST=localhost\n"})
+	p.Script(blitztest.Shell("cat .env; echo the environment variable MAIL_HOST is not set; false"), blitztest.Say("Done.").After("MAIL_HOST=localhost"))
+	out := p.Exec("--permission-mode", "bypass", "Try.")
+	out.Want(streamio.Success)
+	blitztest.Lacks(t, out.Stdout, "--expose")
+}
