@@ -34,6 +34,7 @@ func Start(confinement Confinement) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the command host: %w", err)
 	}
+	killFirst(h.process.Pid)
 	_ = h.wire.send(&message{kind: kindConfine, confinement: confinement}) // a dead host shows below
 	reply, files, err := h.wire.receive()
 	go h.listen()
@@ -74,7 +75,7 @@ func launch(confinement Confinement) (*Host, error) {
 		attributes.Setsid = true
 		h.process, err = os.StartProcess(self, []string{hostName}, &os.ProcAttr{
 			Dir:   "/",
-			Env:   []string{"GOMAXPROCS=2"},
+			Env:   append(makeRoom(confinement), "GOMAXPROCS=2"),
 			Files: []*os.File{h.null, h.null, h.null, theirs.socket},
 			Sys:   attributes,
 		})

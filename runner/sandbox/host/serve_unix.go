@@ -42,6 +42,7 @@ func (s *server) serve() {
 	if err != nil {
 		return
 	}
+	keepRoom()
 	ended := make(chan os.Signal, 1)
 	go func() {
 		// Confinement binds only the thread that forks. The host's other threads
@@ -101,7 +102,9 @@ func (s *server) spawn(id int, c Command, files []int) error {
 		return ErrGone
 	}
 	attributes.Sys = commandProcess(id)
+	restoreLimit := limitNextCommand()
 	pid, err := syscall.ForkExec(c.Path, c.Args, attributes)
+	restoreLimit()
 	if err != nil {
 		return fmt.Errorf("starting %s in %s: %w", c.Path, c.Dir, err)
 	}
