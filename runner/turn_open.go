@@ -41,7 +41,7 @@ func (s *Session) openTurn(ctx context.Context, prompt *streamio.User) (context.
 // newTurn wires the loop and the gate to the session.
 func (s *Session) newTurn(clock *limits.Clock) *turn {
 	s.outcome.turns++
-	s.place.changes.Jobs = s.place.sandbox.Jobs
+	s.place.changes.Busy = s.place.sandbox.Busy
 	s.place.changes.Unshared = s.config.Unshared
 	s.place.changes.ForPatch = s.config.PatchFile != ""
 	s.place.changes.ForCommit = s.config.Unshared && s.config.PatchFile == ""

@@ -38,8 +38,8 @@ type Tracker struct {
 	// ForPatch and ForCommit say in what form the changes are to leave the workspace.
 	// A turn then needs its checkpoints, and names what that form leaves out.
 	ForPatch, ForCommit bool
-	// Jobs, if set, counts the commands that run in the background.
-	Jobs func() int
+	// Busy, if set, reports whether a command runs in the background.
+	Busy func() bool
 
 	mu sync.Mutex
 	// turn is set from the running turn's first change to its end.
@@ -168,7 +168,7 @@ func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (e
 
 // staysBusy reports whether changes between calls count as the turn's.
 func (t *Tracker) staysBusy() bool {
-	return t.Unshared || !t.turn.tracked() || (t.Jobs != nil && t.Jobs() > 0)
+	return t.Unshared || !t.turn.tracked() || (t.Busy != nil && t.Busy())
 }
 
 func (t *Tracker) begin(ctx context.Context) error {

@@ -105,7 +105,10 @@ func (s *Sandbox) startJob(text string, variables []string) (*Job, error) {
 	}
 	job := &Job{text: text, shell: shell, process: process, output: newCapture(s.policy.Masker, &s.spills), done: make(chan struct{})}
 	s.jobs.Add(1)
-	go job.collect(ours, func() { s.jobs.Add(-1) })
+	go job.collect(ours, func() {
+		s.strays.note(process.exit)
+		s.jobs.Add(-1)
+	})
 	return job, nil
 }
 

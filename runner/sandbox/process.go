@@ -57,6 +57,7 @@ func (s *Sandbox) Start(c Command) (*Process, error) {
 		return nil, err
 	}
 	process.Stdin, process.Stdout, process.Stderr = ours[0], ours[1], ours[2]
+	s.strays.except(process)
 	return process, nil
 }
 

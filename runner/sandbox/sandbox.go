@@ -92,6 +92,7 @@ type Sandbox struct {
 	stricter *Sandbox
 	spills   spills
 	jobs     atomic.Int32
+	strays   strays
 	shell    func() (path string, err error)
 
 	mu       sync.Mutex
