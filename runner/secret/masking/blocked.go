@@ -98,18 +98,23 @@ func (s *Secrets) isBlockedInDiff(name string) bool {
 type diffReader struct {
 	isBlocked       func(name string) bool
 	blocked, inHunk bool
+	previous        string
 }
 
 // blockedContent returns where a line's content starts, if it is a blocked file's, or else 0.
 func (d *diffReader) blockedContent(line string) int {
+	previous := d.previous
+	d.previous = line
 	switch {
+	case strings.HasPrefix(previous, "--- ") && strings.HasPrefix(line, "+++ "):
+		// The output of diff -u has nothing else between two files.
+		d.blocked = d.isBlocked(previous[len("--- "):]) || d.isBlocked(line[len("+++ "):])
+		d.inHunk = false
 	case strings.HasPrefix(line, "@@"):
 		d.inHunk = true
 		if end := strings.LastIndex(line, "@@ "); d.blocked && end > 2 {
 			return end + len("@@ ") // Git repeats an earlier line here.
 		}
-	case !d.inHunk && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
-		d.blocked = d.blocked || d.isBlocked(line[len("--- "):])
 	case d.inHunk && strings.IndexByte("+- ", line[0]) >= 0:
 		if d.blocked {
 			return 1

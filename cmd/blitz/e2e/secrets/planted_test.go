@@ -130,7 +130,8 @@ func TestBlockedFilesAreMaskedWhereCommandsShowThem(t *testing.T) {
 	p.Git("add", "app")
 	p.Script(
 		blitztest.Shell("git diff --cached"), blitztest.Shell("grep -rn = app"), blitztest.Shell("git log -p -- old"),
-		blitztest.Shell("git show :app/.env.local | cut -d= -f2"), read("main.py"), blitztest.Say("Done."),
+		blitztest.Shell("git show :app/.env.local | cut -d= -f2"), read("main.py"),
+		blitztest.Shell("for f in main.py app/.env.local main.py; do diff -u /dev/null $f; done"), blitztest.Say("Done."),
 	)
 	outputs := p.Exec("--permission-mode", "bypass", "Look.").ToolOutputs()
 	for _, output := range outputs[:2] {
@@ -140,4 +141,6 @@ func TestBlockedFilesAreMaskedWhereCommandsShowThem(t *testing.T) {
 	blitztest.Contains(t, outputs[2], "-SMTP_HOST=[masked:", "+SMTP_HOST=[masked:", "Remove it")
 	blitztest.Lacks(t, outputs[2]+outputs[3], "mail.gone", "horse")
 	blitztest.Contains(t, outputs[4], "eu-west-1")
+	blitztest.Contains(t, outputs[5], "+PIN=[masked:")
+	blitztest.Equal(t, "lines of the other file", strings.Count(outputs[5], "+region = 'eu-west-1'"), 2)
 }
