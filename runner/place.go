@@ -89,7 +89,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 		return nil, fmt.Errorf("the workspace %q is not a folder; check --dir", dir)
 	}
 	p := &place{dir: pathpolicy.Resolve(dir)}
-	p.temp = filepath.Join(pathpolicy.Resolve(cmp.Or(environ.Get("TMPDIR"), os.TempDir())), "blitz-"+rand.Text()[:12])
+	p.temp = filepath.Join(sandbox.TempDir(environ), "blitz-"+rand.Text()[:12])
 	if p.settings, err = config.Load(s.settingsOptions(p.dir)); err != nil {
 		return nil, err
 	}

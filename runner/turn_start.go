@@ -3,15 +3,20 @@ package runner
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/blitz-runner/blitz/runner/loop"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
 // start makes the turn the transcript's latest, and settles what its answer must pass.
 func (t *turn) start(ctx context.Context) (err error) {
+	if err := t.s.checkSandbox(); err != nil {
+		return err
+	}
 	resumed := t.prompt == nil
 	if resumed {
 		err = t.resume(ctx)
@@ -24,6 +29,23 @@ func (t *turn) start(ctx context.Context) (err error) {
 	t.recorded, t.Checks = true, t.checks()
 	t.s.place.sandbox.SearchAgain()
 	return t.takeGoal(resumed)
+}
+
+// checkSandbox ends a turn whose commands or checks would be refused, before anything is spent on it.
+func (s *Session) checkSandbox() error {
+	err := s.place.sandbox.Check()
+	switch {
+	case err == nil:
+		return nil
+	case len(s.config.Verify) > 0:
+		return streamio.Fail(streamio.Failed, "%w", err)
+	case !slices.Contains(s.place.tools.Names, "run_shell_command"):
+		return nil
+	}
+	if _, denied := s.place.policy.Denied(permission.Effect{Command: "true"}); denied {
+		return nil
+	}
+	return streamio.Fail(streamio.Failed, "%w; --deny 'shell(*)' works without commands", err)
 }
 
 // recordPrompt puts a new prompt into the transcript.

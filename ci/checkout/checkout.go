@@ -19,6 +19,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/sandbox"
 )
 
 // maxDiff bounds the memory that one diff takes.
@@ -46,7 +47,7 @@ type Checkout struct {
 // with an empty one.
 func Open(dir string, environ env.List, remote git.Remote) (c *Checkout, err error) {
 	c = &Checkout{environ: environ, remote: &remote, configs: map[string][]byte{}}
-	if c.scratch, err = os.MkdirTemp("", "blitz-job-"); err != nil {
+	if c.scratch, err = os.MkdirTemp(sandbox.TempDir(environ), "blitz-job-"); err != nil {
 		return nil, err
 	}
 	if repo, missing := git.Find(dir); dir == "" || missing != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 		t.vanished = s.vanishedFrom(t.first)
 	}
 	for i, root := range snap.roots {
-		if slices.Contains(snap.roots[:i], root) {
+		if slices.Contains(snap.roots[:i], root) || s.spansDisk(root) {
 			continue
 		}
 		lender := s.lenderAt(root)
@@ -112,6 +113,13 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 		return "", context.Cause(ctx)
 	}
 	return s.save(snap, t.previous, t.pack)
+}
+
+// spansDisk reports whether a root is an added "/", or a folder between that and the
+// workspace. A scan of it would take minutes, so only the files that tools write there are covered.
+func (s *Store) spansDisk(root string) bool {
+	isTop := func(dir string) bool { return dir == filepath.Dir(dir) }
+	return root != s.workspace && (isTop(root) || slices.ContainsFunc(s.config.Roots, isTop) && rootOf([]string{root}, s.workspace) != "")
 }
 
 // lostFrom lists the names that must be covered, and that the scan passed over.

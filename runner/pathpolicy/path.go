@@ -24,10 +24,26 @@ func below(dir, abs string) (rel string, inside bool) {
 // normal is the spelling in which paths are compared: with forward slashes,
 // and in lower case where file systems ignore case by default.
 func normal(name string) string {
-	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
-		return strings.ToLower(filepath.ToSlash(name))
+	switch runtime.GOOS {
+	case "darwin":
+		return strings.ToLower(name)
+	case "windows":
+		return windowsName(strings.ToLower(filepath.ToSlash(name)))
 	}
 	return name
+}
+
+// windowsName drops from a path with slashes what Windows itself drops from each
+// name: dots and spaces at its end, and a stream, as in .blitz::$INDEX_ALLOCATION.
+func windowsName(name string) string {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		isDrive := len(part) == 2 && part[1] == ':'
+		if plain, _, _ := strings.Cut(part, ":"); !isDrive && strings.Trim(plain, ". ") != "" {
+			parts[i] = strings.TrimRight(plain, ". ")
+		}
+	}
+	return strings.Join(parts, "/")
 }
 
 // Absolute returns a clean path, which starts in dir if it was relative. It follows no link.

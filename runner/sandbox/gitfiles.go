@@ -37,15 +37,17 @@ func (v *view) gitPaths(found *survey, config string) (paths []string) {
 				paths = append(paths, slices.DeleteFunc([]string{path}, isFolder)...)
 			}
 		}
-		paths = slices.Concat(paths, borrowedObjects(dir), otherWorkTrees(dir))
+		paths = slices.Concat(paths, v.borrowedObjects(dir), otherWorkTrees(dir))
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return withinAny(found.hidden, pathpolicy.Resolve(path)) })
 }
 
 // borrowedObjects lists the stores that a clone made with --reference or --shared depends on.
-func borrowedObjects(gitDir string) (dirs []string) {
+// One that a command has added would open another project's history.
+func (v *view) borrowedObjects(gitDir string) (dirs []string) {
 	objects := filepath.Join(gitDir, "objects")
-	for line := range strings.Lines(readSettings(filepath.Join(objects, "info", "alternates"))) {
+	alternates := filepath.Join(objects, "info", "alternates")
+	for line := range strings.Lines(firstSeen(v.policy, alternates, readSettings(alternates))) {
 		dir := pathpolicy.Absolute(objects, strings.TrimSpace(line))
 		if resolved := pathpolicy.Resolve(dir); filepath.Base(resolved) == "objects" && isFolder(filepath.Join(resolved, "pack")) {
 			dirs = append(dirs, dir)

@@ -146,14 +146,18 @@ func projectKey(policy Policy) string {
 		return shortHash(policy.Roots[0])
 	}
 	clone := pathpolicy.Resolve(repo.CommonDir)
-	record := filepath.Join(policy.State, "clones", shortHash(clone))
-	origin, err := os.ReadFile(record)
-	if err != nil {
-		origin = []byte(shortHash(originOf(repo.Settings()["remote.origin.url"], clone)))
-		_ = os.MkdirAll(filepath.Dir(record), 0o700)
-		_ = plainfile.Replace(record, origin, 0o600) // without it, the next run reads the remote again
+	return shortHash(firstSeen(policy, "origin of "+clone, originOf(repo.Settings()["remote.origin.url"], clone)))
+}
+
+// firstSeen returns what a clone said of itself before any command ran in it.
+func firstSeen(policy Policy, subject, now string) string {
+	record := filepath.Join(policy.State, "clones", shortHash(subject))
+	if first, err := os.ReadFile(record); err == nil {
+		return string(first)
 	}
-	return shortHash(string(origin))
+	_ = os.MkdirAll(filepath.Dir(record), 0o700)
+	_ = plainfile.Replace(record, []byte(now), 0o600) // without it, the next run asks the clone again
+	return now
 }
 
 // originOf gives one spelling to the addresses of a repository. A pipeline puts a new token into each.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/blitz-runner/blitz/runner/sandbox/host"
 	"github.com/blitz-runner/blitz/streamio"
@@ -45,6 +46,20 @@ func Probe(policy Policy) streamio.Sandbox {
 		report.Protections = []string{"landlock", "seccomp"}
 	}
 	return report
+}
+
+// Check returns the refusal that every command would meet, as far as that is known without a search.
+func (s *Sandbox) Check() error {
+	if s.policy.Shell != On {
+		return nil
+	}
+	if lack := s.abilities().lack; lack != "" {
+		return refusal(lack)
+	}
+	if slices.Contains(slices.Concat(s.policy.Roots, s.policy.Writable), "/") {
+		return errNoBoundary
+	}
+	return nil
 }
 
 func refusal(cause string) error {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -166,10 +167,24 @@ func FindProgram(name, dir string, environ env.List) (string, error) {
 }
 
 func findShell(environ env.List) (string, error) {
-	for _, name := range []string{"bash", "sh", "/bin/sh"} {
+	names := []string{"bash", "sh", "/bin/sh"}
+	if runtime.GOOS == "windows" {
+		// Git's installer puts only git on the PATH, and the bash that is there is WSL's.
+		names = append(bashBeside(environ.Find("git")), names...)
+	}
+	for _, name := range names {
 		if path, err := FindProgram(name, "", environ); err == nil {
 			return path, nil
 		}
 	}
-	return "", errors.New("commands need bash or sh on the PATH (on Windows, Git's)")
+	return "", errors.New("commands need bash or sh on the PATH (on Windows, Git for Windows)")
+}
+
+// bashBeside lists where Git for Windows may have its bash, given its git: in cmd, bin or mingw64/bin.
+func bashBeside(git string) []string {
+	if git == "" {
+		return nil
+	}
+	top := filepath.Dir(filepath.Dir(git))
+	return []string{filepath.Join(top, "bin", "bash.exe"), filepath.Join(filepath.Dir(top), "bin", "bash.exe")}
 }

@@ -28,6 +28,16 @@ const seatbeltBase = `(version 1)
 (allow network-outbound (remote ip "localhost:*"))
 `
 
+// seatbeltTools is what Java and a headless Chromium need to start. Chromium's
+// processes find each other through services that the first one registers.
+const seatbeltTools = `(allow sysctl-write (sysctl-name "kern.grade_cputype"))
+(allow mach-register mach-lookup (global-name-regex #"\.MachPortRendezvousServer\.[0-9]+$" #"^org\.chromium\.crashpad\."))
+(allow mach-register (global-name-regex #"^(org\.chromium|com\.google\.[Cc]hrome)\."))
+(allow mach-lookup (global-name "com.apple.PowerManagement.control" "com.apple.system.notification_center" "com.apple.fonts" "com.apple.FontObjectsServer"))
+(allow iokit-open (iokit-user-client-class "RootDomainUserClient" "IOSurfaceRootUserClient"))
+(allow iokit-get-properties)
+`
+
 const seatbeltNetwork = `(allow system-socket)
 (allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
@@ -47,7 +57,7 @@ func seatbelt(policy Policy, found *survey, v *view, home []string) []string {
 		fmt.Fprintf(&profile, format+"\n", fmt.Sprintf(`(param "P%d")`, len(args)))
 		args = append(args, fmt.Sprintf("-DP%d=%s", len(args), path))
 	}
-	profile.WriteString(seatbeltBase)
+	profile.WriteString(seatbeltBase + seatbeltTools)
 	if policy.Network {
 		profile.WriteString(seatbeltNetwork)
 	}

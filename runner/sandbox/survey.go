@@ -33,7 +33,8 @@ type survey struct {
 	gitDirs []string
 }
 
-var errNoBoundary = errors.New("commands are refused: with / writable there is no boundary; name a smaller folder in --dir, --add-dir or sandbox.shell_writable_paths")
+var errNoBoundary = errors.New("commands are refused: with / writable there is no boundary; name a smaller folder in --dir, --add-dir or sandbox.shell_writable_paths, " +
+	"or set BLITZ_SANDBOX_SHELL=external if Blitz runs in a container of its own")
 
 func (s *Sandbox) takeSurvey() (*survey, error) {
 	policy := s.policy

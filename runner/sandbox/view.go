@@ -176,18 +176,6 @@ func (v *view) opensHome() bool {
 	return v.home != "" && (withinAny(v.writable, v.home) || withinAny(v.opened, v.home))
 }
 
-// sharedTemp returns the machine's /tmp, for commands that can have none of their own.
-// That is all or nothing, so it stays closed if it holds what has to be kept from them.
-func (v *view) sharedTemp() []string {
-	temp := pathpolicy.Resolve("/tmp")
-	for _, path := range slices.Concat(v.hidden, v.policy.Roots, v.opened, v.tools, []string{v.home}) {
-		if path != "" && pathpolicy.Within(temp, path) {
-			return nil
-		}
-	}
-	return []string{temp}
-}
-
 // shows reports whether commands find the machine's own file at a path, unless it is hidden.
 func (c *cell) shows(path string) bool {
 	v := c.view

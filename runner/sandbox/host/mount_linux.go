@@ -122,7 +122,7 @@ func bindReadOnly(dir int, source, target string) error {
 }
 
 func copyTree(dir int, path string) (int, error) {
-	tree, err := unix.OpenTree(dir, path, unix.AT_SYMLINK_NOFOLLOW|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	tree, err := unix.OpenTree(dir, path, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	return tree, step(path, err)
 }
 

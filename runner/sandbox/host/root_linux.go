@@ -26,7 +26,7 @@ func changeRoot(mounts []Mount) error {
 	trees := make([]int, len(mounts))
 	for i, mount := range mounts {
 		var err error
-		if trees[i], err = mount.open(); err != nil {
+		if trees[i], err = mount.open(); err != nil && !mount.isGone(err) {
 			return step(mount.Target, err)
 		}
 	}
@@ -44,7 +44,10 @@ func changeRoot(mounts []Mount) error {
 	}
 	frames := []int{root}
 	for i, mount := range mounts {
-		if err := mount.place(root, trees[i]); err != nil {
+		if trees[i] < 0 && mount.Kind != MountLink {
+			continue
+		}
+		if err := mount.place(root, trees[i]); err != nil && !mount.isGone(err) {
 			return step(mount.Target, err)
 		}
 		if mount.Kind == MountEmpty {
@@ -64,6 +67,12 @@ func changeRoot(mounts []Mount) error {
 		return step("changing the root", err)
 	}
 	return unix.Unmount(".", unix.MNT_DETACH)
+}
+
+// isGone reports whether something to read has just been removed, as another run's
+// worktree can be. Its place may lie in a read-only folder, and is then gone too.
+func (m Mount) isGone(err error) bool {
+	return m.Kind == MountReadOnly && (errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EROFS))
 }
 
 // The kinds of mount that only devices have.
@@ -106,7 +115,13 @@ func (m Mount) open() (int, error) {
 	case MountOverlay:
 		return m.openOverlay()
 	}
-	tree, err := copyTree(unix.AT_FDCWD, m.Source)
+	// The path had no link when it was chosen, so one that it has now is a command's.
+	source, err := unix.Openat2(unix.AT_FDCWD, m.Source, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		return -1, err
+	}
+	defer closeAll([]int{source})
+	tree, err := copyTree(source, "")
 	if err == nil && m.Kind == MountReadOnly {
 		err = setReadOnly(tree, "")
 	}

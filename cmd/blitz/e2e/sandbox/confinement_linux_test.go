@@ -205,9 +205,11 @@ func TestWithNoSandboxCommandsAreRefusedUnlessTheUserChose(t *testing.T) {
 	p.Script(blitztest.Shell("touch ran; env"+shout), blitztest.Say("Done."))
 	out := p.Exec("--allow", "shell(*)", "Go.")
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "Landlock", "BLITZ_SANDBOX_SHELL=external")
-	if shell := blitztest.One[*streamio.Session](out).Sandbox.Shell; shell != "unavailable" || p.Exists("ran") {
+	if shell := blitztest.One[*streamio.Session](out).Sandbox.Shell; shell != "unavailable" || p.Exists("ran") || len(blitztest.All[*streamio.Usage](out)) > 0 {
 		t.Errorf("the sandbox is %q: %s", shell, out)
 	}
+	p.Exec("--deny", "shell(*)", "Go.").Want(streamio.Success)
+	p.Exec("--deny", "shell(*)", "--verify", "true", "Go.").Want(streamio.Failed)
 	for _, setting := range []string{"external", "off"} {
 		p.Setenv("BLITZ_SANDBOX_SHELL", setting)
 		out = p.Exec("--allow", "shell(*)", "Go.")
@@ -217,4 +219,18 @@ func TestWithNoSandboxCommandsAreRefusedUnlessTheUserChose(t *testing.T) {
 			t.Errorf("the session reports %+v", report)
 		}
 	}
+}
+
+func TestTheWholeDiskCanBeAddedOnlyWhereSomethingElseIsTheBoundary(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, nil)
+	written, untouched := filepath.Join(p.Home, "written"), filepath.Join(p.Home, "by-a-command")
+	p.Script(blitztest.Call("write_file", blitztest.Args{"path": written, "content": "x"}), blitztest.Shell("touch made "+untouched), blitztest.Say("Done."))
+	out := p.Exec("--add-dir", "/", "--allow", "shell(*)", "Go.")
+	blitztest.Contains(t, out.Want(streamio.Failed).Error, "BLITZ_SANDBOX_SHELL=external")
+	blitztest.Equal(t, "model calls", len(blitztest.All[*streamio.Usage](out)), 0)
+
+	p.Setenv("BLITZ_SANDBOX_SHELL", "external")
+	changed := p.Exec("--add-dir", "/", "--permission-mode", "bypass", "Go.").Want(streamio.Success).FilesChanged
+	blitztest.Equal(t, "files changed", changed, []string{"../home/written", "made"})
 }
