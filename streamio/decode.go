@@ -64,7 +64,10 @@ func DecodeInput(line []byte) (Input, *LineError) {
 	}
 	kind, err := typeOf(line)
 	if err != nil {
-		return nil, badLine("the line is not a JSON object (%v); %s", err, example)
+		bad := badLine("the line is not a JSON object (%v); %s", err, example)
+		// Such as one whose cap is NaN: its sender still waits for a result.
+		bad.Prompt = bytes.Contains(line, []byte(`"type":"user"`)) || bytes.Contains(line, []byte(`"type": "user"`))
+		return nil, bad
 	}
 	if kind == "" {
 		return nil, badLine("the line has no type; %s", example)

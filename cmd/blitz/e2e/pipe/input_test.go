@@ -41,7 +41,8 @@ func TestABadLineIsReportedAndTheRunGoesOn(t *testing.T) {
 		input.WriteString(c.line + "\n")
 	}
 	out := p.Pipe(input.String()+bt.Encode(t, user("Say hello.")), "exec", "--input-format", "stream-json")
-	out.WantCode(2).Want(streamio.UsageError, streamio.UsageError, streamio.UsageError, streamio.Success)
+	const refused = streamio.UsageError // Each user line that could be held has its result.
+	out.WantCode(2).Want(refused, refused, refused, refused, refused, refused, streamio.Success)
 
 	reported := bt.All[*streamio.Error](out)
 	bt.Equal(t, "errors", len(reported), len(bad))

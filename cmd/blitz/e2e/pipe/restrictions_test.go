@@ -29,6 +29,8 @@ func TestARefusedPromptGetsItsResultWhileTheInputIsOpen(t *testing.T) {
 		bt.Equal(t, "result of "+field, fmt.Sprintf("%s %s %d", result.ID, result.Status, result.Usage.ModelCalls), "mine usage_error 0")
 		bt.Contains(t, result.Error, want)
 	}
+	live.Write(`{"type": "user", "text": "Go.", "limits": {"max_cost_usd": Infinity}}` + "\n")
+	bt.Equal(t, "status of a line that is not JSON", bt.Next[*streamio.Result](live).Status, streamio.UsageError)
 	live.Write(`{"type":"user","text":"Go.","project":"a","$schema":"b","verify":null,"limits":{"timeout":null}}` + "\n")
 	bt.Equal(t, "status with harmless fields", bt.Next[*streamio.Result](live).Status, streamio.Success)
 	live.Finish().WantCode(2)
