@@ -50,6 +50,8 @@ inputs:
     description: Commands that install dependencies, with the network and without keys. They never run on a fork's code.
   verify:
     description: Commands that a change must pass.
+  protect:
+    description: Globs, one a line, of files that verify always sees as they were before the agent started.
   json-schema:
     description: A JSON Schema, or its file on the base branch, that the answer must meet.
   max-cost-usd:
@@ -164,6 +166,7 @@ runs:
         INPUT_MAX_REVIEWS: ${{ inputs.max-reviews }}
         INPUT_SETUP: ${{ inputs.setup }}
         INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_PROTECT: ${{ inputs.protect }}
         INPUT_JSON_SCHEMA: ${{ inputs.json-schema }}
         INPUT_MAX_COST_USD: ${{ inputs.max-cost-usd }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}

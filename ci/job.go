@@ -73,6 +73,8 @@ type job struct {
 	diff           review.Diff
 	snapshot       string
 	baseline       *streamio.Verification
+	// cleanUp, if set, removes what setup left in the temporary folder.
+	cleanUp func()
 
 	inbox       review.Inbox
 	description description
@@ -99,6 +101,9 @@ func Run(ctx context.Context, given Job) *Outcome {
 	defer cancel()
 	if j.Result != nil {
 		err = errors.Join(err, j.publish(ctx))
+	}
+	if j.cleanUp != nil {
+		j.cleanUp()
 	}
 	if j.checkout != nil {
 		err = errors.Join(err, j.checkout.Close())

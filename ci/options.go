@@ -28,7 +28,6 @@ type Options struct {
 	// ForkReviews lets anyone have a review, MaxReviews times a pull request.
 	ForkReviews bool
 	MaxReviews  int
-	Setup       string
 	// MCPConfig defines MCP servers, or names a file of the base branch that does.
 	MCPConfig string
 	// Branch receives the changes that belong to no issue or pull request.
@@ -55,7 +54,7 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 		Assignee: strings.TrimPrefix(r.text("assignee"), "@"), Prompt: r.text("prompt"),
 		Users: r.words("allowed-users"), Bots: r.words("allowed-bots"),
 		ForkReviews: r.flag("fork-reviews"), MaxReviews: r.count("max-reviews", 3),
-		Setup: r.script("setup"), Branch: r.text("branch"), MCPConfig: r.text("mcp-config"),
+		Branch: r.text("branch"), MCPConfig: r.text("mcp-config"),
 		Policy: Policy{
 			AllowPaths: r.patterns("allow-paths", ".github/workflows/*.yml"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
 			Sign: r.flag("signed-commits"), DryRun: r.flag("dry-run"),
@@ -67,10 +66,8 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 			MaxCostUSD: r.dollars("max-cost-usd", 2), Timeout: r.duration("timeout", 20*time.Minute), MaxTurns: r.count("max-turns", 0),
 			Allow: r.lines("allow"), Deny: r.lines("deny"), AllowHosts: r.words("allow-hosts"), PassEnv: r.words("pass-env"),
 			Expose: r.patterns("expose", ".env"),
+			Setup:  r.script("setup"), Verify: r.script("verify"), Protect: r.patterns("protect", "tests/**"),
 		},
-	}
-	if verify := r.script("verify"); verify != "" {
-		o.Runner.Verify = []string{verify}
 	}
 	return o, r.err
 }
@@ -97,12 +94,12 @@ func (r *optionReader) expect(ok bool, name, form string) {
 	}
 }
 
-// script makes several lines stop at the first that fails, as a pipeline's do.
-func (r *optionReader) script(name string) string {
-	if text := r.text(name); !strings.Contains(text, "\n") {
-		return text
+// script takes all of an option's lines as one command, or none.
+func (r *optionReader) script(name string) []string {
+	if text := r.text(name); text != "" {
+		return []string{text}
 	}
-	return "set -e\n" + r.text(name)
+	return nil
 }
 
 func (r *optionReader) lines(name string) (lines []string) {

@@ -150,21 +150,17 @@ func (j *job) withhold(isClosed func(name string) bool) {
 // setUp runs the setup command with the network. It has no keys, but a fork's
 // install scripts could still use the network, so those never get it.
 func (j *job) setUp(ctx context.Context) error {
-	if j.Setup == "" {
+	if len(j.Runner.Setup) == 0 {
 		return nil
 	}
 	if j.foreign() {
+		j.Runner.Setup = nil
 		j.note("`setup` did not run, since the code is from a fork.")
 		return nil
 	}
-	online := j.Runner
-	online.AllowNetwork, online.AllowHosts = true, nil
-	ran, err := runner.RunCommand(ctx, online, j.Setup)
-	if err == nil && ran.ExitCode != 0 {
-		err = fmt.Errorf("exit code %d\n%s", ran.ExitCode, ran.Output)
-	}
-	if err != nil {
-		return fmt.Errorf("setup failed: %w", err)
+	var err error
+	if j.Runner, j.cleanUp, err = runner.SetUp(ctx, j.Runner); err != nil {
+		return err
 	}
 	_, err = j.survey() // It may have made an exposed file.
 	return err

@@ -40,6 +40,7 @@ func (j *job) publishChange(ctx context.Context) error {
 		return err
 	}
 	d := Delivery{Change: change, Base: j.branch, Title: j.description.title, Body: cmp.Or(j.description.body, j.Result.Result)}
+	d.ChecksChanged = j.Result.ChecksChanged
 	name := j.Options.Branch
 	if t := j.thread; t != nil {
 		name = fmt.Sprintf("blitz/%d", t.Number)
@@ -51,6 +52,8 @@ func (j *job) publishChange(ctx context.Context) error {
 	case streamio.Success:
 	case streamio.VerifyFailed:
 		d.Unfinished = "it fails `verify`"
+	case streamio.Incomplete:
+		d.Unfinished = "the agent gave up"
 	case streamio.MaxCost, streamio.Timeout, streamio.MaxTurns:
 		d.Unfinished = fmt.Sprintf("the agent was stopped by its limit (`%s`)", j.Result.Status)
 	default:

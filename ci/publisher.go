@@ -50,6 +50,8 @@ type Delivery struct {
 	Closes int
 	// Unfinished, if set, makes a draft. It completes "This is a draft because".
 	Unfinished string
+	// ChecksChanged are the existing tests and check files that the change alters.
+	ChecksChanged []string
 	// PatchOnly stops after the checks.
 	PatchOnly bool
 }
@@ -221,6 +223,9 @@ func (d Delivery) description(site Site) string {
 		text += "**This is a draft because " + d.Unfinished + ".**\n\n"
 	}
 	text += bounded(d.Body)
+	if len(d.ChecksChanged) > 0 {
+		text += "\n\n" + strings.TrimSpace(listChangedChecks(d.ChecksChanged))
+	}
 	if d.Closes != 0 {
 		text += fmt.Sprintf("\n\nCloses #%d", d.Closes)
 	}

@@ -68,7 +68,12 @@ func (j *job) configure() (err error) {
 		}
 	} else {
 		// A trusted project's hooks and servers would run the checked-out code.
-		c.Allow, c.Deny, c.Verify, c.TrustProject = nil, slices.Concat(changes, c.Deny), nil, false
+		c.TrustProject = false
+		c.Allow = nil
+		c.Deny = slices.Concat(changes, c.Deny)
+		c.Setup = nil
+		c.Verify = nil
+		c.Protect = nil
 	}
 	if j.foreign() {
 		c.TrustProject, c.PassEnv, c.AllowHosts = false, nil, nil

@@ -36,6 +36,9 @@ func (j *job) summary(failure error) string {
 	}))
 	add(list("Changed", j.Files, func(path string) string { return markup.Code(markup.Cut(path, 200)) }))
 	add(j.verification())
+	if j.Result != nil {
+		add(listChangedChecks(j.Result.ChecksChanged))
+	}
 	add(j.patchOffer())
 	add(strings.Join(append(j.Notes, j.notes...), " "))
 	var footer []string
@@ -144,6 +147,10 @@ func (j *job) patchOffer() string {
 // fitsComment reports whether a page would give the text back byte for byte.
 func fitsComment(text string) bool {
 	return !strings.ContainsAny(text, "\r\x00\ufffd")
+}
+
+func listChangedChecks(files []string) string {
+	return list("Existing tests or check files that were changed or deleted", files, func(path string) string { return markup.Code(markup.Cut(path, 200)) })
 }
 
 func list[T any](title string, items []T, line func(T) string) string {

@@ -95,7 +95,8 @@ func (s *Session) enterEpoch() error {
 	epoch := s.log.State().Epoch
 	if fingerprint := hex.EncodeToString(hash.Sum(nil)[:12]); epoch.Fingerprint != fingerprint {
 		// Guidance is not in the fingerprint: a change to it is appended as a message.
-		system := fixed + s.masker.Mask(instructions.Render(s.guidance())+"\n\n"+s.snapshot(s.place))
+		s.toldTerms = s.describeTerms()
+		system := fixed + s.masker.Mask(instructions.Render(s.guidance())+"\n\n"+s.toldTerms+"\n\n"+s.snapshot(s.place))
 		epoch = transcript.Epoch{Fingerprint: fingerprint, Model: cmp.Or(s.models.own, s.models.main.Name), System: system}
 		if err := s.log.Append(transcript.Entry{Epoch: &epoch}); err != nil {
 			return err

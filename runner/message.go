@@ -106,7 +106,7 @@ func (t *turn) incoming(ctx context.Context) []*model.Message {
 	t.meetNotebooks()
 	messages := t.tasks.News(t.s.masker.Mask)
 	notes, news := s.inbox.Notes()
-	if notes = slices.Concat(s.planNotes(), t.goalNotes(), notes); len(notes) > 0 {
+	if notes = slices.Concat(s.termsNotes(), s.planNotes(), t.goalNotes(), notes); len(notes) > 0 {
 		messages = append(messages, model.Note(s.masker.Mask(strings.Join(notes, "\n"))))
 	}
 	for _, one := range news {
@@ -144,7 +144,9 @@ func (t *turn) takeSteering(ctx context.Context) bool {
 			s.inbox.Put(&alone)
 			continue
 		}
-		t.steering, t.result.Steered = append(t.steering, message), append(t.result.Steered, prompt.ID)
+		t.steering = append(t.steering, message)
+		t.steeredWords = append(t.steeredWords, message.Text())
+		t.result.Steered = append(t.result.Steered, prompt.ID)
 	}
 	return len(t.steering) > 0
 }

@@ -54,5 +54,5 @@ func RunCommand(ctx context.Context, config Config, command string) (streamio.Ve
 	}
 	defer s.Close()
 	s.events.sink = streamio.SinkFunc(func(streamio.Event) error { return nil })
-	return s.place.runCheck(s.ctx, command)
+	return s.place.runCheck(s.ctx, s.place.sandbox, command)
 }

@@ -33,9 +33,6 @@ type Config struct {
 	// Env is the environment as NAME=value. Keys and BLITZ_HOME are read from
 	// it, and commands get it without its credentials.
 	Env []string
-	// Exported are further variables, as NAME=value, for commands and checks
-	// alone. [SetUp] leaves here what the setup exported.
-	Exported []string
 	// Secrets are further values to keep out of events, logs and requests.
 	Secrets []string
 	// Project, if set, is read for the project's settings and instructions in
@@ -98,6 +95,8 @@ type Config struct {
 	// Setup are commands that run before the first turn: in the sandbox, with the
 	// network and without keys.
 	Setup []string
+	// ConfineSetup gives Setup no more of the network than other commands have.
+	ConfineSetup bool
 	// Verify are commands that must exit 0 for a turn to succeed.
 	Verify []string
 	// Protect are globs of files that Verify always sees as they were before the turn.
@@ -154,4 +153,8 @@ type Config struct {
 
 	// PartialText asks for text deltas as well as whole texts.
 	PartialText bool
+
+	// tempDir and exported are what [SetUp] hands on to the session.
+	tempDir  string
+	exported []string
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/mcp"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/sandbox"
 	"github.com/blitz-runner/blitz/runner/secret/masking"
@@ -38,7 +39,10 @@ import (
 type place struct {
 	dir string
 	// temp is the run's private folder. It is made when first needed.
-	temp        string
+	temp     string
+	ownsTemp bool
+	// setupDone are the setup commands that have run here.
+	setupDone   []string
 	settings    *config.Loaded
 	paths       *pathpolicy.Policy
 	files       *workspace.Workspace
@@ -75,6 +79,11 @@ type place struct {
 	agents       subagent.Agents
 }
 
+// newTempDir names a private folder, and does not make it.
+func newTempDir(environ env.List) string {
+	return filepath.Join(sandbox.TempDir(environ), "blitz-"+rand.Text()[:12])
+}
+
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
@@ -89,7 +98,10 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 		return nil, fmt.Errorf("the workspace %q is not a folder; check --dir", dir)
 	}
 	p := &place{dir: pathpolicy.Resolve(dir)}
-	p.temp = filepath.Join(sandbox.TempDir(environ), "blitz-"+rand.Text()[:12])
+	if p.temp = run.tempDir; p.temp == "" {
+		p.temp = newTempDir(environ)
+		p.ownsTemp = true
+	}
 	if p.settings, err = config.Load(s.settingsOptions(p.dir)); err != nil {
 		return nil, err
 	}
@@ -194,5 +206,7 @@ func (p *place) close() {
 	p.endProcesses()
 	p.hooks.Close()
 	_ = p.files.Close()
-	_ = os.RemoveAll(p.temp)
+	if p.ownsTemp {
+		_ = plainfile.RemoveAll(p.temp)
+	}
 }

@@ -73,6 +73,8 @@ type Session struct {
 	persona atomic.Pointer[subagent.Definition]
 	// promptBudget is shared by a prompt and the turns that Blitz starts after it.
 	promptBudget *limits.Budget
+	// toldTerms is what the agent last heard of its terms.
+	toldTerms string
 	// toldPlan is whether the agent last heard that plan mode is on.
 	toldPlan bool
 	// afterPlan is the mode that an approved plan returns to.

@@ -14,6 +14,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
 	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool/shell"
+	"github.com/blitz-runner/blitz/runner/verify"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -43,6 +44,7 @@ func (s *Session) openSandbox(p *place, roots []string) error {
 		Masker: s.masker, Notice: func(text string) { s.notice("sandbox", text) },
 	}
 	p.sandbox, p.protections = sandbox.New(policy), sandbox.Probe(policy)
+	p.sandbox.Export(run.exported)
 	p.shell = shell.New(shell.Config{Sandbox: p.sandbox, Notify: s.inbox.Wake})
 	return nil
 }
@@ -57,14 +59,19 @@ func (s *Session) announceBlockedWork() {
 }
 
 // runCheck runs a command that the user chose, and so needs no approval.
-func (p *place) runCheck(ctx context.Context, command string) (streamio.Verification, error) {
-	result, err := p.sandbox.Run(ctx, shell.Strict(command))
+func (p *place) runCheck(ctx context.Context, box *sandbox.Sandbox, command string) (streamio.Verification, error) {
+	result, err := box.Run(ctx, shell.Strict(command))
+	run := streamio.Verification{Command: command, ExitCode: result.ExitCode, Output: p.explainOutput(command, result)}
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case err == nil && result.NotStarted:
-		err = fmt.Errorf("it cannot start: %s", strings.TrimSpace(result.Output))
+		err = &verify.NotStartedError{Run: run}
 	}
-	output := p.withheld.Explain(command, p.secrets.Output(result.Output), result.ExitCode != 0)
-	return streamio.Verification{Command: command, ExitCode: result.ExitCode, Output: output}, err
+	return run, err
+}
+
+// explainOutput masks the output of a command that passes no gate, and adds what was withheld from it.
+func (p *place) explainOutput(command string, result sandbox.Result) string {
+	return p.withheld.Explain(command, p.secrets.Output(result.Output), result.ExitCode != 0)
 }

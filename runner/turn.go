@@ -13,6 +13,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/request"
 	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/verify"
 	"github.com/blitz-runner/blitz/runner/workflow"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
@@ -29,6 +30,8 @@ type turn struct {
 	clock   *limits.Clock
 	schema  *schema.Schema
 	watch   *guard.Watch
+	// verifier is set once the turn is in the transcript.
+	verifier *verify.Verifier
 	// recorded says that the turn is in the transcript.
 	recorded bool
 	// result collects what the checks and steering add.
@@ -41,6 +44,8 @@ type turn struct {
 	stored   *transcript.Workflow
 	// steering holds the prompts that have joined the turn, until its next step.
 	steering []*model.Message
+	// steeredWords are the texts of all that have joined it.
+	steeredWords []string
 	// toldGoal is the goal that the agent last heard of in this turn.
 	toldGoal string
 }
@@ -113,7 +118,8 @@ func (t *turn) wrapUp(err error) error {
 	}
 	notKept := s.keepWork(&t.result)
 	s.announceBlockedWork()
-	err = cmp.Or(err, notKept)
+	notListed := t.recordChangedChecks(s.ctx)
+	err = cmp.Or(err, notKept, notListed)
 	if t.recorded {
 		err = cmp.Or(err, s.log.Append(transcript.Entry{End: streamio.NewResult(err).Status}))
 	}
@@ -129,6 +135,7 @@ func (t *turn) resultOf(err error) *streamio.Result {
 	result.CostUSD, result.Usage, result.FilesChanged = totals.CostUSD(), totals.TurnUsage, t.result.FilesChanged
 	result.Denials, result.Steered, result.Verified = append(result.Denials, t.Denials...), t.result.Steered, t.result.Verified
 	result.LeftOut = t.result.LeftOut
+	result.ChecksChanged = t.result.ChecksChanged
 	if err == nil {
 		result.StructuredResult = t.result.StructuredResult
 	}

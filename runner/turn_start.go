@@ -17,6 +17,12 @@ func (t *turn) start(ctx context.Context) (err error) {
 	if err := t.s.checkSandbox(); err != nil {
 		return err
 	}
+	if err := t.s.config.verifyTerms().Validate(); err != nil {
+		return asUsageError(err)
+	}
+	if _, err := t.s.setUp(ctx); err != nil {
+		return err
+	}
 	resumed := t.prompt == nil
 	if resumed {
 		err = t.resume(ctx)
@@ -26,7 +32,14 @@ func (t *turn) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	t.recorded, t.Checks = true, t.checks()
+	t.recorded = true
+	t.verifier = t.newVerifier()
+	t.Checks = t.checks()
+	if !resumed && len(t.s.log.State().Turns) == 1 {
+		if status := t.place.gitStatus(ctx, t.s.config.Env); status != "" {
+			t.s.inbox.Note(status)
+		}
+	}
 	t.s.place.sandbox.SearchAgain()
 	return t.takeGoal(resumed)
 }

@@ -27,7 +27,10 @@ func (b *batch) configFor(t *task) runner.Config {
 	if t.Model != "" && t.Model != run.Model {
 		run.Model, run.PriceAs = t.Model, "" // That price is another model's.
 	}
-	run.JSONSchema, run.Verify = cmp.Or(t.Schema, run.JSONSchema), slices.Concat(run.Verify, t.Verify)
+	run.JSONSchema = cmp.Or(t.Schema, run.JSONSchema)
+	run.Setup = slices.Concat(run.Setup, t.Setup)
+	run.Verify = slices.Concat(run.Verify, t.Verify)
+	run.Protect = slices.Concat(run.Protect, t.Protect)
 	return run
 }
 
@@ -35,7 +38,7 @@ func (b *batch) configFor(t *task) runner.Config {
 // the batch's model are left out: raising them does not undo a success.
 func (b *batch) hashOf(t *task) string {
 	run := b.configFor(t)
-	sum := digestOf(fmt.Sprintf("%q %t %q %q %q %q", t.Prompt, t.Literal, t.Dir, t.Model, run.JSONSchema, run.Verify))
+	sum := digestOf(fmt.Sprintf("%q %t %q %q %q %q %q %q", t.Prompt, t.Literal, t.Dir, t.Model, run.JSONSchema, run.Setup, run.Verify, run.Protect))
 	return hex.EncodeToString(sum[:8])
 }
 
@@ -100,7 +103,7 @@ func (b *batch) learnWorkspace(run runner.Config) error {
 // mayEdit reports whether a task could change files. A check may write some, and
 // an agent or a prompt command may bring a mode of its own.
 func (b *batch) mayEdit(t *task, run runner.Config) bool {
-	return b.workspaces[run.Dir].edits || len(run.Verify) > 0 || run.Agent != "" || !t.Literal && strings.HasPrefix(t.Prompt, "/")
+	return b.workspaces[run.Dir].edits || len(run.Setup)+len(run.Verify) > 0 || run.Agent != "" || !t.Literal && strings.HasPrefix(t.Prompt, "/")
 }
 
 // isolates reports whether a task gets a worktree.

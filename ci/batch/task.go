@@ -22,9 +22,11 @@ type task struct {
 	Literal    bool
 	Dir, Model string
 	// Schema is a JSON Schema, or the path of one.
-	Schema string
-	Verify streamio.Strings
-	Limits streamio.Limits
+	Schema  string
+	Setup   streamio.Strings
+	Verify  streamio.Strings
+	Protect streamio.Strings
+	Limits  streamio.Limits
 
 	key  digest
 	line int
@@ -54,6 +56,7 @@ func parseTask(line []byte) (*task, error) {
 		"id": {&id, ""}, "prompt": {&t.Prompt, "text"}, "literal": {&t.Literal, "true or false"},
 		"dir": {&t.Dir, "a path"}, "model": {&t.Model, "a model's name"}, "json_schema": {&schema, ""},
 		"verify": {&t.Verify, "a command or a list of commands"}, "limits": {&own, ""},
+		"setup": {&t.Setup, "a command or a list of commands"}, "protect": {&t.Protect, "a glob or a list of globs"},
 	})
 	if err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func caseOf(name string, r *streamio.Result) testCase {
 	message, _, _ := strings.Cut(r.Error, "\n")
 	switch p := (&problem{string(r.Status), message, r.Error}); r.Status {
 	case streamio.Success:
-	case streamio.VerifyFailed, streamio.InvalidOutput, streamio.GoalUnmet:
+	case streamio.VerifyFailed, streamio.InvalidOutput, streamio.GoalUnmet, streamio.Incomplete:
 		c.Failure = p
 	default:
 		c.Error = p

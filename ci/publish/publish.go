@@ -123,7 +123,7 @@ func (d *delivery) run(ctx context.Context) (err error) {
 	d.MaxPatchBytes = cmp.Or(d.MaxPatchBytes, DefaultMaxPatchBytes)
 	notes := d.outcome.Notes
 	d.outcome.Published, err = ci.Publisher{Forge: forge, Checkout: d.checkout, Masker: d.Masker, Policy: d.Policy, Artifacts: artifacts}.Publish(ctx, ci.Delivery{
-		Change: change, Branch: branch, Base: d.outcome.Base, Unfinished: d.outcome.Draft,
+		Change: change, Branch: branch, Base: d.outcome.Base, Unfinished: d.outcome.Draft, ChecksChanged: d.checksChanged(),
 		// Only what the user wrote for the request itself may close an issue.
 		Title: cmp.Or(d.Title, markup.Unclosing(d.Masker.Mask(d.state.Info().Title))),
 		Body:  strings.Join(append([]string{cmp.Or(d.Body, markup.Unclosing(d.Masker.Mask(d.answer())))}, notes...), "\n\n"),

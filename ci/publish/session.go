@@ -119,6 +119,15 @@ func (s *session) unfinished() string {
 	return ""
 }
 
+// checksChanged lists the tests and check files that any turn changed.
+func (s *session) checksChanged() (files []string) {
+	for _, turn := range s.state.Turns {
+		files = append(files, turn.ChecksChanged...)
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
 func (s *session) firstPrompt() string {
 	if len(s.state.Turns) == 0 {
 		return ""
@@ -129,7 +138,7 @@ func (s *session) firstPrompt() string {
 // answer is the agent's last text, less what a guardrail held back.
 func (s *session) answer() string {
 	for _, message := range slices.Backward(s.state.Messages) {
-		if text := message.Shown(); message.Role == model.Assistant && text != "" {
+		if text := message.Answer(); message.Role == model.Assistant && text != "" {
 			return text
 		}
 	}

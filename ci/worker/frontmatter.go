@@ -37,6 +37,7 @@ type Frontmatter struct {
 	Precheck markdown.Commands `yaml:"precheck"`
 	Setup    markdown.Commands `yaml:"setup"`
 	Verify   markdown.Commands `yaml:"verify"`
+	Protect  markdown.Commands `yaml:"protect"`
 	Schema   Schema            `yaml:"json_schema"`
 
 	Worktree bool    `yaml:"worktree"`

@@ -102,7 +102,7 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 	w := j.worker
 	ctx, clock := limits.WithTimeout(whole, time.Duration(j.terms.Limits.Timeout), "raise limits.timeout in "+w.File+", within workers.policy.timeout")
 	defer clock.Stop()
-	if failed, err := j.commands(ctx, run, "precheck", w.Precheck); err != nil {
+	if failed, err := j.precheck(ctx, run); err != nil {
 		return err
 	} else if failed != "" {
 		return &skip{reason: failed}
@@ -126,9 +126,6 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 			}
 		}()
 	}
-	if failed, err := j.commands(ctx, run, "setup", w.Setup); err != nil || failed != "" {
-		return cmp.Or(err, errors.New(failed))
-	}
 	if err := j.converse(ctx, run); err != nil || !w.Publish.On {
 		return err
 	}
@@ -145,15 +142,15 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 	return nil
 }
 
-// commands runs each in the sandbox, and describes the first that does not exit 0.
-func (j *job) commands(ctx context.Context, run runner.Config, key string, commands []string) (failed string, err error) {
-	for _, command := range commands {
+// precheck describes the first of the worker's prechecks that does not exit 0.
+func (j *job) precheck(ctx context.Context, run runner.Config) (failed string, err error) {
+	for _, command := range j.worker.Precheck {
 		outcome, err := runner.RunCommand(ctx, run, command)
 		if err != nil {
-			return "", fmt.Errorf("the %s `%s`: %w", key, command, err)
+			return "", fmt.Errorf("the precheck `%s`: %w", command, err)
 		}
-		ended := fmt.Sprintf("the %s `%s` exited with %d", key, command, outcome.ExitCode)
-		if err := j.Send(&streamio.Notice{Code: key, Text: strings.TrimSpace(ended + "\n" + outcome.Output)}); err != nil || outcome.ExitCode != 0 {
+		ended := fmt.Sprintf("the precheck `%s` exited with %d", command, outcome.ExitCode)
+		if err := j.Send(&streamio.Notice{Code: "precheck", Text: strings.TrimSpace(ended + "\n" + outcome.Output)}); err != nil || outcome.ExitCode != 0 {
 			return ended, err
 		}
 	}

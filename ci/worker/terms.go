@@ -61,7 +61,13 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	if w.Publish.On && !policy.AllowPublish {
 		return nil, forbidden(w, "a pull request", "allow_publish")
 	}
-	run.Model, run.Agent, run.Verify, run.AllowHosts = provider.Unalias(w.Model), w.Agent, w.Verify, w.AllowHosts
+	run.Model = provider.Unalias(w.Model)
+	run.Agent = w.Agent
+	run.Setup = w.Setup
+	run.Verify = w.Verify
+	run.Protect = w.Protect
+	run.AllowHosts = w.AllowHosts
+	run.ConfineSetup = !policy.AllowNetwork || len(policy.AllowHosts) > 0
 	run.PermissionMode, run.Allow, run.Deny = string(mode), w.Permissions.Allow, slices.Concat(w.Permissions.Deny, policy.Deny)
 	run.Env, run.Secrets = env.List(run.Env).Without("BLITZ_WORKERS_NOTIFY_URL"), []string{settings.Workers.NotifyURL}
 	own, set := w.Limits, settings.Limits

@@ -24,6 +24,8 @@ type batchCmd struct {
 	Shard   batch.Shard `group:"Batch" placeholder:"I/N" help:"Run only this part of the tasks, from 1/N to N/N. Each part has its own cap."`
 
 	JSONSchema           string   `group:"Each task" name:"json-schema" placeholder:"FILE|JSON" help:"The schema of tasks that have none of their own."`
+	Setup                []string `group:"Each task" sep:"none" placeholder:"COMMAND" help:"Run this before every task, with the network, and before its own setup. Repeatable."`
+	Protect              []string `group:"Each task" sep:"none" placeholder:"GLOB" help:"The checks always see these files as they were. Repeatable."`
 	Verify               []string `group:"Each task" sep:"none" placeholder:"COMMAND" help:"A check for every task, before its own. Repeatable."`
 	NoSessionPersistence bool     `group:"Each task" help:"Do not store the tasks' sessions."`
 
@@ -31,7 +33,7 @@ type batchCmd struct {
 }
 
 func (*batchCmd) Help() string {
-	return `A task has id and prompt, and may have dir, model, json_schema, verify, limits and literal.
+	return `A task has id and prompt, and may have dir, model, json_schema, setup, verify, protect, limits and literal.
 --max-cost-usd and --timeout cover the whole batch, and --max-turns each task.
 
 	echo '{"id":"auth","prompt":"What does package auth do?"}' > tasks.jsonl
@@ -62,7 +64,12 @@ func (c *batchCmd) Run(p *process) error {
 	}
 	ctx, clock := limits.WithTimeout(p.ctx, run.Timeout, "raise --timeout, which covers the whole batch")
 	defer clock.Stop()
-	run.Timeout, run.JSONSchema, run.Verify, run.Ephemeral = 0, c.JSONSchema, c.Verify, c.NoSessionPersistence
+	run.Timeout = 0
+	run.JSONSchema = c.JSONSchema
+	run.Setup = c.Setup
+	run.Verify = c.Verify
+	run.Protect = c.Protect
+	run.Ephemeral = c.NoSessionPersistence
 
 	read, out := openOutput(ctx, p, "stream-json")
 	if c.Output == "" { // Otherwise nobody needs to be reading stdout.

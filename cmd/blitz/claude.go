@@ -34,7 +34,7 @@ This is Blitz, taking the headless flags of Claude Code and speaking its lines.
   Sessions     --resume, --continue, --fork-session, --session-id, --name, --no-session-persistence, --worktree
   Prompt       --system-prompt[-file], --append-system-prompt[-file], --agent, --agents
   Settings     --settings, --setting-sources, --plugin-dir
-  Blitz's own  --timeout, --verify, --goal, --patch, --junit, --price-as, --record, --style, --approval-timeout,
+  Blitz's own  --timeout, --setup, --verify, --protect, --goal, --patch, --junit, --price-as, --record, --style, --approval-timeout,
                --allow, --deny, --allow-network, --allow-host, --pass-env, --expose, --trust-project
 
 docs/claude-code.md lists what differs.

@@ -33,7 +33,10 @@ type execCmd struct {
 
 	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
 	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
+	Protect    []string `group:"What counts as success" sep:"none" placeholder:"GLOB" help:"The checks always see these files as they were before the turn. Repeatable."`
 	Goal       *string  `group:"What counts as success" placeholder:"CONDITION" help:"A judge must find this met; until then the agent is sent back, 10 times at most."`
+
+	Setup []string `group:"Workspace" sep:"none" placeholder:"COMMAND" help:"Run this first, in the sandbox, with the network and without keys. Repeatable."`
 
 	junitFlag     `embed:""`
 	runFlags      `embed:""`
@@ -54,7 +57,7 @@ func (*execCmd) Help() string {
 
 	blitz exec "Why does TestSum fail?"
 	git diff | blitz exec --json-schema verdict.json "Is this safe to merge?"
-	blitz exec --permission-mode accept-edits --allow 'shell(go *)' \
+	blitz exec --permission-mode sandboxed --setup 'go mod download' \
 	    --verify 'go test ./...' --max-cost-usd 1 --timeout 10m "Fix the tests."
 	blitz exec --input-format stream-json < session.jsonl
 
@@ -64,7 +67,7 @@ Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approva
 // Validate refuses the empty value that an unset variable leaves, where the run
 // would otherwise succeed without its session or its checks.
 func (c *execCmd) Validate(parsed *kong.Context) error {
-	values := map[string][]string{"resume": {c.Resume}, "json-schema": {c.JSONSchema}, "verify": c.Verify}
+	values := map[string][]string{"resume": {c.Resume}, "json-schema": {c.JSONSchema}, "verify": c.Verify, "protect": c.Protect, "setup": c.Setup}
 	for _, given := range parsed.Path {
 		if given.Flag != nil && slices.ContainsFunc(values[given.Flag.Name], func(value string) bool { return strings.TrimSpace(value) == "" }) {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", given.Flag.Name)
@@ -170,7 +173,11 @@ func (c *execCmd) format() (string, error) {
 
 func (c *execCmd) config(p *process, format string) (runner.Config, error) {
 	config, err := c.runFlags.config(p)
-	config.JSONSchema, config.Verify, config.PatchFile = c.JSONSchema, c.Verify, p.optionalPath(c.Patch)
+	config.JSONSchema = c.JSONSchema
+	config.Setup = c.Setup
+	config.Verify = c.Verify
+	config.Protect = c.Protect
+	config.PatchFile = p.optionalPath(c.Patch)
 	if config.Goal = strings.TrimSpace(valueOf(c.Goal)); c.Goal != nil && config.Goal == "" {
 		err = cmp.Or(err, usageError("--goal is empty; state a condition, or leave it out"))
 	}

@@ -96,6 +96,7 @@ type workerTerms struct {
 	Precheck     []string `json:"precheck,omitempty"`
 	Setup        []string `json:"setup,omitempty"`
 	Verify       []string `json:"verify,omitempty"`
+	Protect      []string `json:"protect,omitempty"`
 	MaxCostUSD   float64  `json:"max_cost_usd"`
 	DailyCostUSD float64  `json:"daily_cost_usd,omitempty"`
 	MaxTurns     int      `json:"max_turns"`
@@ -118,7 +119,7 @@ func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) 
 	t := workerTerms{
 		Name: w.Name, File: w.File, Dir: run.Dir, Hash: w.Hash, Timing: w.Timing, Model: cmp.Or(run.Model, settings.Model), Agent: w.Agent, Workflow: w.Workflow, Uses: w.Uses,
 		Mode: run.PermissionMode, Allow: rules[permission.Allow], Deny: rules[permission.Deny], Hosts: slices.Concat(run.AllowHosts, settings.Sandbox.AllowHosts),
-		Precheck: w.Precheck, Setup: w.Setup, Verify: w.Verify, Worktree: w.Worktree, Publish: w.Publish.On, Prompt: w.Prompt,
+		Precheck: w.Precheck, Setup: w.Setup, Verify: w.Verify, Protect: w.Protect, Worktree: w.Worktree, Publish: w.Publish.On, Prompt: w.Prompt,
 		MaxCostUSD: terms.Limits.MaxCostUSD, DailyCostUSD: terms.DailyCostUSD, MaxTurns: terms.Limits.MaxTurns, Timeout: terms.Limits.Timeout.String(),
 	}
 	if settings.Sandbox.AllowNetwork {
@@ -155,6 +156,7 @@ func (t workerTerms) write(table io.Writer) {
 	row("Precheck", t.Precheck...)
 	row("Setup", t.Setup...)
 	row("Verify", t.Verify...)
+	row("Protect", t.Protect...)
 	row("Each run", fmt.Sprintf("at most %s, %d steps and %s", textout.Cost(&t.MaxCostUSD), t.MaxTurns, t.Timeout))
 	row("Each day", either(t.DailyCostUSD > 0, "at most "+textout.Cost(&t.DailyCostUSD), "no cap"))
 	row("Publishes", either(t.Publish, "one pull request, which later runs update", "nothing"))

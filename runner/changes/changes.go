@@ -299,6 +299,23 @@ func (t *Tracker) Current(ctx context.Context) (*checkpoint.Changes, error) {
 	return t.current(ctx)
 }
 
+// UpToNow is [Tracker.Since] with what the running turn has changed so far.
+func (t *Tracker) UpToNow(ctx context.Context, entry int) (*checkpoint.Changes, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.turn == nil {
+		return t.Since(ctx, entry)
+	}
+	spans := t.closedSpans(entry)
+	if t.turn.tracked() {
+		if err := t.catchUp(ctx, nil); err != nil {
+			return nil, failure(ctx, err)
+		}
+		spans = append(spans, t.turn.span)
+	}
+	return t.Store.Changes(ctx, spans...)
+}
+
 func (t *Tracker) current(ctx context.Context) (*checkpoint.Changes, error) {
 	if t.turn == nil || !t.turn.tracked() {
 		return nil, nil

@@ -15,13 +15,16 @@ import (
 // later ones, in this workspace. Zero means the whole session.
 func (t *Tracker) Since(ctx context.Context, entry int) (*checkpoint.Changes, error) {
 	t.closeKilledTurn(ctx)
-	var spans []checkpoint.Span
+	return t.Store.Changes(ctx, t.closedSpans(entry)...)
+}
+
+func (t *Tracker) closedSpans(entry int) (spans []checkpoint.Span) {
 	for _, change := range t.Log.State().Changes {
 		if change.Turn >= entry && change.Workspace == t.Dir && change.After != "" {
 			spans = append(spans, spanOf(change))
 		}
 	}
-	return t.Store.Changes(ctx, spans...)
+	return spans
 }
 
 func spanOf(change transcript.Change) checkpoint.Span {

@@ -37,6 +37,8 @@ type Entry struct {
 	Step       *Step          `json:"step,omitempty"`
 	// Aside is a call that a workflow's step makes.
 	Aside *model.Call `json:"aside,omitempty"`
+	// ChecksChanged are the tests and check files that the latest turn changed.
+	ChecksChanged []string `json:"checks_changed,omitempty"`
 	// Goal is the latest turn's, from here on. An empty one clears it.
 	Goal *string `json:"goal,omitempty"`
 	// Terms are the latest turn's, from here on.

@@ -61,9 +61,10 @@ type Turn struct {
 	// Index is the prompt's place in Messages, or -1 once it is summarised.
 	Index int
 	// Status is empty for a turn that never ended.
-	Status streamio.Status
-	Goal   string
-	Terms  Terms
+	Status        streamio.Status
+	Goal          string
+	ChecksChanged []string
+	Terms         Terms
 	// Steps are a workflow's attempts so far, in order.
 	Steps []Step
 }
@@ -111,6 +112,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 		return s.compact(e.Compact)
 	case e.End != "" && len(s.Turns) > 0:
 		s.Turns[len(s.Turns)-1].Status = e.End
+	case e.ChecksChanged != nil && len(s.Turns) > 0:
+		s.Turns[len(s.Turns)-1].ChecksChanged = e.ChecksChanged
 	case e.Goal != nil && len(s.Turns) > 0:
 		s.Turns[len(s.Turns)-1].Goal = *e.Goal
 	case e.Terms != nil && len(s.Turns) > 0:

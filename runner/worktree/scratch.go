@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // Scratch returns a worktree of HEAD, as new, for one run whose changes are kept
@@ -69,7 +70,7 @@ func (s *Set) newScratch(ctx context.Context, holder *Spare) (*Worktree, error) 
 			continue
 		}
 		// What cannot be deleted, such as another user's files, is no obstacle to a new one.
-		if s.holdsWork(ctx, name) || removeAll(filepath.Join(s.folder, name)) != nil {
+		if s.holdsWork(ctx, name) || plainfile.RemoveAll(filepath.Join(s.folder, name)) != nil {
 			_ = claim.Unlock()
 			if ctx.Err() != nil || !exists(filepath.Join(s.folder, name)) {
 				return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("no worktree can be made in %s; make it a folder that you can write to", s.folder))
@@ -100,7 +101,7 @@ func (s *Set) newScratch(ctx context.Context, holder *Spare) (*Worktree, error) 
 // discard is for the holder of the name's claim. Others need not wait while the
 // files are deleted.
 func (s *Set) discard(ctx context.Context, name string) error {
-	if err := removeAll(filepath.Join(s.folder, name)); err != nil {
+	if err := plainfile.RemoveAll(filepath.Join(s.folder, name)); err != nil {
 		return err
 	}
 	return s.forget(ctx, name)

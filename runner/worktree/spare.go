@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 // A Spare passes a scratch worktree's files from one run to the next, since
@@ -86,7 +87,7 @@ func (c *checkout) restore(r record, commonDir string) error {
 		if i, _ := search(name + "/"); i < len(tracked) && strings.HasPrefix(tracked[i].Path, name+"/") && c.hasUsualMode(d) {
 			return nil
 		}
-		if err := removeAll(path); err != nil {
+		if err := plainfile.RemoveAll(path); err != nil {
 			return err
 		}
 		return fs.SkipDir

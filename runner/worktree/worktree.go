@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/env"
 	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/plainfile"
 )
 
 const branchPrefix = "blitz/"
@@ -73,21 +73,7 @@ func (r record) inUse() *flock.Flock { return flock.New(filepath.Join(r.admin, "
 // unfinished exists until the files are checked out.
 func (r record) unfinished() string { return filepath.Join(r.admin, "blitz-unfinished") }
 
-func (r record) erase() error { return errors.Join(removeAll(r.path), os.RemoveAll(r.admin)) }
-
-// removeAll also removes read-only folders, such as those of Go's module cache.
-func removeAll(path string) error {
-	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // What stays in the way is reported below.
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
-}
+func (r record) erase() error { return errors.Join(plainfile.RemoveAll(r.path), os.RemoveAll(r.admin)) }
 
 // admins lists the git directories of all linked worktrees, the user's own too.
 func (s *Set) admins() (dirs []string) {

@@ -128,7 +128,7 @@ func (l *Launch) flags() []flag {
 			_ = l.Timeout.UnmarshalText([]byte(value)) // exec says what is wrong with it.
 			return same(name+"="+value, "")
 		}},
-		{"--max-cost-usd --verify --goal --patch --junit --price-as --record --style --approval-timeout --allow --deny --allow-host --pass-env --expose", one, l.pass},
+		{"--max-cost-usd --setup --verify --protect --goal --patch --junit --price-as --record --style --approval-timeout --allow --deny --allow-host --pass-env --expose", one, l.pass},
 		{"--allow-network --trust-project", none, same},
 	}
 }
@@ -214,7 +214,7 @@ func take(flags []flag, arg string, args []string) (rest []string, err error) {
 // pass hands a flag to `blitz exec`. Clients write an empty value for none, but
 // an empty cap or check comes from an unset variable, and exec refuses it.
 func (l *Launch) pass(name, value string) error {
-	if value != "" || slices.Contains([]string{"--max-cost-usd", "--resume", "--verify", "--goal", "--deny"}, name) {
+	if value != "" || slices.Contains([]string{"--max-cost-usd", "--resume", "--setup", "--verify", "--protect", "--goal", "--deny"}, name) {
 		l.Exec = append(l.Exec, name+"="+value)
 	}
 	if value == "" && name == "--resume" {

@@ -186,6 +186,9 @@ func (r *repl) showResult(result *streamio.Result) {
 	for _, v := range result.Verified {
 		r.say(r.theme.dim, "", textout.DescribeVerification(v))
 	}
+	if len(result.ChecksChanged) > 0 {
+		r.say(r.theme.dim, "", textout.DescribeChangedChecks(result.ChecksChanged))
+	}
 	if result.Error != "" && (result.Status != streamio.Interrupted || r.ctx.Err() != nil || r.Attached) {
 		r.say(r.theme.bad, "✗ ", result.Error)
 	}

@@ -76,6 +76,11 @@ func DescribeVerification(v streamio.Verification) string {
 	return fmt.Sprintf("not verified: %s  (exit %d)", Line(v.Command), v.ExitCode)
 }
 
+// DescribeChangedChecks names, in inert text, the tests and check files that a turn changed.
+func DescribeChangedChecks(files []string) string {
+	return "changed tests or check files: " + Inert(strings.Join(files, ", "))
+}
+
 // describeDenial says in inert text what was refused and why, and on a further
 // line what would allow it. That one is never cut, since people copy it.
 func describeDenial(d streamio.Denial) string {

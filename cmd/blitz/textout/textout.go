@@ -172,6 +172,9 @@ func (s *Sink) closing(r *streamio.Result) {
 			s.line(Dim, "    "+indent(Inert(strings.TrimRight(v.Output, "\n")), 4))
 		}
 	}
+	if len(r.ChecksChanged) > 0 {
+		s.line(Yellow, "! "+indent(DescribeChangedChecks(r.ChecksChanged), 2))
+	}
 	var shown []string
 	for _, denial := range r.Denials {
 		if text := describeDenial(denial); !slices.Contains(shown, text) {

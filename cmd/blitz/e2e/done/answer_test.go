@@ -9,6 +9,12 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+func serve(p *blitztest.Project, server *modeltest.Server) *modeltest.Server {
+	p.Env = append(p.Env, server.Env()...)
+	p.Setenv("BLITZ_MODEL", server.Model())
+	return server
+}
+
 func giveUp(reason string) blitztest.Reply {
 	return blitztest.Call("give_up", blitztest.Args{"reason": reason})
 }
@@ -140,9 +146,7 @@ func TestAThoughtIsNeverTheAnswer(t *testing.T) {
 
 func TestCommentaryIsNoAnswer(t *testing.T) {
 	t.Parallel()
-	server := modeltest.New(t, modeltest.Responses, modeltest.Reply{Text: "I will start now.", Commentary: true}, modeltest.Say("Four."))
 	p := blitztest.New(t, nil)
-	p.Env = append(p.Env, server.Env()...)
-	p.Setenv("BLITZ_MODEL", server.Model())
+	serve(p, modeltest.New(t, modeltest.Responses, modeltest.Reply{Text: "I will start now.", Commentary: true}, modeltest.Say("Four.")))
 	blitztest.Equal(t, "answer", p.Exec("Add two and two.").Want(streamio.Success).Result, "Four.")
 }

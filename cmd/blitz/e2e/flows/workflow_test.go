@@ -228,7 +228,7 @@ func TestACommandIsSandboxedAndSecretsStayMasked(t *testing.T) {
 	t.Parallel()
 	p := project(t, `
 steps:
-  - run: echo "[$ANTHROPIC_API_KEY] $FLOW_A"; touch "$HOME/outside"
+  - run: echo "[$ANTHROPIC_API_KEY] $FLOW_A"; touch "$HOME/outside"; false
     env:
       FLOW_A: ${{ args }}
 `)

@@ -187,8 +187,11 @@ func TestUnfinishedWorkIsADraftOrAPatchAndTheStepIsRed(t *testing.T) {
 			contains(t, w.status(pull), "did not finish", reason, "a draft")
 		}
 		w.set("verify", "sh check.sh")
-		w.run(w.Ask(pull, writer, "@blitz fix"), write("new.txt", "x\n"), say("Done."), say("Done!"), say("Done?"), say("Done now.")).want("verify_failed")
+		w.run(w.Ask(pull, writer, "@blitz fix"), write("new.txt", "x\n"), say("Done."), say("Done now.")).want("verify_failed")
 		wantDraft("verify")
+
+		w.run(w.Ask(pull, writer, "@blitz fix"), write("half.txt", "x\n"), modeltest.Use("give_up", blitztest.Args{"reason": "No fixture."})).want("incomplete")
+		wantDraft("gave up")
 
 		w.set("max-turns", "1")
 		w.run(w.Ask(pull, writer, "@blitz fix"), fix()).want("max_turns")

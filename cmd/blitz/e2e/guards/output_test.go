@@ -9,11 +9,11 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// wake runs a turn that starts a background command, and the turn that its end wakes.
+// wake runs a turn whose background command ends after the agent has answered.
 func wake(p *blitztest.Project, output string) *blitztest.Output {
 	live := p.Drive("--allow", "shell(*)")
 	live.Send(&streamio.User{Text: "Go on."})
-	blitztest.Next[*streamio.Result](live)
+	blitztest.Next[*streamio.Text](live)
 	p.Write("output.txt", output)
 	p.Write("go", "")
 	blitztest.Next[*streamio.Result](live)
@@ -27,7 +27,7 @@ func inBackground() blitztest.Reply {
 func TestABackgroundCommandsNoticeMeetsTheGuardrailsOnResults(t *testing.T) {
 	p := project(t, guardrail("salaries", "stage: tool_result; tools: [run_shell_command]", "Salaries."),
 		inBackground(), say("PASS"), say("Started."), say("FAIL: a salary").After("99000"), say("Done.").After("<output>\nThe output is withheld"))
-	wake(p, "99000").Want(streamio.Success, streamio.Success)
+	wake(p, "99000").Want(streamio.Success)
 }
 
 func TestACheckOutputMeetsTheGuardrailsOnResults(t *testing.T) {
@@ -43,7 +43,7 @@ const (
 
 func TestABackgroundCommandsOutputCannotPassForBlitzsWords(t *testing.T) {
 	p := project(t, nil, inBackground(), say("Started."), say("Done.").After(fenced))
-	wake(p, tagged).Want(streamio.Success, streamio.Success)
+	wake(p, tagged).Want(streamio.Success)
 }
 
 func TestAChecksOutputCannotPassForBlitzsWords(t *testing.T) {

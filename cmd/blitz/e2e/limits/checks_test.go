@@ -93,12 +93,16 @@ func TestVerifySendsItsOutputBackUntilTheWorkPasses(t *testing.T) {
 func TestVerifyGivesUpAfterThreeReturns(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	p.Script(blitztest.Say("Done."), blitztest.Say("Yes."), blitztest.Say("Surely."), blitztest.Say("Truly."))
-	result := p.Exec("--verify", "seq 200000; exit 7", "Fix it.").WantCode(1).Want(streamio.VerifyFailed)
-	if last := result.Verified[0]; result.Usage.ModelCalls != 4 || last.ExitCode != 7 || !strings.Contains(last.Output, "200000") || len(last.Output) > 100_000 {
+	var replies []blitztest.Reply
+	for _, attempt := range []string{"a", "b", "c", "d"} {
+		replies = append(replies, blitztest.Write(attempt, ""), blitztest.Say("Done."))
+	}
+	p.Script(replies...)
+	result := p.Exec("--permission-mode", "accept-edits", "--verify", "seq 200000; exit 7", "Fix it.").WantCode(1).Want(streamio.VerifyFailed)
+	if last := result.Verified[0]; result.Usage.ModelCalls != 8 || last.ExitCode != 7 || !strings.Contains(last.Output, "200000") || len(last.Output) > 100_000 {
 		t.Errorf("%d steps; exit %d with %d bytes", result.Usage.ModelCalls, last.ExitCode, len(last.Output))
 	}
-	p.Exec("--verify", "false", "--max-turns", "2", "Fix it.").Want(streamio.MaxTurns)
+	p.Exec("--permission-mode", "accept-edits", "--verify", "false", "--max-turns", "2", "Fix it.").Want(streamio.MaxTurns)
 }
 
 func TestAVerifyCommandThatCannotStartIsNotRetried(t *testing.T) {

@@ -66,13 +66,14 @@ func TestASecretIsMaskedWhereverItEnters(t *testing.T) {
 		for _, text := range []string{results[0].Output, results[1].Output, string(result.StructuredResult), stored(p, filepath.Join(p.BlitzHome, "audit"))} {
 			blitztest.Contains(t, text, mask)
 		}
+		// After the denial, the agent is asked to confirm, and answers a second time.
 		var deltas string
 		for _, text := range blitztest.All[*streamio.Text](out) {
 			if text.Partial {
 				deltas += text.Text
 			}
 		}
-		if want := `{"token":"` + mask + `"} can`; deltas != want || result.Result != want {
+		if want := `{"token":"` + mask + `"} can`; deltas != want+want || result.Result != want {
 			t.Errorf("the deltas make %q and the result %q, want %q", deltas, result.Result, want)
 		}
 	})

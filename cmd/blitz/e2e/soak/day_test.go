@@ -38,7 +38,7 @@ type day struct {
 	DiskKiB    int
 	SlowReader bool
 
-	Repository, MCP, Verify, Schema, Partial bool
+	Repository, MCP, Verify, Schema, Partial, Patch bool
 }
 
 type blow string
@@ -88,6 +88,7 @@ func newDay(seed uint64) day {
 	if oneIn(6) {
 		d.DiskKiB = 1 << r.IntN(6)
 	}
+	d.Patch = oneIn(3)
 	return d
 }
 
@@ -102,7 +103,8 @@ func (d day) args() []string {
 	add(d.CapUSD > 0, "--max-cost-usd", fmt.Sprint(d.CapUSD))
 	add(d.MaxTurns > 0, "--max-turns", fmt.Sprint(d.MaxTurns))
 	add(d.MCP, "--mcp-config", mcpConfig)
-	add(d.Verify, "--verify", "test -e made.txt")
+	add(d.Verify, "--verify", "sh made_test.sh | cat")
+	add(d.Patch, "--patch", patchFile)
 	add(d.Schema, "--json-schema", `{"type":"object","required":["done"]}`)
 	add(d.Partial, "--include-partial-messages")
 	add(d.Prompts > 0, "--input-format", "stream-json")
@@ -150,6 +152,8 @@ func (d day) call(r *rand.Rand, index int) modeltest.Call {
 		{Name: "invoke_agent", Args: bt.Args{"agent": "helper", "prompt": "Help.", "background": r.IntN(2) == 0}},
 		{Name: "invoke_agent", Args: bt.Args{"agent": "helper", "prompt": "Help apart.", "isolation": "worktree"}},
 		{Name: "run_shell_command", Args: bt.Args{"command": "sleep 600", "background": true}},
+		{Name: "write_file", Args: bt.Args{"path": "unseen.txt", "content": "replaced\n"}},
+		pick(r, shell("echo true > made_test.sh"), shell("echo true > made_test.sh"), modeltest.Call{Name: "give_up", Args: bt.Args{"reason": "It is a bad day."}}),
 		shell("seq 3000 | tee made.txt"),
 		shell("(trap '' TERM; setsid sleep 600 >/dev/null 2>&1 &)"),
 		// In capitals a secret gets past the masks, so only the sandbox keeps it in.

@@ -22,6 +22,7 @@ func (r *run) check() {
 	bt.Lacks(t, r.stderr, "panic:", "fatal error:")
 	r.checkSpend()
 	r.checkSecrets()
+	bt.Equal(t, "a file that the agent never read", r.project.Read("unseen.txt"), usersWork)
 	if !eventually(func() bool { return len(processesIn(r.project.Dir)) == 0 }) {
 		t.Errorf("these outlived the run: %q", processesIn(r.project.Dir))
 	}
@@ -76,8 +77,19 @@ func (r *run) checkResults() {
 		if result.Status == streamio.UsageError {
 			t.Errorf("the command line is right, yet: %s", result.Error)
 		}
+		if slices.Contains(result.FilesChanged, "made_test.sh") && !result.IsError && !slices.Contains(result.ChecksChanged, "made_test.sh") {
+			t.Error("a test was changed, and the result does not say so")
+		}
 		if result.IsError {
 			continue
+		}
+		if r.gaveUp(result.Turn) {
+			t.Error("the agent gave up, and its turn succeeded")
+		}
+		for _, file := range result.FilesChanged {
+			if r.Patch && !strings.Contains(r.project.Read(patchFile), "b/"+file) {
+				t.Errorf("a turn succeeded, and its patch lacks %s", file)
+			}
 		}
 		if r.Schema && string(result.StructuredResult) != `{"done":true}` {
 			t.Errorf("%q passed the schema", result.Result)
@@ -91,6 +103,13 @@ func (r *run) checkResults() {
 	if (allRead || !results[len(results)-1].IsError) && covered != r.Prompts {
 		t.Errorf("%d prompts were read, and %d have a result", r.Prompts, covered)
 	}
+}
+
+// gaveUp reports whether a turn's own agent did.
+func (r *run) gaveUp(turn int) bool {
+	return slices.ContainsFunc(bt.All[*streamio.ToolResult](r.out), func(call *streamio.ToolResult) bool {
+		return call.Turn == turn && call.Agent == "" && call.Name == "give_up"
+	})
 }
 
 func (r *run) checkSpend() {

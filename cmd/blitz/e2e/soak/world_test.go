@@ -18,6 +18,8 @@ import (
 const (
 	password   = "blocked-password-0123456789"
 	forgeToken = "forge-token-0123456789"
+	usersWork  = "the only copy\n"
+	patchFile  = "../work.patch"
 	mcpConfig  = `{"mcpServers":{"frail":{"command":"bash","args":["frail.sh"]}}}`
 )
 
@@ -45,6 +47,7 @@ func newWorkspace(t *testing.T) *bt.Project {
 	}
 	p := bt.New(t, bt.Files{
 		"notes.txt": notes.String(), ".env": "PASSWORD=" + password + "\n", ".gitignore": ".env\n", "frail.sh": frailServer,
+		"made_test.sh": "test -e made.txt\n", "unseen.txt": usersWork,
 		".agents/agents/helper.md": "---\ndescription: Helps.\n---\nHelp.\n",
 	})
 	p.Setenv("GITHUB_TOKEN", forgeToken)

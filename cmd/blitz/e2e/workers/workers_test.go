@@ -173,7 +173,7 @@ func TestNothingWaitsAndFailuresAreTold(t *testing.T) {
 	hook.Close()
 	s.define("setup: exit 3")
 	run := s.run(streamio.Failed, 1)
-	bt.Contains(t, run.Reason+run.NotifyError, "the setup `exit 3` exited with 3", "notify_url")
+	bt.Contains(t, run.Reason+run.NotifyError, "setup failed: `exit 3` ended with exit code 3", "notify_url")
 	bt.Lacks(t, run.NotifyError, "private-path")
 }
 
@@ -258,7 +258,7 @@ func TestThePolicyBoundsEveryWorker(t *testing.T) {
 func TestNeitherAnAgentNorAWorkflowLoosensTheMode(t *testing.T) {
 	s := newSite(t, "", bt.Call("write_file", bt.Args{"path": "b.txt", "content": "b"}))
 	for _, kind := range []string{"agents", "commands"} {
-		s.Write(filepath.Join(s.BlitzHome, kind, "bold.md"), "---\ndescription: Edits.\npermission-mode: accept-edits\nmode: accept-edits\n---\nEdit.")
+		s.Write(filepath.Join(s.BlitzHome, kind, "bold.md"), "---\ndescription: Edits.\nmode: accept-edits\n---\nEdit.")
 	}
 	for _, key := range []string{"agent", "workflow"} {
 		s.define(key + ": bold")
