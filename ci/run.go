@@ -57,6 +57,7 @@ func (j *job) configure() (err error) {
 	c := &j.Runner
 	c.PermissionMode = "dont-ask"
 	c.Unshared = true
+	c.ForCommit = true
 	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
 	changes := []string{"write(**)", "delete(**)", "shell(*)"}
 	if j.task.mode == working {

@@ -57,7 +57,7 @@ func (s *Session) equip() (err error) {
 		return err
 	}
 	p := s.place
-	tools := slices.Concat(s.workTools(p, &p.browser), []tool.Tool{dialog.Todo(s.log), dialog.GiveUp()}, s.guidanceTools(), subagent.Tools(p.agents))
+	tools := slices.Concat(s.workTools(p, &p.browser, s.log), []tool.Tool{dialog.Todo(s.log), dialog.GiveUp()}, s.guidanceTools(), subagent.Tools(p.agents))
 	if s.canAsk() {
 		tools = append(tools, dialog.Ask(s.desk))
 		if p.settings.PlanReview != "never" {

@@ -167,7 +167,7 @@ func (w *worker) serve(ctx context.Context, job subagent.Job, parent *permission
 // that speak to the user or outlast the turn.
 func (w *worker) equip(agent *subagent.Definition, own *narrowing) (err error) {
 	s := w.s
-	tools := slices.Concat(s.workToolsOf(w.place, &w.browser, w.Agent.Log), s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
+	tools := slices.Concat(s.workTools(w.place, &w.browser, w.Agent.Log), s.config.Tools, s.driverTools, s.place.mcp.Tools(agent.Name))
 	tools = append(tools, dialog.GiveUp())
 	if w.place == s.place { // Scripts would run outside a worktree.
 		tools = append(tools, s.skillTools()...)

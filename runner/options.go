@@ -107,9 +107,11 @@ type Config struct {
 	Goal string
 	// PatchFile, if set, receives the session's changes as a patch.
 	PatchFile string
-	// Unshared says that nobody else works in the workspace, and that the run's
-	// changes are to be taken out of it. All that changes during a turn is then the
-	// turn's, and its result names what a patch or a commit would leave out.
+	// ForCommit says that the caller will commit the changes, without ignored files.
+	// As with PatchFile, a result then names what is left out.
+	ForCommit bool
+	// Unshared says that nobody else works in the workspace, so all that changes
+	// during a turn is the turn's.
 	Unshared bool
 	// scratch is set in a worktree that is deleted after the run.
 	scratch *scratch

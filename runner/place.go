@@ -134,10 +134,18 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	if err := cmp.Or(s.openSandbox(p, roots), s.openPlugins(p), s.openHooks(p), p.checkMode(p.policy.Mode()), s.openMCP(p)); err != nil {
 		return nil, err
 	}
-	p.changes = &changes.Tracker{Dir: p.dir, Notice: s.notice, Store: checkpoint.Open(checkpoint.Config{
-		Roots: roots, Home: s.home, Env: environ, Blocked: p.paths.Blocked,
-		MaxBytes: min(p.settings.Checkpoints.MaxSizeMB, 1<<40) << 20, MaxAge: stale.Days(p.settings.Checkpoints.MaxAgeDays),
-	})}
+	p.changes = &changes.Tracker{
+		Dir:       p.dir,
+		Notice:    s.notice,
+		Busy:      p.sandbox.Busy,
+		Unshared:  run.Unshared,
+		ForPatch:  run.PatchFile != "",
+		ForCommit: run.ForCommit,
+		Store: checkpoint.Open(checkpoint.Config{
+			Roots: roots, Home: s.home, Env: environ, Blocked: p.paths.Blocked,
+			MaxBytes: min(p.settings.Checkpoints.MaxSizeMB, 1<<40) << 20, MaxAge: stale.Days(p.settings.Checkpoints.MaxAgeDays),
+		}),
+	}
 	p.files, err = workspace.Open(workspace.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
 	if err != nil {
 		return nil, err

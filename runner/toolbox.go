@@ -52,14 +52,9 @@ func (s *Session) openLanguages(p *place) (err error) {
 	return err
 }
 
-// workTools are the main agent's [Session.workToolsOf].
-func (s *Session) workTools(p *place, own *browser.Browser) []tool.Tool {
-	return s.workToolsOf(p, own, s.log)
-}
-
-// workToolsOf are the tools that every agent has in a place. own is the agent's
+// workTools are the tools that every agent has in a place. own is the agent's
 // browser, and log its conversation.
-func (s *Session) workToolsOf(p *place, own *browser.Browser, log *transcript.Log) []tool.Tool {
+func (s *Session) workTools(p *place, own *browser.Browser, log *transcript.Log) []tool.Tool {
 	files := s.fileOptions(p)
 	files.Log = log
 	tools := slices.Concat(p.languages.Follow(p.secrets.FileTools(file.Tools(files))), p.guarded(p.shell.Tools()...), p.languages.Tools(), p.secrets.FileTools([]tool.Tool{file.NotebookEdit(files)}))

@@ -41,10 +41,6 @@ func (s *Session) openTurn(ctx context.Context, prompt *streamio.User) (context.
 // newTurn wires the loop and the gate to the session.
 func (s *Session) newTurn(clock *limits.Clock) *turn {
 	s.outcome.turns++
-	s.place.changes.Busy = s.place.sandbox.Busy
-	s.place.changes.Unshared = s.config.Unshared
-	s.place.changes.ForPatch = s.config.PatchFile != ""
-	s.place.changes.ForCommit = s.config.Unshared && s.config.PatchFile == ""
 	t := &turn{worker: worker{s: s, place: s.place}, number: s.outcome.turns, clock: clock, schema: s.schema}
 	t.tasks = subagent.NewTasks(t.delegate)
 	t.Agent, t.Account = s.agent, s.account(limits.New(s.promptBudget, s.place.guardrails.InForce().Caps()))

@@ -111,6 +111,7 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 	if err != nil {
 		return err
 	}
+	run.ForCommit = w.Publish.On
 	if w.Worktree {
 		var leave func(*streamio.Result)
 		if run, leave, err = run.InScratch(ctx, j.folder.runFile(j.Number, ".patch"), nil); err != nil {

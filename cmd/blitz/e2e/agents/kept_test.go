@@ -22,3 +22,15 @@ func TestAnIsolatedAgentsIgnoredFilesAreNamedAndStay(t *testing.T) {
 	reports, _ := filepath.Glob(p.Path(".blitz/worktrees/*/report.html"))
 	blitztest.Equal(t, "reports", len(reports), 1)
 }
+
+func TestWorkThatCannotBeCommittedFailsTheTurnAndStays(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"a.txt": "a\n"})
+	p.Commit()
+	p.AsOrdinaryUser()
+	p.Script(blitztest.Call("invoke_agent", args{"prompt": "Work.", "isolation": "worktree"}),
+		blitztest.Shell("echo work > closed.txt; chmod 0 closed.txt"), blitztest.Say("Wrote it."), blitztest.Say("Done."))
+	blitztest.Contains(t, p.Exec("--permission-mode", "bypass", "Go on.").Want(streamio.Failed).Error, "could not be committed")
+	kept, _ := filepath.Glob(p.Path(".blitz/worktrees/*/closed.txt"))
+	blitztest.Equal(t, "files", len(kept), 1)
+}
