@@ -42,10 +42,16 @@ func (j *job) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.withhold(closed)
+	withheld := j.withhold(closed)
 	// This also shows, before any spend, that the token can post.
-	if err := j.status.start(ctx); err != nil || j.task.mode != working {
+	if err := j.status.start(ctx); err != nil {
 		return err
+	}
+	if j.task.mode == reviewing && len(j.diff) == 0 && len(withheld) > 0 {
+		return review.WithheldError(withheld)
+	}
+	if j.task.mode != working {
+		return nil
 	}
 	if err := j.setUp(ctx); err != nil {
 		return err
@@ -132,9 +138,9 @@ func (j *job) fetch(ctx context.Context) (base string, err error) {
 	return base, err
 }
 
-// withhold takes out of the diff the files that the agent may not read.
-func (j *job) withhold(isClosed func(name string) bool) {
-	var withheld []string
+// withhold takes out of the diff the files that the agent may not read, and returns them.
+func (j *job) withhold(isClosed func(name string) bool) (withheld []string) {
+	j.inbox.Found = review.SecretFindings(j.diff, pathpolicy.Resolve(j.Runner.Dir), isClosed)
 	j.diff = slices.DeleteFunc(j.diff, func(file review.File) bool {
 		closed := isClosed(file.Path) || isClosed(file.OldPath)
 		if closed {
@@ -145,6 +151,7 @@ func (j *job) withhold(isClosed func(name string) bool) {
 	if len(withheld) > 0 {
 		j.note("The agent may not read these changed files, and did not see them: %s.", markup.Code(markup.Cut(j.masker.Mask(strings.Join(withheld, ", ")), 300)))
 	}
+	return withheld
 }
 
 // setUp runs the setup command with the network. It has no keys, but a fork's

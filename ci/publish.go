@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -16,6 +17,9 @@ func (j *job) publish(ctx context.Context) error {
 	var err error
 	if report := j.inbox.Report(); report != nil {
 		err = j.publishReview(ctx, report)
+		if !j.Result.IsError {
+			err = errors.Join(review.UnreadError(report.Unread), err)
+		}
 	} else if j.task.mode == reviewing && !j.Result.IsError {
 		err = errors.New("the agent gave no verdict, so the change was not reviewed")
 	}

@@ -26,7 +26,7 @@ func TestAComparisonThatTakesTooLongStillGivesTheMergeBase(t *testing.T) {
 func TestAFindingInAnOversizedDiffLeavesTheOthersOnTheirLines(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	pull := w.Pull(writer, "feature", files{"a.txt": "a\n", "long.txt": strings.Repeat("x\n", 20_001), "wide.txt": strings.Repeat("x", 501<<10)})
-	w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Small", nil), finding("long.txt", 1, "Long", nil), finding("wide.txt", 1, "Wide", nil))...).want("success")
+	w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Small", nil), finding("long.txt", 1, "Long", nil), finding("wide.txt", 1, "Wide", nil))...).want("incomplete")
 	blitztest.Equal(t, "inline comments", len(inline(pull)), 1)
 	contains(t, reviews(pull)[0].Body, "Long", "Wide")
 }

@@ -150,13 +150,16 @@ func TestHundredsOfFilesAndCommentsAreReadOrNamedAsCut(t *testing.T) {
 		}
 		replies := append([]modeltest.Reply{modeltest.Use("read_diff", args{"path": last})}, reviewed(append(findings, finding(last, 1, "Wrong", nil))...)...)
 		w.set("max-cost-usd", "$20")
-		j := w.run(w.Pushed(pull, writer), replies...).want("success")
+		j := w.run(w.Pushed(pull, writer), replies...).want("incomplete") // It reads only one of the files left out.
 
 		contains(t, j.prompt(), "Remark 249.", "Remark 100.", "older comments are left out", "of 300 files are not shown", last)
 		lacks(t, j.prompt(), "Remark 0.", "+1 file 299")
 		contains(t, j.requests[1].Newest(), "+1 file 299")
 		blitztest.Equal(t, "the finding's file", inline(pull)[0].Path, last)
-		contains(t, w.status(pull), "of the 300 files did not fit", "comments did not fit")
+		contains(t, w.status(pull), "of the 300 files did not fit", "comments did not fit", "without reading all of the diff")
+
+		more := modeltest.Use("read_diff", args{})
+		w.run(w.Pushed(pull, writer), append([]modeltest.Reply{more, more, more, more}, reviewed()...)...).want("success")
 		w.run(w.Pushed(pull, writer)).skipped("already") // its comment is on the third page
 	})
 }
