@@ -15,6 +15,7 @@ func termsOf(t *turn) *transcript.Terms {
 	s, kept := t.s, t.s.kept
 	terms := &transcript.Terms{
 		Setup:        maskAll(s, s.config.Setup),
+		ConfineSetup: s.config.ConfineSetup && len(s.config.Setup) > 0,
 		Verify:       maskAll(s, s.config.Verify),
 		Protect:      maskAll(s, s.config.Protect),
 		Agent:        cmp.Or(s.config.Agent, kept.Agent),

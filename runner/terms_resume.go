@@ -87,6 +87,7 @@ func keepTerms(s *Session) (release func(), err error) {
 	s.kept = kept
 	s.schema = keptSchema
 	s.config.Setup = slices.Concat(own.Setup, kept.Setup)
+	s.config.ConfineSetup = own.ConfineSetup || kept.ConfineSetup
 	s.config.Verify = slices.Concat(own.Verify, kept.Verify)
 	s.config.Protect = slices.Concat(own.Protect, kept.Protect)
 	return func() {
@@ -94,6 +95,7 @@ func keepTerms(s *Session) (release func(), err error) {
 		s.kept = transcript.Terms{}
 		s.schema = ownSchema
 		s.config.Setup = own.Setup
+		s.config.ConfineSetup = own.ConfineSetup
 		s.config.Verify = own.Verify
 		s.config.Protect = own.Protect
 	}, nil
@@ -104,6 +106,7 @@ func notReplaced(terms transcript.Terms, s *Session) transcript.Terms {
 	run := s.config
 	if len(run.Setup) > 0 {
 		terms.Setup = nil
+		terms.ConfineSetup = false
 	}
 	if len(run.Verify) > 0 {
 		terms.Verify = nil

@@ -4,9 +4,11 @@ package transcript
 // and of files. They are stored so that a run which takes the turn up keeps them.
 // None of them allows anything.
 type Terms struct {
-	Setup   []string `json:"setup,omitempty"`
-	Verify  []string `json:"verify,omitempty"`
-	Protect []string `json:"protect,omitempty"`
+	Setup []string `json:"setup,omitempty"`
+	// ConfineSetup says that Setup got no more of the network than other commands.
+	ConfineSetup bool     `json:"confine_setup,omitempty"`
+	Verify       []string `json:"verify,omitempty"`
+	Protect      []string `json:"protect,omitempty"`
 	// Schema is the text of the run's schema. A prompt's own is in [Prompt].
 	Schema string `json:"schema,omitempty"`
 

@@ -223,3 +223,33 @@ func TestBlockedPathsAndAListOfToolsAreKept(t *testing.T) {
 	bt.Lacks(t, outputs[0], "ann,1000")
 	bt.Equal(t, "written", p.Exists("new.txt"), false)
 }
+
+func TestAKeptSetupRunsAgainAndProtectedFilesStayProtected(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{"limit.txt": "old\n"})
+	p.Script(readCall("limit.txt"))
+	p.Exec("--setup", "export WANT=new", "--verify", `grep "${WANT:-old}" limit.txt`, "--protect", "limit.txt", "Pass.").Want(streamio.Failed)
+
+	done := bt.Say("Done.")
+	p.Script(readCall("limit.txt"), bt.Write("limit.txt", "new\n"), done, done, done, done)
+	p.Exec("--continue", "--permission-mode", "accept-edits").Want(streamio.VerifyFailed)
+	bt.Equal(t, "the file", p.Read("limit.txt"), "new\n")
+}
+
+func TestAKeptSetupGetsNoMoreNetworkThanItHad(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	config := runner.Config{
+		Dir: p.Dir, Env: p.Env, Model: p.Script(readCall("missing")),
+		Setup: []string{"readlink /proc/self/ns/net >> networks"}, ConfineSetup: true,
+	}
+	runner.Exec(context.Background(), config, &streamio.User{Text: "Look."}, nil)
+	ours, _ := os.Readlink("/proc/self/ns/net")
+	if ours == "" || !p.Exists("networks") || strings.Contains(p.Read("networks"), ours) {
+		t.Skip("this machine gives commands no network of their own")
+	}
+	p.Script(bt.Say("Done."))
+	p.Exec("--continue").Want(streamio.Success)
+	bt.Equal(t, "runs of the setup", strings.Count(p.Read("networks"), "\n"), 2)
+	bt.Lacks(t, p.Read("networks"), ours)
+}
