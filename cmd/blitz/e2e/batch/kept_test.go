@@ -18,7 +18,7 @@ func runsPrompt(r *modeltest.Request) modeltest.Reply {
 	switch {
 	case promptOf(r) == "fail":
 		return modeltest.Reply{Status: 401}
-	case len(r.Items) == 1:
+	case len(r.Texts(modeltest.KindResult)) == 0:
 		return modeltest.Use("run_shell_command", bt.Args{"command": promptOf(r)})
 	}
 	return modeltest.Say("Done.")
