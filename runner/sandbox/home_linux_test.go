@@ -151,9 +151,9 @@ func TestAScratchViewLeavesTheWorkspaceAlone(t *testing.T) {
 			return
 		}
 		b.outside("git init -q; mkdir -p ~/.cache/yarn; echo canary >.env; echo changed >test.sh")
-		server := strings.TrimSpace(b.works("touch ~/.cache/yarn/package; sleep 100 & echo $!"))
+		server := strings.TrimSpace(b.works("touch ~/.cache/yarn/package; echo made >.env.local; sleep 100 & echo $!"))
 		b.write(filepath.Join(scratch, "upper", "test.sh"), "original\n")
-		check.works(`test "$PWD" = ` + b.work + ` && grep original test.sh && ! grep canary .env && rm README ~/.cache/yarn/package && touch new && git add new`)
+		check.works(`test "$PWD" = ` + b.work + ` && grep original test.sh && ! grep canary .env && grep made .env.local && rm README ~/.cache/yarn/package && touch new && git add new`)
 		check.Close()
 		b.works("grep changed test.sh && test -e README -a ! -e new -a -e ~/.cache/yarn/package && kill -0 " + server)
 	})

@@ -124,7 +124,7 @@ func (h *home) unlock() {
 func (h *home) takeLayers(c *cell) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.writer == nil && c.policy.keepsLayers() {
+	if h.writer == nil && !c.policy.throwaway {
 		h.writer = c
 	}
 	return h.writer == c

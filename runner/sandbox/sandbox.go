@@ -72,6 +72,8 @@ type Policy struct {
 
 	// closed is set by [Sandbox.Stricter].
 	closed func(abs string) bool
+	// throwaway is set by [Sandbox.With].
+	throwaway bool
 }
 
 // A Sandbox runs the commands of one policy. It is safe for concurrent use.
@@ -136,25 +138,28 @@ func New(policy Policy) *Sandbox {
 // With returns a sandbox under a changed policy, with the same home, temporary
 // folder and exported variables. The caller closes it, and before s.
 //
-// What it installs in the home stays. The layers over the user's toolchains and
-// caches can have one writer at a time, so it takes them from s, whose commands end.
-// With a Scratch it leaves s alone, and what it writes to those layers is dropped.
+// The layers over the user's toolchains and caches can have one writer at a time. A
+// sandbox for the same workspace, as setup's is, takes them from s, whose commands end.
+// One with a Scratch or other Roots leaves s alone, and its writes to them are dropped.
 func (s *Sandbox) With(change func(*Policy)) *Sandbox {
 	policy := s.policy
 	change(&policy)
+	policy.throwaway = policy.Scratch != "" || policy.closed != nil || !slices.Equal(policy.Roots, s.policy.Roots)
 	other := New(policy)
 	other.run = s.run
 	other.abilities = s.abilities
 	other.derived = true
-	if policy.keepsLayers() {
+	if policy.Scratch != "" {
+		// A new search would hide what commands have made in this turn, such as a test's key.
+		other.search.Store(s.search.Load())
+	}
+	if !policy.throwaway {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.closeCell()
 	}
 	return other
 }
-
-func (p Policy) keepsLayers() bool { return p.Scratch == "" && p.closed == nil }
 
 // Export adds NAME=value variables to the environment of later commands, in this
 // sandbox and in those that share its home. The values are as commands see them,
@@ -194,7 +199,7 @@ func (s *Sandbox) Close() {
 	switch {
 	case !s.derived:
 		s.run.releaseHome()
-	case s.policy.keepsLayers():
+	case !s.policy.throwaway:
 		s.noteArrivals(nil)
 	}
 }

@@ -83,8 +83,9 @@ func (s *Sandbox) Outdated(ctx context.Context, p *Process) bool {
 	if p.cell == nil {
 		return false
 	}
-	// Nobody is asked about what such a process says, so this does not wait for the next turn.
-	s.searchAgain()
+	if s.policy.closed != nil {
+		s.searchAgain() // Nobody is asked about what its processes say, so this cannot wait for the next turn.
+	}
 	if s.Await(ctx) != nil {
 		return false // Its caller's time is up too.
 	}

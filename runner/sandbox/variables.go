@@ -19,6 +19,10 @@ import (
 func (c *cell) toolVariables(home string, overlaid bool) env.List {
 	v, given := c.view, c.policy.Env
 	variables := env.List{"HOME=" + home, "TMPDIR=" + c.policy.Temp}
+	if given.Get("PIP_BREAK_SYSTEM_PACKAGES") == "" {
+		// Debian's Python refuses pip to protect the system, which commands cannot write.
+		variables = append(variables, "PIP_BREAK_SYSTEM_PACKAGES=1")
+	}
 	if given.Get("XDG_RUNTIME_DIR") != "" {
 		variables = append(variables, "XDG_RUNTIME_DIR="+c.policy.Temp)
 	}

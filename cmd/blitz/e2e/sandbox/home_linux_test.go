@@ -31,6 +31,11 @@ func TestTheHomeHasTheUsersToolsAndSettingsButNothingElse(t *testing.T) {
 			"grep registry.example ~/.npmrc", "git config user.name | grep Work", "git check-ignore a.scratch", "grep stable ~/.rustup/settings.toml",
 			`printf '#!/bin/sh\n' | install -D /dev/stdin ~/.local/bin/installed`)
 		machine.Work(m, p, nil, "installed")
+		if m.Namespaces {
+			machine.Work(m, p, nil, "echo nightly >~/.rustup/settings.toml")
+			machine.Work(m, p, nil, "grep nightly ~/.rustup/settings.toml")
+			blitztest.Contains(m, p.Read(filepath.Join(p.Home, ".rustup/settings.toml")), "stable")
+		}
 		if p.Exists(filepath.Join(p.Home, ".local")) {
 			m.Error("the user's home was written")
 		}
