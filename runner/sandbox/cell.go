@@ -53,6 +53,7 @@ func (s *Sandbox) openCell() (*cell, error) {
 	}
 	c.guard = gitguard.New(gitguard.Config{
 		WorkTrees: found.workTrees, Writable: found.writable, Hidden: found.hidden, State: s.policy.State, Env: s.policy.Env,
+		Protected: s.policy.Paths.ProtectedPaths(), Temp: pathpolicy.Resolve(s.policy.Temp),
 	})
 	if c.home, err = s.run.takeHome(s.policy, found); err != nil {
 		err = fmt.Errorf("making the commands' home: %w", err)
@@ -80,6 +81,10 @@ func (c *cell) makeFolders() error {
 
 // start tries the strongest confinement first.
 func (c *cell) start(can abilities) error {
+	// Git cannot change a copy that is mounted over its configuration. In CI nobody misses the credentials meanwhile.
+	if can.namespaces && c.policy.Env.Get("CI") != "" {
+		_ = c.guard.RemoveCredentials() // What is left gets such a copy.
+	}
 	gitFiles, gitConfig := c.guard.UserConfig()
 	c.view = newView(c.policy, c.found, gitFiles, gitConfig)
 	confinement := host.Confinement{Landlock: can.landlock, Network: c.policy.Network, Proxy: !c.policy.Network, ProxyLoopback: len(c.policy.Hosts) > 0}
@@ -194,6 +199,7 @@ func (c *cell) serveProxy(can abilities) (err error) {
 
 func (c *cell) close() {
 	if c.host != nil {
+		c.guard.Look()
 		c.host.Close()
 	}
 	if c.proxy != nil {

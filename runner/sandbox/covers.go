@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox/gitguard"
 	"github.com/blitz-runner/blitz/runner/sandbox/host"
 )
 
 // withMounts decides what namespaces close in the folders that commands see: the
-// hidden files, git's own files and the protected paths.
+// hidden files and other runs' worktrees. The guard judges the protected paths.
 func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Confinement {
 	covers := c.guard.Excludes(slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return !withinAny(c.found.workTrees, path) }))
 	// Git cannot run with a file of its configuration closed, so these lose only their credentials.
@@ -21,8 +22,7 @@ func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Co
 	for _, path := range slices.Sorted(maps.Keys(covers)) {
 		confinement.Covered, confinement.Covers = append(confinement.Covered, path), append(confinement.Covers, covers[path])
 	}
-	gitDirs, protected := c.guard.Mounts()
-	for _, path := range slices.Concat(protected, c.policy.Paths.ProtectedPaths()) {
+	for _, path := range gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()) {
 		path = pathpolicy.Resolve(path)
 		if _, covered := covers[path]; !covered && c.found.canWrite(path) {
 			confinement.ReadOnly = append(confinement.ReadOnly, without(path, c.found.writable)...)
@@ -30,7 +30,7 @@ func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Co
 	}
 	confinement.ReadOnly = outermost(confinement.ReadOnly)
 	// Under another name a hidden file could pass for an ordinary one with the
-	// file tools, and a protected one could be replaced.
-	confinement.Pinned = slices.Concat(confinement.Pinned, gitDirs, c.found.foldersAbove(slices.Concat(hidden, existing(confinement.ReadOnly))))
+	// file tools, and a read-only one could be replaced.
+	confinement.Pinned = slices.Concat(confinement.Pinned, c.guard.Pinned(), c.found.foldersAbove(slices.Concat(hidden, existing(confinement.ReadOnly))))
 	return confinement
 }

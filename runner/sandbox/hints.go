@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox/gitguard"
 	"github.com/blitz-runner/blitz/runner/sandbox/host"
 )
 
@@ -27,6 +28,7 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 			hints = append(hints, hostHint(target))
 		}
 	}
+	hints = append(hints, gitguard.Hint(result.Output))
 	// Each line that is looked into costs some system calls.
 	const maxLines = 50
 	looked := 0
@@ -151,8 +153,8 @@ func (c *cell) closedHint(path string, denied bool) string {
 		return ""
 	case !c.found.canWrite(path) && !isOwn:
 		return "commands can write only the workspace, $HOME and $TMPDIR; the user can open another folder with --add-dir or sandbox.shell_writable_paths"
-	case c.private && c.policy.Paths.Protected(path):
-		return c.name(path) + " is protected and read-only to commands; use git -c NAME=VALUE for a git setting, and the file tools, which ask, for other changes"
+	case c.private && withinAny(gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()), path):
+		return c.name(path) + " belongs to another run's worktree, which is read-only to commands"
 	}
 	return ""
 }

@@ -109,7 +109,8 @@ func (s *Sandbox) spawn(c Command, variables env.List, files [3]*os.File) (*Proc
 		if len(cell.prefix) > 0 {
 			command.Path, command.Args = cell.prefix[0], slices.Concat(cell.prefix, []string{path}, c.Args[1:])
 		}
-		ended = cell.guard.Watch()
+		command.Env = override(command.Env, cell.guard.Variables(command.Env))
+		ended = cell.guard.Watch(supervisor.PID())
 	}
 	p := &Process{process: supervisor.Spawn(command), cell: cell, done: make(chan struct{})}
 	go func() {
@@ -136,6 +137,9 @@ func (p *Process) Wait() (code int, err error) {
 
 // Kill ends the command and all that it started, and returns when they are gone.
 func (p *Process) Kill() {
+	if p.cell != nil {
+		p.cell.guard.Look()
+	}
 	p.process.Kill()
 	<-p.done
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/sandbox/gitguard"
 )
 
 const sandboxExec = "/usr/bin/sandbox-exec"
@@ -89,7 +90,7 @@ func seatbelt(policy Policy, found *survey, v *view, home []string) []string {
 			rule("(allow file-read-data (literal %s))", dir)
 		}
 	}
-	for _, path := range policy.Paths.ProtectedPaths() {
+	for _, path := range gitguard.ReadOnly(policy.Paths.ProtectedPaths()) {
 		rule("(deny file-write* (subpath %s))", pathpolicy.Resolve(path))
 	}
 	// Rules go by path, so renaming a folder would uncover what is in it.

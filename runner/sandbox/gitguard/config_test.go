@@ -11,6 +11,10 @@ import (
 	"pgregory.net/rapid"
 )
 
+func changeOf(before []line) configChange {
+	return configChange{before: before, canWrite: func(path string) bool { return strings.HasPrefix(path, "/work/") }}
+}
+
 // Git itself is the judge of what a file means.
 func TestWhatPassesAsHarmlessGivesGitNothingToRun(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "config")
@@ -23,12 +27,12 @@ func TestWhatPassesAsHarmlessGivesGitNothingToRun(t *testing.T) {
 		// What is left once the harmful lines are dropped must pass, as it does for a new repository.
 		var kept []line
 		for _, l := range parse(strings.Join(rapid.SliceOfN(pieces, 3, 25).Draw(t, "pieces"), "")) {
-			if l.harmless() {
+			if changeOf(nil).harmless(l) {
 				kept = append(kept, l)
 			}
 		}
 		text := join(kept)
-		if len(harmful(nil, parse(text), false)) > 0 {
+		if len(changeOf(nil).harmful(parse(text))) > 0 {
 			return
 		}
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
@@ -59,10 +63,13 @@ func TestHarmfulChanges(t *testing.T) {
 		"[remote \"fork\"]\n\turl = ext::run\n":                           true,
 		"[remote \"origin\"]\n\turl = https://other.test/a\n":             true,
 		"[branch \"main\"]\n\tremote = ./planted\n":                       true,
+		"[remote \"disk\"]\n\turl = /srv/app.git\n":                       false,
+		"[remote \"disk\"]\n\turl = /work/app.git\n":                      true,
+		"[submodule \"a\"]\n\tupdate = !run\n":                            true,
 		"[core]\n\tworktree = ..\n":                                       true,
 		"[user]\n\tname = x # \\\n[core]\n\tname = y\n\tfsmonitor = z\n":  true,
 	} {
-		if got := len(harmful(parse(before), parse(before+added), false)) > 0; got != want {
+		if got := len(changeOf(parse(before)).harmful(parse(before+added))) > 0; got != want {
 			t.Errorf("%q: harmful is %v", added, got)
 		}
 	}
@@ -136,7 +143,7 @@ func TestGuardsSideBySideNeverSeeACredentialOrLoseTheFile(t *testing.T) {
 				if err := g.RemoveCredentials(); err != nil {
 					t.Error(err)
 				}
-				ended := g.Watch()
+				ended := g.Watch(0)
 				if text := readText(config); text != want {
 					t.Errorf("a command finds %q", text)
 				}

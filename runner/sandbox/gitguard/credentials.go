@@ -90,7 +90,8 @@ func (g *Guard) UserConfig() (files []string, text string) {
 			text += cleaned + "\n"
 		}
 	}
-	return files, text
+	// That check keeps another user's hooks from running unconfined, and commands are confined.
+	return files, text + "[safe]\n\tdirectory = *\n"
 }
 
 // configFiles lists the repositories' configuration files and all that are included.
@@ -146,6 +147,9 @@ func alone(original string, edit func() error) error {
 }
 
 func (g *Guard) remove(path, original string) error {
+	if g.held[path] != nil {
+		return nil
+	}
 	lock := flock.New(original + ".lock")
 	if err := lock.RLock(); err != nil {
 		return err

@@ -77,6 +77,16 @@ func (d disk) isDirOrLink(path string) bool {
 	return err == nil && !info.Mode().IsRegular()
 }
 
+// read is empty for a file that cannot be read.
+func (d disk) read(path string) string {
+	root, name := d.find(path)
+	if root == nil {
+		return ""
+	}
+	text, _ := readRegular(root.OpenFile, name)
+	return text
+}
+
 func (d disk) mkdirAll(path string) error {
 	root, name := d.find(path)
 	if root == nil {
@@ -107,18 +117,27 @@ func (d disk) list(path string) []string {
 // reading it, or with nil leaves nothing there.
 func (d disk) replace(path string, f *file) (err error) {
 	root, name := d.find(path)
+	if root == nil {
+		return fs.ErrPermission
+	}
 	if f == nil {
 		if err := root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if info, err := root.Lstat(name); err == nil && info.IsDir() {
+		_ = root.RemoveAll(name) // Its files have been set aside. The rename tells if it is still there.
+	}
 	// Neither git nor a guard takes such a name for a hook.
 	temp := filepath.Join(filepath.Dir(name), rand.Text()+".sample")
 	switch {
-	case f.unread:
+	case !f.isRead():
 		return errors.New("the earlier file was too large to keep")
-	case f.mode.Type() == fs.ModeSymlink:
+	case f.isLink():
 		err = root.Symlink(f.text, temp)
 	default:
 		err = create(root, temp, f)

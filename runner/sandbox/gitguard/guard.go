@@ -1,16 +1,17 @@
-// Package gitguard keeps sandboxed commands from acting through the user's git.
+// Package gitguard lets git work in the sandbox, and keeps what commands leave
+// from running outside it.
 //
-// A hook or a setting that a command leaves in a repository would run later,
-// outside the sandbox. A [Guard] compares those files after each command, and
-// sets aside each change that is not known to be harmless. It also keeps the
+// Commands may write git's hooks and settings and the protected paths. A [Guard]
+// judges the outcome when each has ended. A harmless setting stays, and so does
+// content that a commit from outside the run holds. Anything else is taken back,
+// kept and reported; hooks and settings then go on working for commands alone.
+// The guard also rebuilds a .git folder that a command deleted, and keeps the
 // credentials in git's configuration from commands.
 package gitguard
 
 import (
-	"context"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -19,165 +20,81 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
 // Config names what to guard. Its paths have their links resolved.
 type Config struct {
 	// WorkTrees are folders that are, or may become, the top of a repository.
 	WorkTrees []string
+	// Protected are further files and folders that decide what runs later.
+	Protected []string
 	// Writable are the folders that commands can write.
 	Writable []string
 	// Hidden are the files and folders that commands cannot read.
 	Hidden []string
-	// State is a folder that commands cannot read.
-	State string
-	Env   env.List
+	// State is a folder that commands cannot read, and Temp a writable one that ends with the run.
+	State, Temp string
+	Env         env.List
 }
 
 // A Guard watches the repositories of one sandbox. It is safe for concurrent use.
 type Guard struct {
 	config Config
 	disk   disk
-	// tops are the work trees' .git entries, and gitDirs the folders that they stand for.
-	tops, gitDirs []string
-	// configs and hooks are the files and folders that the user's configuration adds.
-	configs, hooks []string
+	begun  time.Time
+	watched
+	// repositories are those that the workspace belongs to.
+	repositories []*repository
 
-	mu               sync.Mutex
-	accepted         snapshot
-	seen             stamps // taken with accepted
+	mu sync.Mutex
+	// latest is the last look at the watched files, and accepted what may stand in them.
+	latest   reading
+	accepted snapshot
+	// earlier and refused are the versions that this guard has accepted before, and taken back.
+	earlier, refused map[version]bool
+	// usersOwn are the files that were left to the user while commands had processes.
+	usersOwn map[string]bool
+
 	started, running int
-	// quiet says that no command has had a process since the last comparison,
-	// so that what has changed meanwhile is the user's doing.
+	// quiet says that no command has had a process since the last look, so that
+	// what has changed meanwhile is the user's doing.
 	quiet bool
-	// indexes are the work trees' indexes as they were at the start.
-	indexes map[string]fs.FileInfo
-	held    map[string]*flock.Flock // by the file whose credentials are removed
+	// host is the process above all commands, and activity what they had done at the last look.
+	host     int
+	activity activity
+	timer    *time.Timer
+
+	held map[string]*flock.Flock // by the file whose credentials are removed
 }
 
 // New finds the files to watch.
 func New(config Config) *Guard {
-	g := &Guard{config: config, disk: openDisk(config.Writable), quiet: true, indexes: map[string]fs.FileInfo{}, held: map[string]*flock.Flock{}}
-	g.config.WorkTrees = slices.Compact(slices.Sorted(slices.Values(config.WorkTrees)))
-	for _, tree := range g.config.WorkTrees {
-		g.watch(tree)
-		g.indexes[tree] = statIndex(tree)
+	config.WorkTrees = slices.Compact(slices.Sorted(slices.Values(config.WorkTrees)))
+	g := &Guard{
+		config:   config,
+		disk:     openDisk(config.Writable),
+		begun:    time.Now(),
+		quiet:    true,
+		earlier:  map[version]bool{},
+		refused:  map[version]bool{},
+		usersOwn: map[string]bool{},
+		held:     map[string]*flock.Flock{},
 	}
-	var userHooks []string
-	for _, file := range userFiles(config.Env) {
-		userHooks = append(userHooks, g.follow(file, 0)...)
-	}
-	for path, file := range g.read().files {
-		if file.kind == configFile {
-			userHooks = append(userHooks, g.follow(path, 0)...)
-		}
-		if file.mode.Type() == fs.ModeSymlink && file.kind == hookFile {
-			g.hooks = append(g.hooks, pathpolicy.Resolve(path))
-		}
-	}
-	for _, tree := range g.config.WorkTrees {
-		for _, dir := range userHooks {
-			// A folder that holds the work tree cannot be told from the work itself.
-			if dir = g.locateSetting(tree, dir); !pathpolicy.Within(dir, tree) && !slices.Contains(g.hooks, dir) {
-				g.hooks = append(g.hooks, dir)
-			}
-		}
-	}
+	g.findWatched()
 	return g
 }
 
-func (g *Guard) watch(tree string) {
-	top := filepath.Join(tree, ".git")
-	g.tops = append(g.tops, top)
-	dirs := []string{top}
-	if repo, err := git.Find(tree); err == nil && repo.WorkTree == tree {
-		dirs = append(dirs, pathpolicy.Resolve(repo.CommonDir))
-	}
-	for _, dir := range dirs {
-		if !slices.Contains(g.gitDirs, dir) {
-			g.gitDirs = append(g.gitDirs, dir)
-		}
-	}
-}
-
-// follow notes the files that a configuration includes, and returns the hook
-// folders that they all name.
-func (g *Guard) follow(file string, depth int) (hooks []string) {
-	const maxDepth = 10 // as in git
-	for _, l := range parse(readText(file)) {
-		switch l.key {
-		case "core.hookspath":
-			hooks = append(hooks, l.value)
-		case "include.path", "includeif.*.path":
-			if included := g.locateSetting(filepath.Dir(file), l.value); depth < maxDepth && !slices.Contains(g.configs, included) && !g.hidden(included) {
-				g.configs = append(g.configs, included)
-				hooks = append(hooks, g.follow(included, depth+1)...)
-			}
-		}
-	}
-	return hooks
-}
-
-// hidden keeps a checkout from having a secret file shown to commands as its "cleaned" configuration.
-func (g *Guard) hidden(path string) bool {
-	return slices.ContainsFunc(g.config.Hidden, func(dir string) bool { return pathpolicy.Within(dir, path) })
-}
-
-// locateSetting finds a path as git does one in its configuration.
-func (g *Guard) locateSetting(base, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		base, path = g.config.Env.Home(), rest
-	}
-	return locate(base, path)
-}
-
-func locate(base, path string) string {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(base, path)
-	}
-	return pathpolicy.Resolve(path)
-}
-
-// Belongs reports whether a repository's git folder acknowledges its work tree.
-// A .git file in a stranger's archive could otherwise make any folder writable.
-func Belongs(repo *git.Repo) bool {
-	top := filepath.Join(repo.WorkTree, ".git")
-	gitDir, commonDir := pathpolicy.Resolve(repo.GitDir), pathpolicy.Resolve(repo.CommonDir)
-	leadsTo := func(target, path string) bool {
-		return path != "" && locate(gitDir, strings.TrimSpace(path)) == target
-	}
-	if gitDir != commonDir {
-		return filepath.Dir(gitDir) == filepath.Join(commonDir, "worktrees") && leadsTo(top, readText(filepath.Join(gitDir, "gitdir")))
-	}
-	return gitDir == top || leadsTo(repo.WorkTree, repo.Settings()["core.worktree"])
-}
-
-// Mounts lists the git folders that should not be renamed, and what should be
-// read-only in them.
-func (g *Guard) Mounts() (pinned, readOnly []string) {
-	for _, dir := range g.gitDirs {
-		// A nested repository, such as a dependency's checkout, must stay removable.
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !slices.Contains(g.config.Writable, dir) {
-			continue
-		}
-		pinned = append(pinned, dir)
-		_ = g.disk.mkdirAll(filepath.Join(dir, "hooks")) // what cannot be mounted is still compared
-		readOnly = append(readOnly, filepath.Join(dir, "hooks"), filepath.Join(dir, "config"))
-	}
-	return pinned, slices.Concat(readOnly, g.configs)
-}
-
-// Watch is called as a command starts, and what it returns when the command has
-// ended, alone if it was the sandbox's last process. That reports what it set aside.
-func (g *Guard) Watch() (ended func(alone bool) []string) {
+// Watch is called as the host starts a command, and what it returns when the command
+// has ended, alone if it was the sandbox's last process. That reports what it took back.
+func (g *Guard) Watch(host int) (ended func(alone bool) []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.host = host
 	g.acceptUserChanges()
 	g.quiet = false
 	g.started++
 	g.running++
+	g.lookLater()
 	number := g.started
 	return func(alone bool) []string {
 		g.mu.Lock()
@@ -187,76 +104,122 @@ func (g *Guard) Watch() (ended func(alone bool) []string) {
 		}
 		g.running--
 		g.quiet = alone && g.running == 0 && number == g.started
-		return g.compare()
+		reports := g.judge()
+		if !g.quiet {
+			g.activity = measure(g.host, true)
+		}
+		return reports
 	}
 }
 
+// Look is called before processes are ended, since only live ones can show that a change was not theirs.
+func (g *Guard) Look() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.quiet {
+		g.acceptUserChanges()
+	}
+}
+
+// lookLater keeps the periods short in which a server must have written nothing.
+func (g *Guard) lookLater() {
+	const period = time.Second
+	if g.timer != nil {
+		g.timer.Stop()
+	}
+	g.timer = time.AfterFunc(period, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if !g.quiet {
+			g.acceptUserChanges()
+			g.lookLater()
+		}
+	})
+}
+
+// acceptUserChanges accepts what has changed since the last look, as far as no command can have done it.
 func (g *Guard) acceptUserChanges() {
-	if g.quiet && (g.accepted == nil || !g.seen.unchanged()) {
-		g.accept(g.read())
+	before, since := g.latest, g.activity
+	changed := g.look()
+	g.activity = measure(g.host, !g.quiet)
+	if g.quiet {
+		if changed {
+			g.accept(g.latest.files)
+		}
+		for _, r := range g.repositories {
+			r.update(true)
+		}
+		return
+	}
+	if !changed {
+		return
+	}
+	for _, path := range differences(before.files, g.latest.files) {
+		now, exists := g.latest.files[path]
+		switch {
+		case before.files[path] != g.accepted[path]:
+			continue // A command's change waits there to be judged.
+		case !exists && g.activity.restedSince(since):
+			delete(g.accepted, path)
+		case now.mode.IsRegular() && now.text != before.files[path].text && g.activity.didNotWrite(since, path, before.byPath[path]):
+			g.accepted[path] = now
+		default:
+			continue
+		}
+		g.usersOwn[path] = true
 	}
 }
 
-func (g *Guard) accept(r reading) { g.accepted, g.seen = r.files, r.seen }
+// look reads the watched files again if any may have changed, and says whether it did.
+func (g *Guard) look() bool {
+	if g.accepted != nil && g.latest.unchanged() {
+		return false
+	}
+	g.latest = g.read()
+	return true
+}
 
-// Close is called when no command has a process left. It compares once more,
+func (g *Guard) accept(files snapshot) {
+	for path, old := range g.accepted {
+		if old.kind == codeFile && old != files[path] {
+			g.earlier[version{path, old}] = true
+		}
+	}
+	g.accepted = maps.Clone(files)
+}
+
+// Close is called when no command has a process left. It judges once more,
 // puts credentials back, and reports what the user should know.
 func (g *Guard) Close() (reports []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.accepted != nil {
-		g.acceptUserChanges()
-		g.watchSubmodules()
-		reports = g.compare()
+		g.timer.Stop()
+		if g.quiet {
+			g.acceptUserChanges()
+		}
+		if g.watchSubmodules() {
+			g.latest = g.read()
+		}
+		reports = g.judge()
+	}
+	if len(g.usersOwn) > 0 {
+		reports = append(reports, fmt.Sprintf("%s changed while commands ran that wrote no file, so that was taken for your own change and left",
+			listPaths(slices.Sorted(maps.Keys(g.usersOwn)))))
 	}
 	g.quiet = true
 	reports = append(reports, g.restoreCredentials()...)
+	for _, r := range g.repositories {
+		r.backup.close()
+	}
 	g.disk.close()
 	return reports
 }
 
-func statIndex(tree string) fs.FileInfo {
-	repo, err := git.Find(tree)
-	if err != nil || repo.WorkTree != tree {
-		return nil
+func listPaths(paths []string) string {
+	const named = 3
+	if len(paths) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths[:named], ", "), len(paths)-named)
 	}
-	info, _ := os.Stat(filepath.Join(repo.GitDir, "index"))
-	return info
-}
-
-// watchSubmodules adds the repositories that commands made and then staged. A
-// mere "git status" in the work tree enters them, and obeys their configuration.
-func (g *Guard) watchSubmodules() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	for trees := slices.Clone(g.config.WorkTrees); len(trees) > 0; trees = trees[1:] {
-		if now := statIndex(trees[0]); now == nil || sameStamp(now, g.indexes[trees[0]]) {
-			continue
-		}
-		for _, name := range gitlinks(ctx, trees[0], g.config.Env) {
-			if tree := filepath.Join(trees[0], name); !slices.Contains(g.tops, filepath.Join(tree, ".git")) {
-				g.watch(tree)
-				trees = append(trees, tree)
-			}
-		}
-	}
-}
-
-func gitlinks(ctx context.Context, tree string, environ env.List) (names []string) {
-	repo, err := git.Find(tree)
-	if err != nil {
-		return nil
-	}
-	repository, err := git.Open(repo, environ)
-	if err != nil {
-		return nil
-	}
-	defer repository.Close()
-	entries, _ := repository.List(ctx, git.Command{Args: []string{"ls-files", "--stage", "-z"}})
-	for _, entry := range entries {
-		if _, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") && filepath.IsLocal(name) {
-			names = append(names, name)
-		}
-	}
-	return names
+	return strings.Join(paths, ", ")
 }

@@ -33,12 +33,12 @@ func TestAChangeIsTheUsersBetweenCommandsAndACommandsDuringOne(t *testing.T) {
 			write(".git/hooks/pre-commit", "[user]\n\tname = abcdef\n")
 			age()
 			g := New(Config{WorkTrees: []string{tree}, Writable: []string{tree}, State: t.TempDir()})
-			g.Watch()(true)
+			g.Watch(0)(true)
 
 			if !during {
 				write(name, harmful)
 			}
-			ended := g.Watch()
+			ended := g.Watch(0)
 			if during {
 				write(name, harmful)
 				age() // The size is the same too.
@@ -68,7 +68,7 @@ func TestAWorktreeThatComesAndGoesIsLeftAlone(t *testing.T) {
 		}
 	}()
 	for {
-		if reports := g.Watch()(true); len(reports) > 0 {
+		if reports := g.Watch(0)(true); len(reports) > 0 {
 			t.Errorf("reports: %q", reports)
 		}
 		select {

@@ -1,10 +1,6 @@
 package gitguard
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,82 +8,129 @@ import (
 	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
-// compare undoes the harmful changes since the accepted snapshot.
-func (g *Guard) compare() (reports []string) {
+// A refusal is a change that may not stay.
+type refusal struct {
+	path string
+	// found is what the command left and replacement what belongs there. Either may be nil.
+	found, replacement *file
+	// settings are the lines of a configuration that go on working for commands.
+	settings []line
+}
+
+// judge takes back the changes since the accepted snapshot that could run code outside the sandbox.
+func (g *Guard) judge() (reports []string) {
+	for _, r := range g.repositories {
+		if report := r.backup.repair(); report != "" {
+			reports = append(reports, report)
+		}
+	}
 	// Taking a link away can uncover other files, so look again after any change.
 	for range 3 {
-		read, before := g.read(), len(reports)
-		now := read.files
-		for _, path := range slices.Sorted(maps.Keys(now)) {
-			if replacement, ok := g.judge(path, now[path]); !ok {
-				reports = append(reports, g.setAside(path, now[path], replacement))
-			}
-		}
-		for path, old := range g.accepted {
-			// A hook that checks commits must not be lost, unless its repository is.
-			if _, exists := now[path]; !exists && old.kind == hookFile && g.disk.exists(filepath.Dir(path)) && !g.disk.exists(path) {
-				reports = append(reports, g.setAside(path, file{}, &old))
-			}
-		}
-		if len(reports) == before {
-			g.accept(read)
+		g.look()
+		changed := differences(g.accepted, g.latest.files)
+		if len(changed) == 0 {
 			break
 		}
+		refusals := g.refusals(changed)
+		if len(refusals) == 0 {
+			g.accept(g.latest.files)
+			break
+		}
+		reports = append(reports, g.takeBack(refusals, g.keepInside(refusals))...)
+	}
+	for _, r := range g.repositories {
+		r.update(false)
 	}
 	return slices.Compact(reports)
 }
 
-// judge accepts a file as it now is, or returns what belongs in its place, if anything.
-func (g *Guard) judge(path string, now file) (replacement *file, ok bool) {
-	old, existed := g.accepted[path]
-	if existed {
-		replacement = &old
-	}
-	if existed && now == old || !now.mode.IsRegular() || now.unread {
-		return replacement, existed && now == old
-	}
-	switch now.kind {
-	case configFile:
-		after := parse(now.text)
-		bad := harmful(parse(old.text), after, strings.Contains(filepath.ToSlash(path), "/modules/"))
-		if !existed {
-			// A new repository keeps the rest of its configuration, which it needs.
-			now.text = join(slices.DeleteFunc(after, func(l line) bool { return slices.Contains(bad, l) }))
-			replacement = &now
+func (g *Guard) refusals(changed []string) (refusals []refusal) {
+	gitsOwn := g.gitsOwnChanges(changed)
+	for _, path := range changed {
+		r := refusal{path: path}
+		if now, exists := g.latest.files[path]; exists {
+			r.found = &now
 		}
-		return replacement, len(bad) == 0
-	case commonDirFile:
-		// It is empty while someone makes the worktree, and git then refuses to run there.
-		return replacement, (now.text == "" || strings.TrimSpace(now.text) == "../..") && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
-	case gitFile:
-		// That is what "git submodule add" and "git worktree add" write.
-		named, isPointer := strings.CutPrefix(now.text, "gitdir: ")
-		target := locate(filepath.Dir(path), strings.TrimRight(named, "\r\n"))
-		return replacement, !existed && isPointer && slices.ContainsFunc(g.gitDirs, func(dir string) bool {
-			return pathpolicy.Within(filepath.Join(dir, "modules"), target) || pathpolicy.Within(filepath.Join(dir, "worktrees"), target)
-		})
+		if old, existed := g.accepted[path]; existed {
+			r.replacement = &old
+		}
+		if !gitsOwn[path] && !g.mayStay(&r) {
+			refusals = append(refusals, r)
+		}
 	}
-	return replacement, false
+	return refusals
 }
 
-func (g *Guard) setAside(path string, refused file, replacement *file) string {
-	if err := g.disk.replace(path, replacement); err != nil {
-		_ = g.disk.replace(path, nil) // A full disk must not keep the command's version.
-		return fmt.Sprintf("a command changed %s, which git could run outside the sandbox, and undoing that failed (%v): look at it before running git", path, err)
+// mayStay judges one change. Of a configuration it may refuse only a part.
+func (g *Guard) mayStay(r *refusal) bool {
+	old, now := r.replacement, r.found
+	switch {
+	case old != nil && g.refusedByAnother(version{r.path, *old}):
+		return true // That guard has put the user's version back.
+	case now == nil:
+		return g.mayGo(r.path, *old)
+	case now.kind == codeFile:
+		return g.earlier[version{r.path, *now}]
+	case !now.mode.IsRegular() || !now.isRead():
+		return false
+	case now.kind == configFile:
+		return g.judgeConfig(r)
+	case now.kind == commonDirFile:
+		// It is empty while someone makes the worktree, and git then refuses to run there.
+		isWorktree := filepath.Base(filepath.Dir(filepath.Dir(r.path))) == "worktrees"
+		return isWorktree && (now.text == "" || strings.TrimSpace(now.text) == "../..")
 	}
-	report := fmt.Sprintf("a command's change to %s was undone, because git hooks and settings can run code outside the sandbox", path)
-	if refused.text == "" {
-		return report
+	// That is what "git submodule add" and "git worktree add" write.
+	named, isPointer := strings.CutPrefix(now.text, "gitdir: ")
+	target := locate(filepath.Dir(r.path), strings.TrimRight(named, "\r\n"))
+	return old == nil && isPointer && slices.ContainsFunc(g.gitDirs, func(dir string) bool {
+		return pathpolicy.Within(filepath.Join(dir, "modules"), target) || pathpolicy.Within(filepath.Join(dir, "worktrees"), target)
+	})
+}
+
+// mayGo reports whether a file may stay deleted. What belongs to the workspace
+// must not be lost, but a repository in it may be removed whole.
+func (g *Guard) mayGo(path string, old file) bool {
+	for _, r := range g.repositories {
+		if path == filepath.Join(r.tree, ".git") || path == filepath.Join(r.common, "config") {
+			return false
+		}
 	}
-	dir := filepath.Join(g.config.State, "set-aside")
-	_ = os.MkdirAll(dir, 0o700)
-	kept, err := os.CreateTemp(dir, filepath.Base(path)+"-*")
-	if err != nil {
-		return report
+	if old.kind != codeFile {
+		return true
 	}
-	_, err = kept.WriteString(refused.text)
-	if cmp.Or(err, kept.Close()) != nil {
-		return report
+	if !slices.ContainsFunc(g.code, func(dir string) bool { return pathpolicy.Within(dir, path) }) {
+		return !g.disk.exists(filepath.Dir(filepath.Dir(path)))
 	}
-	return report + "; its version is kept as " + kept.Name()
+	return slices.ContainsFunc(g.config.WorkTrees, func(tree string) bool { return pathpolicy.Within(tree, path) && !g.disk.exists(tree) })
+}
+
+func (g *Guard) judgeConfig(r *refusal) (harmless bool) {
+	var before []line
+	if r.replacement != nil {
+		before = parse(r.replacement.text)
+	}
+	change := configChange{before: before, isSubmodule: strings.Contains(filepath.ToSlash(r.path), "/modules/"), canWrite: g.commandsCanWrite}
+	after := parse(r.found.text)
+	bad := change.harmful(after)
+	if len(bad) == 0 {
+		return true
+	}
+	mended := *r.found
+	mended.text = change.without(after, bad)
+	// With a line that is not understood gone, the others could mean something else.
+	isClear := !slices.ContainsFunc(bad, func(l line) bool { return l.key == "" })
+	if r.replacement == nil || isClear && len(change.harmful(parse(mended.text))) == 0 {
+		r.replacement = &mended
+	}
+	r.settings = slices.DeleteFunc(bad, func(l line) bool { return l.key == "" || change.redirects(l) })
+	return false
+}
+
+// commandsCanWrite counts the machine's temporary folders in, which commands share where they have no namespaces.
+func (g *Guard) commandsCanWrite(path string) bool {
+	path = pathpolicy.Resolve(path)
+	return slices.ContainsFunc(slices.Concat(g.config.Writable, []string{g.config.State, "/tmp", "/var/tmp", "/dev/shm"}), func(dir string) bool {
+		return pathpolicy.Within(pathpolicy.Resolve(dir), path)
+	})
 }

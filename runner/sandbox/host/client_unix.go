@@ -144,6 +144,9 @@ func (h *Host) request(m *message, files ...int) *Process {
 	return process
 }
 
+// PID is that of the process above all commands.
+func (h *Host) PID() int { return h.process.Pid }
+
 // Gone reports whether the host has ended.
 func (h *Host) Gone() bool {
 	select {

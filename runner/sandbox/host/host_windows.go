@@ -81,6 +81,9 @@ func (h *Host) startInJob(cmd *exec.Cmd) (windows.Handle, error) {
 	return job, nil
 }
 
+// PID is zero, since no process stands above the commands.
+func (h *Host) PID() int { return 0 }
+
 // Gone reports whether the host was closed.
 func (h *Host) Gone() bool {
 	h.mu.Lock()

@@ -61,13 +61,11 @@ func TestAChangeThatIsSetAsideIsReportedAndKept(t *testing.T) {
 		out := p.Exec("--permission-mode", "bypass", "Go.")
 		out.Want(streamio.Success)
 		blitztest.Contains(m, p.Read(".git/hooks/pre-push"), "mine")
-		if !m.Namespaces {
-			kept, _ := filepath.Glob(filepath.Join(p.BlitzHome, "*", "set-aside", "pre-push-*"))
-			if len(kept) != 1 || p.Read(kept[0]) != p.Read("README") {
-				m.Fatalf("kept: %q", kept)
-			}
-			blitztest.Contains(m, blitztest.One[*streamio.Notice](out).Text, ".git/hooks/pre-push", kept[0])
+		kept, _ := filepath.Glob(filepath.Join(p.BlitzHome, "*", "set-aside", "pre-push-*"))
+		if len(kept) != 1 || p.Read(kept[0]) != p.Read("README") {
+			m.Fatalf("kept: %q", kept)
 		}
+		blitztest.Contains(m, blitztest.One[*streamio.Notice](out).Text, ".git/hooks/pre-push", kept[0])
 	})
 }
 
@@ -137,8 +135,8 @@ func TestAChangedPolicyFileLoosensNothing(t *testing.T) {
 		p.Exec("--permission-mode", "dont-ask", "--allow", "shell(cp *)", "--trust-project", "Go.").Want(streamio.Success)
 		p.Script(blitztest.Shell("touch unlisted"), blitztest.Say("Done."))
 		p.Exec("--permission-mode", "dont-ask", "Go.").Want(streamio.Success)
-		if p.Exists("denied") || p.Exists("unlisted") || p.Exists(".blitz/settings.local.toml") == m.Namespaces {
-			m.Error("the change took effect, or was not tried")
+		if p.Exists("denied") || p.Exists("unlisted") || p.Exists(".blitz/settings.local.toml") {
+			m.Error("the change took effect")
 		}
 	})
 }

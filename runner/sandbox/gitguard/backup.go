@@ -1,0 +1,200 @@
+package gitguard
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// maxInMemory is the size up to which a backup reads a file. It holds a larger one
+// open, which keeps the content of a deleted file and costs no copy.
+const maxInMemory = 64 << 10
+
+// A backup can rebuild a .git folder that a command has deleted. A nil one does nothing.
+type backup struct {
+	disk disk
+	dir  string
+	// objects is held open, so that no new folder can pass for it.
+	objects *os.File
+	// files are by their names in dir. Folders have entries too.
+	files map[string]*savedFile
+}
+
+type savedFile struct {
+	stamp stamp
+	mode  fs.FileMode
+	text  string
+	open  *os.File
+}
+
+// update takes in what is new.
+func (b *backup) update() {
+	if b == nil {
+		return
+	}
+	outer, name := b.disk.find(b.dir)
+	root, err := outer.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	objects, err := root.OpenFile("objects", os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return
+	}
+	files := map[string]*savedFile{}
+	b.save(root, "", files)
+	if files["HEAD"] == nil {
+		_ = objects.Close()
+		return // It is being deleted.
+	}
+	for name, old := range b.files {
+		if files[name] == nil && isObject(name) {
+			files[name] = old
+		} else if files[name] != old && old.open != nil {
+			_ = old.open.Close()
+		}
+	}
+	_ = b.objects.Close()
+	b.objects = objects
+	b.files = files
+}
+
+// isObject reports whether a name is that of a loose object or a pack, which never change.
+func isObject(name string) bool {
+	dir, base := filepath.Split(name)
+	return filepath.Base(filepath.Dir(filepath.Clean(dir))) == "objects" && (len(filepath.Base(dir)) == 2 || strings.HasPrefix(base, "pack-"))
+}
+
+func (b *backup) save(root *os.Root, dir string, files map[string]*savedFile) {
+	entries, _ := fs.ReadDir(root.FS(), ".")
+	for _, entry := range entries {
+		name := filepath.Join(dir, entry.Name())
+		old := b.files[name]
+		switch {
+		case old != nil && isObject(name):
+			files[name] = old
+		case name == "lfs" || strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".sample") || strings.Count(name, "/") > maxNesting:
+		case entry.IsDir():
+			if inner, err := root.OpenRoot(entry.Name()); err == nil {
+				files[name] = &savedFile{mode: fs.ModeDir}
+				b.save(inner, name, files)
+				_ = inner.Close()
+			}
+		case entry.Type().IsRegular():
+			var now stamp
+			if !isObject(name) {
+				now = stampOf(filepath.Join(b.dir, name))
+			}
+			if old != nil && old.stamp == now {
+				files[name] = old
+			} else if saved := saveFile(root, entry.Name(), now); saved != nil {
+				files[name] = saved
+			}
+		}
+	}
+}
+
+func saveFile(root *os.Root, name string, now stamp) *savedFile {
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	info, err := f.Stat()
+	if err == nil && info.Mode().IsRegular() && info.Size() > maxInMemory {
+		return &savedFile{stamp: now, mode: info.Mode(), open: f}
+	}
+	defer f.Close()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	text := make([]byte, info.Size())
+	if _, err := io.ReadFull(f, text); err != nil {
+		return nil
+	}
+	return &savedFile{stamp: now, mode: info.Mode(), text: string(text)}
+}
+
+// repair puts back what is missing of a folder that is no longer the repository, and says so.
+func (b *backup) repair() (report string) {
+	if b == nil || b.files == nil {
+		return ""
+	}
+	held, _ := b.objects.Stat()
+	now, _ := os.Lstat(filepath.Join(b.dir, "objects"))
+	isSame := held != nil && now != nil && os.SameFile(held, now)
+	has := func(name string) bool { return b.files[name] == nil || stampOf(filepath.Join(b.dir, name)) != stamp{} }
+	if isSame && has("HEAD") && has("refs") && has("objects/pack") {
+		return ""
+	}
+	root, dir := b.disk.find(b.dir)
+	if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
+		_ = root.Remove(dir) // It only points elsewhere.
+	} else if err == nil {
+		b.disk.unlock(b.dir, info)
+	}
+	report = fmt.Sprintf("a command deleted the history in %s, and it was put back as it was before that command", b.dir)
+	var err error
+	if !isSame && b.disk.exists(filepath.Join(b.dir, "HEAD")) {
+		aside := "replaced-" + rand.Text()[:8]
+		err = root.Mkdir(filepath.Join(dir, aside), 0o755)
+		for _, name := range b.disk.list(b.dir) {
+			if name != aside {
+				err = errors.Join(err, root.Rename(filepath.Join(dir, name), filepath.Join(dir, aside, name)))
+			}
+		}
+		report += "; the repository that took its place is kept in " + filepath.Join(b.dir, aside)
+	}
+	for name, saved := range b.files {
+		if failed := saved.restore(root, filepath.Join(dir, name)); err == nil {
+			err = failed
+		}
+	}
+	if err != nil {
+		return fmt.Sprintf("a command deleted the history in %s, and not all of it could be put back: %v", b.dir, err)
+	}
+	b.update()
+	return report
+}
+
+// restore leaves a file that exists.
+func (s *savedFile) restore(root *os.Root, name string) error {
+	if s.mode.IsDir() {
+		return root.MkdirAll(name, 0o755)
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var content io.Reader = strings.NewReader(s.text)
+	if s.open != nil {
+		content = io.NewSectionReader(s.open, 0, math.MaxInt64)
+	}
+	_, err = io.Copy(f, content)
+	return errors.Join(err, f.Chmod(s.mode.Perm()), f.Close())
+}
+
+func (b *backup) close() {
+	if b == nil {
+		return
+	}
+	_ = b.objects.Close()
+	for _, saved := range b.files {
+		if saved.open != nil {
+			_ = saved.open.Close()
+		}
+	}
+}
