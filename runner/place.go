@@ -118,6 +118,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 	}
 	p.paths, p.policy, err = p.settings.Policies(config.Run{
 		AddDirs: run.AddDirs, Mode: run.PermissionMode, Allow: run.Allow, Deny: run.Deny, BlockedPaths: run.BlockedPaths, Expose: run.Expose, Tools: names,
+		Temp: p.temp, Checks: run.Verify,
 	})
 	if err == nil {
 		err = s.addGivenRules(p.policy)
