@@ -154,7 +154,9 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		conn, err = net.Dial(network, address)
 	}
-	if err == nil && !strings.HasSuffix(network, "gram") && network != "udp" {
+	if err == nil && network == "udp" {
+		_, err = io.WriteString(conn, "a datagram")
+	} else if err == nil && !strings.HasSuffix(network, "gram") {
 		_, err = io.Copy(os.Stdout, conn)
 	}
 	if err != nil {
@@ -270,7 +272,7 @@ func TestOnlyTheCommandsOwnSocketsAnswer(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer packets.Close()
-			b.fails(probe(t, "udp", packets.LocalAddr().String()), "not supported")
+			b.fails(probe(t, "udp", packets.LocalAddr().String()), "write: broken pipe")
 		}
 	})
 }

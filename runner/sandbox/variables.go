@@ -27,6 +27,12 @@ func (c *cell) toolVariables(home string, overlaid bool) env.List {
 		variables = append(variables, "XDG_RUNTIME_DIR="+c.policy.Temp)
 	}
 
+	// Debian's and Homebrew's pip refuse even an install into the home, for fear of
+	// breaking the system's programs. Only commands ever see this home.
+	if name := "PIP_BREAK_SYSTEM_PACKAGES"; given.Get(name) == "" {
+		variables = append(variables, name+"=1")
+	}
+
 	path := filepath.SplitList(cmp.Or(given.Get("PATH"), env.SystemPath))
 	programs := []string{".local/bin"}
 	if !overlaid {

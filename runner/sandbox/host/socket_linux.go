@@ -29,10 +29,10 @@ func (s *supervisor) watchesConnect() bool {
 	return s.sharesLoopback() || s.Proxy || s.Landlock < LandlockUnixSockets
 }
 
-// loopbackSocket makes a TCP socket that can reach no other interface.
+// loopbackSocket makes a socket that can reach no other interface.
 // Unbinding it takes a capability that commands lack.
-func loopbackSocket(family, flags int) (int, error) {
-	socket, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|flags, 0)
+func loopbackSocket(family, kind int) (int, error) {
+	socket, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return -1, err
 	}
@@ -47,7 +47,7 @@ func (s *supervisor) listenForProxy() ([]int, error) {
 	if !s.Proxy {
 		return nil, nil
 	}
-	socket, err := loopbackSocket(unix.AF_INET, 0)
+	socket, err := loopbackSocket(unix.AF_INET, unix.SOCK_STREAM)
 	if err != nil {
 		return nil, err
 	}
@@ -66,14 +66,37 @@ func (s *supervisor) proxyAddress() *unix.SockaddrInet4 {
 	return &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: s.proxyPort}
 }
 
-// socket makes a command's internet socket. It is TCP or nothing: a datagram
-// needs no connect, so it could not be kept from the machine's resolver.
-func (s *supervisor) socket(c *call) error {
-	kind, protocol := c.args[1], uint32(c.args[2])
-	if kind&socketKind != unix.SOCK_STREAM || protocol != 0 && protocol != unix.IPPROTO_TCP {
+// muteSocket makes a UDP socket that can be bound and asked about the interfaces, which
+// Java and Gradle need to start, but can never send: a datagram needs no connect, so
+// it could not be kept from the machine's resolver.
+func muteSocket(family, flags int) (int, error) {
+	socket, err := loopbackSocket(family, unix.SOCK_DGRAM|flags)
+	if err != nil {
+		return -1, err
+	}
+	// Linux reports that there is no peer, and shuts the socket for good all the same.
+	if err := unix.Shutdown(socket, unix.SHUT_WR); err != nil && !errors.Is(err, unix.ENOTCONN) {
+		closeAll([]int{socket})
+		return -1, err
+	}
+	return socket, nil
+}
+
+// socket makes a command's internet socket.
+func (s *supervisor) socket(c *call) (err error) {
+	family := int(int32(c.args[0]))
+	kind := c.args[1]
+	protocol := uint32(c.args[2])
+	flags := int(kind & unix.SOCK_NONBLOCK)
+	var socket int
+	switch {
+	case kind&socketKind == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP):
+		socket, err = loopbackSocket(family, unix.SOCK_STREAM|flags)
+	case kind&socketKind == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP):
+		socket, err = muteSocket(family, flags)
+	default:
 		return unix.EPROTONOSUPPORT
 	}
-	socket, err := loopbackSocket(int(int32(c.args[0])), int(kind&unix.SOCK_NONBLOCK))
 	if err != nil {
 		return err
 	}
@@ -156,7 +179,7 @@ func (c *call) socketName() string { return strconv.Itoa(int(int32(c.args[0]))) 
 // tunnel replaces the caller's socket with one that the proxy has joined to the
 // target. The outside socket itself is never given: it could be connected anew.
 func (s *supervisor) tunnel(c *call, target string) error {
-	socket, err := loopbackSocket(unix.AF_INET, 0)
+	socket, err := loopbackSocket(unix.AF_INET, unix.SOCK_STREAM)
 	if err != nil {
 		return err
 	}
