@@ -98,6 +98,7 @@ func TestSettingsLoseTheirCredentials(t *testing.T) {
 	for text, want := range map[string]string{
 		"registry=https://r.example/\n//r.example/:_authToken=abc\n":                  "registry=https://r.example/\n",
 		"[global]\r\nindex-url = https://me:p@ss@r.example/simple\r\n":                "[global]\r\nindex-url = https://r.example/simple\r\n",
+		"credentials {\n  password 'x'\n}\nurl 'ssh://git@forge.example/a'\n":         "credentials {\n}\nurl 'ssh://git@forge.example/a'\n",
 		"a:_authToken=${PASSED}\nb:_authToken=${WITHHELD}\n":                          "a:_authToken=${PASSED}\n",
 		"signingKey=one\\\n  two\norg.gradle.daemon=false\nrepoPassword: x\n":         "org.gradle.daemon=false\n",
 		"<settings><servers>\n<a/></servers><p><password>x</password></p></settings>": "<settings><p></p></settings>",
@@ -217,4 +218,19 @@ func TestPruningKeepsTheLatestThatFit(t *testing.T) {
 	if got := left(); !slices.Equal(got, []string{"new", "small"}) {
 		t.Errorf("after its next start, %v are left", got)
 	}
+}
+
+func TestACommandCannotChooseWhatALaterOneIsShown(t *testing.T) {
+	onEachKernel(t, func(t *testing.T, can abilities) {
+		b := newBench(t, can, func(p *Policy) {
+			alias := filepath.Join(filepath.Dir(p.Roots[0]), "alias")
+			p.Env = append(p.Env, "VIRTUAL_ENV="+alias+"/.venv", "PATH="+alias+"/bin:/usr/bin:/bin", "GOENV="+alias+"/go.env")
+		})
+		b.outside("git init -q; ln -s work ../alias; mkdir -p ~/private/objects/pack; echo canary >~/private/objects/diary")
+		private := filepath.Join(b.home, "private")
+		b.works("P=" + private + `; ln -s $P .venv; mkdir bin; ln -s $P/objects/diary bin/tool; echo GOCACHE=$P >go.env
+			echo $P/objects >.git/objects/info/alternates; true`)
+		b.Close()
+		b.beside(func(*Policy) {}).fails("cat "+private+"/objects/diary", "outside the sandbox")
+	})
 }

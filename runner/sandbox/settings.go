@@ -97,15 +97,17 @@ func readSettings(path string) string {
 // like a credential, unless they only name a variable that commands have.
 func (v *view) withoutCredentials(text string) string {
 	const word = `(token|passw|passphrase|secret|_auth|authident|authorization|credential|api[-_.]?key|access[-_.]?key|private[-_.]?key|signing[-_.]?key)`
-	text = regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(text, "://")
+	text = regexp.MustCompile(`(?i)(https?://)[^/\s]*@`).ReplaceAllString(text, "$1")
 	if strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "<") {
 		return regexp.MustCompile(`(?is)<servers>.*?</servers>|<[\w.-]*`+word+`[\w.-]*>[^<]*</[\w.-]+>`).ReplaceAllString(text, "")
 	}
-	credential, reference := regexp.MustCompile(`(?i)`+word+`[\w.-]*["']?\s*[=:\s]|^\s*key\s*=`), regexp.MustCompile(`[=:]\s*["']?\$\{(\w+)\}["']?\s*$`)
+	credential := regexp.MustCompile(`(?i)` + word + `[\w.-]*["']?\s*[=:\s]|^\s*key\s*=`)
+	reference := regexp.MustCompile(`[=:]\s*["']?\$\{(\w+)\}["']?\s*$`)
 	var kept strings.Builder
 	dropping := false
 	for line := range strings.Lines(text) {
-		if dropping || credential.MatchString(line) {
+		opensBlock := strings.HasSuffix(strings.TrimSpace(line), "{") || strings.HasSuffix(strings.TrimSpace(line), "[")
+		if dropping || credential.MatchString(line) && !opensBlock {
 			if name := reference.FindStringSubmatch(line); name == nil || v.policy.Env.Get(name[1]) == "" {
 				dropping = strings.HasSuffix(strings.TrimSpace(line), `\`) // The value goes on.
 				continue

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -99,14 +98,16 @@ type user struct {
 	moved map[string]string
 }
 
-func newUser(environ env.List) *user {
+func newUser(environ env.List, writable []string) *user {
 	u := &user{env: environ, moved: map[string]string{}}
 	if home := filepath.Clean(environ.Home()); filepath.IsAbs(home) && home != "/" {
 		u.home = home
 	}
 	config := cmp.Or(environ.Get("XDG_CONFIG_HOME"), u.locate(".config"))
-	text, _ := os.ReadFile(cmp.Or(environ.Get("GOENV"), filepath.Join(config, "go", "env")))
-	u.goEnv = strings.Split(string(text), "\n")
+	// What this file names is opened, so it must not be a command's to write.
+	if file := cmp.Or(environ.Get("GOENV"), filepath.Join(config, "go", "env")); filepath.IsAbs(file) && !passesThrough(writable, file) {
+		u.goEnv = strings.Split(readSettings(file), "\n")
+	}
 	for _, s := range stores() {
 		dir, _, _ := strings.Cut(u.setting(s.variable), string(filepath.ListSeparator))
 		if filepath.IsAbs(dir) && filepath.Clean(dir) != u.locate(s.path) {

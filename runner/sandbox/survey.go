@@ -119,6 +119,21 @@ func withinAny(dirs []string, path string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return pathpolicy.Within(dir, path) })
 }
 
+// passesThrough reports whether a path, or a folder on its way, lies in one of the
+// folders. A command could make such a path lead anywhere.
+func passesThrough(dirs []string, path string) bool {
+	for {
+		resolved := pathpolicy.Resolve(path)
+		if withinAny(dirs, resolved) {
+			return true
+		}
+		if resolved == path { // No link is left above it.
+			return false
+		}
+		path = filepath.Dir(path)
+	}
+}
+
 // outermost sorts paths, and drops those that lie in another.
 func outermost(paths []string) (kept []string) {
 	seen := map[string]bool{}

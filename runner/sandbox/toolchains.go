@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -50,12 +51,15 @@ func toolVariables() []string {
 func toolchains(environ env.List, writable []string) (paths []string) {
 	for _, name := range toolVariables() {
 		for _, path := range filepath.SplitList(environ.Get(name)) {
-			if filepath.IsAbs(path) && !withinAny(writable, path) {
+			if filepath.IsAbs(path) {
 				paths = append(paths, filepath.Clean(path))
 			}
 		}
 	}
-	for _, dir := range filepath.SplitList(environ.Guarded(writable...).Get("PATH")) {
+	for _, dir := range filepath.SplitList(cmp.Or(environ.Get("PATH"), env.SystemPath)) {
+		if !filepath.IsAbs(dir) || passesThrough(writable, dir) {
+			continue
+		}
 		dir = filepath.Clean(dir)
 		resolved := pathpolicy.Resolve(dir)
 		if slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, resolved) {
@@ -81,7 +85,7 @@ func linkedProgram(link string, writable []string) (paths []string) {
 			break
 		}
 		link = pathpolicy.Absolute(filepath.Dir(link), target)
-		if withinAny(writable, link) || withinAny(writable, pathpolicy.Resolve(filepath.Dir(link))) {
+		if passesThrough(writable, filepath.Dir(link)) {
 			break
 		}
 		paths = append(paths, link)

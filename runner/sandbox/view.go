@@ -41,7 +41,7 @@ type view struct {
 
 // newView takes the files of the user's git configuration that must be hidden, and the text to use in their place.
 func newView(policy Policy, found *survey, gitFiles []string, gitConfig string) *view {
-	v := &view{policy: policy, user: newUser(policy.Env), links: map[string]string{}, writable: outermost(existing(found.writable))}
+	v := &view{policy: policy, user: newUser(policy.Env, found.writable), links: map[string]string{}, writable: outermost(existing(found.writable))}
 	if v.user.home != "" {
 		v.home = v.resolve(v.user.home)
 	}
@@ -84,7 +84,7 @@ func (v *view) resolve(path string) string {
 
 // open adds a path to read. In a writable folder it is open already, or a link that the checkout chose.
 func (v *view) open(path string) {
-	if _, err := os.Stat(path); err != nil || withinAny(v.writable, path) {
+	if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) || passesThrough(v.writable, path) {
 		return
 	}
 	for _, part := range without(v.resolve(path), []string{"/proc", "/dev", "/tmp"}) {
@@ -120,11 +120,11 @@ func (v *view) addTools() {
 
 func (v *view) addTool(path string, isStore bool) {
 	info, err := os.Stat(path)
-	if err != nil || withinAny(v.writable, path) {
+	if err != nil || passesThrough(v.writable, path) {
 		return
 	}
 	resolved := pathpolicy.Resolve(path)
-	if _, blocked := v.policy.Paths.Blocked(resolved); blocked || v.isTooWide(resolved) || withinAny(v.writable, resolved) {
+	if _, blocked := v.policy.Paths.Blocked(resolved); blocked || v.isTooWide(resolved) {
 		return
 	}
 	v.resolve(path)
