@@ -35,8 +35,8 @@ func project(m machine.Machine, version string, files blitztest.Files) *blitztes
 	return p
 }
 
-// outside runs shell text as the test itself, with the variables added to its own.
-func outside(m machine.Machine, dir, text string, variables ...string) {
+// asTheTest runs shell text as the test itself, with the variables added to its own.
+func asTheTest(m machine.Machine, dir, text string, variables ...string) {
 	m.Helper()
 	cmd := exec.Command("bash", "-ec", text)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), variables...)
@@ -63,7 +63,7 @@ func TestServer(t *testing.T) {
 	if _, err := http.Get(server.URL + "/" + uuid.NewString()); err != nil { t.Fatal(err) }
 }
 `})
-		outside(m, p.Dir, "go get github.com/google/uuid@v1.6.0", "GOMODCACHE="+filepath.Join(p.Home, "go/pkg/mod"), "GOFLAGS=-modcacherw")
+		asTheTest(m, p.Dir, "go get github.com/google/uuid@v1.6.0", "GOMODCACHE="+filepath.Join(p.Home, "go/pkg/mod"), "GOFLAGS=-modcacherw")
 		p.Setenv("CGO_ENABLED", "0")
 		machine.Work(m, p, nil, "go test ./...")
 		machine.Work(m, p, someHost(m), "go test -count=1 ./...")
@@ -82,7 +82,7 @@ require("node:test")("server", async () => {
   server.close().closeAllConnections();
   require("node:assert")(require("is-number")(text));
 });`})
-		outside(m, p.Dir, "npm install --no-audit --omit-lockfile-registry-resolved=false is-number@7.0.0; rm -r node_modules", "npm_config_cache="+filepath.Join(p.Home, ".npm"))
+		asTheTest(m, p.Dir, "npm install --no-audit --omit-lockfile-registry-resolved=false is-number@7.0.0; rm -r node_modules", "npm_config_cache="+filepath.Join(p.Home, ".npm"))
 		machine.Work(m, p, nil, "npm ci --offline --no-audit", "npm test")
 	})
 }
@@ -112,7 +112,7 @@ func TestInteropCargoTest(t *testing.T) {
 			"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nitoa = \"1\"\n",
 			"src/lib.rs": "#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(7), \"7\"); }\n",
 		})
-		outside(m, p.Dir, "cargo fetch", "CARGO_HOME="+filepath.Join(p.Home, ".cargo"))
+		asTheTest(m, p.Dir, "cargo fetch", "CARGO_HOME="+filepath.Join(p.Home, ".cargo"))
 		machine.Work(m, p, nil, "cargo test")
 		machine.Work(m, p, someHost(m), "cargo test")
 	})
@@ -178,7 +178,7 @@ func startDatabase(m machine.Machine, programs string) {
 	home := blitztest.New(m, nil).Home
 	data := filepath.Join(home, "data")
 	const user = "setpriv --reuid 4321 --regid 4321 --clear-groups "
-	outside(m, home, "chmod 755 .. .; install -do 4321 data; "+
+	asTheTest(m, home, "chmod 755 .. .; install -do 4321 data; "+
 		"echo tester:x:4321:4321::/:/bin/sh | cat /etc/passwd - >passwd; "+
 		"unshare --mount sh -ec 'mount --bind passwd /etc/passwd; "+user+programs+"/initdb --no-sync -U tester data'; "+
 		"echo 'host all all 0.0.0.0/0 trust' >>data/pg_hba.conf")
@@ -192,7 +192,7 @@ func startDatabase(m machine.Machine, programs string) {
 		_ = server.Wait()
 	})
 	pid := strconv.Itoa(server.Process.Pid)
-	outside(m, home, "ip link add near type veth peer name far netns "+pid+"; ip address add 10.1.1.1/24 dev near; ip link set near up; "+
+	asTheTest(m, home, "ip link add near type veth peer name far netns "+pid+"; ip address add 10.1.1.1/24 dev near; ip link set near up; "+
 		"nsenter --net --target "+pid+" sh -ec 'ip address add 10.1.1.2/24 dev far; ip link set far up'; "+
 		"timeout 60 sh -c 'until "+programs+"/pg_isready -h 10.1.1.2; do sleep 0.1; done'")
 }
