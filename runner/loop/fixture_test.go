@@ -78,7 +78,7 @@ func (f *fixture) run(ctx context.Context, status streamio.Status, steps int) {
 	f.t.Helper()
 	err := f.turn.Run(ctx)
 	gotStatus := streamio.NewResult(err).Status
-	gotSteps := int(f.turn.Account.Budget.Totals().ModelCalls)
+	gotSteps := f.turn.Account.Budget.Totals().ModelCalls
 	if gotStatus != status || gotSteps != steps {
 		f.t.Fatalf("the turn ended as %s (%v) after %d steps, want %s after %d", gotStatus, err, gotSteps, status, steps)
 	}
