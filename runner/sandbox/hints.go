@@ -28,7 +28,7 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 			hints = append(hints, hostHint(target))
 		}
 	}
-	hints = append(hints, gitguard.Hint(result.Output))
+	hints = append(hints, c.guard.Hint(result.Output))
 	// Each line that is looked into costs some system calls.
 	const maxLines = 50
 	looked := 0

@@ -21,8 +21,9 @@ const maxInMemory = 64 << 10
 type backup struct {
 	disk disk
 	dir  string
-	// objects is held open, so that no new folder can pass for it.
-	objects *os.File
+	// objects is held open, so that no new folder can get its identity.
+	objects  *os.File
+	identity stamp
 	// files are by their names in dir. Folders have entries too.
 	files map[string]*savedFile
 }
@@ -64,6 +65,7 @@ func (b *backup) update() {
 	}
 	_ = b.objects.Close()
 	b.objects = objects
+	b.identity = stampOf(filepath.Join(b.dir, "objects")).identity()
 	b.files = files
 }
 
@@ -71,6 +73,13 @@ func (b *backup) update() {
 func isObject(name string) bool {
 	dir, base := filepath.Split(name)
 	return filepath.Base(filepath.Dir(filepath.Clean(dir))) == "objects" && (len(filepath.Base(dir)) == 2 || strings.HasPrefix(base, "pack-"))
+}
+
+// isLeftOut names what git can do without, and the stores of large files, which could use up the open files.
+func isLeftOut(name string) bool {
+	base := filepath.Base(name)
+	isStore := (base == "lfs" || base == "annex") && !strings.Contains(name, "refs/")
+	return isStore || strings.HasSuffix(base, ".lock") || strings.HasSuffix(base, ".sample") || strings.Count(name, "/") > maxNesting
 }
 
 func (b *backup) save(root *os.Root, dir string, files map[string]*savedFile) {
@@ -81,7 +90,7 @@ func (b *backup) save(root *os.Root, dir string, files map[string]*savedFile) {
 		switch {
 		case old != nil && isObject(name):
 			files[name] = old
-		case name == "lfs" || strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".sample") || strings.Count(name, "/") > maxNesting:
+		case isLeftOut(name):
 		case entry.IsDir():
 			if inner, err := root.OpenRoot(entry.Name()); err == nil {
 				files[name] = &savedFile{mode: fs.ModeDir}
@@ -127,9 +136,8 @@ func (b *backup) repair() (report string) {
 	if b == nil || b.files == nil {
 		return ""
 	}
-	held, _ := b.objects.Stat()
-	now, _ := os.Lstat(filepath.Join(b.dir, "objects"))
-	isSame := held != nil && now != nil && os.SameFile(held, now)
+	now := stampOf(filepath.Join(b.dir, "objects"))
+	isSame := now.device == b.identity.device && now.inode == b.identity.inode
 	has := func(name string) bool { return b.files[name] == nil || stampOf(filepath.Join(b.dir, name)) != stamp{} }
 	if isSame && has("HEAD") && has("refs") && has("objects/pack") {
 		return ""

@@ -78,3 +78,25 @@ func TestAWorktreeThatComesAndGoesIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+// The tasks of a batch share one repository, and one may look while another's command is at work.
+func TestAGuardDoesNotRestoreWhatAnotherHasTakenBack(t *testing.T) {
+	tree := pathpolicy.Resolve(t.TempDir())
+	hook := filepath.Join(tree, ".git", "hooks", "pre-commit")
+	config := Config{WorkTrees: []string{tree}, Writable: []string{tree}, State: t.TempDir()}
+	first, second := New(config), New(config)
+	defer first.Close()
+	defer second.Close()
+
+	firstEnded := first.Watch(0)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(hook), 0o755), os.WriteFile(hook, []byte("planted"), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	secondEnded := second.Watch(0)
+	if reports := firstEnded(true); len(reports) != 1 {
+		t.Errorf("reports: %q", reports)
+	}
+	if secondEnded(true); readText(hook) != "" {
+		t.Error("the hook has come back")
+	}
+}

@@ -42,11 +42,12 @@ func (r *repository) update(byUser bool) {
 		return
 	}
 	r.seen = newStamps()
-	for _, name := range []string{"HEAD", "logs/HEAD", "index"} {
-		r.note(filepath.Join(r.gitDir, name))
+	// Git replaces these files whole, and locks a ref beside it.
+	for _, path := range []string{r.gitDir + "/HEAD", r.gitDir + "/index", r.common + "/config", r.common + "/packed-refs"} {
+		r.seen.noteEntry(path, stampOf(path))
 	}
-	for _, name := range []string{"config", "packed-refs", "refs", "refs/heads", "refs/tags", "reftable", "FETCH_HEAD"} {
-		r.note(filepath.Join(r.common, name))
+	for _, path := range []string{r.gitDir + "/logs/HEAD", r.common + "/refs/heads", r.common + "/reftable"} {
+		r.seen.byPath[path] = stampOf(path)
 	}
 	before := r.tips
 	r.tips = r.readTips()
@@ -58,15 +59,13 @@ func (r *repository) update(byUser bool) {
 	r.backup.update()
 }
 
-func (r *repository) note(path string) { r.seen.byPath[path] = stampOf(path) }
-
 // readTips returns them sorted.
 func (r *repository) readTips() []string {
 	repo, err := git.Find(r.tree)
 	if err != nil || repo.WorkTree != r.tree {
 		return nil
 	}
-	if r.seen.byPath[filepath.Join(r.common, "reftable")] == (stamp{}) {
+	if stampOf(filepath.Join(r.common, "reftable")) == (stamp{}) {
 		return repo.Tips()
 	}
 	var ids string

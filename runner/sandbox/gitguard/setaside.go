@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/blitz-runner/blitz/runner/pathpolicy"
 )
 
 // takeBack keeps the commands' versions, puts the replacements in their places and says so.
@@ -56,9 +57,7 @@ func rank(r refusal) int {
 	return 1
 }
 
-func (r refusal) isIn(dir string) bool {
-	return r.path == dir || strings.HasPrefix(r.path, dir+string(filepath.Separator))
-}
+func (r refusal) isIn(dir string) bool { return pathpolicy.Within(dir, r.path) }
 
 func settingNames(settings []line) string {
 	var keys []string

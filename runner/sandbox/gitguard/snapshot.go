@@ -102,10 +102,14 @@ func (r reader) exists(path string) bool {
 		return false
 	}
 	now := stampOf(path)
+	if now == (stamp{}) {
+		r.noteEntry(path, now)
+		return false
+	}
 	if _, noted := r.byPath[path]; !noted {
 		r.byPath[path] = now.identity()
 	}
-	return now != stamp{}
+	return true
 }
 
 // list also notes the folder's stamp, which changes with its names.
@@ -161,7 +165,7 @@ func (r reader) add(path string, kind kind) (isDir bool) {
 		return false
 	}
 	now := stampOf(path)
-	if f, known := r.latest.files[path]; known && r.latest.holds(path, now) {
+	if f, known := r.latest.files[path]; known && r.latest.holds(r.latest.byPath[path], now) {
 		r.byPath[path] = now
 		r.files[path] = f
 		return false
