@@ -10,16 +10,23 @@ import (
 	"strings"
 )
 
-// Tips lists the ids that HEAD and the refs point to, with no process. Refs in a reftable are not seen.
-func (r *Repo) Tips() []string {
-	ids := []string{r.Head}
-	for line := range strings.Lines(string(readRegular(filepath.Join(r.CommonDir, "packed-refs")))) {
-		id, _, _ := strings.Cut(line, " ")
-		ids = append(ids, id)
+// Tips lists, sorted, the ids that HEAD and the refs point to, as far as wanted accepts the
+// files that hold them. It starts no process, and does not see the refs in a reftable.
+func (r *Repo) Tips(wanted func(path string) bool) (ids []string) {
+	read := func(path string) {
+		if !wanted(path) {
+			return
+		}
+		for line := range strings.Lines(string(readRegular(path))) {
+			id, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			ids = append(ids, id)
+		}
 	}
+	read(filepath.Join(r.GitDir, "HEAD"))
+	read(filepath.Join(r.CommonDir, "packed-refs"))
 	_ = filepath.WalkDir(filepath.Join(r.CommonDir, "refs"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			ids = append(ids, readLine(path))
+			read(path)
 		}
 		return nil
 	})

@@ -17,19 +17,23 @@ const gitPatience = 20 * time.Second
 
 // A repository is one that the workspace belongs to.
 type repository struct {
-	tree, gitDir, common string
-	environ              env.List
+	repo *git.Repo
+	// tree and common are its folders, with their links resolved.
+	tree, common string
+	environ      env.List
 	// seen are the stamps of the files that change with its history.
 	seen stamps
 	// tips are what its refs pointed to then, and outside the commits that were there before
 	// the run or that the user has made since.
 	tips, outside []string
+	// judged is when the latest command ended.
+	judged time.Time
 	// backup is nil unless the git folder lies in the workspace.
 	backup *backup
 }
 
 func (g *Guard) newRepository(repo *git.Repo, common string) *repository {
-	r := &repository{tree: repo.WorkTree, gitDir: repo.GitDir, common: common, environ: g.config.Env}
+	r := &repository{tree: repo.WorkTree, repo: repo, common: common, environ: g.config.Env}
 	if common == filepath.Join(r.tree, ".git") && slices.Contains(g.config.Writable, r.tree) {
 		r.backup = &backup{disk: g.disk, dir: common}
 	}
@@ -38,35 +42,41 @@ func (g *Guard) newRepository(repo *git.Repo, common string) *repository {
 
 // update follows the history, if that has moved.
 func (r *repository) update(byUser bool) {
+	if !byUser {
+		r.judged = time.Now()
+	}
 	if r.seen.byPath != nil && r.seen.unchanged() {
 		return
 	}
 	r.seen = newStamps()
 	// Git replaces these files whole, and locks a ref beside it.
-	for _, path := range []string{r.gitDir + "/HEAD", r.gitDir + "/index", r.common + "/config", r.common + "/packed-refs"} {
+	for _, path := range []string{r.repo.GitDir + "/HEAD", r.repo.GitDir + "/index", r.common + "/config", r.common + "/packed-refs"} {
 		r.seen.noteEntry(path, stampOf(path))
 	}
-	for _, path := range []string{r.gitDir + "/logs/HEAD", r.common + "/refs/heads", r.common + "/reftable"} {
+	for _, path := range []string{r.repo.GitDir + "/logs/HEAD", r.repo.GitDir + "/FETCH_HEAD", r.common + "/refs/heads", r.common + "/reftable"} {
 		r.seen.byPath[path] = stampOf(path)
 	}
 	before := r.tips
-	r.tips = r.readTips()
-	for _, tip := range r.tips {
-		if _, known := slices.BinarySearch(before, tip); byUser && !known {
-			r.outside = append(r.outside, tip)
+	r.tips = r.readTips(func(string) bool { return true })
+	if byUser {
+		fresh := r.tips
+		if !r.judged.IsZero() {
+			// A command can write a ref without changing any of the stamps above.
+			fresh = r.readTips(func(path string) bool { return stampOf(path).changed > r.judged.UnixNano() })
+		}
+		for _, tip := range fresh {
+			if _, known := slices.BinarySearch(before, tip); !known {
+				r.outside = append(r.outside, tip)
+			}
 		}
 	}
 	r.backup.update()
 }
 
 // readTips returns them sorted.
-func (r *repository) readTips() []string {
-	repo, err := git.Find(r.tree)
-	if err != nil || repo.WorkTree != r.tree {
-		return nil
-	}
+func (r *repository) readTips(wanted func(path string) bool) []string {
 	if stampOf(filepath.Join(r.common, "reftable")) == (stamp{}) {
-		return repo.Tips()
+		return r.repo.Tips(wanted)
 	}
 	var ids string
 	r.withGit(func(ctx context.Context, g *git.Git) { ids, _ = g.Output(ctx, "rev-parse", "--all", "HEAD") })
@@ -75,7 +85,7 @@ func (r *repository) readTips() []string {
 
 // withGit does nothing if git cannot be run.
 func (r *repository) withGit(use func(context.Context, *git.Git)) {
-	g, err := git.Open(&git.Repo{WorkTree: r.tree, GitDir: r.gitDir, CommonDir: r.common}, r.environ)
+	g, err := git.Open(r.repo, r.environ)
 	if err != nil {
 		return
 	}

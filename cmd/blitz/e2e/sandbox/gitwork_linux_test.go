@@ -209,3 +209,30 @@ func TestSettingsCanChangeInCIBesideACredential(t *testing.T) {
 		blitztest.Contains(m, p.Read(".git/config"), canary, "name = Other")
 	})
 }
+
+func TestOnlyTheUsersCommitsDuringARunCountAsFromOutside(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		if !m.Root {
+			m.Skip("the test itself commits, as root")
+		}
+		p := gitProject(m)
+		p.Write("plant", "#!/bin/sh\nblob=$(echo planted | git hash-object -w --stdin)\n"+
+			"tree=$(printf '100644 blob %s\\t.gitconfig\\n' $blob | git mktree)\ngit update-ref refs/other/own $(git commit-tree -m own $tree)\n")
+		p.Script(
+			blitztest.Shell("./plant"), blitztest.Say("Ready."),
+			blitztest.Shell("git checkout other/own -- .gitconfig"), blitztest.Shell("git checkout mine -- .githooks"), blitztest.Say("Done."))
+		live := p.Drive("--permission-mode", "sandboxed")
+		live.Send(&streamio.User{Text: "Prepare."})
+		blitztest.Next[*streamio.Result](live)
+		p.Git("switch", "-qc", "mine")
+		p.Write(".githooks/pre-push", "mine\n")
+		p.Git("add", ".githooks")
+		p.Git("commit", "-qm", "mine")
+		p.Git("switch", "-q", "main")
+		live.Send(&streamio.User{Text: "Go on."})
+		blitztest.Contains(m, live.Finish().Notices(), ".gitconfig was undone")
+		if p.Exists(".gitconfig") || !p.Exists(".githooks/pre-push") {
+			m.Error("the commits were not told apart")
+		}
+	})
+}
