@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,7 +26,7 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 	}
 	if c.proxy != nil {
 		for _, target := range c.proxy.Refused() {
-			hints = append(hints, hostHint(target))
+			hints = append(hints, refusalHint(target, command+" "+result.Output))
 		}
 	}
 	hints = append(hints, c.guard.Hint(result.Output))
@@ -62,6 +63,19 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 	slices.Sort(hints)
 	hints = slices.DeleteFunc(slices.Compact(hints), func(hint string) bool { return hint == "" || len(hint) > 500 })
 	return hints[:min(len(hints), 3)]
+}
+
+// refusalHint is sure only of a host that the command or its output names. Go and npm
+// ask their registries in passing, which has nothing to do with a test that fails.
+func refusalHint(target, text string) string {
+	name, _, err := net.SplitHostPort(target)
+	if err != nil {
+		name = target
+	}
+	if strings.Contains(text, name) {
+		return hostHint(target)
+	}
+	return "this matters only if the output shows a network error: " + hostHint(target)
 }
 
 func hostHint(target string) string {

@@ -174,7 +174,9 @@ func TestFilesMoveBetweenWritableFoldersOnly(t *testing.T) {
 func TestHintsNameTheHostAndBlameNothingElse(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, can abilities) {
 		b := newBench(t, can, nil)
-		b.fails("exec 3<>/dev/tcp/registry.example/443", "--allow-host registry.example,")
+		b.fails("exec 3<>/dev/tcp/registry.example/443", "[sandbox: registry.example is not an allowed host; the user can open it with --allow-host registry.example,")
+		b.write(filepath.Join(b.work, "suite.sh"), "{ : <>/dev/tcp/updates.example/443; } 2>/dev/null; echo 1 test failed; exit 1")
+		b.fails("bash suite.sh", "[sandbox: this matters only if the output shows a network error: updates.example is not")
 		for _, command := range []string{
 			"echo ModuleNotFoundError: could not resolve dependency; false", "cat missing.txt /etc/missing ~/missing",
 			"touch f.sh; ./f.sh", "exec 3<>/dev/tcp/127.0.0.1/9",
