@@ -21,7 +21,7 @@ KEY_TEXT  = $(or $(shell grep -v -e ----- '$(RELEASE_KEY)' | tr -d '\r\n '),$(er
 RELEASE   = $(if $(RELEASE_URL),-X main.releaseURL=$(RELEASE_URL) -X main.releaseKey=$(KEY_TEXT))
 DOWNLOADS = $(if $(RELEASE_URL),$(RELEASE_URL:/=)/download/v$(VERSION),file://$(CURDIR)/dist)
 
-BUILD     = go build -ldflags '-s -w -funcalign=16 -X main.version=$(VERSION) $(RELEASE)'
+BUILD     = go build -ldflags '-s -w -X main.version=$(VERSION) $(RELEASE)'
 RACE_FLAG = $(if $(RACE),-race)
 TESTED    = BLITZ_TEST_BINARY='$(CURDIR)/bin/test/make/blitz' GORACE=atexit_sleep_ms=0
 # Modules that keep heavy test-only dependencies out of go.mod.

@@ -5,8 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	_ "github.com/blitz-runner/blitz/cmd/blitz/headroom"
 )
 
 // version is set by the linker.
