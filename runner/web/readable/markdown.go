@@ -126,7 +126,7 @@ func (c *converter) start(t token) {
 
 func isHidden(t token) bool {
 	switch t.start {
-	case "script", "style", "template", "iframe", "nav", "select", "canvas", "x-svg", "x-xml":
+	case "script", "style", "template", "iframe", "nav", "select", "canvas", "svg", "xml":
 		return true
 	case "html", "body": // A script would show them.
 		return false
@@ -248,7 +248,10 @@ func (c *converter) beginBlock(t token) (end func()) {
 	case "h1", "h2", "h3", "h4", "h5", "h6":
 		c.lineBreaks(2)
 		unwrap := c.wrap(strings.Repeat("#", int(t.start[1]-'0'))+" ", "")
-		return func() { unwrap(); c.lineBreaks(2) }
+		return func() {
+			unwrap()
+			c.lineBreaks(2)
+		}
 	case "p", "section", "article", "header", "footer", "aside", "figure", "details", "dl", "form":
 		return c.block(2, "")
 	case "div", "dt", "summary", "figcaption", "caption", "address":
@@ -281,19 +284,24 @@ func (c *converter) block(breaks int, indent string) func() {
 }
 
 func (c *converter) list(t token) func() {
-	outer, breaks := c.item, 2
-	if c.item = nil; t.start == "ol" {
+	outer := c.item
+	c.item = nil
+	if t.start == "ol" {
 		first, err := strconv.Atoi(t.attributes["start"])
 		if err != nil {
 			first = 1
 		}
 		c.item = &first
 	}
+	breaks := 2
 	if c.indent != "" {
 		breaks = 1
 	}
 	end := c.block(breaks, "")
-	return func() { end(); c.item = outer }
+	return func() {
+		end()
+		c.item = outer
+	}
 }
 
 func (c *converter) listItem() func() {
@@ -306,7 +314,10 @@ func (c *converter) listItem() func() {
 	if c.flat == 0 {
 		c.bullet = bullet
 	}
-	return func() { c.bullet = ""; end() }
+	return func() {
+		c.bullet = ""
+		end()
+	}
 }
 
 // tablePart writes a row a line. A table within a cell is only text.
@@ -321,7 +332,8 @@ func (c *converter) tablePart(name string) func() {
 		c.lineBreaks(1)
 		return func() {
 			if c.table.cells > 0 {
-				if c.table.rows++; c.table.rows == 1 {
+				c.table.rows++
+				if c.table.rows == 1 {
 					c.lineBreaks(1)
 					c.put(strings.Repeat("|---", c.table.cells) + "|")
 				}
@@ -330,7 +342,8 @@ func (c *converter) tablePart(name string) func() {
 			c.lineBreaks(1)
 		}
 	}
-	if c.table.cells++; c.table.cells == 1 {
+	c.table.cells++
+	if c.table.cells == 1 {
 		c.put("|")
 	}
 	c.flat++

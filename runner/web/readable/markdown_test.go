@@ -25,6 +25,7 @@ func TestMarkdown(t *testing.T) {
 		`<header>site</header><main>kept <div role=main>inner</div></main><footer>legal</footer>`:                                            "kept\ninner",
 		`<main></main><div style="display: none">no</div><div role=tabpanel hidden>tab</div>`:                                                "tab",
 		`<math><mi>x</mi><annotation encoding="application/x-tex">x^2</annotation></math>`:                                                   "x ($x^2$)",
+		`<noscript><p>No <b>script</b></p></noscript><SVG><title/><style/><text>it's</text></SVG><p>open`:                                    "No **script**\n\nopen",
 	} {
 		if got := convert(page); got != want {
 			t.Errorf("%s\ngives %q\n want %q", page, got, want)

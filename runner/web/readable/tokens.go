@@ -1,12 +1,10 @@
 package readable
 
 import (
-	stdhtml "html"
 	"iter"
 	"strings"
 
-	"github.com/tdewolff/parse/v2"
-	"github.com/tdewolff/parse/v2/html"
+	"golang.org/x/net/html"
 )
 
 // A token is a start tag, an end tag or text, with its entities decoded.
@@ -15,47 +13,46 @@ type token struct {
 	attributes       map[string]string
 }
 
-// tokens reads HTML with a lexer that, unlike x/net/html, has no table to build at start-up.
-func tokens(source string) iter.Seq[token] {
+// tokens reads a page with the tokenizer alone. The parser of x/net/html would
+// hold the whole tree, and refuses a page that is nested too deeply.
+func tokens(page string) iter.Seq[token] {
 	return func(yield func(token) bool) {
-		// The lexer reads svg, math and xml as strict XML, in which one stray quote
-		// swallows the rest of the page. Under other names they are ordinary elements.
-		clean := strings.NewReplacer("\x00", "", "\r\n", "\n", "<svg", "<x-svg", "</svg", "</x-svg", "<math", "<x-math", "</math", "</x-math", "<xml", "<x-xml", "</xml", "</x-xml")
-		lexer := html.NewLexer(parse.NewInputString(clean.Replace(source)))
-		var tag token
+		tokenizer := html.NewTokenizer(strings.NewReader(strings.ReplaceAll(page, "\x00", "")))
 		for more := true; more; {
-			switch kind, _ := lexer.Next(); kind {
+			kind := tokenizer.Next()
+			next := tokenizer.Token()
+			switch kind {
 			case html.ErrorToken:
 				return
 			case html.StartTagToken:
-				tag = token{start: string(lexer.Text())}
-			case html.AttributeToken:
-				value := string(lexer.AttrVal())
-				if len(value) > 1 && (value[0] == '"' || value[0] == '\'') {
-					value = value[1 : len(value)-1]
+				if isFallback(next.Data) {
+					tokenizer.NextIsNotRawText()
 				}
-				if tag.attributes == nil {
-					tag.attributes = map[string]string{}
-				}
-				tag.attributes[string(lexer.AttrKey())] = unescapeAttribute(value)
-			case html.StartTagCloseToken:
-				more = yield(tag)
-			case html.StartTagVoidToken:
-				more = yield(tag) && yield(token{end: tag.start})
+				more = yield(startTag(next))
+			case html.SelfClosingTagToken:
+				// An SVG's <title/> or <style/> would otherwise swallow the rest of the page.
+				tokenizer.NextIsNotRawText()
+				more = yield(startTag(next)) && yield(token{end: next.Data})
 			case html.EndTagToken:
-				more = yield(token{end: strings.ToLower(string(lexer.Text()))})
+				more = yield(token{end: next.Data})
 			case html.TextToken:
-				more = yield(token{text: stdhtml.UnescapeString(string(lexer.Text()))})
-			default:
+				more = yield(token{text: next.Data})
+			case html.CommentToken, html.DoctypeToken:
 			}
 		}
 	}
 }
 
-// unescapeAttribute leaves alone an entity with no semicolon, as in ?a=1&copy=2.
-func unescapeAttribute(value string) string {
-	if !strings.Contains(value, ";") {
-		return value
+// isFallback reports whether an element holds the markup for a reader that has no
+// scripts, plugins or frames, as Blitz has not. The tokenizer takes that for plain text.
+func isFallback(name string) bool {
+	return name == "noscript" || name == "noembed" || name == "noframes"
+}
+
+func startTag(tag html.Token) token {
+	attributes := make(map[string]string, len(tag.Attr))
+	for _, attribute := range tag.Attr {
+		attributes[attribute.Key] = attribute.Val
 	}
-	return stdhtml.UnescapeString(value)
+	return token{start: tag.Data, attributes: attributes}
 }

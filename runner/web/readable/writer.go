@@ -47,7 +47,10 @@ func (w *writer) put(text string) {
 		w.WriteString(mark)
 	}
 	w.WriteString(text)
-	w.bullet, w.breaks, w.space, w.opening = "", 0, false, w.opening[:0]
+	w.bullet = ""
+	w.breaks = 0
+	w.space = false
+	w.opening = w.opening[:0]
 }
 
 // words writes text with each run of white space as one space.
@@ -59,7 +62,8 @@ func (w *writer) words(text string) {
 		if end < 0 {
 			end = len(word)
 		}
-		if text = word[end:]; end > 0 {
+		text = word[end:]
+		if end > 0 {
 			w.put(word[:end])
 		}
 	}
