@@ -1,27 +1,29 @@
 package lsp
 
 import (
-	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"log"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/sourcegraph/jsonrpc2"
 )
 
 // hear returns the methods in a stream, the replies to them, and what ended it.
-func hear(stream io.Reader) (methods []string, replies []byte, err error) {
-	c := &conn{handle: func(method string, _ []byte) (any, bool) {
+func hear(input io.Reader) (methods []string, replies []byte, err error) {
+	s := newStream(input)
+	record := handler(func(method string, _ []byte) (any, bool) {
 		methods = append(methods, method)
 		return method, len(method)%2 == 0
-	}}
-	for reader := bufio.NewReader(stream); err == nil; {
-		err = c.receive(reader)
-	}
-	return methods, c.unsent, err
+	})
+	<-jsonrpc2.NewConn(context.Background(), s, record, jsonrpc2.SetLogger(log.New(io.Discard, "", 0))).DisconnectNotify()
+	return methods, s.unsent, s.err
 }
 
 // A stream reads the same however it arrives, and Blitz's replies are frames of JSON.

@@ -80,10 +80,12 @@ func (s *server) use(ctx context.Context, wait time.Duration, work func(context.
 		s.stop()
 	}
 	if s.running == nil {
-		if s.starts++; s.starts > maxStarts {
+		s.starts++
+		if s.starts > maxStarts {
 			return s.failure
 		}
-		if s.running, s.failure = s.start(ctx); s.failure != nil {
+		s.running, s.failure = s.start(ctx)
+		if s.failure != nil {
 			return s.failure
 		}
 	}
@@ -123,11 +125,13 @@ func (s *server) stop() {
 	<-in.done
 	cause := in.refusal
 	if cause == nil || errors.Is(cause, errGone) {
-		if cause = in.err; errors.Is(cause, io.EOF) || errors.Is(cause, os.ErrClosed) {
+		cause = in.stream.err
+		if errors.Is(cause, io.EOF) || errors.Is(cause, os.ErrClosed) {
 			cause = errGone
 		}
 	}
-	s.running, s.failure = nil, fmt.Errorf("%s: %w", s.Command, cause)
+	s.running = nil
+	s.failure = fmt.Errorf("%s: %w", s.Command, cause)
 	// What a server says after it has read the workspace could quote any file.
 	if in.refusal != nil {
 		s.failure = fmt.Errorf("%w\n%s", s.failure, <-in.said)
@@ -152,7 +156,8 @@ func (s *server) start(ctx context.Context) (*instance, error) {
 		in.refusal = in.initialize(context.WithoutCancel(ctx)) // a later call may find it ready
 		close(in.ready)
 		<-in.done
-		_, _ = process.Stdin.Close(), process.Stdout.Close()
+		_ = process.Stdin.Close()
+		_ = process.Stdout.Close()
 	}()
 	return in, nil
 }
