@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -21,15 +20,18 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner/env"
 )
 
-// AWS is the chain of AWS's own tools, in their order. The SDK's config package
-// is not used: it links four service clients, whose tables would cost every run
-// of Blitz most of a millisecond.
+// AWS is the chain of AWS's own tools, in their order. The SDK's clients talk to
+// each service, but its config package does not choose among them: that takes
+// its keys and its home from the process, which sessions share, and runs a
+// credential_process with the process's PATH, folder and stdin.
 type AWS struct {
 	Env     env.List
 	Profile Profile
@@ -40,7 +42,8 @@ type AWS struct {
 
 // Fetch is a [Source].
 func (a AWS) Fetch(ctx context.Context) (Grant, error) {
-	get, profile := a.Env.Get, a.Profile.keys
+	get := a.Env.Get
+	profile := a.Profile.keys
 	switch {
 	case get("AWS_ACCESS_KEY_ID") != "" && !a.Profile.insisted:
 		return awsKeys(get("AWS_ACCESS_KEY_ID"), get("AWS_SECRET_ACCESS_KEY"), get("AWS_SESSION_TOKEN"), time.Time{})
@@ -58,15 +61,24 @@ func (a AWS) Fetch(ctx context.Context) (Grant, error) {
 	case strings.EqualFold(get("AWS_EC2_METADATA_DISABLED"), "true"):
 		return Grant{}, errors.New("no AWS credentials were found")
 	}
-	grant, err := retrieve(ctx, ec2rolecreds.New(func(o *ec2rolecreds.Options) {
-		o.Client = imds.New(imds.Options{Endpoint: get("AWS_EC2_METADATA_SERVICE_ENDPOINT"), HTTPClient: direct()})
-	}))
+	return a.instance(ctx)
+}
+
+// instance asks the metadata service of EC2 for the keys of the machine's role.
+func (a AWS) instance(ctx context.Context) (Grant, error) {
+	client := imds.New(imds.Options{
+		// Given no endpoint, the SDK would look for one in the process's environment.
+		Endpoint:   cmp.Or(a.Env.Get("AWS_EC2_METADATA_SERVICE_ENDPOINT"), "http://169.254.169.254"),
+		HTTPClient: direct(),
+	})
+	grant, err := retrieve(ctx, ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client }))
 	if err != nil {
-		return grant, fmt.Errorf("no AWS credentials were found, nor an instance's role: %w", err)
+		return Grant{}, fmt.Errorf("no AWS credentials were found, nor an instance's role: %w", err)
 	}
 	return grant, nil
 }
 
+// direct is a client that uses no proxy, and soon gives up on a service that is not there.
 func direct() *http.Client {
 	return &http.Client{Transport: &http.Transport{DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, DisableKeepAlives: true}}
 }
@@ -87,28 +99,17 @@ func retrieve(ctx context.Context, from aws.CredentialsProvider) (Grant, error) 
 	return awsKeys(keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, keys.Expires)
 }
 
-// issued is how STS, in XML, and a credential process, in JSON, give keys.
-type issued struct {
-	ID                            string `xml:"AccessKeyId" json:"AccessKeyId"`
-	SecretAccessKey, SessionToken string
-	Expiration                    time.Time
-}
-
-func (i issued) grant() (Grant, error) {
-	return awsKeys(i.ID, i.SecretAccessKey, i.SessionToken, i.Expiration)
-}
-
-// process does not use the SDK's provider, which gives the program Blitz's stdin.
+// process does not use the SDK's provider, whose errors quote the keys that the program printed.
 func (a AWS) process(ctx context.Context, failure, program string, args ...string) (Grant, error) {
 	output, err := run(ctx, a.Env, program, args...)
 	if err != nil {
 		return Grant{}, fmt.Errorf("%s: %w", failure, err)
 	}
-	var keys issued
+	var keys processcreds.CredentialProcessResponse
 	if json.Unmarshal(output, &keys) != nil {
 		return Grant{}, fmt.Errorf("%s: it did not print credentials in JSON", failure)
 	}
-	return keys.grant()
+	return awsKeys(keys.AccessKeyID, keys.SecretAccessKey, keys.SessionToken, aws.ToTime(keys.Expiration))
 }
 
 // assumeRole trades the identity token of a pod or a CI job for keys.
@@ -117,29 +118,23 @@ func (a AWS) assumeRole(ctx context.Context) (Grant, error) {
 	if err != nil {
 		return Grant{}, fmt.Errorf("AWS_WEB_IDENTITY_TOKEN_FILE: %w", err)
 	}
-	form := url.Values{
-		"Action": {"AssumeRoleWithWebIdentity"}, "Version": {"2011-06-15"}, "WebIdentityToken": {strings.TrimSpace(string(token))},
-		"RoleArn": {a.Env.Get("AWS_ROLE_ARN")}, "RoleSessionName": {cmp.Or(a.Env.Get("AWS_ROLE_SESSION_NAME"), "blitz")},
+	options := sts.Options{Region: a.Region, HTTPClient: a.HTTP}
+	if address := a.Env.Get("AWS_ENDPOINT_URL_STS"); address != "" {
+		options.BaseEndpoint = &address
 	}
-	address := cmp.Or(a.Env.Get("AWS_ENDPOINT_URL_STS"), "https://sts."+a.Region+".amazonaws.com")
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
+	answer, err := sts.New(options).AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
+		RoleArn:          new(a.Env.Get("AWS_ROLE_ARN")),
+		RoleSessionName:  new(cmp.Or(a.Env.Get("AWS_ROLE_SESSION_NAME"), "blitz")),
+		WebIdentityToken: new(strings.TrimSpace(string(token))),
+	})
 	if err != nil {
-		return Grant{}, fmt.Errorf("AWS_ENDPOINT_URL_STS: %w", err)
+		return Grant{}, fmt.Errorf("STS gave no credentials for AWS_ROLE_ARN: %w", err)
 	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := a.HTTP.Do(request)
-	if err != nil {
-		return Grant{}, err
+	keys := answer.Credentials
+	if keys == nil {
+		return Grant{}, errors.New("STS gave no credentials for AWS_ROLE_ARN")
 	}
-	defer func() { _ = response.Body.Close() }()
-	var answer struct {
-		Keys    issued `xml:"AssumeRoleWithWebIdentityResult>Credentials"`
-		Refusal string `xml:"Error>Message"`
-	}
-	if err := xml.NewDecoder(io.LimitReader(response.Body, maxOutputBytes)).Decode(&answer); err != nil || response.StatusCode != http.StatusOK {
-		return Grant{}, fmt.Errorf("STS answered %s to AWS_ROLE_ARN: %s", response.Status, cmp.Or(answer.Refusal, "no credentials"))
-	}
-	return answer.Keys.grant()
+	return awsKeys(aws.ToString(keys.AccessKeyId), aws.ToString(keys.SecretAccessKey), aws.ToString(keys.SessionToken), aws.ToTime(keys.Expiration))
 }
 
 // container asks the agent of ECS or of EKS Pod Identity.
@@ -159,7 +154,10 @@ func (a AWS) container(ctx context.Context) (Grant, error) {
 		}
 		token = strings.TrimSpace(string(content))
 	}
-	return retrieve(ctx, endpointcreds.New(address, func(o *endpointcreds.Options) { o.HTTPClient, o.AuthorizationToken = direct(), token }))
+	return retrieve(ctx, endpointcreds.New(address, func(o *endpointcreds.Options) {
+		o.HTTPClient = direct()
+		o.AuthorizationToken = token
+	}))
 }
 
 // isContainerAgent keeps the container's token from crossing a network in the clear.

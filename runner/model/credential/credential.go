@@ -95,7 +95,9 @@ func (s *Slot) Get(ctx context.Context) (Grant, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.grant, s.last = grant, time.Now(); s.first.IsZero() {
+	s.grant = grant
+	s.last = time.Now()
+	if s.first.IsZero() {
 		s.first = s.last
 	}
 	return grant, nil

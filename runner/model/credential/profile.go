@@ -46,15 +46,21 @@ func ReadProfile(name string, environ env.List) (Profile, error) {
 // Region is the profile's, if it has one.
 func (p Profile) Region() string { return p.keys["region"] }
 
+// read adds the profile's keys from one file. The SDK's reader would lose the first
+// profile after a byte order mark, and strip the outer quotes from a
+// credential_process such as "/my tools/keys" "an argument".
 func (p *Profile) read(text string) {
-	within, nested := false, false
+	within := false // the profile's section
+	nested := false // in the settings of one service
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
 		indented := line[0] == ' ' || line[0] == '\t'
 		line = strings.TrimSpace(line)
 		if header, ok := strings.CutPrefix(line, "["); ok {
 			header, _, _ = strings.Cut(header, "]")
 			header = strings.TrimPrefix(prose.OneLine(header), "profile ")
-			if within, nested = strings.Trim(header, `"'`) == p.name, false; within && p.keys == nil {
+			within = strings.Trim(header, `"'`) == p.name
+			nested = false
+			if within && p.keys == nil {
 				p.keys = map[string]string{}
 			}
 			continue
@@ -64,11 +70,13 @@ func (p *Profile) read(text string) {
 		if !within || !isPair || line[0] == '#' || line[0] == ';' || nested && indented {
 			continue
 		}
-		if key = strings.ToLower(strings.TrimSpace(key)); key != "credential_process" {
+		key = strings.ToLower(strings.TrimSpace(key))
+		if key != "credential_process" {
 			value, _, _ = strings.Cut(value, " #")
 			value, _, _ = strings.Cut(value, " ;")
 			value = strings.Trim(value, " \t\"'")
 		}
-		p.keys[key], nested = strings.TrimSpace(value), value == ""
+		p.keys[key] = strings.TrimSpace(value)
+		nested = value == ""
 	}
 }
