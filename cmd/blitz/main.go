@@ -5,15 +5,26 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/go-logr/logr"
+	"go.opentelemetry.io/otel"
 )
 
 // version is set by the linker.
 var version = "dev"
 
 func main() {
+	silenceOpenTelemetry()
 	args := os.Args[1:]
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "blitz-claude" {
 		args = append([]string{"claude"}, args...)
 	}
 	os.Exit(run(newProcess(), args))
+}
+
+// silenceOpenTelemetry keeps the SDK from printing to stderr an OTEL_ variable that
+// it cannot parse, which may hold a key. A session tells of such a one in a notice.
+func silenceOpenTelemetry() {
+	otel.SetLogger(logr.Discard())
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(error) {}))
 }

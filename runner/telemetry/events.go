@@ -2,157 +2,91 @@ package telemetry
 
 import (
 	"cmp"
-	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/goccy/go-json"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 
-	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-const (
-	maxContentBytes = 16 << 10
-	maxNameBytes    = 128
-)
-
-func (e *Exporter) id(size int, kind string, which any) []byte {
-	sum := sha256.Sum256(fmt.Append(nil, e.salt, kind, which))
-	return sum[:size]
-}
-
-// trace is a turn's own, unless the run has a parent.
-func (e *Exporter) trace(turn int) []byte {
-	if e.parent.trace != nil {
-		return e.parent.trace
-	}
-	return e.id(16, "trace", turn)
-}
-
-// record queues a span that has just ended, below its sub-agent's call or its turn.
-func (e *Exporter) record(head *streamio.Header, milliseconds int64, s span) {
-	s.end, s.parent = time.Now(), e.parent
-	s.start = s.end.Add(-time.Duration(milliseconds) * time.Millisecond)
-	s.parent.trace = e.trace(head.Turn)
-	if s.id == nil {
-		s.id = e.id(8, "span", rand.Text())
-	}
-	if head.Turn != 0 && (e.earliest.IsZero() || s.start.Before(e.earliest)) {
-		e.earliest = s.start
-	}
-	switch {
-	case head.Type == "result":
-		s.start, e.earliest = cmp.Or(e.earliest, s.start), time.Time{}
-	case head.ParentID != "":
-		s.parent.span = e.id(8, "call", head.ParentID)
-	case head.Turn != 0:
-		s.parent.span = e.id(8, "turn", head.Turn)
-	}
-	s.attributes = append(s.attributes, attribute{"gen_ai.conversation.id", e.session.SessionID})
-	e.queue(s)
-}
-
 func (e *Exporter) turn(result *streamio.Result) {
-	outcome := append(modelOf(e.session.Model), agent(result.Head()), attribute{"blitz.status", string(result.Status)})
+	s := span{name: "invoke_agent blitz", milliseconds: result.DurationMS}
+	s.add(modelOf(e.session.Model)...)
+	s.add(agent(result.Head()), text("blitz.status", string(result.Status)))
 	if result.Turn != 0 {
-		e.meters.add(turns, 1, outcome...)
+		e.meters.count(e.meters.turns, 1, s.attributes...)
+		s.id = e.spanID("turn", result.Turn)
 	}
-	s := span{name: "invoke_agent blitz", attributes: append(outcome, operation("invoke_agent"), attribute{"blitz.turn", int64(result.Turn)},
-		attribute{"blitz.files_changed", int64(len(result.FilesChanged))}, attribute{"blitz.denials", int64(len(result.Denials))})}
-	if s.attributes = append(s.attributes, spent(result.Usage.Tokens, result.CostUSD)...); result.Turn != 0 {
-		s.id = e.id(8, "turn", result.Turn)
-	}
+	s.add(
+		operation("invoke_agent"),
+		attribute.Int("blitz.turn", result.Turn),
+		attribute.Int("blitz.files_changed", len(result.FilesChanged)),
+		attribute.Int("blitz.denials", len(result.Denials)),
+	)
+	s.add(spent(result.Usage.Tokens, result.CostUSD)...)
 	if result.IsError {
 		s.failure = string(result.Status)
 	}
 	if e.content {
-		answer, _ := json.Marshal(model.Excerpt(result.Result, maxContentBytes)) // A string always can be.
-		s.attributes = append(s.attributes, attribute{"gen_ai.output.messages", fmt.Sprintf(
-			`[{"role":"assistant","parts":[{"type":"text","content":%s}],"finish_reason":%q}]`, answer, cmp.Or(s.failure, "stop"))})
+		const messages = `[{"role":"assistant","parts":[{"type":"text","content":%s}],"finish_reason":%q}]`
+		answer, _ := json.Marshal(excerpt(result.Result)) // A string can always be encoded.
+		s.add(text("gen_ai.output.messages", fmt.Sprintf(messages, answer, cmp.Or(s.failure, "stop"))))
 	}
-	e.record(result.Head(), result.DurationMS, s)
-	e.hurry()
+	e.record(result.Head(), s)
 }
 
 func (e *Exporter) modelCall(usage *streamio.Usage) {
-	call := append(modelOf(usage.Model), operation("chat"), agent(usage.Head()), attribute{"blitz.purpose", usage.Purpose})
-	e.meters.add(operationDuration, float64(usage.DurationMS)/1000, call...)
-	e.meters.add(tokenUsage, float64(allInput(usage.Tokens)), append(call, attribute{"gen_ai.token.type", "input"})...)
-	e.meters.add(tokenUsage, float64(usage.Output), append(call, attribute{"gen_ai.token.type", "output"})...)
+	call := append(modelOf(usage.Model), operation("chat"), agent(usage.Head()), text("blitz.purpose", usage.Purpose))
+	m := e.meters
+	m.observe(m.duration, float64(usage.DurationMS)/1000, call...)
+	m.observe(m.tokens, float64(allInput(usage.Tokens)), append(call, text("gen_ai.token.type", "input"))...)
+	m.observe(m.tokens, float64(usage.Output), append(call, text("gen_ai.token.type", "output"))...)
 	if usage.CostUSD != nil {
-		e.meters.add(cost, *usage.CostUSD, call...)
+		m.count(m.cost, *usage.CostUSD, call...)
 	}
-	call = append(append(call, spent(usage.Tokens, usage.CostUSD)...), attribute{"blitz.usage.estimated", usage.Estimated})
-	e.record(usage.Head(), usage.DurationMS, span{name: "chat " + modelID(usage.Model), remote: true, attributes: call})
+
+	s := span{name: "chat " + modelID(usage.Model), kind: trace.SpanKindClient, milliseconds: usage.DurationMS}
+	s.add(call...)
+	s.add(spent(usage.Tokens, usage.CostUSD)...)
+	s.add(attribute.Bool("blitz.usage.estimated", usage.Estimated))
+	e.record(usage.Head(), s)
 }
 
 func (e *Exporter) toolCall(result *streamio.ToolResult) {
-	call, name := e.calls[result.ID], toolName(result.Name)
+	call := e.calls[result.ID]
 	delete(e.calls, result.ID)
-	s := span{name: fmt.Sprint("execute_tool ", name.value), id: e.id(8, "call", result.ID)}
+
+	name := toolName(result.Name)
+	s := span{name: "execute_tool " + name.Value.AsString(), id: e.spanID("call", result.ID), milliseconds: result.DurationMS}
 	if result.Denied {
 		s.failure = "denied"
 	} else if result.IsError {
 		s.failure = "tool_error"
 	}
-	s.attributes = []attribute{name, agent(result.Head())}
-	e.meters.add(toolCalls, 1, append(s.attributes, attribute{"error.type", s.failure})...)
-	s.attributes = append(s.attributes, operation("execute_tool"), attribute{"gen_ai.tool.call.id", result.ID})
+	e.meters.count(e.meters.toolCalls, 1, name, agent(result.Head()), text("error.type", s.failure))
+
+	s.add(name, agent(result.Head()), operation("execute_tool"), text("gen_ai.tool.call.id", result.ID))
 	if result.ExitCode != nil {
-		s.attributes = append(s.attributes, attribute{"process.exit.code", int64(*result.ExitCode)})
+		s.add(attribute.Int("process.exit.code", *result.ExitCode))
 	}
 	if e.content && call != nil {
-		s.attributes = append(s.attributes, attribute{"gen_ai.tool.call.arguments", model.Excerpt(string(call.Args), maxContentBytes)},
-			attribute{"gen_ai.tool.call.result", model.Excerpt(result.Output, maxContentBytes)})
+		s.add(text("gen_ai.tool.call.arguments", excerpt(string(call.Args))))
+		s.add(text("gen_ai.tool.call.result", excerpt(result.Output)))
 	}
-	e.record(result.Head(), result.DurationMS, s)
+	e.record(result.Head(), s)
 }
 
 func (e *Exporter) workflowStep(step *streamio.WorkflowStep) {
-	s := span{name: "workflow_step " + step.ID, attributes: []attribute{
-		{"gen_ai.workflow.name", step.Workflow}, {"blitz.status", string(step.Status)}, {"blitz.attempts", int64(step.Attempts)},
-	}}
+	s := span{name: "workflow_step " + step.ID, milliseconds: step.DurationMS}
+	s.add(
+		text("gen_ai.workflow.name", step.Workflow),
+		text("blitz.status", string(step.Status)),
+		attribute.Int("blitz.attempts", step.Attempts),
+	)
 	if step.Status == streamio.StepFailed {
 		s.failure = string(step.Status)
 	}
-	e.record(step.Head(), step.DurationMS, s)
-}
-
-func operation(name string) attribute { return attribute{"gen_ai.operation.name", name} }
-
-func agent(head *streamio.Header) attribute {
-	return attribute{"gen_ai.agent.name", cmp.Or(head.Agent, "blitz")}
-}
-
-// toolName is bounded, since a model may call a tool that does not exist.
-func toolName(name string) attribute {
-	return attribute{"gen_ai.tool.name", name[:min(len(name), maxNameBytes)]}
-}
-
-func modelID(name string) string {
-	_, id, _ := strings.Cut(name, "/")
-	return id
-}
-
-func modelOf(name string) []attribute {
-	provider, _, _ := strings.Cut(name, "/")
-	known := map[string]string{"gemini": "gcp.gemini", "bedrock": "aws.bedrock", "vertex-anthropic": "gcp.vertex_ai", "azure": "azure.ai.openai"}
-	return []attribute{{"gen_ai.provider.name", cmp.Or(known[provider], provider)}, {"gen_ai.request.model", modelID(name)}}
-}
-
-// allInput is the input as the conventions count it, with the cache's share.
-func allInput(t streamio.Tokens) int64 { return t.Input + t.CachedInput + t.CacheWrite }
-
-func spent(t streamio.Tokens, usd *float64) []attribute {
-	list := []attribute{
-		{"gen_ai.usage.input_tokens", allInput(t)}, {"gen_ai.usage.output_tokens", t.Output},
-		{"gen_ai.usage.cache_read.input_tokens", t.CachedInput}, {"gen_ai.usage.cache_creation.input_tokens", t.CacheWrite},
-	}
-	if usd != nil {
-		list = append(list, attribute{"blitz.cost_usd", *usd})
-	}
-	return list
+	e.record(step.Head(), s)
 }

@@ -1,131 +1,116 @@
 package telemetry
 
 import (
-	"encoding/binary"
-	"math"
-	"sort"
-	"time"
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
+	"go.opentelemetry.io/otel/metric"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/exemplar"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 )
 
-// maxSeries bounds the sets of attributes, of which a model can invent some.
+// maxSeries bounds a metric's sets of attributes, of which a model can invent some.
 const maxSeries = 2000
 
-// An instrument is a counter or, with a factor, a histogram whose 14 bounds
-// grow from the least by that factor, as the GenAI conventions advise.
-type instrument struct {
-	name, unit    string
-	least, factor float64
-}
-
-const histogramBounds = 14
-
-func (i instrument) bound(n int) float64 { return i.least * math.Pow(i.factor, float64(n)) }
-
-type metric int
-
-const (
-	tokenUsage metric = iota
-	operationDuration
-	sessions
-	turns
-	cost
-	toolCalls
-	approvals
-)
-
-func instruments() [7]instrument {
-	return [...]instrument{
-		tokenUsage:        {"gen_ai.client.token.usage", "{token}", 1, 4},
-		operationDuration: {"gen_ai.client.operation.duration", "s", 0.01, 2},
-		sessions:          {name: "blitz.sessions", unit: "{session}"},
-		turns:             {name: "blitz.turns", unit: "{turn}"},
-		cost:              {name: "blitz.cost", unit: "USD"},
-		toolCalls:         {name: "blitz.tool.calls", unit: "{call}"},
-		approvals:         {name: "blitz.approval.requests", unit: "{request}"},
+// openMetrics sets up the meters. Each option replaces a default that the SDK would
+// take from the process's environment.
+func (e *Exporter) openMetrics(ctx context.Context, to *collector) error {
+	exporter, err := otlpmetrichttp.New(ctx,
+		otlpmetrichttp.WithEndpointURL(to.url.String()),
+		otlpmetrichttp.WithHTTPClient(to.client()),
+		otlpmetrichttp.WithTLSClientConfig(nil),
+		otlpmetrichttp.WithCompression(otlpmetrichttp.NoCompression),
+		otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{Enabled: false}),
+	)
+	if err != nil {
+		return err
 	}
+	temporality := sdkmetric.DeltaTemporalitySelector
+	if e.cumulative {
+		temporality = sdkmetric.CumulativeTemporalitySelector
+	}
+	reader := sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(temporality))
+	provider := sdkmetric.NewMeterProvider(
+		sdkmetric.WithReader(reader),
+		sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
+		sdkmetric.WithCardinalityLimit(maxSeries),
+	)
+	e.meters, err = newMeters(provider.Meter(scope))
+	if err != nil {
+		return err
+	}
+
+	take := func() batch {
+		if !e.meters.changed {
+			return nil
+		}
+		e.meters.changed = false
+		var data metricdata.ResourceMetrics
+		if err := reader.Collect(ctx, &data); err != nil {
+			return func(context.Context) error { return err }
+		}
+		data.Resource = e.resource
+		return func(ctx context.Context) error { return exporter.Export(ctx, &data) }
+	}
+	e.signals = append(e.signals, signal{to, take})
+	return nil
 }
 
-// A series is a metric with its attributes, encoded for its kind of point.
-type series struct {
-	metric     metric
-	attributes string
-}
-
-type point struct {
-	sum     float64
-	count   uint64
-	buckets [histogramBounds + 1]uint64
-}
-
-// meters hold what was measured since the last export or, if cumulative, ever.
+// meters are a run's instruments. Those of a run that exports no metrics are nil.
 type meters struct {
-	cumulative bool
-	since      time.Time
-	points     map[series]*point
-	changed    bool
+	tokens, duration                            metric.Float64Histogram
+	sessions, turns, cost, toolCalls, approvals metric.Float64Counter
+	// changed says that something was measured since the last export.
+	changed bool
 }
 
-func newMeters(cumulative bool) meters {
-	return meters{cumulative: cumulative, since: time.Now(), points: map[series]*point{}}
+func newMeters(meter metric.Meter) (*meters, error) {
+	var failures []error
+	counter := func(name, unit string) metric.Float64Counter {
+		instrument, err := meter.Float64Counter(name, metric.WithUnit(unit))
+		failures = append(failures, err)
+		return instrument
+	}
+	histogram := func(name, unit string, bounds []float64) metric.Float64Histogram {
+		instrument, err := meter.Float64Histogram(name, metric.WithUnit(unit), metric.WithExplicitBucketBoundaries(bounds...))
+		failures = append(failures, err)
+		return instrument
+	}
+	m := &meters{
+		tokens:    histogram("gen_ai.client.token.usage", "{token}", growingBounds(1, 4)),
+		duration:  histogram("gen_ai.client.operation.duration", "s", growingBounds(0.01, 2)),
+		sessions:  counter("blitz.sessions", "{session}"),
+		turns:     counter("blitz.turns", "{turn}"),
+		cost:      counter("blitz.cost", "USD"),
+		toolCalls: counter("blitz.tool.calls", "{call}"),
+		approvals: counter("blitz.approval.requests", "{request}"),
+	}
+	return m, errors.Join(failures...)
 }
 
-func (m *meters) add(which metric, value float64, attributes ...attribute) {
-	i := instruments()[which]
-	encoded := message{}.attributes(7, attributes)
-	if i.factor != 0 {
-		encoded = message{}.attributes(9, attributes)
+// growingBounds are the 14 bounds of a histogram that the GenAI conventions advise.
+func growingBounds(least, factor float64) []float64 {
+	bounds := make([]float64, 14)
+	for i := range bounds {
+		bounds[i] = least
+		least *= factor
 	}
-	key := series{which, string(encoded)}
-	if m.points[key] == nil && len(m.points) >= maxSeries {
-		key.attributes = ""
-	}
-	if m.points[key] == nil {
-		m.points[key] = &point{}
-	}
-	p := m.points[key]
-	p.sum, p.count, m.changed = p.sum+value, p.count+1, true
-	p.buckets[sort.Search(histogramBounds, func(n int) bool { return value <= i.bound(n) })]++
+	return bounds
 }
 
-// collect returns the metrics of a scope, or nothing if none has changed.
-func (m *meters) collect() (metrics message) {
-	if !m.changed {
-		return nil
+func (m *meters) count(counter metric.Float64Counter, value float64, attributes ...attribute.KeyValue) {
+	if counter != nil {
+		counter.Add(context.Background(), value, metric.WithAttributes(withoutEmpty(attributes)...))
+		m.changed = true
 	}
-	const delta, cumulative = 1, 2
-	now, temporality, all := time.Now(), uint64(delta), instruments()
-	var points [len(all)]message
-	for key, p := range m.points {
-		points[key.metric] = points[key.metric].nested(1, p.encode(message(key.attributes).time(2, m.since).time(3, now), all[key.metric]))
-	}
-	if m.changed = false; m.cumulative {
-		temporality = cumulative
-	} else {
-		m.since, m.points = now, map[series]*point{}
-	}
-	for which, i := range all {
-		named, data := message{}.text(1, i.name).text(3, i.unit), points[which].number(2, temporality)
-		switch {
-		case len(points[which]) == 0:
-		case i.factor != 0:
-			metrics = metrics.nested(2, named.nested(9, data))
-		default:
-			metrics = metrics.nested(2, named.nested(7, data.number(3, 1))) // a monotonic sum
-		}
-	}
-	return metrics
 }
 
-func (p *point) encode(m message, i instrument) message {
-	if i.factor == 0 {
-		return m.double(4, p.sum)
+func (m *meters) observe(histogram metric.Float64Histogram, value float64, attributes ...attribute.KeyValue) {
+	if histogram != nil {
+		histogram.Record(context.Background(), value, metric.WithAttributes(withoutEmpty(attributes)...))
+		m.changed = true
 	}
-	m = m.fixed(4, p.count).double(5, p.sum)
-	var counts, bounds []byte
-	for n, count := range p.buckets {
-		if counts = binary.LittleEndian.AppendUint64(counts, count); n < histogramBounds {
-			bounds = binary.LittleEndian.AppendUint64(bounds, math.Float64bits(i.bound(n)))
-		}
-	}
-	return m.nested(6, counts).nested(7, bounds)
 }

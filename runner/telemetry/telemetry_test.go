@@ -16,7 +16,7 @@ import (
 
 // silent returns an exporter whose collector takes every request and never answers.
 func silent(t testing.TB, variables ...string) *Exporter {
-	e, err := Open(append(env.List{"OTEL_EXPORTER_OTLP_ENDPOINT=http://collector.example"}, variables...), "1")
+	e, err := Open(append(env.List{"OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1"}, variables...), "1")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,8 +53,8 @@ func TestSpansThatCannotLeaveAreDroppedAndTold(t *testing.T) {
 			e.Send(&streamio.ToolCall{ID: "1"})
 			e.Send(&streamio.ToolResult{ID: "1", Output: strings.Repeat("x", 1<<15)})
 		}
-		if problem := e.Problem(); len(e.spans) > maxQueueBytes+2*maxContentBytes || problem == nil || e.Problem() != nil {
-			t.Errorf("%d bytes are queued, and the problem is %v", len(e.spans), problem)
+		if problem := e.Problem(); e.spans.bytes > maxQueueBytes+2*maxContentBytes || problem == nil || e.Problem() != nil {
+			t.Errorf("%d bytes are queued, and the problem is %v", e.spans.bytes, problem)
 		}
 	})
 }
@@ -65,8 +65,8 @@ func TestAParentThatIsNotValidIsIgnored(t *testing.T) {
 		"", "00-" + trace + "-" + span, "ff-" + trace + "-" + span + "-00", "00-" + trace + "-0000000000000000-00",
 		"00-" + span + "-" + span + "-00", "00-" + trace + "-" + span + "-zz", "00-" + trace + "-" + span + "-00-more",
 	} {
-		if p, sampled := readParent(header, ""); p.trace != nil || !sampled {
-			t.Errorf("%q gave %+v, sampled %t", header, p, sampled)
+		if parent := readParent(header, ""); parent.IsValid() {
+			t.Errorf("%q gave %+v", header, parent)
 		}
 	}
 }
@@ -79,7 +79,7 @@ func BenchmarkAStep(b *testing.B) {
 		e.Send(&streamio.ToolCall{ID: "1"})
 		e.Send(&streamio.ToolResult{ID: "1", Name: "read_file"})
 		e.mu.Lock()
-		e.spans = e.spans[:0]
+		e.spans.take(nil)
 		e.mu.Unlock()
 	}
 }

@@ -61,6 +61,11 @@ func collect(t *testing.T) *collector {
 		}
 		for _, group := range spans.ResourceSpans {
 			c.resource, c.spans = show(group.Resource.Attributes), append(c.spans, group.ScopeSpans[0].Spans...)
+			for _, span := range group.ScopeSpans[0].Spans {
+				if proto.Size(span.Status) == 0 { // In OTLP, an empty status is the same as none.
+					span.Status = nil
+				}
+			}
 		}
 		for _, group := range records.ResourceLogs {
 			c.records = append(c.records, group.ScopeLogs[0].LogRecords...)
@@ -87,15 +92,23 @@ func show(attributes []*common.KeyValue) (text string) {
 	return text
 }
 
+// ordered puts the agent and the outcome last. A point's attributes have no order of their own.
+func ordered(attributes []*common.KeyValue) []*common.KeyValue {
+	last := []string{"gen_ai.agent.name", "gen_ai.token.type", "blitz.status", "error.type"}
+	return slices.SortedStableFunc(slices.Values(attributes), func(a, b *common.KeyValue) int {
+		return slices.Index(last, a.Key) - slices.Index(last, b.Key)
+	})
+}
+
 // totals sums each series, and names it by its metric and attributes.
 func (c *collector) totals() (text string) {
 	sums := map[string]float64{}
 	for _, m := range c.metrics {
 		for _, point := range m.GetSum().GetDataPoints() {
-			sums[m.Name+" "+show(point.Attributes)] += point.GetAsDouble()
+			sums[m.Name+" "+show(ordered(point.Attributes))] += point.GetAsDouble()
 		}
 		for _, point := range m.GetHistogram().GetDataPoints() {
-			sums[m.Name+" "+show(point.Attributes)] += point.GetSum()
+			sums[m.Name+" "+show(ordered(point.Attributes))] += point.GetSum()
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
@@ -119,10 +132,11 @@ func (c *collector) lineage() (lines []string) {
 }
 
 // observed runs a turn with a command and a refused call, in which all text is a canary.
+// The command changes a file, since a refusal with no change costs one more model call.
 func observed(t *testing.T, variables ...string) *bt.Output {
 	used := &streamio.Tokens{Input: 100, CachedInput: 900, Output: 50}
 	server := fake.New(t, fake.Anthropic,
-		fake.Reply{Calls: append(shell("echo canary-$((6*7)); cat key").Calls, fake.Call{Name: "delete_file", Args: map[string]string{"path": "canary.txt"}}), Usage: used},
+		fake.Reply{Calls: append(shell("echo canary-$((6*7)); cat key; touch made").Calls, fake.Call{Name: "delete_file", Args: map[string]string{"path": "canary.txt"}}), Usage: used},
 		fake.Reply{Text: "The canary sings.", Usage: used})
 	p := project(t, append(server.Env(), variables...)...)
 	p.Write("canary.txt", "")
@@ -224,6 +238,17 @@ func TestTheVariablesChooseTheSignals(t *testing.T) {
 			bt.Lacks(t, out.Stdout, "hidden")
 		})
 	}
+}
+
+func TestVariablesThatBlitzIgnoresChangeNothingAndAreNotPrinted(t *testing.T) {
+	t.Parallel()
+	c := collect(t)
+	out := observed(t, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="+c.url, "OTEL_EXPORTER_OTLP_TRACES_HEADERS=a=b",
+		"OTEL_EXPORTER_OTLP_HEADERS=Bearer hidden", "OTEL_TRACES_SAMPLER=hidden", "OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	bt.Contains(t, fmt.Sprint(c.paths, c.lineage()), "map[/:true]", "invoke_agent blitz > chat")
+	bt.Lacks(t, out.Stdout+out.Stderr, "hidden")
 }
 
 func telemetryNotices(out *bt.Output) (text string) {
