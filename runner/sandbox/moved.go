@@ -46,6 +46,7 @@ func (c *cell) moveHome() (writable []string, err error) {
 	m.lendOpened()
 	m.lendGo()
 	m.lendNpm()
+	m.letPnpmReinstall()
 	m.lendPython()
 	m.lendRust()
 	m.lendJava()
@@ -129,6 +130,16 @@ func (m movedHome) lendNpm() {
 	m.setenv("npm_config_cache", filepath.Join(m.root.Name(), ".npm"))
 	for _, path := range []string{".npm/_cacache/content-v2", ".npm/_cacache/index-v5"} {
 		m.lend(m.view.user.locate(path), path)
+	}
+}
+
+// letPnpmReinstall tells pnpm that nobody is there to ask before it replaces a node_modules
+// that came from the user's store. With no network it could only remove, so it still stops.
+func (m movedHome) letPnpmReinstall() {
+	if m.policy.Network && m.hasFile("node_modules/.modules.yaml") {
+		m.setenv("npm_config_ci", "true")
+		// This is the default. Unless it is stated, the line above also freezes the lock file.
+		m.setenv("npm_config_prefer_frozen_lockfile", "true")
 	}
 }
 

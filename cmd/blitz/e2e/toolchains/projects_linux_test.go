@@ -14,6 +14,8 @@ type toolchain struct {
 	needs         []program
 	setup, verify string
 	files         blitztest.Files
+	// before is what the user has run in the project already, outside the sandbox.
+	before string
 	// source is the file with the wrong answer.
 	source string
 	// hooked says that setup installs a git hook, which refuses to commit the wrong answer.
@@ -70,6 +72,13 @@ func toolchains() []toolchain {
 		},
 		{
 			name: "pnpm", needs: node, source: "answer.js",
+			setup:  "npm install --global pnpm@10 && pnpm install",
+			verify: "pnpm test",
+			files:  nodeProject(nil),
+		},
+		{
+			name: "pnpm_over_the_users_install", needs: node, source: "answer.js",
+			before: "npx --yes pnpm@10 install",
 			setup:  "npm install --global pnpm@10 && pnpm install",
 			verify: "pnpm test",
 			files:  nodeProject(nil),

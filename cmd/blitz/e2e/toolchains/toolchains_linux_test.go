@@ -33,6 +33,9 @@ func TestInteropInstallBuildTestAndCommit(t *testing.T) {
 				for _, needed := range tool.needs {
 					programs.provide(m, p, needed)
 				}
+				if output, err := outside(m, p, tool.before).CombinedOutput(); err != nil {
+					m.Fatalf("%s: %v\n%s", tool.before, err, output)
+				}
 				fixAndCommit(m, p, tool)
 			})
 		})
