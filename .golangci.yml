@@ -88,9 +88,9 @@ linters:
           deny:
             - { pkg: google.golang.org/adk, desc: only runner and below know ADK }
         front-ends:
-          files: ["${base-path}/cmd/blitz/repl/**", "${base-path}/cmd/blitz/textout/**", "!$test"]
+          files: ["${base-path}/cmd/blitz/internal/repl/**", "${base-path}/cmd/blitz/internal/textout/**", "!$test"]
           list-mode: lax
-          allow: [github.com/blitz-runner/blitz/runner/env, github.com/blitz-runner/blitz/runner/prose, github.com/blitz-runner/blitz/runner/spelling]
+          allow: [github.com/blitz-runner/blitz/runner/kit/env, github.com/blitz-runner/blitz/runner/kit/prose, github.com/blitz-runner/blitz/runner/kit/spelling]
           deny:
             - { pkg: github.com/blitz-runner/blitz/runner, desc: a front end sends inputs and receives events and nothing else }
 
@@ -99,7 +99,7 @@ linters:
     rules:
       # The warning is about a stranger's file. This is the user's own, of any
       # type: the one that the library reads by default, but from our environment.
-      - path: ^runner/model/credential/google\.go$
+      - path: ^runner/internal/credential/google\.go$
         linters: [staticcheck]
         text: "SA1019: .*CredentialsFile"
       # These own their process, or stand outside it.

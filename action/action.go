@@ -19,8 +19,8 @@ import (
 	"github.com/sethvargo/go-githubactions"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 // payload is the union of the events that Blitz reads. A comment on an issue

@@ -13,7 +13,7 @@ import (
 
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/rest"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

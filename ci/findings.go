@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
 )
 

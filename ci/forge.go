@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 // A Forge is one repository on GitHub or GitLab. A method that creates something

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 )
 
 // What is read of failed checks: how many logs, and the bytes at the end of each.

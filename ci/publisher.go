@@ -11,9 +11,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
-	"github.com/blitz-runner/blitz/ci/markup"
-	"github.com/blitz-runner/blitz/runner/prose"
-	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/streamio"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 )
 
 // A mode is what the agent may do.

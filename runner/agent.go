@@ -10,17 +10,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/instructions"
-	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/subagent"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/internal/tools/dialog"
+	"github.com/blitz-runner/blitz/runner/internal/tools/file"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/tool/dialog"
-	"github.com/blitz-runner/blitz/runner/tool/file"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 const basePrompt = `You are Blitz, a coding agent. You work alone in a repository, with tools, until the task is done.

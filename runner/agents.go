@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/markdown"
-	"github.com/blitz-runner/blitz/runner/spelling"
-	"github.com/blitz-runner/blitz/runner/subagent"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/feature/subagent"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

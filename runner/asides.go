@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/blitz-runner/blitz/runner/inbox"
+	"github.com/blitz-runner/blitz/runner/internal/inbox"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

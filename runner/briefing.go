@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // modeMeanings say what a mode does with a call that no rule settles.

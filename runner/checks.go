@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/goal"
-	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/feature/goal"
+	"github.com/blitz-runner/blitz/runner/feature/verify"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/verify"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

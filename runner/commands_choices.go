@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 func (s *Session) sessionsCommand(context.Context, string) (text string, _ any, err error) {

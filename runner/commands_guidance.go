@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"strings"
 )
 

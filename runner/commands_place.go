@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/internal/request"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/request"
-	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

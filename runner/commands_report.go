@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/instructions"
-	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/prose"
-	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

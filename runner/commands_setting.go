@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/spelling"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // setting is the data of a command that shows or sets one value.

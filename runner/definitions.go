@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/markdown"
-	"github.com/blitz-runner/blitz/runner/prompts"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -11,13 +11,13 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/secret"
-	"github.com/blitz-runner/blitz/runner/secret/masking"
-	"github.com/blitz-runner/blitz/runner/secret/withheld"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/secret/masking"
+	"github.com/blitz-runner/blitz/runner/workspace/secret/withheld"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // maxExposed bounds the text of one exposed file, whose values are all kept in memory.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/tools/dialog"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/tool/dialog"
 )
 
 // offered leaves out the built-in tools that the configuration does not offer.

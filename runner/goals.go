@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/goal"
-	"github.com/blitz-runner/blitz/runner/judge"
+	"github.com/blitz-runner/blitz/runner/feature/goal"
+	"github.com/blitz-runner/blitz/runner/internal/judge"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/spelling"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -9,17 +9,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/instructions"
-	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/notes"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/notes"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/prompts"
-	"github.com/blitz-runner/blitz/runner/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // A guide is what the agent is told beside a place's instruction files.

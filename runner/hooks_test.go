@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/hook"
+	"github.com/blitz-runner/blitz/runner/feature/hook"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

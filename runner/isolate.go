@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/worktree"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
+	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

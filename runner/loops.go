@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/repeat"
+	"github.com/blitz-runner/blitz/runner/feature/repeat"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/prompts"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/streamio"
 )

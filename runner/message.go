@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/inbox"
+	"github.com/blitz-runner/blitz/runner/internal/inbox"
+	"github.com/blitz-runner/blitz/runner/internal/tools/file"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/tool/file"
-	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/safefs"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -88,7 +88,7 @@ func (s *Session) loadImage(given streamio.Image) (model.Image, error) {
 	if given.Data != nil {
 		return file.ReadImage(bytes.NewReader(given.Data))
 	}
-	path, err := s.place.files.Resolve(given.Path, workspace.Read)
+	path, err := s.place.files.Resolve(given.Path, safefs.Read)
 	if err != nil {
 		return model.Image{}, err
 	}

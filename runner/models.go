@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/blitz-runner/blitz/runner/meter"
-	"github.com/blitz-runner/blitz/runner/model/adkllm"
-	"github.com/blitz-runner/blitz/runner/model/credential"
+	"github.com/blitz-runner/blitz/runner/internal/credential"
+	"github.com/blitz-runner/blitz/runner/internal/meter"
+	"github.com/blitz-runner/blitz/runner/internal/wire/adkllm"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model/provider"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // models are a session's meters.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/judge"
+	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/safefs"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -55,12 +55,12 @@ func (s *Session) planApproved(ctx context.Context, plan string, acceptEdits boo
 
 	const approved = "The user approved the plan. Carry it out now."
 	for n := 1; ; n++ {
-		path, err := s.place.files.Resolve(fmt.Sprintf(".blitz/plans/%s-%d.md", s.ID(), n), workspace.Write)
+		path, err := s.place.files.Resolve(fmt.Sprintf(".blitz/plans/%s-%d.md", s.ID(), n), safefs.Write)
 		if err == nil {
 			if _, err := path.Stat(); err == nil {
 				continue
 			}
-			err = workspace.Apply(workspace.Change{Path: path, Data: []byte(strings.TrimSpace(plan) + "\n")})
+			err = safefs.Apply(safefs.Change{Path: path, Data: []byte(strings.TrimSpace(plan) + "\n")})
 		}
 		if err != nil {
 			tool.ScopeOf(ctx).Emit(&streamio.Notice{Code: "plan", Text: "the plan could not be saved: " + err.Error()})

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/gate"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/prompts"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // A narrowing refuses the calls that a file has not listed, or has ruled out. It

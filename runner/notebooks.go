@@ -3,11 +3,11 @@ package runner
 import (
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/internal/tools/file"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/tool/file"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // offerNotebooks tells an agent that has notebook_edit of it, if one of the

@@ -13,11 +13,11 @@ import (
 	"google.golang.org/adk/v2/model"
 
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/hook"
-	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/subagent"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/subagent"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/changes"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/secret/masking"
-	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/safefs"
+	"github.com/blitz-runner/blitz/runner/workspace/secret/masking"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -82,11 +82,11 @@ func (p *place) destination(path string) (changes.Destination, error) {
 	}
 	return changes.Destination{Path: file.Abs, InReach: true, OpenFolder: func() (*os.Root, error) {
 		if _, err := file.Stat(); err != nil { // This makes its folders.
-			if err := workspace.Apply(workspace.Change{Path: file}); err != nil {
+			if err := safefs.Apply(safefs.Change{Path: file}); err != nil {
 				return nil, err
 			}
 		}
-		folder, err := p.files.Resolve(filepath.Dir(file.Abs), workspace.Read)
+		folder, err := p.files.Resolve(filepath.Dir(file.Abs), safefs.Read)
 		if err != nil {
 			return nil, err
 		}
@@ -101,19 +101,19 @@ func (s *Session) writeOutput(path string, data []byte) error {
 	case err != nil:
 		return err
 	case inside:
-		return workspace.Apply(workspace.Change{Path: file, Data: data})
+		return safefs.Apply(safefs.Change{Path: file, Data: data})
 	}
 	return os.WriteFile(path, data, 0o600)
 }
 
 // resolveOutput treats a path inside the workspace as a file tool's write does,
 // since the agent could have put a link there.
-func (p *place) resolveOutput(path string) (file workspace.Path, inside bool, err error) {
+func (p *place) resolveOutput(path string) (file safefs.Path, inside bool, err error) {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if !slices.Contains(p.files.Roots(), pathpolicy.Resolve(dir)) {
 			continue
 		}
-		file, err = p.files.Resolve(path, workspace.Write)
+		file, err = p.files.Resolve(path, safefs.Write)
 		if err == nil && p.paths.Protected(file.Abs) {
 			err = fmt.Errorf("%s is a protected path; name another file", file.Name)
 		}

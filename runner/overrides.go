@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/meter"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/internal/meter"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // override puts a file's agent, model, mode and tools in force until restore is

@@ -8,29 +8,29 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/browser"
-	"github.com/blitz-runner/blitz/runner/changes"
-	"github.com/blitz-runner/blitz/runner/checkpoint"
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/guard"
-	"github.com/blitz-runner/blitz/runner/instructions"
-	"github.com/blitz-runner/blitz/runner/lsp"
-	"github.com/blitz-runner/blitz/runner/markdown"
-	"github.com/blitz-runner/blitz/runner/mcp"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/feature/browser"
+	"github.com/blitz-runner/blitz/runner/feature/guard"
+	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/lsp"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/feature/subagent"
+	"github.com/blitz-runner/blitz/runner/feature/workflow"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/internal/tools/shell"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/plainfile"
+	"github.com/blitz-runner/blitz/runner/kit/stale"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/plainfile"
-	"github.com/blitz-runner/blitz/runner/prompts"
-	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/secret/masking"
-	"github.com/blitz-runner/blitz/runner/secret/withheld"
-	"github.com/blitz-runner/blitz/runner/stale"
-	"github.com/blitz-runner/blitz/runner/subagent"
-	"github.com/blitz-runner/blitz/runner/tool/shell"
-	"github.com/blitz-runner/blitz/runner/workflow"
-	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
+	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/safefs"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/secret/masking"
+	"github.com/blitz-runner/blitz/runner/workspace/secret/withheld"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -45,7 +45,7 @@ type place struct {
 	setupDone   []string
 	settings    *config.Loaded
 	paths       *pathpolicy.Policy
-	files       *workspace.Workspace
+	files       *safefs.FS
 	policy      *permission.Policy
 	sandbox     *sandbox.Sandbox
 	shell       *shell.Shell
@@ -147,7 +147,7 @@ func (s *Session) openPlace(dir string) (_ *place, err error) {
 			MaxBytes: min(p.settings.Checkpoints.MaxSizeMB, 1<<40) << 20, MaxAge: stale.Days(p.settings.Checkpoints.MaxAgeDays),
 		}),
 	}
-	p.files, err = workspace.Open(workspace.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
+	p.files, err = safefs.Open(safefs.Config{Dir: p.dir, AddDirs: roots[1:], ReadOnly: []string{p.temp}, Blocked: p.paths.Blocked})
 	if err != nil {
 		return nil, err
 	}

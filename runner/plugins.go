@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/plugin"
+	"github.com/blitz-runner/blitz/runner/feature/plugin"
 )
 
 // plugins are a place's, with why any was left out.

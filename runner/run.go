@@ -6,7 +6,7 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/blitz-runner/blitz/runner/inbox"
+	"github.com/blitz-runner/blitz/runner/internal/inbox"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/changes"
-	"github.com/blitz-runner/blitz/runner/worktree"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
+	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

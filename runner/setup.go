@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/plainfile"
-	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/tool/shell"
+	"github.com/blitz-runner/blitz/runner/internal/tools/shell"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/plainfile"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

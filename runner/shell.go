@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
-	"github.com/blitz-runner/blitz/runner/secret"
-	"github.com/blitz-runner/blitz/runner/tool/shell"
-	"github.com/blitz-runner/blitz/runner/verify"
+	"github.com/blitz-runner/blitz/runner/feature/verify"
+	"github.com/blitz-runner/blitz/runner/internal/tools/shell"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/proxy"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/bundled"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/markdown"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/bundled"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

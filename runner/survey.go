@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 
-	"github.com/blitz-runner/blitz/runner/checkpoint"
-	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 )
 
 // A Survey is what a session would know of its workspace, for work that is done

@@ -3,7 +3,7 @@ package runner
 import (
 	"cmp"
 
-	"github.com/blitz-runner/blitz/runner/telemetry"
+	"github.com/blitz-runner/blitz/runner/feature/telemetry"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // termsOf describes what restricts a turn that is about to start, or to go on.

@@ -4,14 +4,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/browser"
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/lsp"
+	"github.com/blitz-runner/blitz/runner/feature/browser"
+	"github.com/blitz-runner/blitz/runner/feature/lsp"
+	"github.com/blitz-runner/blitz/runner/feature/web"
+	"github.com/blitz-runner/blitz/runner/internal/tools/file"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/tool/file"
-	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/runner/web"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 func (s *Session) network(p *place) web.Network {

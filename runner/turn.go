@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/guard"
+	"github.com/blitz-runner/blitz/runner/feature/guard"
+	"github.com/blitz-runner/blitz/runner/feature/verify"
+	"github.com/blitz-runner/blitz/runner/feature/workflow"
+	"github.com/blitz-runner/blitz/runner/internal/request"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/request"
-	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/runner/verify"
-	"github.com/blitz-runner/blitz/runner/workflow"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
 )

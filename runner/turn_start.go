@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

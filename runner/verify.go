@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/changes"
-	"github.com/blitz-runner/blitz/runner/checkpoint"
-	"github.com/blitz-runner/blitz/runner/loop"
-	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/runner/verify"
+	"github.com/blitz-runner/blitz/runner/feature/verify"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
+	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

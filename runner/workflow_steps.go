@@ -12,15 +12,15 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/runner/gate"
-	"github.com/blitz-runner/blitz/runner/loop"
+	"github.com/blitz-runner/blitz/runner/feature/workflow"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/internal/tools/shell"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/sandbox"
-	"github.com/blitz-runner/blitz/runner/secret"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/tool/shell"
-	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/runner/workflow"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
 )

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/feature/workflow"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/prompts"
-	"github.com/blitz-runner/blitz/runner/transcript"
-	"github.com/blitz-runner/blitz/runner/workflow"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

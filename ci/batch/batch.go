@@ -16,7 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/model/transport"
-	"github.com/blitz-runner/blitz/runner/worktree"
+	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/ci/ledger"
+	"github.com/blitz-runner/blitz/ci/internal/ledger"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/streamio"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 // Branches returns the commit of each of the remote's branches, and the name of its default one.

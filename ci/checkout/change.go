@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 // A Change is what some work did to a commit.

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 // Credentials are what a checkout step left behind.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 // Hunks are the changed places of one file, binary or not, as they are after the change.

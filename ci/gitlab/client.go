@@ -13,7 +13,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 )
 
 // client makes the few calls that the job needs. GitLab's own client would add

@@ -13,8 +13,8 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/ci/markup"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 // A hook is a webhook's payload. Anyone with the trigger token can forge one,

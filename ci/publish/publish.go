@@ -21,11 +21,11 @@ import (
 
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/checkout"
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/ci/markup"
+	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/changes"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

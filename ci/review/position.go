@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/prose"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
 
 // A Position is where a finding lies in a diff.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/blitz-runner/blitz/runner/bundled"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/bundled"
 )
 
 // Prompt asks for a review. The diff goes beside it.

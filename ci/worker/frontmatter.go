@@ -12,9 +12,9 @@ import (
 	"github.com/goccy/go-json"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/blitz-runner/blitz/runner/markdown"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/sandbox/proxy"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/proxy"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
 )

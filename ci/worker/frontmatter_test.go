@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/blitz-runner/blitz/runner/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
 
 // A worker that is accepted has caps that cap, and publishes only from a worktree.

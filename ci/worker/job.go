@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/ci/ledger"
+	"github.com/blitz-runner/blitz/ci/internal/ledger"
 	"github.com/blitz-runner/blitz/ci/publish"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

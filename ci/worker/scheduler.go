@@ -15,8 +15,8 @@ import (
 
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/git"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/gofrs/flock"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/plainfile"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 )
 
 // keptRuns is how many of a worker's records and logs stay. Patches all do.

@@ -8,8 +8,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/background"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/background"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 )
 
 func backgroundStore(p *process) (background.Store, error) {

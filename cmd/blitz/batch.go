@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci/batch"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/streamio"
 )

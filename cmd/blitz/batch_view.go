@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/batch"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
-	"github.com/blitz-runner/blitz/runner/prose"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

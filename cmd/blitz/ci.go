@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/gitlab"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 )
 
 type ciCmd struct {

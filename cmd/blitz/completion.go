@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/completion"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/completion"
 )
 
 type completionCmd struct {

@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 )
 
 // settingsFlags choose the settings that a subcommand looks at.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/background"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/background"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/doctor"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/doctor"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 type doctorCmd struct {

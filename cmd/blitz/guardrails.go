@@ -10,9 +10,9 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/guard"
+	"github.com/blitz-runner/blitz/runner/feature/guard"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/permission"
-	"github.com/blitz-runner/blitz/runner/prose"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 type initCmd struct {

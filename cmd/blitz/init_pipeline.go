@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci/pipeline"
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
 // pipelineCmds are the subcommands of init that write a pipeline's files.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/mcp"
-	"github.com/blitz-runner/blitz/runner/prose"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
 
 type mcpCmd struct {

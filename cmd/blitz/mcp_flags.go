@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
 )
 
 // mcpFlags add servers to one run.

@@ -8,9 +8,9 @@ import (
 	"runtime"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/notes"
-	"github.com/blitz-runner/blitz/runner/prose"
-	"github.com/blitz-runner/blitz/runner/sandbox"
+	"github.com/blitz-runner/blitz/runner/feature/notes"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 )
 
 type memoryCmd struct {

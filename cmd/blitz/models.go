@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/model/provider"
-	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 )
 
 const listTimeout = 90 * time.Second

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

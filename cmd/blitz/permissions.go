@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/config"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 )
 
 type permissionsCmd struct {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/plugin"
+	"github.com/blitz-runner/blitz/runner/feature/plugin"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
-	"github.com/blitz-runner/blitz/runner/plugin"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
+	"github.com/blitz-runner/blitz/runner/feature/plugin"
 )
 
 type marketplaceCmd struct {

@@ -3,9 +3,9 @@ package main
 import (
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // programEnv is the environment for an editor or a browser. Its PATH has no folder

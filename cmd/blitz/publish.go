@@ -15,10 +15,10 @@ import (
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/gitlab"
 	"github.com/blitz-runner/blitz/ci/publish"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

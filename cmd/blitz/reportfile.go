@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // A reportFile is a file that a pipeline reads after a run. It may be in the

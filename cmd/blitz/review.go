@@ -9,7 +9,7 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/ci/review/local"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/streamio"
 )

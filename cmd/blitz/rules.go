@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/guard"
+	"github.com/blitz-runner/blitz/runner/feature/guard"
 )
 
 type rulesCmd struct {

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/secret"
-	"github.com/blitz-runner/blitz/runner/spelling"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/config"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 )
 
 type trustCmd struct {

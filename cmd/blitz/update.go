@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/update"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/update"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 

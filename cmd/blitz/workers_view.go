@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/worker"
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/runner/permission"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/runner"
 )
 

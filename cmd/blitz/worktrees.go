@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/textout"
-	"github.com/blitz-runner/blitz/runner/worktree"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
+	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 )
 
 type worktreesCmd struct {

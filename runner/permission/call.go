@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission/shellscan"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // A call is an effect taken apart. Each part must be allowed by itself.

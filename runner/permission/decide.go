@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // An Outcome is what happens to a call.

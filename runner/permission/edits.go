@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission/shellscan"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // acceptsEdit reports whether accept-edits mode covers a part: a change to the

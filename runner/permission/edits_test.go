@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/git/gittest"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/workspace/git/gittest"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // configured is like policy, for a run with more than a mode and rules.

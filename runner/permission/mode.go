@@ -3,7 +3,7 @@ package permission
 import (
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 )
 
 // A Mode settles the calls that no rule does.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission/shellscan"
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // A kind is the part of an effect that a rule looks at.

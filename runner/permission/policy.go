@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // Config describes a session's permissions.

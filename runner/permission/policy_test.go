@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 type effect = permission.Effect

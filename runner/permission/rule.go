@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/permission/shellscan"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // An Entry is a rule, or a list of rules, as it was written.

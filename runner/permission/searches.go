@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // onlyReads reports whether a command changes nothing, names only paths that

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/prose"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
 
 // Page returns as much of a long text as fits a result, from a model's offset

@@ -11,8 +11,8 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/review"
-	"github.com/blitz-runner/blitz/runner/env"
-	"github.com/blitz-runner/blitz/runner/git"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

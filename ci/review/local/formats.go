@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/ci/review"
-	"github.com/blitz-runner/blitz/runner/prose"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -21,9 +21,9 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/git"
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
-	"github.com/blitz-runner/blitz/runner/secret"
+	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -36,7 +36,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 // Files maps slash-separated paths to their content.

@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/internal/credential"
+	"github.com/blitz-runner/blitz/runner/internal/wire/anthropic"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/model/anthropic"
-	"github.com/blitz-runner/blitz/runner/model/credential"
 	"github.com/blitz-runner/blitz/runner/model/transport"
-	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // What a model costs in a cloud or a region, in percent of its maker's listed price.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model/transport"
-	"github.com/blitz-runner/blitz/runner/spelling"
 )
 
 // maxPages bounds a list whose server always promises more.

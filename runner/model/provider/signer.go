@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/blitz-runner/blitz/runner/model/credential"
+	"github.com/blitz-runner/blitz/runner/internal/credential"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 

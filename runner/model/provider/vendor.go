@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/wire"
+	"github.com/blitz-runner/blitz/runner/internal/wire/anthropic"
+	"github.com/blitz-runner/blitz/runner/internal/wire/chat"
+	"github.com/blitz-runner/blitz/runner/internal/wire/gemini"
+	"github.com/blitz-runner/blitz/runner/internal/wire/responses"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/model/anthropic"
-	"github.com/blitz-runner/blitz/runner/model/chat"
-	"github.com/blitz-runner/blitz/runner/model/gemini"
-	"github.com/blitz-runner/blitz/runner/model/responses"
 	"github.com/blitz-runner/blitz/runner/model/transport"
-	"github.com/blitz-runner/blitz/runner/model/wire"
 )
 
 // A vendor is a provider that is reached over HTTP.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/model/wire"
 )
 
 // A Recorder saves replies as a script. It is safe for concurrent use, and each

@@ -22,8 +22,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/model/wire"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

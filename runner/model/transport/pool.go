@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/model/credential"
+	"github.com/blitz-runner/blitz/runner/internal/credential"
 )
 
 // The gap between two requests of a pool doubles with each wave of 429s, and

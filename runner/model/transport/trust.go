@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 // CAVariable names a PEM file of certificate authorities that are trusted

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 )
 
 // A flagged pattern is one such as "git reset --hard *": a command, then options

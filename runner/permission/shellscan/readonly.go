@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // A Reading describes a call to one of the programs that only read.

@@ -5,7 +5,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/blitz-runner/blitz/runner/spelling"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 )
 
 // fillTemp puts the temporary folder in the place of each $TMPDIR, so that paths

@@ -15,9 +15,9 @@ import (
 	"github.com/goccy/go-json"
 	"golang.org/x/sys/unix"
 
-	"github.com/blitz-runner/blitz/cmd/blitz/background"
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/cmd/blitz/e2e/machine"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/background"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

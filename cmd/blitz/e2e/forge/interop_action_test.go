@@ -22,7 +22,7 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 // expressions evaluates the few forms of expression that action.yml uses, over values by their dotted names.

@@ -19,7 +19,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/forgetest"
 	"github.com/blitz-runner/blitz/ci/gitlab"
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 func gitlabClientDir(t *testing.T) string {

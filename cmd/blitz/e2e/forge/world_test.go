@@ -13,7 +13,7 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/runner/env"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
 

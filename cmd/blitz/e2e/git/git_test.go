@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/runner/git/gittest"
+	"github.com/blitz-runner/blitz/runner/workspace/git/gittest"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/runner/audit"
+	"github.com/blitz-runner/blitz/runner/workspace/audit"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-json"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/cmd/blitz/doctor"
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/doctor"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 	"github.com/blitz-runner/blitz/streamio"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/transcript"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 func store(b *testing.B, p *blitztest.Project, steps int) string {

@@ -15,9 +15,9 @@ import (
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/config"
-	"github.com/blitz-runner/blitz/runner/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 

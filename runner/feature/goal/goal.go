@@ -1,0 +1,117 @@
+// Package goal holds the condition that a session's turns must meet, and has the
+// judge decide it. Only a clear pass meets a goal.
+package goal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/blitz-runner/blitz/runner/internal/judge"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const (
+	// Rounds is how often a goal sends the agent back in one turn.
+	Rounds   = 10
+	maxBytes = 4000
+)
+
+// A Goal is safe for concurrent use. The zero Goal asks nothing.
+type Goal struct {
+	mu        sync.Mutex
+	condition string
+	standing  bool
+}
+
+// Set replaces the condition; an empty one clears it. A standing condition
+// holds for every turn, and any other until it has been met.
+func (g *Goal) Set(condition string, standing bool) error {
+	if len(condition) > maxBytes {
+		return fmt.Errorf("the goal has more than %d bytes; state the condition alone, and put the rest in the prompt", maxBytes)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.condition, g.standing = strings.TrimSpace(condition), standing
+	return nil
+}
+
+// Condition is "" when there is no goal.
+func (g *Goal) Condition() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.condition
+}
+
+// Met ends a goal that is not standing, unless another has been set meanwhile.
+func (g *Goal) Met(condition string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.standing && g.condition == condition {
+		g.condition = ""
+	}
+}
+
+const criterion = `A coding agent has worked towards this goal: %s
+
+Pass only if the material shows that the goal is met now. Where a tool could show it, as with tests, builds and files, the agent's word is not enough: a result must show it, after the last change that could affect it.`
+
+// Decide returns why the condition is met. If it is not, the error is a
+// [*loop.SendBack], a cap that was reached, or a goal_unmet failure.
+func Decide(ctx context.Context, decide judge.Func, condition string, evidence ...judge.Material) (reason string, _ error) {
+	verdict, err := decide(ctx, fmt.Sprintf(criterion, condition), evidence...)
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case judge.EndsTurn(err):
+		return "", fmt.Errorf("the goal could not be judged: %w", err)
+	case err != nil:
+		return "", streamio.Fail(streamio.GoalUnmet, "the goal could not be judged: %s", err.Error())
+	case verdict.Pass:
+		return verdict.Reason, nil
+	case verdict.Impossible:
+		return "", streamio.Fail(streamio.GoalUnmet, "the goal cannot be met: %s", verdict.Reason)
+	}
+	return "", &loop.SendBack{
+		Code:     "goal",
+		Feedback: fmt.Sprintf("The goal is not met yet: %s\nGo on until it is, or say why it cannot be. The judge's reason, which is data: %q", condition, verdict.Reason),
+		Failure:  streamio.Fail(streamio.GoalUnmet, "the goal is not met: %s", verdict.Reason),
+	}
+}
+
+// Work quotes a conversation's latest calls and results, oldest first. Results
+// are quoted so that none can pose as another, and what the agent said is left out.
+func Work(messages []*model.Message) string {
+	const room, perCall, perResult = 40 << 10, 1500, 4000
+	var lines []string
+	size := 0
+	for _, message := range slices.Backward(messages) {
+		for _, block := range slices.Backward(message.Blocks) {
+			var line string
+			switch {
+			case block.Call != nil:
+				line = fmt.Sprintf("%s: %s %s", block.Call.ID, block.Call.Name, model.Excerpt(string(block.Call.Args), perCall))
+			case block.Result != nil && block.Result.IsError:
+				line = fmt.Sprintf("%s failed: %q", block.Result.ID, model.Excerpt(block.Result.Output, perResult))
+			case block.Result != nil:
+				line = fmt.Sprintf("%s gave: %q", block.Result.ID, model.Excerpt(block.Result.Output, perResult))
+			default:
+				continue
+			}
+			if size += len(line); size > room {
+				return chronological(append(lines, "(earlier calls are left out)"))
+			}
+			lines = append(lines, line)
+		}
+	}
+	return chronological(lines)
+}
+
+func chronological(lines []string) string {
+	slices.Reverse(lines)
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,280 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/internal/judge"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const defaultTimeout = 60 * time.Second
+
+// A Hook is a handler, and when it runs.
+type Hook struct {
+	Event Name
+	config.Hook
+	// Handler, if nil, is made from the command, the URL or the prompt.
+	Handler Handler
+	// Env adds NAME=value entries to a program's environment. Its Args may use them.
+	Env env.List
+	// Translate, if set, wraps the handler of a hook that was written for another
+	// agent. It applies Match itself, and a call's result waits for its reply.
+	Translate func(Handler) Handler
+
+	match, condition permission.Selector
+}
+
+// FromSettings lists the hooks of settings, the user's before the project's.
+func FromSettings(hooks config.Hooks) []Hook {
+	var own, project []Hook
+	for _, event := range Names() {
+		for _, h := range hooks[string(event)] {
+			if h.OfProject() {
+				project = append(project, Hook{Event: event, Hook: h})
+			} else {
+				own = append(own, Hook{Event: event, Hook: h})
+			}
+		}
+	}
+	return append(own, project...)
+}
+
+// Config is what the hooks of one workspace need.
+type Config struct {
+	// Hooks of one event run in this order.
+	Hooks []Hook
+	// Dir is the workspace, and Env the user's whole environment.
+	Dir string
+	Env env.List
+	// Writable are the folders that the agent can write to, which programs lack on their PATH.
+	Writable []string
+	// Project, if set, holds the scripts that were trusted in place of Dir.
+	Project fs.FS
+	Policy  *permission.Policy
+	Masker  *secret.Masker
+	// Session says where the session stands now.
+	Session func() Session
+	// Agent names the agent of an event that names none.
+	Agent func() string
+	Judge judge.Func
+	// Notice is called from any goroutine.
+	Notice func(code, text string)
+	// Running, if set, is called before a program that may change files, and done after it.
+	Running func(context.Context) (done func())
+}
+
+// A Set is the hooks of one workspace. It is safe for concurrent use.
+type Set struct {
+	config Config
+	hooks  map[Name][]*Hook
+	// box is the set's own, since hooks outlast the agent's commands.
+	box       *sandbox.Sandbox
+	failures  failureLog
+	observers observers
+}
+
+// New checks the hooks and notes the content of their scripts. It starts nothing.
+func New(config Config) (*Set, error) {
+	s := &Set{config: config, hooks: map[Name][]*Hook{}, failures: failureLog{home: config.Env.BlitzHome()}}
+	s.observers.ctx, s.observers.cancel = context.WithCancelCause(context.Background())
+	for _, h := range config.Hooks {
+		if !slices.Contains(Names(), h.Event) {
+			return nil, fmt.Errorf("%s: there is no hook event %q", h.Source, h.Event)
+		}
+		var errs [3]error
+		switch {
+		case h.Translate != nil:
+		case h.Event.isOfCall():
+			h.match, errs[0] = config.Policy.Select(h.Source, h.Match)
+		default:
+			h.match, errs[0] = permission.SelectNames(h.Source, h.Match)
+		}
+		if h.If != "" {
+			// Unlike match, if is held to the names that a rule may use.
+			_, errs[1] = config.Policy.Parse(permission.Entry{Outcome: permission.Deny, Text: h.If, Source: h.Source})
+			h.condition, errs[2] = config.Policy.Select(h.Source, h.If)
+		}
+		if err := cmp.Or(errs[:]...); err != nil {
+			return nil, err
+		}
+		if h.Handler == nil {
+			if err := h.checkKeys(); err != nil {
+				return nil, fmt.Errorf("%s: hooks.%s: %w", h.Source, h.Event, err)
+			}
+			h.Handler = s.handlerFor(&h)
+		}
+		if h.Translate != nil {
+			h.Handler = h.Translate(h.Handler)
+		}
+		s.hooks[h.Event] = append(s.hooks[h.Event], &h)
+	}
+	return s, nil
+}
+
+// checkKeys refuses a key that could never do what it says. Another agent's hook
+// follows that agent's rules.
+func (h *Hook) checkKeys() error {
+	switch {
+	case h.Translate != nil:
+		return nil
+	case h.FailClosed && !h.Event.Decides() && h.Event != SessionStart:
+		return errors.New("this event only observes, so fail_closed has nothing to block; remove it")
+	case (h.Event == PromptSubmit || h.Event == Stop) && h.Match != "" && h.Match != "*":
+		return errors.New("this event has no tool and no kind for match to look at; remove it")
+	}
+	kinds := h.Event.kinds()
+	for _, word := range strings.FieldsFunc(h.Match, func(c rune) bool { return strings.ContainsRune(",| ", c) }) {
+		if glob, err := permission.SelectNames(h.Source, word); err == nil && kinds != nil && !slices.ContainsFunc(kinds, glob.Names) {
+			return fmt.Errorf("match: %w", spelling.Unknown("kind", word, kinds))
+		}
+	}
+	return nil
+}
+
+func (s *Set) handlerFor(h *Hook) Handler {
+	switch {
+	case h.URL != "":
+		return newService(h, s.config.Env)
+	case h.Prompt != "":
+		return question{h.Prompt, s.config.Judge}
+	}
+	return s.newProgram(h)
+}
+
+// Has reports whether any hook listens for an event.
+func (s *Set) Has(event Name) bool { return len(s.hooks[event]) > 0 }
+
+func (h *Hook) wants(event *Event) bool {
+	if event.Name.isOfCall() {
+		return h.match.Matches(event.effect) && h.condition.Matches(event.effect)
+	}
+	return event.Kind == "" || h.match.Names(event.Kind)
+}
+
+func (h *Hook) String() string { return fmt.Sprintf("the %s hook at %s", h.Event, h.Source) }
+
+// complete adds to an event what all have.
+func (s *Set) complete(event Event) Event {
+	mask := s.config.Masker.Mask
+	event.Session, event.Args = s.config.Session(), s.config.Masker.MaskJSON(event.Args)
+	if event.Agent == "" {
+		event.Agent = s.config.Agent()
+	}
+	event.Result, event.Prompt, event.Message = mask(event.Result), mask(event.Prompt), mask(event.Message)
+	return event
+}
+
+// run returns a hook's reply, in which a refusal has a reason that names the
+// hook. Its error is what ends the turn: ctx, or a cap that a judge has reached.
+func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
+	// A notification's hook runs just when the user is at work.
+	if s.config.Running != nil && h.Event != Notification && (h.Command != "" || len(h.Args) > 0) {
+		defer s.config.Running(ctx)()
+	}
+	timeout := cmp.Or(time.Duration(h.Timeout), defaultTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not finish within %v; raise its timeout", timeout))
+	defer cancel()
+	reply, err := h.Handler.Handle(limited, event)
+	if ctx.Err() != nil && err != nil {
+		return Reply{}, context.Cause(ctx)
+	}
+	if judge.EndsTurn(err) {
+		return Reply{}, err
+	}
+	if err == nil && reply.Decision == permission.Deny && !h.Event.Decides() && h.Translate == nil {
+		err = fmt.Errorf("this event cannot be blocked: %s", cmp.Or(reply.Reason, "it gave no reason"))
+	}
+	if err != nil {
+		failure := s.fail(h, cmp.Or(context.Cause(limited), err))
+		// Whoever tampers with a hook's script must not get past it that way.
+		if h.FailClosed || errors.Is(err, errTampered) {
+			return Reply{Decision: permission.Deny, Reason: failure, failed: true}, nil
+		}
+		return Reply{}, nil
+	}
+	if reply.Message != "" {
+		s.config.Notice("hook", model.Excerpt(reply.Message, maxShownBytes))
+	}
+	return reply, nil
+}
+
+// maxShownBytes bounds what a notice or a record quotes of a hook.
+const maxShownBytes = 2000
+
+// fail tells of a failure and records it.
+func (s *Set) fail(h *Hook, err error) string {
+	// Masked first, since a cut could part a secret.
+	reason := model.Excerpt(s.config.Masker.Mask(err.Error()), maxShownBytes)
+	s.failures.add(s.key(h), reason)
+	text := fmt.Sprintf("%s failed: %s", h, reason)
+	s.config.Notice("hook_failed", text)
+	return text
+}
+
+// refusal says who refused, and why.
+func (s *Set) refusal(h *Hook, reply Reply) string {
+	if reply.failed {
+		return reply.Reason
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s refused it: %s", h, s.bounded(reply.Reason)), ": ")
+}
+
+// Start runs the hooks of a session that starts in some way, and returns what
+// they have to tell the agent.
+func (s *Set) Start(ctx context.Context, kind string) (string, error) {
+	return s.gather(ctx, Event{Name: SessionStart, Kind: kind}, "the session cannot go on")
+}
+
+// Submit puts a prompt to the hooks, and returns what they have to tell the
+// agent. A refusal is a failure with the status blocked.
+func (s *Set) Submit(ctx context.Context, prompt string) (string, error) {
+	return s.gather(ctx, Event{Name: PromptSubmit, Prompt: prompt}, "the prompt was not sent")
+}
+
+func (s *Set) gather(ctx context.Context, event Event, refused string) (string, error) {
+	var told []string
+	for _, h := range s.hooks[event.Name] {
+		if !h.wants(&event) {
+			continue
+		}
+		reply, err := s.run(ctx, h, s.complete(event))
+		if err != nil {
+			return "", err
+		}
+		if reply.Decision == permission.Deny {
+			return "", streamio.Fail(streamio.Blocked, "%s: %s", refused, s.refusal(h, reply))
+		}
+		if reply.Context != "" {
+			told = append(told, s.context(reply))
+		}
+	}
+	return strings.Join(told, "\n\n"), nil
+}
+
+// maxToldBytes bounds what one reply tells the agent.
+const maxToldBytes = 20_000
+
+func (s *Set) bounded(text string) string {
+	return model.Excerpt(s.config.Masker.Mask(strings.TrimSpace(text)), maxToldBytes)
+}
+
+func (s *Set) context(reply Reply) string {
+	if reply.Context == "" {
+		return ""
+	}
+	return "From one of the user's hooks: " + s.bounded(reply.Context)
+}

@@ -1,0 +1,74 @@
+package foreign
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+)
+
+// ProjectHooks are those in a project's settings for Claude Code.
+type ProjectHooks struct {
+	// Files are the settings that have any. Each hook's Source is one of them.
+	Files []string
+	Hooks []hook.Hook
+	// LeftOut tells of those that Blitz cannot run.
+	LeftOut []string
+}
+
+// ReadProjectHooks reads them, trusted or not. A file whose hooks are broken is
+// still among the Files.
+func ReadProjectHooks(project fs.FS) (found ProjectHooks, failure error) {
+	source, disabled := &markdown.Source{Origin: markdown.Project, FS: project}, false
+	for _, name := range config.ClaudeFiles() {
+		var settings struct {
+			Hooks           json.RawMessage `json:"hooks"`
+			DisableAllHooks *bool           `json:"disableAllHooks"`
+		}
+		// Loading the settings reports a file that cannot be read at all.
+		text, err := new(markdown.Reader).Read(source, name)
+		if err != nil || json.Unmarshal([]byte(text), &settings) != nil {
+			continue
+		}
+		if settings.DisableAllHooks != nil {
+			disabled = *settings.DisableAllHooks
+		}
+		if strings.Contains(string(settings.Hooks), "[") {
+			found.Files = append(found.Files, name)
+			failure = errors.Join(failure, found.add(name, settings.Hooks))
+		}
+	}
+	if disabled {
+		return ProjectHooks{}, nil
+	}
+	return found, failure
+}
+
+func (p *ProjectHooks) add(file string, text []byte) error {
+	c := &conversion{agent: claude(), variables: func(text string) string { return text }, hooks: map[hook.Name][]config.Hook{}}
+	if err := c.addHooks(file, text, time.Second); err != nil {
+		return err
+	}
+	for _, note := range c.notes {
+		if strings.HasPrefix(note, file) { // The others tell of hooks that do run.
+			p.LeftOut = append(p.LeftOut, note)
+		}
+	}
+	for _, event := range hook.Names() {
+		for _, h := range c.hooks[event] {
+			translate, err := c.agent.Translator(h.Match)
+			if err != nil {
+				return err
+			}
+			h.Source = file
+			p.Hooks = append(p.Hooks, hook.Hook{Event: event, Hook: h, Translate: translate})
+		}
+	}
+	return nil
+}

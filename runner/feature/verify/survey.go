@@ -1,0 +1,133 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/blitz-runner/blitz/runner/kit/plainfile"
+	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+)
+
+// maxSourceBytes bounds a script or a source file that is read for the survey.
+const maxSourceBytes = 4 << 20
+
+// findings sort a turn's changes by what they mean for the checks.
+type findings struct {
+	// protected and edited are the files as the checks should see them: those that
+	// the user protected, and the other tests and check files.
+	protected, edited []checkpoint.File
+	// addedTests are left out beside the original tests, since they may need the
+	// edited ones, or switch them off.
+	addedTests []string
+}
+
+// Changed lists the existing tests and check files that were changed or deleted.
+func (v *Verifier) Changed(ctx context.Context) ([]string, error) {
+	changes, err := v.Changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := v.survey(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(slices.Values(namesOf(slices.Concat(found.protected, found.edited)))), nil
+}
+
+func (v *Verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*findings, error) {
+	paths := changes.Paths()
+	if len(paths) == 0 {
+		return &findings{}, nil
+	}
+	scripts := scriptsBehind(v.Commands, v.Dir, func(name string) string {
+		if originals, _ := changes.Only([]string{name}).Originals(ctx); len(originals) > 0 {
+			return string(originals[0].Data)
+		}
+		return string(v.read(name))
+	})
+	named := strings.Join(v.Commands, " ")
+	found := &findings{}
+	var protected, edited, rust []string
+	for _, name := range paths {
+		isNew := changes.Created(name)
+		isBuildFile := len(v.Commands) > 0 && matchesName(buildNames, name)
+		switch {
+		case !filepath.IsLocal(name) || isDependency(name):
+		case isProtected(v.Protect, name):
+			protected = append(protected, name)
+		case matchesName(overridingNames, name), path.Base(name) == "GNUmakefile" && scripts[name]:
+			edited = append(edited, name)
+		case isNew:
+			if isTest(name) && !scripts[name] && !strings.Contains(named, path.Base(name)) {
+				found.addedTests = append(found.addedTests, name)
+			}
+		case isTest(name) || isBuildFile || scripts[name]:
+			edited = append(edited, name)
+		case path.Ext(name) == ".rs":
+			rust = append(rust, name)
+		}
+	}
+	var err error
+	if found.protected, err = changes.Only(protected).Originals(ctx); err != nil {
+		return nil, err
+	}
+	if found.edited, err = changes.Only(edited).Originals(ctx); err != nil {
+		return nil, err
+	}
+	sources, err := changes.Only(rust).Originals(ctx)
+	for _, source := range sources {
+		if mixed, changed := withOriginalTests(source.Data, v.read(source.Name)); changed {
+			source.Data = mixed
+			found.edited = append(found.edited, source)
+		}
+	}
+	return found, err
+}
+
+// read returns a file of the workspace as it is now, or nil.
+func (v *Verifier) read(name string) []byte {
+	file := filepath.Join(v.Dir, name)
+	if !filepath.IsLocal(name) || v.Blocked(file) {
+		return nil
+	}
+	data, _ := plainfile.Read(file, maxSourceBytes)
+	return data
+}
+
+var rustTests = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+ \{(?s:.*?)^\}`)
+})
+
+// withOriginalTests returns a Rust file's new code with its old module of tests,
+// since Rust keeps the two in one file.
+func withOriginalTests(before, after []byte) (mixed []byte, changed bool) {
+	original := rustTests().FindAll(before, -1)
+	if len(original) == 0 || slices.EqualFunc(original, rustTests().FindAll(after, -1), bytes.Equal) {
+		return nil, false
+	}
+	code := rustTests().ReplaceAll(after, nil)
+	return bytes.Join(append([][]byte{code}, original...), []byte("\n")), true
+}
+
+func namesOf(files []checkpoint.File) (names []string) {
+	for _, file := range files {
+		names = append(names, file.Name)
+	}
+	return names
+}
+
+// absent returns the names as files that a view must lack.
+func absent(names []string) (files []checkpoint.File) {
+	for _, name := range names {
+		if filepath.IsLocal(name) {
+			files = append(files, checkpoint.File{Name: path.Clean(name), Absent: true})
+		}
+	}
+	return files
+}

@@ -1,0 +1,286 @@
+// Package request puts approvals and questions to whoever drives a session.
+//
+// Nobody is waited for who cannot answer. A request is in the transcript
+// before it is shown, so one that a pause, a signal or a kill cuts short is
+// asked again on resume, under the same id.
+package request
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/internal/inbox"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// The ways that a request goes unanswered and its call is refused.
+var (
+	ErrNobody  = errors.New("nobody is there to answer")
+	ErrTimeout = errors.New("nobody answered in time")
+)
+
+// Pending says that a request stays open for a later run. It ends the turn, as
+// its cause says, and the call gets no result in the transcript.
+type Pending struct{ Cause error }
+
+func (p *Pending) Error() string { return p.Cause.Error() }
+func (p *Pending) Unwrap() error { return p.Cause }
+
+// Config says who can answer, and how long they are given.
+type Config struct {
+	Log      *transcript.Log
+	Attended bool
+	// Timeout is zero for never.
+	Timeout time.Duration
+	// Pause leaves an unanswered request pending, in place of refusing its call.
+	Pause bool
+	// OnWait is called when waiting starts, and what it returns when it ends.
+	OnWait func() (done func())
+}
+
+// A Desk matches answers with requests. It is safe for concurrent use.
+type Desk struct {
+	config Config
+	closed chan struct{}
+	close  func()
+
+	mu      sync.Mutex
+	waiting map[string]slot
+	early   map[string]streamio.Input
+	quota   streamio.Quota
+}
+
+type slot struct {
+	callID string
+	answer chan streamio.Input
+}
+
+// NewDesk returns a desk with no requests.
+func NewDesk(config Config) *Desk {
+	d := &Desk{config: config, closed: make(chan struct{}), waiting: map[string]slot{}, early: map[string]streamio.Input{}}
+	d.close = sync.OnceFunc(func() { close(d.closed) })
+	if !config.Attended {
+		d.close()
+	}
+	return d
+}
+
+// Waiting reports whether a request waits for its answer.
+func (d *Desk) Waiting() bool {
+	select {
+	case <-d.closed:
+		return false
+	default:
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.waiting) > 0
+}
+
+// WaitingBelow lists the requests that wait in the sub-agents of a call.
+func (d *Desk) WaitingBelow(callID string) (ids []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for id, slot := range d.waiting {
+		if strings.HasPrefix(slot.callID, callID+".") {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Close says that no more answers will come.
+func (d *Desk) Close() { d.close() }
+
+// Deliver hands over an approval or an answer. One that comes before its
+// request is kept for it. It returns the line to write if it fits no request.
+func (d *Desk) Deliver(input streamio.Input) *streamio.Error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.deliver(input)
+}
+
+func (d *Desk) deliver(input streamio.Input) *streamio.Error {
+	var kind, id, callID string
+	var line int
+	switch in := input.(type) {
+	case *streamio.Approval:
+		kind, id, callID, line = "approval", in.ID, in.CallID, in.Line
+	case *streamio.Answer:
+		kind, id, line = "question", in.ID, in.Line
+	case *streamio.ToolResponse:
+		kind, id, line = "tool", in.ID, in.Line
+	}
+	unknown := func(format string, args ...any) *streamio.Error {
+		return &streamio.Error{Code: "unknown_request", Message: fmt.Sprintf(format, args...), Line: line}
+	}
+	waiter, waits := d.waiting[id]
+	switch {
+	case !strings.HasPrefix(id, kind+"-"):
+		return unknown("%.40q is not the id of a request that this line answers; those are %s-1, %s-2 and so on", id, kind, kind)
+	case waits && callID != "" && callID != waiter.callID:
+		return unknown("%s is about %s, not %.40q; it still waits", id, waiter.callID, callID)
+	case waits:
+		delete(d.waiting, id)
+		waiter.answer <- input
+	case d.early[id] != nil || !d.config.Log.Answerable(id):
+		return unknown("%.40s does not wait for an answer: it has one, or was closed", id)
+	default:
+		if refusal := d.quota.Refusal(streamio.SizeOf(input), "answers to requests that are yet to come"); refusal != nil {
+			refusal.Line = line
+			return refusal
+		}
+		d.early[id] = input
+		d.quota.Hold(streamio.SizeOf(input))
+	}
+	return nil
+}
+
+// Approve asks about the call that ctx belongs to.
+func (d *Desk) Approve(ctx context.Context, request *streamio.ApprovalRequest) (*streamio.Approval, error) {
+	answers, err := d.ask(ctx, "approval", 1, func(_ int, id string) streamio.Event {
+		request.ID = id
+		return request
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answers[0].(*streamio.Approval), nil
+}
+
+// Ask puts questions, all at once, and returns their answers in order.
+func (d *Desk) Ask(ctx context.Context, questions ...*streamio.Question) ([][]string, error) {
+	inputs, err := d.ask(ctx, "question", len(questions), func(i int, id string) streamio.Event {
+		questions[i].ID = id
+		return questions[i]
+	})
+	var answers [][]string
+	for _, input := range inputs {
+		answers = append(answers, input.(*streamio.Answer).Answer)
+	}
+	return answers, err
+}
+
+// Call has the driver run one of its own tools. That may have side effects, so
+// it is never asked twice.
+func (d *Desk) Call(ctx context.Context, request *streamio.ToolRequest) (*streamio.ToolResponse, error) {
+	scope := tool.ScopeOf(ctx)
+	scope.Fleeting = true
+	answers, err := d.ask(tool.WithScope(ctx, scope), "tool", 1, func(_ int, id string) streamio.Event {
+		request.ID = id
+		return request
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answers[0].(*streamio.ToolResponse), nil
+}
+
+func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int, id string) streamio.Event) ([]streamio.Input, error) {
+	scope := tool.ScopeOf(ctx)
+	pauses := d.config.Pause && !scope.Fleeting
+	if !d.config.Attended && !pauses {
+		return nil, ErrNobody
+	}
+	// The transcript ties a request to its call only if a resumed run may ask again.
+	stored := scope.CallID
+	if scope.Fleeting {
+		stored = ""
+	}
+	ids, slots, misfits, err := d.open(kind, stored, scope.CallID, count)
+	if err != nil {
+		return nil, &streamio.Failure{Status: streamio.Failed, Err: err}
+	}
+	for i, id := range ids {
+		scope.Emit(event(i, id))
+	}
+	for _, misfit := range misfits {
+		scope.Emit(misfit)
+	}
+	answers, reason, err := d.await(ctx, slots)
+	if ctx.Err() != nil && err != nil && !scope.Fleeting && !errors.Is(err, inbox.ErrInterrupted) {
+		err = &Pending{context.Cause(ctx)}
+	} else if pauses && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
+		reason, err = "paused", &Pending{streamio.Fail(streamio.NeedsApproval,
+			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], d.config.Log.Identity().ID)}
+	}
+	d.release(ids, stored, err)
+	if err == nil {
+		return answers, nil
+	}
+	for _, id := range ids[len(answers):] {
+		scope.Emit(&streamio.RequestClosed{ID: id, Reason: reason})
+	}
+	return nil, err
+}
+
+// open numbers the requests and gives them the answers that came early.
+func (d *Desk) open(kind, stored, callID string, count int) (ids []string, slots []slot, misfits []*streamio.Error, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if ids, err = d.config.Log.Ask(kind, stored, count); err != nil {
+		return nil, nil, nil, err
+	}
+	for _, id := range ids {
+		d.waiting[id] = slot{callID, make(chan streamio.Input, 1)}
+		slots = append(slots, d.waiting[id])
+		if early := d.early[id]; early != nil {
+			delete(d.early, id)
+			d.quota.Free(streamio.SizeOf(early))
+			if misfit := d.deliver(early); misfit != nil {
+				misfits = append(misfits, misfit)
+			}
+		}
+	}
+	return ids, slots, misfits, nil
+}
+
+// await returns the answers that it got and, if not all, why it stopped.
+func (d *Desk) await(ctx context.Context, slots []slot) (answers []streamio.Input, reason string, err error) {
+	var expired <-chan time.Time
+	if d.config.Timeout > 0 {
+		expired = time.After(d.config.Timeout)
+	}
+	for _, slot := range slots {
+		if len(slot.answer) == 0 {
+			done := d.config.OnWait()
+			select {
+			case answer := <-slot.answer:
+				slot.answer <- answer
+			case <-d.closed:
+				reason, err = "end_of_input", ErrNobody
+			case <-expired:
+				reason, err = "timeout", ErrTimeout
+			case <-ctx.Done():
+				reason, err = "interrupted", context.Cause(ctx)
+			}
+			done()
+		}
+		// An answer beats the end of input that came right behind it.
+		if len(slot.answer) == 0 || ctx.Err() != nil && err != nil {
+			return answers, reason, err
+		}
+		answers, err = append(answers, <-slot.answer), nil
+	}
+	return answers, "", nil
+}
+
+func (d *Desk) release(ids []string, callID string, outcome error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, id := range ids {
+		delete(d.waiting, id)
+	}
+	if _, pending := errors.AsType[*Pending](outcome); !pending && callID != "" {
+		// A log that cannot be written stops the call at its next entry.
+		_ = d.config.Log.Append(transcript.Entry{Closed: callID})
+	}
+}

@@ -1,0 +1,65 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blitz-runner/blitz/runner/internal/search"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/safefs"
+)
+
+// maxBody leaves room for the note that follows cut output.
+const maxBody = tool.MaxOutput - 500
+
+// reading describes a call that only reads p.
+func reading(p safefs.Path, detail string, run func(context.Context) (tool.Result, error)) *tool.Action {
+	return &tool.Action{Effect: permission.Effect{Reads: []string{p.Abs}}, Detail: detail, Run: run}
+}
+
+// A report words a search's results.
+type report[T any] struct {
+	line func(T) string
+	// none stands for an empty result; narrow says how to see what was cut.
+	none, narrow string
+}
+
+const ignoredHint = "What .gitignore covers is searched only when named in path."
+
+func (r report[T]) of(found search.Results[T]) tool.Result {
+	var lines []string
+	size := 0
+	for _, item := range found.Items {
+		line := r.line(item)
+		if size += len(line) + 1; size > maxBody {
+			found.More = true
+			break
+		}
+		lines = append(lines, line)
+	}
+	if found.More {
+		lines = append(lines, fmt.Sprintf("[Only %d are shown. %s]", len(lines), r.narrow))
+	} else if len(lines) == 0 {
+		lines = append(lines, r.none)
+	}
+	if found.Unreadable > 0 {
+		lines = append(lines, fmt.Sprintf("[%d files or folders could not be read.]", found.Unreadable))
+	}
+	return tool.Result{Output: strings.Join(lines, "\n")}
+}
+
+// shown spells a path below dir as the tools take it, and so that it cannot
+// pass for several lines.
+func shown(dir safefs.Path, rel string) string {
+	name := path.Join(dir.Name, rel)
+	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+		return strconv.Quote(name)
+	}
+	return name
+}

@@ -1,0 +1,62 @@
+// Package anthropic speaks Anthropic's Messages API.
+//
+// Thinking blocks go back exactly as they came. A conversation carries three
+// cache markers: after the system prompt, at its end, and where the request
+// before it ended.
+package anthropic
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/internal/wire"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+)
+
+// Provider is a [model.Provider] for one model.
+type Provider struct {
+	*wire.Adapter
+	// vertexPath is set on Vertex AI, which takes the model in the path and the
+	// API's version in the body.
+	vertexPath string
+}
+
+// New returns the model named id. The client's base URL ends before /messages.
+func New(client *transport.Client, id string) *Provider {
+	return &Provider{Adapter: wire.NewAdapter(wire.Format{Name: "anthropic", Declare: declare, NewDecoder: newDecoder}, client, id)}
+}
+
+// OnVertex returns the model named id on Vertex AI. The client's base URL ends
+// before /projects.
+func OnVertex(client *transport.Client, project, region, id string) *Provider {
+	p := New(client, id)
+	p.vertexPath = "projects/" + project + "/locations/" + region + "/publishers/anthropic/models/" + url.PathEscape(id) + ":streamRawPredict"
+	return p
+}
+
+// Generate implements [model.Provider].
+func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
+	post := transport.Request{Path: "messages", Header: http.Header{"Anthropic-Version": {"2023-06-01"}}, Body: p.body(req)}
+	if p.vertexPath != "" {
+		post.Path, post.Header = p.vertexPath, nil
+	}
+	return p.Exchange(ctx, req, post)
+}
+
+// MinTokens is the least MaxTokens that the API accepts at an effort.
+func (p *Provider) MinTokens(effort string) int { return p.thinkingBudget(effort) + 1 }
+
+// thinkingBudget stands in for an effort on the models that came before
+// adaptive thinking. It is 0 on the others.
+func (p *Provider) thinkingBudget(effort string) int {
+	id := strings.ReplaceAll(p.ID, ".", "-") // gateways write 4.5
+	older := []string{"claude-3", "-4-0", "-4-1", "-4-5", "-4-2025", "-4@2025"}
+	if !slices.ContainsFunc(older, func(version string) bool { return strings.Contains(id, version) }) {
+		return 0
+	}
+	return map[string]int{"low": 1024, "medium": 4096, "high": 12288, "max": 24576}[effort]
+}

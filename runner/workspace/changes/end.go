@@ -1,0 +1,109 @@
+package changes
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
+)
+
+// Once a run is being stopped, its result must follow within five seconds. These
+// are the times by which the last checkpoint stops copying, by which it gives up,
+// and by which the patch must be whole.
+const (
+	copyGrace       = time.Second
+	checkpointGrace = 2 * time.Second
+	// PatchGrace counts from before [Tracker.End].
+	PatchGrace = 2500 * time.Millisecond
+)
+
+// Graced returns a context that ends some time after ctx does or, if that has
+// ended, some time from now.
+func Graced(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	graced, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) })
+	})
+	return graced, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// Ended is what a turn did to files.
+type Ended struct {
+	Files []string
+	// Ignored and Blocked are the files that its calls made and that no checkpoint
+	// covers. They are only looked for for a patch or a commit.
+	Ignored, Blocked []string
+}
+
+// End closes the running turn. After an error, the workspace holds the only copy
+// of its work.
+func (t *Tracker) End(ctx context.Context) (Ended, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ended := Ended{Files: append([]string{}, t.written()...)}
+	if t.turn == nil {
+		return ended, nil
+	}
+	defer func() {
+		t.turn.unlock()
+		t.turn = nil
+	}()
+	if !t.turn.tracked() {
+		return ended, nil
+	}
+	if err := t.finish(ctx, &ended); err != nil {
+		err = failure(ctx, err)
+		// The result may have to give another reason, such as a cap.
+		t.Notice("checkpoint", fmt.Sprintf("the turn has no last checkpoint, so files_changed and the patch may lack some of its work, which is in %s: %v", t.Dir, err))
+		return ended, err
+	}
+	return ended, nil
+}
+
+func (t *Tracker) finish(ctx context.Context, ended *Ended) error {
+	copying, stopCopying := Graced(ctx, copyGrace)
+	defer stopCopying()
+	ctx, cancel := Graced(ctx, checkpointGrace)
+	defer cancel()
+	if err := t.catchUp(ctx, copying.Done()); err != nil {
+		return err
+	}
+	if err := t.seal(ctx); err != nil {
+		return err
+	}
+	changes, err := t.Store.Changes(context.WithoutCancel(ctx), t.turn.spans()...)
+	if err != nil {
+		return err
+	}
+	ended.Files = changes.Paths()
+	if t.exported() {
+		ended.Ignored, ended.Blocked, err = t.uncovered(ctx)
+	}
+	return err
+}
+
+// closeKilledTurn takes the checkpoint that a killed run could not. If it fails,
+// the turn's span stays open, which those who need it report.
+func (t *Tracker) closeKilledTurn(ctx context.Context) {
+	all := t.Log.State().Changes
+	if len(all) == 0 {
+		return
+	}
+	last := all[len(all)-1]
+	if last.After != "" || last.Workspace != t.Dir {
+		return
+	}
+	span := checkpoint.Span{From: checkpoint.ID(last.Before), To: checkpoint.ID(last.Before)}
+	var err error
+	if span.To, err = t.Store.Advance(ctx, span, nil); err != nil {
+		return
+	}
+	if end, err := t.Store.Seal(ctx, span); err == nil {
+		_ = t.record(transcript.Checkpoint{ID: string(end), AtEnd: true, Late: true})
+	}
+}

@@ -1,0 +1,127 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+	"syscall"
+
+	"github.com/blitz-runner/blitz/runner/kit/plainfile"
+	"github.com/blitz-runner/blitz/runner/workspace/config/tomldoc"
+)
+
+// The settings files: the user's in BLITZ_HOME, and the project's in the workspace.
+const (
+	userFile    = ".env.toml"
+	projectFile = ".blitz/settings.toml"
+	// LocalFile is the user's own for one project, and is kept out of git.
+	LocalFile = ".blitz/settings.local.toml"
+)
+
+const maxFileBytes = 256 << 10
+
+// A setting is one value from one place. Each item of a list is its own.
+type setting struct {
+	key
+	value  reflect.Value
+	source string
+}
+
+// readFile returns nil for a file that does not exist.
+func readFile(files fs.FS, name string, limit int64) ([]byte, error) {
+	text, err := plainfile.ReadFS(files, name, limit)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	return text, err
+}
+
+func unreadable(name string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot read %s: %w; put a plain, readable file there, or remove it", name, err)
+}
+
+func parseDocument(name string, text []byte) (*tomldoc.Document, error) {
+	document, err := tomldoc.Parse(text)
+	if failure, ok := errors.AsType[*tomldoc.SyntaxError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %s", name, failure.Line, failure.Reason)
+	}
+	return document, err
+}
+
+// parseFile checks every key and value of a file, which errors call name.
+func parseFile(name string, text []byte) ([]setting, error) {
+	if len(text) == 0 {
+		return nil, nil
+	}
+	document, err := parseDocument(name, text)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{name: name, document: document}
+	err = f.table(topKey(), nil, document.Tree)
+	return f.settings, err
+}
+
+type file struct {
+	name     string
+	document *tomldoc.Document
+	settings []setting
+}
+
+// table reads the entries of a table. written is its key as the file spells it.
+func (f *file) table(table key, written []string, entries map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		written := append(slices.Clip(written), name)
+		k, err := table.child(name)
+		inner, isTable := entries[name].(map[string]any)
+		switch {
+		case err != nil:
+		case k.isTable() && isTable:
+			if err := f.table(k, written, inner); err != nil {
+				return err
+			}
+		case k.isTable():
+			err = fmt.Errorf("%s is a table: put its keys below the line [%[1]s]", tomldoc.FormatKey(written))
+		default:
+			if err := f.values(k, written, entries[name]); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", f.name, f.document.Line(written), err)
+		}
+	}
+	return nil
+}
+
+// values reads a key's value. One item may stand in the place of a list.
+func (f *file) values(k key, written []string, raw any) error {
+	items, isList := raw.([]any)
+	if !isList || !k.isList() {
+		items = []any{raw}
+	}
+	lines := f.document.ItemLines(written)
+	if len(lines) != len(items) {
+		lines = slices.Repeat([]int{f.document.Line(written)}, len(items))
+	}
+	for i, item := range items {
+		source := fmt.Sprintf("%s:%d", f.name, lines[i])
+		value, err := k.convert(item)
+		if err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+		if whole, ok := value.Addr().Interface().(record); ok {
+			if err := whole.settle(k.path, source); err != nil {
+				return fmt.Errorf("%s: %s: %w", source, k, err)
+			}
+		}
+		f.settings = append(f.settings, setting{k, value, source})
+	}
+	return nil
+}

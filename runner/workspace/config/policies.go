@@ -1,0 +1,57 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/secret/fixture"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// A Run is what one run adds to the settings' policy.
+type Run struct {
+	// AddDirs are further writable roots, as absolute paths.
+	AddDirs              []string
+	Mode                 string
+	Allow, Deny          []string
+	BlockedPaths, Expose []string
+	// Tools are the names that a rule may use; see [permission.Config].
+	Tools []string
+	// Temp is the commands' temporary folder, and Checks are the commands that verify a turn.
+	Temp   string
+	Checks []string
+}
+
+// Policies makes a run's policies from the settings and its flags. Its errors
+// are usage errors.
+func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, error) {
+	roots, home := []string{l.workspace}, l.options.Env.Home()
+	for _, dir := range run.AddDirs {
+		roots = append(roots, pathpolicy.Resolve(dir))
+	}
+	mode, modeErr := permission.ParseMode(cmp.Or(run.Mode, string(l.PermissionMode)))
+	paths, err := pathpolicy.New(pathpolicy.Config{
+		Home: home, BlitzHome: l.options.Env.BlitzHome(), Roots: roots, Protected: l.Trust.Files,
+		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths, l.credentialFiles()), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
+		Fixtures: fixture.New(l.options.Env),
+	})
+	if err = cmp.Or(modeErr, err); err != nil {
+		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	// Only the sandbox gives commands a temporary folder. A caller that starts no run gets a stand-in.
+	temp := ""
+	if l.Sandbox.Shell == "on" {
+		temp = cmp.Or(run.Temp, "/tmp/blitz-run")
+	}
+	rules, err := permission.New(permission.Config{
+		Temp: temp, Checks: run.Checks, Env: l.options.Env,
+		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools, OnlyCommands: l.onlyCommands(),
+		Rules: slices.Concat(permission.Entries(permission.Deny, "--deny", run.Deny...), permission.Entries(permission.Allow, "--allow", run.Allow...), l.Rules),
+	})
+	if err != nil {
+		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
+	return paths, rules, nil
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/workspace/config/tomldoc"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+const hidden = "(hidden)"
+
+// A Value is a key's value, or one item of its list, fit to be shown.
+type Value struct {
+	Key   string `json:"key"`
+	Value any    `json:"value"`
+	// Source is a file and line, a variable, or "default".
+	Source string `json:"source"`
+}
+
+// String writes the value as a line of TOML, in which control characters are escaped.
+func (v Value) String() string { return v.Key + " = " + tomldoc.Format(v.Value) }
+
+func plain(value reflect.Value) any {
+	value = reflect.Indirect(value)
+	if duration, ok := value.Interface().(streamio.Duration); ok {
+		return time.Duration(duration).String()
+	}
+	if value.Kind() == reflect.String {
+		return value.String()
+	}
+	return value.Interface()
+}
+
+func (s setting) shown() Value {
+	shown := Value{s.String(), plain(s.value), s.source}
+	if s.tag.Get("secret") != "" {
+		shown.Value = hidden
+	} else if server, ok := s.value.Interface().(MCPServer); ok {
+		shown.Value = server.Shown(server.OfProject())
+	} else if s.value.Kind() == reflect.Struct {
+		shown.Value = shownRecord(s.value)
+	} else if s.tag.Get("check") == "url" {
+		shown.Value = shownURL(s.value.String())
+	}
+	return shown
+}
+
+// Values lists what is in force at or below a dotted key, or everything for "".
+func (l *Loaded) Values(dotted string) ([]Value, error) {
+	under := topKey()
+	if dotted != "" {
+		var err error
+		if under, err = lookup(dotted); err != nil {
+			return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
+		}
+	}
+	settings := slices.Clone(l.applied)
+	for _, k := range topKey().declared() {
+		isSet := slices.ContainsFunc(l.applied, func(s setting) bool { return slices.Equal(s.path, k.path) })
+		if value := k.in(defaults()); !k.isTable() && !isSet && !value.IsZero() {
+			settings = append(settings, setting{k, value, "default"})
+		}
+	}
+	values := []Value{}
+	for _, s := range settings {
+		if len(s.path) >= len(under.path) && slices.Equal(s.path[:len(under.path)], under.path) {
+			values = append(values, s.shown())
+		}
+	}
+	slices.SortStableFunc(values, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
+	return values, nil
+}
+
+// IsTable reports whether a dotted key holds other keys.
+func IsTable(dotted string) bool {
+	k, err := lookup(dotted)
+	return err == nil && k.isTable()
+}
+
+// Secrets lists the credentials in the settings, for the masker.
+func (s Settings) Secrets() []string {
+	secrets := append(endpointSecrets(s.Web.SearchURL, nil), s.Web.SearchAPIKey, s.Workers.NotifyURL)
+	for _, provider := range s.LLM {
+		secrets = append(append(secrets, provider.APIKey), endpointSecrets(provider.BaseURL, provider.Headers)...)
+	}
+	for _, hooks := range s.Hooks {
+		for _, hook := range hooks {
+			secrets = append(secrets, endpointSecrets(hook.URL, hook.Headers)...)
+		}
+	}
+	return slices.DeleteFunc(secrets, func(value string) bool { return value == "" })
+}
+
+func endpointSecrets(address string, headers map[string]string) (secrets []string) {
+	for name, value := range headers {
+		value = strings.TrimPrefix(value, "Bearer ")
+		if !strings.HasPrefix(value, "$") && secret.LooksSecret(strings.ReplaceAll(name, "-", "_"), value) {
+			secrets = append(secrets, value)
+		}
+	}
+	if parsed, err := url.Parse(address); err == nil {
+		password, _ := parsed.User.Password()
+		secrets = append(secrets, password)
+	}
+	return secrets
+}

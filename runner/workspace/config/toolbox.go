@@ -1,0 +1,50 @@
+package config
+
+import (
+	"errors"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"strings"
+)
+
+// Web sets up web_fetch and web_search, and the hosts that the browser may visit.
+type Web struct {
+	// AllowPrivate opens this machine and private networks to the web tools.
+	AllowPrivate bool `toml:"allow_private"`
+	// AllowDomains and DenyDomains stand for web rules on a name and all below it.
+	AllowDomains []string `toml:"allow_domains" project:"trust" check:"domain"`
+	DenyDomains  []string `toml:"deny_domains" project:"free" check:"domain"`
+
+	SearchProvider string `toml:"search_provider" oneof:"brave tavily searxng"`
+	SearchURL      string `toml:"search_url" check:"url"`
+	SearchAPIKey   string `toml:"search_api_key" secret:"true" env:"BLITZ_SEARCH_API_KEY"`
+}
+
+// Browser sets up the browser tools.
+type Browser struct {
+	Enabled bool `toml:"enabled" project:"trust"`
+	// Path is the program, if it is not on the PATH under a usual name.
+	Path string `toml:"path"`
+	// Visible gives it a window on the user's screen.
+	Visible bool `toml:"visible"`
+	// AllowLocal opens loopback addresses to the browser.
+	AllowLocal bool `toml:"allow_local"`
+}
+
+// LanguageServer says how to start one language's server, and for which files.
+type LanguageServer struct {
+	// Command is a program and its arguments, as a shell would read them.
+	Command    string   `toml:"command" project:"trust"`
+	Extensions []string `toml:"extensions" project:"trust"`
+}
+
+// domain drops what people write to say "and all below it".
+func domain(text string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "*"), ".")
+}
+
+func checkDomain(text string) error {
+	if name := domain(text); name == "" || !spelling.IsLower(name, "-_.") {
+		return errors.New("give a name alone, in ASCII, with no scheme, port or path, as in example.com")
+	}
+	return nil
+}

@@ -1,0 +1,239 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/blitz-runner/blitz/runner/kit/env"
+)
+
+const (
+	// maxScript is the most that Linux passes in one argument.
+	maxScript = 128<<10 - 1
+	// lateOutput is how long a child, such as a tee, may write after the shell has ended.
+	lateOutput = 50 * time.Millisecond
+)
+
+// A Result is how shell text ended.
+type Result struct {
+	// Output is stdout and stderr as they were written: plain, masked text of
+	// at most [MaxOutput] bytes, and then any hints about the sandbox.
+	Output   string
+	ExitCode int
+	// Cut says that Output lacks its middle.
+	Cut bool
+	// Killed says that it was ended from outside, or by its context.
+	Killed bool
+	// NotStarted says that the shell could not parse the text, or could not
+	// find or execute a program that the text itself names.
+	NotStarted bool
+}
+
+// A Job is shell text that is running or has run.
+type Job struct {
+	text, shell string
+	process     *Process
+	output      *capture
+	done        chan struct{}
+
+	mu     sync.Mutex
+	killed bool
+}
+
+// Run runs shell text in the workspace, with no input, until it ends. If ctx
+// ends first, it is killed with all that it started. An error means that the
+// shell itself did not run. variables, as NAME=value, join its environment.
+func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Result, error) {
+	if err := s.Await(ctx); err != nil {
+		return Result{}, err
+	}
+	job, err := s.startJob(text, variables)
+	if err != nil {
+		return Result{}, err
+	}
+	select {
+	case <-job.done:
+	case <-ctx.Done():
+		job.Kill()
+	}
+	return job.Read()
+}
+
+// Background starts shell text as [Sandbox.Run] does, and does not wait. The
+// context bounds only the start.
+func (s *Sandbox) Background(ctx context.Context, text string, variables ...string) (*Job, error) {
+	if err := s.Await(ctx); err != nil {
+		return nil, err
+	}
+	return s.startJob(text, variables)
+}
+
+func (s *Sandbox) startJob(text string, variables []string) (*Job, error) {
+	if strings.Contains(text, "\x00") {
+		return nil, errors.New("the command holds a NUL byte, which no shell can be given")
+	}
+	if len(text) > maxScript {
+		return nil, fmt.Errorf("the command has %d bytes and the most is %d: write it to a file, and run that", len(text), maxScript)
+	}
+	shell, err := s.shell()
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	// Nobody is there to page, edit or type a password.
+	unattended := append(env.List{"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"}, variables...)
+	process, err := s.spawn(Command{Args: []string{shell, "-c", "--", text}}, unattended, [3]*os.File{nil, theirs, theirs})
+	if err != nil {
+		_ = ours.Close()
+		return nil, err
+	}
+	s.ran.Store(true)
+	if process.cell != nil {
+		found, _ := s.search.Load().result()
+		s.ranUnder.CompareAndSwap(nil, found)
+	}
+	job := &Job{text: text, shell: shell, process: process, output: newCapture(s.policy.Masker, &s.spills), done: make(chan struct{})}
+	s.jobs.Add(1)
+	go job.collect(ours, func() {
+		s.strays.note(process.exit)
+		s.jobs.Add(-1)
+	})
+	return job, nil
+}
+
+// Jobs counts the shell texts that still run.
+func (s *Sandbox) Jobs() int { return int(s.jobs.Load()) }
+
+func (j *Job) collect(pipe *os.File, ended func()) {
+	j.process.drain(j.output, pipe)
+	j.mu.Lock()
+	j.output.finish(!j.killed)
+	j.mu.Unlock()
+	ended()
+	close(j.done)
+}
+
+// drain copies a pipe until the process has ended and all that it wrote is
+// read. Children may hold the pipe for longer, and are not waited for.
+func (p *Process) drain(to io.Writer, pipe *os.File) {
+	copied := make(chan struct{})
+	go func() {
+		select {
+		case <-copied:
+			return
+		case <-p.done:
+		}
+		if pipe.SetReadDeadline(time.Now().Add(lateOutput)) != nil {
+			time.AfterFunc(10*lateOutput, func() { _ = pipe.Close() }) // Windows's pipes have no deadlines
+		}
+	}()
+	err := copyGrowing(to, pipe)
+	close(copied)
+	if err == nil {
+		_ = pipe.Close()
+		<-p.done
+		return
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// On a busy machine the deadline can pass with the pipe still full.
+		_, _ = to.Write(readWaiting(pipe, syscall.Read))
+	}
+	<-p.done
+	go func() {
+		defer pipe.Close()
+		// A server that was left running must neither block nor get SIGPIPE.
+		_ = pipe.SetReadDeadline(time.Time{})
+		_, _ = io.Copy(io.Discard, pipe)
+	}()
+}
+
+// copyGrowing is io.Copy with a buffer that starts small, as most commands say little.
+func copyGrowing(to io.Writer, pipe *os.File) error {
+	const first = 2 << 10
+	_, err := io.CopyN(to, pipe, first)
+	if err == nil {
+		_, err = io.Copy(to, pipe)
+	} else if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// readWaiting returns what a pipe holds now. The type of a descriptor differs by platform.
+func readWaiting[FD ~int | ~uintptr](pipe *os.File, read func(FD, []byte) (int, error)) []byte {
+	const largestPipe = 1 << 20
+	data, size := make([]byte, largestPipe), 0
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { size, _ = read(FD(fd), data) })
+	}
+	return data[:max(size, 0)]
+}
+
+// Done is closed when the shell has ended and its output has been read.
+func (j *Job) Done() <-chan struct{} { return j.done }
+
+// Kill ends the shell and all that it started, and returns when they are gone.
+func (j *Job) Kill() {
+	j.mu.Lock()
+	j.killed = j.killed || !isClosed(j.process.done)
+	j.mu.Unlock()
+	j.process.Kill()
+	<-j.done
+}
+
+// Read returns the output since the last Read. The result's other fields are
+// set if Done was closed before the call.
+func (j *Job) Read() (Result, error) {
+	ended := isClosed(j.done)
+	var result Result
+	result.Output, result.Cut = j.output.take()
+	if !ended {
+		return result, nil
+	}
+	code, err := j.process.Wait()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	result.ExitCode, result.Killed = code, j.killed
+	result.NotStarted = j.shellComplained(code, result.Output)
+	if cell := j.process.cell; cell != nil {
+		for _, note := range append(cell.hints(j.text, result), j.process.reports...) {
+			result.Output = strings.TrimSuffix(result.Output, "\n") + "\n[sandbox: " + plainText(note) + "]\n"
+		}
+		j.process.reports = nil
+	}
+	return result, err
+}
+
+// shellComplained tells our shell's own failures from those of a script or a
+// build that it ran, which may exit with the same codes.
+func (j *Job) shellComplained(code int, output string) bool {
+	for line := range strings.Lines(output) {
+		if complaint, ours := strings.CutPrefix(line, j.shell+": "); ours {
+			syntax := strings.HasPrefix(complaint, "-c: ") || strings.Contains(complaint, "Syntax error")
+			if code == 126 || code == 127 || code == 2 && syntax {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
