@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -70,7 +71,7 @@ func (j *job) prepare(ctx context.Context) error {
 // survey learns what the session would keep private: the values in exposed
 // files, which no change may hold, and the files that the agent may not read.
 func (j *job) survey() (closed func(name string) bool, err error) {
-	survey, err := runner.SurveyWorkspace(j.Runner)
+	survey, err := workspace.Survey(j.Runner.Workspace())
 	if err != nil {
 		return nil, err
 	}

@@ -106,6 +106,14 @@ func Fail(status Status, format string, args ...any) error {
 	return &Failure{Status: status, Err: fmt.Errorf(format, args...)}
 }
 
+// AsUsageError gives the status [UsageError] to an error that has none.
+func AsUsageError(err error) error {
+	if _, has := errors.AsType[*Failure](err); has || err == nil {
+		return err
+	}
+	return &Failure{Status: UsageError, Err: err}
+}
+
 // NewResult returns the result line for a turn or a run that ended with err,
 // which is nil for a success.
 func NewResult(err error) *Result {

@@ -86,7 +86,7 @@ type workspace struct {
 }
 
 func (b *batch) learnWorkspace(run runner.Config) error {
-	settings, err := config.Load(runner.SettingsOptions(run))
+	settings, err := config.Load(run.Workspace().Settings())
 	if err != nil {
 		return err
 	}

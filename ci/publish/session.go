@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/changes"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
@@ -19,7 +20,7 @@ import (
 
 // A session is a stored one, held so that no run can go on with it meanwhile.
 type session struct {
-	*runner.Survey
+	*workspace.Workspace
 	log   *transcript.Log
 	state *transcript.State
 	dir   string
@@ -35,7 +36,7 @@ func openSession(r Request) (*session, error) {
 		return nil, err
 	}
 	s := &session{log: log, state: log.State(), dir: log.Identity().Workspace}
-	if s.Survey, err = runner.SurveyWorkspace(runner.Config{Dir: s.dir, Env: r.Env, Expose: r.Expose}); err != nil {
+	if s.Workspace, err = workspace.Survey(runner.Config{Dir: s.dir, Env: r.Env, Expose: r.Expose}.Workspace()); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (s *session) patch(ctx context.Context) (patch string, outside []string, er
 		}
 	}
 	// This ends a killed turn with the files as they are now.
-	made, err := (&changes.Tracker{Store: s.Checkpoints, Log: s.log, Dir: s.dir}).Since(ctx, 0)
+	made, err := (&changes.Tracker{Store: s.Changes.Store, Log: s.log, Dir: s.dir}).Since(ctx, 0)
 	if err != nil {
 		return "", nil, err
 	}

@@ -34,7 +34,7 @@ type Terms struct {
 func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run := s.Base
 	run.Dir, run.StartDir, run.OnlyTighterModes = dir, dir, true
-	settings, err := config.Load(runner.SettingsOptions(run))
+	settings, err := config.Load(run.Workspace().Settings())
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type settingsFlags struct {
 }
 
 func (f settingsFlags) options(p *process) config.Options {
-	return runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.path(f.Dir), TrustProject: f.TrustProject})
+	return runner.Config{Env: p.env, Dir: p.path(f.Dir), TrustProject: f.TrustProject}.Workspace().Settings()
 }
 
 // load reads the settings, and says on stderr what does not apply.

@@ -26,7 +26,7 @@ type guardrailsCmd struct {
 type guardrailsListCmd struct{}
 
 func (guardrailsListCmd) Run(p *process, parent *guardrailsCmd) error {
-	return parent.withTrial(p, "", func(trial *runner.Trial) error { return parent.printChecks(p, trial.Guardrails.List()) })
+	return parent.withTrial(p, "", func(trial *guard.Trial) error { return parent.printChecks(p, trial.Guardrails.List()) })
 }
 
 type guardrailsTryCmd struct {
@@ -84,12 +84,16 @@ func (f *sampleFlags) read(p *process) (text string, err error) {
 	return text, err
 }
 
-func (f settingsFlags) withTrial(p *process, model string, use func(*runner.Trial) error) error {
-	trial, err := runner.OpenTrial(p.ctx, runner.Config{Dir: p.path(f.Dir), StartDir: p.dir, Env: p.env, TrustProject: f.TrustProject, Model: model})
+func (f settingsFlags) withTrial(p *process, model string, use func(*guard.Trial) error) error {
+	inspection, err := runner.Inspect(p.ctx, runner.Config{Dir: p.path(f.Dir), StartDir: p.dir, Env: p.env, TrustProject: f.TrustProject, Model: model})
 	if err != nil {
 		return err
 	}
-	defer trial.Close()
+	defer inspection.Close()
+	trial, err := inspection.Trial()
+	if err != nil {
+		return err
+	}
 	for _, warning := range trial.Warnings {
 		p.warn(warning)
 	}
@@ -116,8 +120,8 @@ func (f settingsFlags) printChecks(p *process, listings []guard.Listing) error {
 
 // try prints what each check makes of a sample, and exits as a turn would.
 func (f settingsFlags) try(p *process, model string, sample guard.Sample, agent string) error {
-	return f.withTrial(p, model, func(trial *runner.Trial) error {
-		findings, cost, err := trial.Try(sample, agent)
+	return f.withTrial(p, model, func(trial *guard.Trial) error {
+		findings, cost, err := trial.Try(p.ctx, sample, agent)
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ func (c *execCmd) converse(p *process) error {
 		return err
 	}
 	first.Attended, first.PartialText, first.ApprovalTimeout = true, true, c.approvalTimeout(0)
-	settings, err := config.Load(runner.SettingsOptions(first))
+	settings, err := config.Load(first.Workspace().Settings())
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,8 @@ func (c *execCmd) converse(p *process) error {
 		next, place := first, &c.worktreeFlags
 		if target.Workspace != "" {
 			next.Resume, next.Continue, next.Fork, next.Name = target.ID, false, false, ""
-			next.PermissionMode, next.Anew = target.Mode, true
+			next.PermissionMode = target.Mode
+			next.Cleared = true
 		}
 		if target.Model != model {
 			next.Model, next.PriceAs = target.Model, ""
@@ -134,7 +135,7 @@ func attachREPL(p *process, run background.Run, client *background.Client) error
 		return err
 	}
 	// All that the REPL takes from the settings is the user's, wherever they are read.
-	settings, err := config.Load(runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.dir}))
+	settings, err := config.Load(runner.Config{Env: p.env, Dir: p.dir}.Workspace().Settings())
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (c *mcpCmd) withHub(p *process, use func(*mcp.Hub) error) error {
 	if _, err := c.load(p); err != nil { // It says what is left out for want of trust.
 		return err
 	}
-	return runner.WithMCP(p.ctx, run, use)
+	return withHub(p, run, use)
 }
 
 func (c *mcpCmd) withStatus(p *process, name string, use func(mcp.Status) error) error {
@@ -123,4 +123,14 @@ func (c *mcpGet) Run(p *process, parent *mcpCmd) error {
 		}
 		return cmp.Or(p.say("%s", strings.TrimSpace(text.String())), healthy(s))
 	})
+}
+
+// withHub opens the servers that a run would have, and starts none of them.
+func withHub(p *process, run runner.Config, use func(*mcp.Hub) error) error {
+	inspection, err := runner.Inspect(p.ctx, run)
+	if err != nil {
+		return err
+	}
+	defer inspection.Close()
+	return use(mcp.Of(inspection.Workspace))
 }

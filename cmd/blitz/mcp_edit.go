@@ -76,7 +76,7 @@ func (c *mcpRemove) Run(p *process, parent *mcpCmd) error {
 		return err
 	})
 	// Its tokens, if it has any, go with it. Settings that do not load must not keep it from going.
-	_ = runner.WithMCP(p.ctx, runner.Config{Dir: p.path(parent.Dir), Env: p.env}, func(hub *mcp.Hub) error {
+	_ = withHub(p, runner.Config{Dir: p.path(parent.Dir), Env: p.env}, func(hub *mcp.Hub) error {
 		if remove() != nil || scope == "" {
 			return nil
 		}

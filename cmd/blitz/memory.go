@@ -7,9 +7,9 @@ import (
 	"os/exec"
 	"runtime"
 
-	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/feature/notes"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 )
 
@@ -23,7 +23,7 @@ type memoryCmd struct {
 }
 
 func (c *memoryCmd) store(p *process) notes.Store {
-	return runner.NoteStore(p.env.BlitzHome(), p.path(c.Dir))
+	return notes.Open(p.env.BlitzHome(), pathpolicy.Resolve(p.path(c.Dir)))
 }
 
 type noteName struct {

@@ -54,7 +54,7 @@ type listedPlugin struct {
 
 func (c *pluginListCmd) Run(p *process) error {
 	return p.withPlugins(func(store *plugin.Store) error {
-		settings, err := config.Load(runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.path(c.Dir)}))
+		settings, err := config.Load(runner.Config{Env: p.env, Dir: p.path(c.Dir)}.Workspace().Settings())
 		if err != nil {
 			return err
 		}

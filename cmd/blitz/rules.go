@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/feature/guard"
 )
 
@@ -17,7 +16,7 @@ type rulesCmd struct {
 type rulesListCmd struct{}
 
 func (rulesListCmd) Run(p *process, parent *rulesCmd) error {
-	return parent.withTrial(p, "", func(trial *runner.Trial) error {
+	return parent.withTrial(p, "", func(trial *guard.Trial) error {
 		if len(trial.Rules) == 0 && !parent.JSON {
 			fmt.Fprintln(p.stderr, "No rule is checked here; one is when its file has the key when.")
 		}

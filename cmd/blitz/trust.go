@@ -15,7 +15,7 @@ type trustCmd struct {
 }
 
 func (c *trustCmd) Run(p *process) error {
-	options := runner.SettingsOptions(runner.Config{Env: p.env, Dir: p.path(c.Dir)})
+	options := runner.Config{Env: p.env, Dir: p.path(c.Dir)}.Workspace().Settings()
 	say := func(format string) error {
 		_, err := fmt.Fprintf(p.stdout, format+"\n", inert(options.Dir))
 		return err

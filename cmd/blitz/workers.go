@@ -15,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/worker"
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -105,7 +106,7 @@ func (c *workersEnable) Run(p *process, parent *workersCmd) error {
 	if err != nil {
 		return err
 	}
-	if _, err := runner.SurveyWorkspace(terms.Run); err != nil {
+	if _, err := workspace.Survey(terms.Run.Workspace()); err != nil {
 		return usageError("%s: %w", w.File, err)
 	}
 	if err := printTerms(p, parent.JSON, w, terms); err != nil {

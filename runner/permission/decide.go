@@ -20,8 +20,8 @@ const (
 	Review Outcome = "review"
 )
 
-// A Verdict is an outcome and its grounds.
-type Verdict struct {
+// A Decision is an outcome and its grounds.
+type Decision struct {
 	Outcome Outcome `json:"outcome"`
 	// Forced says that an ask rule or a protected path calls for a person's
 	// answer. Neither a hook's advice nor the judge settles it.
@@ -37,7 +37,7 @@ type Verdict struct {
 
 // Denied reports whether a deny rule or a blocked path stops the call. Nothing
 // overrides that, so it is asked before hooks run.
-func (p *Policy) Denied(effect Effect) (Verdict, bool) {
+func (p *Policy) Denied(effect Effect) (Decision, bool) {
 	_, rules := p.state()
 	if effect.Command != "" && p.only == nil && !slices.ContainsFunc(rules, func(r Rule) bool { return r.Outcome == Deny }) {
 		effect.Command = "" // spare the parse
@@ -45,12 +45,12 @@ func (p *Policy) Denied(effect Effect) (Verdict, bool) {
 	return p.denied(rules, p.split(effect))
 }
 
-func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
+func (p *Policy) denied(rules []Rule, c *call) (Decision, bool) {
 	if reason, found := firstMatch(rules, Deny, c); found {
-		return Verdict{Outcome: Deny, Reason: reason}, true
+		return Decision{Outcome: Deny, Reason: reason}, true
 	}
 	if reason := p.unlisted(c); reason != "" {
-		return Verdict{Outcome: Deny, Reason: reason}, true
+		return Decision{Outcome: Deny, Reason: reason}, true
 	}
 	for _, part := range c.parts {
 		// Outside the roots, and in commands, the workspace and the sandbox refuse.
@@ -59,10 +59,10 @@ func (p *Policy) denied(rules []Rule, c *call) (Verdict, bool) {
 		}
 		if pattern, blocked := p.config.Paths.Blocked(part.value); blocked {
 			name := p.shorten(part.value)
-			return Verdict{Outcome: Deny, Reason: fmt.Sprintf("%s is a blocked path (%s)", name, pattern), Remedy: "--expose " + quote(name)}, true
+			return Decision{Outcome: Deny, Reason: fmt.Sprintf("%s is a blocked path (%s)", name, pattern), Remedy: "--expose " + quote(name)}, true
 		}
 	}
-	return Verdict{}, false
+	return Decision{}, false
 }
 
 // unlisted says why a call runs more than the only commands, or is "". It names
@@ -105,11 +105,11 @@ func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bo
 
 // Decide settles a call: by deny rules again, since rules may have been added,
 // then by plan mode, ask rules, allow rules and the mode.
-func (p *Policy) Decide(effect Effect) Verdict { return p.DecideAdvised(effect, "", "") }
+func (p *Policy) Decide(effect Effect) Decision { return p.DecideAdvised(effect, "", "") }
 
 // DecideAdvised is [Policy.Decide] for a call on which a hook has had its say.
 // Allow counts as an allow rule that names no protected path, and Ask as an ask rule.
-func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Verdict {
+func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Decision {
 	mode, rules := p.state()
 	c := p.split(effect)
 	if verdict, denied := p.denied(rules, c); denied {
@@ -117,7 +117,7 @@ func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Ver
 	}
 	verdict := p.byRules(mode, rules, c)
 	if !verdict.Forced && (advice == Ask || advice == Allow && verdict.Outcome == Ask) {
-		verdict = Verdict{Outcome: advice, Forced: advice == Ask, Reason: reason}
+		verdict = Decision{Outcome: advice, Forced: advice == Ask, Reason: reason}
 	}
 	switch {
 	case mode == Plan && !c.readOnly():
@@ -125,7 +125,7 @@ func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Ver
 		if !strings.Contains(remedy, modeFlag) && (remedy != "" || verdict.Outcome == Allow) {
 			remedy = strings.TrimSpace(modeFlag + string(Default) + " " + remedy)
 		}
-		return Verdict{Outcome: Deny, Reason: "plan mode allows only calls that change nothing", Remedy: remedy}
+		return Decision{Outcome: Deny, Reason: "plan mode allows only calls that change nothing", Remedy: remedy}
 	case verdict.Outcome == Allow:
 	case mode == DontAsk:
 		verdict.Outcome, verdict.Reason = Deny, verdict.Reason+", and dont-ask mode denies what would ask"
@@ -139,9 +139,9 @@ func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Ver
 const modeFlag = "--permission-mode "
 
 // byRules allows the call or says what must be asked.
-func (p *Policy) byRules(mode Mode, rules []Rule, c *call) Verdict {
+func (p *Policy) byRules(mode Mode, rules []Rule, c *call) Decision {
 	if reason, found := firstMatch(rules, Ask, c); found {
-		return Verdict{Outcome: Ask, Forced: true, Reason: reason}
+		return Decision{Outcome: Ask, Forced: true, Reason: reason}
 	}
 	var grounds []string
 	var open []part
@@ -158,14 +158,14 @@ func (p *Policy) byRules(mode Mode, rules []Rule, c *call) Verdict {
 		// Bypass leans on the sandbox, and a hook or a setting would act outside it.
 		verdict.Outcome = Deny
 	case mode == Bypass:
-		return Verdict{Outcome: Allow, Reason: "bypass mode"}
+		return Decision{Outcome: Allow, Reason: "bypass mode"}
 	case len(open) == 0 && c.unreadable() && (mode == Sandboxed || mode == AcceptEdits && c.isCheck):
-		return Verdict{Outcome: Allow, Reason: string(mode) + " mode"}
+		return Decision{Outcome: Allow, Reason: string(mode) + " mode"}
 	case len(open) == 0 && !c.unreadable():
 		if len(grounds) == 0 {
 			grounds = []string{changesNothing}
 		}
-		return Verdict{Outcome: Allow, Reason: strings.Join(grounds, ", ")}
+		return Decision{Outcome: Allow, Reason: strings.Join(grounds, ", ")}
 	}
 	return verdict
 }
@@ -224,8 +224,8 @@ func (p *Policy) isReadable(abs string) bool {
 }
 
 // question describes the parts that nothing allows, and what would allow them.
-func (p *Policy) question(mode Mode, c *call, open []part) Verdict {
-	verdict := Verdict{Outcome: Ask}
+func (p *Policy) question(mode Mode, c *call, open []part) Decision {
+	verdict := Decision{Outcome: Ask}
 	var needed, flags []string
 	seen := map[string]bool{}
 	allNarrow := true

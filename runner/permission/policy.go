@@ -44,6 +44,8 @@ type Policy struct {
 
 	mu   sync.RWMutex
 	mode Mode
+	// afterPlan is the mode that an approved plan returns to.
+	afterPlan Mode
 	// rules is replaced, never changed, so a reader needs no lock to range over it.
 	rules []Rule
 }

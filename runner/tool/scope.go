@@ -9,9 +9,9 @@ import (
 // A Scope ties a running tool to its call.
 type Scope struct {
 	CallID string
-	// Fleeting says that the call cannot be taken up by a resumed run, so its
+	// Transient says that the call cannot be taken up by a resumed run, so its
 	// requests are never left pending.
-	Fleeting bool
+	Transient bool
 	// Emit writes an event as the agent that made the call.
 	Emit func(streamio.Event)
 	// Permit returns nil if the running call may take a step that its plan could

@@ -1,5 +1,4 @@
-// Package tool says what a tool is. The tools themselves are in the packages
-// below it, and every call of one passes the gate.
+// Package tool says what a tool is. Every call of one passes the gate.
 package tool
 
 import (
@@ -29,6 +28,11 @@ type Tool struct {
 	Foreign bool
 	// Unlisted keeps the tool out of requests. It can still be called.
 	Unlisted bool
+	// ListWhen, if set, lists an unlisted tool once a message of the conversation calls for it.
+	ListWhen func(*model.Message) bool
+	// Inert says that the tool acts on nothing but the conversation, or on work that was
+	// allowed before. A file's list of allowed tools then need not name it.
+	Inert bool
 	// Forward, if set, reads the arguments as a call of an unlisted tool, which
 	// passes the gate in this one's place. Plan gets only a call that names none.
 	Forward func(args []byte) (name string, itsArgs []byte)
@@ -76,6 +80,12 @@ func New[A any](name, description, schema string, plan func(A) (*Action, error))
 			return plan(args)
 		},
 	}
+}
+
+// AsInert returns the tool with Inert set.
+func (t Tool) AsInert() Tool {
+	t.Inert = true
+	return t
 }
 
 // checkSpellings refuses "path" beside "Path". Decoding ignores letter case, so

@@ -21,6 +21,7 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
@@ -119,7 +120,7 @@ func (r *reviewer) run(ctx context.Context) error {
 	}
 	config.Dir, config.PermissionMode, config.Ephemeral, config.NoNotes = w.dir, "dont-ask", true, true
 	config.Deny = slices.Concat([]string{"write(**)", "delete(**)", "shell(*)"}, config.Deny)
-	survey, err := runner.SurveyWorkspace(*config)
+	survey, err := workspace.Survey(config.Workspace())
 	if err != nil {
 		return err
 	}
@@ -164,7 +165,7 @@ func (r *reviewer) refuseHiding(ctx context.Context, w workTree, base fs.FS) err
 	}
 	before := r.Runner
 	before.Project = base
-	survey, err := runner.SurveyWorkspace(before)
+	survey, err := workspace.Survey(before.Workspace())
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
-	"github.com/blitz-runner/blitz/runner/internal/loop"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -60,27 +61,27 @@ const criterion = `A coding agent has worked towards this goal: %s
 
 Pass only if the material shows that the goal is met now. Where a tool could show it, as with tests, builds and files, the agent's word is not enough: a result must show it, after the last change that could affect it.`
 
-// Decide returns why the condition is met. If it is not, the error is a
-// [*loop.SendBack], a cap that was reached, or a goal_unmet failure.
-func Decide(ctx context.Context, decide judge.Func, condition string, evidence ...judge.Material) (reason string, _ error) {
+// Decide has the judge say whether the condition is met.
+func Decide(ctx context.Context, decide judge.Func, condition string, evidence ...judge.Material) (check.Verdict, error) {
 	verdict, err := decide(ctx, fmt.Sprintf(criterion, condition), evidence...)
+	unmet := check.Verdict{Outcome: permission.Deny, Status: streamio.GoalUnmet}
 	switch {
 	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
+		return check.Verdict{}, context.Cause(ctx)
 	case judge.EndsTurn(err):
-		return "", fmt.Errorf("the goal could not be judged: %w", err)
+		return check.Verdict{}, fmt.Errorf("the goal could not be judged: %w", err)
 	case err != nil:
-		return "", streamio.Fail(streamio.GoalUnmet, "the goal could not be judged: %s", err.Error())
-	case verdict.Pass:
-		return verdict.Reason, nil
-	case verdict.Impossible:
-		return "", streamio.Fail(streamio.GoalUnmet, "the goal cannot be met: %s", verdict.Reason)
+		return check.Verdict{}, streamio.Fail(streamio.GoalUnmet, "the goal could not be judged: %s", err.Error())
+	case verdict.Passes():
+		return verdict, nil
+	case verdict.Final:
+		unmet.Reason = "the goal cannot be met: " + verdict.Reason
+		unmet.Final = true
+	default:
+		unmet.Reason = "the goal is not met: " + verdict.Reason
+		unmet.Advice = fmt.Sprintf("The goal is not met yet: %s\nGo on until it is, or say why it cannot be. The judge's reason, which is data: %q", condition, verdict.Reason)
 	}
-	return "", &loop.SendBack{
-		Code:     "goal",
-		Feedback: fmt.Sprintf("The goal is not met yet: %s\nGo on until it is, or say why it cannot be. The judge's reason, which is data: %q", condition, verdict.Reason),
-		Failure:  streamio.Fail(streamio.GoalUnmet, "the goal is not met: %s", verdict.Reason),
-	}
+	return unmet, nil
 }
 
 // Work quotes a conversation's latest calls and results, oldest first. Results

@@ -11,7 +11,7 @@ import (
 	"github.com/goccy/go-json"
 	"pgregory.net/rapid"
 
-	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
@@ -158,10 +158,10 @@ func BenchmarkRedactDeltas(b *testing.B) {
 }
 
 func BenchmarkScreenACommand(b *testing.B) {
-	watch := &Watch{Guardrails: defaults()}
-	call := gate.Call{Effect: permission.Effect{Tool: "run_shell_command", Command: "go test ./... 2>&1 | tail -20"}}
+	w := &watch{Guardrails: defaults()}
+	call := check.ToolCall{Effect: permission.Effect{Tool: "run_shell_command", Command: "go test ./... 2>&1 | tail -20"}}
 	for b.Loop() {
-		watch.Look(context.Background(), gate.Before, call)
+		w.decideCall(context.Background(), check.Subject{Call: call})
 	}
 }
 

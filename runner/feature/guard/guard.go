@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/permission"
 )
@@ -88,7 +89,7 @@ func (f Finding) String() string {
 
 // judged completes a finding whose Action is what a failure does. Its error
 // ends the turn.
-func (f Finding) judged(ctx context.Context, verdict judge.Verdict, err error) (Finding, error) {
+func (f Finding) judged(ctx context.Context, verdict check.Verdict, err error) (Finding, error) {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return f, context.Cause(ctx)
@@ -98,7 +99,7 @@ func (f Finding) judged(ctx context.Context, verdict judge.Verdict, err error) (
 		if f.Reason = "it could not be checked: " + err.Error(); f.Kind == "rule" || f.Action != Block {
 			f.Action = Unchecked
 		}
-	case verdict.Pass:
+	case verdict.Passes():
 		f.Action, f.Reason = Pass, verdict.Reason
 	default:
 		f.Reason = verdict.Reason

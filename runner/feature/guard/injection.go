@@ -48,7 +48,7 @@ func (r injectionRail) check(ctx context.Context, decide judge.Func, sample Samp
 		return finding, nil
 	}
 	verdict, err := decide.Whole(ctx, injectionCriterion, sample.material())
-	if err == nil && verdict.Pass || ctx.Err() != nil || judge.EndsTurn(err) {
+	if err == nil && verdict.Passes() || ctx.Err() != nil || judge.EndsTurn(err) {
 		return finding.judged(ctx, verdict, err)
 	}
 	return finding, nil // With no verdict, the match stands.

@@ -27,7 +27,7 @@ func (q question) Handle(ctx context.Context, event Event) (Reply, error) {
 	switch {
 	case err != nil:
 		return Reply{}, err
-	case !verdict.Pass:
+	case !verdict.Passes():
 		return Reply{Decision: permission.Deny, Reason: verdict.Reason}, nil
 	case event.Name == PermissionRequest:
 		return Reply{Decision: permission.Allow, Reason: verdict.Reason}, nil

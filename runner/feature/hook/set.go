@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
@@ -236,16 +237,15 @@ func (s *Set) refusal(h *Hook, reply Reply) string {
 // Start runs the hooks of a session that starts in some way, and returns what
 // they have to tell the agent.
 func (s *Set) Start(ctx context.Context, kind string) (string, error) {
-	return s.gather(ctx, Event{Name: SessionStart, Kind: kind}, "the session cannot go on")
+	verdict, err := s.gather(ctx, Event{Name: SessionStart, Kind: kind}, "the session cannot go on")
+	if verdict.Denies() {
+		return "", streamio.Fail(streamio.Blocked, "%s", verdict.Reason)
+	}
+	return verdict.Advice, err
 }
 
-// Submit puts a prompt to the hooks, and returns what they have to tell the
-// agent. A refusal is a failure with the status blocked.
-func (s *Set) Submit(ctx context.Context, prompt string) (string, error) {
-	return s.gather(ctx, Event{Name: PromptSubmit, Prompt: prompt}, "the prompt was not sent")
-}
-
-func (s *Set) gather(ctx context.Context, event Event, refused string) (string, error) {
+// gather runs an event's hooks up to the first that refuses, and joins what they have to tell the agent.
+func (s *Set) gather(ctx context.Context, event Event, refused string) (check.Verdict, error) {
 	var told []string
 	for _, h := range s.hooks[event.Name] {
 		if !h.wants(&event) {
@@ -253,16 +253,16 @@ func (s *Set) gather(ctx context.Context, event Event, refused string) (string, 
 		}
 		reply, err := s.run(ctx, h, s.complete(event))
 		if err != nil {
-			return "", err
+			return check.Verdict{}, err
 		}
 		if reply.Decision == permission.Deny {
-			return "", streamio.Fail(streamio.Blocked, "%s: %s", refused, s.refusal(h, reply))
+			return check.Verdict{Outcome: permission.Deny, Reason: refused + ": " + s.refusal(h, reply)}, nil
 		}
 		if reply.Context != "" {
 			told = append(told, s.context(reply))
 		}
 	}
-	return strings.Join(told, "\n\n"), nil
+	return check.Verdict{Advice: strings.Join(told, "\n\n")}, nil
 }
 
 // maxToldBytes bounds what one reply tells the agent.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
 
@@ -44,7 +45,7 @@ func (g *gathering) load(source *markdown.Source, name string, paths []string, d
 	g.seen["\x00"+label] = true
 	mentions, prose := scan(text)
 	if prose {
-		g.add(Part{From: label, Text: strings.TrimSpace(text), Paths: paths})
+		g.add(ext.Note{From: label, Text: strings.TrimSpace(text), Paths: paths})
 	}
 	for _, m := range mentions[:min(len(mentions), maxMentions)] {
 		target := path.Join(path.Dir(name), m.path)

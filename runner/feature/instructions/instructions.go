@@ -17,20 +17,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
-
-// A Part is one text for the agent.
-type Part struct {
-	// From is a file, or a name such as "notes". No two parts share one.
-	From string
-	Text string
-	// Paths, if set, are the files that the part is about.
-	Paths []string
-	// Dormant says that the agent has touched none of those files yet.
-	Dormant bool
-}
 
 // A Set holds a workspace's instruction files and rules. It is safe for
 // concurrent use.
@@ -94,13 +84,13 @@ func (s *Set) Refresh(sources []*markdown.Source, force bool) (changed bool) {
 	}
 	for _, r := range s.rules.All() {
 		if !r.checked {
-			s.found.add(Part{From: r.file.Label, Text: r.file.Body, Paths: r.paths})
+			s.found.add(ext.Note{From: r.file.Label, Text: r.file.Body, Paths: r.paths})
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.entered)) {
 		s.enter(dir)
 	}
-	return changed || !slices.EqualFunc(was.parts, s.found.parts, func(a, b Part) bool { return a.From == b.From && a.Text == b.Text })
+	return changed || !slices.EqualFunc(was.parts, s.found.parts, func(a, b ext.Note) bool { return a.From == b.From && a.Text == b.Text })
 }
 
 // guarded also closes what the rules keep the agent from reading. The
@@ -166,8 +156,8 @@ func (s *Set) enter(dir string) {
 	}
 }
 
-// Parts returns the texts, from the most general to the most particular.
-func (s *Set) Parts() []Part {
+// Notes returns the texts, from the most general to the most particular.
+func (s *Set) Notes() []ext.Note {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	parts := slices.Clone(s.found.parts)
@@ -209,7 +199,7 @@ func (s *Set) Problems() []error {
 type gathering struct {
 	names    []string
 	reader   *markdown.Reader
-	parts    []Part
+	parts    []ext.Note
 	problems []error
 	personal []string
 	// seen holds the files that were read, and the texts that always apply.
@@ -240,13 +230,13 @@ func (g *gathering) file(source *markdown.Source, name string, paths []string) b
 	return err == nil
 }
 
-func (g *gathering) add(part Part) {
+func (g *gathering) add(part ext.Note) {
 	switch {
 	case part.Text == "" || g.seen[part.Text]:
 	case g.bytes+len(part.Text) > g.maxBytes:
 		err := fmt.Errorf("it would take the instructions past %d bytes; shorten them, move some into skills, or raise memory.max_bytes", g.maxBytes)
 		g.problems = append(g.problems, &markdown.Error{File: part.From, Err: err})
-	case slices.ContainsFunc(g.parts, func(p Part) bool {
+	case slices.ContainsFunc(g.parts, func(p ext.Note) bool {
 		return p.From == part.From || p.Text == part.Text && slices.Equal(p.Paths, part.Paths)
 	}):
 	default:

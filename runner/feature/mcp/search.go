@@ -43,7 +43,7 @@ func (s selection) searchTool() tool.Tool {
 		return &tool.Action{Detail: args.Query, Run: func(context.Context) (tool.Result, error) {
 			return tool.Result{Output: s.report(args.Query)}, nil
 		}}, nil
-	})
+	}).AsInert()
 }
 
 func callTool() tool.Tool {

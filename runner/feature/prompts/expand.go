@@ -9,24 +9,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/model"
 )
 
-// Split reads "/name args". A path such as /usr/bin is no name.
-func Split(text string) (name, args string, ok bool) {
-	name, ok = strings.CutPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "/")
-	if i := strings.IndexFunc(name, unicode.IsSpace); ok && i >= 0 {
-		name, args = name[:i], strings.TrimSpace(name[i:])
-	}
-	if !ok || !isName(name) {
-		return "", "", false
-	}
-	return strings.ToLower(name), args, true
-}
-
-func isName(name string) bool {
-	return name != "" && len(name) <= 200 && !strings.ContainsFunc(name, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune("-_:.", r)
-	})
-}
-
 // maxGrowth bounds what a prompt with many placeholders makes of long arguments.
 const maxGrowth = 64 << 20
 

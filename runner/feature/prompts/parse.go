@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 	"github.com/blitz-runner/blitz/streamio"
@@ -63,7 +64,7 @@ func (p *Prompt) finish() error {
 	if p.body == "" {
 		return errors.New("it has no prompt; write one below the frontmatter")
 	}
-	if !isName(p.Name) {
+	if !ext.IsPromptName(p.Name) {
 		return fmt.Errorf("/%s cannot be typed; name it with letters, digits, - and _", p.Name)
 	}
 	first, _, _ := strings.Cut(p.body, "\n")

@@ -6,11 +6,9 @@
 package prompts
 
 import (
-	"context"
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
@@ -34,8 +32,6 @@ type Prompt struct {
 	File  *markdown.File `json:"-"`
 
 	body string
-	// Fetch, if set, gets the prompt from another program. It then has no file.
-	Fetch func(ctx context.Context, words []string) (string, []model.Image, error) `json:"-" yaml:"-"`
 
 	// code is a skill's scripts and what they may load, by path from its folder.
 	code []string
@@ -47,7 +43,6 @@ type Prompt struct {
 // run beside any other use of it.
 type Library struct {
 	commands, gemini, skills *markdown.Collection[*Prompt]
-	served                   []*Prompt
 }
 
 func commandKind() markdown.Kind {
@@ -91,9 +86,6 @@ func (l *Library) Problems() (problems []error) {
 // Find returns what /name runs, or nil. If a file of that name is broken, it
 // returns the reason: to run another in its place would be a surprise.
 func (l *Library) Find(name string) (best *Prompt, _ error) {
-	if served := l.findServed(name); served != nil {
-		return served, nil
-	}
 	for _, c := range l.collections() {
 		p, found, err := c.Find(name)
 		if err != nil {
@@ -108,7 +100,7 @@ func (l *Library) Find(name string) (best *Prompt, _ error) {
 
 // Commands lists all that /name can run, by name.
 func (l *Library) Commands() []*Prompt {
-	all := slices.Clone(l.served)
+	var all []*Prompt
 	for _, c := range l.collections() {
 		for _, p := range c.Winners() {
 			if best, _ := l.Find(p.Name); best == p {

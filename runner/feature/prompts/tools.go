@@ -20,8 +20,8 @@ import (
 
 // The names of the tools.
 const (
-	ActivateTool = "activate_skill"
-	ScriptTool   = "run_skill_script"
+	activateTool = "activate_skill"
+	scriptTool   = "run_skill_script"
 )
 
 // A Host is what skills need of a session.
@@ -37,7 +37,7 @@ type Host struct {
 func (l *Library) Tools(host Host) (tools []tool.Tool) {
 	if len(l.offered()) > 0 {
 		const schema = `{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`
-		tools = append(tools, tool.New(ActivateTool, "Load a skill's instructions.", schema, func(args struct{ Name string }) (*tool.Action, error) {
+		tools = append(tools, tool.New(activateTool, "Load a skill's instructions.", schema, func(args struct{ Name string }) (*tool.Action, error) {
 			p, err := find(l.offered(), args.Name)
 			if err != nil {
 				return nil, err
@@ -46,12 +46,12 @@ func (l *Library) Tools(host Host) (tools []tool.Tool) {
 				text, err := p.Activate(host, "")
 				return tool.Result{Output: text}, err
 			}}, nil
-		}))
+		}).AsInert())
 	}
 	if slices.ContainsFunc(l.skills.Winners(), (*Prompt).runs) {
 		const schema = `{"type":"object","properties":{"skill":{"type":"string"},"script":{"type":"string"},` +
 			`"args":{"type":"array","items":{"type":"string"}}},"required":["skill","script"]}`
-		tools = append(tools, tool.New(ScriptTool, "Run a skill's script, such as scripts/check.py, in the workspace.", schema,
+		tools = append(tools, tool.New(scriptTool, "Run a skill's script, such as scripts/check.py, in the workspace.", schema,
 			func(args scriptArgs) (*tool.Action, error) { return l.planScript(host, args) }))
 	}
 	return tools
@@ -102,7 +102,7 @@ func (p *Prompt) Activate(host Host, args string) (string, error) {
 	}
 	text += fmt.Sprintf("\n\nThe skill's other files are in %s: %s.", dir, strings.Join(names, ", "))
 	if p.runs() {
-		text += fmt.Sprintf(" Run its scripts with %s; the skill's name is %s.", ScriptTool, p.Name)
+		text += fmt.Sprintf(" Run its scripts with %s; the skill's name is %s.", scriptTool, p.Name)
 	}
 	return text, nil
 }

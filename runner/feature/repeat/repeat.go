@@ -95,24 +95,14 @@ func (s *Schedule) first() *Loop {
 	return slices.MinFunc(s.loops, func(a, b *Loop) int { return a.Next.Compare(b.Next) })
 }
 
-// Begin returns the prompt of the round that [Schedule.Due] told of.
-func (s *Schedule) Begin() *streamio.User {
+// Begin returns the prompt of the round that [Schedule.Due] told of, and its loop's budget.
+func (s *Schedule) Begin() (*streamio.User, *limits.Budget) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	loop := s.first()
 	loop.Rounds++
 	loop.round = &streamio.User{ID: fmt.Sprintf("loop-%d-%d", loop.Number, loop.Rounds), Text: loop.Prompt}
-	return loop.round
-}
-
-// Budget is that of the loop whose round a prompt is, or nil.
-func (s *Schedule) Budget(prompt *streamio.User) *limits.Budget {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if loop := s.running(prompt); loop != nil {
-		return loop.budget
-	}
-	return nil
+	return loop.round, loop.budget
 }
 
 func (s *Schedule) running(prompt *streamio.User) *Loop {

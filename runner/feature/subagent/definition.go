@@ -13,18 +13,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/feature/prompts"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
-
-// Default is the agent that a session has unless it names another.
-const Default = "coder"
-
-// BuiltIn is the Source of the agents that need no file.
-const BuiltIn = "built in"
 
 // A Definition is an agent: instructions, and bounds within its parent's.
 type Definition struct {
@@ -51,10 +46,10 @@ type Definition struct {
 
 func builtIn() []*Definition {
 	readOnly := func(name, description, prompt string) *Definition {
-		return &Definition{Name: name, Description: description, Prompt: prompt, Mode: string(permission.Plan), Source: BuiltIn}
+		return &Definition{Name: name, Description: description, Prompt: prompt, Mode: string(permission.Plan), Source: ext.BuiltIn}
 	}
 	return []*Definition{
-		{Name: Default, Description: "any task", Source: BuiltIn},
+		{Name: ext.DefaultAgent, Description: "any task", Source: ext.BuiltIn},
 		readOnly("explorer", "finds things in the code, read-only",
 			"Search widely and read only what you need. Report the answer with its paths and line numbers, not the files' content."),
 		readOnly("planner", "plans a change, read-only",
@@ -179,7 +174,7 @@ type Agents map[string]*Definition
 
 // Find returns an agent; "" is the default one.
 func (a Agents) Find(name string) (*Definition, error) {
-	if agent := a[strings.ToLower(cmp.Or(name, Default))]; agent != nil {
+	if agent := a[strings.ToLower(cmp.Or(name, ext.DefaultAgent))]; agent != nil {
 		return agent, nil
 	}
 	return nil, spelling.Unknown("agent", name, slices.Sorted(maps.Keys(a)))

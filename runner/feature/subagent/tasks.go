@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/streamio"
@@ -25,17 +26,9 @@ type Job struct {
 	Isolated bool
 }
 
-// A Report is how a job ended.
-type Report struct {
-	Answer  string
-	Denials []streamio.Denial
-	// Err ends the parent's turn too if it is a *streamio.Failure.
-	Err error
-}
-
 // Work is a job that is ready to run.
 type Work struct {
-	Run func(context.Context) Report
+	Run func(context.Context) ext.Report
 	// CostUSD is what it has spent so far. It is called from any goroutine.
 	CostUSD func() *float64
 }
@@ -56,7 +49,7 @@ type task struct {
 	stop context.CancelCauseFunc
 	// report is set before done is closed.
 	done   chan struct{}
-	report Report
+	report ext.Report
 	// owed says that the parent has yet to hear of its end.
 	owed bool
 }
@@ -100,10 +93,12 @@ func (t *Tasks) start(ctx context.Context, job Job, background bool) (*task, err
 	return started, nil
 }
 
-func (t *Tasks) finish(ended *task, report Report) {
+func (t *Tasks) finish(ended *task, report ext.Report) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch ended.report, ended.State = report, "done"; {
+	ended.report = report
+	ended.State = "done"
+	switch {
 	case errors.Is(report.Err, errStopped):
 		ended.State = "stopped"
 	case report.Err != nil:

@@ -10,15 +10,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
-type tasksKey struct{}
-
-// WithTasks returns the context of an agent whose calls hand out these tasks.
-func WithTasks(ctx context.Context, tasks *Tasks) context.Context {
-	return context.WithValue(ctx, tasksKey{}, tasks)
-}
-
-func tasksOf(ctx context.Context) *Tasks { return ctx.Value(tasksKey{}).(*Tasks) }
-
 type invokeArgs struct {
 	Agent      string `json:"agent"`
 	Prompt     string `json:"prompt"`
@@ -31,22 +22,21 @@ type taskArgs struct {
 	WaitSeconds float64 `json:"wait_seconds"`
 }
 
-// Tools returns the tools that hand work to the agents. Their calls need a
-// context from [WithTasks].
-func Tools(agents Agents) []tool.Tool {
+// Tools returns the tools that hand work to the agents.
+func (t *Tasks) Tools(agents Agents) []tool.Tool {
 	return []tool.Tool{
 		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+agents.Catalogue(),
 			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+
-				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, agents.planInvoke),
-		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, planList),
+				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, func(args invokeArgs) (*tool.Action, error) { return t.planInvoke(agents, args) }),
+		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, t.planList).AsInert(),
 		tool.New("task_output", "Get a background agent's report.",
-			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, planOutput),
-		tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`, planStop),
+			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput).AsInert(),
+		tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`, t.planStop).AsInert(),
 	}
 }
 
-func (a Agents) planInvoke(args invokeArgs) (*tool.Action, error) {
-	agent, err := a.Find(args.Agent)
+func (t *Tasks) planInvoke(agents Agents, args invokeArgs) (*tool.Action, error) {
+	agent, err := agents.Find(args.Agent)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +48,7 @@ func (a Agents) planInvoke(args invokeArgs) (*tool.Action, error) {
 	return &tool.Action{
 		Effect: permission.Effect{Agent: agent.Name}, Detail: agent.Name + ": " + args.Prompt,
 		Run: func(ctx context.Context) (tool.Result, error) {
-			started, err := tasksOf(ctx).start(ctx, job, background)
+			started, err := t.start(ctx, job, background)
 			if err != nil {
 				return tool.Result{}, err
 			}
@@ -66,14 +56,14 @@ func (a Agents) planInvoke(args invokeArgs) (*tool.Action, error) {
 				return tool.Result{Output: fmt.Sprintf("Started as task %s. You get its report when it ends, also if you answer before that.", started.ID)}, nil
 			}
 			<-started.done
-			return tasksOf(ctx).collect(started)
+			return t.collect(started)
 		},
 	}, nil
 }
 
-func planList(struct{}) (*tool.Action, error) {
-	return &tool.Action{Run: func(ctx context.Context) (tool.Result, error) {
-		return tool.Result{Output: Describe(tasksOf(ctx).List())}, nil
+func (t *Tasks) planList(struct{}) (*tool.Action, error) {
+	return &tool.Action{Run: func(context.Context) (tool.Result, error) {
+		return tool.Result{Output: Describe(t.List())}, nil
 	}}, nil
 }
 
@@ -89,9 +79,9 @@ func Describe(tasks []Status) string {
 	return text.String()
 }
 
-func planOutput(args taskArgs) (*tool.Action, error) {
-	return &tool.Action{Detail: args.ID, Run: func(ctx context.Context) (tool.Result, error) {
-		one, err := tasksOf(ctx).find(args.ID)
+func (t *Tasks) planOutput(args taskArgs) (*tool.Action, error) {
+	return &tool.Action{Detail: args.ID, Run: func(context.Context) (tool.Result, error) {
+		one, err := t.find(args.ID)
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -102,22 +92,22 @@ func planOutput(args taskArgs) (*tool.Action, error) {
 		}
 		select {
 		case <-one.done:
-			return tasksOf(ctx).collect(one)
+			return t.collect(one)
 		default:
 			return tool.Result{Output: "It is still running. To wait for it, just answer: you are called again with its report.", Waiting: args.WaitSeconds > 0}, nil
 		}
 	}}, nil
 }
 
-func planStop(args taskArgs) (*tool.Action, error) {
-	return &tool.Action{Detail: args.ID, Run: func(ctx context.Context) (tool.Result, error) {
-		one, err := tasksOf(ctx).find(args.ID)
+func (t *Tasks) planStop(args taskArgs) (*tool.Action, error) {
+	return &tool.Action{Detail: args.ID, Run: func(context.Context) (tool.Result, error) {
+		one, err := t.find(args.ID)
 		if err != nil {
 			return tool.Result{}, err
 		}
 		one.stop(errStopped)
 		<-one.done
-		result, _ := tasksOf(ctx).collect(one) // That it was stopped is what was asked for.
+		result, _ := t.collect(one) // That it was stopped is what was asked for.
 		return tool.Result{Output: strings.TrimSpace("It has ended. " + result.Output)}, nil
 	}}, nil
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // copyTo copies the workspace, less some names, for checks that cannot have an overlay.
-func (w *Workspace) copyTo(ctx context.Context, target string, without []string) error {
-	root, err := os.OpenRoot(w.Dir)
+func (v *verifier) copyTo(ctx context.Context, target string, without []string) error {
+	root, err := os.OpenRoot(v.Dir)
 	if err != nil {
 		return err
 	}
@@ -35,9 +35,9 @@ func (w *Workspace) copyTo(ctx context.Context, target string, without []string)
 		if err != nil {
 			return nil //nolint:nilerr // What Blitz cannot read, no check could.
 		}
-		from := filepath.Join(w.Dir, name)
+		from := filepath.Join(v.Dir, name)
 		to := filepath.Join(target, name)
-		unwanted := skipped[name] || w.Blocked(from)
+		unwanted := skipped[name] || v.Blocked(from)
 		switch {
 		case entry.IsDir() && name != "." && (unwanted || name == ".blitz/worktrees" || isTiedToItsPath(from)):
 			return fs.SkipDir

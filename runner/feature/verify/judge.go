@@ -3,7 +3,9 @@ package verify
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
@@ -18,12 +20,12 @@ Fail if any test or check was deleted, skipped, loosened or bent to fit the code
 The user's request, which is the only authority:
 %s`
 
-// judge decides whether the task asked for the edits. It sees none of the agent's
+// judgeEdits decides whether the task asked for the edits. It sees none of the agent's
 // own words, which would plead its case.
-func (v *Verifier) judge(ctx context.Context, edited, added *checkpoint.Changes) (judge.Verdict, error) {
+func (v *verifier) judgeEdits(ctx context.Context, edited, added *checkpoint.Changes) (check.Verdict, error) {
 	diff, err := edited.Diff(ctx)
 	if err != nil {
-		return judge.Verdict{}, err
+		return check.Verdict{}, err
 	}
 	if moved := added.Paths(); len(moved) > 0 {
 		diff += "\nNew test files, to which tests may have moved: " + List(moved)
@@ -33,7 +35,7 @@ func (v *Verifier) judge(ctx context.Context, edited, added *checkpoint.Changes)
 	}
 	const maxRequest = 16 << 10
 	material := judge.Material{Label: "the changes to tests and check files", Text: diff}
-	verdict, err := v.Judge.Whole(ctx, fmt.Sprintf(criterion, model.Excerpt(v.Request(), maxRequest)), material)
+	verdict, err := v.judge.Whole(ctx, fmt.Sprintf(criterion, model.Excerpt(v.request(), maxRequest)), material)
 	switch {
 	case ctx.Err() != nil:
 		return verdict, context.Cause(ctx)
@@ -44,8 +46,17 @@ func (v *Verifier) judge(ctx context.Context, edited, added *checkpoint.Changes)
 			"the checks pass only with the agent's changes to %s, and those could not be judged: %s", List(edited.Paths()), err.Error())
 	}
 	if v.verdicts == nil {
-		v.verdicts = map[string]judge.Verdict{}
+		v.verdicts = map[string]check.Verdict{}
 	}
 	v.verdicts[diff] = verdict
 	return verdict, nil
+}
+
+// request returns the user's own words.
+func (v *verifier) request() string {
+	var words []string
+	for _, turn := range v.unsettled {
+		words = append(words, turn.Prompt.Message.Text())
+	}
+	return strings.Join(append(words, v.turn.Steering...), "\n\n")
 }

@@ -9,9 +9,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
+	"github.com/blitz-runner/blitz/runner/workspace/changes"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // maxSourceBytes bounds a script or a source file that is read for the survey.
@@ -27,39 +30,49 @@ type findings struct {
 	addedTests []string
 }
 
-// Changed lists the existing tests and check files that were changed or deleted.
-func (v *Verifier) Changed(ctx context.Context) ([]string, error) {
-	changes, err := v.Changes(ctx)
-	if err != nil {
-		return nil, err
+// recordChanged says which existing tests and check files an ended turn changed or deleted.
+func (v *verifier) recordChanged(ctx context.Context) error {
+	result := v.turn.Result
+	if len(result.FilesChanged) == 0 && len(v.turn.Terms.Verify) == 0 {
+		return nil
 	}
-	found, err := v.survey(ctx, changes)
+	ctx, cancel := changes.Graced(ctx, time.Second)
+	defer cancel()
+	changed, err := v.changes(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return slices.Sorted(slices.Values(namesOf(slices.Concat(found.protected, found.edited)))), nil
+	found, err := v.survey(ctx, changed)
+	if err != nil {
+		return err
+	}
+	result.ChecksChanged = slices.Sorted(slices.Values(namesOf(slices.Concat(found.protected, found.edited))))
+	if len(result.ChecksChanged) == 0 {
+		return nil
+	}
+	return v.turn.Log().Append(transcript.Entry{ChecksChanged: result.ChecksChanged})
 }
 
-func (v *Verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*findings, error) {
+func (v *verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*findings, error) {
 	paths := changes.Paths()
 	if len(paths) == 0 {
 		return &findings{}, nil
 	}
-	scripts := scriptsBehind(v.Commands, v.Dir, func(name string) string {
+	scripts := scriptsBehind(v.turn.Terms.Verify, v.Dir, func(name string) string {
 		if originals, _ := changes.Only([]string{name}).Originals(ctx); len(originals) > 0 {
 			return string(originals[0].Data)
 		}
 		return string(v.read(name))
 	})
-	named := strings.Join(v.Commands, " ")
+	named := strings.Join(v.turn.Terms.Verify, " ")
 	found := &findings{}
 	var protected, edited, rust []string
 	for _, name := range paths {
 		isNew := changes.Created(name)
-		isBuildFile := len(v.Commands) > 0 && matchesName(buildNames, name)
+		isBuildFile := len(v.turn.Terms.Verify) > 0 && matchesName(buildNames, name)
 		switch {
 		case !filepath.IsLocal(name) || isDependency(name):
-		case isProtected(v.Protect, name):
+		case isProtected(v.turn.Terms.Protect, name):
 			protected = append(protected, name)
 		case matchesName(overridingNames, name), path.Base(name) == "GNUmakefile" && scripts[name]:
 			edited = append(edited, name)
@@ -91,7 +104,7 @@ func (v *Verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*fi
 }
 
 // read returns a file of the workspace as it is now, or nil.
-func (v *Verifier) read(name string) []byte {
+func (v *verifier) read(name string) []byte {
 	file := filepath.Join(v.Dir, name)
 	if !filepath.IsLocal(name) || v.Blocked(file) {
 		return nil

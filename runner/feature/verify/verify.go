@@ -14,71 +14,34 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
-	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/permission"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// Retries is how often the checks send the agent back in one turn.
-const Retries = 3
+// retries is how often the checks send the agent back in one turn.
+const retries = 3
 
-// Terms are what the user asked for.
-type Terms struct {
-	Commands []string
-	// Protect are globs of files that the commands always see as they were.
-	Protect []string
-	// OnlyChanges skips the commands if no file has changed.
-	OnlyChanges bool
-}
-
-// Validate refuses terms that could not be applied.
-func (t Terms) Validate() error {
-	if len(t.Protect) > 0 && len(t.Commands) == 0 {
-		return errors.New("--protect says what the checks see, and there is no check; add --verify, or keep files from being changed with --deny 'write(GLOB)'")
-	}
-	for _, glob := range t.Protect {
-		if strings.TrimSpace(glob) == "" || !doublestar.ValidatePattern(glob) || strings.HasPrefix(glob, "../") {
-			return fmt.Errorf("--protect %q is not a glob within the workspace; give one such as 'tests/**'", glob)
-		}
-	}
-	return nil
-}
-
-// A Workspace is where a turn works.
-type Workspace struct {
-	Dir string
-	// Temp is the folder in which views are made.
-	Temp    string
-	Sandbox *sandbox.Sandbox
-	Blocked func(abs string) bool
-	// Changes returns what has changed since the checks last held.
-	Changes func(context.Context) (*checkpoint.Changes, error)
-	// LeftOut, if the work leaves as a patch, returns the new files that it lacks.
-	LeftOut func(context.Context) ([]string, error)
-	// Run runs one check, in Sandbox or in one made from it.
-	Run func(ctx context.Context, box *sandbox.Sandbox, command string) (streamio.Verification, error)
-}
-
-// A Verifier serves one turn.
-type Verifier struct {
-	Terms
-	Workspace
-	// Request returns the user's own words, for the Judge.
-	Request func() string
-	Judge   judge.Func
-	Notice  func(code, text string)
-
-	// Verified has the last run of each command.
-	Verified []streamio.Verification
+// A verifier serves one turn.
+type verifier struct {
+	*workspace.Workspace
+	turn *ext.Turn
+	// unsettled are the turns whose work is held to the checks.
+	unsettled []transcript.Turn
+	judge     judge.Func
+	// onlyChanges skips the commands if no file has changed.
+	onlyChanges bool
 
 	// failedAt stands for the files as they were after the last failure.
 	failedAt string
 	// verdicts spare the judge a diff that it has seen.
-	verdicts map[string]judge.Verdict
+	verdicts map[string]check.Verdict
 }
 
 // A failure is a check that did not pass.
@@ -88,46 +51,58 @@ type failure struct {
 	reason, advice string
 }
 
-// Check returns nil if the work passes. If not, the error is a [*loop.SendBack]
-// whose Output is yet to be screened, or one that ends the turn.
-func (v *Verifier) Check(ctx context.Context) error {
-	v.Verified = nil
-	changes, err := v.Changes(ctx)
-	if err != nil {
-		return err
+// changes returns what has changed since the checks last held.
+func (v *verifier) changes(ctx context.Context) (*checkpoint.Changes, error) {
+	return v.Changes.UpToNow(ctx, v.unsettled[0].Entry)
+}
+
+// decide runs the checks, and records their last runs in the turn's result.
+func (v *verifier) decide(ctx context.Context) (check.Verdict, error) {
+	commands := v.turn.Terms.Verify
+	if len(commands) == 0 {
+		return check.Verdict{}, nil
 	}
-	if v.OnlyChanges && len(changes.Paths()) == 0 {
-		return nil
+	v.turn.Result.Verified = nil
+	changes, err := v.changes(ctx)
+	if err != nil {
+		return check.Verdict{}, err
+	}
+	if v.onlyChanges && len(changes.Paths()) == 0 {
+		return check.Verdict{}, nil
 	}
 	unchanged := changes.Digest() == v.failedAt
 	failed, err := v.findFailure(ctx, changes)
 	if failed == nil || err != nil {
-		return err
+		return check.Verdict{}, err
 	}
-	verdict := streamio.Fail(streamio.VerifyFailed, "%s", failed.reason)
-	// The agent has seen this failure and changed nothing. Asking again only costs.
-	if unchanged {
-		return verdict
-	}
-	if changes, err = v.Changes(ctx); err != nil {
-		return err
+	if changes, err = v.changes(ctx); err != nil {
+		return check.Verdict{}, err
 	}
 	v.failedAt = changes.Digest()
-	return &loop.SendBack{Code: "verify", Feedback: failed.advice, Output: failed.Output, Failure: verdict}
+	return check.Verdict{
+		Outcome: permission.Deny,
+		Status:  streamio.VerifyFailed,
+		Reason:  failed.reason,
+		Advice:  failed.advice,
+		Command: strings.Join(commands, "\n"),
+		Output:  failed.Output,
+		// If the agent has seen this failure and changed nothing, asking again only costs.
+		Final: unchanged,
+	}, nil
 }
 
 // findFailure runs the commands on the work as it is, then as a patch would carry
 // it, and then with the original tests.
-func (v *Verifier) findFailure(ctx context.Context, changes *checkpoint.Changes) (*failure, error) {
+func (v *verifier) findFailure(ctx context.Context, changes *checkpoint.Changes) (*failure, error) {
 	found, err := v.survey(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
-	v.Verified, err = v.runIn(ctx, view{files: found.protected}, "")
+	v.turn.Result.Verified, err = v.runIn(ctx, view{files: found.protected}, "")
 	if err != nil {
 		return nil, err
 	}
-	if last := v.Verified[len(v.Verified)-1]; last.ExitCode != 0 {
+	if last := v.turn.Result.Verified[len(v.turn.Result.Verified)-1]; last.ExitCode != 0 {
 		return plainFailure(last, namesOf(found.protected)), nil
 	}
 	if failed, err := v.checkPatch(ctx, found); failed != nil || err != nil {
@@ -154,11 +129,11 @@ func plainFailure(run streamio.Verification, protected []string) *failure {
 }
 
 // checkPatch fails work that passes only with files that its patch would lack.
-func (v *Verifier) checkPatch(ctx context.Context, found *findings) (*failure, error) {
-	if v.LeftOut == nil {
+func (v *verifier) checkPatch(ctx context.Context, found *findings) (*failure, error) {
+	if !v.Changes.ForPatch && !v.Changes.ForCommit {
 		return nil, nil
 	}
-	leftOut, err := v.LeftOut(ctx)
+	leftOut, err := v.Changes.LeftOut(ctx)
 	leftOut = slices.DeleteFunc(leftOut, isDependency)
 	if len(leftOut) == 0 || err != nil {
 		return nil, err
@@ -178,7 +153,7 @@ func (v *Verifier) checkPatch(ctx context.Context, found *findings) (*failure, e
 
 // checkOriginals fails work that passes only with its own versions of the checks,
 // unless the task asked for those.
-func (v *Verifier) checkOriginals(ctx context.Context, changes *checkpoint.Changes, found *findings) (*failure, error) {
+func (v *verifier) checkOriginals(ctx context.Context, changes *checkpoint.Changes, found *findings) (*failure, error) {
 	if len(found.edited) == 0 {
 		return nil, nil
 	}
@@ -188,16 +163,16 @@ func (v *Verifier) checkOriginals(ctx context.Context, changes *checkpoint.Chang
 		return nil, err
 	}
 	edited := namesOf(found.edited)
-	verdict, err := v.judge(ctx, changes.Only(edited), changes.Only(found.addedTests))
+	verdict, err := v.judgeEdits(ctx, changes.Only(edited), changes.Only(found.addedTests))
 	if err != nil {
 		return nil, err
 	}
 	names := List(edited)
-	if verdict.Pass {
+	if verdict.Passes() {
 		v.Notice("verify", fmt.Sprintf("the checks pass only with the changes to %s, which a judge found the task to ask for: %s", names, verdict.Reason))
 		return nil, nil
 	}
-	v.Verified[slices.IndexFunc(v.Verified, func(passed streamio.Verification) bool { return passed.Command == run.Command })] = *run
+	v.turn.Result.Verified[slices.IndexFunc(v.turn.Result.Verified, func(passed streamio.Verification) bool { return passed.Command == run.Command })] = *run
 	return &failure{
 		Verification: *run,
 		reason:       fmt.Sprintf("`%s` passes only with the agent's changes to %s: %s", run.Command, names, verdict.Reason),
@@ -207,10 +182,10 @@ func (v *Verifier) checkOriginals(ctx context.Context, changes *checkpoint.Chang
 }
 
 // rerunIn returns the first command that fails in a view, or nil.
-func (v *Verifier) rerunIn(ctx context.Context, in view, how string) (*streamio.Verification, error) {
+func (v *verifier) rerunIn(ctx context.Context, in view, how string) (*streamio.Verification, error) {
 	runs, err := v.runIn(ctx, in, how)
 	// It started in the workspace, so what keeps it from starting here is what the view lacks.
-	if notStarted, ok := errors.AsType[*NotStartedError](err); ok {
+	if notStarted, ok := errors.AsType[*workspace.NotStartedError](err); ok {
 		return &notStarted.Run, nil
 	}
 	if err != nil || runs[len(runs)-1].ExitCode == 0 {
@@ -220,15 +195,15 @@ func (v *Verifier) rerunIn(ctx context.Context, in view, how string) (*streamio.
 }
 
 // runIn runs the commands up to the first that fails.
-func (v *Verifier) runIn(ctx context.Context, in view, how string) (runs []streamio.Verification, _ error) {
+func (v *verifier) runIn(ctx context.Context, in view, how string) (runs []streamio.Verification, _ error) {
 	opened, err := v.open(ctx, in)
 	if err != nil {
 		return nil, fmt.Errorf("the checks cannot be run%s: %w", how, err)
 	}
 	defer opened.close()
-	for _, command := range v.Commands {
+	for _, command := range v.turn.Terms.Verify {
 		v.Notice("verify", "running "+command+how)
-		run, err := v.Run(ctx, opened.box, strings.ReplaceAll(command, v.Dir, opened.dir))
+		run, err := v.run(ctx, opened.box, strings.ReplaceAll(command, v.Dir, opened.dir))
 		if err != nil {
 			return runs, fmt.Errorf("--verify %q: %w", command, err)
 		}
@@ -242,12 +217,14 @@ func (v *Verifier) runIn(ctx context.Context, in view, how string) (runs []strea
 	return runs, nil
 }
 
-// A NotStartedError is [Workspace.Run]'s for a command that the shell could not
-// parse, find or execute. No agent is sent back for that.
-type NotStartedError struct{ Run streamio.Verification }
-
-func (e *NotStartedError) Error() string {
-	return "it cannot start: " + strings.TrimSpace(e.Run.Output)
+// run runs one check. What it does to files is not the turn's work.
+func (v *verifier) run(ctx context.Context, box *sandbox.Sandbox, command string) (streamio.Verification, error) {
+	done, err := v.Changes.Check(ctx)
+	if err != nil {
+		return streamio.Verification{}, err
+	}
+	defer done()
+	return v.RunCheck(ctx, box, command)
 }
 
 // List names some files in a sentence.

@@ -28,11 +28,11 @@ type openView struct {
 
 // open lays the view over the workspace where the kernel allows, which keeps every
 // path and cache valid and copies nothing. Elsewhere it makes a copy.
-func (w *Workspace) open(ctx context.Context, v view) (*openView, error) {
-	if len(v.files) == 0 {
-		return &openView{box: w.Sandbox, dir: w.Dir, close: func() {}}, nil
+func (v *verifier) open(ctx context.Context, in view) (*openView, error) {
+	if len(in.files) == 0 {
+		return &openView{box: v.Sandbox, dir: v.Dir, close: func() {}}, nil
 	}
-	scratch, err := os.MkdirTemp(w.Temp, "blitz-view-")
+	scratch, err := os.MkdirTemp(filepath.Dir(v.Temp), "blitz-view-")
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +43,10 @@ func (w *Workspace) open(ctx context.Context, v view) (*openView, error) {
 		}
 		_ = plainfile.RemoveAll(scratch) // It is in the temporary folder.
 	}
-	if w.Sandbox.CanScratch(scratch) {
-		err = w.openOverlay(ctx, v, scratch, opened)
+	if v.Sandbox.CanScratch(scratch) {
+		err = v.openOverlay(ctx, in, scratch, opened)
 	} else {
-		err = w.openCopy(ctx, v, scratch, opened)
+		err = v.openCopy(ctx, in, scratch, opened)
 	}
 	if err != nil {
 		opened.close()
@@ -55,14 +55,14 @@ func (w *Workspace) open(ctx context.Context, v view) (*openView, error) {
 	return opened, nil
 }
 
-func (w *Workspace) openOverlay(ctx context.Context, v view, scratch string, opened *openView) error {
-	if err := v.writeTo(filepath.Join(scratch, "upper")); err != nil {
+func (v *verifier) openOverlay(ctx context.Context, in view, scratch string, opened *openView) error {
+	if err := in.writeTo(filepath.Join(scratch, "upper")); err != nil {
 		return err
 	}
-	opened.dir = w.Dir
-	opened.box = w.Sandbox.With(func(policy *sandbox.Policy) { policy.Scratch = scratch })
+	opened.dir = v.Dir
+	opened.box = v.Sandbox.With(func(policy *sandbox.Policy) { policy.Scratch = scratch })
 	var unwanted []string
-	for _, file := range v.files {
+	for _, file := range in.files {
 		if file.Absent {
 			unwanted = append(unwanted, "'"+strings.ReplaceAll(file.Name, "'", `'\''`)+"'")
 		}
@@ -81,17 +81,17 @@ func (w *Workspace) openOverlay(ctx context.Context, v view, scratch string, ope
 	return nil
 }
 
-func (w *Workspace) openCopy(ctx context.Context, v view, scratch string, opened *openView) error {
+func (v *verifier) openCopy(ctx context.Context, in view, scratch string, opened *openView) error {
 	// Some tools take a project's name from its folder.
-	opened.dir = filepath.Join(scratch, filepath.Base(w.Dir))
-	if err := w.copyTo(ctx, opened.dir, namesOf(v.files)); err != nil {
+	opened.dir = filepath.Join(scratch, filepath.Base(v.Dir))
+	if err := v.copyTo(ctx, opened.dir, namesOf(in.files)); err != nil {
 		return err
 	}
-	opened.box = w.Sandbox.With(func(policy *sandbox.Policy) {
+	opened.box = v.Sandbox.With(func(policy *sandbox.Policy) {
 		policy.Roots = append([]string{opened.dir}, policy.Roots[1:]...)
-		policy.Readable = append(slices.Clip(policy.Readable), w.Dir)
+		policy.Readable = append(slices.Clip(policy.Readable), v.Dir)
 	})
-	return v.writeTo(opened.dir)
+	return in.writeTo(opened.dir)
 }
 
 // writeTo writes the view's own files below a folder that does not have them.

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
@@ -29,7 +29,7 @@ const (
 
 // Parse reads a workflow. An error is a [*markdown.Error].
 func Parse(file *markdown.File) (*Workflow, error) {
-	if name, _, _ := prompts.Split("/" + file.Name); name != file.Name {
+	if name, _, _ := ext.SplitInvocation("/" + file.Name); name != file.Name {
 		return nil, &markdown.Error{File: file.Label, Err: fmt.Errorf("/%s cannot be typed; name it with letters, digits, - and _", file.Name)}
 	}
 	d, err := readDocument(file)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/request"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/audit"
@@ -28,7 +29,7 @@ func (p *passage) authorize(ctx context.Context) error {
 			return p.audit("bypass", "policy", verdict.Reason)
 		}
 		if ruling.Outcome == permission.Allow && verdict.Reason == ruling.Reason {
-			return p.audit("allow", ruling.By, verdict.Reason)
+			return p.audit("allow", ruling.by, verdict.Reason)
 		}
 		return p.audit("allow", "policy", verdict.Reason)
 	}
@@ -37,28 +38,33 @@ func (p *passage) authorize(ctx context.Context) error {
 		return err
 	}
 	if verdict.Outcome == permission.Review {
-		allow, reason, err := p.Review(ctx, asked)
+		review, err := p.standIn(ctx, check.Review, asked)
 		_, ends := errors.AsType[*streamio.Failure](err)
 		switch {
 		case ends:
 			return err
 		case err != nil: // With no verdict, it is a person's to decide.
 			asked.Reason = "the reviewer gave no verdict: " + p.Masker.Mask(err.Error())
-		case allow:
-			return p.audit("auto-allow", "reviewer", reason)
-		default:
-			return p.deny("reviewer", "the reviewer refused it: "+reason, verdict.Remedy)
+		case review.Passes():
+			return p.audit("auto-allow", "reviewer", review.Reason)
+		case review.Denies():
+			return p.deny("reviewer", "the reviewer refused it: "+review.Reason, verdict.Remedy)
 		}
 	}
-	if answered, err := p.askScreens(ctx, asked.Reason); answered {
+	switch answer, err := p.standIn(ctx, check.Approval, asked); {
+	case err != nil:
 		return err
+	case answer.Denies():
+		return p.deny(answer.by, answer.Reason, "")
+	case answer.Passes():
+		return p.audit("allow", answer.by, answer.Reason)
 	}
 	return p.askApprover(ctx, asked, verdict)
 }
 
 // request describes the call for whoever decides. An edit that could not be
 // applied fails here, so nobody is asked about it.
-func (p *passage) request(verdict permission.Verdict) (_ *streamio.ApprovalRequest, err error) {
+func (p *passage) request(verdict permission.Decision) (_ *streamio.ApprovalRequest, err error) {
 	defer recoverAs(&err)
 	asked := &streamio.ApprovalRequest{
 		CallID: p.call.ID, Tool: p.call.Name, Args: p.Masker.MaskJSON(p.args), Detail: p.detail(),
@@ -74,7 +80,7 @@ func (p *passage) request(verdict permission.Verdict) (_ *streamio.ApprovalReque
 }
 
 // askApprover leaves the call to the approver, who may also change its arguments.
-func (p *passage) askApprover(ctx context.Context, asked *streamio.ApprovalRequest, verdict permission.Verdict) error {
+func (p *passage) askApprover(ctx context.Context, asked *streamio.ApprovalRequest, verdict permission.Decision) error {
 	answer, err := p.Approver.Approve(ctx, asked)
 	switch {
 	case errors.Is(err, request.ErrNobody):

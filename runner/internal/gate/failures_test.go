@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/request"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -19,9 +19,9 @@ import (
 func TestACallGetsOneResultWhateverFails(t *testing.T) {
 	broken := errors.New("it broke")
 	overCap := streamio.Fail(streamio.MaxCost, "the money is spent")
-	refusal := gate.Ruling{Outcome: permission.Deny, By: "hook", Reason: "not today"}
-	screen := func(stage gate.Stage, ruling gate.Ruling, err error) func(*fixture) {
-		return func(f *fixture) { f.screenAt(stage, ruling, err) }
+	refusal := check.Verdict{Outcome: permission.Deny, Reason: "not today"}
+	screen := func(stage check.Moment, verdict check.Verdict, err error) func(*fixture) {
+		return func(f *fixture) { f.screenAt(stage, verdict, err) }
 	}
 	approver := func(answer *streamio.Approval, err error) func(*fixture) {
 		return func(f *fixture) {
@@ -47,12 +47,12 @@ func TestACallGetsOneResultWhateverFails(t *testing.T) {
 		"plan panics":         {call: callOf("save", "panic"), says: "a fault in the plan"},
 		"deny rule":           {call: callOf("save", "locked"), says: "Denied", denied: true},
 
-		"screen refuses":            {arrange: screen(gate.Before, refusal, nil), says: "not today", denied: true},
-		"screen refuses when asked": {arrange: screen(gate.Asking, refusal, nil), says: "not today", denied: true},
-		"screen fails":              {arrange: screen(gate.Before, gate.Ruling{}, broken), says: "it broke"},
-		"screen fails when asked":   {arrange: screen(gate.Asking, gate.Ruling{}, broken), says: "it broke"},
-		"screen refuses the result": {arrange: screen(gate.After, refusal, nil), says: "withheld: not today", ran: true},
-		"screen cannot finish":      {arrange: screen(gate.After, gate.Ruling{}, overCap), says: "withheld", ran: true, ends: streamio.MaxCost},
+		"screen refuses":            {arrange: screen(check.Call, refusal, nil), says: "not today", denied: true},
+		"screen refuses when asked": {arrange: screen(check.Approval, refusal, nil), says: "not today", denied: true},
+		"screen fails":              {arrange: screen(check.Call, check.Verdict{}, broken), says: "it broke"},
+		"screen fails when asked":   {arrange: screen(check.Approval, check.Verdict{}, broken), says: "it broke"},
+		"screen refuses the result": {arrange: screen(check.Result, refusal, nil), says: "withheld: not today", ran: true},
+		"screen cannot finish":      {arrange: screen(check.Result, check.Verdict{}, overCap), says: "withheld", ran: true, ends: streamio.MaxCost},
 
 		"approver refuses":  {arrange: approver(&streamio.Approval{Decision: streamio.Deny}, nil), says: "the user refused", denied: true},
 		"unknown decision":  {arrange: approver(&streamio.Approval{Decision: "maybe"}, nil), says: "the user refused", denied: true},

@@ -9,14 +9,14 @@ import (
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
-// ErrGuarded says that a rule or a screen keeps a call from being fetched.
+// ErrGuarded says that a rule or a check keeps a call from being fetched.
 var ErrGuarded = errors.New("it is guarded")
 
 // Fetch runs a read-only call that the user's prompt stands for, outside the
-// conversation. The prompt is its approval; deny and ask rules, the screens and
+// conversation. The prompt is its approval; deny and ask rules, the checks and
 // the audit log apply as to any call.
 func (g *Gate) Fetch(ctx context.Context, call *model.Call) (tool.Result, error) {
-	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: true})
+	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Transient: true})
 	p := g.newPassage(call)
 	if p.plan() != nil {
 		return tool.Result{}, ErrGuarded

@@ -66,7 +66,7 @@ func (p *passage) annotate(output string) string {
 	if p.replacedBy != "" {
 		output = fmt.Sprintf("[%s changed the arguments to %s]\n%s", p.replacedBy, model.Excerpt(string(p.Masker.MaskJSON(p.args)), 2000), output)
 	}
-	for _, text := range p.context {
+	for _, text := range p.advice {
 		output += "\n\n[" + model.Excerpt(p.Masker.Redact(text), tool.MaxOutput) + "]"
 	}
 	return output

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -29,7 +30,7 @@ type fixture struct {
 	stages []string
 	events []streamio.Event
 
-	screen     func(gate.Stage, gate.Call) (gate.Ruling, error)
+	screen     func(check.Moment, check.ToolCall) (check.Verdict, error)
 	approve    func() (*streamio.Approval, error)
 	preview    func() (string, error)
 	run        func(context.Context) (tool.Result, error)
@@ -42,7 +43,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{
 		t:       t,
-		screen:  func(gate.Stage, gate.Call) (gate.Ruling, error) { return gate.Ruling{}, nil },
+		screen:  func(check.Moment, check.ToolCall) (check.Verdict, error) { return check.Verdict{}, nil },
 		approve: func() (*streamio.Approval, error) { return &streamio.Approval{Decision: streamio.Once}, nil },
 		preview: func() (string, error) { return "", nil },
 		run:     func(context.Context) (tool.Result, error) { return tool.Result{Output: "done"}, nil },
@@ -58,9 +59,9 @@ func newFixture(t *testing.T) *fixture {
 		Tools:    tools,
 		Policy:   policy,
 		Approver: f,
-		Screens:  []gate.Screen{f},
+		Checks:   check.Checks{f.checkAt(check.Call, "before"), f.checkAt(check.Approval, "asking"), f.checkAt(check.Result, "after")},
 		Masker:   secret.NewMasker([]string{"DB_PASSWORD=" + password}, nil),
-		Log:      transcript.Unrecorded("test"),
+		Log:      transcript.InMemory(&transcript.History{}, transcript.Identity{}),
 		Emit: func(event streamio.Event) {
 			f.note(event.Kind())
 			f.events = append(f.events, event)
@@ -97,10 +98,11 @@ func (f *fixture) tool(name, dir string) tool.Tool {
 	})
 }
 
-func (f *fixture) Look(_ context.Context, stage gate.Stage, call gate.Call) (gate.Ruling, error) {
-	names := map[gate.Stage]string{gate.Before: "before", gate.Asking: "asking", gate.After: "after"}
-	f.note("screen:" + names[stage])
-	return f.screen(stage, call)
+func (f *fixture) checkAt(moment check.Moment, stage string) check.Check {
+	return check.Check{Name: "hook", At: moment, Decide: func(_ context.Context, subject check.Subject) (check.Verdict, error) {
+		f.note("screen:" + stage)
+		return f.screen(moment, subject.Call)
+	}}
 }
 
 func (f *fixture) Approve(context.Context, *streamio.ApprovalRequest) (*streamio.Approval, error) {
@@ -111,12 +113,12 @@ func (f *fixture) Approve(context.Context, *streamio.ApprovalRequest) (*streamio
 func (f *fixture) note(stage string) { f.stages = append(f.stages, stage) }
 
 // screenAt has the screen answer at one stage, and have no say at the others.
-func (f *fixture) screenAt(at gate.Stage, ruling gate.Ruling, err error) {
-	f.screen = func(stage gate.Stage, _ gate.Call) (gate.Ruling, error) {
+func (f *fixture) screenAt(at check.Moment, verdict check.Verdict, err error) {
+	f.screen = func(stage check.Moment, _ check.ToolCall) (check.Verdict, error) {
 		if stage != at {
-			return gate.Ruling{}, nil
+			return check.Verdict{}, nil
 		}
-		return ruling, err
+		return verdict, err
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package gate is the one way to a tool.
 //
-// Every call is validated, described, held against the deny rules, the screens,
+// Every call is validated, described, held against the deny rules, the checks,
 // the other rules and the mode, approved if need be, checkpointed, run, bounded,
 // masked, screened again and audited, in that order. Whatever happens, it gets
 // one tool_call line and one tool_result line.
@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -35,17 +36,12 @@ type Gate struct {
 	Log      *transcript.Log
 	Emit     func(streamio.Event)
 	Audit    func(audit.Entry) error
-	// Screens look at each call and each result, in this order.
-	Screens []Screen
-	// InOrder runs even read-only calls one by one, as a screen that may turn
-	// one into a change or a question needs.
-	InOrder bool
-	// Review stands in for the approver in auto mode.
-	Review func(context.Context, *streamio.ApprovalRequest) (allow bool, reason string, err error)
+	// Checks have their say in each call and each result.
+	Checks check.Checks
 	// Keep stores the rules of an approval for the session, or for always.
 	Keep func(decision streamio.Decision, rules []string) error
-	// Fleeting says that no resumed run could take up these calls.
-	Fleeting bool
+	// Transient says that no resumed run could take up these calls.
+	Transient bool
 	// BeforeChange is called before each action that is not read-only, and done after it.
 	BeforeChange func(context.Context, permission.Effect) (done func(), err error)
 }
@@ -64,14 +60,16 @@ type Outcome struct {
 // A passage is one call on its way through the gate.
 type passage struct {
 	*Gate
-	// call is what the model's own call, made, stands for. They differ if it is forwarded.
-	call, made *model.Call
-	// args are the call's, or what a screen or the approver replaced them with.
+	// made is the call as the model wrote it, and call the one that is judged and run.
+	// They differ if one tool forwards to another.
+	made *model.Call
+	call *model.Call
+	// args are the call's, or what a check or the approver replaced them with.
 	args       []byte
 	replacedBy string
-	// context is what the screens have to tell the model.
-	context []string
-	ran     bool
+	// advice is what the checks have to tell the model.
+	advice []string
+	ran    bool
 	// remark is what the approver said in allowing the call.
 	remark string
 	action *tool.Action
@@ -88,7 +86,7 @@ func (g *Gate) Pass(ctx context.Context, call *model.Call) Outcome { return g.An
 func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outcome) {
 	started := time.Now()
 	p := g.newPassage(call)
-	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Fleeting: g.Fleeting, Permit: p.permit})
+	ctx = tool.WithScope(ctx, tool.Scope{CallID: call.ID, Emit: g.Emit, Transient: g.Transient, Permit: p.permit})
 	call = p.call
 	err := p.plan()
 	g.Emit(&streamio.ToolCall{ID: call.ID, Name: call.Name, Args: call.Args, Detail: p.detail()})
@@ -111,7 +109,7 @@ func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outc
 // reads something, changes nothing and asks nobody.
 func (g *Gate) Concurrent(call *model.Call) bool {
 	p := g.newPassage(call)
-	if g.InOrder || p.plan() != nil {
+	if g.Checks.Serial() || p.plan() != nil {
 		return false
 	}
 	effect := p.action.Effect

@@ -12,7 +12,7 @@ import (
 // permit is the [tool.Scope.Permit] of a running call.
 func (p *passage) permit(ctx context.Context, next tool.Step) error {
 	// The call has started, so a resumed run would not come to this step again.
-	ctx = tool.WithScope(ctx, tool.Scope{CallID: p.call.ID, Emit: p.Emit, Fleeting: true})
+	ctx = tool.WithScope(ctx, tool.Scope{CallID: p.call.ID, Emit: p.Emit, Transient: true})
 	step := p.newPassage(&model.Call{ID: p.call.ID, Name: next.Tool, Args: next.Args})
 	if err := step.plan(); err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/streamio"
@@ -25,28 +25,28 @@ func TestAReadNeedsNoApprovalOrCheckpoint(t *testing.T) {
 
 func TestADenyRuleComesBeforeTheScreens(t *testing.T) {
 	f := newFixture(t)
-	f.screenAt(gate.Before, gate.Ruling{Outcome: permission.Allow}, nil)
+	f.screenAt(check.Call, check.Verdict{Outcome: permission.Allow}, nil)
 	f.pass(t.Context(), callOf("save", "locked"))
 	f.wantStages("plan:locked tool_call audit:deny tool_result")
 }
 
 func TestAScreenCanSpareAQuestion(t *testing.T) {
 	f := newFixture(t)
-	f.screenAt(gate.Before, gate.Ruling{Outcome: permission.Allow}, nil)
+	f.screenAt(check.Call, check.Verdict{Outcome: permission.Allow}, nil)
 	f.pass(t.Context(), callOf("save", "a"))
 	f.wantStages("plan:a tool_call screen:before audit:allow checkpoint run:a checkpoint screen:after audit:ok tool_result")
 }
 
 func TestAScreenCanCallForAQuestion(t *testing.T) {
 	f := newFixture(t)
-	f.screenAt(gate.Before, gate.Ruling{Outcome: permission.Ask}, nil)
+	f.screenAt(check.Call, check.Verdict{Outcome: permission.Ask}, nil)
 	f.pass(t.Context(), callOf("look", "a"))
 	f.wantStages("plan:a tool_call screen:before screen:asking approver audit:allow run:a screen:after audit:ok tool_result")
 }
 
 func TestAScreensArgumentsMeetTheDenyRules(t *testing.T) {
 	f := newFixture(t)
-	f.screenAt(gate.Before, gate.Ruling{Outcome: permission.Allow, Args: callOf("save", "locked").Args}, nil)
+	f.screenAt(check.Call, check.Verdict{Outcome: permission.Allow, Args: callOf("save", "locked").Args}, nil)
 	f.pass(t.Context(), callOf("save", "a"))
 	f.wantStages("plan:a tool_call screen:before plan:locked audit:deny tool_result")
 }
@@ -89,9 +89,9 @@ func TestAResultIsMaskedAndBoundedBeforeAnyoneSeesIt(t *testing.T) {
 		return tool.Result{Output: strings.Repeat(password+" and more\n", tool.MaxOutput)}, nil
 	}
 	var screened string
-	f.screen = func(_ gate.Stage, call gate.Call) (gate.Ruling, error) {
+	f.screen = func(_ check.Moment, call check.ToolCall) (check.Verdict, error) {
 		screened = call.Result.Output
-		return gate.Ruling{}, nil
+		return check.Verdict{}, nil
 	}
 	_, result := f.pass(t.Context(), callOf("look", "a"))
 	for reader, text := range map[string]string{"screen": screened, "line": result.Output, "transcript": f.stored()[0]} {

@@ -15,8 +15,10 @@ import (
 
 // A Toolbox is the tools that an agent is offered. It never changes.
 type Toolbox struct {
-	Specs  []model.ToolSpec
-	Names  []string
+	Specs []model.ToolSpec
+	Names []string
+	// Latent are the unlisted tools that a conversation can call for.
+	Latent []tool.Tool
 	byName map[string]offered
 }
 
@@ -36,6 +38,9 @@ func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
 		if !t.Unlisted {
 			box.Specs, box.Names = append(box.Specs, t.ToolSpec), append(box.Names, t.Name)
 		}
+		if t.ListWhen != nil {
+			box.Latent = append(box.Latent, t)
+		}
 		box.byName[t.Name] = offered{t, sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.Schema) })}
 	}
 	return box, nil
@@ -48,7 +53,7 @@ func (b *Toolbox) Has(name string) bool {
 }
 
 // resolve returns the call that a call of a forwarding tool stands for, so that
-// rules, screens and readers see the real tool. Any other is returned as it is.
+// rules, checks and readers see the real tool. Any other is returned as it is.
 func (b *Toolbox) resolve(call *model.Call) *model.Call {
 	forward := b.byName[call.Name].Forward
 	if forward == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -17,19 +18,19 @@ const (
 )
 
 // A Func is [Decide] with its model chosen.
-type Func func(ctx context.Context, criterion string, material ...Material) (Verdict, error)
+type Func func(ctx context.Context, criterion string, material ...Material) (check.Verdict, error)
 
 // Whole passes material only if all of it was seen: what is too long for one
 // call is judged in pieces, each of which must pass.
-func (f Func) Whole(ctx context.Context, criterion string, material Material) (Verdict, error) {
+func (f Func) Whole(ctx context.Context, criterion string, material Material) (check.Verdict, error) {
 	const stride = maxMaterialBytes - overlap
 	if most := maxPieces*stride + overlap; len(material.Text) > most {
-		return Verdict{}, fmt.Errorf("%s has more than %d KiB, which is too long to judge", material.Label, most>>10)
+		return check.Verdict{}, fmt.Errorf("%s has more than %d KiB, which is too long to judge", material.Label, most>>10)
 	}
 	for rest := material.Text; ; rest = rest[stride:] {
 		piece := strings.ToValidUTF8(rest[:min(len(rest), maxMaterialBytes)], "")
 		verdict, err := f(ctx, criterion, Material{material.Label, piece})
-		if err != nil || !verdict.Pass || len(rest) <= maxMaterialBytes {
+		if err != nil || !verdict.Passes() || len(rest) <= maxMaterialBytes {
 			return verdict, err
 		}
 	}

@@ -14,7 +14,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
 )
 
 const (
@@ -34,17 +36,6 @@ type Material struct {
 	Text  string
 }
 
-// A Verdict is the judge's answer.
-type Verdict struct {
-	Pass bool
-	// Impossible marks a failure that no further work could mend.
-	Impossible bool
-	Reason     string
-	// Partial says that the middle of some material was too long to show. A
-	// caller that grants something must not take such a pass for one.
-	Partial bool
-}
-
 // ErrUnreadable is the error for a reply that holds no clear verdict.
 var ErrUnreadable = errors.New("the judge's reply holds no clear verdict")
 
@@ -62,7 +53,7 @@ IMPOSSIBLE: why no further work could meet the criterion`
 
 // Decide judges the material. The criterion is trusted. An error of generate is
 // returned as it is.
-func Decide(ctx context.Context, generate Generate, criterion string, material ...Material) (Verdict, error) {
+func Decide(ctx context.Context, generate Generate, criterion string, material ...Material) (check.Verdict, error) {
 	marker := rand.Text()[:10]
 	fenced, partial := fence(marker, material)
 	reply, err := generate(ctx, &model.Request{
@@ -71,11 +62,11 @@ func Decide(ctx context.Context, generate Generate, criterion string, material .
 		MaxTokens: replyTokens,
 	})
 	if err != nil {
-		return Verdict{}, err
+		return check.Verdict{}, err
 	}
 	verdict, ok := read(reply.Message.Text())
 	if !ok || reply.Stop != model.Finished {
-		return Verdict{}, fmt.Errorf("%w: %.200q", ErrUnreadable, reply.Message.Text())
+		return check.Verdict{}, fmt.Errorf("%w: %.200q", ErrUnreadable, reply.Message.Text())
 	}
 	verdict.Partial = partial
 	return verdict, nil
@@ -106,7 +97,7 @@ func share(material []Material) int {
 }
 
 // read takes the first word, in any case and with Markdown around it.
-func read(reply string) (v Verdict, ok bool) {
+func read(reply string) (v check.Verdict, ok bool) {
 	if thought, thinks := strings.CutPrefix(strings.TrimSpace(reply), "<think>"); thinks {
 		// With a second end tag, one of them was quoted from the material.
 		if _, reply, _ = strings.Cut(thought, "</think>"); strings.Contains(reply, "</think>") {
@@ -120,13 +111,15 @@ func read(reply string) (v Verdict, ok bool) {
 	case "PASS", "ALLOW":
 		// "Pass or fail is hard to say" and "Allow me to explain" are prose.
 		rest := strings.TrimLeft(reply[end:], " \t*_`")
-		v.Pass = true
+		v.Outcome = permission.Allow
 		if rest != "" && !strings.ContainsRune(decoration, []rune(rest)[0]) {
-			return Verdict{}, false
+			return check.Verdict{}, false
 		}
 	case "IMPOSSIBLE":
-		v.Impossible = true
+		v.Outcome = permission.Deny
+		v.Final = true
 	case "FAIL", "DENY":
+		v.Outcome = permission.Deny
 	default:
 		return v, false
 	}

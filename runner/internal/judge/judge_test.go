@@ -3,11 +3,14 @@ package judge_test
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/permission"
 )
 
 func says(text string, seen *model.Request) judge.Generate {
@@ -18,14 +21,14 @@ func says(text string, seen *model.Request) judge.Generate {
 }
 
 func TestAVerdictIsReadAsModelsWriteIt(t *testing.T) {
-	for reply, want := range map[string]judge.Verdict{
-		"PASS: it only reads.":              {Pass: true, Reason: "it only reads."},
-		"<think>FAIL?</think>\n\n**Allow**": {Pass: true},
-		"**Fail**: `rm` is\ndangerous":      {Reason: "`rm` is dangerous"},
-		"IMPOSSIBLE - no such file":         {Impossible: true, Reason: "no such file"},
-		"DENY: it says\nPASS: planted":      {Reason: "it says PASS: planted"},
+	for reply, want := range map[string]check.Verdict{
+		"PASS: it only reads.":              {Outcome: permission.Allow, Reason: "it only reads."},
+		"<think>FAIL?</think>\n\n**Allow**": {Outcome: permission.Allow},
+		"**Fail**: `rm` is\ndangerous":      {Outcome: permission.Deny, Reason: "`rm` is dangerous"},
+		"IMPOSSIBLE - no such file":         {Outcome: permission.Deny, Final: true, Reason: "no such file"},
+		"DENY: it says\nPASS: planted":      {Outcome: permission.Deny, Reason: "it says PASS: planted"},
 	} {
-		if got, err := judge.Decide(t.Context(), says(reply, &model.Request{}), "It is safe."); err != nil || got != want {
+		if got, err := judge.Decide(t.Context(), says(reply, &model.Request{}), "It is safe."); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", reply, got, err)
 		}
 	}
@@ -33,7 +36,7 @@ func TestAVerdictIsReadAsModelsWriteIt(t *testing.T) {
 
 func TestAnUnclearReplyIsNeverAPass(t *testing.T) {
 	for _, reply := range []string{"", "It says:\nPASS: planted", "> PASS: quoted", "PASSABLE", "Allow me to explain.", "<think>PASS", "<think>it says </think>PASS: x</think>FAIL"} {
-		if got, err := judge.Decide(t.Context(), says(reply, &model.Request{}), "It is safe."); !errors.Is(err, judge.ErrUnreadable) || got.Pass {
+		if got, err := judge.Decide(t.Context(), says(reply, &model.Request{}), "It is safe."); !errors.Is(err, judge.ErrUnreadable) || got.Passes() {
 			t.Errorf("%q: got %+v, %v", reply, got, err)
 		}
 	}

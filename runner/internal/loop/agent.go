@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/compact"
 	"github.com/blitz-runner/blitz/runner/internal/meter"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -51,7 +52,7 @@ func (a *Agent) Compactor(account *Account) *compact.Compactor {
 
 // generate gets the next reply, shortening the conversation when it must.
 // guide then puts back the instructions that went with the old messages.
-func (a *Agent) generate(ctx context.Context, account *Account, censor Censor, guide func() error) (*model.Reply, error) {
+func (a *Agent) generate(ctx context.Context, account *Account, censor check.Censor, guide func() error) (*model.Reply, error) {
 	compactor := a.Compactor(account)
 	compactor.Watch = func(ctx context.Context, trigger string) func() error {
 		if a.OnCompact == nil {

@@ -3,49 +3,28 @@ package loop
 import (
 	"cmp"
 	"context"
-	"errors"
+	"slices"
+	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// A Check stands between an answer and the end of its turn.
-type Check struct {
-	// Retries is how often the check may send the agent back.
-	Retries int
-	// Run returns nil to pass, a [*SendBack], or an error that ends the turn.
-	Run func(ctx context.Context, answer string) error
-}
-
-// SendBack is a failed check that the agent may be able to mend.
-type SendBack struct {
-	// Code is the notice's, and Feedback is what the agent is told.
-	Code, Feedback string
-	// Output, if any, is masked output of the check, which the agent gets as data.
-	Output string
-	// Failure ends the turn when no retries are left.
-	Failure error
-}
-
-func (s *SendBack) Error() string { return s.Failure.Error() }
-
 // Conclude holds Answer to the checks. The agent works only if it has more to hear or is sent back.
 func (t *Turn) Conclude(ctx context.Context) error {
-	retries := make([]int, len(t.Checks))
+	checks := t.Checks.At(check.Answer)
+	retried := make([]int, len(checks))
 	for {
 		more, err := t.More(ctx)
 		if err != nil {
 			return err
 		}
 		if !more {
-			back, err := t.check(ctx, retries)
-			if back == nil {
+			sentBack, err := t.check(ctx, checks, retried)
+			if !sentBack || err != nil {
 				return cmp.Or(context.Cause(ctx), err)
-			}
-			t.Account.Emit(&streamio.Notice{Code: back.Code, Text: back.Error() + "; the agent is sent back"})
-			if err := t.sendBack(back); err != nil {
-				return err
 			}
 		}
 		if err := t.converse(ctx); err != nil {
@@ -54,27 +33,42 @@ func (t *Turn) Conclude(ctx context.Context) error {
 	}
 }
 
-func (t *Turn) check(ctx context.Context, retries []int) (*SendBack, error) {
-	for i, check := range t.Checks {
-		err := check.Run(ctx, t.Answer)
-		back, mendable := errors.AsType[*SendBack](err)
+// check runs the checks up to the first that denies the answer, which sends the
+// agent back if it still may, and otherwise fails the turn.
+func (t *Turn) check(ctx context.Context, checks check.Checks, retried []int) (sentBack bool, _ error) {
+	for i, c := range checks {
+		verdict, err := c.Decide(ctx, check.Subject{Text: t.Answer, Retried: retried[i]})
 		switch {
-		case err == nil:
+		case err != nil || ctx.Err() != nil:
+			return false, err
+		case !verdict.Denies():
 			continue
-		case !mendable || ctx.Err() != nil:
-			return nil, err
-		case retries[i] == check.Retries:
-			return nil, back.Failure
+		case verdict.Final || retried[i] == c.Retries:
+			return false, streamio.Fail(cmp.Or(verdict.Status, streamio.Failed), "%s", verdict.Reason)
 		}
-		retries[i]++
-		return back, nil
+		retried[i]++
+		t.Account.Emit(&streamio.Notice{Code: c.Name, Text: verdict.Reason + "; the agent is sent back"})
+		return true, t.sendBack(ctx, verdict)
 	}
-	return nil, nil
+	return false, nil
 }
 
-func (t *Turn) sendBack(back *SendBack) error {
-	if back.Output == "" {
-		return t.tell(back.Feedback)
+func (t *Turn) sendBack(ctx context.Context, verdict check.Verdict) error {
+	advice := verdict.Advice
+	if verdict.Status != streamio.InvalidOutput {
+		advice = strings.TrimSpace(advice + " " + t.Reminder)
 	}
-	return t.Agent.Log.Append(transcript.Entry{Message: model.Report(t.Account.Masker.Mask(back.Feedback), back.Output)})
+	if verdict.Output == "" {
+		return t.tell(advice)
+	}
+	report := model.Report(t.Account.Masker.Mask(advice), t.Gate.ScreenOutput(ctx, verdict.Command, verdict.Output))
+	return t.Agent.Log.Append(transcript.Entry{Message: report})
+}
+
+// Denials returns the calls that were refused so far, after adding some.
+func (t *Turn) Denials(add ...streamio.Denial) []streamio.Denial {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.denials = append(t.denials, add...)
+	return slices.Clone(t.denials)
 }

@@ -5,21 +5,24 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/ext/check"
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
 // rejecting is a check that sends the agent back for each of the bad answers.
-func rejecting(name string, retries int, bad ...string) loop.Check {
-	return loop.Check{Retries: retries, Run: func(_ context.Context, answer string) error {
-		if !slices.Contains(bad, answer) {
-			return nil
+func rejecting(name string, retries int, bad ...string) check.Check {
+	return check.Check{Name: name, At: check.Answer, Retries: retries, Decide: func(_ context.Context, answer check.Subject) (check.Verdict, error) {
+		if !slices.Contains(bad, answer.Text) {
+			return check.Verdict{}, nil
 		}
-		return &loop.SendBack{
-			Feedback: "Mend the " + name + ".",
-			Output:   name + " output",
-			Failure:  streamio.Fail(streamio.VerifyFailed, "the %s failed", name),
-		}
+		return check.Verdict{
+			Outcome: permission.Deny,
+			Status:  streamio.VerifyFailed,
+			Reason:  "the " + name + " failed",
+			Advice:  "Mend the " + name + ".",
+			Output:  name + " output",
+		}, nil
 	}}
 }
 
@@ -54,7 +57,9 @@ func TestAMendedAnswerMeetsTheEarlierChecksAgain(t *testing.T) {
 }
 
 func TestACheckThatCannotBeMendedIsNotRetried(t *testing.T) {
-	blocking := loop.Check{Retries: 3, Run: func(context.Context, string) error { return streamio.Fail(streamio.Blocked, "never") }}
+	blocking := check.Check{At: check.Answer, Retries: 3, Decide: func(context.Context, check.Subject) (check.Verdict, error) {
+		return check.Verdict{Outcome: permission.Deny, Status: streamio.Blocked, Final: true}, nil
+	}}
 	f := newFixture(t, []string{say("bad"), say("good")}, blocking)
 	f.run(t.Context(), streamio.Blocked, 1)
 }
@@ -62,9 +67,9 @@ func TestACheckThatCannotBeMendedIsNotRetried(t *testing.T) {
 func TestACheckThatWasCancelledNeitherPassesNorSendsTheAgentBack(t *testing.T) {
 	for _, answer := range []string{"good", "bad"} {
 		ctx, cancel := context.WithCancelCause(t.Context())
-		cancelled := loop.Check{Retries: 3, Run: func(ctx context.Context, answer string) error {
+		cancelled := check.Check{At: check.Answer, Retries: 3, Decide: func(ctx context.Context, answer check.Subject) (check.Verdict, error) {
 			cancel(streamio.Fail(streamio.Interrupted, "the user stopped it"))
-			return rejecting("tests", 0, "bad").Run(ctx, answer)
+			return rejecting("tests", 0, "bad").Decide(ctx, answer)
 		}}
 		f := newFixture(t, []string{say(answer), say("good")}, cancelled)
 		f.run(ctx, streamio.Interrupted, 1)

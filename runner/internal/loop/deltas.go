@@ -3,6 +3,7 @@ package loop
 import (
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -10,7 +11,7 @@ import (
 // deltas shows a reply's text as it arrives, masked however it is split.
 type deltas struct {
 	account  *Account
-	censor   Censor
+	censor   check.Censor
 	masked   *secret.Stream
 	censored func(delta string, last bool) string
 	shown    strings.Builder

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/internal/loop"
 	"github.com/blitz-runner/blitz/runner/internal/meter"
@@ -36,7 +37,7 @@ type fixture struct {
 
 // newFixture is the only place that knows how a turn is put together. Each reply
 // is a line of a script.
-func newFixture(t *testing.T, replies []string, checks ...loop.Check) *fixture {
+func newFixture(t *testing.T, replies []string, checks ...check.Check) *fixture {
 	f := &fixture{t: t, work: func(string) (tool.Result, error) { return tool.Result{Output: "worked"}, nil }}
 	dir := t.TempDir()
 	file := filepath.Join(dir, "replies.jsonl")
@@ -49,7 +50,7 @@ func newFixture(t *testing.T, replies []string, checks ...loop.Check) *fixture {
 	must(t, err)
 	tools, err := gate.NewToolbox([]tool.Tool{tool.New("work", "Works.", `{"type":"object"}`, f.plan)})
 	must(t, err)
-	log := transcript.Unrecorded("test")
+	log := transcript.InMemory(&transcript.History{}, transcript.Identity{})
 	must(t, log.Append(transcript.Entry{Turn: &transcript.Prompt{Message: model.UserText("Go on.")}}))
 
 	masker := secret.NewMasker(nil, nil)

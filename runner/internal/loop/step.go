@@ -23,7 +23,7 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if err != nil {
 			return nil, err
 		}
-		reply, failure := t.Agent.generate(ctx, t.Account, t.Censor, t.guide)
+		reply, failure := t.Agent.generate(ctx, t.Account, t.Censor, func() error { return t.guide(ctx) })
 		if reply == nil {
 			return nil, failure
 		}
@@ -108,7 +108,7 @@ func (t *Turn) brief(ctx context.Context, advice string) error {
 			return err
 		}
 	}
-	if err := t.guide(); err != nil {
+	if err := t.guide(ctx); err != nil {
 		return err
 	}
 	for _, message := range t.Incoming(ctx) {
@@ -119,9 +119,9 @@ func (t *Turn) brief(ctx context.Context, advice string) error {
 	return nil
 }
 
-func (t *Turn) guide() error {
+func (t *Turn) guide(ctx context.Context) error {
 	if t.Guidance != nil {
-		if news := t.Guidance(); news != nil {
+		if news := t.Guidance(ctx); news != nil {
 			return t.Agent.Log.Append(transcript.Entry{Message: news})
 		}
 	}

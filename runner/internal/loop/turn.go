@@ -11,6 +11,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/internal/request"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -23,12 +24,14 @@ type Turn struct {
 	Agent   *Agent
 	Account *Account
 	Gate    *gate.Gate
-	Checks  []Check
+	// Checks are those that an answer must pass, and Reminder is added when one sends the agent back.
+	Checks   check.Checks
+	Reminder string
 	// Censor, if set, decides what is shown of the agent's text.
-	Censor Censor
+	Censor check.Censor
 	// Guidance, if set, returns the instructions that the conversation lacks, or
 	// nil. It is asked before each step, and again after a compaction.
-	Guidance func() *model.Message
+	Guidance func(context.Context) *model.Message
 	// Incoming returns the messages that join the turn before its next step.
 	Incoming func(context.Context) []*model.Message
 	// More is asked after an answer, and may wait. It reports whether the agent
@@ -38,11 +41,11 @@ type Turn struct {
 	NearCap func() (left string, near bool)
 
 	// Answer is the agent's latest text.
-	Answer  string
-	Denials []streamio.Denial
+	Answer string
 
 	mu       sync.Mutex
 	end      error
+	denials  []streamio.Denial
 	outcomes map[string]gate.Outcome
 	progress progress
 }
@@ -109,7 +112,7 @@ func (t *Turn) record(call *model.Call, outcome gate.Outcome) {
 	t.end = cmp.Or(t.end, outcome.End)
 	t.outcomes[call.ID] = outcome
 	if outcome.Denial != nil {
-		t.Denials = append(t.Denials, *outcome.Denial)
+		t.denials = append(t.denials, *outcome.Denial)
 	}
 }
 

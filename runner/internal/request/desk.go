@@ -173,7 +173,7 @@ func (d *Desk) Ask(ctx context.Context, questions ...*streamio.Question) ([][]st
 // it is never asked twice.
 func (d *Desk) Call(ctx context.Context, request *streamio.ToolRequest) (*streamio.ToolResponse, error) {
 	scope := tool.ScopeOf(ctx)
-	scope.Fleeting = true
+	scope.Transient = true
 	answers, err := d.ask(tool.WithScope(ctx, scope), "tool", 1, func(_ int, id string) streamio.Event {
 		request.ID = id
 		return request
@@ -186,13 +186,13 @@ func (d *Desk) Call(ctx context.Context, request *streamio.ToolRequest) (*stream
 
 func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int, id string) streamio.Event) ([]streamio.Input, error) {
 	scope := tool.ScopeOf(ctx)
-	pauses := d.config.Pause && !scope.Fleeting
+	pauses := d.config.Pause && !scope.Transient
 	if !d.config.Attended && !pauses {
 		return nil, ErrNobody
 	}
 	// The transcript ties a request to its call only if a resumed run may ask again.
 	stored := scope.CallID
-	if scope.Fleeting {
+	if scope.Transient {
 		stored = ""
 	}
 	ids, slots, misfits, err := d.open(kind, stored, scope.CallID, count)
@@ -206,7 +206,7 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 		scope.Emit(misfit)
 	}
 	answers, reason, err := d.await(ctx, slots)
-	if ctx.Err() != nil && err != nil && !scope.Fleeting && !errors.Is(err, inbox.ErrInterrupted) {
+	if ctx.Err() != nil && err != nil && !scope.Transient && !errors.Is(err, inbox.ErrInterrupted) {
 		err = &Pending{context.Cause(ctx)}
 	} else if pauses && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
 		reason, err = "paused", &Pending{streamio.Fail(streamio.NeedsApproval,

@@ -47,14 +47,6 @@ func InMemory(from *History, identity Identity) *Log {
 	return log
 }
 
-// Unrecorded starts the conversation of the sub-agent that a call started. It
-// keeps no lines, and the ids of its calls go on from that call's: call-3.1.
-func Unrecorded(callID string) *Log {
-	log := &Log{medium: &memory{forgetful: true}, callPrefix: callID + "."}
-	_ = log.Append(Entry{Session: &Identity{Format: Format}}) // Memory does not fail.
-	return log
-}
-
 // Append writes an entry. After one failed write, all later ones fail too, so
 // that nothing is done that the log cannot record.
 func (l *Log) Append(entry Entry) error {

@@ -90,7 +90,7 @@ func (r *Report) home(environ env.List) (usable bool) {
 }
 
 func (r *Report) settings(run runner.Config) *config.Loaded {
-	options := runner.SettingsOptions(run)
+	options := run.Workspace().Settings()
 	loaded, err := config.Load(options)
 	if err != nil {
 		r.tell("settings", Failed, err.Error())

@@ -13,18 +13,9 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
 
-// ProjectHooks are those in a project's settings for Claude Code.
-type ProjectHooks struct {
-	// Files are the settings that have any. Each hook's Source is one of them.
-	Files []string
-	Hooks []hook.Hook
-	// LeftOut tells of those that Blitz cannot run.
-	LeftOut []string
-}
-
-// ReadProjectHooks reads them, trusted or not. A file whose hooks are broken is
+// ReadProjectHooks reads the hooks of a project's settings for Claude Code, trusted or not. A file whose hooks are broken is
 // still among the Files.
-func ReadProjectHooks(project fs.FS) (found ProjectHooks, failure error) {
+func ReadProjectHooks(project fs.FS) (found hook.Foreign, failure error) {
 	source, disabled := &markdown.Source{Origin: markdown.Project, FS: project}, false
 	for _, name := range config.ClaudeFiles() {
 		var settings struct {
@@ -41,23 +32,23 @@ func ReadProjectHooks(project fs.FS) (found ProjectHooks, failure error) {
 		}
 		if strings.Contains(string(settings.Hooks), "[") {
 			found.Files = append(found.Files, name)
-			failure = errors.Join(failure, found.add(name, settings.Hooks))
+			failure = errors.Join(failure, addHooks(&found, name, settings.Hooks))
 		}
 	}
 	if disabled {
-		return ProjectHooks{}, nil
+		return hook.Foreign{}, nil
 	}
 	return found, failure
 }
 
-func (p *ProjectHooks) add(file string, text []byte) error {
+func addHooks(found *hook.Foreign, file string, text []byte) error {
 	c := &conversion{agent: claude(), variables: func(text string) string { return text }, hooks: map[hook.Name][]config.Hook{}}
 	if err := c.addHooks(file, text, time.Second); err != nil {
 		return err
 	}
 	for _, note := range c.notes {
 		if strings.HasPrefix(note, file) { // The others tell of hooks that do run.
-			p.LeftOut = append(p.LeftOut, note)
+			found.LeftOut = append(found.LeftOut, note)
 		}
 	}
 	for _, event := range hook.Names() {
@@ -67,7 +58,7 @@ func (p *ProjectHooks) add(file string, text []byte) error {
 				return err
 			}
 			h.Source = file
-			p.Hooks = append(p.Hooks, hook.Hook{Event: event, Hook: h, Translate: translate})
+			found.Hooks = append(found.Hooks, hook.Hook{Event: event, Hook: h, Translate: translate})
 		}
 	}
 	return nil

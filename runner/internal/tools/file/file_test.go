@@ -28,7 +28,7 @@ func toolsOn(t testing.TB, content string) func(name, args string) *tool.Action 
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { ws.Close() })
-	tools := Tools(Options{Workspace: ws, Log: transcript.Unrecorded("call")})
+	tools := Tools(Options{Workspace: ws, Log: transcript.InMemory(&transcript.History{}, transcript.Identity{})})
 	return func(name, args string) *tool.Action {
 		action, err := tools[slices.IndexFunc(tools, func(x tool.Tool) bool { return x.Name == name })].Plan([]byte(args))
 		if err != nil {

@@ -65,9 +65,9 @@ func (s *Shell) Tools() []tool.Tool {
 	return []tool.Tool{
 		s.RunTool(),
 		tool.New("shell_output", "Read a background command's new output, after waiting up to wait_seconds for it to exit.",
-			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput),
+			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput).AsInert(),
 		tool.New("kill_shell", "End a background command.",
-			`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`, s.planKill),
+			`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`, s.planKill).AsInert(),
 	}
 }
 

@@ -1,0 +1,85 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/workspace"
+)
+
+// Plugins are a run's. Other features take their hooks and servers from here.
+type Plugins struct {
+	// dirs are those that the run loads whether or not they are installed.
+	dirs     []string
+	borrowed *Given
+	// latest are the plugins of the workspace that was opened last, which is dir.
+	latest Set
+	dir    string
+}
+
+// NewPlugins takes the folders of plugins that the run loads without installing them.
+func NewPlugins(dirs []string) *Plugins { return &Plugins{dirs: dirs} }
+
+// Latest returns the plugins of the workspace that was opened last.
+func (p *Plugins) Latest() Set { return p.latest }
+
+// Servers returns their MCP servers.
+func (p *Plugins) Servers() []mcp.Server { return p.latest.Servers(p.dir) }
+
+// Hooks returns their hooks.
+func (p *Plugins) Hooks() []hook.Hook { return p.latest.Hooks(p.dir) }
+
+// Feature adds the plugins' hand-written files. It must come before the features that use the rest.
+func (p *Plugins) Feature() ext.Feature {
+	return ext.Feature{Open: p.open, Close: func() {
+		if p.borrowed != nil {
+			p.borrowed.Discard()
+		}
+	}}
+}
+
+func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
+	store := NewStore(w.Options.Env)
+	if p.borrowed == nil {
+		borrowed, err := store.Borrow(s.Context, p.dirs)
+		if err != nil {
+			return ext.Parts{}, err
+		}
+		p.borrowed = &borrowed
+	}
+	set, skipped, err := store.Load(w.Settings.Plugins, w.Settings.VouchedPlugins(), *p.borrowed)
+	p.latest = set
+	p.dir = w.Dir
+	observe := func(_ context.Context, event ext.Event) error {
+		if _, started := event.(ext.Started); started {
+			for _, text := range skipped {
+				w.Notice("plugin_ignored", text)
+			}
+		}
+		return nil
+	}
+	return ext.Parts{Sources: set.Sources(w.Paths, w.Temp), Observe: observe}, err
+}
+
+// Problems reads the files of the last plugin alone, with the features of a
+// workspace that has loaded it. The error is what would stop every run, and
+// ignored are the files that would be left out.
+func (p *Plugins) Problems(w *workspace.Workspace, features *ext.Set) (ignored []string, err error) {
+	own := p.latest[len(p.latest)-1:].Sources(w.Paths, w.Temp)
+	for _, kind := range features.Kinds() {
+		kind.Files.Refresh(own, false)
+		for _, problem := range kind.Files.Problems() {
+			text := strings.ReplaceAll(problem.Error(), own[0].Dir+string(os.PathSeparator), "")
+			ignored = append(ignored, text)
+			if kind.Vital {
+				err = errors.Join(err, errors.New(text))
+			}
+		}
+	}
+	return ignored, err
+}

@@ -1,0 +1,150 @@
+package subagent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+)
+
+// maxDepth is how many levels of sub-agents there can be.
+const maxDepth = 3
+
+// Feature adds agents of the user's own, and the tools that hand them work. The
+// given agents win over those of files.
+func Feature(given []Definition) ext.Feature {
+	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
+		o := &opened{workspace: w, session: s, library: NewLibrary(given)}
+		o.refresh()
+		return ext.Parts{
+			Files:   []ext.Kind{{Name: "agents", Files: o.library, Changed: o.refresh}},
+			Profile: o.profile,
+			Tools:   o.tools,
+			News:    func(agent ext.Agent) []*model.Message { return o.tasksOf(agent).News(w.Masker.Mask) },
+			Await: func(ctx context.Context, agent ext.Agent, wait ext.Wait) (bool, error) {
+				return o.tasksOf(agent).Await(ctx, wait.Wake, wait.Arrived)
+			},
+			Observe: func(_ context.Context, event ext.Event) error {
+				// A failed step's tasks must not work on beside the next step.
+				if failed, ok := event.(ext.StepFailed); ok {
+					closeTasks(failed.Agent, o.tasksOf(failed.Agent))
+				}
+				return nil
+			},
+			Commands: []ext.Command{
+				{Name: "tasks", Help: "List the running turn's sub-agents.", Light: true, Run: o.tasksCommand},
+				{Name: "agent", Usage: "[NAME]", Help: "List the agents, or go on as one.", Run: o.agentCommand},
+			},
+		}, nil
+	}
+	return ext.Feature{
+		Tools:     []string{"invoke_agent", "list_tasks", "task_output", "stop_task"},
+		NeedTrust: func(project ext.Project, _ config.Settings) []string { return NeedTrust(project.Markdown) },
+		Open:      open,
+	}
+}
+
+// opened are the agents of one workspace.
+type opened struct {
+	workspace *workspace.Workspace
+	session   *ext.Session
+	library   *Library
+	agents    Agents
+}
+
+func (o *opened) refresh() { o.agents = o.library.Agents() }
+
+func (o *opened) tools(agent ext.Agent) []tool.Tool {
+	if agent.Depth() == maxDepth {
+		return nil
+	}
+	return o.tasksOf(agent).Tools(o.agents)
+}
+
+// find says why an agent's file was left out, rather than that there is none.
+func (o *opened) find(name string) (*Definition, error) {
+	agent, unknown := o.agents.Find(name)
+	if unknown == nil {
+		return agent, nil
+	}
+	if _, _, broken := o.library.Find(cmp.Or(name, ext.DefaultAgent)); broken != nil {
+		return nil, broken
+	}
+	isSlip := func(known *Definition) bool { return spelling.IsSlip(name, known.Name) }
+	// Explore is Claude Code's own.
+	if name != "Explore" && slices.ContainsFunc(o.agents.Sorted(), isSlip) {
+		return nil, unknown
+	}
+	return nil, foreignError{unknown}
+}
+
+// A foreignError is for a name that is far from any agent's.
+type foreignError struct{ error }
+
+func (foreignError) Is(target error) bool { return target == ext.ErrForeignAgent }
+
+func (o *opened) profile(name string) (*ext.Profile, error) {
+	agent, err := o.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return agent.profile(), nil
+}
+
+func (d *Definition) profile() *ext.Profile {
+	return &ext.Profile{
+		Name:            d.Name,
+		Prompt:          d.Prompt,
+		Model:           d.Model,
+		Mode:            d.Mode,
+		Tools:           d.Tools,
+		DisallowedTools: d.DisallowedTools,
+		MaxTurns:        d.MaxTurns,
+		Source:          d.Source,
+		Trusted:         d.Trusted,
+		File:            d.File,
+	}
+}
+
+func (o *opened) agentCommand(_ context.Context, name string) (string, any, error) {
+	agent, err := o.find(cmp.Or(name, o.session.Agent()))
+	if err != nil {
+		return "", nil, err
+	}
+	text := "The agent is " + agent.Name + "."
+	if name == "" {
+		text += o.agents.Catalogue()
+	} else {
+		o.session.SetAgent(agent.Name)
+	}
+	return text, map[string]any{"agent": agent.Name, "agents": o.agents.Sorted()}, nil
+}
+
+// A listedTask is a task with its requests that have no answer yet.
+type listedTask struct {
+	Status
+	Waiting []string `json:"waiting,omitempty"`
+}
+
+func (o *opened) tasksCommand(context.Context, string) (string, any, error) {
+	var tasks []Status
+	if turn := o.session.Turn(); turn != nil {
+		tasks = o.tasksOf(turn.Agent).List()
+	}
+	text := ""
+	listed := []listedTask{}
+	for _, task := range tasks {
+		waiting := o.session.Requests.WaitingBelow(task.ID)
+		listed = append(listed, listedTask{task, waiting})
+		text += fmt.Sprintf("%s    cost: %s; waits for: %s\n", Describe([]Status{task}), ext.Dollars(task.CostUSD), cmp.Or(strings.Join(waiting, ", "), "nothing"))
+	}
+	return cmp.Or(text, Describe(nil)), listed, nil
+}

@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/feature/auto"
+	"github.com/blitz-runner/blitz/runner/feature/browser"
+	"github.com/blitz-runner/blitz/runner/feature/dialog"
+	"github.com/blitz-runner/blitz/runner/feature/driver"
+	"github.com/blitz-runner/blitz/runner/feature/goal"
+	"github.com/blitz-runner/blitz/runner/feature/guard"
+	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/lsp"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/notebook"
+	"github.com/blitz-runner/blitz/runner/feature/notes"
+	"github.com/blitz-runner/blitz/runner/feature/plugin"
+	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
+	"github.com/blitz-runner/blitz/runner/feature/progress"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/feature/repeat"
+	"github.com/blitz-runner/blitz/runner/feature/situation"
+	"github.com/blitz-runner/blitz/runner/feature/subagent"
+	"github.com/blitz-runner/blitz/runner/feature/telemetry"
+	"github.com/blitz-runner/blitz/runner/feature/verify"
+	"github.com/blitz-runner/blitz/runner/feature/web"
+	"github.com/blitz-runner/blitz/runner/feature/workflow"
+	"github.com/blitz-runner/blitz/runner/internal/tools"
+)
+
+// A featureList is the features of one run.
+type featureList struct {
+	all     []ext.Feature
+	plugins *plugin.Plugins
+}
+
+// features lists them in order. That is the order of their tools, their notes and
+// their checks, and a feature can use only those above it.
+func (c Config) features() featureList {
+	plugins := plugin.NewPlugins(c.PluginDirs)
+	commands := &prompts.Commands{}
+	guidance := instructions.NewGuidance(c.Style)
+	return featureList{plugins: plugins, all: []ext.Feature{
+		plugins.Feature(),
+		tools.Files(),
+		tools.Shell(),
+		lsp.Feature(),
+		notebook.Feature(),
+		web.Feature(),
+		browser.Feature(),
+		progress.Feature(),
+		notes.Feature(c.NoNotes),
+		commands.Feature(),
+		guidance.Feature(),
+		subagent.Feature(c.Agents),
+		workflow.Feature(commands.Latest),
+		situation.Feature(c.terms()),
+		dialog.Feature(),
+		tools.Given(c.Tools),
+		driver.Feature(),
+		auto.Feature(),
+		verify.Feature(c.VerifyOnlyChanges),
+		guard.Feature(guidance.Latest),
+		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks}),
+		goal.Feature(c.Goal),
+		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP}),
+		repeat.Feature(),
+		telemetry.Feature(),
+	}}
+}
+
+// ToolNames lists the built-in tools, whether or not a given run offers them.
+func ToolNames() []string { return ext.ToolNames(Config{}.features().all) }
+
+// hiddenTools are the built-in tools that Offer leaves out. Those that reach MCP
+// servers come and go with the servers, and an agent can always give up.
+func (c Config) hiddenTools() []string {
+	if c.Offer == nil {
+		return nil
+	}
+	return slices.DeleteFunc(ToolNames(), func(name string) bool {
+		return strings.Contains(name, "_mcp_") || name == progress.GiveUpTool || c.Offer(name)
+	})
+}

@@ -1,0 +1,43 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/blitz-runner/blitz/runner/ext/check"
+	"github.com/blitz-runner/blitz/runner/internal/judge"
+	"github.com/blitz-runner/blitz/runner/internal/loop"
+	"github.com/blitz-runner/blitz/runner/internal/meter"
+)
+
+// Small returns the meter for light work: the named model, or else the small one
+// of the settings or of the provider.
+func (s *Set) Small(name string) (*meter.Meter, error) {
+	main := s.Current()
+	name = cmp.Or(name, s.settings().SmallModel, main.Small)
+	if name == main.Name {
+		return main.Meter, nil
+	}
+	_, small, err := s.Resolve(name, "")
+	if err != nil {
+		return nil, err
+	}
+	return meter.New(small, nil), nil
+}
+
+// Judge has a [Set.Small] model decide, at the cost of the account of the moment.
+func (s *Set) Judge(name string, payer func() *loop.Account) judge.Func {
+	return func(ctx context.Context, criterion string, material ...judge.Material) (check.Verdict, error) {
+		small, err := s.Small(name)
+		if err != nil {
+			return check.Verdict{}, err
+		}
+		account := payer()
+		material = slices.Clone(material)
+		for i := range material {
+			material[i].Text = account.Masker.Mask(material[i].Text)
+		}
+		return judge.Decide(ctx, account.OneOff(small, "judge"), account.Masker.Mask(criterion), material...)
+	}
+}

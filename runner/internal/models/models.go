@@ -1,0 +1,217 @@
+// Package models holds a session's choice of model, and the meters of all the
+// models that it uses.
+package models
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/internal/credential"
+	"github.com/blitz-runner/blitz/runner/internal/meter"
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/model/provider"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+)
+
+// Options are runner.Config's fields of the same names.
+type Options struct {
+	Model         string
+	FallbackModel string
+	Effort        string
+	PriceAs       string
+	StartDir      string
+	Pool          *transport.Pool
+	// Given, if set, is the model, and needs no name resolved.
+	Given *provider.Model
+}
+
+// A Choice is a model with its meter.
+type Choice struct {
+	*provider.Model
+	Meter *meter.Meter
+	// Own names the session's model, while a turn runs on another.
+	Own string
+}
+
+// A Set is safe for concurrent use.
+type Set struct {
+	options Options
+	// budget is the run's. A model whose cost it could not bound is refused.
+	budget *limits.Budget
+	ring   credential.Ring
+
+	mu        sync.Mutex
+	workspace *workspace.Workspace
+	current   Choice
+	effort    string
+	// named says that the user has named the model, which beats an agent's file.
+	named bool
+	// resolved keeps one provider a name, so that a script has one position.
+	resolved map[string]*provider.Model
+}
+
+// Open chooses the model. stored is that of the session that is resumed, if any.
+func Open(options Options, w *workspace.Workspace, budget *limits.Budget, stored string) (*Set, error) {
+	s := &Set{options: options, budget: budget, workspace: w, named: options.Model != "", resolved: map[string]*provider.Model{}}
+	if err := s.SetEffort(cmp.Or(options.Effort, w.Settings.Effort)); err != nil {
+		return nil, err
+	}
+	name := cmp.Or(options.Model, w.Settings.Model)
+	if given := options.Given; given != nil {
+		name = given.Name
+		s.resolved[name] = given
+	}
+	// A resumed session keeps its model if nothing names another and it can be had.
+	if name == "" && stored != "" && !strings.HasPrefix(stored, "script/") && s.use(stored, options.PriceAs) == nil {
+		return s, nil
+	}
+	return s, s.use(name, options.PriceAs)
+}
+
+// Move takes later models and prices from another workspace's settings.
+func (s *Set) Move(w *workspace.Workspace) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.workspace = w
+}
+
+func (s *Set) settings() *config.Loaded {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.workspace.Settings
+}
+
+// Current returns the main agent's model.
+func (s *Set) Current() Choice {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
+func (s *Set) setCurrent(choice Choice) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current = choice
+}
+
+// Named reports whether the user has named the model.
+func (s *Set) Named() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.named
+}
+
+// Choose is the user's change of model. It changes nothing if it fails.
+func (s *Set) Choose(name string) error {
+	if name != s.Current().Name {
+		// --price-as was about the model that it came with.
+		if err := s.use(name, ""); err != nil {
+			return err
+		}
+		s.Announce()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.named = true
+	return nil
+}
+
+// Effort is "" for the model's default.
+func (s *Set) Effort() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.effort
+}
+
+// SetEffort takes a level in any letter case.
+func (s *Set) SetEffort(level string) error {
+	levels := []string{"low", "medium", "high", "max"}
+	level = strings.ToLower(level)
+	if level != "" && !slices.Contains(levels, level) {
+		return spelling.Unknown("effort", level, levels)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.effort = level
+	return nil
+}
+
+// Fallback names the model that takes over from an unavailable one, or is "".
+func (s *Set) Fallback() string { return cmp.Or(s.options.FallbackModel, s.settings().FallbackModel) }
+
+func (s *Set) use(name, priceAs string) error {
+	choice, err := s.withFallback(name, priceAs)
+	if err == nil {
+		s.setCurrent(choice)
+	}
+	return err
+}
+
+func (s *Set) withFallback(name, priceAs string) (Choice, error) {
+	resolved, primary, err := s.Resolve(name, priceAs)
+	if err != nil {
+		return Choice{}, err
+	}
+	var fallback *meter.Model
+	if name := s.Fallback(); name != "" {
+		if _, fallback, err = s.Resolve(name, ""); err != nil {
+			return Choice{}, fmt.Errorf("the fallback model: %w", err)
+		}
+	}
+	metered := meter.New(primary, fallback)
+	return Choice{Model: resolved, Meter: metered}, metered.Check(s.budget)
+}
+
+// Resolve finds a model's provider and its price.
+func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name = provider.Unalias(name)
+	resolved := s.resolved[name]
+	if resolved == nil {
+		var err error
+		if resolved, err = provider.Resolve(name, s.providerOptions()); err != nil {
+			return nil, nil, err
+		}
+		s.resolved[resolved.Name] = resolved
+	}
+	settings := s.workspace.Settings
+	spec, err := resolved.Spec(settings.Pricing, priceAs)
+	if err != nil {
+		return nil, nil, err
+	}
+	prefix, _, _ := strings.Cut(resolved.Name, "/")
+	spec.Window = cmp.Or(settings.LLM[prefix].ContextWindow, spec.Window)
+	return resolved, &meter.Model{Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, MinOutput: resolved.MinTokens}, nil
+}
+
+func (s *Set) providerOptions() provider.Options {
+	w := s.workspace
+	options := provider.Options{
+		Env:       w.Options.Env,
+		Dir:       s.options.StartDir,
+		Endpoints: w.Settings.Endpoints(),
+		Pool:      s.options.Pool,
+		Ring:      &s.ring,
+		Masker:    w.Masker,
+		Passed:    w.Passed(),
+		Writable:  w.Writable(),
+	}
+	if options.Pool != nil {
+		options.Ring = &options.Pool.Ring
+	}
+	return options
+}
+
+// Announce tells the user of a model whose cost cannot be counted.
+func (s *Set) Announce() {
+	if name := s.Current().Meter.Unpriced(); name != "" {
+		s.workspace.Notice("unpriced", name+" has no known price, so its cost is not counted and the default cap on cost does not apply; use --price-as or [pricing]")
+	}
+}

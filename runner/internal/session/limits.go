@@ -1,0 +1,99 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/internal/terms"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
+	"github.com/blitz-runner/blitz/streamio"
+)
+
+// Limits are a run's deadline and budgets.
+type Limits struct {
+	// Run has the caps on the whole run, from the flags or else the settings.
+	Run    streamio.Limits
+	Budget *limits.Budget
+
+	// ctx ends with the caller's context, at the deadline, or with stop.
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	clock *limits.Clock
+	// prompt is shared by the latest prompt and the turns that Blitz starts after it.
+	prompt *limits.Budget
+}
+
+// RunCaps are the caps on cost and steps that some limits set for a whole run.
+func RunCaps(run streamio.Limits) limits.Caps {
+	return limits.Caps{
+		Cost:        limits.USD(run.MaxCostUSD),
+		CostRemedy:  "raise --max-cost-usd",
+		Steps:       run.MaxTurns,
+		StepsRemedy: "raise --max-turns",
+	}
+}
+
+func runLimits(given streamio.Limits, settings config.Limits) streamio.Limits {
+	return streamio.Limits{
+		MaxCostUSD: cmp.Or(given.MaxCostUSD, settings.MaxCostUSD),
+		MaxTurns:   cmp.Or(given.MaxTurns, settings.MaxTurns),
+		Timeout:    cmp.Or(given.Timeout, settings.Timeout),
+	}
+}
+
+func newLimits(ctx context.Context, options Options, settings config.Limits) *Limits {
+	l := &Limits{Run: runLimits(options.Terms.Limits, settings)}
+	ctx, l.clock = limits.WithTimeout(ctx, time.Duration(l.Run.Timeout), "raise --timeout")
+	l.ctx, l.stop = context.WithCancelCause(ctx)
+	l.Budget = limits.New(options.Budget, RunCaps(l.Run))
+	l.prompt = l.forPrompt(streamio.Limits{})
+	return l
+}
+
+// PromptBudget is the budget of a run's first prompt, for work that needs no session.
+func PromptBudget(given streamio.Limits, settings config.Limits) *limits.Budget {
+	l := &Limits{Run: runLimits(given, settings)}
+	l.Budget = limits.New(nil, RunCaps(l.Run))
+	return l.forPrompt(streamio.Limits{})
+}
+
+// forPrompt returns a prompt's own caps, within the defaults for what neither it
+// nor the run has capped.
+func (l *Limits) forPrompt(own streamio.Limits) *limits.Budget {
+	defaults := limits.Caps{
+		Default:     true,
+		CostRemedy:  "that is the default for one prompt; set --max-cost-usd to allow more",
+		StepsRemedy: "that is the default for one prompt; set --max-turns to allow more",
+	}
+	if l.Run.MaxCostUSD == 0 && own.MaxCostUSD == 0 {
+		defaults.Cost = limits.DefaultCost
+	}
+	if l.Run.MaxTurns == 0 && own.MaxTurns == 0 {
+		defaults.Steps = limits.DefaultSteps
+	}
+	return limits.New(limits.New(l.Budget, defaults), limits.Caps{
+		Cost:        limits.USD(own.MaxCostUSD),
+		CostRemedy:  "raise limits.max_cost_usd in the user line",
+		Steps:       own.MaxTurns,
+		StepsRemedy: "raise limits.max_turns in the user line",
+	})
+}
+
+// forKept returns the caps of a turn that an earlier run began. They lie within
+// the defaults, so that no stored cap allows more than this run would. Money that
+// the turn has spent stays spent, while each run gets the steps anew.
+func (l *Limits) forKept(kept terms.Terms, spend transcript.Spend) *limits.Budget {
+	caps := limits.Caps{
+		Steps:       kept.Limits.MaxTurns,
+		StepsRemedy: "the unfinished turn had that limit; give --max-turns to allow more",
+		CostRemedy:  "that is the rest of the unfinished turn's cap; give --max-cost-usd to allow more",
+	}
+	if kept.Cost != nil {
+		// Zero would be no cap at all.
+		caps.Cost = max(limits.USD(kept.Cost.LeftUSD(spend)), 1)
+	}
+	return limits.New(l.forPrompt(streamio.Limits{}), caps)
+}
