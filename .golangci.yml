@@ -74,9 +74,17 @@ linters:
             - { pkg: github.com/blitz-runner/blitz/action, desc: action is above runner }
             - { pkg: github.com/blitz-runner/blitz/ci, desc: ci is above runner }
         below-runner:
-          files: ["${base-path}/runner/*/**", "!$test"]
+          files: ["${base-path}/runner/*/**", "!${base-path}/runner/adk/**", "!$test"]
           deny:
             - { pkg: github.com/blitz-runner/blitz/runner$, desc: declare a small interface and let runner supply it }
+        kernel:
+          files: ["${base-path}/runner/**", "!${base-path}/runner/*.go", "!${base-path}/runner/feature/**", "!${base-path}/runner/adk/**", "!$test"]
+          deny:
+            - { pkg: github.com/blitz-runner/blitz/runner/feature, desc: only runner/features.go and other features know a feature }
+        features:
+          files: ["${base-path}/runner/feature/**", "${base-path}/runner/ext/**", "${base-path}/runner/workspace/**", "!$test"]
+          deny:
+            - { pkg: github.com/blitz-runner/blitz/runner/internal/session, desc: the kernel is reached through runner/ext }
         foundations:
           files: ["${base-path}/streamio/**", "${base-path}/limits/**", "${base-path}/schema/**", "!$test"]
           list-mode: lax

@@ -20,6 +20,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/schema"
 	"github.com/blitz-runner/blitz/streamio"
@@ -69,6 +70,9 @@ type stepArgs struct {
 func (h *turnHost) Command(ctx context.Context, step *Step, variables map[string]string, cutOff bool) (Outcome, error) {
 	w := h.turn.Workspace()
 	for name, value := range variables {
+		if secret.HoldsTaggedMask(value) {
+			return Outcome{}, fmt.Errorf("%s would get the mask of a secret that an earlier step printed; hand the secret on in a file under $TMPDIR", name)
+		}
 		variables[name] = h.mask(value)
 	}
 	call, err := h.call(stepArgs{Command: h.mask(step.Command), Timeout: step.Timeout.Seconds(), Env: variables}, cutOff)

@@ -66,8 +66,9 @@ func TestImports(t *testing.T) {
 }
 
 func TestNoImportOrLinkReachesWhatIsClosed(t *testing.T) {
-	w := newWorld(t, files{".env": "closed-env", "private/plan.md": "closed-by-rule", "docs/real.md": "linked-text"})
+	w := newWorld(t, files{"private/plan.md": "closed-by-rule", "docs/real.md": "linked-text"})
 	w.Commit()
+	w.Write(".env", "closed-env")
 	outside := w.Write(filepath.Join(w.Home, "outside/SKILL.md"), "closed-outside")
 	up, _ := filepath.Rel(w.Dir, outside)
 	w.own("secret.toml", "closed-home")
