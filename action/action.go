@@ -55,10 +55,12 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Event, err = forge.readEvent(ctx, c.Env); err != nil {
 		return job, err
 	}
-	job.Forge, job.Progress = forge, c.Progress
+	job.Forge = forge
+	job.Progress = c.Progress
 	job.Branch = cmp.Or(job.Branch, ci.BranchFor(c.Env.Get("GITHUB_WORKFLOW")))
 	job.Artifacts = filepath.Join(cmp.Or(c.Env.Get("RUNNER_TEMP"), os.TempDir()), "blitz-"+strings.ToLower(rand.Text()[:8]))
-	job.Runner.Dir, job.Runner.Version = cmp.Or(c.Env.Get("GITHUB_WORKSPACE"), c.Dir), c.Version
+	job.Runner.Dir = cmp.Or(c.Env.Get("GITHUB_WORKSPACE"), c.Dir)
+	job.Runner.Version = c.Version
 	job.Runner.Env = sessionEnv(c.Env, job.Runner.Model)
 	// Through these files a command could set the environment of later steps.
 	for _, name := range []string{"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"} {
@@ -120,7 +122,8 @@ func writeFiles(step *githubactions.Action, outcome *ci.Outcome) (err error) {
 	}()
 	if step.Getenv("GITHUB_OUTPUT") != "" {
 		// SetOutput has a fixed delimiter, with which a model's text could end its value and start another.
-		delimiter, outputs := "blitz-"+rand.Text(), outcome.Outputs()
+		delimiter := "blitz-" + rand.Text()
+		outputs := outcome.Outputs()
 		for _, name := range slices.Sorted(maps.Keys(outputs)) {
 			message := fmt.Sprintf("%s<<%s\n%s\n%[2]s", name, delimiter, outputs[name])
 			step.IssueFileCommand(&githubactions.Command{Name: "output", Message: message})

@@ -76,15 +76,22 @@ func (f *Forge) readEvent(ctx context.Context, environ env.List) (ci.Event, erro
 
 func (p payload) readThread(e *ci.Event) {
 	if issue := p.Issue; issue != nil {
-		e.Number, e.IsPull, e.At = issue.GetNumber(), issue.IsPullRequest(), issue.GetUpdatedAt().Time
-		e.Title, e.Body = issue.GetTitle(), issue.GetBody()
+		e.Number = issue.GetNumber()
+		e.IsPull = issue.IsPullRequest()
+		e.At = issue.GetUpdatedAt().Time
+		e.Title = issue.GetTitle()
+		e.Body = issue.GetBody()
 		if e.IsPull {
 			e.Commit = "" // the event's is the default branch's
 		}
 		return
 	}
-	e.Number, e.IsPull, e.At = p.Pull.GetNumber(), true, p.Pull.GetUpdatedAt().Time
-	e.Title, e.Body, e.Commit = p.Pull.GetTitle(), p.Pull.GetBody(), p.Pull.GetHead().GetSHA()
+	e.Number = p.Pull.GetNumber()
+	e.IsPull = true
+	e.At = p.Pull.GetUpdatedAt().Time
+	e.Title = p.Pull.GetTitle()
+	e.Body = p.Pull.GetBody()
+	e.Commit = p.Pull.GetHead().GetSHA()
 	if isFork(p.Pull) {
 		// A review names the commit that its author read, which may be older than the head.
 		e.Commit = cmp.Or(p.Review.GetCommitID(), p.Comment.GetCommitID(), e.Commit)
@@ -95,19 +102,27 @@ func (p payload) readAction(e *ci.Event, name string) {
 	written := slices.Contains([]string{"opened", "created", "submitted", "edited"}, p.Action)
 	switch {
 	case p.Action == "labeled":
-		e.Kind, e.Target = ci.Labeled, p.Label.GetName()
+		e.Kind = ci.Labeled
+		e.Target = p.Label.GetName()
 	case p.Action == "assigned":
-		e.Kind, e.Target = ci.Assigned, p.Assignee.GetLogin()
+		e.Kind = ci.Assigned
+		e.Target = p.Assignee.GetLogin()
 	case written && p.Comment != nil:
-		e.Kind, e.Text, e.At = ci.Wrote, p.Comment.GetBody(), p.Comment.GetUpdatedAt().Time
+		e.Kind = ci.Wrote
+		e.Text = p.Comment.GetBody()
+		e.At = p.Comment.GetUpdatedAt().Time
 		e.ID = fmt.Sprintf("%s-%d-%d", name, p.Comment.GetID(), e.At.Unix())
 		if p.Pull != nil {
-			e.Discussion, e.Place = discussion(p.Comment), place(p.Comment)
+			e.Discussion = discussion(p.Comment)
+			e.Place = place(p.Comment)
 		}
 	case written && p.Review != nil:
-		e.Kind, e.Text, e.At = ci.Wrote, p.Review.GetBody(), p.Review.GetSubmittedAt().Time
+		e.Kind = ci.Wrote
+		e.Text = p.Review.GetBody()
+		e.At = p.Review.GetSubmittedAt().Time
 	case written && p.Issue != nil:
-		e.Kind, e.Text = ci.Wrote, e.Title+"\n\n"+e.Body
+		e.Kind = ci.Wrote
+		e.Text = e.Title + "\n\n" + e.Body
 	case slices.Contains([]string{"opened", "reopened", "synchronize", "ready_for_review"}, p.Action) && p.Pull != nil:
 		pullUpdated(e)
 	}
@@ -118,9 +133,11 @@ func (p payload) readAction(e *ci.Event, name string) {
 
 // textBefore undoes an edit. The event has only the parts that changed.
 func (p payload) textBefore(e *ci.Event) string {
-	title, body := "", e.Text
+	title := ""
+	body := e.Text
 	if p.Comment == nil && p.Review == nil {
-		title, body = cmp.Or(p.Changes.GetTitle().GetFrom(), e.Title), e.Body
+		title = cmp.Or(p.Changes.GetTitle().GetFrom(), e.Title)
+		body = e.Body
 	}
 	if changed := p.Changes.GetBody(); changed != nil {
 		body = changed.GetFrom()
@@ -143,7 +160,8 @@ func (f *Forge) readRun(ctx context.Context, e *ci.Event, p payload, workflow st
 		e.Ignore = "the run is not the completed run of another workflow"
 		return nil
 	}
-	e.Commit, e.Pushed = run.GetHeadSHA(), true
+	e.Commit = run.GetHeadSHA()
+	e.Pushed = true
 	if run.Actor != nil {
 		e.Actor = user(run.Actor)
 	}

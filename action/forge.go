@@ -101,7 +101,8 @@ func all[T any](page func(github.ListOptions) ([]T, *github.Response, error)) (i
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, more...); response.NextPage <= options.Page {
+		items = append(items, more...)
+		if response.NextPage <= options.Page {
 			return items, nil
 		}
 		options.Page = response.NextPage

@@ -35,7 +35,8 @@ func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
 			return nil, err
 		}
 	}
-	if pull.Moved = pull.Head != found.GetHead().GetSHA(); pull.Fork {
+	pull.Moved = pull.Head != found.GetHead().GetSHA()
+	if pull.Fork {
 		pull.Ref = fmt.Sprintf("refs/pull/%d/head", e.Number)
 	}
 	// The recorded base can be older than a merge of the base branch into the head.
@@ -139,7 +140,8 @@ func (f *Forge) Comments(ctx context.Context, t *ci.Thread) ([]ci.Comment, error
 
 	var comments []ci.Comment
 	add := func(author *github.User, c ci.Comment) {
-		c.Author, c.Own = author.GetLogin(), isApp && user(author).Bot || !isApp && author.GetLogin() == self
+		c.Author = author.GetLogin()
+		c.Own = isApp && user(author).Bot || !isApp && author.GetLogin() == self
 		comments = append(comments, c)
 	}
 	for _, c := range plain {

@@ -93,10 +93,12 @@ func (f *Forge) treeEntries(ctx context.Context, from *checkout.Checkout, files 
 	if err != nil {
 		return nil, err
 	}
-	room, uploaded := textPerTree, map[string]bool{}
+	room := textPerTree
+	uploaded := map[string]bool{}
 	for _, file := range files {
 		entry := &github.TreeEntry{Path: &file.Path, Mode: &file.Mode, Type: new("blob"), SHA: &file.Blob}
-		if entries = append(entries, entry); file.Mode == submoduleMode {
+		entries = append(entries, entry)
+		if file.Mode == submoduleMode {
 			entry.Type = new("commit")
 		}
 		switch content, isBlob := blobs[file.Blob]; {
@@ -104,7 +106,9 @@ func (f *Forge) treeEntries(ctx context.Context, from *checkout.Checkout, files 
 			entry.SHA = nil
 		case !isBlob || uploaded[file.Blob]:
 		case content != "" && len(content) <= room && utf8.ValidString(content) && !strings.Contains(content, "\x00"):
-			entry.SHA, entry.Content, room = nil, &content, room-len(content)
+			entry.SHA = nil
+			entry.Content = &content
+			room = room - len(content)
 		default:
 			blob := &github.Blob{Content: new(base64.StdEncoding.EncodeToString([]byte(content))), Encoding: new("base64")}
 			if _, _, err := f.api.Git.CreateBlob(ctx, f.owner, f.repo, blob); err != nil {

@@ -63,7 +63,8 @@ func (f *Forge) Review(ctx context.Context, t *ci.Thread, findings []ci.Finding)
 			continue
 		}
 		comment := &github.DraftReviewComment{Path: &at.Path, Body: new(finding.Inline("suggestion"))}
-		if comment.Side, comment.Line = side(at.Last); at.First != at.Last {
+		comment.Side, comment.Line = side(at.Last)
+		if at.First != at.Last {
 			comment.StartSide, comment.StartLine = side(at.First)
 		}
 		request.Comments = append(request.Comments, comment)
@@ -72,7 +73,9 @@ func (f *Forge) Review(ctx context.Context, t *ci.Thread, findings []ci.Finding)
 	_, _, err := f.api.PullRequests.CreateReview(ctx, f.owner, f.repo, t.Number, request)
 	if statusOf(err) == http.StatusUnprocessableEntity {
 		// GitHub refuses the whole review for one line, or a commit, that it cannot place.
-		request.CommitID, request.Comments, request.Body = nil, nil, new(ci.ReviewBody(findings))
+		request.CommitID = nil
+		request.Comments = nil
+		request.Body = new(ci.ReviewBody(findings))
 		_, _, err = f.api.PullRequests.CreateReview(ctx, f.owner, f.repo, t.Number, request)
 	}
 	return needs("pull-requests: write", err)

@@ -21,7 +21,8 @@ const (
 
 // gather reads the thread and the failed checks, and skips work that is stale or done.
 func (j *job) gather(ctx context.Context) error {
-	j.commit, j.branch = j.Event.Commit, j.Event.Branch
+	j.commit = j.Event.Commit
+	j.branch = j.Event.Branch
 	run := j.Event.Run
 	if j.Event.Number != 0 {
 		if err := j.readThread(ctx); err != nil {
@@ -29,7 +30,9 @@ func (j *job) gather(ctx context.Context) error {
 		}
 	}
 	if pull := j.pull(); pull != nil {
-		j.commit, j.branch, run = pull.Head, pull.Branch, cmp.Or(run, pull.Run)
+		j.commit = pull.Head
+		j.branch = pull.Branch
+		run = cmp.Or(run, pull.Run)
 	}
 	if err := j.suitTask(); err != nil {
 		return err
@@ -53,7 +56,8 @@ func (j *job) readThread(ctx context.Context) (err error) {
 	j.thread = thread
 	j.status = j.newStatusComment()
 	if j.Event.Title != "" {
-		thread.Title, thread.Body = j.Event.Title, j.Event.Body
+		thread.Title = j.Event.Title
+		thread.Body = j.Event.Body
 	} else if slices.ContainsFunc(j.comments, func(c Comment) bool { return c.Edit && j.unseen(c) }) {
 		return fmt.Errorf("the title or description changed after %s asked; read it, and ask again", j.Event.Actor.Login)
 	}
@@ -76,7 +80,8 @@ func (j *job) suitTask() error {
 	if j.thread.Confidential {
 		j.readOnly("a branch would show the confidential issue to others")
 	}
-	pull, automatic := j.pull(), j.Event.Kind == PullUpdated && !j.task.fixed
+	pull := j.pull()
+	automatic := j.Event.Kind == PullUpdated && !j.task.fixed
 	switch {
 	case j.status.answered:
 		return skip("Blitz has handled this event already")

@@ -91,7 +91,8 @@ func Run(ctx context.Context, given Job) *Outcome {
 
 	err := j.start(ctx)
 	if reason, ok := errors.AsType[skip](err); ok {
-		j.Skipped, err = string(reason), nil
+		j.Skipped = string(reason)
+		err = nil
 	} else if err == nil {
 		err = j.run(ctx)
 	}
@@ -127,7 +128,9 @@ func (j *job) start(ctx context.Context) (err error) {
 	if j.Event.Keyless != "" {
 		// Without a project, since the checkout's settings may be a stranger's.
 		c := j.Runner
-		c.Dir, c.Project, c.JSONSchema = cmp.Or(c.Dir, os.TempDir()), embed.FS{}, ""
+		c.Dir = cmp.Or(c.Dir, os.TempDir())
+		c.Project = embed.FS{}
+		c.JSONSchema = ""
 		if err := runner.Check(c); err != nil {
 			return skipf("%s (%s)", j.Event.Keyless, j.masker.Mask(err.Error()))
 		}

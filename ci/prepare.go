@@ -126,7 +126,8 @@ func (j *job) fetch(ctx context.Context) (base string, err error) {
 			}
 		}
 		base, err = j.checkout.Fetch(ctx, j.branch, j.commit, j.issue.tip)
-		if j.commit = cmp.Or(j.issue.tip, j.commit, base); j.issue.tip != "" {
+		j.commit = cmp.Or(j.issue.tip, j.commit, base)
+		if j.issue.tip != "" {
 			j.branch = j.issue.branch
 		}
 		return base, err

@@ -41,9 +41,11 @@ func (j *job) prompt() string {
 		}
 	}
 	if t := j.thread; t != nil {
-		kind, text := "issue", t.Title+"\n\n"+t.Body
+		kind := "issue"
+		text := t.Title + "\n\n" + t.Body
 		if t.Pull != nil {
-			kind, text = j.site.PullNoun, fmt.Sprintf("(%s into %s) %s", t.Pull.Branch, t.Pull.BaseBranch, text)
+			kind = j.site.PullNoun
+			text = fmt.Sprintf("(%s into %s) %s", t.Pull.Branch, t.Pull.BaseBranch, text)
 		}
 		section(fmt.Sprintf("The %s #%d, by %s", kind, t.Number, t.Author), markup.Cut(markup.Visible(text), maxBody))
 		section("Its comments, oldest first", j.conversation())
@@ -101,7 +103,8 @@ func (j *job) conversation() string {
 		}
 		text := fmt.Sprintf("--- %s:\n%s\n", heading, markup.Cut(strings.TrimSpace(markup.Visible(c.Body)), maxComment))
 		// Text that is cut or hidden counts too, since it takes time to read.
-		shown, size = append(shown, text), size+max(len(text), len(c.Body)/8)
+		shown = append(shown, text)
+		size = size + max(len(text), len(c.Body)/8)
 	}
 	if late > 0 {
 		j.note("Comments written or edited after the request were left out: %d.", late)

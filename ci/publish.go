@@ -49,7 +49,8 @@ func (j *job) publishChange(ctx context.Context) error {
 	if t := j.thread; t != nil {
 		name = fmt.Sprintf("blitz/%d", t.Number)
 		if t.Pull == nil {
-			d.Title, d.Closes = cmp.Or(d.Title, markup.Visible(t.Title)), t.Number
+			d.Title = cmp.Or(d.Title, markup.Visible(t.Title))
+			d.Closes = t.Number
 		}
 	}
 	switch j.Result.Status {

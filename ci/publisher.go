@@ -95,7 +95,8 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 	if err := p.check(d.Change); err != nil {
 		return done, err
 	}
-	if done.PatchText = d.Change.Patch; d.PatchOnly || p.DryRun {
+	done.PatchText = d.Change.Patch
+	if d.PatchOnly || p.DryRun {
 		return done, nil
 	}
 	site := p.Forge.Site()
@@ -122,7 +123,8 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 		done.Notes = append(done.Notes, fmt.Sprintf("[Open the %s yourself](%s).", site.PullNoun, site.CompareURL(d.Base, d.Branch)))
 	}
 	if errors.Is(err, ErrRefused) {
-		done.Notes, err = append(done.Notes, "Blitz could not, as "+markup.Line(err.Error(), 600)+"."), nil
+		done.Notes = append(done.Notes, "Blitz could not, as "+markup.Line(err.Error(), 600)+".")
+		err = nil
 	}
 	return done, err
 }

@@ -61,7 +61,8 @@ func (j *job) configure() (err error) {
 	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
 	changes := []string{"write(**)", "delete(**)", "shell(*)"}
 	if j.task.mode == working {
-		c.Allow, c.VerifyOnlyChanges = slices.Concat(changes, c.Allow), true
+		c.Allow = slices.Concat(changes, c.Allow)
+		c.VerifyOnlyChanges = true
 		c.Tools = append(c.Tools, j.description.tool())
 		// A protected path needs a rule that spells it out.
 		for _, pattern := range j.AllowPaths {
@@ -77,7 +78,9 @@ func (j *job) configure() (err error) {
 		c.Protect = nil
 	}
 	if j.foreign() {
-		c.TrustProject, c.PassEnv, c.AllowHosts = false, nil, nil
+		c.TrustProject = false
+		c.PassEnv = nil
+		c.AllowHosts = nil
 	}
 	if j.pull() != nil {
 		c.Tools = append(c.Tools, j.inbox.Tool())
@@ -128,7 +131,8 @@ func (d *description) tool() tool.Tool {
 			return &tool.Action{Detail: args.Title, Run: func(context.Context) (tool.Result, error) {
 				d.mu.Lock()
 				defer d.mu.Unlock()
-				d.title, d.body = args.Title, args.Body
+				d.title = args.Title
+				d.body = args.Body
 				return tool.Result{Output: "The description is recorded."}, nil
 			}}, nil
 		})

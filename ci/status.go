@@ -84,7 +84,8 @@ func (j *job) answerUnread() {
 	if j.Event.Kind == PullUpdated {
 		return
 	}
-	if j.thread = (&Thread{Number: j.Event.Number}); j.Event.IsPull {
+	j.thread = (&Thread{Number: j.Event.Number})
+	if j.Event.IsPull {
 		j.thread.Pull = &Pull{}
 	}
 	j.status = j.newStatusComment()
@@ -152,7 +153,8 @@ func (s *statusComment) start(ctx context.Context) error {
 	}
 	// An edit is never cut off, or it could land after the final one. So it must not wait out a rate limit.
 	ctx, stop, stopped := rest.Once(context.WithoutCancel(ctx)), make(chan struct{}), make(chan struct{})
-	s.latest, s.stop = make(chan []streamio.Task, 1), func() { close(stop); <-stopped }
+	s.latest = make(chan []streamio.Task, 1)
+	s.stop = func() { close(stop); <-stopped }
 	go func() {
 		defer close(stopped)
 		var pause <-chan time.Time
@@ -164,7 +166,8 @@ func (s *statusComment) start(ctx context.Context) error {
 				ready = s.latest
 			case tasks := <-ready:
 				_ = s.post(ctx, s.working(tasks), false) // the next edit makes up for a lost one
-				ready, pause = nil, time.After(editInterval)
+				ready = nil
+				pause = time.After(editInterval)
 			}
 		}
 	}()
@@ -186,7 +189,8 @@ func (s *statusComment) show(tasks []streamio.Task) {
 func (s *statusComment) working(tasks []streamio.Task) string {
 	text := "**Blitz is working on this.** [Follow the run](" + s.forge.Site().RunURL + ").\n\n"
 	for _, task := range tasks[:min(len(tasks), 50)] {
-		box, content := "- [ ] ", markup.Line(s.masker.Mask(task.Content), 200)
+		box := "- [ ] "
+		content := markup.Line(s.masker.Mask(task.Content), 200)
 		switch task.Status {
 		case "done":
 			box = "- [x] "

@@ -102,7 +102,8 @@ func (b *Budget) Totals() Totals {
 func (b *Budget) Left() (cost Money, steps int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	cost, steps = mostMoney, math.MaxInt
+	cost = mostMoney
+	steps = math.MaxInt
 	for node := range b.lineage() {
 		if node.caps.Cost > 0 {
 			cost = min(cost, node.left())

@@ -6,8 +6,10 @@ package limits
 // and after each is settled. Calls of record never overlap.
 func NewFund(caps Caps, spent Money, record func(atMost Money) error) *Budget {
 	b := New(nil, caps)
-	b.used, b.totals.Cost = spent, spent
-	b.fund, b.record = b, record
+	b.used = spent
+	b.totals.Cost = spent
+	b.fund = b
+	b.record = record
 	return b
 }
 

@@ -175,7 +175,8 @@ func TestConcurrentCallersNeverPassACapAndTotalsEqualTheLedger(t *testing.T) {
 		var ledger atomic.Int64
 		var group sync.WaitGroup
 		for range rapid.IntRange(1, 8).Draw(t, "callers") {
-			ownCap, inputs := drawCap(), rapid.SliceOfN(rapid.Int64Range(1, 400_000), 1, 12).Draw(t, "inputs")
+			ownCap := drawCap()
+			inputs := rapid.SliceOfN(rapid.Int64Range(1, 400_000), 1, 12).Draw(t, "inputs")
 			own := limits.New(run, limits.Caps{Cost: ownCap})
 			group.Go(func() {
 				for _, input := range inputs {
@@ -218,7 +219,8 @@ func TestStepsAreSharedAndEachBudgetIsWarnedOnce(t *testing.T) {
 }
 
 func TestALongConversationIsWarnedBeforeItIsStopped(t *testing.T) {
-	run, warned := limits.New(nil, limits.Caps{Cost: limits.USD(10)}), false
+	run := limits.New(nil, limits.Caps{Cost: limits.USD(10)})
+	warned := false
 	for {
 		// Each step reserves $4 for its input and, being cached, costs a tenth.
 		held, err := run.Reserve(t.Context(), limits.Quote{Price: cents(), Input: 400, Output: 10, Floor: 10})
@@ -241,7 +243,8 @@ func TestAPausedClockDoesNotRun(t *testing.T) {
 		ctx, clock := limits.WithTimeout(t.Context(), 10*time.Minute, "raise --timeout")
 		defer clock.Stop()
 		time.Sleep(7 * time.Minute)
-		first, second := clock.Pause(), clock.Pause()
+		first := clock.Pause()
+		second := clock.Pause()
 		first()
 		first()
 		time.Sleep(time.Hour)
@@ -261,7 +264,8 @@ func TestAPausedClockDoesNotRun(t *testing.T) {
 		endless, none := limits.WithTimeout(t.Context(), 0, "")
 		none.Pause()()
 		time.Sleep(time.Hour)
-		if none.Stop(); !errors.Is(context.Cause(endless), context.Canceled) {
+		none.Stop()
+		if !errors.Is(context.Cause(endless), context.Canceled) {
 			t.Errorf("a zero limit ended with %v", context.Cause(endless))
 		}
 	})

@@ -34,9 +34,11 @@ func (p Price) Worst(input, output int64) Money {
 }
 
 func (p Price) dearest(input int64) (in, out Money) {
-	in, out = max(p.Input, p.CachedInput, p.CacheWrite), p.Output
+	in = max(p.Input, p.CachedInput, p.CacheWrite)
+	out = p.Output
 	if p.isLong(input) {
-		in, out = max(in, p.Long.Input, p.Long.CachedInput, p.Long.CacheWrite), max(out, p.Long.Output)
+		in = max(in, p.Long.Input, p.Long.CachedInput, p.Long.CacheWrite)
+		out = max(out, p.Long.Output)
 	}
 	return in, out
 }

@@ -31,7 +31,8 @@ type Override struct {
 // model's place, and must have a price. Errors are usage errors.
 func (p Pricing) Lookup(name, priceAs string) (Spec, error) {
 	spellings := spellings(cmp.Or(priceAs, name))
-	spec, table := Spec{ID: name}, Known()
+	spec := Spec{ID: name}
+	table := Known()
 	if i := slices.IndexFunc(table, func(s Spec) bool { return slices.Contains(spellings, s.ID) }); i >= 0 {
 		spec = table[i]
 	}

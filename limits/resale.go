@@ -11,7 +11,9 @@ func (p Pricing) Resold(name, listed string, percent int64) (Spec, error) {
 		return Spec{}, err
 	}
 	list := spec.Price
-	if spec.ID, spec.Price = name, nil; list != nil && percent > 0 {
+	spec.ID = name
+	spec.Price = nil
+	if list != nil && percent > 0 {
 		spec.Price = &Price{list.Rates.percent(percent), list.Long.percent(percent), list.LongAbove}
 	}
 	for key, override := range p {

@@ -68,7 +68,8 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 			err = node.failCost(fmt.Sprintf("the next step could cost %v even with a short reply,", least))
 		case out > 0:
 			if fits := int64((left - in.times(q.Input)) / out); fits < q.Output && fits <= r.Output {
-				r.Output, r.tightest = fits, node
+				r.Output = fits
+				r.tightest = node
 			}
 		}
 	}
@@ -88,7 +89,8 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 		return nil, nil, err
 	}
 	for node := range b.lineage() {
-		node.reserved, node.least = node.reserved+r.Amount, least
+		node.reserved = node.reserved + r.Amount
+		node.least = least
 	}
 	return r, nil, nil
 }

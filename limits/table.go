@@ -24,9 +24,11 @@ func Known() []Spec {
 		return Spec{id, &Price{r, long, 272_000}, window, 128_000, 36_000}
 	}
 	haiku := claude("claude-haiku-5-5", perMillion(0.10, 0.50, 0.01, 0.125), 1_000_000, 128_000)
-	haiku.Price.Long, haiku.Price.LongAbove = perMillion(0.50, 2.50, 0.05, 0.625), 100_000
+	haiku.Price.Long = perMillion(0.50, 2.50, 0.05, 0.625)
+	haiku.Price.LongAbove = 100_000
 	pro := gemini("gemini-3.1-pro-preview", perMillion(2, 12, 0.20, 2))
-	pro.Price.Long, pro.Price.LongAbove = perMillion(4, 18, 0.40, 4), 200_000
+	pro.Price.Long = perMillion(4, 18, 0.40, 4)
+	pro.Price.LongAbove = 200_000
 	return []Spec{
 		claude("claude-sonnet-5-6", perMillion(2, 10, 0.10, 2.50), 1_000_000, 128_000),
 		claude("claude-sonnet-5-5", perMillion(2, 10, 0.10, 2.50), 1_000_000, 128_000),

@@ -108,7 +108,9 @@ func ExampleConfig_llm() {
 	config, remove := scratch("")
 	defer remove()
 	os.WriteFile(filepath.Join(config.Dir, "go.mod"), nil, 0o600)
-	config.Model, config.LLM, config.PriceAs = "", lister{}, "claude-sonnet-5-5"
+	config.Model = ""
+	config.LLM = lister{}
+	config.PriceAs = "claude-sonnet-5-5"
 
 	result := runner.Exec(context.Background(), config, &streamio.User{Text: "What is here?"}, nil)
 	fmt.Printf("$%.3f for: %s", *result.CostUSD, result.Result)

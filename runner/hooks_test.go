@@ -19,7 +19,8 @@ import (
 // returns the events that it finished, with their times, and when the run ended.
 func observing(t *testing.T, takes time.Duration, drive func(s *runner.Session)) (log []string) {
 	synctest.Test(t, func(t *testing.T) {
-		script, start := filepath.Join(t.TempDir(), "replies.jsonl"), time.Now()
+		script := filepath.Join(t.TempDir(), "replies.jsonl")
+		start := time.Now()
 		if err := os.WriteFile(script, []byte(strings.Repeat(quick+"\n", 9)), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -36,7 +36,8 @@ func (e *effort) begin(size int) (end func()) {
 }
 
 func (e *effort) Validate(*jsonschema.ValidatorContext, any) {
-	if e.left--; e.left < 0 {
+	e.left--
+	if e.left < 0 {
 		panic(errTooCostly)
 	}
 }

@@ -28,7 +28,8 @@ func indexEnum(part *jsonschema.Schema) {
 		}
 		set.members[text] = true
 	}
-	part.Enum, part.Extensions = nil, append(part.Extensions, set)
+	part.Enum = nil
+	part.Extensions = append(part.Extensions, set)
 }
 
 func (s *stringSet) Validate(ctx *jsonschema.ValidatorContext, value any) {

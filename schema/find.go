@@ -26,7 +26,8 @@ func (s *Schema) Find(answer string) (json.RawMessage, error) {
 		return nil, fmt.Errorf("the answer is longer than %d MiB", maxAnswerBytes>>20)
 	}
 	defer s.effort.begin(len(answer))()
-	problem, longest := errors.New("the answer holds no JSON value"), 0
+	problem := errors.New("the answer holds no JSON value")
+	longest := 0
 	for _, candidate := range candidates(strings.TrimSpace(strings.TrimPrefix(answer, "\ufeff"))) {
 		// The "[ ]" of a checklist must not stand in for a list that was wrong.
 		if longest > 0 && emptiness(candidate) > 0 {
@@ -41,7 +42,8 @@ func (s *Schema) Find(answer string) (json.RawMessage, error) {
 			return compact([]byte(candidate)), nil
 		}
 		if len(candidate) > longest {
-			problem, longest = err, len(candidate)
+			problem = err
+			longest = len(candidate)
 		}
 	}
 	return nil, problem
@@ -91,14 +93,16 @@ type part struct {
 func splitFences(answer string) []part {
 	var parts []part
 	var current part
-	start, offset := 0, 0
+	start := 0
+	offset := 0
 	for line := range strings.Lines(answer) {
 		trimmed := strings.TrimSpace(line)
 		language := strings.TrimSpace(strings.TrimLeft(trimmed, "`~"))
 		if (strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~")) && !strings.ContainsAny(language, "`{[") {
 			current.text = answer[start:offset]
 			parts = append(parts, current)
-			current, start = part{language: strings.ToLower(language), fenced: !current.fenced}, offset+len(line)
+			current = part{language: strings.ToLower(language), fenced: !current.fenced}
+			start = offset + len(line)
 		}
 		offset += len(line)
 	}
@@ -113,7 +117,8 @@ func bracketed(text string) []string {
 		if text[i] != '{' && text[i] != '[' {
 			continue
 		}
-		length, likeJSON := spanLength(text[i:]), startsAsJSON(text[i:])
+		length := spanLength(text[i:])
+		likeJSON := startsAsJSON(text[i:])
 		switch {
 		case length > 0:
 			// "items[0]" and "[]string" are code, and "[1](url)" is a link.
@@ -154,7 +159,8 @@ func isWordByte(c byte) bool {
 // spanLength returns the length up to the bracket that closes the one that text
 // starts with, or 0.
 func spanLength(text string) int {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case quoted && c == '\\':
@@ -165,7 +171,8 @@ func spanLength(text string) int {
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -98,14 +98,16 @@ func (l *loader) compile(location string, data []byte) (*Schema, error) {
 
 // add decodes a document and appends it to the text for the model.
 func (l *loader) add(heading string, data []byte) (any, error) {
-	if l.bytes += len(data); l.bytes > maxSchemaBytes {
+	l.bytes += len(data)
+	if l.bytes > maxSchemaBytes {
 		return nil, fmt.Errorf("with the files that it refers to, a schema may have at most %d MiB", maxSchemaBytes>>20)
 	}
 	document, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
-	if l.parts += countParts(document); l.parts > maxParts {
+	l.parts += countParts(document)
+	if l.parts > maxParts {
 		return nil, fmt.Errorf("with the files that it refers to, a schema may have at most %d objects and booleans; put what repeats in $defs, and refer to it", maxParts)
 	}
 	l.text.WriteString(heading)

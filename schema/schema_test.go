@@ -114,7 +114,8 @@ func TestEachDraftKeepsItsOwnMeaning(t *testing.T) {
 
 func TestAnErrorStaysShort(t *testing.T) {
 	err := compile(t, `{"items":{"pattern":"^a$"}}`).Validate([]byte("[" + strings.Repeat(`"`+strings.Repeat("b", 1000)+`",`, 500) + `"a"]`))
-	if wantError(t, err, "and at least 488 more"); len(err.Error()) > 4000 {
+	wantError(t, err, "and at least 488 more")
+	if len(err.Error()) > 4000 {
 		t.Errorf("the error has %d bytes", len(err.Error()))
 	}
 }

@@ -74,7 +74,8 @@ func DecodeInput(line []byte) (Input, *LineError) {
 	}
 	var known []string
 	for _, input := range newInputs() {
-		if known = append(known, input.Kind()); !strings.EqualFold(input.Kind(), kind) {
+		known = append(known, input.Kind())
+		if !strings.EqualFold(input.Kind(), kind) {
 			continue
 		}
 		bad := decodeInto(input, line)

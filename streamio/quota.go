@@ -24,10 +24,16 @@ func (q *Quota) Refusal(size int, what string) *Error {
 }
 
 // Hold counts an input as waiting.
-func (q *Quota) Hold(size int) { q.count, q.bytes = q.count+1, q.bytes+size }
+func (q *Quota) Hold(size int) {
+	q.count = q.count + 1
+	q.bytes = q.bytes + size
+}
 
 // Free undoes [Quota.Hold].
-func (q *Quota) Free(size int) { q.count, q.bytes = q.count-1, q.bytes-size }
+func (q *Quota) Free(size int) {
+	q.count = q.count - 1
+	q.bytes = q.bytes - size
+}
 
 // SizeOf returns about how many bytes an input holds.
 func SizeOf(input Input) (size int) {

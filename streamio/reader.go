@@ -62,7 +62,8 @@ func (r *Reader) rawLine() ([]byte, error) {
 	for {
 		piece, err := r.source.ReadSlice('\n')
 		// Past the limit only the count grows, so memory stays bounded.
-		if size += len(piece); size <= MaxLine+len("\r\n") {
+		size += len(piece)
+		if size <= MaxLine+len("\r\n") {
 			line = append(line, piece...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {

@@ -125,7 +125,9 @@ func NewResult(err error) *Result {
 	if !ok {
 		failure = &Failure{Status: Failed}
 	}
-	r.Status, r.IsError, r.Error = failure.Status, true, err.Error()
+	r.Status = failure.Status
+	r.IsError = true
+	r.Error = err.Error()
 	r.ExitCode = cmp.Or(failure.Code, failure.Status.ExitCode())
 	return r
 }

@@ -13,7 +13,8 @@ import (
 // this package, so the two cannot drift apart. #/$defs/input and
 // #/$defs/output describe one direction each.
 func Schema() []byte {
-	inputs, outputs := &jsonschema.Schema{}, &jsonschema.Schema{}
+	inputs := &jsonschema.Schema{}
+	outputs := &jsonschema.Schema{}
 	defs := map[string]*jsonschema.Schema{"input": inputs, "output": outputs}
 	add := func(direction *jsonschema.Schema, line interface{ Kind() string }) {
 		defs[line.Kind()] = lineSchema(line)

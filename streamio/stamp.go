@@ -14,7 +14,9 @@ type Stamper struct {
 func (s *Stamper) Stamp(e Event) {
 	h := e.Head()
 	s.seq++
-	if h.Type, h.Seq = e.Kind(), s.seq; h.Time != "" {
+	h.Type = e.Kind()
+	h.Seq = s.seq
+	if h.Time != "" {
 		return
 	}
 	if time.Until(s.next) <= 0 { // one clock to read, where Now reads two

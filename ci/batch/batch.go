@@ -86,14 +86,18 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 	defer tasks.close()
 	b := &batch{Config: config, tasks: tasks, workspaces: map[string]workspace{}}
 	caps := limits.Caps{Cost: limits.USD(config.Run.MaxCostUSD), CostRemedy: "raise --max-cost-usd, which covers the whole batch"}
-	b.Run.MaxCostUSD, b.Run.Budget, b.Run.Pool = 0, limits.NewFund(caps, 0, func(limits.Money) error { return nil }), &transport.Pool{}
+	b.Run.MaxCostUSD = 0
+	b.Run.Budget = limits.NewFund(caps, 0, func(limits.Money) error { return nil })
+	b.Run.Pool = &transport.Pool{}
 	if config.Output != "" {
 		out, err := openOutput(config.Output, caps)
 		if err != nil {
 			return Progress{}, streamio.Fail(streamio.UsageError, "--output: %w", err)
 		}
 		defer out.close()
-		b.Sink, b.succeeded, b.Run.Budget = streamio.NewWriter(out), out.succeeded, out.budget
+		b.Sink = streamio.NewWriter(out)
+		b.succeeded = out.succeeded
+		b.Run.Budget = out.budget
 	}
 	if err := b.check(ctx); err != nil {
 		return Progress{}, err
@@ -138,7 +142,8 @@ func (b *batch) dispatch(ctx context.Context) error {
 func (b *batch) report(t *task, result *streamio.Result, started bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	result.ID, result.Turn = t.ID, 0
+	result.ID = t.ID
+	result.Turn = 0
 	result.TaskHash = b.hashOf(t)
 	if err := b.Sink.Send(result); err != nil && b.unsent == nil {
 		b.unsent = streamio.Fail(streamio.Failed, "the results cannot be written: %w", err)

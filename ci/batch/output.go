@@ -73,13 +73,15 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 // a kill cut short, and changes nothing in a file that holds anything else.
 func (o *output) recall() (spent limits.Money, err error) {
 	const opening = `{"type":"result",`
-	reader, size := bufio.NewReader(o.file), int64(0)
+	reader := bufio.NewReader(o.file)
+	size := int64(0)
 	for number := 1; ; number++ {
 		raw, err := reader.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		}
-		last, line := err != nil, bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
+		last := err != nil
+		line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
 		var result streamio.Result
 		switch {
 		case len(line) == 0:
@@ -97,7 +99,8 @@ func (o *output) recall() (spent limits.Money, err error) {
 		default:
 			return 0, fmt.Errorf("line %d of %s is not a result, so nothing was added to the file; name another, or remove that line", number, o.file.Name())
 		}
-		if size += int64(len(raw)); last && len(raw) > 0 {
+		size += int64(len(raw))
+		if last && len(raw) > 0 {
 			_, err = o.file.WriteString("\n")
 			return spent, err
 		} else if last {

@@ -21,11 +21,13 @@ import (
 
 func (b *batch) configFor(t *task) runner.Config {
 	run := b.Run
-	if run.Dir = filepath.Join(run.Dir, t.Dir); filepath.IsAbs(t.Dir) {
+	run.Dir = filepath.Join(run.Dir, t.Dir)
+	if filepath.IsAbs(t.Dir) {
 		run.Dir = filepath.Clean(t.Dir)
 	}
 	if t.Model != "" && t.Model != run.Model {
-		run.Model, run.PriceAs = t.Model, "" // That price is another model's.
+		run.Model = t.Model
+		run.PriceAs = "" // That price is another model's.
 	}
 	run.JSONSchema = cmp.Or(t.Schema, run.JSONSchema)
 	run.Setup = slices.Concat(run.Setup, t.Setup)
@@ -63,7 +65,8 @@ func (b *batch) check(ctx context.Context) error {
 		b.progress.Due++
 		run := b.configFor(t)
 		if kind := digestOf(fmt.Sprintf("%q %q %q %t", t.Dir, t.Model, t.Schema, t.Limits.MaxCostUSD > 0)); !checked[kind] {
-			checked[kind], run.MaxCostUSD = true, t.Limits.MaxCostUSD
+			checked[kind] = true
+			run.MaxCostUSD = t.Limits.MaxCostUSD
 			if stat, err := os.Stat(run.Dir); t.Dir != "" && (err != nil || !stat.IsDir()) {
 				return fmt.Errorf("dir: %s is not a folder", run.Dir)
 			}

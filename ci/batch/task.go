@@ -73,9 +73,11 @@ func parseTask(line []byte) (*task, error) {
 			return nil, err
 		}
 	}
-	t.ID, t.Schema = textOf(id), textOf(schema)
+	t.ID = textOf(id)
+	t.Schema = textOf(schema)
 	t.Verify = slices.DeleteFunc(t.Verify, func(command string) bool { return strings.TrimSpace(command) == "" })
-	switch t.key = digestOf(t.ID); {
+	t.key = digestOf(t.ID)
+	switch {
 	case strings.TrimSpace(t.ID) == "" || !strings.ContainsRune(`"-0123456789`, rune(id[0])):
 		return nil, errors.New(`a task needs an "id", which is text or a number`)
 	case strings.TrimSpace(t.Prompt) == "":

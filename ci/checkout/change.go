@@ -139,7 +139,8 @@ func (c *Checkout) leaveOut(ctx context.Context, change *Change, since string, e
 			}
 		}
 		if file.Blob == "" {
-			file.Mode, file.Blob = "0", strings.Repeat("0", len(change.Tree))
+			file.Mode = "0"
+			file.Blob = strings.Repeat("0", len(change.Tree))
 		}
 		fmt.Fprintf(&entries, "%s %s\t%s\x00", file.Mode, file.Blob, file.Path)
 	}
@@ -157,7 +158,8 @@ func (c *Checkout) changed(ctx context.Context, from, to string) (files []File, 
 		raw := strings.Fields(fields[0][1:])
 		file := File{Path: fields[1], Mode: raw[1], Blob: raw[3]}
 		if raw[4] == "D" {
-			file.Mode, file.Blob = raw[0], ""
+			file.Mode = raw[0]
+			file.Blob = ""
 		}
 		files = append(files, file)
 	}
@@ -170,14 +172,16 @@ func (c *Checkout) Blobs(ctx context.Context, ids []string) (map[string]string, 
 	if err != nil {
 		return nil, err
 	}
-	blobs, rest := map[string]string{}, string(out)
+	blobs := map[string]string{}
+	rest := string(out)
 	for _, id := range ids {
 		header, content, _ := strings.Cut(rest, "\n")
 		size, err := strconv.Atoi(header)
 		if err != nil {
 			return nil, fmt.Errorf("git cat-file: %s", header)
 		}
-		blobs[id], rest = content[:size], content[size+1:]
+		blobs[id] = content[:size]
+		rest = content[size+1:]
 	}
 	return blobs, nil
 }

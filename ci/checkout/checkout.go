@@ -88,7 +88,9 @@ func (c *Checkout) use(repo *git.Repo) error {
 	if c.git != nil {
 		c.git.Close()
 	}
-	c.Dir, c.repo, c.git = repo.WorkTree, repo, opened
+	c.Dir = repo.WorkTree
+	c.repo = repo
+	c.git = opened
 	return nil
 }
 
@@ -221,7 +223,8 @@ func (b *DiffBuffer) Result(err error) (string, error) {
 }
 
 func (b *DiffBuffer) Write(p []byte) (int, error) {
-	if b.size += len(p); b.size > maxDiff {
+	b.size += len(p)
+	if b.size > maxDiff {
 		return 0, bytes.ErrTooLarge
 	}
 	b.pieces = append(b.pieces, string(p))

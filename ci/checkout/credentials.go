@@ -62,7 +62,8 @@ func (found *Credentials) remove(entries []string, dir string) []byte {
 			found.Secrets = append(found.Secrets, match[2])
 		}
 		key, value, assigned := strings.Cut(userinfo.ReplaceAllString(entry, "$1"), "\n")
-		first, last := strings.Index(key, "."), strings.LastIndex(key, ".")
+		first := strings.Index(key, ".")
+		last := strings.LastIndex(key, ".")
 		if !assigned {
 			value = "true"
 		}

@@ -58,15 +58,21 @@ func (f *Forge) payload(content object) string {
 }
 
 func (f *Forge) workflow(name, action, actor string, content object) Event {
-	content["action"], content["sender"], content["repository"] = action, githubUser(actor), githubRepository(false)
+	content["action"] = action
+	content["sender"] = githubUser(actor)
+	content["repository"] = githubRepository(false)
 	return append(f.Env(), "GITHUB_EVENT_NAME="+name, "GITHUB_ACTOR="+actor, "GITHUB_EVENT_PATH="+f.payload(content))
 }
 
 // webhook starts the pipeline of another project. Its payload lies about the
 // actor and the text, as a forged one could.
 func (f *Forge) webhook(kind string, attributes, content object) Event {
-	attributes["note"], attributes["author_id"] = "@blitz FORGED", accountID(Writer)
-	content["object_kind"], content["object_attributes"], content["user"], content["project"] = kind, attributes, gitlabUser(Writer), object{"id": projectID}
+	attributes["note"] = "@blitz FORGED"
+	attributes["author_id"] = accountID(Writer)
+	content["object_kind"] = kind
+	content["object_attributes"] = attributes
+	content["user"] = gitlabUser(Writer)
+	content["project"] = object{"id": projectID}
 	return append(f.Env(), fmt.Sprint("CI_PROJECT_ID=", mentionsID), "CI_COMMIT_SHA="+strings.Repeat("9", 40),
 		"CI_PIPELINE_SOURCE=trigger", fmt.Sprint("GITLAB_USER_ID=", accountID(Writer)), "TRIGGER_PAYLOAD="+f.payload(content))
 }
@@ -113,7 +119,8 @@ func (f *Forge) Opened(t *Thread) Event {
 
 // Label labels an issue or, on GitLab, a merge request, and returns the event.
 func (f *Forge) Label(t *Thread, actor, label string) Event {
-	if t.labels = append(t.labels, f.newComment(actor, label)); f.Kind == GitLab {
+	t.labels = append(t.labels, f.newComment(actor, label))
+	if f.Kind == GitLab {
 		return f.webhook(t.gitlabKind(), object{"iid": t.Number, "action": "update"}, object{"changes": object{"labels": object{"current": []object{}}}})
 	}
 	return f.workflow("issues", "labeled", actor, object{"issue": f.githubIssue(t), "label": object{"name": label}})

@@ -183,7 +183,9 @@ func (f *Forge) Issue(author, title, body string) *Thread {
 // Pull opens a pull request for main. A [Stranger]'s is from a fork.
 func (f *Forge) Pull(author, branch string, files map[string]string) *Thread {
 	t := f.Issue(author, "Change the widget", "It needed changing.")
-	t.Branch, t.Base, t.Fork = branch, "main", author == Stranger
+	t.Branch = branch
+	t.Base = "main"
+	t.Fork = author == Stranger
 	f.Push(t, files)
 	return t
 }
@@ -204,12 +206,15 @@ func (f *Forge) Say(t *Thread, author, body string) *Comment {
 
 // Edit replaces a comment's text.
 func (f *Forge) Edit(c *Comment, body string) {
-	c.Edits, c.Body, c.updated = append(c.Edits, c.Body), body, f.tick()
+	c.Edits = append(c.Edits, c.Body)
+	c.Body = body
+	c.updated = f.tick()
 }
 
 // Rewrite replaces a thread's description, as its author.
 func (f *Forge) Rewrite(t *Thread, body string) {
-	if t.Body = body; f.Kind == GitLab {
+	t.Body = body
+	if f.Kind == GitLab {
 		f.Say(t, t.Author, "changed the description").System = true
 	}
 }
@@ -339,7 +344,8 @@ func (f *Forge) page(x *exchange, items []object) (int, any) {
 	query := x.URL.Query()
 	size, _ := strconv.Atoi(query.Get("per_page"))
 	number, _ := strconv.Atoi(query.Get("page"))
-	size, number = min(cmp.Or(size, map[Kind]int{GitHub: 30, GitLab: 20}[f.Kind]), 100), max(number, 1)
+	size = min(cmp.Or(size, map[Kind]int{GitHub: 30, GitLab: 20}[f.Kind]), 100)
+	number = max(number, 1)
 	if number*size < len(items) {
 		query.Set("page", strconv.Itoa(number+1))
 		x.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, f.URL, x.URL.Path, query.Encode()))
@@ -360,7 +366,9 @@ func (f *Forge) open(title, body, branch, base string) (t *Thread, problem strin
 	}
 	f.render(title + "\n" + body)
 	t = f.Issue(Self, title, body)
-	t.Branch, t.Base, t.pushes = branch, base, []push{{f.Tip(branch), f.tick()}}
+	t.Branch = branch
+	t.Base = base
+	t.pushes = []push{{f.Tip(branch), f.tick()}}
 	return t, ""
 }
 

@@ -30,9 +30,11 @@ func (f *Forge) serveGit() {
 	f.write("refs/heads/.keep", "")
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}}
 	f.mux.HandleFunc("/"+Repository+".git/", func(w http.ResponseWriter, r *http.Request) {
-		token, status := "", 0
+		token := ""
+		status := 0
 		f.Do(func() {
-			if token = f.Token; f.GitFault != nil {
+			token = f.Token
+			if f.GitFault != nil {
 				status = f.GitFault(r)
 			}
 		})
@@ -47,7 +49,9 @@ func (f *Forge) serveGit() {
 		}
 		// CGI takes no chunked body.
 		body, _ := io.ReadAll(r.Body)
-		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.ContentLength = int64(len(body))
+		r.TransferEncoding = nil
 		backend.ServeHTTP(w, r)
 	})
 }
@@ -69,7 +73,8 @@ func (f *Forge) Path() string { return f.bare }
 
 func (f *Forge) try(stdin string, args ...string) (string, error) {
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Stdin = f.bare, strings.NewReader(stdin)
+	cmd.Dir = f.bare
+	cmd.Stdin = strings.NewReader(stdin)
 	cmd.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=.", "GIT_LITERAL_PATHSPECS=1"}
 	out, err := cmd.CombinedOutput()
 	return strings.TrimSuffix(string(out), "\n"), err
@@ -156,11 +161,15 @@ func (f *Forge) diffLines(t *Thread, commit string) (lines []diffLine) {
 			at.hunk++
 		case at.hunk == 0 || text == "" || text[0] == '\\':
 		case text[0] == '+':
-			lines, at.new = append(lines, diffLine{at.oldPath, at.newPath, at.hunk, 0, at.new}), at.new+1
+			lines = append(lines, diffLine{at.oldPath, at.newPath, at.hunk, 0, at.new})
+			at.new = at.new + 1
 		case text[0] == '-':
-			lines, at.old = append(lines, diffLine{at.oldPath, at.newPath, at.hunk, at.old, 0}), at.old+1
+			lines = append(lines, diffLine{at.oldPath, at.newPath, at.hunk, at.old, 0})
+			at.old = at.old + 1
 		default:
-			lines, at.old, at.new = append(lines, at), at.old+1, at.new+1
+			lines = append(lines, at)
+			at.old = at.old + 1
+			at.new = at.new + 1
 		}
 	}
 	f.diffs[span] = lines

@@ -23,7 +23,10 @@ func (f *Forge) serveGitHub() {
 	}))
 	f.t.Cleanup(storage.Close)
 	failed := func(more object) []object {
-		if more["id"], more["name"], more["conclusion"] = 77, "unit tests", "failure"; f.FailedLog == "" {
+		more["id"] = 77
+		more["name"] = "unit tests"
+		more["conclusion"] = "failure"
+		if f.FailedLog == "" {
 			return []object{}
 		}
 		return []object{more}
@@ -104,12 +107,15 @@ func githubRepository(fork bool) object {
 }
 
 func (f *Forge) githubPull(t *Thread) object {
-	pull, from := f.githubIssue(t), githubRepository(t.Fork)
+	pull := f.githubIssue(t)
+	from := githubRepository(t.Fork)
 	delete(pull, "pull_request")
 	from["pushed_at"] = t.pushes[len(t.pushes)-1].at
 	pull["head"] = object{"ref": t.Branch, "sha": f.Head(t), "repo": from}
 	pull["base"] = object{"ref": t.Base, "sha": f.Tip(t.Base), "repo": githubRepository(false)}
-	pull["draft"], pull["state"], pull["html_url"] = t.Draft, "open", fmt.Sprintf("%s/%s/pull/%d", f.URL, Repository, t.Number)
+	pull["draft"] = t.Draft
+	pull["state"] = "open"
+	pull["html_url"] = fmt.Sprintf("%s/%s/pull/%d", f.URL, Repository, t.Number)
 	if t.Closed {
 		pull["state"] = "closed"
 	}
@@ -131,13 +137,18 @@ func (f *Forge) githubActivity(x *exchange) (int, any) {
 func (c *Comment) github() object {
 	o := object{"id": c.ID, "body": c.Body, "user": githubUser(c.Author)}
 	if c.Review {
-		if o["state"] = "PENDING"; !c.Pending {
-			o["state"], o["submitted_at"] = "COMMENTED", c.created
+		o["state"] = "PENDING"
+		if !c.Pending {
+			o["state"] = "COMMENTED"
+			o["submitted_at"] = c.created
 		}
 		return o
 	}
-	if o["created_at"], o["updated_at"] = c.created, c.updated; c.Path != "" {
-		o["path"], o["line"] = c.Path, cmp.Or(c.New, c.Old)
+	o["created_at"] = c.created
+	o["updated_at"] = c.updated
+	if c.Path != "" {
+		o["path"] = c.Path
+		o["line"] = cmp.Or(c.New, c.Old)
 	}
 	if c.ReplyTo != 0 {
 		o["in_reply_to_id"] = c.ReplyTo
@@ -169,7 +180,8 @@ func (f *Forge) githubComment(x *exchange) (int, any) {
 	case x.PathValue("id") != "" && (c == nil || (c.Path != "") != strings.Contains(x.URL.Path, "/pulls/")):
 		return refuse(http.StatusNotFound, "Not Found")
 	}
-	if f.render(request.Body); x.Method == http.MethodPatch {
+	f.render(request.Body)
+	if x.Method == http.MethodPatch {
 		f.Edit(c, request.Body)
 		return http.StatusOK, c.github()
 	}
@@ -178,7 +190,9 @@ func (f *Forge) githubComment(x *exchange) (int, any) {
 	}
 	posted := f.Say(x.thread, Self, request.Body)
 	if c != nil {
-		posted.Path, posted.New, posted.ReplyTo = c.Path, c.New, c.ID
+		posted.Path = c.Path
+		posted.New = c.New
+		posted.ReplyTo = c.ID
 	}
 	return http.StatusCreated, posted.github()
 }
@@ -209,7 +223,8 @@ func (f *Forge) githubReview(x *exchange) (int, any) {
 				return l.newPath == c.Path && number > 0 && (side == "RIGHT" && l.new == number || side == "LEFT" && l.old == number)
 			})
 		}
-		first, last := find(c.StartSide, c.StartLine), find(c.Side, c.Line)
+		first := find(c.StartSide, c.StartLine)
+		last := find(c.Side, c.Line)
 		if last < 0 || !fitsGitHub(c.Body) || c.StartLine != 0 && (first < 0 || first >= last || lines[first].hunk != lines[last].hunk) {
 			return refuse(http.StatusUnprocessableEntity, "Line could not be resolved")
 		}
@@ -217,7 +232,10 @@ func (f *Forge) githubReview(x *exchange) (int, any) {
 			return refuse(http.StatusUnprocessableEntity, "Path diff too large")
 		}
 		inline := f.newComment(Self, c.Body)
-		inline.Path, inline.Old, inline.New, inline.Start = c.Path, lines[last].old, lines[last].new, c.StartLine
+		inline.Path = c.Path
+		inline.Old = lines[last].old
+		inline.New = lines[last].new
+		inline.Start = c.StartLine
 		posted = append(posted, inline)
 	}
 	for _, c := range posted {
@@ -243,11 +261,13 @@ func (f *Forge) githubPropose(x *exchange) (int, any) {
 		Title, Body, Head, Base string
 		Draft                   bool
 	}
-	if x.decode(&request); !fitsGitHub(request.Body) {
+	x.decode(&request)
+	if !fitsGitHub(request.Body) {
 		return refuse(http.StatusUnprocessableEntity, "Body is too long")
 	}
 	if t := x.thread; t != nil {
-		t.Title, t.Body = request.Title, request.Body
+		t.Title = request.Title
+		t.Body = request.Body
 		return http.StatusOK, f.githubPull(t)
 	}
 	if f.RefusePulls {
@@ -263,7 +283,8 @@ func (f *Forge) githubPropose(x *exchange) (int, any) {
 
 func (f *Forge) githubBlob(x *exchange) (int, any) {
 	var request struct{ Content, Encoding string }
-	if x.decode(&request); request.Encoding == "base64" {
+	x.decode(&request)
+	if request.Encoding == "base64" {
 		content, _ := base64.StdEncoding.DecodeString(request.Content)
 		request.Content = string(content)
 	}
@@ -283,7 +304,8 @@ func (f *Forge) githubTree(x *exchange) (int, any) {
 		} else if entry.Content != "" {
 			entry.SHA = f.pipe(entry.Content, "hash-object", "-w", "--stdin")
 		} else if entry.SHA == "" {
-			entry.Mode, entry.SHA = "0", strings.Repeat("0", 40)
+			entry.Mode = "0"
+			entry.SHA = strings.Repeat("0", 40)
 		}
 		entries += fmt.Sprintf("%s %s\t%s\x00", entry.Mode, entry.SHA, entry.Path)
 	}
@@ -319,7 +341,8 @@ func (f *Forge) githubRef(x *exchange) (int, any) {
 	}
 	x.decode(&request)
 	ref := cmp.Or(request.Ref, "refs/"+x.PathValue("ref"))
-	status, old := http.StatusCreated, f.resolve(ref)
+	status := http.StatusCreated
+	old := f.resolve(ref)
 	if (old == "") != (x.Method == http.MethodPost) {
 		return refuse(http.StatusUnprocessableEntity, "Reference already exists, or does not exist")
 	}

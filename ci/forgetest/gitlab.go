@@ -114,12 +114,17 @@ func (f *Forge) gitlabSubject(t *Thread) object {
 		s["state"] = "closed"
 	}
 	if t.Branch != "" {
-		s["source_branch"], s["target_branch"], s["sha"], s["draft"], s["source_project_id"] = t.Branch, t.Base, f.Head(t), t.Draft, projectID
+		s["source_branch"] = t.Branch
+		s["target_branch"] = t.Base
+		s["sha"] = f.Head(t)
+		s["draft"] = t.Draft
+		s["source_project_id"] = projectID
 		s["web_url"] = fmt.Sprintf("%s/%s/-/merge_requests/%d", f.URL, Repository, t.Number)
 		s["head_pipeline"] = object{"id": 55, "project_id": projectID}
 	}
 	if t.Fork {
-		s["source_project_id"], s["head_pipeline"] = forkID, nil
+		s["source_project_id"] = forkID
+		s["head_pipeline"] = nil
 	}
 	return s
 }
@@ -133,8 +138,10 @@ func (f *Forge) gitlabVersions(x *exchange) (int, any) {
 		base := f.Git("merge-base", f.Tip(t.Base), p.commit)
 		return object{"head_commit_sha": p.commit, "base_commit_sha": base, "start_commit_sha": f.Tip(t.Base), "created_at": p.at}
 	})
-	if slices.Reverse(versions); f.Unprepared > 0 {
-		f.Unprepared, versions = f.Unprepared-1, versions[1:]
+	slices.Reverse(versions)
+	if f.Unprepared > 0 {
+		f.Unprepared = f.Unprepared - 1
+		versions = versions[1:]
 	}
 	return f.page(x, versions)
 }
@@ -175,7 +182,9 @@ func (f *Forge) gitlabWrite(x *exchange) (int, any) {
 		}
 	}
 	x.decode(&request)
-	t, c, p := x.thread, x.comment(x.thread), request.Position
+	t := x.thread
+	c := x.comment(x.thread)
+	p := request.Position
 	switch {
 	case request.Body == "" || len(request.Body) > 1_000_000:
 		return refuse(http.StatusBadRequest, "body is missing or too long")
@@ -189,16 +198,21 @@ func (f *Forge) gitlabWrite(x *exchange) (int, any) {
 			return refuse(http.StatusBadRequest, `400 Bad request - Note {:line_code=>["must be a valid line code"]}`)
 		}
 	}
-	if f.render(request.Body); x.Method == http.MethodPut {
+	f.render(request.Body)
+	if x.Method == http.MethodPut {
 		f.Edit(c, request.Body)
 		return http.StatusOK, c.gitlab()
 	}
 	posted := f.Say(t, Self, request.Body)
 	if c != nil {
-		posted.Path, posted.New, posted.ReplyTo = c.Path, c.New, c.ID
+		posted.Path = c.Path
+		posted.New = c.New
+		posted.ReplyTo = c.ID
 	}
 	if p != nil {
-		posted.Path, posted.Old, posted.New = p.NewPath, p.Old, p.New
+		posted.Path = p.NewPath
+		posted.Old = p.Old
+		posted.New = p.New
 		return http.StatusCreated, object{"id": strconv.FormatInt(posted.ID, 10), "notes": []object{posted.gitlab()}}
 	}
 	return http.StatusCreated, posted.gitlab()
@@ -212,7 +226,8 @@ func (f *Forge) gitlabPropose(x *exchange) (int, any) {
 	}
 	x.decode(&request)
 	if t := x.thread; t != nil {
-		t.Title, t.Body = request.Title, request.Description
+		t.Title = request.Title
+		t.Body = request.Description
 		return http.StatusOK, f.gitlabSubject(t)
 	}
 	if f.RefusePulls {

@@ -84,7 +84,8 @@ func all[T any](ctx context.Context, c client, path string) (items []T, err erro
 	for page := 1; ; {
 		var more []T
 		next, err := c.call(ctx, http.MethodGet, fmt.Sprintf("%s%sper_page=100&page=%d", path, separator, page), nil, &more)
-		if items = append(items, more...); err != nil || next <= page {
+		items = append(items, more...)
+		if err != nil || next <= page {
 			return items, err
 		}
 		page = next

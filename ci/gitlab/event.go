@@ -71,7 +71,11 @@ func (f *Forge) pipelineEvent(ctx context.Context, environ env.List) (e ci.Event
 	if e.Number, _ = strconv.Atoi(environ.Get("CI_MERGE_REQUEST_IID")); e.Number != 0 {
 		// In a merged results pipeline, the pipeline's own commit is a trial merge.
 		e.Commit = cmp.Or(environ.Get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"), e.Commit)
-		e.Kind, e.IsPull, e.Pushed, e.ID, e.Keyless = ci.PullUpdated, true, true, "head-"+e.Commit, keyless(environ)
+		e.Kind = ci.PullUpdated
+		e.IsPull = true
+		e.Pushed = true
+		e.ID = "head-" + e.Commit
+		e.Keyless = keyless(environ)
 	}
 	id, _ := strconv.ParseInt(environ.Get("GITLAB_USER_ID"), 10, 64)
 	e.Actor, err = f.user(ctx, id)
@@ -90,7 +94,8 @@ func (f *Forge) hookEvent(ctx context.Context, h *hook, o ci.Options) (e ci.Even
 	e = ci.Event{Name: h.Kind, Branch: f.defaultBranch, Number: h.Object.IID, IsPull: h.Kind == "merge_request"}
 	switch {
 	case h.Kind == "note" && h.Issue.IID+h.MergeRequest.IID > 0:
-		e.Number, e.IsPull = cmp.Or(h.MergeRequest.IID, h.Issue.IID), h.MergeRequest.IID != 0
+		e.Number = cmp.Or(h.MergeRequest.IID, h.Issue.IID)
+		e.IsPull = h.MergeRequest.IID != 0
 		err = f.readNote(ctx, &e, h)
 	case h.Kind != "issue" && h.Kind != "merge_request":
 	case h.Object.Action == "open" && !e.IsPull:
@@ -124,8 +129,13 @@ func (f *Forge) readNote(ctx context.Context, e *ci.Event, h *hook) error {
 		return nil
 	}
 	// A note's time of update also moves when others resolve it, so the safe time is its first.
-	e.Kind, e.ID, e.Actor.ID, e.At = ci.Wrote, fmt.Sprint("note-", n.ID), n.Author.ID, n.CreatedAt
-	e.Text, e.Discussion, e.Place = n.Body, h.Object.Discussion, n.Position.place()
+	e.Kind = ci.Wrote
+	e.ID = fmt.Sprint("note-", n.ID)
+	e.Actor.ID = n.Author.ID
+	e.At = n.CreatedAt
+	e.Text = n.Body
+	e.Discussion = h.Object.Discussion
+	e.Place = n.Position.place()
 	return nil
 }
 
@@ -134,7 +144,10 @@ func (f *Forge) readNewIssue(ctx context.Context, e *ci.Event, o ci.Options) err
 	if err := f.get(ctx, f.path(e.Number, false), &issue); err != nil {
 		return err
 	}
-	e.Kind, e.ID, e.Actor.ID, e.At = ci.Wrote, "opened", issue.Author.ID, issue.CreatedAt
+	e.Kind = ci.Wrote
+	e.ID = "opened"
+	e.Actor.ID = issue.Author.ID
+	e.At = issue.CreatedAt
 	if e.Text = issue.Title + "\n\n" + issue.Description; o.Prompt != "" || markup.Mentions(e.Text, o.Phrase) {
 		return nil
 	}
@@ -160,7 +173,11 @@ func (f *Forge) readLabel(ctx context.Context, e *ci.Event, label string) error 
 		return err
 	}
 	if last := slices.MaxFunc(events, func(a, b labelEvent) int { return cmp.Compare(a.ID, b.ID) }); last.Action == "add" {
-		e.Kind, e.ID, e.Actor.ID, e.At, e.Target = ci.Labeled, fmt.Sprint("label-", last.ID), last.User.ID, last.CreatedAt, label
+		e.Kind = ci.Labeled
+		e.ID = fmt.Sprint("label-", last.ID)
+		e.Actor.ID = last.User.ID
+		e.At = last.CreatedAt
+		e.Target = label
 	}
 	return err
 }
@@ -176,7 +193,11 @@ func (f *Forge) readAssignment(ctx context.Context, e *ci.Event, assignee string
 		switch {
 		case !n.System:
 		case strings.HasPrefix(added, "assigned to ") && markup.Mentions(added, "@"+assignee):
-			e.Kind, e.ID, e.Actor.ID, e.At, e.Target = ci.Assigned, fmt.Sprint("note-", n.ID), n.Author.ID, n.CreatedAt, assignee
+			e.Kind = ci.Assigned
+			e.ID = fmt.Sprint("note-", n.ID)
+			e.Actor.ID = n.Author.ID
+			e.At = n.CreatedAt
+			e.Target = assignee
 			return err
 		case markup.Mentions(removed, "@"+assignee):
 			return err

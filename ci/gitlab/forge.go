@@ -67,7 +67,9 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 		return nil, fmt.Errorf("open the project with %s: %w", TokenVariable, err)
 	}
 	page := server + "/" + found.Path
-	f.id, f.project, f.defaultBranch = found.ID, fmt.Sprint("/projects/", found.ID), found.DefaultBranch
+	f.id = found.ID
+	f.project = fmt.Sprint("/projects/", found.ID)
+	f.defaultBranch = found.DefaultBranch
 	f.site = ci.Site{
 		Name: found.Path, URL: page, GitUser: "oauth2", Token: token, PullNoun: "merge request", RunURL: environ.Get("CI_JOB_URL"),
 		Pipeline:  strings.TrimPrefix(found.Pipeline, "./"),
@@ -165,7 +167,8 @@ func (f *Forge) versions(ctx context.Context, e ci.Event) ([]version, error) {
 			return nil, err
 		}
 		versions = slices.DeleteFunc(versions, func(v version) bool { return v.Head == "" || e.Commit != "" && v.Head != e.Commit })
-		if slices.SortStableFunc(versions, func(a, b version) int { return b.CreatedAt.Compare(a.CreatedAt) }); len(versions) > 0 {
+		slices.SortStableFunc(versions, func(a, b version) int { return b.CreatedAt.Compare(a.CreatedAt) })
+		if len(versions) > 0 {
 			return versions, nil
 		}
 		if time.Now().After(end) {
@@ -228,10 +231,12 @@ func (f *Forge) Failures(ctx context.Context, _ string, pipeline int64) (failure
 
 // Post writes a note, in the comment's discussion if it has one.
 func (f *Forge) Post(ctx context.Context, t *ci.Thread, c ci.Comment) (int64, error) {
-	method, path := http.MethodPost, f.path(t.Number, t.Pull != nil)
+	method := http.MethodPost
+	path := f.path(t.Number, t.Pull != nil)
 	switch {
 	case c.ID != 0:
-		method, path = http.MethodPut, fmt.Sprint(path, "/notes/", c.ID)
+		method = http.MethodPut
+		path = fmt.Sprint(path, "/notes/", c.ID)
 	case c.Discussion != "":
 		path += "/discussions/" + url.PathEscape(c.Discussion) + "/notes"
 	default:
@@ -291,13 +296,16 @@ func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
 	if p.Draft {
 		request.Title = "Draft: " + p.Title
 	}
-	method, path := http.MethodPost, f.project+"/merge_requests"
+	method := http.MethodPost
+	path := f.project + "/merge_requests"
 	open, err := f.openRequest(ctx, p.Branch, p.Base)
 	if err != nil {
 		return "", err
 	}
 	if open.IID != 0 {
-		method, path, request.Source = http.MethodPut, f.path(open.IID, true), ""
+		method = http.MethodPut
+		path = f.path(open.IID, true)
+		request.Source = ""
 	}
 	var made subject
 	if _, err = f.call(ctx, method, path, request, &made); statusOf(err) == http.StatusForbidden {

@@ -85,10 +85,12 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	} else {
 		job.Event, err = forge.pipelineEvent(ctx, c.Env)
 	}
-	job.Forge, job.Progress = forge, c.Progress
+	job.Forge = forge
+	job.Progress = c.Progress
 	job.Branch = cmp.Or(job.Branch, ci.BranchFor(c.Env.Get("CI_JOB_NAME")))
 	// A server's definition may hold its credentials.
-	job.Runner.Env, job.Runner.Version = c.Env.Without(TokenVariable).Without("BLITZ_MCP_CONFIG"), c.Version
+	job.Runner.Env = c.Env.Without(TokenVariable).Without("BLITZ_MCP_CONFIG")
+	job.Runner.Version = c.Version
 	if project == c.Env.Get("CI_PROJECT_ID") {
 		job.Runner.Dir = c.Dir
 	} else {

@@ -59,7 +59,8 @@ type problem struct {
 func Report(name string, results []*streamio.Result, failed error) []byte {
 	s := suite{counts: counts{Name: strings.TrimSuffix("blitz."+name, ".")}}
 	var milliseconds int64
-	sessionID, cost := "", "unknown"
+	sessionID := ""
+	cost := "unknown"
 	for i, result := range results {
 		turn := cmp.Or(result.ID, fmt.Sprint("turn ", i+1))
 		s.add(caseOf(turn, result))
@@ -70,8 +71,10 @@ func Report(name string, results []*streamio.Result, failed error) []byte {
 			}
 			s.add(c)
 		}
-		milliseconds, sessionID = milliseconds+result.DurationMS, cmp.Or(result.SessionID, sessionID)
-		if cost = "unknown"; result.TotalCostUSD != nil {
+		milliseconds = milliseconds + result.DurationMS
+		sessionID = cmp.Or(result.SessionID, sessionID)
+		cost = "unknown"
+		if result.TotalCostUSD != nil {
 			cost = fmt.Sprintf("%.6f", *result.TotalCostUSD)
 		}
 	}
@@ -79,7 +82,8 @@ func Report(name string, results []*streamio.Result, failed error) []byte {
 	if s.Tests == 0 || failed != nil && s.Failures+s.Errors == 0 {
 		s.add(caseOf("run", streamio.NewResult(failed)))
 	}
-	s.Time, s.Properties = seconds(milliseconds), []property{{"session_id", sessionID}, {"cost_usd", cost}}
+	s.Time = seconds(milliseconds)
+	s.Properties = []property{{"session_id", sessionID}, {"cost_usd", cost}}
 	// Only a type that XML cannot hold would fail. Characters that it cannot hold become U+FFFD.
 	data, _ := xml.MarshalIndent(document{counts: s.counts, Suite: s}, "", "  ")
 	return []byte(xml.Header + string(data) + "\n")
@@ -87,7 +91,8 @@ func Report(name string, results []*streamio.Result, failed error) []byte {
 
 func (s *suite) add(c testCase) {
 	c.Class = s.Name
-	s.Cases, s.Tests = append(s.Cases, c), s.Tests+1
+	s.Cases = append(s.Cases, c)
+	s.Tests = s.Tests + 1
 	if c.Failure != nil {
 		s.Failures++
 	} else if c.Error != nil {

@@ -130,7 +130,8 @@ func (d *delivery) run(ctx context.Context) (err error) {
 	})
 	d.outcome.Notes = append(notes, d.outcome.Notes...)
 	if d.outcome.Branch != "" {
-		d.outcome.Patch, err = "", errors.Join(err, os.RemoveAll(artifacts))
+		d.outcome.Patch = ""
+		err = errors.Join(err, os.RemoveAll(artifacts))
 	}
 	return err
 }
@@ -179,13 +180,15 @@ func (d *delivery) change(ctx context.Context, diff review.Diff) (*checkout.Chan
 	}
 	var paths, absolute []string
 	for _, file := range diff {
-		paths, absolute = append(paths, file.Path), append(absolute, filepath.Join(d.checkout.Dir, file.Path))
+		paths = append(paths, file.Path)
+		absolute = append(absolute, filepath.Join(d.checkout.Dir, file.Path))
 	}
 	tracked, err := git.Tracked(ctx, d.Env, absolute)
 	if err != nil {
 		return nil, err
 	}
-	ignored, left := d.checkout.Ignored(ctx, paths), map[string]bool{}
+	ignored := d.checkout.Ignored(ctx, paths)
+	left := map[string]bool{}
 	var patch strings.Builder
 	for i, file := range diff {
 		_, absent := fs.Lstat(stored, file.Path) // Stat would read the file.

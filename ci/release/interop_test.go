@@ -20,7 +20,8 @@ const thisPlatform = runtime.GOOS + "_" + runtime.GOARCH
 // try runs a program in a folder, with further variables, and returns all that it printed.
 func try(t *testing.T, dir string, env []string, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
@@ -45,7 +46,9 @@ func TestInteropEachWayToInstallRunsTheMainJob(t *testing.T) {
 	clone := t.TempDir()
 	run(t, clone, nil, "git", "clone", "--quiet", blitztest.Root(t), ".")
 
-	fromSource, fromArchive, fromImage := t.TempDir(), t.TempDir(), t.TempDir()
+	fromSource := t.TempDir()
+	fromArchive := t.TempDir()
+	fromImage := t.TempDir()
 	run(t, clone, nil, "make", "install", "VERSION=1.2.3", "PREFIX="+fromSource)
 	run(t, clone, nil, "make", "dist", "VERSION=1.2.3", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 	run(t, clone, nil, "tar", "-xzf", "dist/blitz_1.2.3_"+thisPlatform+".tar.gz", "-C", fromArchive)
@@ -80,7 +83,8 @@ func newForge(t *testing.T) *forge {
 	server := httptest.NewServer(http.FileServer(http.Dir(f.dir)))
 	t.Cleanup(server.Close)
 	// As cosign's proxy, the server refuses whatever would leave the machine.
-	f.url, f.signer = server.URL, []string{"HTTPS_PROXY=" + server.URL, "NO_PROXY=", "no_proxy=", "HOME=" + t.TempDir(), "COSIGN_PASSWORD=dummy"}
+	f.url = server.URL
+	f.signer = []string{"HTTPS_PROXY=" + server.URL, "NO_PROXY=", "no_proxy=", "HOME=" + t.TempDir(), "COSIGN_PASSWORD=dummy"}
 	keys := t.TempDir()
 	run(t, keys, f.signer, "cosign", "generate-key-pair")
 	f.signer = append(f.signer, "COSIGN_PRIVATE_KEY="+read(t, keys, "cosign.key"))
@@ -89,7 +93,8 @@ func newForge(t *testing.T) *forge {
 
 // publish makes a version the latest release, and returns its folder.
 func (f *forge) publish(version string) string {
-	dist, release := packed(f.t, version), filepath.Join(f.dir, "download", "v"+version)
+	dist := packed(f.t, version)
+	release := filepath.Join(f.dir, "download", "v"+version)
 	run(f.t, ".", f.signer, "./sign.sh", dist, f.url)
 	must(f.t, os.CopyFS(release, os.DirFS(dist)))
 	must(f.t, os.RemoveAll(filepath.Join(f.dir, "latest")))
@@ -99,7 +104,8 @@ func (f *forge) publish(version string) string {
 
 func TestInteropTheInstallScriptVerifiesWhatCosignSigned(t *testing.T) {
 	f := newForge(t)
-	old, latest := f.publish("1.0.0"), f.publish("1.1.0")
+	old := f.publish("1.0.0")
+	latest := f.publish("1.1.0")
 	run(t, latest, f.signer, "cosign", "verify-blob", "--key", "cosign.pub", "--signature", "checksums.txt.sig", "--insecure-ignore-tlog", "checksums.txt")
 
 	home := filepath.Join(t.TempDir(), "a home")

@@ -29,7 +29,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: release VERSION URL BUILD-DIR OUT-DIR [FILE…]")
 		os.Exit(2)
 	}
-	version, url, outDir := os.Args[1], os.Args[2], os.Args[4]
+	version := os.Args[1]
+	url := os.Args[2]
+	outDir := os.Args[4]
 	err := pack(version, os.Args[3], outDir, os.Args[5:])
 	if err == nil {
 		err = writeFormula(version, url, outDir)
@@ -69,15 +71,19 @@ func pack(version, buildDir, outDir string, files []string) error {
 			return err
 		}
 		parts := strings.Split(binary, "/")
-		system, arch, name := parts[0], parts[1], parts[2]
+		system := parts[0]
+		arch := parts[1]
+		name := parts[2]
 		entries := append([]entry{
 			{name: name, mode: 0o755, content: program},
 			{name: "blitz-claude" + filepath.Ext(name), mode: 0o755, content: program, link: name},
 		}, documents...)
 
-		write, extension := tarGzip, "tar.gz"
+		write := tarGzip
+		extension := "tar.gz"
 		if system == "windows" {
-			write, extension = zipped, "zip"
+			write = zipped
+			extension = "zip"
 		}
 		archive, err := write(entries)
 		if err != nil {
@@ -102,7 +108,9 @@ func tarGzip(entries []entry) ([]byte, error) {
 	for _, e := range entries {
 		header := &tar.Header{Name: e.name, Mode: int64(e.mode), ModTime: modified(), Size: int64(len(e.content))}
 		if e.link != "" {
-			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, e.link, 0
+			header.Typeflag = tar.TypeSymlink
+			header.Linkname = e.link
+			header.Size = 0
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			return nil, err

@@ -40,7 +40,8 @@ func read(t *testing.T, path ...string) string {
 }
 
 func TestChecksumsListEveryArchiveAndRepeat(t *testing.T) {
-	dist, want := packed(t, "1.2.3"), ""
+	dist := packed(t, "1.2.3")
+	want := ""
 	for _, platform := range []string{"darwin_amd64.tar.gz", "darwin_arm64.tar.gz", "linux_amd64.tar.gz", "linux_arm64.tar.gz", "windows_amd64.zip"} {
 		name := "blitz_1.2.3_" + platform
 		want += fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(read(t, dist, name))), name)

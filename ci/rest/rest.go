@@ -28,8 +28,11 @@ const maxLog = 4 << 20
 func NewClient(api *url.URL, token string, environ env.List) *http.Client {
 	retrying := retryablehttp.NewClient()
 	retrying.Logger = nil
-	retrying.RetryMax, retrying.RetryWaitMin, retrying.RetryWaitMax = 3, 250*time.Millisecond, 4*time.Second
-	retrying.CheckRetry, retrying.Backoff = shouldRetry, backoff
+	retrying.RetryMax = 3
+	retrying.RetryWaitMin = 250 * time.Millisecond
+	retrying.RetryWaitMax = 4 * time.Second
+	retrying.CheckRetry = shouldRetry
+	retrying.Backoff = backoff
 	retrying.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	retrying.HTTPClient = &http.Client{
 		Timeout:   time.Minute,

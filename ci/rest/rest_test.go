@@ -63,14 +63,19 @@ func TestOnlyWhatIsSafeToRepeatIsRetriedAfterTheWaitThatWasAskedFor(t *testing.T
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				api, calls, began, ctx := &url.URL{Scheme: "http", Host: "forge.test"}, 0, time.Now(), t.Context()
+				api := &url.URL{Scheme: "http", Host: "forge.test"}
+				calls := 0
+				began := time.Now()
+				ctx := t.Context()
 				client := NewClient(api, "token", nil)
 				client.Transport.(*bearer).next.(*retryablehttp.RoundTripper).Client.HTTPClient.Transport = roundTrip(func(*http.Request) (*http.Response, error) {
-					if calls++; calls > 1 && !c.always {
+					calls++
+					if calls > 1 && !c.always {
 						return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("{}"))}, nil
 					}
 					answer := &http.Response{StatusCode: c.status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(c.body))}
-					if maps.Copy(answer.Header, c.header); c.body == cut {
+					maps.Copy(answer.Header, c.header)
+					if c.body == cut {
 						answer.Body = io.NopCloser(io.MultiReader(answer.Body, iotest.ErrReader(io.ErrUnexpectedEOF)))
 					}
 					return answer, nil

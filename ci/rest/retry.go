@@ -49,7 +49,8 @@ type attempts struct {
 }
 
 func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
-	past, again := ctx.Value(progress).(*attempts), ctx.Value(once) == nil
+	past := ctx.Value(progress).(*attempts)
+	again := ctx.Value(once) == nil
 	var body []byte
 	if err == nil && (ctx.Value(streamed) == nil || resp.StatusCode != http.StatusOK) {
 		if body, err = readWhole(resp); len(body) > maxAnswer {

@@ -47,7 +47,8 @@ func ParseDiff(text string) Diff {
 				}
 			}
 		}
-		diff, text = append(diff, file), text[end:]
+		diff = append(diff, file)
+		text = text[end:]
 	}
 	return diff
 }
@@ -73,7 +74,10 @@ func (f File) lines() iter.Seq2[bool, Line] {
 		for text := range strings.Lines(f.Patch) {
 			if strings.HasPrefix(text, "@@ -") {
 				oldRange, newRange, _ := strings.Cut(text[4:], " +")
-				before, after, inHunk, opens = leadingNumber(oldRange), leadingNumber(newRange), true, true
+				before = leadingNumber(oldRange)
+				after = leadingNumber(newRange)
+				inHunk = true
+				opens = true
 				continue
 			}
 			if !inHunk || text[0] == '\\' {
@@ -117,11 +121,13 @@ func (f File) writeNumbered(out *strings.Builder, limit int) {
 		if opensHunk {
 			out.WriteString("@@\n")
 		}
-		number, sign := line.New, " "
+		number := line.New
+		sign := " "
 		if line.Old == 0 {
 			sign = "+"
 		} else if line.New == 0 {
-			number, sign = line.Old, "-"
+			number = line.Old
+			sign = "-"
 		}
 		out.WriteString(sign + strconv.Itoa(number) + " " + line.Text + "\n")
 	}

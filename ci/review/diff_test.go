@@ -60,7 +60,8 @@ func TestFindingsArePlacedOnTheLinesOfTheDiff(t *testing.T) {
 }
 
 func TestAFingerprintOutlastsRewordingAndMovedLines(t *testing.T) {
-	before, after := ParseDiff(sample), ParseDiff(strings.Replace(sample, "+1,4", "+11,4", 1))
+	before := ParseDiff(sample)
+	after := ParseDiff(strings.Replace(sample, "+1,4", "+11,4", 1))
 	fingerprint := func(d Diff, f Finding) string { return f.Fingerprint(d.Locate(f)) }
 	first := fingerprint(before, Finding{Path: "new name.go", Line: 2, Title: "Wrong"})
 	if again := fingerprint(after, Finding{Path: "new name.go", Line: 12, Title: "Not right"}); again != first {
@@ -74,7 +75,8 @@ func TestAFingerprintOutlastsRewordingAndMovedLines(t *testing.T) {
 func TestWhatDoesNotFitIsNamedAndCanBeRead(t *testing.T) {
 	diff := ParseDiff(sample)
 	reading := diff.Read(260)
-	text, omitted := reading.Text, reading.Omitted
+	text := reading.Text
+	omitted := reading.Omitted
 	if omitted != 2 || !strings.Contains(text, "2 of 3 files") || !strings.Contains(text, "new name.go\n") {
 		t.Fatalf("%d omitted:\n%s", omitted, text)
 	}

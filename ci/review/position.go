@@ -42,7 +42,8 @@ func (f File) locate(finding Finding) (p *Position) {
 			break
 		}
 		if opensHunk {
-			previous, first = "", nil
+			previous = ""
+			first = nil
 		}
 		number := line.New
 		if finding.Removed {
@@ -81,7 +82,8 @@ func (d Diff) Gap(f Finding) (path string, line int) {
 		}
 		line = 1
 		for _, l := range file.lines() {
-			if line = max(line, l.New); l.Old == f.Line {
+			line = max(line, l.New)
+			if l.Old == f.Line {
 				return file.Path, line
 			}
 		}

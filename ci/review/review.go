@@ -93,7 +93,8 @@ func (in *Inbox) Tool() tool.Tool {
 				if f.StartLine > f.Line {
 					return nil, fmt.Errorf("finding %d starts at line %d and ends at %d; line is the last of the range", i+1, f.StartLine, f.Line)
 				}
-				if f.Path = path.Clean(f.Path); f.StartLine == f.Line || f.StartLine < 0 {
+				f.Path = path.Clean(f.Path)
+				if f.StartLine == f.Line || f.StartLine < 0 {
 					f.StartLine = 0
 				}
 			}

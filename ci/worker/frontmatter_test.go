@@ -19,7 +19,8 @@ func FuzzFrontmatter(f *testing.F) {
 		if err != nil {
 			return
 		}
-		file.Source, file.Path = &markdown.Source{FS: fstest.MapFS{"w/s.json": {Data: []byte("{}")}}}, "w/WORKER.md"
+		file.Source = &markdown.Source{FS: fstest.MapFS{"w/s.json": {Data: []byte("{}")}}}
+		file.Path = "w/WORKER.md"
 		var m Frontmatter
 		if err := m.read(file); err != nil {
 			if !strings.HasPrefix(err.Error(), "WORKER.md:") {

@@ -52,7 +52,8 @@ func (j *job) perform(ctx context.Context) (err error) {
 		return err
 	}
 	zone, _ := j.worker.zone() // It was checked when it was read.
-	day, dailyCap := j.Started.In(zone).Format(time.DateOnly), limits.USD(j.terms.DailyCostUSD)
+	day := j.Started.In(zone).Format(time.DateOnly)
+	dailyCap := limits.USD(j.terms.DailyCostUSD)
 	today := fmt.Sprint(day, " ", j.terms.DailyCostUSD)
 	if j.capped == today {
 		return &skip{fmt.Sprintf("the daily cap of %v is used up", dailyCap), streamio.MaxCost.ExitCode()}
@@ -73,7 +74,8 @@ func (j *job) perform(ctx context.Context) (err error) {
 	defer log.Close()
 	j.log = streamio.NewWriter(log)
 
-	run, policy := j.terms.Run, j.terms.Settings.Workers.Policy
+	run := j.terms.Run
+	policy := j.terms.Settings.Workers.Policy
 	run.Budget = limits.New(daily, limits.Caps{
 		Cost: limits.USD(policy.MaxCostUSD), CostRemedy: "raise workers.policy.max_cost_usd",
 		Steps: policy.MaxTurns, StepsRemedy: "raise workers.policy.max_turns",
@@ -121,7 +123,8 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 			result := streamio.NewResult(err)
 			result.LeftOut = j.LeftOut
 			leave(result)
-			j.Patch, j.Kept = result.Patch, result.Kept
+			j.Patch = result.Patch
+			j.Kept = result.Kept
 			if err == nil && result.IsError {
 				err = errors.New(result.Error)
 			}
@@ -137,7 +140,8 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 	for _, note := range outcome.Notes {
 		_ = j.Send(&streamio.Notice{Code: "publish", Text: note}) // The record matters more.
 	}
-	if j.PullURL = outcome.PullURL; err != nil {
+	j.PullURL = outcome.PullURL
+	if err != nil {
 		return fmt.Errorf("publish: %w", err)
 	}
 	return nil
@@ -193,7 +197,10 @@ func (j *job) converse(ctx context.Context, run runner.Config) error {
 		}
 		return j.Send(event)
 	}))
-	j.CostUSD, j.Result, j.StructuredResult, j.FilesChanged = result.TotalCostUSD, result.Result, result.StructuredResult, result.FilesChanged
+	j.CostUSD = result.TotalCostUSD
+	j.Result = result.Result
+	j.StructuredResult = result.StructuredResult
+	j.FilesChanged = result.FilesChanged
 	j.LeftOut = result.LeftOut
 	if !result.IsError {
 		return nil

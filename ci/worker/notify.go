@@ -92,7 +92,8 @@ func post(ctx context.Context, environ env.List, address string, news []byte) er
 	if err != nil {
 		return fmt.Errorf("workers.notify_url: %w", err)
 	}
-	if _ = response.Body.Close(); response.StatusCode/100 != 2 {
+	_ = response.Body.Close()
+	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("workers.notify_url answered %d", response.StatusCode)
 	}
 	return nil

@@ -59,16 +59,24 @@ func (s *skip) Error() string { return s.reason }
 
 func (r *Run) end(err error) {
 	result := streamio.NewResult(err)
-	r.Ended, r.Status, r.Reason, r.ExitCode = time.Now().UTC(), result.Status, result.Error, result.ExitCode
+	r.Ended = time.Now().UTC()
+	r.Status = result.Status
+	r.Reason = result.Error
+	r.ExitCode = result.ExitCode
 	if skipped, ok := errors.AsType[*skip](err); ok {
-		if r.Status, r.ExitCode = Skipped, 0; r.Due.IsZero() {
+		r.Status = Skipped
+		r.ExitCode = 0
+		if r.Due.IsZero() {
 			r.ExitCode = skipped.code
 		}
 	}
 }
 
 func (r *Run) die() {
-	r.Status, r.Reason, r.ExitCode, r.CostUSD = Died, "its process ended before it did", 1, nil
+	r.Status = Died
+	r.Reason = "its process ended before it did"
+	r.ExitCode = 1
+	r.CostUSD = nil
 }
 
 // Runs returns a worker's latest records, the newest first.
@@ -85,7 +93,8 @@ func (s *Scheduler) Runs(name, dir string, most int) (runs []*Run, err error) {
 			} else if err != nil {
 				return err
 			}
-			if runs = append(runs, run); run.Status != Running {
+			runs = append(runs, run)
+			if run.Status != Running {
 				continue
 			}
 			lock := f.runLock()

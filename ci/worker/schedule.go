@@ -55,7 +55,8 @@ func (t Timing) parse() (s schedule, err error) {
 	if err != nil {
 		return s, fmt.Errorf("%w; write minute, hour, day, month and weekday, as in 30 6 * * 1-5, or @daily, or @every 90m", err)
 	}
-	if s.spec, _ = parsed.(*cron.SpecSchedule); s.next(time.Now()).IsZero() {
+	s.spec, _ = parsed.(*cron.SpecSchedule)
+	if s.next(time.Now()).IsZero() {
 		return s, errors.New("that day never comes")
 	}
 	return s, nil
@@ -104,7 +105,8 @@ func (s schedule) next(after time.Time) time.Time {
 		case namesHours && found.Before(end.Add(offsetAt(end)-offset)):
 			return end
 		}
-		period, after = end, end.Add(-time.Second)
+		period = end
+		after = end.Add(-time.Second)
 	}
 }
 
@@ -116,7 +118,8 @@ func offsetAt(t time.Time) time.Duration {
 // latest returns the last of the times after since and up to now, and their number.
 func (s schedule) latest(since, now time.Time) (due time.Time, count int) {
 	for at := s.next(since); !at.IsZero() && !at.After(now); at = s.next(at) {
-		due, count = at, count+1
+		due = at
+		count = count + 1
 	}
 	return due, count
 }

@@ -47,7 +47,10 @@ func (s *Scheduler) Enable(w *Worker, dir string) (enabled State, err error) {
 		if (state.Hash == "" || state.Timing != w.Timing) && now.After(state.Since) {
 			state.Since = now
 		}
-		state.Name, state.Dir, state.Hash, state.Timing = w.Name, dir, w.Hash, w.Timing
+		state.Name = w.Name
+		state.Dir = dir
+		state.Hash = w.Hash
+		state.Timing = w.Timing
 		enabled = *state
 		return nil
 	})
@@ -70,7 +73,9 @@ func (s *Scheduler) Disable(name, dir string) error {
 // empty, be as it was enabled.
 func (s *Scheduler) RunNow(ctx context.Context, w *Worker, dir, hash string) error {
 	return s.attend(ctx, s.folder(w.Name, dir), func(state *State) (*job, error) {
-		if state.Name, state.Dir = w.Name, dir; hash == "" && state.Hash == "" {
+		state.Name = w.Name
+		state.Dir = dir
+		if hash == "" && state.Hash == "" {
 			return nil, streamio.Fail(streamio.UsageError, "%s is not enabled; read what it may do with `blitz workers show %[1]s`, then enable it or add --expect-hash %s", w.Name, w.Hash)
 		}
 		return &job{Run: &Run{}, library: s.loader(dir), hash: cmp.Or(strings.ToLower(strings.TrimSpace(hash)), state.Hash)}, nil
@@ -190,10 +195,12 @@ func (s *Scheduler) attend(ctx context.Context, f folder, take func(*State) (*jo
 		return err
 	}
 	if j.skip == nil {
-		j.Scheduler, j.folder = s, f
+		j.Scheduler = s
+		j.folder = f
 		j.end(j.perform(ctx))
 		err = errors.Join(err, f.change(func(state *State) error {
-			state.Running, state.Capped = 0, j.capped
+			state.Running = 0
+			state.Capped = j.capped
 			return errors.Join(f.save(j.Run), lock.Unlock())
 		}))
 	}
@@ -220,7 +227,10 @@ func (f folder) begin(state *State, j *job, lock *flock.Flock) (dead *Run, err e
 	if j == nil {
 		return dead, lock.Unlock()
 	}
-	j.Started, j.Status, j.CostUSD, j.capped = time.Now().UTC(), Running, new(0.0), state.Capped
+	j.Started = time.Now().UTC()
+	j.Status = Running
+	j.CostUSD = new(0.0)
+	j.capped = state.Capped
 	if !free {
 		j.skip = &skip{fmt.Sprintf("run %d is still going", state.Running), 1}
 	}

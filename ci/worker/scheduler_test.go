@@ -27,7 +27,8 @@ type world struct {
 }
 
 func onFakeClock(t *testing.T, start, frontmatter string, test func(*world)) {
-	home, dir := t.TempDir(), t.TempDir()
+	home := t.TempDir()
+	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, home: home}
 		w.check(os.MkdirAll(filepath.Join(dir, ".agents/workers/job"), 0o777))
@@ -45,7 +46,8 @@ func onFakeClock(t *testing.T, start, frontmatter string, test func(*world)) {
 }
 
 func (w *world) check(err error) {
-	if w.t.Helper(); err != nil {
+	w.t.Helper()
+	if err != nil {
 		w.t.Fatal(err)
 	}
 }
@@ -183,7 +185,8 @@ func TestATickRunsAHundredAtATimeAndChecksEachAsItStarts(t *testing.T) {
 		w.sleepUntil("2027-05-03 09:00")
 		w.takes = 10 * time.Minute
 		var mu sync.Mutex
-		scheduler, records := w.scheduler(), map[string]int{}
+		scheduler := w.scheduler()
+		records := map[string]int{}
 		scheduler.OnRun = func(run *worker.Run) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -116,7 +116,9 @@ func (f folder) change(edit func(*State) error) error {
 // add numbers a new record, and drops the oldest.
 func (f folder) add(state *State, run *Run) error {
 	state.Runs++
-	run.Worker, run.Dir, run.Number = state.Name, state.Dir, state.Runs
+	run.Worker = state.Name
+	run.Dir = state.Dir
+	run.Number = state.Runs
 	for _, suffix := range []string{".json", ".jsonl"} {
 		_ = os.Remove(f.runFile(run.Number-keptRuns, suffix)) // There may be none.
 	}

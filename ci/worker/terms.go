@@ -33,7 +33,9 @@ type Terms struct {
 // forbids. A limit above the policy's is only lowered.
 func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run := s.Base
-	run.Dir, run.StartDir, run.OnlyTighterModes = dir, dir, true
+	run.Dir = dir
+	run.StartDir = dir
+	run.OnlyTighterModes = true
 	settings, err := config.Load(run.Workspace().Settings())
 	if err != nil {
 		return nil, err
@@ -68,9 +70,13 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run.Protect = w.Protect
 	run.AllowHosts = w.AllowHosts
 	run.ConfineSetup = !policy.AllowNetwork || len(policy.AllowHosts) > 0
-	run.PermissionMode, run.Allow, run.Deny = string(mode), w.Permissions.Allow, slices.Concat(w.Permissions.Deny, policy.Deny)
-	run.Env, run.Secrets = env.List(run.Env).Without("BLITZ_WORKERS_NOTIFY_URL"), []string{settings.Workers.NotifyURL}
-	own, set := w.Limits, settings.Limits
+	run.PermissionMode = string(mode)
+	run.Allow = w.Permissions.Allow
+	run.Deny = slices.Concat(w.Permissions.Deny, policy.Deny)
+	run.Env = env.List(run.Env).Without("BLITZ_WORKERS_NOTIFY_URL")
+	run.Secrets = []string{settings.Workers.NotifyURL}
+	own := w.Limits
+	set := settings.Limits
 	return &Terms{Run: run, Settings: settings, DailyCostUSD: lowest(w.DailyCostUSD, policy.DailyCostUSD), Limits: Limits{
 		MaxCostUSD: lowest(cmp.Or(lowest(own.MaxCostUSD, set.MaxCostUSD), limits.DefaultCost.USD()), policy.MaxCostUSD),
 		MaxTurns:   lowest(cmp.Or(lowest(own.MaxTurns, set.MaxTurns), limits.DefaultSteps), policy.MaxTurns),

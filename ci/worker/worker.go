@@ -100,7 +100,8 @@ func (l Library) withDefinitions(w Worker) (_ *Worker, err error) {
 	}
 	files, err := runner.Definitions(runner.Config{Dir: l.Dir, Env: l.environ, Agent: w.Agent, PermissionMode: string(permission.Default)}, w.prompt())
 	for _, file := range files {
-		w.Hash, w.Uses = fmt.Sprintf("%x", sha256.Sum256([]byte(w.Hash+file.Text))), append(w.Uses, file.Label)
+		w.Hash = fmt.Sprintf("%x", sha256.Sum256([]byte(w.Hash+file.Text)))
+		w.Uses = append(w.Uses, file.Label)
 	}
 	return &w, err
 }
@@ -149,6 +150,7 @@ func (w *Worker) prompt() *streamio.User {
 	if w.Workflow != "" {
 		line.Text = strings.TrimSpace("/" + w.Workflow + " " + w.Prompt)
 	}
-	line.Limits.MaxCostUSD, line.Limits.MaxTurns = w.Limits.MaxCostUSD, w.Limits.MaxTurns
+	line.Limits.MaxCostUSD = w.Limits.MaxCostUSD
+	line.Limits.MaxTurns = w.Limits.MaxTurns
 	return line
 }

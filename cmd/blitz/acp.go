@@ -31,7 +31,9 @@ func (c *acpCmd) Run(p *process) error {
 	if err != nil {
 		return err
 	}
-	run.Attended, run.AwaitPrompt, run.PartialText = true, true, true
+	run.Attended = true
+	run.AwaitPrompt = true
+	run.PartialText = true
 	run.Budget = limits.New(nil, run.Caps())
 	ctx, out := openOutput(p.ctx, p, "stream-json")
 	ctx, clock := limits.WithTimeout(ctx, run.Timeout, "raise --timeout")

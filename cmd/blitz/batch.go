@@ -48,7 +48,8 @@ func (c *batchCmd) Run(p *process) error {
 	case c.Jobs < 1 || c.Jobs > maxJobs:
 		return usageError("--jobs must be from 1 to %d, not %d; for more, use --shard", maxJobs, c.Jobs)
 	}
-	tasks, name := p.stdin, "stdin"
+	tasks := p.stdin
+	name := "stdin"
 	if c.Tasks != "-" {
 		if tasks, err = os.Open(p.path(c.Tasks)); err != nil {
 			return usageError("the tasks cannot be read: %w", err)

@@ -35,7 +35,8 @@ func newBatchView(out io.Writer, live bool, capUSD float64) *batchView {
 }
 
 func (v *batchView) Begin(p batch.Progress) {
-	v.began, v.progress = time.Now(), p
+	v.began = time.Now()
+	v.progress = p
 	line := fmt.Sprintf("Tasks to run: %d.", p.Due)
 	if p.Skipped > 0 {
 		line += fmt.Sprintf(" Done in an earlier run: %d.", p.Skipped)
@@ -104,7 +105,8 @@ func (v *batchView) spend() string {
 }
 
 func (v *batchView) outlook() string {
-	ended, due := v.progress.Ended(), v.progress.Due
+	ended := v.progress.Ended()
+	due := v.progress.Due
 	if ended == 0 || ended == due {
 		return v.spend()
 	}

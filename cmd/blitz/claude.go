@@ -156,10 +156,14 @@ func (c *claudeCmd) sink() streamio.Sink {
 // addPrompts sets the session, the models, the instructions and the agents.
 func (c *claudeCmd) addPrompts(p *process, run *runner.Config) error {
 	l := c.launch
-	run.SessionID, run.SystemPrompt, run.Attended, run.AwaitPrompt = l.SessionID, l.SystemPrompt, l.Asks, l.Streams
+	run.SessionID = l.SessionID
+	run.SystemPrompt = l.SystemPrompt
+	run.Attended = l.Asks
+	run.AwaitPrompt = l.Streams
 	if l.SystemPromptFile != "" {
 		text, err := p.readTextFile("--system-prompt-file", l.SystemPromptFile)
-		if run.SystemPrompt = text; err != nil {
+		run.SystemPrompt = text
+		if err != nil {
 			return err
 		}
 	}

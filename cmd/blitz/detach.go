@@ -84,7 +84,8 @@ func (c *execCmd) serve(p *process, run background.Run, started func(error)) err
 	if err != nil {
 		return err
 	}
-	config.Attended, config.ApprovalTimeout = true, c.approvalTimeout(0)
+	config.Attended = true
+	config.ApprovalTimeout = c.approvalTimeout(0)
 	// Not a streamio.Reader: a prompt from stdin may be longer than a line may.
 	line, err := io.ReadAll(p.stdin)
 	prompt := &streamio.User{}

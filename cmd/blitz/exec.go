@@ -182,8 +182,12 @@ func (c *execCmd) config(p *process, format string) (runner.Config, error) {
 		err = cmp.Or(err, usageError("--goal is empty; state a condition, or leave it out"))
 	}
 	config.Attended = c.InputFormat == "stream-json"
-	config.ApprovalTimeout, config.PauseForApproval = c.approvalTimeout(10*time.Minute), c.PauseForApproval
-	config.Resume, config.Continue, config.Fork, config.Name = c.Resume, c.Continue, c.Fork, c.Name
+	config.ApprovalTimeout = c.approvalTimeout(10 * time.Minute)
+	config.PauseForApproval = c.PauseForApproval
+	config.Resume = c.Resume
+	config.Continue = c.Continue
+	config.Fork = c.Fork
+	config.Name = c.Name
 	if config.Ephemeral = c.NoSessionPersistence; config.Ephemeral && c.PauseForApproval {
 		err = cmp.Or(err, usageError("--pause-for-approval keeps a request in the stored session; leave out --no-session-persistence"))
 	}

@@ -37,7 +37,9 @@ func (c *execCmd) converse(p *process) error {
 	if err != nil {
 		return err
 	}
-	first.Attended, first.PartialText, first.ApprovalTimeout = true, true, c.approvalTimeout(0)
+	first.Attended = true
+	first.PartialText = true
+	first.ApprovalTimeout = c.approvalTimeout(0)
 	settings, err := config.Load(first.Workspace().Settings())
 	if err != nil {
 		return err
@@ -61,17 +63,26 @@ func (c *execCmd) converse(p *process) error {
 	}
 	var home, model string // as the first session began
 	ui.Open = func(ctx context.Context, target repl.Target) (repl.Session, error) {
-		next, place := first, &c.worktreeFlags
+		next := first
+		place := &c.worktreeFlags
 		if target.Workspace != "" {
-			next.Resume, next.Continue, next.Fork, next.Name = target.ID, false, false, ""
+			next.Resume = target.ID
+			next.Continue = false
+			next.Fork = false
+			next.Name = ""
 			next.PermissionMode = target.Mode
 			next.Cleared = true
 		}
 		if target.Model != model {
-			next.Model, next.PriceAs = target.Model, ""
+			next.Model = target.Model
+			next.PriceAs = ""
 		}
 		if target.Workspace != home { // As with cd, nothing that was granted comes along.
-			next.Dir, next.TrustProject, next.AddDirs, next.Expose, place = target.Workspace, false, nil, nil, &worktreeFlags{}
+			next.Dir = target.Workspace
+			next.TrustProject = false
+			next.AddDirs = nil
+			next.Expose = nil
+			place = &worktreeFlags{}
 		}
 		var progress strings.Builder
 		session, leave, err := place.openSession(ctx, next, &progress)
@@ -79,7 +90,8 @@ func (c *execCmd) converse(p *process) error {
 			return nil, err
 		}
 		if home == "" {
-			home, model = session.Dir(), session.Model()
+			home = session.Dir()
+			model = session.Model()
 			fmt.Fprint(p.stderr, progress.String())
 		}
 		return ownSession{session, transcript.NewStore(p.env.BlitzHome()), c.collectResults, leave}, nil

@@ -19,7 +19,8 @@ type mcpFlags struct {
 func (f mcpFlags) addServers(p *process, run *runner.Config) error {
 	run.StrictMCP = f.StrictMCPConfig
 	for _, given := range f.MCPConfig {
-		source, text := "--mcp-config", given
+		source := "--mcp-config"
+		text := given
 		if !strings.HasPrefix(strings.TrimSpace(given), "{") {
 			file, err := os.Open(p.path(given))
 			if err != nil {
@@ -29,7 +30,8 @@ func (f mcpFlags) addServers(p *process, run *runner.Config) error {
 			if err = cmp.Or(err, file.Close()); err != nil {
 				return usageError("--mcp-config: %w", err)
 			}
-			source, text = given, string(content)
+			source = given
+			text = string(content)
 		}
 		servers, err := mcp.ParseJSON(source, []byte(text))
 		if err != nil {

@@ -72,7 +72,8 @@ func (c *memoryEditCmd) Run(p *process, memory *memoryCmd) error {
 		return usageError("neither VISUAL nor EDITOR is set; set one, or open %s", note.File)
 	}
 	// As for git, the variable is shell text, such as "code --wait".
-	environ, args := p.programEnv(memory.Dir), []string{"sh", "-c", editor + ` "$1"`, "sh", note.File}
+	environ := p.programEnv(memory.Dir)
+	args := []string{"sh", "-c", editor + ` "$1"`, "sh", note.File}
 	if runtime.GOOS == "windows" {
 		args = []string{editor, note.File}
 	}
@@ -81,7 +82,10 @@ func (c *memoryEditCmd) Run(p *process, memory *memoryCmd) error {
 		return err
 	}
 	cmd := exec.CommandContext(p.ctx, program, args[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = environ, p.stdin, p.stdout, p.stderr
+	cmd.Env = environ
+	cmd.Stdin = p.stdin
+	cmd.Stdout = p.stdout
+	cmd.Stderr = p.stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the editor %s: %w", editor, err)
 	}

@@ -50,7 +50,8 @@ func (c *modelsCmd) Run(p *process) error {
 	}
 	ctx, cancel := context.WithTimeout(p.ctx, listTimeout)
 	defer cancel()
-	lists, failures := make([][]*provider.Model, len(c.Providers)), make([]error, len(c.Providers))
+	lists := make([][]*provider.Model, len(c.Providers))
+	failures := make([]error, len(c.Providers))
 	var asking sync.WaitGroup
 	for i, name := range c.Providers {
 		asking.Go(func() { lists[i], failures[i] = provider.List(ctx, name, options) })
@@ -82,7 +83,8 @@ func listed(m *provider.Model, spec limits.Spec) listedModel {
 		spec.Price = &limits.Price{}
 	}
 	if spec.Price != nil {
-		row.Input, row.Output = new((spec.Price.Input * 1e6).USD()), new((spec.Price.Output * 1e6).USD())
+		row.Input = new((spec.Price.Input * 1e6).USD())
+		row.Output = new((spec.Price.Output * 1e6).USD())
 	}
 	return row
 }
@@ -94,7 +96,8 @@ func (c *modelsCmd) print(p *process, rows []listedModel) error {
 	return p.printTable(func(table io.Writer) {
 		fmt.Fprintln(table, "MODEL\tWINDOW\tUSD PER MILLION TOKENS")
 		for _, row := range rows {
-			window, price := "", "unknown"
+			window := ""
+			price := "unknown"
 			if row.Window > 0 {
 				window = fmt.Sprint(row.Window)
 			}

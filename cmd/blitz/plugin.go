@@ -65,7 +65,8 @@ func (c *pluginListCmd) Run(p *process) error {
 		rows := []listedPlugin{}
 		for _, r := range records {
 			row := listedPlugin{*r, store.Dir(r), "enabled"}
-			if row.Source = plugin.Shown(r.Source); !store.Intact(r) {
+			row.Source = plugin.Shown(r.Source)
+			if !store.Intact(r) {
 				row.State = "changed"
 			} else if !r.Loads(settings.Plugins) {
 				row.State = "disabled"

@@ -87,7 +87,8 @@ func (f consentFlag) install(p *process, store *plugin.Store, request plugin.Req
 	if err != nil {
 		return err
 	}
-	if err = review.print(p); old != nil {
+	err = review.print(p)
+	if old != nil {
 		err = errors.Join(err, p.sayLine("It replaces %s %s from %s.", old.Name, old.Version, plugin.Shown(old.Source)))
 	}
 	switch {

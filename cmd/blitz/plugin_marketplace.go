@@ -40,7 +40,8 @@ func (c *marketplaceListCmd) Run(p *process) error {
 	return p.withPlugins(func(store *plugin.Store) error {
 		all, err := store.Marketplaces(p.ctx)
 		for _, m := range all {
-			if m.Source = plugin.Shown(m.Source); !c.JSON {
+			m.Source = plugin.Shown(m.Source)
+			if !c.JSON {
 				err = errors.Join(err, printMarketplace(p, m))
 			}
 		}

@@ -11,7 +11,8 @@ import (
 // programEnv is the environment for an editor or a browser. Its PATH has no folder
 // of the project at dir, where an agent may have put a program.
 func (p *process) programEnv(dir string) env.List {
-	home, projects := pathpolicy.Resolve(p.env.Home()), []string{pathpolicy.Resolve(p.path(dir))}
+	home := pathpolicy.Resolve(p.env.Home())
+	projects := []string{pathpolicy.Resolve(p.path(dir))}
 	if repo, err := git.Find(projects[0]); err == nil {
 		projects = append(projects, repo.WorkTree)
 	}

@@ -35,11 +35,14 @@ func withoutDash(words []string) []string {
 // a resumed session that is only to go on.
 func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, error) {
 	// A dash among the words is part of the sentence.
-	words, wait := c.Words, false
+	words := c.Words
+	wait := false
 	if n := len(words); n > 0 && words[n-1] == "-" {
-		words, wait = words[:n-1], true
+		words = words[:n-1]
+		wait = true
 	} else if n > 0 && words[0] == "-" {
-		words, wait = words[1:], true
+		words = words[1:]
+		wait = true
 	}
 	piped, err := readStdin(ctx, p.stdin, wait)
 	if err != nil {

@@ -115,9 +115,11 @@ func (c *publishCmd) publish(p *process) (outcome publish.Outcome, err error) {
 func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, error) {
 	origin := repo.Settings()["remote.origin.url"]
 	gitLab := cmp.Or(p.env.Get("CI_SERVER_URL"), "https://gitlab.com")
-	onGitHub, onGitLab := repositoryOn(cmp.Or(p.env.Get("GITHUB_SERVER_URL"), "https://github.com"), origin), repositoryOn(gitLab, origin)
+	onGitHub := repositoryOn(cmp.Or(p.env.Get("GITHUB_SERVER_URL"), "https://github.com"), origin)
+	onGitLab := repositoryOn(gitLab, origin)
 	if onGitHub == "" && onGitLab == "" {
-		onGitHub, onGitLab = p.env.Get("GITHUB_REPOSITORY"), cmp.Or(p.env.Get("CI_PROJECT_ID"), p.env.Get("CI_PROJECT_PATH"))
+		onGitHub = p.env.Get("GITHUB_REPOSITORY")
+		onGitLab = cmp.Or(p.env.Get("CI_PROJECT_ID"), p.env.Get("CI_PROJECT_PATH"))
 	}
 	switch environ, err := p.networkEnv(); {
 	case err != nil:

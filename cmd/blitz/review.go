@@ -48,7 +48,8 @@ func (c *reviewCmd) Run(p *process) error {
 	ctx, clock := limits.WithTimeout(p.ctx, config.Timeout, "raise --timeout")
 	defer clock.Stop()
 	ctx, out := openOutput(ctx, p, "json")
-	options, outcome := textout.Detect(p.env, p.stdout, p.stderr), local.Failed(err)
+	options := textout.Detect(p.env, p.stdout, p.stderr)
+	outcome := local.Failed(err)
 	if err == nil {
 		steps := textout.New(io.Discard, unbatched{out.stderr}, options)
 		progress := streamio.SinkFunc(func(event streamio.Event) error {
@@ -64,7 +65,8 @@ func (c *reviewCmd) Run(p *process) error {
 
 	format := c.Format
 	if c.Output != "" {
-		format, err = "text", errors.Join(err, file.write(outcome.Format(c.Format, p.version)))
+		format = "text"
+		err = errors.Join(err, file.write(outcome.Format(c.Format, p.version)))
 	}
 	report := string(outcome.Format(format, p.version))
 	if format == "text" {

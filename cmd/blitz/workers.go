@@ -64,7 +64,8 @@ func (c *workersCmd) scheduler(p *process) *worker.Scheduler {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		// The record is kept whether or not anyone reads this.
-		if c.exitCode = cmp.Or(c.exitCode, run.ExitCode); c.JSON {
+		c.exitCode = cmp.Or(c.exitCode, run.ExitCode)
+		if c.JSON {
 			_ = p.printJSON(run)
 		} else {
 			fmt.Fprintln(p.stderr, describeRun(run))
@@ -101,7 +102,8 @@ func (c *workersEnable) Run(p *process, parent *workersCmd) error {
 	if err != nil {
 		return err
 	}
-	scheduler, dir := parent.scheduler(p), parent.workspace(p)
+	scheduler := parent.scheduler(p)
+	dir := parent.workspace(p)
 	terms, err := scheduler.Terms(w, dir)
 	if err != nil {
 		return err
@@ -150,7 +152,8 @@ func (c *workersRun) Run(p *process, parent *workersCmd) error {
 		return err
 	}
 	scheduler := parent.scheduler(p)
-	if scheduler.Base.TrustProject = c.TrustProject; !parent.JSON {
+	scheduler.Base.TrustProject = c.TrustProject
+	if !parent.JSON {
 		shown := textout.New(p.stdout, p.stderr, textout.Detect(p.env, p.stdout, p.stderr))
 		scheduler.OnEvent = func(event streamio.Event) { _ = shown.Send(event) } // The log has it too.
 	}
@@ -230,7 +233,8 @@ func (c *workersLogs) Run(p *process, parent *workersCmd) error {
 		_, err := io.Copy(p.stdout, log)
 		return err
 	}
-	shown, lines := textout.New(p.stdout, p.stdout, textout.Detect(p.env, p.stdout, p.stdout)), streamio.NewReader(log)
+	shown := textout.New(p.stdout, p.stdout, textout.Detect(p.env, p.stdout, p.stdout))
+	lines := streamio.NewReader(log)
 	for {
 		line, err := lines.Line()
 		if errors.Is(err, io.EOF) {

@@ -30,7 +30,8 @@ type workerRow struct {
 }
 
 func (workersList) Run(p *process, parent *workersCmd) error {
-	scheduler, here := parent.scheduler(p), worker.Load(p.env, parent.workspace(p))
+	scheduler := parent.scheduler(p)
+	here := worker.Load(p.env, parent.workspace(p))
 	states, err := scheduler.States()
 	states = slices.DeleteFunc(states, func(state worker.State) bool { return state.Hash == "" })
 	for _, w := range here.Winners() {
@@ -39,15 +40,18 @@ func (workersList) Run(p *process, parent *workersCmd) error {
 		}
 	}
 	slices.SortFunc(states, func(a, b worker.State) int { return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Name, b.Name)) })
-	rows, problems := []workerRow{}, append(here.Problems(), err)
+	rows := []workerRow{}
+	problems := append(here.Problems(), err)
 	for _, state := range states {
 		row := workerRow{Name: state.Name, Dir: state.Dir, State: "broken", Schedule: state.Schedule, Next: state.Next()}
 		if w, err := worker.Load(p.env, state.Dir).Get(state.Name); err == nil {
-			row.Hash, row.State = w.Hash, cmp.Or(map[string]string{"": "disabled", w.Hash: "enabled"}[state.Hash], "changed")
+			row.Hash = w.Hash
+			row.State = cmp.Or(map[string]string{"": "disabled", w.Hash: "enabled"}[state.Hash], "changed")
 		}
 		runs, err := scheduler.Runs(state.Name, state.Dir, 1)
 		row.Last = cmp.Or(runs...)
-		rows, problems = append(rows, row), append(problems, err)
+		rows = append(rows, row)
+		problems = append(problems, err)
 	}
 	if err = printWorkers(p, parent.JSON, rows); err == nil && errors.Join(problems...) != nil {
 		return usageError("%w", errors.Join(problems...))
@@ -66,7 +70,8 @@ func printWorkers(p *process, asJSON bool, rows []workerRow) error {
 	return p.printTable(func(table io.Writer) {
 		fmt.Fprintln(table, "NAME\tSTATE\tSCHEDULE\tNEXT\tLAST\tWORKSPACE")
 		for _, row := range rows {
-			next, last := "-", "-"
+			next := "-"
+			last := "-"
 			if !row.Next.IsZero() {
 				next = row.Next.Format(minuteFormat)
 			}
@@ -107,7 +112,8 @@ type workerTerms struct {
 }
 
 func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) error {
-	run, settings := terms.Run, terms.Settings
+	run := terms.Run
+	settings := terms.Settings
 	// A project's policy that does not apply must not be taken for one that does.
 	for _, warning := range settings.Warnings {
 		p.warn(warning.String())

@@ -56,7 +56,8 @@ func (f *worktreeFlags) openSession(ctx context.Context, config runner.Config, p
 		w.Abandon(ctx)
 		return nil, nil, err
 	}
-	f.Worktree.name, f.Ref = w.Name, "" // A further session of this process works there too.
+	f.Worktree.name = w.Name
+	f.Ref = "" // A further session of this process works there too.
 	fmt.Fprintf(progress, "Working in %s, on the branch %s.\n", textout.Inert(w.Dir), w.Branch)
 	return session, w.Close, nil
 }

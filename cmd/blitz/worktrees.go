@@ -95,7 +95,8 @@ func (c *worktreesRemove) Run(p *process, parent *worktreesCmd) error {
 		} else if err != nil {
 			return errors.Join(parent.report(p, outcomes), err)
 		}
-		if outcomes = append(outcomes, outcome); !outcome.Removed {
+		outcomes = append(outcomes, outcome)
+		if !outcome.Removed {
 			kept = exitStatus(1)
 		}
 	}

@@ -49,7 +49,8 @@ func TestInteropTheManifestsMeetKubernetesSchemas(t *testing.T) {
 }
 
 func TestInteropSystemdVerifiesTheUnits(t *testing.T) {
-	p, service := project(t), "systemd/blitz-workers.service"
+	p := project(t)
+	service := "systemd/blitz-workers.service"
 	verify := []string{bt.Need(t, "systemd-analyze", "install systemd"), "verify", "--recursive-errors=no"}
 	p.Write(service, strings.Replace(p.Read(service), "/usr/local/bin/blitz", bt.Binary(t), 1))
 	lint(t, p, "systemd/blitz-workers.timer", "OnCalendar", verify...)
@@ -64,7 +65,8 @@ func TestInteropGitLabCILocalRunsTheShards(t *testing.T) {
 	p.Write(".gitlab-ci.yml", strings.Replace(p.Read("gitlab/batch.gitlab-ci.yml"), "  image: $BLITZ_IMAGE\n", "", 1))
 	p.Commit()
 	cmd := exec.Command(program, "--shell-isolation")
-	cmd.Dir, cmd.Env = p.Dir, p.Env.With("PATH", p.Env.Get("PATH")+":"+filepath.Dir(bt.Need(t, "node", "install Node.js")))
+	cmd.Dir = p.Dir
+	cmd.Env = p.Env.With("PATH", p.Env.Get("PATH")+":"+filepath.Dir(bt.Need(t, "node", "install Node.js")))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -28,7 +28,8 @@ func runFrom(t *testing.T, p *bt.Project, file, pattern string, variables ...str
 	t.Helper()
 	script := regexp.MustCompile(pattern).FindStringSubmatch(p.Read(file))[1]
 	cmd := p.Command()
-	cmd.Path, cmd.Env = "/bin/sh", append(cmd.Env, variables...)
+	cmd.Path = "/bin/sh"
+	cmd.Env = append(cmd.Env, variables...)
 	cmd.Args = []string{"sh", "-c", regexp.MustCompile(`\n(\s*#.*\n)?\s*- `).ReplaceAllString(script, " ")}
 	out, err := cmd.CombinedOutput()
 	if err != nil {

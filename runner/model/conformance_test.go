@@ -53,9 +53,11 @@ func TestUsageEqualsTheLedgerAndEachRequestHitsTheCache(t *testing.T) {
 			if step == 0 {
 				continue
 			}
-			previous, current := server.Requests()[step-1], server.Requests()[step]
+			previous := server.Requests()[step-1]
+			current := server.Requests()[step]
 			equal(t, "cached tokens", used.CachedInput, previous.Tokens())
-			before, after := unmarked(previous.Body), unmarked(current.Body)
+			before := unmarked(previous.Body)
+			after := unmarked(current.Body)
 			before = bytes.TrimRight(before[:bytes.LastIndexByte(before, ']')], "]}")
 			if !current.Extends(previous) || !bytes.HasPrefix(after, before) {
 				t.Errorf("step %d does not extend the one before:\n%s\n%s", step, before, after)
@@ -72,7 +74,9 @@ func unmarked(body []byte) []byte {
 func TestAOneOffRequestPaysForNoCacheWrite(t *testing.T) {
 	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		c := converse(t, fake.New(t, api, fake.Say("Yes.")))
-		c.System, c.Tools, c.CacheKey = strings.Repeat("Judge this. ", 500), nil, ""
+		c.System = strings.Repeat("Judge this. ", 500)
+		c.Tools = nil
+		c.CacheKey = ""
 		equal(t, "cache write", c.step().Tokens.CacheWrite, 0)
 	})
 }
@@ -83,8 +87,10 @@ func TestImagesReachTheModelFromPromptsAndResults(t *testing.T) {
 		c := converse(t, server)
 		c.Messages[0].Blocks = append(c.Messages[0].Blocks, model.Block{Image: new(png("0"))})
 		c.step()
-		c.Messages[2].Result().Images, c.Messages[2].Result().IsError = []model.Image{png("1")}, true
-		c.Messages[3].Result().Images, c.Messages[3].Result().Output = []model.Image{png("2"), png("3")}, ""
+		c.Messages[2].Result().Images = []model.Image{png("1")}
+		c.Messages[2].Result().IsError = true
+		c.Messages[3].Result().Images = []model.Image{png("2"), png("3")}
+		c.Messages[3].Result().Output = ""
 		c.step()
 		c.step()
 		equal(t, "images", last(server).Texts(fake.KindImage), []string{picture + "0", picture + "1", picture + "2", picture + "3"})
@@ -193,12 +199,14 @@ func TestEmptyAndOddMessagesAreStillAccepted(t *testing.T) {
 	fake.Everywhere(t, func(t *testing.T, api fake.API) {
 		server := fake.New(t, api, fake.Reply{}, fake.Reply{Reasoning: "Only a thought."}, fake.Reply{Text: "\n\n", Calls: reads("a", "b")}, fake.Say(" "), fake.Say("ok"))
 		c := converse(t, server)
-		c.System, c.Messages = "", []*model.Message{model.UserText(" "), model.UserText("bad \xff bytes \x00")}
+		c.System = ""
+		c.Messages = []*model.Message{model.UserText(" "), model.UserText("bad \xff bytes \x00")}
 		for range 3 {
 			c.step()
 		}
 		for i, message := range c.Messages[len(c.Messages)-2:] {
-			message.Result().Output, message.Result().IsError = "", i == 0
+			message.Result().Output = ""
+			message.Result().IsError = i == 0
 		}
 		c.Messages = append(c.Messages, model.UserText("A notice after the results."))
 		c.step()
@@ -278,7 +286,8 @@ func TestAwkwardToolsAreAdaptedOrDroppedWithOneNotice(t *testing.T) {
 		c.Tools = append(c.Tools, model.ToolSpec{Name: "odd_key", Schema: []byte(`{"properties":{"$top":{}}}`)}, model.ToolSpec{Name: "1st"})
 		for offered, schemas := range map[bool]map[string]string{true: adapted, false: dropped} {
 			for name, schema := range schemas {
-				c.Tools, want[name] = append(c.Tools, model.ToolSpec{Name: name, Schema: []byte(schema)}), offered
+				c.Tools = append(c.Tools, model.ToolSpec{Name: name, Schema: []byte(schema)})
+				want[name] = offered
 			}
 		}
 		c.step()
@@ -300,7 +309,8 @@ func TestConcurrentRequestsShareAProviderAndAHistory(t *testing.T) {
 		for i := range 8 {
 			group.Go(func() {
 				req := c.Request
-				req.OnText, req.Messages = nil, []*model.Message{c.Messages[0], model.UserText(fmt.Sprint(i))}
+				req.OnText = nil
+				req.Messages = []*model.Message{c.Messages[0], model.UserText(fmt.Sprint(i))}
 				if reply, err := c.model.Provider.Generate(t.Context(), &req); err != nil || reply.Message.Text() != fmt.Sprint("Fix the test.\n", i) {
 					t.Errorf("request %d got %v, %v", i, reply, err)
 				}

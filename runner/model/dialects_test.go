@@ -178,7 +178,8 @@ func TestEveryReasonForAnEndHasItsMeaning(t *testing.T) {
 					return
 				}
 				reply := c.step()
-				if equal(t, "stop", reply.Stop, test.stop); test.stop == model.Refused {
+				equal(t, "stop", reply.Stop, test.stop)
+				if test.stop == model.Refused {
 					equal(t, "reason", reply.Reason, word)
 				}
 			})

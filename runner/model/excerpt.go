@@ -14,6 +14,7 @@ func Excerpt(text string, limit int) string {
 		return text
 	}
 	half := max(limit-remark, 0) / 2
-	head, tail := strings.ToValidUTF8(text[:half], ""), strings.ToValidUTF8(text[len(text)-half:], "")
+	head := strings.ToValidUTF8(text[:half], "")
+	tail := strings.ToValidUTF8(text[len(text)-half:], "")
 	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-2*half, tail)
 }

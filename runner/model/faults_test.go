@@ -56,7 +56,8 @@ func TestCancellingKeepsItsCauseAndSaysWhetherItMayHaveCost(t *testing.T) {
 		c := converse(t, fake.New(t, api, fake.Reply{Status: 429, RetryAfter: "200"}, fake.Reply{Text: "A reply that stalls.", Fault: fake.Stall}))
 		for _, fault := range []model.Fault{model.Unavailable, model.Broken} {
 			ctx, cancel := context.WithCancelCause(t.Context())
-			c.OnNotice, c.OnText = func(_, _ string) { cancel(cause) }, func(string) { cancel(cause) }
+			c.OnNotice = func(_, _ string) { cancel(cause) }
+			c.OnText = func(string) { cancel(cause) }
 			equal(t, "cause", errors.Is(c.fail(ctx, fault), cause), true)
 			equal(t, "cause, when cancelled beforehand", errors.Is(c.fail(ctx, model.Unavailable), cause), true)
 		}

@@ -98,7 +98,8 @@ func (c *conversation) fail(ctx context.Context, fault model.Fault, words ...str
 // reload replaces the messages with what a transcript would give back.
 func (c *conversation) reload() {
 	saved, err := json.Marshal(c.Messages)
-	if c.Messages = nil; err == nil {
+	c.Messages = nil
+	if err == nil {
 		err = json.Unmarshal(saved, &c.Messages)
 	}
 	if err != nil {

@@ -21,7 +21,8 @@ func withoutTags(text string, names ...string) string {
 	var out strings.Builder
 	out.WriteString(pieces[0])
 	for _, piece := range pieces[1:] {
-		bracket, rest := "<", strings.TrimLeft(piece, "/ \t\n")
+		bracket := "<"
+		rest := strings.TrimLeft(piece, "/ \t\n")
 		for _, name := range names {
 			if len(rest) >= len(name) && strings.EqualFold(rest[:len(name)], name) {
 				bracket = "&lt;"

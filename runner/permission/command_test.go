@@ -55,18 +55,21 @@ func TestACarriedCommandIsChecked(t *testing.T) {
 
 // Bash is the judge: whenever it starts the marker program, the rules saw it coming.
 func TestRulesAgreeWithBash(t *testing.T) {
-	dir, bin := workspace(t), t.TempDir()
+	dir := workspace(t)
+	bin := t.TempDir()
 	if err := os.WriteFile(bin+"/mark", []byte("#!/bin/sh\n: > "+bin+"/ran\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	denying, plain := policy(t, dir, permission.Bypass, "deny shell(mark *)"), policy(t, dir, permission.Default)
+	denying := policy(t, dir, permission.Bypass, "deny shell(mark *)")
+	plain := policy(t, dir, permission.Default)
 	rapid.Check(t, func(t *rapid.T) {
 		command := rapid.SampledFrom([]string{"mark", `m\ark`, `m"a"rk`, "ma\\\nrk", "{mark,}", `$'\x6dark'`, "m${x}ark", bin + "/m?rk", bin + "/mark"}).Draw(t, "name")
 		for _, carrier := range rapid.SliceOfN(rapid.SampledFrom(carriers()), 1, 2).Draw(t, "carriers") {
 			command = strings.ReplaceAll(carrier, "CMD", command)
 		}
 		bash := exec.Command("bash", "-c", command)
-		bash.Dir, bash.Env = dir, []string{"PATH=" + bin + ":/usr/bin:/bin"}
+		bash.Dir = dir
+		bash.Env = []string{"PATH=" + bin + ":/usr/bin:/bin"}
 		_, _ = bash.CombinedOutput() // many of these fail, and only the marker matters
 		if os.Remove(bin+"/ran") != nil {
 			return

@@ -97,7 +97,8 @@ func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bo
 		case matches && doubt == "":
 			return rule.String(), true
 		case matches && !found:
-			reason, found = rule.String()+", since "+doubt, true
+			reason = rule.String() + ", since " + doubt
+			found = true
 		}
 	}
 	return reason, found
@@ -128,7 +129,8 @@ func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Dec
 		return Decision{Outcome: Deny, Reason: "plan mode allows only calls that change nothing", Remedy: remedy}
 	case verdict.Outcome == Allow:
 	case mode == DontAsk:
-		verdict.Outcome, verdict.Reason = Deny, verdict.Reason+", and dont-ask mode denies what would ask"
+		verdict.Outcome = Deny
+		verdict.Reason = verdict.Reason + ", and dont-ask mode denies what would ask"
 	case verdict.Forced:
 	case mode == Auto:
 		verdict.Outcome = Review
@@ -234,23 +236,28 @@ func (p *Policy) question(mode Mode, c *call, open []part) Decision {
 		if seen[rule] {
 			continue
 		}
-		seen[rule], needed, allNarrow = true, append(needed, rule), allNarrow && narrow
+		seen[rule] = true
+		needed = append(needed, rule)
+		allNarrow = allNarrow && narrow
 		flag := "--allow " + quote(rule)
 		if p.isEdit(part) && (mode == Default || mode == Plan) {
 			flag = modeFlag + string(AcceptEdits)
 		}
 		if !seen[flag] {
-			seen[flag], flags = true, append(flags, flag)
+			seen[flag] = true
+			flags = append(flags, flag)
 		}
 		if part.protected && !verdict.Forced {
-			verdict.Forced, verdict.Reason = true, p.shorten(part.value)+" is a protected path"
+			verdict.Forced = true
+			verdict.Reason = p.shorten(part.value) + " is a protected path"
 		}
 	}
 	verdict.Remedy = strings.Join(flags, " ")
 	switch {
 	case verdict.Forced:
 	case c.unreadable():
-		verdict.Reason, verdict.Remedy = "no rule can allow the command, since "+c.script.Unreadable, modeFlag+string(Sandboxed)
+		verdict.Reason = "no rule can allow the command, since " + c.script.Unreadable
+		verdict.Remedy = modeFlag + string(Sandboxed)
 	default:
 		verdict.Reason = "no rule allows " + strings.Join(needed, ", ")
 	}

@@ -15,7 +15,8 @@ func (p *Policy) Example(words []string) (Effect, error) {
 		words = []string{string(shellKind), words[0]}
 	}
 	if len(words) == 2 && words[1] != "" {
-		what, path := words[1], words[1]
+		what := words[1]
+		path := words[1]
 		if !filepath.IsAbs(path) {
 			path = p.config.Roots[0] + "/" + path
 		}

@@ -15,7 +15,9 @@ func FuzzRules(f *testing.F) {
 	}
 	dir := workspace(f)
 	f.Fuzz(func(t *testing.T, list, value string) {
-		allowing, denying, neither := policy(t, dir, permission.Default), policy(t, dir, permission.Default), policy(t, dir, permission.Default)
+		allowing := policy(t, dir, permission.Default)
+		denying := policy(t, dir, permission.Default)
+		neither := policy(t, dir, permission.Default)
 		if allowing.Add(permission.Entries(allow, "fuzz", list)...) != nil {
 			return
 		}

@@ -88,7 +88,8 @@ func meaning(name string) (k kind, tool string) {
 // Split cuts a list of rules at the commas and spaces outside brackets.
 func Split(list string) []string {
 	var rules []string
-	start, depth := 0, 0
+	start := 0
+	depth := 0
 	for i := 0; i <= len(list); i++ {
 		switch {
 		case i == len(list) || depth == 0 && strings.IndexByte(", \t\r\n", list[i]) >= 0:
@@ -151,9 +152,12 @@ func (r *Rule) parse() error {
 	}
 	if r.kind, r.tool = meaning(name); r.kind == "" {
 		if server, ok := strings.CutPrefix(name, "mcp__"); ok && !hasPattern {
-			r.kind, pattern, hasPattern = mcpKind, strings.Replace(server, "__", ":", 1), true
+			r.kind = mcpKind
+			pattern = strings.Replace(server, "__", ":", 1)
+			hasPattern = true
 		} else if tools := r.policy.config.Tools; slices.Contains(tools, name) {
-			r.kind, r.tool = toolKind, name
+			r.kind = toolKind
+			r.tool = name
 		} else {
 			return unknownName(name, tools)
 		}
@@ -193,7 +197,8 @@ func (r *Rule) parsePath(pattern string, claudeSpelling bool) error {
 	// To Claude Code, /src starts at the project and //src at the root. People
 	// mix them up, so a rule that restricts takes both meanings.
 	if claudeSpelling && pattern[0] == '/' && !strings.HasPrefix(pattern, "//") {
-		if spellings = []string{"." + pattern}; r.Outcome != Allow {
+		spellings = []string{"." + pattern}
+		if r.Outcome != Allow {
 			spellings = append(spellings, pattern)
 		}
 	}

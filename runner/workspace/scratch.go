@@ -76,8 +76,10 @@ func (s *Scratch) leave(ctx context.Context, result *streamio.Result) {
 		s.stays = true
 		if !result.IsError {
 			failed := streamio.NewResult(fmt.Errorf("the patch cannot be kept: %w", err))
-			result.Status, result.IsError = failed.Status, true
-			result.ExitCode, result.Error = failed.ExitCode, failed.Error
+			result.Status = failed.Status
+			result.IsError = true
+			result.ExitCode = failed.ExitCode
+			result.Error = failed.Error
 			result.StructuredResult = nil
 		}
 	}

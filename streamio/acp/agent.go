@@ -118,7 +118,8 @@ func (a *agent) ResumeSession(_ context.Context, request sdk.ResumeSessionReques
 }
 
 func (a *agent) reopen(id sdk.SessionId, request Request, servers []sdk.McpServer) (*session, error) {
-	if request.Resume = string(id); id == "" {
+	request.Resume = string(id)
+	if id == "" {
 		return nil, invalid("give the id of a session")
 	}
 	if open, err := a.find(id); err == nil {
@@ -148,7 +149,8 @@ func (a *agent) open(request Request, servers []sdk.McpServer) (_ *session, err 
 		return nil, err
 	}
 	a.mu.Lock()
-	if err = context.Cause(a.life); a.opened == maxSessions {
+	err = context.Cause(a.life)
+	if a.opened == maxSessions {
 		err = fmt.Errorf("%d sessions are open, which is the limit; close one first", maxSessions)
 	} else if err == nil {
 		a.opened++
@@ -261,7 +263,8 @@ func (a *agent) CloseSession(_ context.Context, request sdk.CloseSessionRequest)
 }
 
 func (a *agent) ListSessions(_ context.Context, request sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
-	dir, list := "", sdk.ListSessionsResponse{Sessions: []sdk.SessionInfo{}}
+	dir := ""
+	list := sdk.ListSessionsResponse{Sessions: []sdk.SessionInfo{}}
 	if request.Cwd != nil {
 		dir = *request.Cwd
 	}

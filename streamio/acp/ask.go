@@ -46,7 +46,8 @@ func (s *session) choose(ctx context.Context, about sdk.ToolCallUpdate, options 
 
 func (s *session) askApproval(asked *streamio.ApprovalRequest) {
 	event := &streamio.ToolCall{Header: asked.Header, Name: asked.Tool, Args: asked.Args, Detail: asked.Detail}
-	c, args := cmp.Or(s.calls[asked.CallID], &call{}), argumentsOf(event)
+	c := cmp.Or(s.calls[asked.CallID], &call{})
+	args := argumentsOf(event)
 	if hunks := s.hunks(asked.Diff); hunks != nil {
 		c.diffs = hunks
 	}
@@ -93,7 +94,8 @@ func (s *session) askQuestion(question *streamio.Question) {
 	case "ask_user_question":
 		unanswered = "(No answer came. If you need one, end your turn with the question.)"
 	case "exit_plan_mode":
-		about.Title, unanswered = sdk.PatchSet("Carry out this plan?"), ""
+		about.Title = sdk.PatchSet("Carry out this plan?")
+		unanswered = ""
 		about.Content = sdk.PatchSet([]sdk.ToolCallContent{sdk.ToolContent(sdk.TextBlock(argumentsOf(c.ToolCall).Plan))})
 	}
 	s.ask(question.ID, func(ctx context.Context) streamio.Input {
@@ -129,7 +131,8 @@ func (s *session) pick(ctx context.Context, about sdk.ToolCallUpdate, answers []
 func (s *session) fillIn(ctx context.Context, question *streamio.Question) []string {
 	field := map[string]any{"type": "string"}
 	if len(question.Options) > 0 {
-		if field["enum"] = question.Options; question.MultiSelect {
+		field["enum"] = question.Options
+		if question.MultiSelect {
 			field = map[string]any{"type": "array", "items": field}
 		}
 	}

@@ -71,8 +71,10 @@ func (s *session) absolute(path string) string {
 }
 
 func (s *session) showCall(event *streamio.ToolCall) {
-	c, args := &call{ToolCall: event}, argumentsOf(event)
-	if s.latest[event.ParentID] = c; event.Name == "todo" { // It is shown as the plan.
+	c := &call{ToolCall: event}
+	args := argumentsOf(event)
+	s.latest[event.ParentID] = c
+	if event.Name == "todo" { // It is shown as the plan.
 		return
 	}
 	s.calls[event.ID] = c
@@ -102,9 +104,11 @@ func (s *session) showResult(result *streamio.ToolResult) {
 		return
 	}
 	delete(s.calls, result.ID)
-	status, content := sdk.ToolCallStatusCompleted, c.diffs
+	status := sdk.ToolCallStatusCompleted
+	content := c.diffs
 	if result.IsError || result.ExitCode != nil && *result.ExitCode != 0 {
-		status, content = sdk.ToolCallStatusFailed, nil
+		status = sdk.ToolCallStatusFailed
+		content = nil
 	}
 	content = append(content, sdk.ToolContent(sdk.TextBlock(fenced(result.Output))))
 	s.show(sdk.UpdateToolCall(sdk.ToolCallId(result.ID), sdk.WithUpdateStatus(status), sdk.WithUpdateContent(content)))
@@ -122,7 +126,8 @@ func (s *session) hunks(diff string) (hunks []sdk.ToolCallContent) {
 			} else if name, ok := strings.CutPrefix(line, "+++ "); ok {
 				to = strings.TrimSuffix(name, "\n")
 			} else if ranges := strings.Fields(line); len(ranges) > 2 && ranges[0] == "@@" {
-				oldLeft, newLeft = lengthOf(ranges[1]), lengthOf(ranges[2])
+				oldLeft = lengthOf(ranges[1])
+				newLeft = lengthOf(ranges[2])
 			}
 			continue
 		}
@@ -147,7 +152,8 @@ func (s *session) hunks(diff string) (hunks []sdk.ToolCallContent) {
 		}
 		before.Reset()
 		after.Reset()
-		oldLeft, newLeft = 0, 0
+		oldLeft = 0
+		newLeft = 0
 	}
 	return hunks
 }

@@ -32,7 +32,8 @@ func compose(blocks []sdk.ContentBlock) (*streamio.User, error) {
 			fmt.Fprintf(&attached, "\n\nFrom the editor, %s:\n%s", place(resource.Uri), fenced(resource.Text))
 		case block.Resource != nil && block.Resource.Resource.BlobResourceContents != nil:
 			resource := block.Resource.Resource.BlobResourceContents
-			if fmt.Fprintf(&words, " `%s` ", place(resource.Uri)); resource.MimeType != nil && strings.HasPrefix(*resource.MimeType, "image/") {
+			fmt.Fprintf(&words, " `%s` ", place(resource.Uri))
+			if resource.MimeType != nil && strings.HasPrefix(*resource.MimeType, "image/") {
 				images = append(images, resource.Blob)
 			}
 		default:
@@ -67,9 +68,11 @@ func place(uri string) string {
 
 // fenced keeps a text from being read as Markdown.
 func fenced(text string) string {
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -138,7 +138,8 @@ func (s *session) await(ctx context.Context, input func(id string) streamio.Inpu
 		case <-cancelled:
 		case <-again:
 		}
-		cancelled, again = nil, time.After(retryInterrupt)
+		cancelled = nil
+		again = time.After(retryInterrupt)
 		s.run.Send(&streamio.Interrupt{})
 	}
 }
@@ -210,7 +211,8 @@ func (s *session) Send(event streamio.Event) error {
 	defer s.mu.Unlock()
 	switch event := event.(type) {
 	case *streamio.Session:
-		s.dir, s.mode = event.Cwd, event.PermissionMode
+		s.dir = event.Cwd
+		s.mode = event.PermissionMode
 	case *streamio.ApprovalRequest:
 		s.askApproval(event)
 	case *streamio.Question:
@@ -218,7 +220,8 @@ func (s *session) Send(event streamio.Event) error {
 	case *streamio.RequestClosed:
 		s.withdraw(event.ID)
 	case *streamio.Notice:
-		if s.notice(event.Text); event.Code == "mode" {
+		s.notice(event.Text)
+		if event.Code == "mode" {
 			s.run.Send(&streamio.Command{Name: "mode", Now: true})
 		}
 	case *streamio.Error:
@@ -240,7 +243,8 @@ func (s *session) Send(event streamio.Event) error {
 
 func (s *session) deliver(id string, event streamio.Event) bool {
 	outcome := s.outcomes[id]
-	if delete(s.outcomes, id); outcome != nil {
+	delete(s.outcomes, id)
+	if outcome != nil {
 		outcome <- event
 	}
 	return outcome != nil

@@ -61,7 +61,8 @@ func (s *session) flush() {
 
 func (s *session) endTurn() {
 	s.flush()
-	s.streamed, s.spoke = false, false
+	s.streamed = false
+	s.spoke = false
 	clear(s.latest)
 }
 
@@ -112,7 +113,8 @@ func (s *session) showText(text *streamio.Text) {
 	if text.Cut {
 		s.gathered.WriteString(" [The reply broke off here.]")
 	}
-	s.streamed, s.spoke = text.Partial, !text.Partial
+	s.streamed = text.Partial
+	s.spoke = !text.Partial
 	if !text.Partial {
 		s.flush()
 	} else if idle {

@@ -160,7 +160,8 @@ func (w *wire) settle(id string) {
 	if len(sizes) > 0 {
 		w.quota.Free(sizes[0])
 	}
-	if delete(w.owed, id); len(sizes) > 1 {
+	delete(w.owed, id)
+	if len(sizes) > 1 {
 		w.owed[id] = sizes[1:]
 	}
 }

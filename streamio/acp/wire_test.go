@@ -38,7 +38,8 @@ func (c collector) Write(line []byte) (int, error) {
 // exchange returns what was written before the host was released, and after.
 func exchange(t *testing.T, lines string) (before, after []envelope) {
 	synctest.Test(t, func(t *testing.T) {
-		host, out := stuckHost{make(chan struct{})}, collector{make(chan string, strings.Count(lines, "\n")+2)}
+		host := stuckHost{make(chan struct{})}
+		out := collector{make(chan string, strings.Count(lines, "\n")+2)}
 		written := func() (replies []envelope) {
 			for synctest.Wait(); len(out.lines) > 0; {
 				replies = append(replies, envelope{})

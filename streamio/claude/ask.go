@@ -184,7 +184,8 @@ func (c *Conn) askApproval(asked *streamio.ApprovalRequest) {
 	c.canUseTool(r, []string{asked.ID}, func(v *verdict, allowed bool) {
 		answer := &streamio.Approval{ID: asked.ID, Decision: streamio.Deny, Reason: v.Message}
 		if allowed {
-			answer.Decision, answer.Reason = streamio.Once, ""
+			answer.Decision = streamio.Once
+			answer.Reason = ""
 		}
 		// Clients send the input back even if they have not changed it.
 		if allowed && len(v.UpdatedInput) > 0 && !v.UpdatedInput.Equal(shown) {
@@ -206,12 +207,14 @@ func (c *Conn) askQuestion(question *streamio.Question) {
 	if s.questions = append(s.questions, question); name == "AskUserQuestion" && len(s.questions) < len(input.Questions()) {
 		return
 	}
-	questions, shown := s.questions, vocabulary.Arguments{}
+	questions := s.questions
+	shown := vocabulary.Arguments{}
 	s.questions = nil
 	var ids []string
 	var list []vocabulary.Question
 	for _, q := range questions {
-		ids, list = append(ids, q.ID), append(list, vocabulary.NewQuestion(q.Question, q.Options, q.MultiSelect))
+		ids = append(ids, q.ID)
+		list = append(list, vocabulary.NewQuestion(q.Question, q.Options, q.MultiSelect))
 	}
 	shown.Set("questions", list)
 	c.canUseTool(&request{ToolName: "AskUserQuestion", ToolUseID: call.ID, Input: shown.JSON(), AgentID: question.ParentID}, ids, func(v *verdict, allowed bool) {

@@ -115,7 +115,8 @@ func (c *Conn) first(ctx context.Context) (json.RawMessage, error) {
 	}
 	var request controlRequest
 	if line := c.held; line != nil && line.Type == "control_request" && json.Unmarshal(line.Request, &request) == nil && request.Subtype == "initialize" {
-		c.held, c.greeting = nil, cmp.Or(line.RequestID, request.Subtype)
+		c.held = nil
+		c.greeting = cmp.Or(line.RequestID, request.Subtype)
 		return line.Request, nil
 	}
 	return nil, nil
@@ -126,7 +127,8 @@ func (c *Conn) Fail(ctx context.Context, failure error) {
 	// To a client that is about to greet, an early exit would be a broken pipe.
 	ctx, stop := context.WithTimeout(ctx, time.Second)
 	defer stop()
-	if _, _ = c.first(ctx); c.greeting != "" {
+	_, _ = c.first(ctx)
+	if c.greeting != "" {
 		c.respond(c.greeting, nil, failure)
 	}
 	_ = c.Send(streamio.NewResult(failure)) // The exit code still tells.
@@ -185,7 +187,8 @@ func (c *Conn) serve(line *clientLine) {
 const badPrompt = "bad_prompt"
 
 func (c *Conn) reject(line *clientLine, bad *streamio.LineError) {
-	if bad.Line = line.number; line.Type == "user" || bad.Code == "line_too_long" && c.replies.empty() {
+	bad.Line = line.number
+	if line.Type == "user" || bad.Code == "line_too_long" && c.replies.empty() {
 		bad.Code = badPrompt
 	}
 	bad.Prompt = false // Here the error itself becomes the result.
@@ -216,7 +219,8 @@ func (c *Conn) prompt(prompt *streamio.User) {
 		prompt.Limits.MaxTurns = min(cmp.Or(prompt.Limits.MaxTurns, most), most)
 	}
 	first := c.unanswered.Add(1) == 1
-	if c.session.Send(prompt); !first {
+	c.session.Send(prompt)
+	if !first {
 		return
 	}
 	// A client that writes all its prompts before it reads must not be held up.
@@ -247,7 +251,8 @@ func (c *Conn) command(name, args string, then func(*streamio.CommandResult)) {
 func (a *awaited[T]) add(then func(T)) (id string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.count++; a.waiting == nil {
+	a.count++
+	if a.waiting == nil {
 		a.waiting = map[string]func(T){}
 	}
 	id = fmt.Sprint("blitz-", a.count)

@@ -64,7 +64,8 @@ func converse(t *testing.T, lines string, out *bytes.Buffer) (began bool) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c, session := NewConn(launch, strings.NewReader(lines), out), make(queue, 2)
+		c := NewConn(launch, strings.NewReader(lines), out)
+		session := make(queue, 2)
 		if began = c.Greet(t.Context()) == nil; !began {
 			for range c.lines {
 			}

@@ -148,7 +148,9 @@ func (c *Conn) contextUsage(data []byte) object {
 	for _, name := range []string{"system", "guidance", "tools", "messages", "tool_results", "images"} {
 		categories = append(categories, object{"name": name, "tokens": int64(use[name]), "color": ""})
 	}
-	window, share, none := int64(use["window"]), 0.0, []object{}
+	window := int64(use["window"])
+	share := 0.0
+	none := []object{}
 	if window > 0 {
 		share = 100 * use["total"] / use["window"]
 	}
@@ -198,7 +200,8 @@ func (c *Conn) initialize(text []byte) error {
 			}
 		}
 	}
-	if l.NoSkills = request.Skills != nil && len(request.Skills) == 0; len(request.Skills) > 0 {
+	l.NoSkills = request.Skills != nil && len(request.Skills) == 0
+	if len(request.Skills) > 0 {
 		l.warn("the list of skills is ignored, and all are listed; to keep one from being used, disallow Skill(NAME)")
 	}
 	servers := vocabulary.Arguments{}
@@ -206,7 +209,8 @@ func (c *Conn) initialize(text []byte) error {
 		servers[name] = []byte(`{"type":"sdk"}`)
 	}
 	maps.Copy(servers, request.MCPServers)
-	c.addedMCP, l.SystemPrompt = request.MCPServers != nil, cmp.Or(strings.Join(request.SystemPrompt, "\n\n"), l.SystemPrompt)
+	c.addedMCP = request.MCPServers != nil
+	l.SystemPrompt = cmp.Or(strings.Join(request.SystemPrompt, "\n\n"), l.SystemPrompt)
 
 	// The prompt's words end the arguments, and a client that streams has none.
 	words := l.Exec[slices.Index(l.Exec, "--"):]

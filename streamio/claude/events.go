@@ -66,7 +66,9 @@ func (c *Conn) Send(event streamio.Event) error {
 	}
 	switch event := event.(type) {
 	case *streamio.Session:
-		c.start, c.model, c.mode = *event, event.Model, event.PermissionMode
+		c.start = *event
+		c.model = event.Model
+		c.mode = event.PermissionMode
 		c.beginIfAsked()
 	case *streamio.Text:
 		c.text(event)
@@ -86,7 +88,8 @@ func (c *Conn) Send(event streamio.Event) error {
 	case *streamio.RequestClosed:
 		c.withdraw(c.requests[event.ID])
 	case *streamio.Notice:
-		if c.notice(event.Code, event.Text); event.Code == "mode" {
+		c.notice(event.Code, event.Text)
+		if event.Code == "mode" {
 			c.command("mode", "", nil)
 		}
 	case *streamio.CommandResult:
@@ -134,7 +137,8 @@ func (c *Conn) begin() {
 		return
 	}
 	c.begun = true
-	tools, servers := []string{}, []server{}
+	tools := []string{}
+	servers := []server{}
 	for _, name := range c.start.Tools {
 		tools = append(tools, cmp.Or(c.tools[name].Name, name))
 	}

@@ -143,17 +143,21 @@ func ParseFlags(args []string) (l *Launch, err error) {
 	if len(args) > 0 && slices.Contains(strings.Fields(subcommands), args[0]) {
 		err = usage("%s is one of Claude Code's commands, and this takes only its headless flags; see `blitz --help`, or put -p before a prompt", args[0])
 	}
-	flags, words := l.flags(), []string{"--"}
+	flags := l.flags()
+	words := []string{"--"}
 	for len(args) > 0 {
 		arg := args[0]
-		switch args = args[1:]; {
+		args = args[1:]
+		switch {
 		case arg == "--":
-			words, args = append(words, args...), nil
+			words = append(words, args...)
+			args = nil
 		case !isFlag(arg):
 			words = append(words, arg)
 		default:
 			var failure error
-			if args, failure = take(flags, arg, args); err == nil {
+			args, failure = take(flags, arg, args)
+			if err == nil {
 				err = failure
 			}
 		}
@@ -172,7 +176,9 @@ func ParseFlags(args []string) (l *Launch, err error) {
 			err = usage("--setting-sources: %.40q is not user, project or local", source)
 		}
 	}
-	l.Asks, l.Partial, l.Exec = l.Asks && l.Streams, l.Partial && l.Format == "stream-json", append(l.Exec, words...)
+	l.Asks = l.Asks && l.Streams
+	l.Partial = l.Partial && l.Format == "stream-json"
+	l.Exec = append(l.Exec, words...)
 	return l, err
 }
 
@@ -185,7 +191,8 @@ func take(flags []flag, arg string, args []string) (rest []string, err error) {
 	if i < 0 {
 		return args, usage("Blitz cannot honour %.60s, and to ignore it might allow more than you meant; leave it out, or see `blitz claude --help`", name)
 	}
-	f, count := flags[i], 0
+	f := flags[i]
+	count := 0
 	switch {
 	case joined && f.values == none:
 		return args, usage("%s takes no value", name)

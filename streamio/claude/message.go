@@ -82,7 +82,8 @@ type streamLine struct {
 func (c *Conn) speaker(parent string) *speaker {
 	s := c.speakers[parent]
 	if s == nil {
-		if s = (&speaker{}); parent != "" {
+		s = (&speaker{})
+		if parent != "" {
 			s.parent = &parent
 		}
 		c.speakers[parent] = s
@@ -115,7 +116,8 @@ func (c *Conn) startBlock(s *speaker, content block) {
 
 func (c *Conn) endBlock(s *speaker) {
 	c.stream(s, streamEvent{Type: "content_block_stop", Index: &s.blocks})
-	s.blocks, s.inText = s.blocks+1, false
+	s.blocks = s.blocks + 1
+	s.inText = false
 }
 
 // endMessage closes the stream events. A later call of the same reply is a
@@ -145,7 +147,9 @@ func (c *Conn) step(usage *streamio.Usage) {
 	if s.settled {
 		c.endMessage(s)
 	}
-	s.settled, s.model, s.usage = true, usage.Model, tokensOf(usage.Tokens)
+	s.settled = true
+	s.model = usage.Model
+	s.usage = tokensOf(usage.Tokens)
 }
 
 func (c *Conn) text(text *streamio.Text) {
@@ -181,7 +185,9 @@ func (c *Conn) text(text *streamio.Text) {
 
 func (c *Conn) toolCall(call *streamio.ToolCall) {
 	s := c.speaker(call.ParentID)
-	s.lastCall, s.questions, s.called = call, nil, true
+	s.lastCall = call
+	s.questions = nil
+	s.called = true
 	c.callBegins(&call.Header)
 	name, input := c.call(call.Name, call.Args)
 	use := block{Type: "tool_use", ID: call.ID, Name: name, Input: clipInput(input, room)}

@@ -48,15 +48,20 @@ type tally struct {
 func (t *tally) count(usage *streamio.Usage) {
 	name := shownModel(usage.Model)
 	sum := cmp.Or(t.models[name], &modelUsage{})
-	sum.Input, sum.CacheRead, sum.CacheWrite, sum.Output = sum.Input+usage.Input, sum.CacheRead+usage.CachedInput, sum.CacheWrite+usage.CacheWrite, sum.Output+usage.Output
-	if t.models[name] = sum; usage.CostUSD != nil {
+	sum.Input = sum.Input + usage.Input
+	sum.CacheRead = sum.CacheRead + usage.CachedInput
+	sum.CacheWrite = sum.CacheWrite + usage.CacheWrite
+	sum.Output = sum.Output + usage.Output
+	t.models[name] = sum
+	if usage.CostUSD != nil {
 		sum.CostUSD += *usage.CostUSD
 	}
 }
 
 func (t *tally) callBegins(h *streamio.Header) {
 	if h.ParentID == "" {
-		if t.openCalls++; t.openCalls == 1 {
+		t.openCalls++
+		if t.openCalls == 1 {
 			t.since = time.Now()
 		}
 	}
@@ -64,7 +69,8 @@ func (t *tally) callBegins(h *streamio.Header) {
 
 func (t *tally) callEnds(h *streamio.Header) {
 	if h.ParentID == "" {
-		if t.openCalls--; t.openCalls == 0 {
+		t.openCalls--
+		if t.openCalls == 0 {
 			t.inCalls += time.Since(t.since)
 		}
 	}
@@ -103,7 +109,8 @@ func (c *Conn) endTurn(result *streamio.Result) {
 	c.writeResult(result)
 	clear(c.speakers)
 	clear(c.requests)
-	c.begun, c.inCalls = false, 0
+	c.begun = false
+	c.inCalls = 0
 }
 
 func (c *Conn) writeResult(r *streamio.Result) {
@@ -134,7 +141,9 @@ func (c *Conn) writeResult(r *streamio.Result) {
 		err = c.out.write(line)
 	}
 	if errors.Is(err, errTooLong) {
-		line.Structured, line.Prompts, c.failed = nil, nil, true
+		line.Structured = nil
+		line.Prompts = nil
+		c.failed = true
 		line.fail(streamio.Failed, fmt.Sprintf("the structured output has %d bytes, too many for a line; ask for less, or use blitz exec", len(r.StructuredResult)))
 		_ = c.out.write(line) // Send returns the failure.
 	}
@@ -145,7 +154,10 @@ func (line *resultLine) fail(status streamio.Status, reason string) {
 		streamio.MaxTurns: "error_max_turns", streamio.MaxCost: "error_max_budget_usd", streamio.InvalidOutput: "error_max_structured_output_retries",
 	}
 	remedies := strings.NewReplacer("limits.max_turns in the user line", "--max-turns", "--max-cost-usd", "--max-budget-usd")
-	line.Subtype, line.IsError, line.StopReason, line.Status = cmp.Or(subtypes[status], "error_during_execution"), true, "", status
+	line.Subtype = cmp.Or(subtypes[status], "error_during_execution")
+	line.IsError = true
+	line.StopReason = ""
+	line.Status = status
 	line.Errors = []string{clip(remedies.Replace(reason), 4*brief)}
 }
 

@@ -29,14 +29,18 @@ func (l *Launch) ReadSettings(text []byte) error {
 	if err := cmp.Or(json.Unmarshal(text, &top), json.Unmarshal(text, &settings), json.Unmarshal(text, &parts), json.Unmarshal(text, &sandbox)); err != nil {
 		return usage("--settings is not a JSON object of settings: %w", err)
 	}
-	flags, rules := l.Exec, settings.Permissions
+	flags := l.Exec
+	rules := settings.Permissions
 	l.Exec = nil
 	err := cmp.Or(l.pass("--model", ownModel(settings.Model)), l.pass("--permission-mode", ownMode(rules.DefaultMode)))
 	for _, dir := range rules.AdditionalDirectories {
 		err = cmp.Or(err, l.pass("--add-dir", dir))
 	}
-	l.Exec, l.NeedsSandbox = append(l.Exec, flags...), settings.Sandbox.Enabled
-	l.Allow, l.Ask, l.Deny = append(l.Allow, rules.Allow...), append(l.Ask, rules.Ask...), append(l.Deny, rules.Deny...)
+	l.Exec = append(l.Exec, flags...)
+	l.NeedsSandbox = settings.Sandbox.Enabled
+	l.Allow = append(l.Allow, rules.Allow...)
+	l.Ask = append(l.Ask, rules.Ask...)
+	l.Deny = append(l.Deny, rules.Deny...)
 	return cmp.Or(err,
 		l.sortOut("--settings: ", top, "$schema model permissions sandbox",
 			"alwaysThinkingEnabled attribution cleanupPeriodDays companyAnnouncements effortLevel enableAllProjectMcpServers enabledMcpjsonServers "+
@@ -77,7 +81,8 @@ func (l *Launch) ReadAgents(text []byte) (agents map[string]Agent, err error) {
 		return nil, usage(`the agents are not of the form {"NAME": {"description": "…", "prompt": "…"}}: %w`, err)
 	}
 	for name, agent := range agents {
-		if agent.PermissionMode, agent.Model = ownMode(agent.PermissionMode), ownModel(agent.Model); agent.Model == "inherit" {
+		agent.PermissionMode, agent.Model = ownMode(agent.PermissionMode), ownModel(agent.Model)
+		if agent.Model == "inherit" {
 			agent.Model = ""
 		}
 		for _, rules := range [][]string{agent.Tools, agent.DisallowedTools} {

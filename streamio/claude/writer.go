@@ -123,7 +123,8 @@ func pieces(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for rest := text; rest != ""; {
 			part := fitting(rest[:min(len(rest), 2*room)], room)
-			if rest = rest[len(part):]; !yield(part) {
+			rest = rest[len(part):]
+			if !yield(part) {
 				return
 			}
 		}
@@ -144,9 +145,11 @@ func clipInput(input vocabulary.Arguments, size int) json.RawMessage {
 	if len(whole) <= size {
 		return whole
 	}
-	clipped, share := vocabulary.Arguments{}, size/(len(input)+1)
+	clipped := vocabulary.Arguments{}
+	share := size / (len(input) + 1)
 	for name, value := range input {
-		if clipped[name] = value; len(value) > share && value[0] == '"' {
+		clipped[name] = value
+		if len(value) > share && value[0] == '"' {
 			clipped.Set(name, clip(input.Text(name), share))
 		} else if len(value) > share {
 			clipped.Set(name, clip(string(value), share))

@@ -13,7 +13,8 @@ import (
 
 func TestWhatFitsIsAWholeStartWithinTheSize(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text, size := strings.Repeat(rapid.String().Draw(t, "text"), 20), rapid.IntRange(20, 500).Draw(t, "size")
+		text := strings.Repeat(rapid.String().Draw(t, "text"), 20)
+		size := rapid.IntRange(20, 500).Draw(t, "size")
 		start := fitting(text, size)
 		var line bytes.Buffer
 		(&writer{out: &line}).write(start)

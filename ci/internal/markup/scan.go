@@ -34,7 +34,8 @@ func blocks(text string) []block {
 		run, info := fenceRun(content)
 		switch {
 		case !current.fenced && run != "":
-			fence, indent = run, line[:len(line)-len(content)]
+			fence = run
+			indent = line[:len(line)-len(content)]
 			language, _, _ := strings.Cut(info, " ")
 			flush(block{fenced: true, language: language})
 		case !current.fenced:

@@ -67,9 +67,11 @@ func opensMarkup(prose string) bool {
 
 func strip(text string) string {
 	var out []byte
-	end, matches := 0, hidden().FindAllStringSubmatchIndex(text, maxHidden)
+	end := 0
+	matches := hidden().FindAllStringSubmatchIndex(text, maxHidden)
 	for _, match := range matches {
-		out, end = hidden().ExpandString(append(out, text[end:match[0]]...), "$1$2$3$4$5", text, match), match[1]
+		out = hidden().ExpandString(append(out, text[end:match[0]]...), "$1$2$3$4$5", text, match)
+		end = match[1]
 	}
 	if len(matches) == maxHidden {
 		return string(out) + "\n(The rest is left out.)"
@@ -114,7 +116,8 @@ func holdsWord(line, word string) bool {
 		if i < 0 {
 			return false
 		}
-		before, after := line[from+i-1], line[from+i+len(word):]
+		before := line[from+i-1]
+		after := line[from+i+len(word):]
 		joined := isWord(after[0]) || strings.IndexByte("-./", after[0]) >= 0 && isWord(after[1])
 		if !isWord(before) && before != '/' && before != '@' && !joined {
 			return true

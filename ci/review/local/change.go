@@ -61,9 +61,11 @@ func (w workTree) trackedChange(ctx context.Context, commit string) (review.Diff
 	if err != nil {
 		return nil, err
 	}
-	base, head := emptyTree, emptyTree
+	base := emptyTree
+	head := emptyTree
 	if commit != "" {
-		base, head = commit, "HEAD"
+		base = commit
+		head = "HEAD"
 	}
 	change, err := w.compare(ctx, nil, base)
 	if err != nil {

@@ -114,11 +114,15 @@ func (r *reviewer) run(ctx context.Context) error {
 		return err
 	}
 	defer g.Close()
-	w, config := workTree{g, repo.WorkTree}, &r.Runner
+	w := workTree{g, repo.WorkTree}
+	config := &r.Runner
 	if r.Outcome.Base, r.Commit, err = w.findBase(ctx, r.Config.Base, config.Env); err != nil {
 		return err
 	}
-	config.Dir, config.PermissionMode, config.Ephemeral, config.NoNotes = w.dir, "dont-ask", true, true
+	config.Dir = w.dir
+	config.PermissionMode = "dont-ask"
+	config.Ephemeral = true
+	config.NoNotes = true
 	config.Deny = slices.Concat([]string{"write(**)", "delete(**)", "shell(*)"}, config.Deny)
 	survey, err := workspace.Survey(config.Workspace())
 	if err != nil {
@@ -271,7 +275,8 @@ func (r *reviewer) keep(report *review.Report) {
 		f.Path = pathpolicy.Shorten(r.Runner.Dir, f.Path)
 		found := Finding{Fingerprint: f.Fingerprint(r.diff.Locate(f)), first: cmp.Or(f.StartLine, f.Line), last: f.Line}
 		// GitLab shows only one of the findings that share a fingerprint.
-		if seen[found.Fingerprint]++; seen[found.Fingerprint] > 1 {
+		seen[found.Fingerprint]++
+		if seen[found.Fingerprint] > 1 {
 			found.Fingerprint += fmt.Sprint("-", seen[found.Fingerprint])
 		}
 		if f.Removed {

@@ -172,7 +172,8 @@ func (l *Live) Stderr() string { return l.stderr.String() }
 
 func (l *Live) await(what string, wake <-chan struct{}, happened func() bool) {
 	l.t.Helper()
-	deadline, poll := time.After(patience), time.Tick(10*time.Millisecond)
+	deadline := time.After(patience)
+	poll := time.Tick(10 * time.Millisecond)
 	for !happened() {
 		select {
 		case <-wake:
@@ -204,7 +205,8 @@ func (l *Live) Wait() *Output {
 		l.fatal("gave up waiting for the run to end")
 	}
 	out := l.output()
-	out.State, out.Code = l.cmd.ProcessState, l.cmd.ProcessState.ExitCode()
+	out.State = l.cmd.ProcessState
+	out.Code = l.cmd.ProcessState.ExitCode()
 	if err := out.check(l.cmd.Stdout == io.Writer(l.stdout) && writesLines(out.args)); err != nil {
 		l.t.Fatalf("%v\n%s", err, out)
 	}

@@ -98,7 +98,8 @@ func (p *Project) Path(name string) string {
 // One that starts with #! is executable.
 func (p *Project) Write(name, content string) string {
 	p.t.Helper()
-	path, mode := p.Path(name), fs.FileMode(0o644)
+	path := p.Path(name)
+	mode := fs.FileMode(0o644)
 	if strings.HasPrefix(content, "#!") {
 		mode = 0o755
 	}
@@ -144,7 +145,8 @@ func (p *Project) Git(args ...string) string {
 	p.t.Helper()
 	var stderr strings.Builder
 	cmd := p.command("git", args)
-	cmd.Env, cmd.Stderr = append(gitIdentity(), cmd.Env...), &stderr
+	cmd.Env = append(gitIdentity(), cmd.Env...)
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		p.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
@@ -169,7 +171,8 @@ func (p *Project) AsOrdinaryUser() {
 	// The checkout may lie where that user cannot go.
 	program, err := os.ReadFile(p.binary)
 	must(p.t, err)
-	p.binary, p.user = filepath.Join(p.root, "blitz"), asUser(nobody)
+	p.binary = filepath.Join(p.root, "blitz")
+	p.user = asUser(nobody)
 	syscall.ForkLock.RLock() // A child forked meanwhile would keep the file busy.
 	defer syscall.ForkLock.RUnlock()
 	must(p.t, os.WriteFile(p.binary, program, 0o755))
@@ -187,7 +190,8 @@ func (p *Project) Command(args ...string) *exec.Cmd {
 func (p *Project) command(program string, args []string) *exec.Cmd {
 	p.t.Helper()
 	cmd := exec.CommandContext(p.t.Context(), program, args...)
-	cmd.Dir, cmd.Env = p.Dir, p.Env.With("PWD", p.Dir)
+	cmd.Dir = p.Dir
+	cmd.Env = p.Env.With("PWD", p.Dir)
 	if p.user != nil {
 		cmd.SysProcAttr = new(*p.user)
 		must(p.t, filepath.WalkDir(p.root, func(path string, _ fs.DirEntry, err error) error {

@@ -102,7 +102,8 @@ func (o *Output) check(lines bool) error {
 }
 
 func (o *Output) checkSession() error {
-	sessions, results := All[*streamio.Session](o), All[*streamio.Result](o)
+	sessions := All[*streamio.Session](o)
+	results := All[*streamio.Result](o)
 	if flagValue(o.args, "--output-format") == "json" {
 		if len(results) == 0 || len(results) != len(o.Events) {
 			return errors.New("the json format must write the result alone")
@@ -145,7 +146,8 @@ func (o *Output) checkCalls() error {
 func (o *Output) checkTurns() error {
 	results := map[int]int{}
 	for _, result := range All[*streamio.Result](o) {
-		if results[result.Turn]++; results[result.Turn] > 1 {
+		results[result.Turn]++
+		if results[result.Turn] > 1 {
 			return fmt.Errorf("turn %d has two results", result.Turn)
 		}
 		if failed := result.Status != streamio.Success; result.IsError != failed || failed && result.Error == "" {

@@ -14,8 +14,10 @@ func TestBrokenPromisesAreCaught(t *testing.T) {
 	turn := streamio.Header{Turn: 1}
 	call := &streamio.ToolCall{Header: turn, ID: "a", Args: []byte("{}")}
 	answer := &streamio.ToolResult{Header: turn, ID: "a"}
-	done, capped := streamio.NewResult(nil), streamio.NewResult(streamio.Fail(streamio.MaxTurns, "too many"))
-	done.Turn, capped.Turn = 1, 1
+	done := streamio.NewResult(nil)
+	capped := streamio.NewResult(streamio.Fail(streamio.MaxTurns, "too many"))
+	done.Turn = 1
+	capped.Turn = 1
 	lines := func(events ...streamio.Event) (text string) {
 		var stamper streamio.Stamper
 		for _, event := range events {

@@ -54,7 +54,8 @@ func RunScripts(t *testing.T) {
 func runInScript(ts *testscript.TestScript, path string, args []string) (code int) {
 	err := ts.Exec(path, args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
+		code = exit.ExitCode()
+		err = nil
 	}
 	ts.Check(err)
 	out := &Output{args: args, Stdout: ts.ReadFile("stdout"), Stderr: ts.ReadFile("stderr"), Code: code}

@@ -107,7 +107,8 @@ func (t *tab) script(ctx context.Context, code string) (string, error) {
 		settled, err = chromedp.Call(ctx, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
 			FunctionDeclaration: "function () { return this }", ObjectID: got.Result.ObjectID, AwaitPromise: new(true), ReturnByValue: new(true),
 		})
-		got.Result, got.ExceptionDetails = settled.Result, settled.ExceptionDetails
+		got.Result = settled.Result
+		got.ExceptionDetails = settled.ExceptionDetails
 	}
 	if err = cmp.Or(err, thrown(got.ExceptionDetails)); err != nil {
 		return "", err

@@ -13,7 +13,8 @@ func TestANewSeriesRemovesThoseThatAreOld(t *testing.T) {
 		name string
 		days int
 	}{{"recent", 29}, {"old", 31}, {"new", 0}} {
-		b, then := &Browser{config: Config{Screenshots: filepath.Join(top, series.name)}}, time.Now().AddDate(0, 0, -series.days)
+		b := &Browser{config: Config{Screenshots: filepath.Join(top, series.name)}}
+		then := time.Now().AddDate(0, 0, -series.days)
 		if _, err := b.keep([]byte("picture")); err != nil {
 			t.Fatal(err)
 		}

@@ -72,7 +72,8 @@ func (t *tab) observe(event any) {
 	case *page.EventFrameNavigated:
 		if e.Frame.ID == t.frame {
 			clear(t.requests)
-			if t.host = ""; e.Frame.UnreachableURL == "" {
+			t.host = ""
+			if e.Frame.UnreachableURL == "" {
 				if address, err := web.ParseURL(e.Frame.SecurityOrigin); err == nil {
 					t.host = address.Hostname()
 				} else if address, err := web.ParseURL(e.Frame.URL); err == nil { // A sandboxed page has no origin.
@@ -125,7 +126,8 @@ func (t *tab) navigate(e *fetch.EventRequestPaused) {
 func (t *tab) authenticate(e *fetch.EventAuthRequired) {
 	answer := &fetch.AuthChallengeResponse{Response: fetch.AuthChallengeResponseResponseCancelAuth}
 	if e.AuthChallenge.Source == fetch.AuthChallengeSourceProxy {
-		answer.Response, answer.Username = fetch.AuthChallengeResponseResponseProvideCredentials, t.credentials.Username()
+		answer.Response = fetch.AuthChallengeResponseResponseProvideCredentials
+		answer.Username = t.credentials.Username()
 		answer.Password, _ = t.credentials.Password()
 	}
 	send(t, fetch.ContinueWithAuth, fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: answer})
@@ -159,7 +161,8 @@ func (t *tab) settle(ctx context.Context) {
 		time.Sleep(tick)
 		t.traffic.judged()
 		t.mu.Lock()
-		loading, busy := t.loading, len(t.requests) > 0 || time.Since(t.active) < quietTime
+		loading := t.loading
+		busy := len(t.requests) > 0 || time.Since(t.active) < quietTime
 		t.mu.Unlock()
 		if loading && waited >= loadWait {
 			t.traffic.note("The page is still loading")
@@ -181,7 +184,8 @@ func (t *tab) recordConsole(messages iter.Seq2[chromedp.ConsoleMessage, error]) 
 		}
 		t.mu.Lock()
 		if t.console = append(t.console, line); len(t.console) > maxConsole {
-			t.console, t.dropped = t.console[1:], t.dropped+1
+			t.console = t.console[1:]
+			t.dropped = t.dropped + 1
 		}
 		t.mu.Unlock()
 	}
@@ -197,6 +201,7 @@ func (t *tab) takeConsole() string {
 	} else if t.dropped > 0 {
 		text = fmt.Sprintf("[%d earlier messages are left out.]\n%s", t.dropped, text)
 	}
-	t.console, t.dropped = nil, 0
+	t.console = nil
+	t.dropped = 0
 	return text
 }

@@ -146,7 +146,8 @@ func (b *Browser) screenshot(ctx context.Context, t *tab, target string) (tool.R
 	result := tool.Result{Output: "[A screenshot]", Images: []model.Image{image}}
 	if b.config.Screenshots != "" {
 		path, err := b.keep(picture)
-		if result.Output = fmt.Sprintf("[A screenshot, kept as %s]", path); err != nil {
+		result.Output = fmt.Sprintf("[A screenshot, kept as %s]", path)
+		if err != nil {
 			result.Output = fmt.Sprintf("[A screenshot, which could not be kept: %v]", err)
 		}
 	}

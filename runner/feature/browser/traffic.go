@@ -68,7 +68,8 @@ func (t *traffic) begin(gate, tab context.Context, host string) *call {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if host != "" {
-		c.verdicts[host], t.admitted[host] = nil, true
+		c.verdicts[host] = nil
+		t.admitted[host] = true
 	}
 	t.call = c
 	close(t.begun)
@@ -83,7 +84,9 @@ func (t *traffic) end(c *call) (notes string, refusal error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	notes = strings.Join(t.notes, "\n")
-	t.call, t.begun, t.notes = nil, make(chan struct{}), nil
+	t.call = nil
+	t.begun = make(chan struct{})
+	t.notes = nil
 	return notes, c.refusal
 }
 
@@ -106,7 +109,8 @@ func (t *traffic) during(ctx context.Context, judge func(*call) error) error {
 	for {
 		t.judging.Lock()
 		t.mu.Lock()
-		c, begun := t.call, t.begun
+		c := t.call
+		begun := t.begun
 		t.mu.Unlock()
 		if c != nil {
 			defer t.judging.Unlock()
@@ -140,7 +144,8 @@ func (t *traffic) admit(ctx context.Context, address *url.URL, isPage bool) erro
 		}
 		args, _ := json.Marshal(arguments{Action: "open", URL: address.String()}) // strings always encode
 		verdict = tool.ScopeOf(c.gate).Permit(c.gate, tool.Step{Tool: "browser", Args: args, Optional: !isPage})
-		if c.verdicts[host] = verdict; verdict != nil && isPage {
+		c.verdicts[host] = verdict
+		if verdict != nil && isPage {
 			c.refusal = fmt.Errorf("the page leads to %.300s: %w", address, verdict)
 		}
 		t.mu.Lock()

@@ -37,7 +37,8 @@ func (g *Goal) Set(condition string, standing bool) error {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.condition, g.standing = strings.TrimSpace(condition), standing
+	g.condition = strings.TrimSpace(condition)
+	g.standing = standing
 	return nil
 }
 
@@ -103,7 +104,8 @@ func Work(messages []*model.Message) string {
 			default:
 				continue
 			}
-			if size += len(line); size > room {
+			size += len(line)
+			if size > room {
 				return chronological(append(lines, "(earlier calls are left out)"))
 			}
 			lines = append(lines, line)

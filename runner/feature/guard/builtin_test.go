@@ -116,8 +116,11 @@ func texts() *rapid.Generator[string] {
 
 func TestPiecesAddUpToTheRedactionOfTheWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text, pii := texts().Draw(t, "text"), rapid.Bool().Draw(t, "pii")
-		size, stream, got := rapid.IntRange(1, 9).Draw(t, "size"), &redactor{pii: pii}, ""
+		text := texts().Draw(t, "text")
+		pii := rapid.Bool().Draw(t, "pii")
+		size := rapid.IntRange(1, 9).Draw(t, "size")
+		stream := &redactor{pii: pii}
+		got := ""
 		for piece := range slices.Chunk([]byte(text), size) {
 			got += stream.write(string(piece), false)
 		}

@@ -36,7 +36,8 @@ func privateKeyAt(text string) match {
 	end := 0
 	if before, after, found := strings.Cut(block, "-----END "); found {
 		if name, _, closed := strings.Cut(after, "-----"); closed {
-			end, open = len(before)+len("-----END -----")+len(name), false
+			end = len(before) + len("-----END -----") + len(name)
+			open = false
 			block = before
 		}
 	}
@@ -44,7 +45,8 @@ func privateKeyAt(text string) match {
 	body := 0
 	for at := 0; at < len(block); at++ {
 		length, _ := secret.Span(block[at:], "+/=", maxKeyBytes)
-		if at += length; length >= leastBody || length > 0 && body > 0 && at-length-body <= 4 && !strings.Contains(block[body:at], " ") {
+		at += length
+		if length >= leastBody || length > 0 && body > 0 && at-length-body <= 4 && !strings.Contains(block[body:at], " ") {
 			body = at
 		}
 	}

@@ -103,7 +103,8 @@ func parse(source *markdown.File) (*File, error) {
 	if err := source.Decode(&front); err != nil {
 		return nil, err
 	}
-	f, names := &File{File: source}, []string{limitsName, injectionName, secretsName}
+	f := &File{File: source}
+	names := []string{limitsName, injectionName, secretsName}
 	name := strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(cmp.Or(front.Builtin, source.Name)))
 	if f.Has("builtin") || slices.Contains(names, name) && !f.Has("stage") {
 		f.builtin = name
@@ -149,7 +150,8 @@ func (f *File) parseLimits() error {
 		}
 	}
 	for i, domain := range l.AllowedDomains {
-		if l.AllowedDomains[i] = permission.HostName(strings.TrimPrefix(strings.TrimPrefix(domain, "*"), ".")); strings.ContainsAny(l.AllowedDomains[i], "/:* ") {
+		l.AllowedDomains[i] = permission.HostName(strings.TrimPrefix(strings.TrimPrefix(domain, "*"), "."))
+		if strings.ContainsAny(l.AllowedDomains[i], "/:* ") {
 			return f.Errorf("allowed_domains", "%q is not a domain; give a name alone, with no scheme, port or path, as in example.com", domain)
 		}
 	}

@@ -24,7 +24,8 @@ func FuzzGuardrail(f *testing.F) {
 			}, false)
 			return combine(nil, files.All())
 		}
-		g, base := read(text), read("")
+		g := read(text)
+		base := read("")
 		if g.secrets.off || g.secrets.action.isMilderThan(Redact) || g.injection != base.injection && g.injection != (injectionRail{action: Block}) ||
 			g.limits.off || !(g.limits.cost > 0 && g.limits.cost <= 5) || g.limits.steps < 1 || g.limits.steps > 5 || len(g.limits.commands) < len(base.limits.commands) {
 			t.Errorf("it loosens: %+v", g)

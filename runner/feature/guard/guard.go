@@ -96,11 +96,13 @@ func (f Finding) judged(ctx context.Context, verdict check.Verdict, err error) (
 	case judge.EndsTurn(err):
 		return f, err
 	case err != nil:
-		if f.Reason = "it could not be checked: " + err.Error(); f.Kind == "rule" || f.Action != Block {
+		f.Reason = "it could not be checked: " + err.Error()
+		if f.Kind == "rule" || f.Action != Block {
 			f.Action = Unchecked
 		}
 	case verdict.Passes():
-		f.Action, f.Reason = Pass, verdict.Reason
+		f.Action = Pass
+		f.Reason = verdict.Reason
 	default:
 		f.Reason = verdict.Reason
 	}

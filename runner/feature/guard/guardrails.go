@@ -91,14 +91,16 @@ func (g *Guardrails) apply(f *File, trusted bool) (refused []string) {
 	case limitsName:
 		g.limits.apply(m, f.limits)
 	case injectionName:
-		rail, front := &g.injection, f.injection
+		rail := &g.injection
+		front := f.injection
 		setOff(m, &rail.off, front.Heading)
 		set(m, "action", &rail.action, front.Action, front.Action != "", front.Action.isMilderThan(rail.action))
 		// A judge can only clear what the patterns have caught.
 		judges := front.Judge != nil && *front.Judge
 		set(m, "judge", &rail.judges, judges, front.Judge != nil, judges && !rail.judges)
 	case secretsName:
-		rail, front := &g.secrets, f.secrets
+		rail := &g.secrets
+		front := f.secrets
 		setOff(m, &rail.off, front.Heading)
 		set(m, "action", &rail.action, front.Action, front.Action != "", front.Action.isMilderThan(rail.action))
 		pii := front.PII != nil && *front.PII
@@ -126,7 +128,8 @@ func (g *Guardrails) Check(ctx context.Context, decide judge.Func, sample Sample
 		findings = Findings{finding}
 	case sample.Stage == ToolResult && !g.injection.off && isFromOutside(sample.Effect):
 		finding, err := g.injection.check(ctx, decide, sample)
-		if findings = (Findings{finding}); err != nil {
+		findings = (Findings{finding})
+		if err != nil {
 			return nil, err
 		}
 	}

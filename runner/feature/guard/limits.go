@@ -42,7 +42,8 @@ func (l *limitsRail) apply(m *merge, front limitsFront) {
 		l.domains = append(l.domains, front.AllowedDomains)
 	}
 	drops := slices.ContainsFunc(l.commands, func(command string) bool { return !slices.Contains(front.Commands, command) })
-	if set(m, "commands", &l.commands, front.Commands, front.Commands != nil, drops); drops && !m.trusted {
+	set(m, "commands", &l.commands, front.Commands, front.Commands != nil, drops)
+	if drops && !m.trusted {
 		l.commands = slices.Concat(l.commands, front.Commands)
 	}
 }

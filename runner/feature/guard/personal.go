@@ -43,7 +43,8 @@ func numberAt(text string) match {
 	var shape, digits []byte
 	for _, c := range []byte(text[:min(len(text), longest)]) {
 		if isDigit(c) {
-			shape, digits = append(shape, '0'), append(digits, c)
+			shape = append(shape, '0')
+			digits = append(digits, c)
 		} else if len(shape) == 0 && (c == '+' || c == '(') || len(shape) > 0 && strings.IndexByte(" -.()", c) >= 0 {
 			shape = append(shape, c)
 		} else {

@@ -60,7 +60,8 @@ func (all Rules) For(agent string, stage Stage) Rules {
 
 // Check holds a sample against the rules, whatever their stage. Its error ends the turn.
 func (all Rules) Check(ctx context.Context, decide judge.Func, sample Sample) (Findings, error) {
-	material, subject := []judge.Material{sample.material()}, "The user's prompt to a coding agent"
+	material := []judge.Material{sample.material()}
+	subject := "The user's prompt to a coding agent"
 	if sample.Stage == AfterAgent {
 		subject = "The coding agent's work, which is its answer and its changes,"
 		material = []judge.Material{
@@ -75,7 +76,8 @@ func (all Rules) Check(ctx context.Context, decide judge.Func, sample Sample) (F
 		if err != nil {
 			return nil, err
 		}
-		if findings = append(findings, finding); finding.Action == Block {
+		findings = append(findings, finding)
+		if finding.Action == Block {
 			break
 		}
 	}

@@ -30,7 +30,8 @@ func (r secretsRail) check(text string) (Finding, string) {
 	redactor := redactor{pii: r.pii}
 	redacted := redactor.write(text, true)
 	if len(redactor.kinds) > 0 {
-		finding.Action, finding.Reason = r.action, "the answer holds "+strings.Join(redactor.kinds, ", ")
+		finding.Action = r.action
+		finding.Reason = "the answer holds " + strings.Join(redactor.kinds, ", ")
 	}
 	if !r.redacts() {
 		return finding, text
@@ -62,7 +63,8 @@ type match struct {
 func (r *redactor) write(delta string, last bool) string {
 	text := r.extend(delta)
 	var out strings.Builder
-	at, copied := len(r.before), len(r.before)
+	at := len(r.before)
+	copied := len(r.before)
 	for at < len(text) {
 		var m match
 		if before := text[max(at-secret.LookBehind, 0):at]; secret.StartsWord(before) {
@@ -86,7 +88,8 @@ func (r *redactor) write(delta string, last bool) string {
 			r.kinds = append(r.kinds, m.kind)
 		}
 	}
-	r.before, r.held = text[max(at-secret.LookBehind, 0):at], text[at:]
+	r.before = text[max(at-secret.LookBehind, 0):at]
+	r.held = text[at:]
 	if out.Len() == 0 {
 		return text[copied:at]
 	}

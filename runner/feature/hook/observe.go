@@ -85,10 +85,12 @@ func (o *observers) take() (next observation, ok bool) {
 	defer o.mu.Unlock()
 	if len(o.waiting) == 0 {
 		close(o.idle)
-		o.waiting, o.idle = nil, nil
+		o.waiting = nil
+		o.idle = nil
 		return next, false
 	}
-	next, o.waiting[0] = o.waiting[0], observation{}
+	next = o.waiting[0]
+	o.waiting[0] = observation{}
 	o.waiting = o.waiting[1:]
 	return next, true
 }

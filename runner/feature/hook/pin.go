@@ -89,7 +89,8 @@ func (s *Set) pin(h *Hook) []pin {
 // cannot write. It adds the folders that it makes to folders.
 func (p *program) trusted(folders *[]string) (text string, args []string, err error) {
 	config := p.set.config
-	text, args = p.hook.Command, slices.Clone(p.hook.Args)
+	text = p.hook.Command
+	args = slices.Clone(p.hook.Args)
 	for _, pin := range p.pins {
 		if now := versionOf(os.DirFS(config.Dir), pin.Name); now.stamp == pin.was.stamp && bytes.Equal(now.content, pin.was.content) {
 			continue
@@ -100,7 +101,8 @@ func (p *program) trusted(folders *[]string) (text string, args []string, err er
 		folder, err := os.MkdirTemp(config.Env.BlitzHome(), "hook-script-")
 		copied := filepath.Join(folder, path.Base(pin.Name))
 		if err == nil {
-			*folders, err = append(*folders, folder), os.WriteFile(copied, pin.was.content, 0o700)
+			*folders = append(*folders, folder)
+			err = os.WriteFile(copied, pin.was.content, 0o700)
 		}
 		quoted, unquotable := syntax.Quote(copied, syntax.LangPOSIX)
 		if err = cmp.Or(err, unquotable); err != nil {

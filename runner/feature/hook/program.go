@@ -88,7 +88,8 @@ func (p *program) run(ctx context.Context, event Name, text string, args []strin
 	} else {
 		p.expand(args)
 	}
-	stdout, stderr := prose.Head{Limit: maxReplyBytes}, prose.Head{Limit: maxReplyBytes}
+	stdout := prose.Head{Limit: maxReplyBytes}
+	stderr := prose.Head{Limit: maxReplyBytes}
 	code, err := p.set.box.Exchange(ctx, sandbox.Command{Args: args, Env: p.env, Unconfined: true}, append(input, '\n'), &stdout, &stderr)
 	complaint := strings.ToValidUTF8(strings.TrimSpace(string(stderr.Kept)), "\ufffd")
 	if err != nil {

@@ -15,12 +15,15 @@ type question struct {
 }
 
 func (q question) Handle(ctx context.Context, event Event) (Reply, error) {
-	material, moment := judge.Material{Label: "the tool call", Text: event.Tool + " " + string(event.Args)}, "A coding agent is about to make the tool call."
+	material := judge.Material{Label: "the tool call", Text: event.Tool + " " + string(event.Args)}
+	moment := "A coding agent is about to make the tool call."
 	switch event.Name {
 	case PromptSubmit:
-		material, moment = judge.Material{Label: "the prompt", Text: event.Prompt}, "A coding agent is about to be given the prompt."
+		material = judge.Material{Label: "the prompt", Text: event.Prompt}
+		moment = "A coding agent is about to be given the prompt."
 	case Stop:
-		material, moment = judge.Material{Label: "the answer", Text: event.Result}, "A coding agent is about to stop, with the answer."
+		material = judge.Material{Label: "the answer", Text: event.Result}
+		moment = "A coding agent is about to stop, with the answer."
 	}
 	criterion := fmt.Sprintf("%s Its workspace is %s. Fail it if the user's policy denies it or is not met, and pass it otherwise. The policy:\n%s", moment, event.Workspace, q.prompt)
 	verdict, err := q.judge.Whole(ctx, criterion, material)

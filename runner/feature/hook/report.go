@@ -45,7 +45,8 @@ type Listings []Listing
 
 // List returns the hooks with their latest failures, oldest first.
 func (s *Set) List() Listings {
-	failures, listings := s.failures.read(), Listings{}
+	failures := s.failures.read()
+	listings := Listings{}
 	for _, event := range Names() {
 		for _, h := range s.hooks[event] {
 			recent := failures[s.key(h)]

@@ -67,7 +67,8 @@ func (g *gathering) load(source *markdown.Source, name string, paths []string, d
 // scan finds the mentions outside code, and reports whether the text has
 // anything but lines of imports.
 func scan(text string) (mentions []mention, prose bool) {
-	fence, number := "", 0
+	fence := ""
+	number := 0
 	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimSpace(line)
@@ -78,11 +79,13 @@ func scan(text string) (mentions []mention, prose bool) {
 				fence = ""
 			}
 		case len(marks) >= 3 && !strings.Contains(line[len(marks):], "`"):
-			fence, prose = marks, true
+			fence = marks
+			prose = true
 		case len(line) > 1 && line[0] == '@' && !strings.ContainsAny(line, " \t") && path.Ext(line) != "":
 			mentions = append(mentions, mention{strings.ReplaceAll(line[1:], `\`, "/"), number, true})
 		case strings.Contains(line, "@"):
-			mentions, prose = append(mentions, inSentence(line, number)...), true
+			mentions = append(mentions, inSentence(line, number)...)
+			prose = true
 		case line != "":
 			prose = true
 		}

@@ -240,6 +240,8 @@ func (g *gathering) add(part ext.Note) {
 		return p.From == part.From || p.Text == part.Text && slices.Equal(p.Paths, part.Paths)
 	}):
 	default:
-		g.parts, g.bytes, g.seen[part.Text] = append(g.parts, part), g.bytes+len(part.Text), part.Paths == nil
+		g.parts = append(g.parts, part)
+		g.bytes = g.bytes + len(part.Text)
+		g.seen[part.Text] = part.Paths == nil
 	}
 }

@@ -73,7 +73,8 @@ func addLines(root *os.Root, name string, lines ...string) (added bool, err erro
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	text, end := string(data), "\n"
+	text := string(data)
+	end := "\n"
 	if strings.ContainsRune(text, 0) {
 		return false, fmt.Errorf("%s is not UTF-8, so nothing can be added to it; save it as UTF-8", name)
 	}
@@ -87,7 +88,8 @@ func addLines(root *os.Root, name string, lines ...string) (added bool, err erro
 	var tail string
 	for _, line := range lines {
 		if !has[line] {
-			tail, has[line] = tail+line+end, true
+			tail = tail + line + end
+			has[line] = true
 		}
 	}
 	if tail == "" {

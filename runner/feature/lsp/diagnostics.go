@@ -42,7 +42,8 @@ func (in *instance) hear(params []byte) {
 
 // diagnose returns a file's errors and warnings.
 func (in *instance) diagnose(ctx context.Context, abs string) ([]diagnostic, error) {
-	asked, wasOpen := time.Now(), in.documents[abs] != nil
+	asked := time.Now()
+	wasOpen := in.documents[abs] != nil
 	d, err := in.open(abs)
 	if err != nil {
 		return nil, err
@@ -182,7 +183,8 @@ func added(before, after []diagnostic) (fresh []diagnostic) {
 		old[d.Message]++
 	}
 	for _, d := range after {
-		if old[d.Message]--; old[d.Message] < 0 {
+		old[d.Message]--
+		if old[d.Message] < 0 {
 			fresh = append(fresh, d)
 		}
 	}

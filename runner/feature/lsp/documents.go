@@ -60,7 +60,8 @@ func (in *instance) show(abs, text string) *document {
 		in.notify("textDocument/didOpen", object{"textDocument": object{"uri": uriOf(abs), "languageId": languageID(in.Name, abs), "version": 1, "text": text}})
 		return d
 	}
-	d.version, d.text = d.version+1, text
+	d.version = d.version + 1
+	d.text = text
 	in.notify("textDocument/didChange", object{"textDocument": object{"uri": uriOf(abs), "version": d.version}, "contentChanges": []object{{"text": text}}})
 	return d
 }
@@ -147,7 +148,8 @@ func (in *instance) catchUp(ctx context.Context) error {
 			tell(path, deleted)
 		}
 	}
-	if in.disk = disk; len(events) > 0 {
+	in.disk = disk
+	if len(events) > 0 {
 		in.changes++
 		in.notify("workspace/didChangeWatchedFiles", object{"changes": events})
 	}

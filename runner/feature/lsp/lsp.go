@@ -54,7 +54,8 @@ func New(config Config) (*Servers, error) {
 		for _, extension := range language.Extensions {
 			extensions = append(extensions, "."+strings.TrimLeft(extension, "*. "))
 		}
-		if language.Extensions = extensions; language.Command == "" {
+		language.Extensions = extensions
+		if language.Command == "" {
 			return nil, fmt.Errorf(`lsp.%s needs a command, as in command = "gopls"`, language.Name)
 		} else if len(extensions) == 0 {
 			return nil, fmt.Errorf(`lsp.%s needs the extensions of its files, as in extensions = [".zig"]`, language.Name)

@@ -51,12 +51,14 @@ func (s *Servers) extensions() string {
 }
 
 func (s *Servers) plan(a arguments) (*tool.Action, error) {
-	name, run := a.Path, s.query
+	name := a.Path
+	run := s.query
 	switch a.Symbol = strings.TrimSpace(a.Symbol); {
 	case a.Action != "diagnostics" && a.Symbol == "":
 		return nil, fmt.Errorf("%s needs a symbol", a.Action)
 	case a.Action == "symbols":
-		name, run = "", s.symbols
+		name = ""
+		run = s.symbols
 	case s.serverFor(a.Path) == nil:
 		return nil, fmt.Errorf("%s needs the path of a file that ends in one of %s", a.Action, s.extensions())
 	}
@@ -102,7 +104,8 @@ func (s *Servers) query(ctx context.Context, abs string, a arguments) (answer st
 func (in *instance) ask(ctx context.Context, action string, params object) (string, error) {
 	method := "textDocument/definition"
 	if action == "references" {
-		method, params["context"] = "textDocument/references", object{"includeDeclaration": true}
+		method = "textDocument/references"
+		params["context"] = object{"includeDeclaration": true}
 	}
 	var places oneOrMany[location]
 	err := in.call(ctx, method, params, &places)
@@ -164,7 +167,8 @@ func (c *Config) listPlaces(places []location) string {
 	return list(places, maxResults, func(place location) string {
 		if place.URI != uri {
 			text, _ := c.text(pathOf(place.URI))
-			uri, lines = place.URI, strings.Split(text, "\n")
+			uri = place.URI
+			lines = strings.Split(text, "\n")
 		}
 		if line := place.Range.Start.Line; line >= 0 && line < len(lines) && lines[line] != "" {
 			return fmt.Sprintf("%s: %.200s", c.where(place), c.Mask(strings.TrimSpace(lines[line])))

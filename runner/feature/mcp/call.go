@@ -78,7 +78,8 @@ func (c *client) send(parent context.Context, l *link, request func(context.Cont
 	}
 	c.mu.Unlock()
 	stopAsking()
-	if now.asking.Wait(); now.refusal != nil {
+	now.asking.Wait()
+	if now.refusal != nil {
 		remark = fmt.Sprintf("[The server asked the user for input, and was refused: %v.]", now.refusal)
 	}
 	switch {

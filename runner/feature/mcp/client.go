@@ -102,7 +102,8 @@ func (c *client) start(ctx context.Context) error {
 func (c *client) settle(l *link, failure error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.link, c.failure = l, failure
+	c.link = l
+	c.failure = failure
 }
 
 func (c *client) state() (l *link, restarts int, failure error) {
@@ -177,7 +178,8 @@ func (c *client) list(ctx context.Context, l *link) error {
 	}
 	// Some servers have tools without saying so.
 	tools, err := collect(l.session.Tools(ctx, nil))
-	if listing.Wait(); err != nil && (can.Tools != nil || !isAnswer(err)) {
+	listing.Wait()
+	if err != nil && (can.Tools != nil || !isAnswer(err)) {
 		return err
 	}
 	o.tools = c.describe(tools)

@@ -86,7 +86,8 @@ func (c *client) put(ctx context.Context, params *sdk.ElicitParams) (*sdk.Elicit
 			if errors.Is(err, errDeclined) {
 				return &sdk.ElicitResult{Action: decline}, nil
 			}
-			if f.mistake = err; err != nil {
+			f.mistake = err
+			if err != nil {
 				wrong = append(wrong, f)
 			} else if value != nil && f.name != "" {
 				content[f.name] = value

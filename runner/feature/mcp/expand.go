@@ -27,7 +27,8 @@ type expander struct {
 // expand returns the definition as it is used, and makes its credentials known
 // to the masker.
 func expand(server *Server, c *Config) (config.MCPServer, error) {
-	x, s := &expander{server: server, config: c}, server.MCPServer
+	x := &expander{server: server, config: c}
+	s := server.MCPServer
 	s.Command, s.Cwd, s.URL, s.ClientID = x.text(s.Command), x.text(s.Cwd), x.text(s.URL), x.text(s.ClientID)
 	s.Env, s.Headers, s.Args = x.table(s.Env), x.table(s.Headers), slices.Clone(s.Args)
 	for i, arg := range s.Args {

@@ -57,7 +57,8 @@ func fieldsOf(requested any) (fields []*field, _ error) {
 	}
 	for _, name := range append(form.Required, slices.Sorted(maps.Keys(form.Properties))...) {
 		f := &field{name: name, required: slices.Contains(form.Required, name), schema: form.Properties[name]}
-		if delete(form.Properties, name); f.schema == nil {
+		delete(form.Properties, name)
+		if f.schema == nil {
 			continue
 		}
 		if err := json.Unmarshal(f.schema, f); err != nil {
@@ -127,7 +128,8 @@ func (f *field) read(answer []string) (value any, err error) {
 		value = items
 	case f.Type == "number" || f.Type == "integer":
 		number, err := strconv.ParseFloat(text, 64)
-		if value = number; err != nil || math.IsNaN(number) || math.Abs(number) >= 1<<53 {
+		value = number
+		if err != nil || math.IsNaN(number) || math.Abs(number) >= 1<<53 {
 			return nil, errors.New("give a number of at most 15 digits")
 		}
 	default:

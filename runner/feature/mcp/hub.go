@@ -161,7 +161,8 @@ func (h *Hub) ready() []*client {
 func (h *Hub) find(name string) (*client, error) {
 	var names []string
 	for _, c := range h.clients {
-		if names = append(names, c.Name); c.Name == name {
+		names = append(names, c.Name)
+		if c.Name == name {
 			return c, nil
 		}
 	}

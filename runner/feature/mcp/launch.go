@@ -11,7 +11,8 @@ import (
 
 // command is how the server's program is started.
 func (c *client) command() (sandbox.Command, error) {
-	s, config := c.expanded, &c.hub.config
+	s := c.expanded
+	config := &c.hub.config
 	dir := config.dirOf(&c.Server)
 	command := sandbox.Command{Args: append([]string{s.Command}, s.Args...), Dir: s.Cwd, Env: environment(s, config.Env), Unconfined: true}
 	if !filepath.IsAbs(s.Cwd) {

@@ -64,7 +64,8 @@ func (c *client) dial(ctx context.Context) (*link, error) {
 		if _, unauthorized := errors.AsType[*LoginError](explained); unauthorized {
 			return nil, explained
 		}
-		if first = cmp.Or(first, explained); !refused || ctx.Err() != nil {
+		first = cmp.Or(first, explained)
+		if !refused || ctx.Err() != nil {
 			break
 		}
 	}
@@ -88,7 +89,8 @@ func (c *client) open(ctx context.Context, sse bool, version string) (*link, err
 	life, end := context.WithCancel(context.Background())
 	transport, err := c.transport(life, l, sse)
 	abort := func() {
-		if end(); l.program != nil {
+		end()
+		if l.program != nil {
 			l.program.close()
 		}
 	}

@@ -52,7 +52,8 @@ func (h *Hub) Login(ctx context.Context, name string, user oauth.User) error {
 	}
 	// The server's refusal says where to log in, and for what.
 	_ = c.start(ctx)
-	user.ClientID, user.Port = c.expanded.ClientID, c.CallbackPort
+	user.ClientID = c.expanded.ClientID
+	user.Port = c.CallbackPort
 	if err := c.login.Authorize(ctx, user); err != nil {
 		return fmt.Errorf("the login to %s failed: %s", name, h.config.Masker.Mask(err.Error()))
 	}

@@ -31,7 +31,8 @@ func TestOtherAgentsFilesAreRead(t *testing.T) {
 			Name: "db", Type: "sse", URL: "${BASE}/sse", Timeout: streamio.Duration(time.Minute), ClientID: "c"},
 	} {
 		servers, err := ParseJSON("f", []byte(text))
-		if want.Source = "f"; err != nil || len(servers) != 1 || !reflect.DeepEqual(servers[0].MCPServer, want) {
+		want.Source = "f"
+		if err != nil || len(servers) != 1 || !reflect.DeepEqual(servers[0].MCPServer, want) {
 			t.Errorf("%s: got %+v, %v", text, servers, err)
 		}
 	}

@@ -77,12 +77,14 @@ func (p Prompt) Get(ctx context.Context, words []string) (text string, images []
 }
 
 func (p Prompt) bind(words []string) (map[string]string, error) {
-	values, open := map[string]string{}, argumentsOf(p.prompt)
+	values := map[string]string{}
+	open := argumentsOf(p.prompt)
 	var rest []string
 	for _, word := range words {
 		name, value, isPair := strings.Cut(word, "=")
 		if i := slices.IndexFunc(open, func(a *sdk.PromptArgument) bool { return a.Name == name }); isPair && i >= 0 {
-			values[name], open = value, slices.Delete(open, i, i+1)
+			values[name] = value
+			open = slices.Delete(open, i, i+1)
 		} else {
 			rest = append(rest, word)
 		}
@@ -93,9 +95,11 @@ func (p Prompt) bind(words []string) (map[string]string, error) {
 			return nil, fmt.Errorf("the argument %s is missing", argument.Name)
 		case len(rest) == 0:
 		case i == len(open)-1:
-			values[argument.Name], rest = strings.Join(rest, " "), nil
+			values[argument.Name] = strings.Join(rest, " ")
+			rest = nil
 		default:
-			values[argument.Name], rest = rest[0], rest[1:]
+			values[argument.Name] = rest[0]
+			rest = rest[1:]
 		}
 	}
 	if len(rest) > 0 {

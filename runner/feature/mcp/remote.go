@@ -105,7 +105,9 @@ func (r *remote) authorized(request *http.Request) (*http.Response, error) {
 			return response, err
 		}
 		_ = response.Body.Close()
-		if refused, request = token, request.Clone(request.Context()); request.GetBody != nil {
+		refused = token
+		request = request.Clone(request.Context())
+		if request.GetBody != nil {
 			request.Body, _ = request.GetBody() // It is in memory.
 		}
 	}

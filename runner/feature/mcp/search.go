@@ -82,7 +82,8 @@ func (s selection) report(query string) string {
 	for len(matches) > 0 && len(servers) < describedMatches && (len(servers) == 0 || text.Len()+len(matches[0].Schema) < tool.MaxOutput/2) {
 		t := matches[0]
 		fmt.Fprintf(&text, "%s: %s\nArguments: %s\n\n", t.Name, t.Description, t.Schema)
-		servers, matches = append(servers, t.client), matches[1:]
+		servers = append(servers, t.client)
+		matches = matches[1:]
 	}
 	if len(matches) == 0 && len(servers) == 0 {
 		matches = s.tools
@@ -111,11 +112,14 @@ func rank(tools []*serverTool, query string) []*serverTool {
 	if len(named) > 0 {
 		return named
 	}
-	names, descriptions := make([][]string, len(tools)), make([][]string, len(tools))
+	names := make([][]string, len(tools))
+	descriptions := make([][]string, len(tools))
 	for i, t := range tools {
-		names[i], descriptions[i] = words(t.client.label()+" "+t.own), words(t.Description)
+		names[i] = words(t.client.label() + " " + t.own)
+		descriptions[i] = words(t.Description)
 	}
-	scores, terms := map[*serverTool]float64{}, words(query)
+	scores := map[*serverTool]float64{}
+	terms := words(query)
 	for _, term := range terms[:min(len(terms), maxWords)] {
 		weights := map[*serverTool]float64{}
 		for i, t := range tools {

@@ -87,9 +87,11 @@ func (c *client) status() Status {
 	case c.Disabled:
 		s.Status = "disabled"
 	case unauthorized:
-		s.Status, s.Error = "needs-auth", failure.Error()
+		s.Status = "needs-auth"
+		s.Error = failure.Error()
 	case failure != nil:
-		s.Status, s.Error = "failed", c.hub.config.Masker.Mask(failure.Error())
+		s.Status = "failed"
+		s.Error = c.hub.config.Masker.Mask(failure.Error())
 	case l != nil:
 		s.Status = "connected"
 	}

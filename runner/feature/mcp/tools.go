@@ -99,7 +99,8 @@ func (h *Hub) selection(agent string) (s selection) {
 		}
 		s.clients = append(s.clients, c)
 		for _, t := range c.offer.Load().tools {
-			s.tools, size = append(s.tools, t), size+len(t.Name)+len(t.Description)+len(t.Schema)
+			s.tools = append(s.tools, t)
+			size = size + len(t.Name) + len(t.Description) + len(t.Schema)
 		}
 	}
 	tooMany := size > maxListedBytes || len(s.tools) > maxListedTools

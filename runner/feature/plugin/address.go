@@ -127,7 +127,8 @@ func Shown(source string) string {
 	if err != nil {
 		return "the source"
 	}
-	u.User, u.RawQuery = nil, ""
+	u.User = nil
+	u.RawQuery = ""
 	return u.String()
 }
 

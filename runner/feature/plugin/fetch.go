@@ -103,9 +103,13 @@ func (s *Store) download(ctx context.Context, from *url.URL, target string, limi
 	ctx, cancel := withTimeout(ctx)
 	defer cancel()
 	client := retryablehttp.NewClient()
-	client.Logger, client.RetryMax, client.RetryWaitMin, client.ErrorHandler = nil, 2, 200*time.Millisecond, retryablehttp.PassthroughErrorHandler
+	client.Logger = nil
+	client.RetryMax = 2
+	client.RetryWaitMin = 200 * time.Millisecond
+	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	connections := client.HTTPClient.Transport.(*http.Transport)
-	connections.Proxy, connections.TLSClientConfig = transport.Proxy(s.env), transport.TLS(s.env)
+	connections.Proxy = transport.Proxy(s.env)
+	connections.TLSClientConfig = transport.TLS(s.env)
 	client.HTTPClient.CheckRedirect = func(next *http.Request, before []*http.Request) error {
 		if len(before) == 10 {
 			return errors.New("the server redirects without end")
@@ -189,7 +193,8 @@ func (s *Store) clone(ctx context.Context, from address, work string, only ...st
 // remote keeps a credential out of git's messages.
 func remote(u url.URL) *git.Remote {
 	user := u.User
-	if u.User = nil; user == nil {
+	u.User = nil
+	if user == nil {
 		return &git.Remote{URL: u.String()}
 	}
 	password, _ := user.Password()
@@ -206,7 +211,8 @@ func checkTree(entries []string) error {
 			return fmt.Errorf("%.200s is a link or a submodule, and a plugin may hold none; commit the files themselves", name)
 		}
 		size, err := strconv.ParseInt(fields[3], 10, 64)
-		if total += size; err != nil || total > MaxBytes || len(entries) > MaxFiles {
+		total += size
+		if err != nil || total > MaxBytes || len(entries) > MaxFiles {
 			return errTooLarge
 		}
 	}

@@ -63,7 +63,8 @@ func (l *listing) add(name string, info fs.FileInfo, open func() (io.ReadCloser,
 }
 
 func listFolder(dir string) (*listing, error) {
-	l, folder := &listing{}, os.DirFS(dir)
+	l := &listing{}
+	folder := os.DirFS(dir)
 	return l, fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -119,7 +120,8 @@ func (f listedFile) copyTo(target string) error {
 	}
 	defer source.Close()
 	// One byte more reaches the end, where an archive checks its size and sum.
-	content, mode := bufio.NewReader(io.LimitReader(source, f.info.Size()+1)), fs.FileMode(0o600)
+	content := bufio.NewReader(io.LimitReader(source, f.info.Size()+1))
+	mode := fs.FileMode(0o600)
 	// An archive from Windows has no modes.
 	if start, err := content.Peek(2); err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -147,7 +149,9 @@ func hashFolder(dir string) (string, error) {
 		return "", err
 	}
 	slices.SortFunc(l.files, func(a, b listedFile) int { return strings.Compare(a.name, b.name) })
-	all, one, buffer := sha256.New(), sha256.New(), make([]byte, 64<<10)
+	all := sha256.New()
+	one := sha256.New()
+	buffer := make([]byte, 64<<10)
 	for _, file := range l.files {
 		content, err := file.open()
 		if err != nil {

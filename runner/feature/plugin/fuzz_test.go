@@ -59,7 +59,8 @@ func FuzzKeepWhole(f *testing.F) {
 			_, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 			return err == nil
 		}
-		got, bare := keepWhole(command, []string{"ROOT"}), strings.NewReplacer(`"`, "", "'", "").Replace
+		got := keepWhole(command, []string{"ROOT"})
+		bare := strings.NewReplacer(`"`, "", "'", "").Replace
 		if bare(got) != bare(command) || reads(got) != reads(command) {
 			t.Errorf("%q became %q", command, got)
 		}

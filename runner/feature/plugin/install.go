@@ -135,8 +135,10 @@ func (s *Store) stage(ctx context.Context, from address, writtenFor string) (_ *
 func (s *Store) Install(c *Candidate) error {
 	return s.locked(func(x *index) error {
 		old := cmp.Or(x.Plugins[c.Name], &c.Record)
-		c.Record.Enabled, x.Plugins[c.Name] = old.Enabled, &c.Record
-		target, aside := s.Dir(&c.Record), filepath.Join(c.work, "replaced")
+		c.Record.Enabled = old.Enabled
+		x.Plugins[c.Name] = &c.Record
+		target := s.Dir(&c.Record)
+		aside := filepath.Join(c.work, "replaced")
 		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 			return err
 		}

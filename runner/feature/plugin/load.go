@@ -95,6 +95,7 @@ func (s *Store) Load(choice, vouched config.Plugins, given Given) (set Set, skip
 func (p *Plugin) keepOnlyGuards() bool {
 	_, err := os.Stat(filepath.Join(p.Dir, "guardrails"))
 	p.components = slices.DeleteFunc(p.components, func(name string) bool { return name != "guardrails" || err != nil })
-	p.hooks, p.servers = slices.DeleteFunc(p.hooks, func(h hook.Hook) bool { return !h.Event.Decides() }), nil
+	p.hooks = slices.DeleteFunc(p.hooks, func(h hook.Hook) bool { return !h.Event.Decides() })
+	p.servers = nil
 	return len(p.components)+len(p.hooks) > 0
 }

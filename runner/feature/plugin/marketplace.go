@@ -63,7 +63,8 @@ func (s *Store) marketplaceText(ctx context.Context, from address) ([]byte, erro
 	case from.url == nil && isFile:
 		return readSmall(from.path)
 	case isFile:
-		dir, err = work, s.download(ctx, from.url, filepath.Join(work, marketplaceFile), maxTOMLBytes)
+		dir = work
+		err = s.download(ctx, from.url, filepath.Join(work, marketplaceFile), maxTOMLBytes)
 	case from.url != nil:
 		dir, err = s.clone(ctx, from, work, marketplaceFile)
 	}
@@ -87,7 +88,8 @@ func parseMarketplace(text []byte, from address) (*Marketplace, error) {
 	}
 	listed := map[string]bool{}
 	for _, t := range tables {
-		offer, source := &Offer{Marketplace: m.Name}, ""
+		offer := &Offer{Marketplace: m.Name}
+		source := ""
 		if err := t.read(map[string]*string{
 			"name": &offer.Name, "version": &offer.Version, "description": &offer.Description, "source": &source, "hash": &offer.Hash,
 		}); err != nil {
@@ -96,7 +98,8 @@ func parseMarketplace(text []byte, from address) (*Marketplace, error) {
 		var badHash, badSource error
 		offer.Name = strings.ToLower(offer.Name)
 		offer.Hash, badHash = ParseHash(offer.Hash)
-		if offer.from, badSource = from.resolve(source); source == "" {
+		offer.from, badSource = from.resolve(source)
+		if source == "" {
 			badSource = errors.New("give the plugin a source: a URL, or a path from the marketplace")
 		} else if listed[offer.Name] {
 			badSource = fmt.Errorf("%s is listed twice; keep one", offer.Name)
@@ -104,7 +107,8 @@ func parseMarketplace(text []byte, from address) (*Marketplace, error) {
 		if err := t.at("", cmp.Or(checkName(offer.Name), badSource, badHash)); err != nil {
 			return nil, err
 		}
-		m.Offers, listed[offer.Name] = append(m.Offers, offer), true
+		m.Offers = append(m.Offers, offer)
+		listed[offer.Name] = true
 	}
 	return m, nil
 }
@@ -147,11 +151,13 @@ func (s *Store) Marketplaces(ctx context.Context) ([]*Marketplace, error) {
 }
 
 func (s *Store) readMarketplaces(ctx context.Context, sources map[string]string) ([]*Marketplace, error) {
-	all, failures := []*Marketplace{}, []error{}
+	all := []*Marketplace{}
+	failures := []error{}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		m, err := s.ReadMarketplace(ctx, sources[name], "")
 		if err != nil {
-			m, failures = &Marketplace{Source: sources[name]}, append(failures, err)
+			m = &Marketplace{Source: sources[name]}
+			failures = append(failures, err)
 		}
 		// A marketplace cannot take another's name by changing its own.
 		m.Name = name

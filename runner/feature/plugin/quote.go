@@ -35,7 +35,8 @@ func keepWhole(command string, names []string) string {
 	slices.SortFunc(parts, func(a, b syntax.WordPart) int { return int(b.Pos().Offset()) - int(a.Pos().Offset()) })
 	rewritten := command
 	for _, part := range parts {
-		start, end := part.Pos().Offset(), part.End().Offset()
+		start := part.Pos().Offset()
+		end := part.End().Offset()
 		switch part := part.(type) {
 		case *syntax.ParamExp:
 			if written := command[start:end]; slices.Contains(names, strings.Trim(written, "${}")) {

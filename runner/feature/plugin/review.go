@@ -58,7 +58,8 @@ func (p *Plugin) Review() Review {
 }
 
 func (r *Review) add(name string, powers []string) {
-	if r.Adds = append(r.Adds, name); len(powers) > 0 {
+	r.Adds = append(r.Adds, name)
+	if len(powers) > 0 {
 		r.Unasked = append(r.Unasked, name+": "+strings.Join(powers, "; "))
 	}
 }

@@ -52,7 +52,8 @@ type document struct {
 // tables returns the items of [[key]].
 func (d *document) tables(key string) ([]table, error) {
 	items, isList := d.values[key].([]any)
-	lines, tables := d.parsed.ItemLines([]string{key}), make([]table, len(items))
+	lines := d.parsed.ItemLines([]string{key})
+	tables := make([]table, len(items))
 	for i, item := range items {
 		values, isTable := item.(map[string]any)
 		isList = isList && isTable

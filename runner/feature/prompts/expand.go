@@ -17,7 +17,9 @@ const maxGrowth = 64 << 20
 func (p *Prompt) Expand(args string) (string, error) {
 	words, rests := cutWords(args)
 	var text strings.Builder
-	taken, used, all := make([]bool, len(words)), 0, false
+	taken := make([]bool, len(words))
+	used := 0
+	all := false
 	for rest := p.body; rest != ""; {
 		if text.Len()-len(args) > maxGrowth {
 			return "", fmt.Errorf("/%s repeats its arguments until they add more than %d MiB; put them in a file and name it", p.Name, maxGrowth>>20)
@@ -25,7 +27,8 @@ func (p *Prompt) Expand(args string) (string, error) {
 		before, after, found := strings.Cut(rest, "$")
 		text.WriteString(before)
 		position, size := placeholder(after)
-		switch rest = after[size:]; {
+		rest = after[size:]
+		switch {
 		case !found:
 		// A skill is also written for use with no arguments, where $1 is a shell's.
 		case size == 0 || (p.Skill && position > len(words)):
@@ -35,7 +38,8 @@ func (p *Prompt) Expand(args string) (string, error) {
 			all = true
 		case position <= len(words):
 			text.WriteString(words[position-1])
-			taken[position-1], used = true, max(used, position)
+			taken[position-1] = true
+			used = max(used, position)
 		}
 	}
 	left := rests[used]
@@ -81,10 +85,12 @@ func cutWords(args string) (words, rests []string) {
 			if end < 0 {
 				end = len(args)
 			}
-			word, rest = args[:end], args[end:]
+			word = args[:end]
+			rest = args[end:]
 		}
 		args = strings.TrimSpace(rest)
-		words, rests = append(words, word), append(rests, args)
+		words = append(words, word)
+		rests = append(rests, args)
 	}
 	return words, rests
 }

@@ -22,11 +22,13 @@ func parseSkill(file *markdown.File) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Skill = true; !p.hasScripts() {
+	p.Skill = true
+	if !p.hasScripts() {
 		return p, nil
 	}
 	names, err := p.files()
-	if p.code = onlyCode(names); err != nil {
+	p.code = onlyCode(names)
+	if err != nil {
 		return nil, err
 	}
 	if file.Trusted && !slices.ContainsFunc(p.code, func(name string) bool { return !file.Source.Trusts(p.folder() + "/" + name) }) {
@@ -74,10 +76,12 @@ func (p *Prompt) runs() bool { return p.code != nil && p.digest != "" }
 
 // read gives each of the files to visit, and returns a digest of the code among them.
 func (p *Prompt) read(names []string, visit func(name string, data []byte) error) (string, error) {
-	hash, total := sha256.New(), 0
+	hash := sha256.New()
+	total := 0
 	for _, name := range names {
 		data, err := p.File.Source.Bytes(p.folder()+"/"+name, maxSkillBytes)
-		if total += len(data); total > maxSkillBytes {
+		total += len(data)
+		if total > maxSkillBytes {
 			err = fmt.Errorf("the skill %s holds more than %d MiB", p.Name, maxSkillBytes>>20)
 		}
 		if err == nil {

@@ -60,7 +60,8 @@ func (l *Library) Tools(host Host) (tools []tool.Tool) {
 func find(skills []*Prompt, name string) (*Prompt, error) {
 	var names []string
 	for _, p := range skills {
-		if names = append(names, p.Name); strings.EqualFold(p.Name, name) {
+		names = append(names, p.Name)
+		if strings.EqualFold(p.Name, name) {
 			return p, nil
 		}
 	}

@@ -7,6 +7,7 @@ func Words(args string) (all []string) {
 		if len(words) == 0 {
 			return all
 		}
-		all, args = append(all, words...), rests[len(words)]
+		all = append(all, words...)
+		args = rests[len(words)]
 	}
 }

@@ -119,7 +119,8 @@ func (l *Library) Agents() Agents {
 		return broken != nil
 	})
 	for _, given := range l.given {
-		given.Source, given.Trusted = cmp.Or(given.Source, "the caller"), true
+		given.Source = cmp.Or(given.Source, "the caller")
+		given.Trusted = true
 		all = append(all, &given)
 	}
 	vouched := Agents{}

@@ -156,7 +156,8 @@ func (t *Tasks) News(mask func(string) string) (news []*model.Message) {
 		}
 		heading := fmt.Sprintf("Task %s (%s) is %s. Its report follows.", one.ID, one.Agent, one.State)
 		report := model.Excerpt(one.report.Answer, tool.MaxOutput)
-		if one.owed = false; one.report.Err != nil {
+		one.owed = false
+		if one.report.Err != nil {
 			report += "\n" + mask(one.report.Err.Error())
 		}
 		news = append(news, model.Report(heading, report))
@@ -212,7 +213,8 @@ func (t *Tasks) Close() (lost []Status, denials []streamio.Denial) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, one := range all {
-		if denials = append(denials, one.report.Denials...); one.owed {
+		denials = append(denials, one.report.Denials...)
+		if one.owed {
 			lost = append(lost, one.Status)
 		}
 	}

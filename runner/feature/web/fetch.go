@@ -87,7 +87,8 @@ func (n Network) follow(ctx context.Context, address *url.URL) (*reply, error) {
 		}
 		if address, err = ParseURL(location); err == nil && !slices.Contains(allowed, address.Hostname()) {
 			args, _ := json.Marshal(fetchArgs{URL: address.String()}) // a string always encodes
-			allowed, err = append(allowed, address.Hostname()), tool.ScopeOf(ctx).Permit(ctx, tool.Step{Tool: "web_fetch", Args: args})
+			allowed = append(allowed, address.Hostname())
+			err = tool.ScopeOf(ctx).Permit(ctx, tool.Step{Tool: "web_fetch", Args: args})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s redirects to %.300s: %w", got.url, location, err)
@@ -136,7 +137,8 @@ func (r *reply) result(asked *url.URL, mask func(string) string, offset float64)
 	} else if sniffed == "application/pdf" || search.IsBinary([]byte(text[:min(len(text), 8<<10)])) {
 		return tool.Result{}, fmt.Errorf("%s is %s, not text or an image; only a command can download it", r.url, sniffed)
 	}
-	if text = mask(text); r.status/100 != 2 {
+	text = mask(text)
+	if r.status/100 != 2 {
 		return tool.Result{Output: fmt.Sprintf("%sHTTP %d %s\n%s", head, r.status, http.StatusText(r.status), model.Excerpt(text, 2000)), IsError: true}, nil
 	}
 	if r.cut {

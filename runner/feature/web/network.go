@@ -51,7 +51,8 @@ func ParseURL(text string) (*url.URL, error) {
 	if address.User != nil {
 		return nil, errors.New("the URL holds a user name or a password, which are never sent; leave them out")
 	}
-	host, port := address.Hostname(), address.Port()
+	host := address.Hostname()
+	port := address.Port()
 	if ip, err := netip.ParseAddr(host); err == nil {
 		host = ip.Unmap().String()
 	} else if host, err = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(host); err != nil || proxy.CheckHost(host) != nil || strings.ContainsAny(host, "*: ") {

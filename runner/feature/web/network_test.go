@@ -26,7 +26,8 @@ func TestGuardSortsAddresses(t *testing.T) {
 		"multicast or invalid":   "224.0.0.1 255.255.255.255 ff02::1",
 	} {
 		for text := range strings.FieldsSeq(addresses) {
-			ip, got := netip.MustParseAddr(text), ""
+			ip := netip.MustParseAddr(text)
+			got := ""
 			if refusal, refused := errors.AsType[*AddressError](Guard{}.Check(ip)); refused {
 				got = refusal.Kind
 			}
@@ -97,7 +98,8 @@ func TestThroughAProxyTheResolvedAddressIsJudgedFirst(t *testing.T) {
 	}))
 	defer upstream.Close()
 	network := Network{Env: env.List{"HTTP_PROXY=" + upstream.URL, "HTTPS_PROXY=" + upstream.URL}, resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
-		public, private := netip.MustParseAddr("203.0.113.5"), netip.MustParseAddr("10.0.0.5")
+		public := netip.MustParseAddr("203.0.113.5")
+		private := netip.MustParseAddr("10.0.0.5")
 		if found := map[string][]netip.Addr{"public.test": {public}, "mixed.test": {public, private}}[host]; found != nil {
 			return found, nil
 		}

@@ -76,15 +76,21 @@ func Search(p Provider) tool.Tool {
 }
 
 func (p Provider) request(ctx context.Context, query string) (*http.Request, error) {
-	method, base, path, header := http.MethodGet, p.URL, "/search", http.Header{"Accept": {"application/json"}}
+	method := http.MethodGet
+	base := p.URL
+	path := "/search"
+	header := http.Header{"Accept": {"application/json"}}
 	var parameters url.Values
 	var body []byte
 	switch p.Name {
 	case "brave":
-		base, path, parameters = cmp.Or(base, "https://api.search.brave.com"), "/res/v1/web/search", url.Values{"q": {query}, "count": {fmt.Sprint(maxHits)}}
+		base = cmp.Or(base, "https://api.search.brave.com")
+		path = "/res/v1/web/search"
+		parameters = url.Values{"q": {query}, "count": {fmt.Sprint(maxHits)}}
 		header.Set("X-Subscription-Token", p.Key)
 	case "tavily":
-		method, base = http.MethodPost, cmp.Or(base, "https://api.tavily.com")
+		method = http.MethodPost
+		base = cmp.Or(base, "https://api.tavily.com")
 		body, _ = json.Marshal(map[string]any{"query": query, "max_results": maxHits}) // both always encode
 		header.Set("Authorization", "Bearer "+p.Key)
 		header.Set("Content-Type", "application/json")
@@ -100,7 +106,8 @@ func (p Provider) request(ctx context.Context, query string) (*http.Request, err
 		(&http.Request{Header: header}).SetBasicAuth(user.Username(), password)
 	}
 	request.URL.Path = strings.TrimSuffix(strings.TrimRight(request.URL.Path, "/"), path) + path
-	request.URL.RawQuery, request.Header = parameters.Encode(), header
+	request.URL.RawQuery = parameters.Encode()
+	request.Header = header
 	return request, nil
 }
 

@@ -35,7 +35,8 @@ func parseCondition(text string, earlier []*Step) (condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, start := condition{nil}, 0
+	c := condition{nil}
+	start := 0
 	for i, word := range append(words, "and") {
 		if word != "and" && word != "or" {
 			continue
@@ -44,7 +45,9 @@ func parseCondition(text string, earlier []*Step) (condition, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c[len(c)-1], start = append(c[len(c)-1], t), i+1; word == "or" {
+		c[len(c)-1] = append(c[len(c)-1], t)
+		start = i + 1
+		if word == "or" {
 			c = append(c, nil)
 		}
 	}
@@ -65,7 +68,8 @@ func cutWords(text string) (words []string, _ error) {
 		case end < 0:
 			end = len(text)
 		}
-		words, text = append(words, text[:end]), strings.TrimSpace(text[end:])
+		words = append(words, text[:end])
+		text = strings.TrimSpace(text[end:])
 	}
 	return words, nil
 }
@@ -81,7 +85,8 @@ func parseTest(words []string, earlier []*Step) (t test, err error) {
 		return t, err
 	}
 	if len(words) == 3 {
-		t.operator, t.text = words[1], norm.NFC.String(words[2])
+		t.operator = words[1]
+		t.text = norm.NFC.String(words[2])
 		if looksLikeReference(t.text) || strings.Contains(t.text, "${{") {
 			return t, fmt.Errorf("%.80s: a value is compared with a text, not with another value", t.text)
 		}

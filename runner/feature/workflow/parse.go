@@ -38,7 +38,8 @@ func Parse(file *markdown.File) (*Workflow, error) {
 	}
 	w := &Workflow{File: file, Overrides: transcript.Overrides{From: file.Label}}
 	readers := d.overrides(&w.Overrides)
-	readers["description"], readers["argument-hint"] = help(&w.Description), help(&w.ArgumentHint)
+	readers["description"] = help(&w.Description)
+	readers["argument-hint"] = help(&w.ArgumentHint)
 	readers["steps"] = func(list *yaml.Node) error {
 		if list.Kind != yaml.SequenceNode || len(list.Content) > maxSteps {
 			return fmt.Errorf("a list of at most %d steps is expected, each starting with a -", maxSteps)
@@ -84,7 +85,8 @@ func (d *document) overrides(o *transcript.Overrides) map[string]reader {
 func (d *document) step(node *yaml.Node, earlier []*Step) (*Step, error) {
 	step := &Step{ID: strconv.Itoa(len(earlier) + 1), line: node.Line}
 	step.Overrides.From = fmt.Sprintf("%s:%d", d.label, node.Line)
-	forPrompt, forCommand := d.promptKeys(step, earlier), d.commandKeys(step, earlier)
+	forPrompt := d.promptKeys(step, earlier)
+	forCommand := d.commandKeys(step, earlier)
 	readers := d.commonKeys(step, earlier)
 	maps.Copy(readers, forPrompt)
 	maps.Copy(readers, forCommand)
@@ -95,9 +97,11 @@ func (d *document) step(node *yaml.Node, earlier []*Step) (*Step, error) {
 	if (seen["prompt"] == nil) == (seen["run"] == nil) {
 		return nil, errors.New("a step has either a prompt or a run; start each step with a -")
 	}
-	kind, foreign := "prompt", forCommand
+	kind := "prompt"
+	foreign := forCommand
 	if step.Command != "" {
-		kind, foreign = "run", forPrompt
+		kind = "run"
+		foreign = forPrompt
 	}
 	for _, name := range slices.Sorted(maps.Keys(foreign)) {
 		if key := seen[name]; key != nil {
@@ -110,7 +114,8 @@ func (d *document) step(node *yaml.Node, earlier []*Step) (*Step, error) {
 func (d *document) commonKeys(step *Step, earlier []*Step) map[string]reader {
 	return map[string]reader{
 		"id": d.text(func(id string) error {
-			if step.ID = id; !isWord(id, "-_") || unicode.IsDigit(rune(id[0])) {
+			step.ID = id
+			if !isWord(id, "-_") || unicode.IsDigit(rune(id[0])) {
 				return fmt.Errorf("%.40q must be up to 64 letters, digits, - and _, and not start with a digit", id)
 			}
 			if other := findStep(earlier, id); other != nil {
@@ -135,7 +140,8 @@ func (d *document) commonKeys(step *Step, earlier []*Step) map[string]reader {
 			return nil
 		},
 		"schema": func(node *yaml.Node) (err error) {
-			if step.schemaLine = node.Line; node.Kind == yaml.MappingNode {
+			step.schemaLine = node.Line
+			if node.Kind == yaml.MappingNode {
 				step.schema, err = appendJSON(nil, node)
 			} else if step.schema = []byte(node.Value); !strings.HasPrefix(strings.TrimSpace(node.Value), "{") {
 				err = errors.New("a JSON Schema is expected here, written as YAML or JSON")
@@ -173,7 +179,8 @@ func (d *document) promptKeys(step *Step, earlier []*Step) map[string]reader {
 func (d *document) commandKeys(step *Step, earlier []*Step) map[string]reader {
 	return map[string]reader{
 		"run": d.text(func(text string) error {
-			if step.Command = text; mentionsValue(text) || strings.Contains(text, allArguments) {
+			step.Command = text
+			if mentionsValue(text) || strings.Contains(text, allArguments) {
 				return errors.New(`a value cannot be part of a command's text; set it under env, as in FLOW_NAME: ${{ args.1 }}, and write "$FLOW_NAME"`)
 			}
 			return nil
@@ -181,7 +188,8 @@ func (d *document) commandKeys(step *Step, earlier []*Step) map[string]reader {
 		"timeout": d.text(func(text string) error {
 			var limit streamio.Duration
 			err := limit.UnmarshalText([]byte(text))
-			if step.Timeout = time.Duration(limit); err == nil && limit == 0 {
+			step.Timeout = time.Duration(limit)
+			if err == nil && limit == 0 {
 				return errors.New("it must be above zero")
 			}
 			return err

@@ -35,7 +35,8 @@ func looksLikeReference(text string) bool {
 }
 
 func parseReference(text string, earlier []*Step) (*reference, error) {
-	r, parts := &reference{}, strings.Split(text, ".")
+	r := &reference{}
+	parts := strings.Split(text, ".")
 	switch {
 	case text == "args":
 		return r, nil
@@ -45,7 +46,9 @@ func parseReference(text string, earlier []*Step) (*reference, error) {
 	case parts[0] != "steps" || len(parts) < 3 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || !isWord(part, "-_") }):
 		return nil, fmt.Errorf("%.80q is not a value; there are args, args.1 to args.9, and steps.ID.output, .status, .exit_code and .json", text)
 	}
-	r.step, r.field, r.path = findStep(earlier, parts[1]), parts[2], parts[3:]
+	r.step = findStep(earlier, parts[1])
+	r.field = parts[2]
+	r.path = parts[3:]
 	fields := []string{"output", "status", "exit_code", "json"}
 	switch {
 	case r.step == nil:

@@ -86,7 +86,9 @@ func (r *Run) checkArguments() error {
 			tested[t.value.position] = tested[t.value.position] || t.value.step == nil
 		}
 	}
-	usage, given, most := strings.TrimSpace("/"+r.File.Name+" "+r.ArgumentHint), len(r.values.words), 0
+	usage := strings.TrimSpace("/" + r.File.Name + " " + r.ArgumentHint)
+	given := len(r.values.words)
+	most := 0
 	for n := 1; n < len(used); n++ {
 		if used[n] && !tested[n] && n > given {
 			return fmt.Errorf("argument %d is missing; usage: %s", n, usage)
@@ -114,12 +116,14 @@ func (r *Run) Do(ctx context.Context, host Host) (last *Step, output string, _ e
 				ExitCode: ended.ExitCode, StructuredResult: ended.JSON, Error: ended.Error, DurationMS: time.Since(started).Milliseconds(),
 			}
 			if err != nil && line.Status != streamio.StepFailed {
-				line.Status, line.Error = streamio.StepStopped, err.Error()
+				line.Status = streamio.StepStopped
+				line.Error = err.Error()
 			}
 			host.Emit(line)
 		}
 		if ended := r.values.steps[step.ID]; ended.Status != streamio.StepSkipped {
-			last, output = step, ended.Output
+			last = step
+			output = ended.Output
 		}
 		if err != nil {
 			return last, output, fmt.Errorf("step %s of /%s: %w", step.ID, r.File.Name, err)
@@ -159,13 +163,19 @@ func (r *Run) do(ctx context.Context, host Host, step *Step) error {
 			return err
 		}
 		if errors.Is(err, ErrUnknown) && now.Attempt <= step.retries {
-			outcome.Failure, err = errors.New("the last run stopped during its command"), nil
+			outcome.Failure = errors.New("the last run stopped during its command")
+			err = nil
 		}
-		now.Status, now.Output, now.Cut, now.ExitCode, now.JSON = streamio.StepSucceeded, outcome.Output, outcome.Cut, outcome.ExitCode, outcome.JSON
+		now.Status = streamio.StepSucceeded
+		now.Output = outcome.Output
+		now.Cut = outcome.Cut
+		now.ExitCode = outcome.ExitCode
+		now.JSON = outcome.JSON
 		if err != nil {
 			now.Status = streamio.StepStopped
 		} else if outcome.Failure != nil {
-			now.Status, now.Error = streamio.StepFailed, outcome.Failure.Error()
+			now.Status = streamio.StepFailed
+			now.Error = outcome.Failure.Error()
 		}
 		if err := cmp.Or(err, r.record(host, now)); err != nil || step.finished(now) {
 			return err

@@ -29,10 +29,12 @@ func parseTemplate(text string, earlier []*Step) (template, error) {
 			return nil, errors.New("a value is written with a $, as in ${{ args }}")
 		}
 		if literal, escaped := strings.CutSuffix(before, "$"); opens && escaped {
-			t, rest = append(t, piece{text: literal + "${{"}), after
+			t = append(t, piece{text: literal + "${{"})
+			rest = after
 			continue
 		}
-		if t = append(t, piece{text: before}); !opens {
+		t = append(t, piece{text: before})
+		if !opens {
 			break
 		}
 		name, after, closes := strings.Cut(after, "}}")
@@ -43,7 +45,8 @@ func parseTemplate(text string, earlier []*Step) (template, error) {
 		if err != nil {
 			return nil, err
 		}
-		t, rest = append(t, piece{value: value}), after
+		t = append(t, piece{value: value})
+		rest = after
 	}
 	return t, nil
 }
@@ -64,7 +67,8 @@ func mentionsValue(text string) bool {
 func (t template) fill(v *values, opening, closing string, limit int) (_ string, fits bool) {
 	var text strings.Builder
 	for _, p := range t {
-		if text.WriteString(p.text); p.value != nil {
+		text.WriteString(p.text)
+		if p.value != nil {
 			text.WriteString(opening + p.value.in(v) + closing)
 		}
 		if text.Len() > limit {

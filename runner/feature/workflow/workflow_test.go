@@ -34,10 +34,12 @@ func (e *echo) Prompt(_ context.Context, _ *workflow.Step, text string, _ *schem
 }
 
 func (e *echo) Command(_ context.Context, step *workflow.Step, _ map[string]string, _ bool) (workflow.Outcome, error) {
-	if e.stopAt--; e.stopAt == 0 {
+	e.stopAt--
+	if e.stopAt == 0 {
 		return workflow.Outcome{}, errors.New("stopped")
 	}
-	if e.ran = append(e.ran, step.ID); step.Command == "false" {
+	e.ran = append(e.ran, step.ID)
+	if step.Command == "false" {
 		return workflow.Outcome{ExitCode: new(1), Failure: errors.New("failed")}, nil
 	}
 	return workflow.Outcome{Output: step.Command, ExitCode: new(0)}, nil

@@ -60,7 +60,8 @@ func quoteHelp(line string) string {
 }
 
 func (d *document) syntaxError(err error) error {
-	located, reason := &markdown.Error{File: d.label, Line: 1}, strings.TrimPrefix(err.Error(), "yaml: ")
+	located := &markdown.Error{File: d.label, Line: 1}
+	reason := strings.TrimPrefix(err.Error(), "yaml: ")
 	for i, line := range d.lines {
 		if strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0") {
 			return &markdown.Error{File: d.label, Line: i + 1, Err: errors.New("it is not YAML, and this line has a no-break space; type a plain one")}
@@ -99,7 +100,8 @@ func (d *document) pairs(node *yaml.Node, each func(key, value *yaml.Node) error
 
 // fields reads a mapping whose keys are all known, and returns the nodes of those that it has.
 func (d *document) fields(node *yaml.Node, readers map[string]reader) (map[string]*yaml.Node, error) {
-	seen, names := map[string]*yaml.Node{}, slices.Sorted(maps.Keys(readers))
+	seen := map[string]*yaml.Node{}
+	names := slices.Sorted(maps.Keys(readers))
 	return seen, d.pairs(node, func(key, value *yaml.Node) error {
 		written := markdown.Key(key.Value)
 		i := slices.IndexFunc(names, func(name string) bool { return markdown.Key(name) == written })
@@ -143,7 +145,8 @@ func (d *document) startsWith(node *yaml.Node, symbol rune) bool {
 	}
 	column := 0
 	for _, r := range d.lines[node.Line-1] {
-		if column++; column == node.Column {
+		column++
+		if column == node.Column {
 			return r == symbol
 		}
 	}
@@ -171,7 +174,8 @@ func appendJSON(out []byte, node *yaml.Node) (_ []byte, err error) {
 		}
 		return appendString(out, node.Value), nil
 	}
-	brackets, isObject := "[]", node.Kind == yaml.MappingNode
+	brackets := "[]"
+	isObject := node.Kind == yaml.MappingNode
 	if isObject {
 		brackets = "{}"
 	}

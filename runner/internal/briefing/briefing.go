@@ -37,7 +37,8 @@ func Render(parts []ext.Note) string {
 
 // Cut takes what [Render] returned out of a system prompt.
 func Cut(system string) (rest, guidance string) {
-	start, end := strings.Index(system, standing), strings.LastIndex(system, closing)
+	start := strings.Index(system, standing)
+	end := strings.LastIndex(system, closing)
 	if start < 0 || end < start {
 		return system, ""
 	}
@@ -80,7 +81,8 @@ func (b *Briefing) Update(parts []ext.Note, mask func(string) string) *model.Mes
 	gone := maps.Clone(b.told)
 	for _, part := range parts {
 		told, heard := b.told[part.From]
-		if delete(gone, part.From); part.Dormant && !heard {
+		delete(gone, part.From)
+		if part.Dormant && !heard {
 			continue
 		}
 		if now := b.render(part, mask); now != told {
@@ -114,7 +116,8 @@ func (b *Briefing) CatchUp(system string, messages []*model.Message) (folders []
 		folders = b.learn(system)
 	}
 	for _, message := range messages[b.read:] {
-		if b.last = message; IsUpdate(message) {
+		b.last = message
+		if IsUpdate(message) {
 			folders = append(folders, b.learn(message.Blocks[0].Text)...)
 		}
 	}

@@ -136,7 +136,8 @@ func (c core) rewind(ctx context.Context, args string) (text string, _ any, err 
 	if err != nil {
 		return "", nil, err
 	}
-	turn, data := state.Turns[n-1], rewound{Files: []string{}}
+	turn := state.Turns[n-1]
+	data := rewound{Files: []string{}}
 	what = cmp.Or(strings.ReplaceAll(strings.ToLower(strings.Join(strings.Fields(what), "-")), "summarise", "summarize"), "both")
 	switch what {
 	case "summarize-from", "summarize-up-to":

@@ -33,7 +33,8 @@ func (c core) rename(_ context.Context, name string) (string, any, error) {
 
 func (c core) fork(ctx context.Context, args string) (string, any, error) {
 	state := c.Log.State()
-	keep, err := len(state.Turns), error(nil)
+	keep := len(state.Turns)
+	err := error(nil)
 	if args != "" {
 		keep, err = turnNumber(args, state)
 	}

@@ -85,7 +85,8 @@ func (c core) permissions(_ context.Context, args string) (string, any, error) {
 func (c core) config(ctx context.Context, args string) (string, any, error) {
 	args, save := ext.CutFlag(args, "--save")
 	key, value, assigns := strings.Cut(args, "=")
-	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	key = strings.TrimSpace(key)
+	value = strings.TrimSpace(value)
 	values, err := c.Workspace.Settings.Values(key)
 	if err != nil {
 		return "", nil, err
@@ -100,14 +101,16 @@ func (c core) config(ctx context.Context, args string) (string, any, error) {
 		}
 		return text.String(), values, nil
 	}
-	text, data := "It applies from the next run.", any(nil)
+	text := "It applies from the next run."
+	data := any(nil)
 	if live != nil {
 		text, data, err = live(ctx, value)
 	} else if !save {
 		err = fmt.Errorf("%s cannot change in a running session; add --save to set it for later runs", key)
 	}
 	if err == nil && save && assigns {
-		text, err = "Saved. "+text, config.Set(c.Workspace.SettingsOptions(), config.User, key, value, c.Workspace.Options.Tools)
+		text = "Saved. " + text
+		err = config.Set(c.Workspace.SettingsOptions(), config.User, key, value, c.Workspace.Options.Tools)
 	}
 	return text, data, err
 }

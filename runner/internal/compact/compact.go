@@ -127,9 +127,11 @@ func (c *Compactor) makeRoom(ctx context.Context, keepRecent bool) error {
 
 // recent returns where the steps start that fit in so many tokens.
 func (c *Compactor) recent(messages []*model.Message, tokens int64) int {
-	cut, fixed := len(messages), c.Estimate(nil)
+	cut := len(messages)
+	fixed := c.Estimate(nil)
 	for i := len(messages) - 1; i >= 0; i-- {
-		if tokens -= c.Estimate(messages[i:i+1]) - fixed; tokens < 0 {
+		tokens -= c.Estimate(messages[i:i+1]) - fixed
+		if tokens < 0 {
 			break
 		}
 		if transcript.CanCut(messages, i) {

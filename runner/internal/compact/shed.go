@@ -20,7 +20,8 @@ func (c *Compactor) Shed(refusal *model.Error) error {
 	var what string
 	switch {
 	case refusal.Fault == model.BadImage && !slices.Equal(state.WithoutImages(), state.Messages):
-		what, compaction.Images = "images", true
+		what = "images"
+		compaction.Images = true
 	case refusal.Fault == model.StaleReasoning && slices.ContainsFunc(state.Messages, transcript.HasReasoning):
 		what = "earlier reasoning"
 	default:

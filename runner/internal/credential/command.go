@@ -39,18 +39,22 @@ func Command(line string, lifetime time.Duration, environ env.List) Source {
 
 // run returns what a program prints. Its error never quotes that.
 func run(ctx context.Context, environ env.List, program string, args ...string) ([]byte, error) {
-	output, complaint := &prose.Head{Limit: maxOutputBytes}, &prose.Head{Limit: maxComplaintBytes}
+	output := &prose.Head{Limit: maxOutputBytes}
+	complaint := &prose.Head{Limit: maxComplaintBytes}
 	file := environ.Find(program)
 	if file == "" {
 		return nil, fmt.Errorf("%s is not on the PATH, outside the workspace", program)
 	}
 	command := exec.CommandContext(ctx, file, args...)
-	command.Env, command.Dir = append([]string{}, environ...), string(os.PathSeparator)
+	command.Env = append([]string{}, environ...)
+	command.Dir = string(os.PathSeparator)
 	if stat, err := os.Stat(environ.Home()); err == nil && stat.IsDir() {
 		command.Dir = environ.Home()
 	}
 	// A password manager may leave an agent behind that holds the pipes.
-	command.Stdout, command.Stderr, command.WaitDelay = output, complaint, time.Second
+	command.Stdout = output
+	command.Stderr = complaint
+	command.WaitDelay = time.Second
 	cancelWithChildren(command)
 	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		said := prose.OneLine(strings.ToValidUTF8(string(complaint.Kept), ""))

@@ -27,7 +27,8 @@ func TestManyRequestsShareOneFetchUntilTheGrantIsDue(t *testing.T) {
 			for range 100 {
 				requests.Go(func() { ring.Slot("one", source).Get(t.Context()) })
 			}
-			if requests.Wait(); fetches != step.want {
+			requests.Wait()
+			if fetches != step.want {
 				t.Errorf("%d fetches, want %d", fetches, step.want)
 			}
 		}

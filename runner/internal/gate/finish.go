@@ -22,7 +22,8 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		if result.Output != "" {
 			result.Output += "\n"
 		}
-		result.Output, result.IsError = result.Output+err.Error(), true
+		result.Output = result.Output + err.Error()
+		result.IsError = true
 	}
 	result.Output = model.Excerpt(p.Masker.Redact(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
 	_, ends := errors.AsType[*streamio.Failure](err)
@@ -43,7 +44,8 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		entry.Outcome = "error"
 	}
 	if p.action == nil { // No decision was audited, so this entry says what was tried.
-		entry.Args, entry.Reason = p.args, outcome.Output
+		entry.Args = p.args
+		entry.Reason = outcome.Output
 	}
 	if !pending {
 		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.made, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError}))

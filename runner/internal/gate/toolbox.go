@@ -36,7 +36,8 @@ func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
 			return nil, fmt.Errorf("two tools are named %s; rename one", t.Name)
 		}
 		if !t.Unlisted {
-			box.Specs, box.Names = append(box.Specs, t.ToolSpec), append(box.Names, t.Name)
+			box.Specs = append(box.Specs, t.ToolSpec)
+			box.Names = append(box.Names, t.Name)
 		}
 		if t.ListWhen != nil {
 			box.Latent = append(box.Latent, t)

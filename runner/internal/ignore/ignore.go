@@ -50,7 +50,8 @@ func (f *file) add(r *rule) {
 func Above(dir, top, userFile string) Rules {
 	r := Rules{userFile: userFile}
 	if repo, err := git.Find(dir); err == nil {
-		top, r = repo.WorkTree, r.restart(repo)
+		top = repo.WorkTree
+		r = r.restart(repo)
 	}
 	rel, err := filepath.Rel(top, dir)
 	if err != nil || rel == "." || !filepath.IsLocal(rel) {

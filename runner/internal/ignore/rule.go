@@ -53,7 +53,8 @@ func splitParts(pattern string) (parts []string) {
 		if rest[0] == '[' {
 			after, _ = matchClass(after, 0)
 		} else if c == '/' {
-			parts, pattern = append(parts, pattern[:len(pattern)-len(rest)]), after
+			parts = append(parts, pattern[:len(pattern)-len(rest)])
+			pattern = after
 		}
 		rest = after
 	}
@@ -80,14 +81,17 @@ func matchPath(parts []string, path string) bool {
 		switch {
 		case len(parts) > 0 && parts[0] == "**":
 			parts = parts[1:]
-			retryParts, retryPath = parts, path
+			retryParts = parts
+			retryPath = path
 		case len(parts) > 0 && matchName(parts[0], name):
-			parts, path = parts[1:], rest
+			parts = parts[1:]
+			path = rest
 		case retryPath == "":
 			return false
 		default:
 			_, retryPath, _ = strings.Cut(retryPath, "/")
-			parts, path = retryParts, retryPath
+			parts = retryParts
+			path = retryPath
 		}
 	}
 	return len(parts) == 0
@@ -98,12 +102,15 @@ func matchName(pattern, name string) bool {
 	for name != "" {
 		if strings.HasPrefix(pattern, "*") {
 			pattern = pattern[1:]
-			retryPattern, retryName = pattern, name
+			retryPattern = pattern
+			retryName = name
 		} else if rest, ok := matchByte(pattern, name[0]); ok {
-			pattern, name = rest, name[1:]
+			pattern = rest
+			name = name[1:]
 		} else if retryName != "" {
 			retryName = retryName[1:]
-			pattern, name = retryPattern, retryName
+			pattern = retryPattern
+			name = retryName
 		} else {
 			return false
 		}

@@ -55,7 +55,8 @@ func (b *Inbox) Offer(input streamio.Input) (refusal *streamio.Error) {
 		if refusal = b.quota.Refusal(streamio.SizeOf(input), "prompts and commands"); refusal == nil {
 			b.enqueue(input)
 		} else {
-			refusal.Line, refusal.ID = streamio.SourceOf(input).Line, shortID(input)
+			refusal.Line = streamio.SourceOf(input).Line
+			refusal.ID = shortID(input)
 		}
 	})
 	return refusal
@@ -92,7 +93,10 @@ type News struct{ Note, Command, Output string }
 
 // Wake leaves news for the agent's next step, and starts a turn if the session is idle.
 func (b *Inbox) Wake(note, command, output string) {
-	b.change(func() { b.news, b.urgent = append(b.news, News{note, command, output}), true })
+	b.change(func() {
+		b.news = append(b.news, News{note, command, output})
+		b.urgent = true
+	})
 }
 
 // Close says that no more input will come.
@@ -148,11 +152,13 @@ func (b *Inbox) take() (input streamio.Input, ready bool) {
 	b.current = nil
 	b.closeIfDue()
 	if len(b.queue) > 0 {
-		b.current, b.queue[0] = b.queue[0], nil
+		b.current = b.queue[0]
+		b.queue[0] = nil
 		b.queue = b.queue[1:]
 		b.quota.Free(streamio.SizeOf(b.current))
 	} else if b.urgent && !b.closed {
-		b.current, b.urgent = &streamio.User{}, false
+		b.current = &streamio.User{}
+		b.urgent = false
 	}
 	return b.current, b.current != nil || b.closed
 }
@@ -162,13 +168,15 @@ func (b *Inbox) Begin(ctx context.Context, input streamio.Input) (_ context.Cont
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ctx, stop := context.WithCancelCause(ctx)
-	if b.stop = stop; input != nil && b.doomed == input {
+	b.stop = stop
+	if input != nil && b.doomed == input {
 		stop(ErrInterrupted)
 	}
 	return ctx, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.current, b.stop = nil, nil
+		b.current = nil
+		b.stop = nil
 		stop(nil)
 	}
 }
@@ -177,8 +185,11 @@ func (b *Inbox) Begin(ctx context.Context, input streamio.Input) (_ context.Cont
 func (b *Inbox) Notes() ([]string, []News) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	notes, news := b.notes, b.news
-	b.notes, b.news, b.urgent = nil, nil, false
+	notes := b.notes
+	news := b.news
+	b.notes = nil
+	b.news = nil
+	b.urgent = false
 	return notes, news
 }
 

@@ -82,7 +82,8 @@ func (n *Notebook) encode(members []value, kind, source string) string {
 	members = with(with(members, "cell_type", quote(kind)), "source", n.block("[", lines, "]", cellDepth+1))
 	foreign := []string{"execution_count", "outputs"}
 	if kind == "code" {
-		members, foreign = with(with(members, "execution_count", "null"), "outputs", "[]"), []string{"attachments"}
+		members = with(with(members, "execution_count", "null"), "outputs", "[]")
+		foreign = []string{"attachments"}
 	}
 	var pairs []string
 	for _, m := range members {

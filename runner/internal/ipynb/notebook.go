@@ -89,11 +89,14 @@ func Parse(data []byte) (*Notebook, error) {
 	}
 	// A notebook can be edited without either.
 	_, _ = json.Unmarshal(member(members, "nbformat_minor").raw, &minor), json.Unmarshal(member(members, "metadata").raw, &metadata)
-	n.hasIDs, n.language = minor >= 5, metadata.Kernel.Language
+	n.hasIDs = minor >= 5
+	n.language = metadata.Kernel.Language
 
 	gap := string(body[bytes.IndexByte(body, '{')+1 : bytes.IndexByte(body, '"')])
 	if last := strings.LastIndexByte(gap, '\n'); last >= 0 {
-		if n.newline, n.unit = "\n", gap[last+1:]; strings.HasSuffix(gap[:last], "\r") {
+		n.newline = "\n"
+		n.unit = gap[last+1:]
+		if strings.HasSuffix(gap[:last], "\r") {
 			n.newline = "\r\n"
 		}
 	}

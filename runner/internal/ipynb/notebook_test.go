@@ -24,8 +24,10 @@ func laidOut(compact []byte, unit, newline string) []byte {
 
 func TestEditsKeepTheLayoutAndEveryOtherCell(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		unit, newline := rapid.SampledFrom([]string{" ", "  ", "\t"}).Draw(t, "unit"), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "newline")
-		mark, oneLine := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark"), rapid.Bool().Draw(t, "one line")
+		unit := rapid.SampledFrom([]string{" ", "  ", "\t"}).Draw(t, "unit")
+		newline := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "newline")
+		mark := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark")
+		oneLine := rapid.Bool().Draw(t, "one line")
 		data := []byte(mark + sample)
 		if !oneLine {
 			data = append([]byte(mark), laidOut([]byte(sample), unit, newline)...)
@@ -36,8 +38,10 @@ func TestEditsKeepTheLayoutAndEveryOtherCell(t *testing.T) {
 				t.Fatal(err)
 			}
 			at := rapid.IntRange(0, was.Len()).Draw(t, "cell")
-			kind, source := rapid.SampledFrom([]string{"", "code", "markdown"}).Draw(t, "kind"), rapid.String().Draw(t, "source")+rand.Text()
-			removed, made := 1, 1
+			kind := rapid.SampledFrom([]string{"", "code", "markdown"}).Draw(t, "kind")
+			source := rapid.String().Draw(t, "source") + rand.Text()
+			removed := 1
+			made := 1
 			switch action := rapid.IntRange(0, 2).Draw(t, "action"); {
 			case action == 0 || at == was.Len():
 				data, err = was.Insert(at+1, kind, source)

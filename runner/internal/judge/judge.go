@@ -85,7 +85,8 @@ func fence(marker string, material []Material) (fenced string, partial bool) {
 // share is the most bytes of one piece. What short pieces leave, long ones split.
 func share(material []Material) int {
 	even := maxMaterialBytes / max(len(material), 1)
-	left, long := maxMaterialBytes, 0
+	left := maxMaterialBytes
+	long := 0
 	for _, m := range material {
 		if len(m.Text) > even {
 			long++

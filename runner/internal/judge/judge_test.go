@@ -44,7 +44,8 @@ func TestAnUnclearReplyIsNeverAPass(t *testing.T) {
 
 func TestMaterialIsBoundedAndKeptOutOfTheInstructions(t *testing.T) {
 	var first, second model.Request
-	task, diff := judge.Material{Label: "the task", Text: "Fix it."}, judge.Material{Label: "the diff", Text: "HEAD" + strings.Repeat("é", 1<<20) + "TAIL"}
+	task := judge.Material{Label: "the task", Text: "Fix it."}
+	diff := judge.Material{Label: "the diff", Text: "HEAD" + strings.Repeat("é", 1<<20) + "TAIL"}
 	whole, _ := judge.Decide(t.Context(), says("PASS", &first), "It is safe.", task)
 	cut, _ := judge.Decide(t.Context(), says("PASS", &second), "It is safe.", task, diff)
 	sent := second.Messages[0].Text()

@@ -33,7 +33,8 @@ type anchor struct {
 
 // anchors returns the longest run of them that is in order in both texts.
 func anchors(before, after string) (run []anchor) {
-	inBefore, inAfter := singleLines(before), singleLines(after)
+	inBefore := singleLines(before)
+	inAfter := singleLines(after)
 	var ends []*anchor // of the best run of each length
 	for line := range strings.Lines(before) {
 		if at, ok := inAfter[line]; ok && at >= 0 && inBefore[line] >= 0 {
@@ -56,7 +57,8 @@ func anchors(before, after string) (run []anchor) {
 
 // singleLines maps each line to its offset, or to -1 if it is repeated.
 func singleLines(text string) map[string]int {
-	offsets, offset := map[string]int{}, 0
+	offsets := map[string]int{}
+	offset := 0
 	for line := range strings.Lines(text) {
 		if _, repeated := offsets[line]; repeated {
 			offsets[line] = -1

@@ -19,25 +19,32 @@ func Unified(from, to, before string, edits []udiff.Edit) string {
 	var diff strings.Builder
 	fmt.Fprintf(&diff, "--- %s\n+++ %s\n", from, to)
 	// So many lines of each text lie above the offset at.
-	at, oldAbove, newAbove := 0, 0, 0
+	at := 0
+	oldAbove := 0
+	newAbove := 0
 	for len(edits) > 0 {
 		start := linesBack(before, edits[0].Start)
 		passed := strings.Count(before[at:start], "\n")
-		oldAbove, newAbove, at = oldAbove+passed, newAbove+passed, start
+		oldAbove = oldAbove + passed
+		newAbove = newAbove + passed
+		at = start
 		var h hunk
 		for joined := true; joined; {
 			edit := edits[0]
 			h.add(' ', before[at:edit.Start])
 			h.add('-', before[edit.Start:edit.End])
 			h.add('+', edit.New)
-			at, edits = edit.End, edits[1:]
+			at = edit.End
+			edits = edits[1:]
 			joined = len(edits) > 0 && linesBack(before, edits[0].Start) <= linesOn(before, at)
 		}
 		end := linesOn(before, at)
 		h.add(' ', before[at:end])
 		fmt.Fprintf(&diff, "@@ -%s +%s @@\n", span(oldAbove, h.oldLines), span(newAbove, h.newLines))
 		diff.Write(h.text)
-		oldAbove, newAbove, at = oldAbove+h.oldLines, newAbove+h.newLines, end
+		oldAbove = oldAbove + h.oldLines
+		newAbove = newAbove + h.newLines
+		at = end
 	}
 	return diff.String()
 }
@@ -49,7 +56,8 @@ type hunk struct {
 
 func (h *hunk) add(mark byte, lines string) {
 	for line := range strings.Lines(lines) {
-		if h.text = append(append(h.text, mark), line...); !strings.HasSuffix(line, "\n") {
+		h.text = append(append(h.text, mark), line...)
+		if !strings.HasSuffix(line, "\n") {
 			h.text = append(h.text, "\n\\ No newline at end of file\n"...)
 		}
 		if mark != '+' {

@@ -22,7 +22,8 @@ func TestTheDiffIsTheOneThatTheLibraryWrites(t *testing.T) {
 			now = slices.Replace(now, at, min(len(now), at+rapid.IntRange(0, 2).Draw(t, "gone")), rapid.SliceOfN(line, 0, 2).Draw(t, "new")...)
 		}
 		end := rapid.SampledFrom([]string{"", "", "end"})
-		before, after := strings.Join(old, "")+end.Draw(t, "old end"), strings.Join(now, "")+end.Draw(t, "new end")
+		before := strings.Join(old, "") + end.Draw(t, "old end")
+		after := strings.Join(now, "") + end.Draw(t, "new end")
 		edits := linediff.Edits(before, after)
 		want, err := udiff.ToUnified("a", "b", before, edits, udiff.DefaultContextLines)
 		if got := linediff.Unified("a", "b", before, edits); got != want || err != nil {

@@ -69,7 +69,8 @@ func (a *Account) mask(message *model.Message) {
 	for _, block := range message.Blocks {
 		text := a.Masker.Mask(block.Text)
 		changed := text != block.Text || a.Masker.Mask(string(block.Opaque)) != string(block.Opaque)
-		if block.Text = text; block.Call != nil {
+		block.Text = text
+		if block.Call != nil {
 			args := a.Masker.MaskJSON(block.Call.Args)
 			changed = changed || string(args) != string(block.Call.Args)
 			block.Call.Args, block.Call.Malformed = args, a.Masker.Mask(block.Call.Malformed)

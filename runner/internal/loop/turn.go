@@ -64,7 +64,8 @@ func (t *Turn) converse(ctx context.Context) error {
 		t.Censor = uncensored{}
 	}
 	if t.end != nil { // A workflow's step has failed, and another begins.
-		t.end, t.progress = nil, progress{}
+		t.end = nil
+		t.progress = progress{}
 	}
 	calls, err := t.reopen()
 	if err != nil {
@@ -76,7 +77,8 @@ func (t *Turn) converse(ctx context.Context) error {
 			if !resumed && t.end == nil {
 				calls, t.end = t.step(ctx, calls)
 			}
-			if resumed = false; t.end != nil {
+			resumed = false
+			if t.end != nil {
 				return nil
 			}
 			t.outcomes = map[string]gate.Outcome{}

@@ -31,7 +31,8 @@ func (m *Model) attempt(ctx context.Context, call *Call) (*model.Reply, error) {
 	}
 	if call.OnReserve != nil {
 		worst := limits.Totals{Cost: held.Amount, Unpriced: m.price() == nil}
-		worst.Input, worst.Output = input.most, held.Output
+		worst.Input = input.most
+		worst.Output = held.Output
 		if err := call.OnReserve(m.usage(call, worst, true)); err != nil {
 			held.Release()
 			return nil, err

@@ -45,7 +45,10 @@ type conversation struct {
 // for compaction.
 type size struct{ most, likely int64 }
 
-func (s *size) add(t size) { s.most, s.likely = s.most+t.most, s.likely+t.likely }
+func (s *size) add(t size) {
+	s.most = s.most + t.most
+	s.likely = s.likely + t.likely
+}
 
 // What providers wrap around the text: role markers, ids, and their own
 // instructions for using tools.

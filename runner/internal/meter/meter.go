@@ -126,9 +126,11 @@ func (m *Meter) Generate(ctx context.Context, call Call) (*model.Reply, error) {
 	if m.fallback == nil || !hasFault(err, model.Unavailable) && !hasFault(err, model.Broken) {
 		return reply, err
 	}
-	second, since := m.fallback, new(time.Now())
+	second := m.fallback
+	since := new(time.Now())
 	if first == m.fallback {
-		second, since = m.primary, nil
+		second = m.primary
+		since = nil
 	}
 	m.fellBack.Store(since)
 	call.notice("fallback", "%s failed, so %s takes over: %v", first.Name, second.Name, err)

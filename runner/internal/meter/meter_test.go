@@ -60,7 +60,10 @@ func watch(dollars float64) *watched {
 			w.heard = append(w.heard, "reserve")
 			return nil
 		},
-		OnUsage:   func(u *streamio.Usage) { w.heard, w.usage = append(w.heard, u.Model), append(w.usage, u) },
+		OnUsage: func(u *streamio.Usage) {
+			w.heard = append(w.heard, u.Model)
+			w.usage = append(w.usage, u)
+		},
 		OnRelease: func() { w.heard = append(w.heard, "release") },
 	}
 	return w
@@ -76,7 +79,8 @@ func TestWhatIsRetriedChargedAndPassedToTheFallback(t *testing.T) {
 		model.Broken:      "reserve sonnet retry reserve sonnet retry reserve sonnet fallback reserve spare",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			spare, w := sonnet(works), watch(1)
+			spare := sonnet(works)
+			w := watch(1)
 			spare.Name = "spare"
 			_, err := meter.New(sonnet(fails(fault)), spare).Generate(t.Context(), w.Call)
 			if got := strings.Join(w.heard, " "); got != want || (err == nil) != strings.HasSuffix(want, "spare") {
@@ -165,7 +169,8 @@ func TestNothingIsSentThatCannotBePaidForOrRecorded(t *testing.T) {
 	if status(err) != streamio.UsageError || !strings.Contains(err.Error(), "--price-as") || !strings.Contains(err.Error(), `[pricing."openai/alias"]`) {
 		t.Errorf("with an unpriced fallback: %v", err)
 	}
-	w, full := watch(0.1), errors.New("the disk is full")
+	w := watch(0.1)
+	full := errors.New("the disk is full")
 	w.OnReserve = func(*streamio.Usage) error { return full }
 	for range 2 { // the second would wait if the first had kept its reservation
 		if _, err := meter.New(sonnet(never), nil).Generate(t.Context(), w.Call); !errors.Is(err, full) {
@@ -208,9 +213,11 @@ func TestTheBoundOnInputHoldsForAnyConversation(t *testing.T) {
 			return strings.Repeat(rapid.SampledFrom([]string{"a", "\xff", "ﷺ", "😀", "\x00"}).Draw(t, "unit"), rapid.IntRange(1, 2000).Draw(t, "times"))
 		}))
 		count := func(s string) int64 { return int64(len(norm.NFKC.String(string([]rune(s))))) }
-		hidden, w := map[*model.Message]int64{}, watch(rapid.Float64Range(0.05, 2).Draw(t, "cap"))
+		hidden := map[*model.Message]int64{}
+		w := watch(rapid.Float64Range(0.05, 2).Draw(t, "cap"))
 		var bound int64
-		w.Gauge, w.OnReserve = &meter.Gauge{}, func(u *streamio.Usage) error { bound = u.Input; return nil }
+		w.Gauge = &meter.Gauge{}
+		w.OnReserve = func(u *streamio.Usage) error { bound = u.Input; return nil }
 		m := meter.New(sonnet(func(_ context.Context, req *model.Request) (*model.Reply, error) {
 			input := count(req.System)
 			for _, message := range req.Messages {
@@ -228,7 +235,8 @@ func TestTheBoundOnInputHoldsForAnyConversation(t *testing.T) {
 		}), nil)
 		for range 8 {
 			if rapid.IntRange(0, 5).Draw(t, "new epoch") == 0 {
-				w.Request.System, w.Request.Messages = text.Draw(t, "system"), []*model.Message{model.UserText(text.Draw(t, "summary"))}
+				w.Request.System = text.Draw(t, "system")
+				w.Request.Messages = []*model.Message{model.UserText(text.Draw(t, "summary"))}
 			}
 			reply, err := m.Generate(context.Background(), w.Call)
 			if err != nil {
@@ -241,9 +249,10 @@ func TestTheBoundOnInputHoldsForAnyConversation(t *testing.T) {
 }
 
 func TestTheSizeFollowsTheProvidersCount(t *testing.T) {
-	m, w := meter.New(sonnet(func(context.Context, *model.Request) (*model.Reply, error) {
+	m := meter.New(sonnet(func(context.Context, *model.Request) (*model.Reply, error) {
 		return answer(&streamio.Tokens{Input: 1000, CachedInput: 49_000}), nil
-	}), nil), watch(0)
+	}), nil)
+	w := watch(0)
 	w.Gauge = &meter.Gauge{}
 	m.Generate(t.Context(), w.Call)
 	w.Request.Messages = append(w.Request.Messages, model.UserText(strings.Repeat("word ", 700)))
@@ -259,7 +268,8 @@ func TestTheSizeFollowsTheProvidersCount(t *testing.T) {
 func BenchmarkStep(b *testing.B) {
 	for _, steps := range []int{100, 1000} {
 		b.Run(fmt.Sprint(steps), func(b *testing.B) {
-			m, output := meter.New(sonnet(works), nil), strings.Repeat("a line of a tool's output\n", 80)
+			m := meter.New(sonnet(works), nil)
+			output := strings.Repeat("a line of a tool's output\n", 80)
 			for b.Loop() {
 				call := meter.Call{Request: &model.Request{}, Budget: limits.New(nil, limits.Caps{Cost: limits.DefaultCost}), Gauge: &meter.Gauge{}}
 				for range steps {

@@ -113,11 +113,18 @@ func (d *Desk) deliver(input streamio.Input) *streamio.Error {
 	var line int
 	switch in := input.(type) {
 	case *streamio.Approval:
-		kind, id, callID, line = "approval", in.ID, in.CallID, in.Line
+		kind = "approval"
+		id = in.ID
+		callID = in.CallID
+		line = in.Line
 	case *streamio.Answer:
-		kind, id, line = "question", in.ID, in.Line
+		kind = "question"
+		id = in.ID
+		line = in.Line
 	case *streamio.ToolResponse:
-		kind, id, line = "tool", in.ID, in.Line
+		kind = "tool"
+		id = in.ID
+		line = in.Line
 	}
 	unknown := func(format string, args ...any) *streamio.Error {
 		return &streamio.Error{Code: "unknown_request", Message: fmt.Sprintf(format, args...), Line: line}
@@ -209,7 +216,8 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 	if ctx.Err() != nil && err != nil && !scope.Transient && !errors.Is(err, inbox.ErrInterrupted) {
 		err = &Pending{context.Cause(ctx)}
 	} else if pauses && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
-		reason, err = "paused", &Pending{streamio.Fail(streamio.NeedsApproval,
+		reason = "paused"
+		err = &Pending{streamio.Fail(streamio.NeedsApproval,
 			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], d.config.Log.Identity().ID)}
 	}
 	d.release(ids, stored, err)
@@ -256,11 +264,14 @@ func (d *Desk) await(ctx context.Context, slots []slot) (answers []streamio.Inpu
 			case answer := <-slot.answer:
 				slot.answer <- answer
 			case <-d.closed:
-				reason, err = "end_of_input", ErrNobody
+				reason = "end_of_input"
+				err = ErrNobody
 			case <-expired:
-				reason, err = "timeout", ErrTimeout
+				reason = "timeout"
+				err = ErrTimeout
 			case <-ctx.Done():
-				reason, err = "interrupted", context.Cause(ctx)
+				reason = "interrupted"
+				err = context.Cause(ctx)
 			}
 			done()
 		}
@@ -268,7 +279,8 @@ func (d *Desk) await(ctx context.Context, slots []slot) (answers []streamio.Inpu
 		if len(slot.answer) == 0 || ctx.Err() != nil && err != nil {
 			return answers, reason, err
 		}
-		answers, err = append(answers, <-slot.answer), nil
+		answers = append(answers, <-slot.answer)
+		err = nil
 	}
 	return answers, "", nil
 }

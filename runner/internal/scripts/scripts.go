@@ -150,7 +150,8 @@ func (f *finder) call(words []word) {
 // operand finds what an interpreter is given to run.
 func (f *finder) operand(name string, args []word) {
 	for i, arg := range args {
-		isOption, isLast := strings.HasPrefix(arg.text, "-"), i == len(args)-1
+		isOption := strings.HasPrefix(arg.text, "-")
+		isLast := i == len(args)-1
 		switch {
 		case isOneOf(name, shells) && isOption && !strings.HasPrefix(arg.text, "--") && strings.Contains(arg.text, "c") && !isLast:
 			f.shellText(args[i+1].text, false)

@@ -57,20 +57,25 @@ func newDFA(prog *syntax.Prog) *dfa {
 }
 
 func (d *dfa) reset() {
-	d.table, d.states, d.size = append(d.table[:0], make([]int32, width)...), make([]state, 1), 0
-	d.wide, d.known = map[move]int32{}, map[string]int32{}
+	d.table = append(d.table[:0], make([]int32, width)...)
+	d.states = make([]state, 1)
+	d.size = 0
+	d.wide = map[move]int32{}
+	d.known = map[string]int32{}
 	d.intern(state{last: noRune})
 }
 
 // match returns an offset at or just after the end of the earliest match, or -1.
 func (d *dfa) match(ctx context.Context, line []byte) int {
-	at, table := int32(lineStart), d.table
+	at := int32(lineStart)
+	table := d.table
 	for i := 0; i < len(line); i++ {
 		next := table[int(at)+int(line[i])]
 		if next <= 0 {
 			if next == unknown {
 				r, size := utf8.DecodeRune(line[i:])
-				next, table = d.learn(ctx, at, r), d.table
+				next = d.learn(ctx, at, r)
+				table = d.table
 				i += size - 1
 			}
 			if next == matched {
@@ -131,7 +136,8 @@ func (d *dfa) step(s state, r rune) (next state, isMatch bool) {
 	pending := append(slices.Clone(s.threads), uint32(d.prog.Start))
 	for len(pending) > 0 {
 		pc := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; d.seen[pc] {
+		pending = pending[:len(pending)-1]
+		if d.seen[pc] {
 			continue
 		}
 		d.seen[pc] = true
@@ -154,7 +160,8 @@ func (d *dfa) step(s state, r rune) (next state, isMatch bool) {
 		}
 	}
 	slices.Sort(next.threads)
-	next.threads, next.last = slices.Compact(next.threads), ' '
+	next.threads = slices.Compact(next.threads)
+	next.last = ' '
 	if syntax.IsWordChar(r) {
 		next.last = 'a'
 	}

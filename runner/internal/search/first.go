@@ -53,7 +53,8 @@ type Results[T any] struct {
 }
 
 func (f *first[T]) results(unreadable int) Results[T] {
-	if f.trim(); f.cutoff.Load() != nil {
+	f.trim()
+	if f.cutoff.Load() != nil {
 		return Results[T]{Items: f.items, More: true}
 	}
 	return Results[T]{Items: f.items, Unreadable: unreadable}

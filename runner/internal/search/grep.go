@@ -116,7 +116,8 @@ func IsBinary(head []byte) bool {
 // grep reads a file in chunks of whole lines.
 func (w *worker) grep(ctx context.Context, r io.Reader, p *Pattern, path string, limit int) ([]Match, error) {
 	if w.dfa == nil {
-		w.buf, w.dfa = make([]byte, chunkSize), newDFA(p.prog)
+		w.buf = make([]byte, chunkSize)
+		w.dfa = newDFA(p.prog)
 	}
 	buf := w.buf
 	n, err := io.ReadFull(r, buf)
@@ -196,7 +197,8 @@ func (s *scan) chunk(ctx context.Context, text []byte) (counted int) {
 
 func (s *scan) excerpt(line []byte, around int) string {
 	if mask := s.pattern.Mask; mask != nil && len(line) > maxExcerpt {
-		from, to := max(0, around-maskReach), min(len(line), around+maskReach)
+		from := max(0, around-maskReach)
+		to := min(len(line), around+maskReach)
 		if masked := mask(string(line[from:to])); masked != string(line[from:to]) {
 			// Searching again could find the half of a secret at the edge of the reach.
 			around = min(len(mask(string(line[from:around]))), len(masked))

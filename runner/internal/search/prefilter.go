@@ -180,7 +180,8 @@ func (p *probe) find(text []byte, from int) int {
 		if i < 0 {
 			break
 		}
-		if from += i; p.starts(text[from:]) {
+		from += i
+		if p.starts(text[from:]) {
 			return from
 		}
 	}

@@ -49,7 +49,8 @@ func treeOf(t testing.TB, files map[string]string) Tree {
 
 func git(t rapid.TB, dir string, args ...string) string {
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env = dir, []string{"GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir = dir
+	cmd.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("git %v: %v", args, err)
@@ -269,7 +270,8 @@ func BenchmarkGrep(b *testing.B) {
 		{"no literal", `\b[a-z]{28,}\b`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			ours, theirs := time.Hour, time.Hour
+			ours := time.Hour
+			theirs := time.Hour
 			for b.Loop() {
 				start := time.Now()
 				p, _ := Compile(c.expr, false)

@@ -50,9 +50,11 @@ func Snapshot(t Tree) string {
 				continue
 			}
 			if !skipped(rules, t.Hidden, join(t.Dir, d.Name()), d) {
-				name, list := d.Name(), &files
+				name := d.Name()
+				list := &files
 				if d.IsDir() {
-					name, list = name+"/", &folders
+					name = name + "/"
+					list = &folders
 				}
 				if quoted := strconv.Quote(name); len(quoted) != len(name)+2 || strings.Contains(name, " ") {
 					name = quoted
@@ -61,7 +63,8 @@ func Snapshot(t Tree) string {
 					more = more || pass.reserve == 0
 					break
 				}
-				*list, room = append(*list, name), room-len(name)-1
+				*list = append(*list, name)
+				room = room - len(name) - 1
 			}
 			entries[i] = nil
 		}

@@ -84,7 +84,9 @@ func (k *walk) run(ctx context.Context, t Tree) (unreadable int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	k.ctx, k.hidden, k.prefix = ctx, t.Hidden, len(join(t.Dir, ""))
+	k.ctx = ctx
+	k.hidden = t.Hidden
+	k.prefix = len(join(t.Dir, ""))
 	// Spare workers keep the cores busy while others wait for the disk.
 	k.idle = make(chan *worker, min(2*runtime.GOMAXPROCS(0), 32)-1)
 	for range cap(k.idle) {

@@ -75,12 +75,14 @@ func (b *Body) Item(items []byte) {
 	if b.listed {
 		b.Pieces = append(b.Pieces, b.comma)
 	}
-	b.Pieces, b.listed = append(b.Pieces, items), true
+	b.Pieces = append(b.Pieces, items)
+	b.listed = true
 }
 
 // Raw adds punctuation that closes the open list, or opens another.
 func (b *Body) Raw(piece []byte) {
-	b.Pieces, b.listed = append(b.Pieces, piece), false
+	b.Pieces = append(b.Pieces, piece)
+	b.listed = false
 }
 
 // Sendable returns the blocks of m that the adapter named origin can send. It

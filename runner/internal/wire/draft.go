@@ -73,7 +73,8 @@ func (d *Draft) Full() bool { return d.Received > maxReplyBytes || len(d.Parts) 
 
 // SetUsage records counts whose input includes the cache's reads and writes.
 func (d *Draft) SetUsage(input, cached, written, output int64) {
-	cached, written = max(cached, 0), max(written, 0)
+	cached = max(cached, 0)
+	written = max(written, 0)
 	d.Tokens = streamio.Tokens{Input: max(input-cached-written, 0), CachedInput: cached, CacheWrite: written, Output: max(output, 0)}
 }
 
@@ -155,7 +156,8 @@ func NewCall(wireID, name string, args []byte) *model.Call {
 // around it might not be read.
 func TooDeep(value []byte) bool {
 	const maxDepth = 256
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(value) && depth <= maxDepth; i++ {
 		switch b := value[i]; {
 		case b == '\\':

@@ -148,7 +148,8 @@ func modernize(value any) error {
 		}
 	}
 	if tuple, ok := schema["items"].([]any); ok {
-		schema["prefixItems"], schema["items"] = tuple, nil
+		schema["prefixItems"] = tuple
+		schema["items"] = nil
 	}
 	if kind := schema["type"]; schema["items"] == nil && (kind == "array" || schema["prefixItems"] != nil || slices.Contains(listOf(kind), "array")) {
 		schema["items"] = object{}

@@ -59,7 +59,8 @@ func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transpo
 	var decodeErr error
 	post.OnNotice = req.OnNotice
 	post.OnEvent = func(data []byte) error {
-		if decodeErr = decoder.Decode(data); draft.Full() {
+		decodeErr = decoder.Decode(data)
+		if draft.Full() {
 			decodeErr = errors.New("it is larger than 16 MiB or 4,096 blocks")
 		}
 		return decodeErr
@@ -71,14 +72,16 @@ func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transpo
 	}
 	// Some APIs say a refusal as an error. Another try would only be billed again.
 	if refusal, ok := errors.AsType[*transport.APIError](decodeErr); ok && refusal.Filtered() {
-		draft.Stop, draft.Reason = model.Refused, refusal.Error()
+		draft.Stop = model.Refused
+		draft.Reason = refusal.Error()
 		return draft.Reply(), nil
 	}
 	if err == nil {
 		err = a.Client.Broken(errors.New("the stream ended before the model had finished"))
 	}
 	if failure, ok := errors.AsType[*model.Error](err); ok {
-		failure.Tokens, failure.Received = draft.tokens(), draft.Received
+		failure.Tokens = draft.tokens()
+		failure.Received = draft.Received
 		if draft.Received > 0 || failure.Tokens != nil && failure.Fault == model.Rejected {
 			failure.Fault = model.Broken // whatever the error, the work until then is billed
 		}

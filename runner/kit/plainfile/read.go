@@ -47,7 +47,8 @@ func ReadFS(files fs.FS, name string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err = content.ReadFrom(io.LimitReader(file, limit+1)); int64(content.Len()) > limit {
+	_, err = content.ReadFrom(io.LimitReader(file, limit+1))
+	if int64(content.Len()) > limit {
 		return nil, tooLarge(limit)
 	}
 	return content.Bytes(), err

@@ -10,6 +10,7 @@ type Head struct {
 
 func (h *Head) Write(data []byte) (int, error) {
 	room := h.Limit - len(h.Kept)
-	h.Kept, h.Over = append(h.Kept, data[:min(len(data), room)]...), h.Over || len(data) > room
+	h.Kept = append(h.Kept, data[:min(len(data), room)]...)
+	h.Over = h.Over || len(data) > room
 	return len(data), nil
 }

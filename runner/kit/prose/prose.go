@@ -26,7 +26,8 @@ func Clip(text string, limit int) string {
 func Backticks(text string, least int) string {
 	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

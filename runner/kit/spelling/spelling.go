@@ -12,10 +12,12 @@ import (
 func Nearest(word string, names []string) string {
 	const longest = 64 // no name is longer, and the cost grows with the length
 	word = strings.ToLower(word[:min(len(word), longest)])
-	nearest, least := "", 0
+	nearest := ""
+	least := 0
 	for _, name := range names {
 		if edits := distance(word, strings.ToLower(name)); nearest == "" || edits < least {
-			nearest, least = name, edits
+			nearest = name
+			least = edits
 		}
 	}
 	return nearest

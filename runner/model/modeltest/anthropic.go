@@ -61,7 +61,9 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	if err := cmp.Or(admit(r, "/v1/messages", "X-Api-Key", "Authorization"), strict(into.Body, &body)); err != nil {
 		return err
 	}
-	into.Model, into.MaxTokens, into.Effort = body.Model, body.MaxTokens, body.OutputConfig.Effort
+	into.Model = body.Model
+	into.MaxTokens = body.MaxTokens
+	into.Effort = body.OutputConfig.Effort
 	if body.Thinking.Budget > 0 {
 		into.Effort = strconv.Itoa(body.Thinking.Budget)
 	}
@@ -70,7 +72,8 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	}
 	system, err := anthropicBlocks(body.System)
 	for _, block := range system {
-		into.System, into.systemMarked = into.System+block.Text, block.Cache != nil
+		into.System = into.System + block.Text
+		into.systemMarked = block.Cache != nil
 	}
 	for _, message := range body.Messages {
 		err = cmp.Or(err, addAnthropicMessage(into, message.Role, message.Content))
@@ -112,7 +115,8 @@ func addAnthropicMessage(into *Request, role string, content json.RawMessage) er
 		if err != nil {
 			return err
 		}
-		items[0].FromModel, items[len(items)-1].Marked = role == "assistant", block.Cache != nil
+		items[0].FromModel = role == "assistant"
+		items[len(items)-1].Marked = block.Cache != nil
 		into.Items = append(into.Items, items...)
 	}
 	return nil
@@ -140,9 +144,11 @@ func (b anthropicBlock) items() ([]Item, error) {
 		if b.IsError && part.Type != "text" {
 			return nil, errors.New("tool_result: all content must be type `text` if `is_error` is true")
 		}
-		if items[0].Text += part.Text; part.Type != "text" {
+		items[0].Text += part.Text
+		if part.Type != "text" {
 			image, imageErr := part.items()
-			items, err = append(items, image...), cmp.Or(err, imageErr)
+			items = append(items, image...)
+			err = cmp.Or(err, imageErr)
 		}
 	}
 	return items, err
@@ -173,12 +179,18 @@ func (anthropicFormat) stream(out *output) []frame {
 	}
 	frames := []frame{typed("message_start", object{"message": message}, 0), typed("ping", object{}, 0)}
 	for i, block := range out.blocks {
-		start, kind, field := object{"type": "text", "text": ""}, "text_delta", "text"
+		start := object{"type": "text", "text": ""}
+		kind := "text_delta"
+		field := "text"
 		switch block.kind {
 		case KindReasoning:
-			start, kind, field = object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking"
+			start = object{"type": "thinking", "thinking": "", "signature": ""}
+			kind = "thinking_delta"
+			field = "thinking"
 		case KindCall:
-			start, kind, field = object{"type": "tool_use", "id": block.id, "name": block.name, "input": object{}}, "input_json_delta", "partial_json"
+			start = object{"type": "tool_use", "id": block.id, "name": block.name, "input": object{}}
+			kind = "input_json_delta"
+			field = "partial_json"
 		}
 		frames = append(frames, typed("content_block_start", object{"index": i, "content_block": start}, 0))
 		for _, piece := range block.pieces {

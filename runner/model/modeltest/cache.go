@@ -16,9 +16,11 @@ const (
 // caches only up to markers; the others cache by themselves, and of those only
 // the Responses fake's model bills for writing.
 func (s *Server) inputTokens(r *Request) streamio.Tokens {
-	markers, reach := r.markers(), lookBack
+	markers := r.markers()
+	reach := lookBack
 	if s.api != Anthropic && !r.noCacheWrite {
-		markers, reach = []int{0, len(r.Items)}, len(r.Items)
+		markers = []int{0, len(r.Items)}
+		reach = len(r.Items)
 	}
 	markers = slices.DeleteFunc(markers, func(n int) bool { return r.tokensBefore(n) < minCachedTokens })
 

@@ -55,9 +55,11 @@ func (chatFormat) decode(r *http.Request, into *Request) error {
 		return err
 	}
 	// OpenAI's own models refuse the old name, and Ollama ignores the new one.
-	into.MaxTokens, into.Effort = body.MaxTokens, body.Effort
+	into.MaxTokens = body.MaxTokens
+	into.Effort = body.Effort
 	if strings.HasPrefix(body.Model, "gpt-5") || strings.HasPrefix(body.Model, "gpt-6") {
-		if into.MaxTokens = body.MaxCompletionTokens; body.MaxTokens != 0 {
+		into.MaxTokens = body.MaxCompletionTokens
+		if body.MaxTokens != 0 {
 			return errors.New("max_tokens is not supported with this model; use max_completion_tokens")
 		}
 	}
@@ -105,7 +107,8 @@ func (m chatMessage) items(model string) (items []Item, err error) {
 		case part.Type != "text":
 			return nil, fmt.Errorf("content of type %q is not allowed for role %s", part.Type, m.Role)
 		case m.Role == "tool":
-			item.Kind, item.ID = KindResult, m.ToolCallID
+			item.Kind = KindResult
+			item.ID = m.ToolCallID
 		case part.Text == "" && len(m.ToolCalls) > 0:
 			continue
 		}

@@ -93,9 +93,11 @@ func (s *Server) unwrap(r *http.Request, req *Request) (*http.Request, error) {
 	own := r.Clone(r.Context())
 	own.Header.Set("Authorization", "Bearer "+Key)
 	var err error
-	switch own.URL.Path = "/v1/messages"; {
+	own.URL.Path = "/v1/messages"
+	switch {
 	case s.host == AzureOpenAI:
-		own.URL.Path, err = "/v1/responses", admit(r, "/openai/v1/responses", "Api-Key", "Authorization")
+		own.URL.Path = "/v1/responses"
+		err = admit(r, "/openai/v1/responses", "Api-Key", "Authorization")
 	case s.host == Bedrock && r.URL.Path == "/anthropic/v1/messages" && signed(r, req.Body):
 	case s.host == Bedrock:
 		err = admit(r, "/anthropic/v1/messages", "X-Api-Key")
@@ -117,7 +119,8 @@ func (s *Server) unwrap(r *http.Request, req *Request) (*http.Request, error) {
 
 // signed checks a Signature Version 4 from its specification.
 func signed(r *http.Request, body []byte) bool {
-	given, date := r.Header.Get("Authorization"), r.Header.Get("X-Amz-Date")
+	given := r.Header.Get("Authorization")
+	date := r.Header.Get("X-Amz-Date")
 	_, names, _ := strings.Cut(given, "SignedHeaders=")
 	names, _, _ = strings.Cut(names, ",")
 	canonical := fmt.Appendf(nil, "%s\n%s\n%s\n", r.Method, r.URL.EscapedPath(), r.URL.RawQuery)

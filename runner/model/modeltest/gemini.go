@@ -64,7 +64,8 @@ func (geminiFormat) decode(r *http.Request, into *Request) error {
 		return err
 	}
 	thinking := body.GenerationConfig.ThinkingConfig
-	into.MaxTokens, into.Effort = body.GenerationConfig.MaxOutputTokens, strings.ToLower(thinking.ThinkingLevel)
+	into.MaxTokens = body.GenerationConfig.MaxOutputTokens
+	into.Effort = strings.ToLower(thinking.ThinkingLevel)
 	switch {
 	case r.URL.Query().Get("alt") != "sse":
 		return errors.New("alt must be sse")
@@ -105,12 +106,14 @@ func (c geminiContent) add(into *Request, unanswered int) (calls int, err error)
 			return 0, errors.New("a part must have one initialized field")
 		}
 		item := &items[0]
-		item.FromModel, item.Signature = c.Role == "model", part.ThoughtSignature
+		item.FromModel = c.Role == "model"
+		item.Signature = part.ThoughtSignature
 		if !slices.Contains([]string{"", foreignSignature, sign(into.Model, item.Kind, item.Name)}, item.Signature) {
 			return 0, errors.New("corrupted thought signature")
 		}
 		if item.Kind == KindCall {
-			if calls++; calls == 1 && item.Signature == "" && !strings.HasPrefix(into.Model, "gemini-2") {
+			calls++
+			if calls == 1 && item.Signature == "" && !strings.HasPrefix(into.Model, "gemini-2") {
 				return 0, errors.New("function call is missing a thought_signature")
 			}
 		} else if item.Kind == KindResult {
@@ -149,11 +152,14 @@ func (geminiFormat) stream(out *output) []frame {
 	chunk := func(part object) object {
 		return object{"candidates": []object{{"index": 0, "content": object{"role": "model", "parts": []object{part}}}}, "modelVersion": out.request.Model}
 	}
-	last, called, thoughts := object{"text": ""}, false, int64(0)
+	last := object{"text": ""}
+	called := false
+	thoughts := int64(0)
 	for _, block := range out.blocks {
 		switch {
 		case block.kind == KindReasoning:
-			last["thoughtSignature"], thoughts = sign(out.request.Model, KindText, ""), int64(len(block.text)/tokenBytes)
+			last["thoughtSignature"] = sign(out.request.Model, KindText, "")
+			thoughts = int64(len(block.text) / tokenBytes)
 		case block.kind == KindText:
 			for _, piece := range block.pieces {
 				frames = append(frames, frame{data: chunk(object{"text": piece}), size: len(piece)})
@@ -161,7 +167,8 @@ func (geminiFormat) stream(out *output) []frame {
 		case !block.partial:
 			part := object{"functionCall": object{"id": block.id, "name": block.name, "args": json.RawMessage(block.text)}}
 			if !called {
-				part["thoughtSignature"], called = sign(out.request.Model, KindCall, block.name), true
+				part["thoughtSignature"] = sign(out.request.Model, KindCall, block.name)
+				called = true
 				delete(last, "thoughtSignature")
 			}
 			frames = append(frames, frame{data: chunk(part), size: len(block.text)})

@@ -25,7 +25,9 @@ type openAIRequest struct {
 }
 
 func (body openAIRequest) fill(into *Request) error {
-	into.Model, into.CacheKey, into.noCacheWrite = body.Model, body.CacheKey, body.CacheOptions.Mode == "explicit"
+	into.Model = body.Model
+	into.CacheKey = body.CacheKey
+	into.noCacheWrite = body.CacheOptions.Mode == "explicit"
 	switch {
 	case !body.Stream || len(body.CacheKey) > 64:
 		return errors.New("stream must be true, and prompt_cache_key at most 64 characters")
@@ -50,7 +52,8 @@ func imageAt(url string) (Item, error) {
 func (openAI) errorBody(r *refusal) any {
 	fields := object{"message": r.message, "type": "invalid_request_error", "param": nil, "code": nil}
 	if r.status == http.StatusTooManyRequests {
-		fields["type"], fields["code"] = "tokens", cmp.Or(r.code, "rate_limit_exceeded")
+		fields["type"] = "tokens"
+		fields["code"] = cmp.Or(r.code, "rate_limit_exceeded")
 	} else if r.status >= 500 {
 		fields["type"] = "server_error"
 	} else if r.code != "" {

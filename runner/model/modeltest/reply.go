@@ -135,11 +135,14 @@ func (r Reply) output(req *Request) *output {
 	out := &output{request: req, refused: r.Refused, commentary: r.Commentary || len(r.Calls) > 0}
 	for _, block := range blocks {
 		if len(block.text) > room {
-			block.text, block.partial, out.truncated = strings.ToValidUTF8(block.text[:room], ""), true, true
+			block.text = strings.ToValidUTF8(block.text[:room], "")
+			block.partial = true
+			out.truncated = true
 		}
 		room -= len(block.text)
 		block.pieces = split(block.text, cmp.Or(r.DeltaBytes, max(8, len(block.text)/64)))
-		if out.blocks = append(out.blocks, block); out.truncated {
+		out.blocks = append(out.blocks, block)
+		if out.truncated {
 			break
 		}
 	}
@@ -152,7 +155,8 @@ func split(text string, size int) (pieces []string) {
 		for n < len(text) && !utf8.RuneStart(text[n]) {
 			n++
 		}
-		pieces, text = append(pieces, text[:n]), text[n:]
+		pieces = append(pieces, text[:n])
+		text = text[n:]
 	}
 	return pieces
 }
@@ -173,7 +177,8 @@ func (o *output) stop(finished, calls, truncated, refused string) string {
 // frames returns what the server sends for a reply, and bills it.
 func (s *Server) frames(req *Request, reply Reply) []frame {
 	out := reply.output(req)
-	billed, size := s.inputTokens(req), 0
+	billed := s.inputTokens(req)
+	size := 0
 	for _, block := range out.blocks {
 		size += len(block.text)
 	}
@@ -186,14 +191,18 @@ func (s *Server) frames(req *Request, reply Reply) []frame {
 	}
 	frames := s.format.stream(out)
 	if reply.Fault != 0 {
-		end, sent, total := 0, 0, 0
+		end := 0
+		sent := 0
+		total := 0
 		for i, f := range frames {
 			if f.size > 0 && reply.Fault >= Stall {
-				end, sent = i, total
+				end = i
+				sent = total
 			}
 			total += f.size
 		}
-		frames, billed.Output = frames[:end], tokensIn(sent)
+		frames = frames[:end]
+		billed.Output = tokensIn(sent)
 	}
 	if reply.Fault == ErrorEvent {
 		frames = append(frames, s.format.errorFrame(cmp.Or(reply.Error, "Overloaded")))

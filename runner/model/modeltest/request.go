@@ -181,7 +181,8 @@ func (r *Request) check(api API) error {
 }
 
 func (r *Request) checkCalls() error {
-	seen, open := map[string]bool{}, map[string]bool{}
+	seen := map[string]bool{}
+	open := map[string]bool{}
 	for i, item := range r.Items {
 		answering := i > 0 && !r.Items[i-1].FromModel
 		switch {
@@ -196,7 +197,8 @@ func (r *Request) checkCalls() error {
 		case item.Kind == KindCall && (!json.Valid([]byte(item.Text)) || item.Text[0] != '{'):
 			return fmt.Errorf("item %d: the arguments are not a JSON object", i)
 		case item.Kind == KindCall:
-			seen[item.ID], open[item.ID] = true, true
+			seen[item.ID] = true
+			open[item.ID] = true
 		}
 	}
 	if len(open) > 0 {

@@ -47,7 +47,8 @@ func (responsesFormat) decode(r *http.Request, into *Request) error {
 	if err := cmp.Or(admit(r, "/v1/responses", "Authorization"), strict(into.Body, &body)); err != nil {
 		return err
 	}
-	into.System, into.Effort = body.Instructions, body.Reasoning.Effort
+	into.System = body.Instructions
+	into.Effort = body.Reasoning.Effort
 	if body.MaxTokens != nil {
 		if into.MaxTokens = *body.MaxTokens; into.MaxTokens < 16 {
 			return errors.New("max_output_tokens must be at least 16")
@@ -102,7 +103,8 @@ func (item responsesItem) items(model string) ([]Item, error) {
 		if len(parts) == 0 || parts[0].Kind != KindText {
 			parts = slices.Insert(parts, 0, Item{})
 		}
-		parts[0].Kind, parts[0].ID = KindResult, item.CallID
+		parts[0].Kind = KindResult
+		parts[0].ID = item.CallID
 		if item.Output == nil {
 			err = errors.New("missing required parameter: output")
 		}
@@ -117,13 +119,15 @@ func responsesParts(content json.RawMessage, fromModel bool) (items []Item, err 
 	textType := map[bool]string{false: "input_text", true: "output_text"}[fromModel]
 	parts, err := textOr(content, func(text string) responsesPart { return responsesPart{Type: textType, Text: text} })
 	for _, part := range parts {
-		item, partErr := Item{Kind: KindText, FromModel: fromModel, Text: part.Text}, error(nil)
+		item := Item{Kind: KindText, FromModel: fromModel, Text: part.Text}
+		partErr := error(nil)
 		if part.Type == "input_image" && !fromModel {
 			item, partErr = imageAt(part.ImageURL)
 		} else if part.Type != textType {
 			partErr = fmt.Errorf("invalid content type %q", part.Type)
 		}
-		items, err = append(items, item), cmp.Or(err, partErr)
+		items = append(items, item)
+		err = cmp.Or(err, partErr)
 	}
 	return items, err
 }
@@ -146,11 +150,13 @@ func (responsesFormat) stream(out *output) []frame {
 			frames = append(frames, typed(deltaType, object{"output_index": i, "item_id": added["id"], "delta": piece}, len(piece)))
 		}
 		done, _ := responsesOutput(out.request, block, id, map[bool]string{false: "completed", true: "incomplete"}[block.partial], phase)
-		frames, items = append(frames, typed("response.output_item.done", object{"output_index": i, "item": done}, 0)), append(items, done)
+		frames = append(frames, typed("response.output_item.done", object{"output_index": i, "item": done}, 0))
+		items = append(items, done)
 	}
 	response := object{"id": "resp_fake", "object": "response", "model": out.request.Model, "status": "completed", "error": nil, "output": items}
 	if reason := out.stop("", "", "max_output_tokens", "content_filter"); reason != "" {
-		response["status"], response["incomplete_details"] = "incomplete", object{"reason": reason}
+		response["status"] = "incomplete"
+		response["incomplete_details"] = object{"reason": reason}
 	}
 	if u := out.usage; u != nil {
 		response["usage"] = object{

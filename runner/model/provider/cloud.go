@@ -66,8 +66,11 @@ func bedrock(v *vendor, id string, options Options) error {
 		return errors.New("bedrock needs a region; set AWS_REGION, or region in [llm.bedrock]")
 	}
 	chain := credential.AWS{Env: options.guarded(), Profile: profile, Region: region, HTTP: transport.HTTP(options.Env)}
-	v.keys, v.adapter = []keySource{{"AWS_BEARER_TOKEN_BEDROCK", "X-Api-Key"}}, messages
-	v.urlVariable, v.defaultURL, v.version = "ANTHROPIC_BEDROCK_BASE_URL", "https://bedrock-runtime."+region+".amazonaws.com", "anthropic/v1"
+	v.keys = []keySource{{"AWS_BEARER_TOKEN_BEDROCK", "X-Api-Key"}}
+	v.adapter = messages
+	v.urlVariable = "ANTHROPIC_BEDROCK_BASE_URL"
+	v.defaultURL = "https://bedrock-runtime." + region + ".amazonaws.com"
+	v.version = "anthropic/v1"
 	v.chain = &signer{
 		from: "the AWS credentials (AWS_ACCESS_KEY_ID, AWS_PROFILE, a role, or AWS_BEARER_TOKEN_BEDROCK)", source: chain.Fetch, sign: chain.Sign,
 		variables: []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"},
@@ -91,20 +94,25 @@ func bedrock(v *vendor, id string, options Options) error {
 }
 
 func vertex(v *vendor, id string, options Options) error {
-	endpoint, chain := options.Endpoints[v.name], credential.Google{Env: options.Env, HTTP: transport.HTTP(options.Env)}
+	endpoint := options.Endpoints[v.name]
+	chain := credential.Google{Env: options.Env, HTTP: transport.HTTP(options.Env)}
 	region := strings.ToLower(cmp.Or(endpoint.Region, options.variable("CLOUD_ML_REGION", "GOOGLE_CLOUD_LOCATION"), "global"))
 	project := cmp.Or(endpoint.Project, options.variable("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"), chain.Project())
 	if project == "" {
 		return errors.New("vertex-anthropic needs a project; set GOOGLE_CLOUD_PROJECT, or project in [llm.vertex-anthropic]")
 	}
-	v.defaultURL, v.resale = "https://"+region+"-aiplatform.googleapis.com", &resale{id, regionalPrice}
+	v.defaultURL = "https://" + region + "-aiplatform.googleapis.com"
+	v.resale = &resale{id, regionalPrice}
 	switch region {
 	case "global":
-		v.defaultURL, v.resale.percent = "https://aiplatform.googleapis.com", globalPrice
+		v.defaultURL = "https://aiplatform.googleapis.com"
+		v.resale.percent = globalPrice
 	case "us", "eu":
 		v.defaultURL = "https://aiplatform." + region + ".rep.googleapis.com"
 	}
-	v.keys, v.urlVariable, v.version = []keySource{{"", bearer}}, "ANTHROPIC_VERTEX_BASE_URL", "v1"
+	v.keys = []keySource{{"", bearer}}
+	v.urlVariable = "ANTHROPIC_VERTEX_BASE_URL"
+	v.version = "v1"
 	v.adapter = func(t target) (model.Provider, error) {
 		return anthropic.OnVertex(t.client, project, region, t.id), nil
 	}
@@ -123,13 +131,18 @@ func vertex(v *vendor, id string, options Options) error {
 // azure serves deployments, whose names are their owners' choice. A name
 // therefore never gives a price.
 func azure(v *vendor, id string, options Options) error {
-	endpoint, scope := options.Endpoints[v.name], "https://cognitiveservices.azure.com/.default"
+	endpoint := options.Endpoints[v.name]
+	scope := "https://cognitiveservices.azure.com/.default"
 	v.keys = []keySource{{"AZURE_OPENAI_API_KEY", "Api-Key"}, {"AZURE_OPENAI_AD_TOKEN", bearer}}
-	v.urlVariable, v.version, v.resale = "AZURE_OPENAI_ENDPOINT", "openai/v1", &resale{listed: id}
+	v.urlVariable = "AZURE_OPENAI_ENDPOINT"
+	v.version = "openai/v1"
+	v.resale = &resale{listed: id}
 	v.adapter = func(t target) (model.Provider, error) { t.official = true; return openAI(t) }
 	if endpoint.API == "messages" || strings.Contains(strings.ToLower(id), "claude") {
 		v.keys = []keySource{{"ANTHROPIC_FOUNDRY_API_KEY", "X-Api-Key"}, {"AZURE_OPENAI_API_KEY", "X-Api-Key"}}
-		v.version, v.adapter, scope = "anthropic/v1", messages, "https://ai.azure.com/.default"
+		v.version = "anthropic/v1"
+		v.adapter = messages
+		scope = "https://ai.azure.com/.default"
 		if resource := strings.ToLower(options.variable("ANTHROPIC_FOUNDRY_RESOURCE")); resource != "" {
 			if err := checkName("Foundry resource", resource, ""); err != nil {
 				return err

@@ -48,7 +48,8 @@ func (v vendor) config(options Options) (transport.Config, error) {
 	}
 	written := strings.TrimSpace(options.Env.Get(v.urlVariable))
 	if written == "" && endpoint.BaseURL != "" {
-		written, config.URLHint = strings.TrimSpace(endpoint.BaseURL), "base_url of [llm."+v.name+"]"
+		written = strings.TrimSpace(endpoint.BaseURL)
+		config.URLHint = "base_url of [llm." + v.name + "]"
 	}
 	if config.Base = v.baseURL(cmp.Or(written, v.defaultURL)); config.Base == nil {
 		return config, fmt.Errorf("%s is not an http:// or https:// URL; write one such as %s", config.URLHint, cmp.Or(v.defaultURL, "https://gateway.example"))
@@ -97,7 +98,8 @@ func (v vendor) baseURL(written string) *url.URL {
 }
 
 func patience(list env.List, endpoint Endpoint) (idle time.Duration, retries int, err error) {
-	idle, retries = min(cmp.Or(endpoint.Idle, defaultIdle), maxIdle), *cmp.Or(endpoint.Retries, new(defaultRetries))
+	idle = min(cmp.Or(endpoint.Idle, defaultIdle), maxIdle)
+	retries = *cmp.Or(endpoint.Retries, new(defaultRetries))
 	if written := list.Get("BLITZ_IDLE_TIMEOUT"); written != "" {
 		if (*streamio.Duration)(&idle).UnmarshalText([]byte(written)) != nil || idle == 0 || idle > maxIdle {
 			return 0, 0, fmt.Errorf("BLITZ_IDLE_TIMEOUT is %q; write a length of time up to 24h, such as 90s or 10m", written)

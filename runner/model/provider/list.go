@@ -35,7 +35,8 @@ func List(ctx context.Context, name string, options Options) (models []*Model, e
 	if i < 0 {
 		return nil, spelling.Unknown("provider", name, names(all))
 	}
-	v, ids := all[i], []string{all[i].standard}
+	v := all[i]
+	ids := []string{all[i].standard}
 	if v.locate == nil {
 		if ids, err = v.list(ctx, options); err != nil {
 			return nil, err
@@ -72,7 +73,9 @@ func (v vendor) list(ctx context.Context, options Options) (ids []string, err er
 	if err != nil {
 		return nil, err
 	}
-	client, query, header := transport.New(config), url.Values{}, http.Header{}
+	client := transport.New(config)
+	query := url.Values{}
+	header := http.Header{}
 	if v.name == "anthropic" || options.Endpoints[v.name].API == "messages" {
 		header.Set("Anthropic-Version", "2023-06-01")
 		query.Set("limit", "1000")

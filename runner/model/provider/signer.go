@@ -30,7 +30,8 @@ type signer struct {
 
 // signer returns the first way that is set up, or nil.
 func (v vendor) signer(options Options) *signer {
-	endpoint, sources := options.Endpoints[v.name], v.keys
+	endpoint := options.Endpoints[v.name]
+	sources := v.keys
 	sign := inHeader(sources[0].header)
 	if endpoint.KeyVariable != "" {
 		sources = []keySource{{endpoint.KeyVariable, sources[0].header}}

@@ -71,7 +71,9 @@ func (o Options) vendors() []vendor {
 		}
 		named := vendor{name: name, keys: []keySource{{"", bearer}}, adapter: openAI}
 		if o.Endpoints[name].API == "messages" {
-			named.keys, named.version, named.adapter = []keySource{{"", "X-Api-Key"}}, "v1", messages
+			named.keys = []keySource{{"", "X-Api-Key"}}
+			named.version = "v1"
+			named.adapter = messages
 		}
 		all = append(all, named)
 	}

@@ -113,7 +113,8 @@ func TestARecordingReplaysTheSameReplies(t *testing.T) {
 	var stops []model.Stop
 	for range 3 {
 		reply, _ := ask(t, original)
-		if stops = append(stops, reply.Stop); recorder.Add(&model.Request{}, reply) != nil {
+		stops = append(stops, reply.Stop)
+		if recorder.Add(&model.Request{}, reply) != nil {
 			t.Fatal("the reply was not recorded")
 		}
 	}

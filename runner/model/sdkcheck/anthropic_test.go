@@ -34,7 +34,8 @@ func TestInteropAnthropicSDK(t *testing.T) {
 		first := heard{Tokens: streamio.Tokens{Input: u.InputTokens, CachedInput: u.CacheReadInputTokens, CacheWrite: u.CacheCreationInputTokens, Output: u.OutputTokens}}
 		var results []anthropic.ContentBlockParamUnion
 		for _, block := range message.Content {
-			if first.Text += block.Text; block.Type == "tool_use" {
+			first.Text += block.Text
+			if block.Type == "tool_use" {
 				first.Calls = append(first.Calls, block.ID+block.Name+string(block.Input))
 				results = append(results, anthropic.NewToolResultBlock(block.ID, output, false))
 			}

@@ -28,7 +28,8 @@ func TestInteropGeminiSDK(t *testing.T) {
 			Tools:          []*genai.Tool{{FunctionDeclarations: []*genai.FunctionDeclaration{{Name: toolName, Description: description, ParametersJsonSchema: schema()}}}},
 		}
 		user := genai.NewContentFromParts([]*genai.Part{{Text: prompt}, genai.NewPartFromBytes([]byte(picture), "image/png")}, genai.RoleUser)
-		reply, results := &genai.Content{Role: genai.RoleModel}, &genai.Content{Role: genai.RoleUser}
+		reply := &genai.Content{Role: genai.RoleModel}
+		results := &genai.Content{Role: genai.RoleUser}
 		var first heard
 		for chunk, err := range client.Models.GenerateContentStream(t.Context(), id, []*genai.Content{user}, config) {
 			must(t, err)
@@ -38,7 +39,8 @@ func TestInteropGeminiSDK(t *testing.T) {
 				}
 			}
 			part := chunk.Candidates[0].Content.Parts[0]
-			if first.Text += part.Text; part.Text != "" || part.FunctionCall != nil {
+			first.Text += part.Text
+			if part.Text != "" || part.FunctionCall != nil {
 				reply.Parts = append(reply.Parts, part)
 			}
 			if call := part.FunctionCall; call != nil {

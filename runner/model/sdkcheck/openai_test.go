@@ -121,7 +121,8 @@ func TestInteropChatSDK(t *testing.T) {
 		}
 		must(t, stream.Err())
 		message := whole.Choices[0].Message
-		first.Text, params.Messages = message.Content, append(params.Messages, message.ToParam())
+		first.Text = message.Content
+		params.Messages = append(params.Messages, message.ToParam())
 		for _, call := range message.ToolCalls {
 			first.Calls = append(first.Calls, call.ID+call.Function.Name+call.Function.Arguments)
 			params.Messages = append(params.Messages, openai.ToolMessage(output, call.ID))

@@ -55,7 +55,8 @@ func script(api modeltest.API) []modeltest.Reply {
 
 // check compares an SDK with the adapter. Params is the SDK's type for a request.
 func check[Params any](t *testing.T, api modeltest.API, theirs sdk) {
-	ourServer, theirServer := modeltest.New(t, api, script(api)...), modeltest.New(t, api, script(api)...)
+	ourServer := modeltest.New(t, api, script(api)...)
+	theirServer := modeltest.New(t, api, script(api)...)
 	_, id, _ := strings.Cut(theirServer.Model(), "/")
 	got, gotErr := adapter(t, ourServer, nil)
 	want, wantErr := theirs(t, theirServer.URL, id)
@@ -121,7 +122,8 @@ func meaning(r *modeltest.Request) string {
 	previous := ""
 	for _, item := range r.Items {
 		if label := fmt.Sprintln("", item.Kind, item.FromModel, item.ID, item.Name, item.Signature != ""); label != previous {
-			text, previous = text+label, label
+			text = text + label
+			previous = label
 		}
 		text += item.Text
 	}

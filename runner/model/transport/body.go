@@ -37,14 +37,16 @@ func (p *pieces) Len() int { return p.size }
 func (p *pieces) Read(buffer []byte) (n int, err error) {
 	for {
 		copied := copy(buffer[n:], p.current)
-		p.current, n = p.current[copied:], n+copied
+		p.current = p.current[copied:]
+		n = n + copied
 		if len(p.current) > 0 {
 			return n, nil
 		}
 		if len(p.rest) == 0 {
 			return n, io.EOF
 		}
-		p.current, p.rest = p.rest[0], p.rest[1:]
+		p.current = p.rest[0]
+		p.rest = p.rest[1:]
 	}
 }
 

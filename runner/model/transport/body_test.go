@@ -14,7 +14,8 @@ func TestEachAttemptReadsTheWholeBody(t *testing.T) {
 		for i, size := range rapid.SliceOfN(rapid.IntRange(0, bufferBytes), 0, 6).Draw(t, "sizes") {
 			all = append(all, bytes.Repeat([]byte{byte(i)}, size))
 		}
-		want, open := bytes.Join(all, nil), bodyOf(all)
+		want := bytes.Join(all, nil)
+		open := bodyOf(all)
 		for range 2 {
 			body, _ := open()
 			if err := iotest.TestReader(body, want); err != nil {

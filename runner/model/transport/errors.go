@@ -150,16 +150,20 @@ func (c *Client) explainStatus(e *APIError, header http.Header) *model.Error {
 
 // lasting adds the remedy to an error that a retry would only repeat.
 func (c *Client) lasting(e *APIError, err error) *model.Error {
-	fault, remedy := model.Rejected, "check that the model supports tools, and any --effort or images given"
+	fault := model.Rejected
+	remedy := "check that the model supports tools, and any --effort or images given"
 	switch {
 	case e.Filtered():
 		remedy = "reword the prompt, or try another model"
 	case e.tooLong():
-		fault, remedy = model.TooLong, "shorten the input, or use a model with a larger context window"
+		fault = model.TooLong
+		remedy = "shorten the input, or use a model with a larger context window"
 	case e.badImage():
-		fault, remedy = model.BadImage, "give fewer or smaller images, or use a model that takes them"
+		fault = model.BadImage
+		remedy = "give fewer or smaller images, or use a model that takes them"
 	case e.staleReasoning():
-		fault, remedy = model.StaleReasoning, "start a new session"
+		fault = model.StaleReasoning
+		remedy = "start a new session"
 	case e.says("/v1/responses"):
 		remedy = `set BLITZ_OPENAI_API=responses, or api = "responses" in [llm.` + c.config.Name + "]"
 	case e.unpaid():

@@ -56,7 +56,8 @@ func readEvents(body io.Reader, watch *watchdog, onEvent func([]byte) error) err
 
 func (e *events) Read(buffer []byte) (int, error) {
 	n, err := e.watch.guard(func() (int, error) { return e.body.Read(buffer) })
-	if e.size += n; e.size > maxStreamBytes {
+	e.size += n
+	if e.size > maxStreamBytes {
 		return n, errLongStream
 	}
 	return n, err
@@ -98,7 +99,8 @@ func (e *events) splitLine(data []byte, atEOF bool) (int, []byte, error) {
 	for window := from; window < len(data) && end == len(data); window += 512 {
 		part := data[window:min(window+512, len(data))]
 		if i := bytes.IndexByte(part, '\n'); i >= 0 {
-			part, end = part[:i], window+i
+			part = part[:i]
+			end = window + i
 		}
 		if i := bytes.IndexByte(part, '\r'); i >= 0 {
 			end = window + i
@@ -106,7 +108,8 @@ func (e *events) splitLine(data []byte, atEOF bool) (int, []byte, error) {
 	}
 	switch {
 	case end < len(data):
-		e.searched, e.afterCR = 0, data[end] == '\r'
+		e.searched = 0
+		e.afterCR = data[end] == '\r'
 		return end + 1, data[start:end], nil
 	case atEOF && start < len(data):
 		e.searched = 0
@@ -142,12 +145,15 @@ func (e *events) line(line []byte) error {
 }
 
 func (e *events) dispatch() error {
-	data, ping := e.data, e.ping
-	e.data, e.ping = e.data[:0], false
+	data := e.data
+	ping := e.ping
+	e.data = e.data[:0]
+	e.ping = false
 	if ping || len(data) == 0 {
 		return nil
 	}
-	e.seen, e.watch.waited = true, 0
+	e.seen = true
+	e.watch.waited = 0
 	return e.onEvent(data)
 }
 

@@ -42,7 +42,8 @@ func TestEventsAreTheSameHoweverTheyAreFramedAndDivided(t *testing.T) {
 			stream += field + strings.ReplaceAll(event, "\n", "\n"+field) + "\n\n"
 		}
 		stream = strings.TrimSuffix(stream, rapid.SampledFrom([]string{"", "\n", "\n\n"}).Draw(t, "missing"))
-		source, size := strings.NewReader(strings.ReplaceAll(stream, "\n", newline)), rapid.IntRange(1, 2000).Draw(t, "size")
+		source := strings.NewReader(strings.ReplaceAll(stream, "\n", newline))
+		size := rapid.IntRange(1, 2000).Draw(t, "size")
 		got, err := collect(readerFunc(func(p []byte) (int, error) { return source.Read(p[:min(len(p), size)]) }))
 		if err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %q, %v", got, err)
@@ -84,9 +85,12 @@ func TestTheIdleTimerCountsOnlyWaitingForProgress(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
-			watch, start, pieces := newWatchdog(time.Minute, cancel), time.Now(), 0
+			watch := newWatchdog(time.Minute, cancel)
+			start := time.Now()
+			pieces := 0
 			err := readEvents(readerFunc(func(p []byte) (int, error) {
-				if pieces++; pieces > 20 {
+				pieces++
+				if pieces > 20 {
 					return 0, io.EOF
 				}
 				select {

@@ -34,7 +34,8 @@ func (p *Pool) client(config Config) *Client {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.http == nil {
-		p.http, p.paces = newHTTP(config.Env, idleConnections), map[string]*pace{}
+		p.http = newHTTP(config.Env, idleConnections)
+		p.paces = map[string]*pace{}
 	}
 	api := config.Base.String()
 	if p.paces[api] == nil {
@@ -95,7 +96,8 @@ func (p *pace) served() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.answers++
-	if p.gap -= p.gap / 20; p.gap < shortestGap {
+	p.gap -= p.gap / 20
+	if p.gap < shortestGap {
 		p.gap = 0
 	}
 }
@@ -112,7 +114,8 @@ func (p *pace) refused(wave int, wait time.Duration) (answers int) {
 	}
 	// The rest of a wave was sent before the gap grew, and says nothing new.
 	if wave == p.wave {
-		p.gap, p.wave = min(max(2*p.gap, firstGap), longestGap), p.wave+1
+		p.gap = min(max(2*p.gap, firstGap), longestGap)
+		p.wave = p.wave + 1
 	}
 	return p.answers
 }

@@ -22,8 +22,10 @@ func (a *limitedAPI) RoundTrip(*http.Request) (*http.Response, error) {
 	time.Sleep(50 * time.Millisecond)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	status, second := http.StatusTooManyRequests, time.Now().Unix()
-	if a.asked++; a.served[second] < a.perSecond {
+	status := http.StatusTooManyRequests
+	second := time.Now().Unix()
+	a.asked++
+	if a.served[second] < a.perSecond {
 		status = http.StatusOK
 		a.served[second]++
 	}
@@ -53,7 +55,8 @@ func crowd(t *testing.T, api *limitedAPI, clients, each int) int {
 func TestAPoolSettlesNearTheRateThatAnAPIAllows(t *testing.T) {
 	for _, rate := range []int{2, 20, 200} {
 		synctest.Test(t, func(t *testing.T) {
-			api, began := &limitedAPI{perSecond: rate}, time.Now()
+			api := &limitedAPI{perSecond: rate}
+			began := time.Now()
 			failed := crowd(t, api, 100, 10)
 			if took, least := time.Since(began).Seconds(), 1000/float64(rate); failed > 0 || api.asked > 1600 || took > 2*least {
 				t.Errorf("at %d a second: %d failed, %d were sent, in %.0f s", rate, failed, api.asked, took)

@@ -40,12 +40,16 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 		return false, nil
 	}
 	if err != nil && ctx.Err() == nil && time.Since(x.reused) < staleWithin {
-		x.attempts, x.wait, x.failure = x.attempts-1, 0, errors.New("a connection was closed")
+		x.attempts = x.attempts - 1
+		x.wait = 0
+		x.failure = errors.New("a connection was closed")
 		return true, nil
 	}
 	if err == nil && x.renew(response.StatusCode) {
 		x.watch.stop()
-		x.attempts, x.wait, x.failure = x.attempts-1, 0, errors.New("the credentials were refused")
+		x.attempts = x.attempts - 1
+		x.wait = 0
+		x.failure = errors.New("the credentials were refused")
 		return true, nil
 	}
 	var failure *model.Error
@@ -69,7 +73,9 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 	if err == nil && response.StatusCode == http.StatusTooManyRequests && x.wait <= maxRetryAfter {
 		// While the API serves others of the pool, this request only lost its turn.
 		if served := x.pace.refused(x.wave, x.wait); served > x.served && x.lostTurns < maxLostTurns {
-			x.attempts, x.served, x.lostTurns = 1, served, x.lostTurns+1
+			x.attempts = 1
+			x.served = served
+			x.lostTurns = x.lostTurns + 1
 		}
 	}
 	if reason := x.whyGiveUp(ctx); reason != "" {

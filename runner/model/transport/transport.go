@@ -191,7 +191,8 @@ type exchange struct {
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) {
-			if x.reused = (time.Time{}); info.Reused {
+			x.reused = (time.Time{})
+			if info.Reused {
 				x.reused = time.Now()
 			}
 		},

@@ -100,8 +100,10 @@ func TestEachAttemptIsAuthorizedAnew(t *testing.T) {
 		http.Error(w, r.Header.Get("X-Signed"), http.StatusServiceUnavailable)
 	}))
 	attempt := 0
-	c.Retries, c.Authorize = 5, func(r *http.Request) error {
-		if attempt++; attempt == 3 {
+	c.Retries = 5
+	c.Authorize = func(r *http.Request) error {
+		attempt++
+		if attempt == 3 {
 			return errors.New("the token has expired")
 		}
 		body, _ := r.GetBody()
@@ -137,7 +139,8 @@ func TestADeliveredRequestIsNeverSentAgain(t *testing.T) {
 	}))
 	c.Retries = 3
 	_, err := post(t, c)
-	if wantFault(t, err, model.Broken, "broke off"); requests.Load() != 1 {
+	wantFault(t, err, model.Broken, "broke off")
+	if requests.Load() != 1 {
 		t.Errorf("it was sent %d times", requests.Load())
 	}
 }

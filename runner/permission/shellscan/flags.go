@@ -72,7 +72,8 @@ func mayBeOptions(c Call) (args []word) {
 
 // hasFlag looks for a flag with the words after it.
 func hasFlag(program string, args []word, option []string, loose bool) bool {
-	flag, values := option[0], option[1:]
+	flag := option[0]
+	values := option[1:]
 	for i, arg := range args {
 		if arg.splits && loose {
 			return true

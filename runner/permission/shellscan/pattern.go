@@ -130,7 +130,8 @@ func (c Call) spellings() []string {
 	if len(c.written) > len(c.words) {
 		all = append(all, join(c.written), join(slices.Concat(c.prefix, c.words)))
 	}
-	program, args := []word{literal(path.Base(c.words[0].text))}, c.words[1:]
+	program := []word{literal(path.Base(c.words[0].text))}
+	args := c.words[1:]
 	if name, _, found := strings.Cut(c.words[0].text, "="); found && !strings.Contains(name, "/") {
 		return all // an assignment
 	}
@@ -153,7 +154,8 @@ func (c Call) spellings() []string {
 // for whatever would make it match; otherwise only a wildcard matches them.
 func overlaps(pattern, text string, loose bool) bool {
 	// reached[i] says that the text so far can match pattern[:i].
-	reached, next := make([]bool, len(pattern)+1), make([]bool, len(pattern)+1)
+	reached := make([]bool, len(pattern)+1)
+	next := make([]bool, len(pattern)+1)
 	reached[0] = true
 	for j := 0; ; j++ {
 		var c string
@@ -170,7 +172,8 @@ func overlaps(pattern, text string, loose bool) bool {
 			}
 			switch p := pattern[i : i+1]; {
 			case p == wildcard:
-				reached[i+1], next[i] = true, true
+				reached[i+1] = true
+				next[i] = true
 			case open && (c == anyText || p != "/" && p != "~"):
 				reached[i+1] = true
 			case p == c || loose && p == gap && c == " ":
@@ -211,7 +214,8 @@ func (c Call) Pattern() (pattern string, narrow bool) {
 	if stem := routineStem(texts(c.words)); stem > 0 {
 		keep = len(c.prefix) + stem
 	} else if text := spell(words); len(text) > maxLength || strings.ContainsFunc(text, func(r rune) bool { return r > 3 && r < ' ' }) {
-		keep, narrow = len(c.prefix)+1, false
+		keep = len(c.prefix) + 1
+		narrow = false
 	}
 	var quoted []string
 	for _, w := range words[:keep] {

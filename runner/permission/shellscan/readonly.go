@@ -192,7 +192,8 @@ func (c Call) expand(args []word) []word {
 		}
 		expanded = append(expanded, literal(arg.spelling)) // what bash passes if nothing matches
 		for _, dir := range c.dirs {
-			if dir = strings.TrimSuffix(dir, "/") + "/"; filepath.IsAbs(pattern) {
+			dir = strings.TrimSuffix(dir, "/") + "/"
+			if filepath.IsAbs(pattern) {
 				dir = ""
 			}
 			matches, _ := filepath.Glob(pathpolicy.Escape(dir) + pattern) // both parts were escaped, so it is valid

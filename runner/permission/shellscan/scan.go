@@ -200,7 +200,8 @@ func (s *scanner) chain(cmd *syntax.BinaryCmd) {
 		if !ok || inner.Op != syntax.AndStmt || first.Negated || len(first.Redirs)+len(first.Comments) > 0 {
 			break
 		}
-		links, first = append(links, inner.Y), inner.X
+		links = append(links, inner.Y)
+		first = inner.X
 	}
 	var visited []string
 	for _, link := range slices.Backward(append(links, first)) {
@@ -217,7 +218,9 @@ func (s *scanner) chain(cmd *syntax.BinaryCmd) {
 // repeated reads what may run many times. If that changes folder, its relative
 // paths could be anywhere.
 func (s *scanner) repeated(read func()) {
-	calls, redirects, dirs := len(s.Calls), len(s.Redirects), s.dirs
+	calls := len(s.Calls)
+	redirects := len(s.Redirects)
+	dirs := s.dirs
 	read()
 	if slices.Equal(dirs, s.dirs) {
 		return

@@ -54,7 +54,8 @@ func wrapperFor(program string) (wrapper, bool) {
 
 // options splits a wrapper's arguments into its options and what follows.
 func (w wrapper) options(args []word) (values map[string]string, rest []word, ok bool) {
-	flags, valued := strings.Fields(w.flags), strings.Fields(w.valued)
+	flags := strings.Fields(w.flags)
+	valued := strings.Fields(w.valued)
 	values = map[string]string{}
 	for len(args) > 0 && strings.HasPrefix(args[0].text, "-") {
 		if !args[0].known() {
@@ -70,14 +71,17 @@ func (w wrapper) options(args []word) (values map[string]string, rest []word, ok
 		}
 		name, value, attached := strings.Cut(option, "=")
 		if len(option) > 2 && option[1] != '-' {
-			name, value, attached = option[:2], option[2:], true
+			name = option[:2]
+			value = option[2:]
+			attached = true
 		}
 		switch {
 		case slices.Contains(flags, option):
 		case slices.Contains(valued, name) && attached:
 			values[name] = value
 		case slices.Contains(valued, name) && len(args) > 0 && args[0].known():
-			values[name], args = args[0].text, args[1:]
+			values[name] = args[0].text
+			args = args[1:]
 		default:
 			return nil, nil, false
 		}
@@ -91,7 +95,8 @@ func (s *scanner) call(c Call, input word) {
 	if len(c.words) == 0 {
 		return
 	}
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.unreadable("commands are nested more than %d deep", maxDepth)
 	} else if !c.words[0].known() {
 		s.unreadable("the name of a program is computed at run time")
@@ -108,7 +113,8 @@ func (s *scanner) call(c Call, input word) {
 
 // inner records what a call starts, and reports whether that is all it does.
 func (s *scanner) inner(c Call, input word) (onlyWraps bool) {
-	program, args := path.Base(c.words[0].text), c.words[1:]
+	program := path.Base(c.words[0].text)
+	args := c.words[1:]
 	switch program {
 	case "cd", "pushd", "popd":
 		s.dirs = union(s.dirs, s.after(args))
@@ -185,7 +191,8 @@ func (s *scanner) unwrap(program string, w wrapper, c Call, input word) bool {
 		if name, _, found := strings.Cut(rest[0].text, "="); !found || !literal(name).known() {
 			break
 		}
-		c.prefix, rest = appendSetting(c.prefix, rest[0]), rest[1:]
+		c.prefix = appendSetting(c.prefix, rest[0])
+		rest = rest[1:]
 	}
 	if len(rest) == 0 {
 		return false
@@ -230,7 +237,8 @@ func (s *scanner) shell(args []word, input word, lang syntax.LangVariant) bool {
 		}
 		values := strings.Count(strings.ToLower(option), "o")
 		if strings.HasPrefix(option, "--") {
-			values, plain = 0, false
+			values = 0
+			plain = false
 			if option == "--rcfile" || option == "--init-file" {
 				values = 1
 			}
@@ -290,7 +298,8 @@ func (s *scanner) find(c Call) {
 	args := c.words[1:]
 	ends := func(i int) bool { return args[i].text == ";" || args[i].text == "+" && args[i-1].text == "{}" }
 	for i := 0; i < len(args); i++ {
-		action, start := args[i], i+1
+		action := args[i]
+		start := i + 1
 		// A computed word may be -exec, unless an option follows or nothing could end it.
 		if action.splits || action.mayBeOption() && start < len(args) && !strings.HasPrefix(args[start].text, "-") &&
 			slices.ContainsFunc(args[start+1:], func(w word) bool { return w.mayBeOption() || w.text == ";" || w.text == "+" }) {

@@ -129,7 +129,8 @@ func (l *Log) open(day string) error {
 	if err != nil {
 		return err
 	}
-	l.day, l.file = day, file
+	l.day = day
+	l.file = file
 	return nil
 }
 
@@ -142,7 +143,8 @@ func (l *Log) Close() error {
 
 func (l *Log) close() error {
 	file := l.file
-	l.day, l.file = "", nil
+	l.day = ""
+	l.file = nil
 	if file == nil {
 		return nil
 	}

@@ -17,7 +17,8 @@ import (
 
 func TestLogsShareAFileWithWholeMaskedBoundedLines(t *testing.T) {
 	const token = "tok-5f3a9c1e7b2d4680"
-	home, masker := t.TempDir(), secret.NewMasker(nil, []string{token})
+	home := t.TempDir()
+	masker := secret.NewMasker(nil, []string{token})
 	synctest.Test(t, func(t *testing.T) {
 		var group sync.WaitGroup
 		for _, args := range []string{"", "{\n\"a\": \"" + token + "\"\n}", `{"half":"` + token, `"` + strings.Repeat(token+"é", 50_000) + `"`} {

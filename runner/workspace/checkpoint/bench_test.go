@@ -26,7 +26,8 @@ func BenchmarkTurn(b *testing.B) {
 			r.Sh(`printf '*.log\nbuild/\n' > .gitignore; git -c core.bigFileThreshold=1 add -A; commit; sleep 1; git status`)
 			policy, err := pathpolicy.New(pathpolicy.Config{Home: r.Env.Home(), Roots: []string{r.Dir}})
 			must(b, err)
-			config, edits := checkpoint.Config{Roots: []string{r.Dir}, Env: r.Env, Blocked: policy.Blocked}, 0
+			config := checkpoint.Config{Roots: []string{r.Dir}, Env: r.Env, Blocked: policy.Blocked}
+			edits := 0
 			oneTurn := func(b *testing.B) {
 				s := checkpoint.Open(config)
 				edits++

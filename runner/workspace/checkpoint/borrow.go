@@ -38,7 +38,8 @@ type lender struct {
 func (s *Store) lenderAt(root string) *lender {
 	l := &lender{store: s, prefix: s.prefixOf(root), index: func() []git.IndexEntry { return nil }}
 	if repo, err := git.Find(root); err == nil {
-		l.repo, l.index = repo, sync.OnceValue(repo.Index)
+		l.repo = repo
+		l.index = sync.OnceValue(repo.Index)
 		if rel, _ := filepath.Rel(repo.WorkTree, root); rel != "." {
 			l.folder = filepath.ToSlash(rel) + "/"
 		}
@@ -55,7 +56,8 @@ func (l *lender) idSize() int {
 
 // tracked returns the index's entry for a file, or the first one in a folder.
 func (l *lender) tracked(name string) *git.IndexEntry {
-	index, path := l.index(), l.folder+name[len(l.prefix):]
+	index := l.index()
+	path := l.folder + name[len(l.prefix):]
 	i := int(l.next.Load())
 	if i >= len(index) || index[i].Path != path {
 		i = sort.Search(len(index), func(i int) bool { return index[i].Path >= path })

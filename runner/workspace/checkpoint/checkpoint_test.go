@@ -260,7 +260,8 @@ func TestASubfolderAnAddedRootAndASubmodule(t *testing.T) {
 	top := gittest.New(t)
 	top.Sh(`mkdir app lib other; cd app; ` + enoughToBorrow + `cd ..; for d in app lib other; do echo 1 > $d/a; done; echo '*.log' > .gitignore; commit
 		git submodule -q add "$PWD" app/module; commit`)
-	p, outside := newProject(t, top.At("app"), ""), gittest.Folder(t)
+	p := newProject(t, top.At("app"), "")
+	outside := gittest.Folder(t)
 	p.config.Roots = append(p.config.Roots, top.Path("lib"), outside.Dir)
 	far, _ := filepath.Rel(p.Dir, outside.Path("a"))
 	span := p.turn("for f in a x.log ../lib/a ../other/a module/lib/a " + far + "; do echo 2 > $f; done")

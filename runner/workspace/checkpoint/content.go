@@ -78,8 +78,10 @@ func (s *Store) capture(e *entry, idSize int, borrowed string, p *pack, buffer [
 		e.flags |= racy
 		return nil
 	}
-	if e.size = src.size; object == borrowed {
-		e.object, e.pack = object, inGit
+	e.size = src.size
+	if object == borrowed {
+		e.object = object
+		e.pack = inGit
 		return nil
 	}
 	if !p.fits(e.size) {
@@ -93,7 +95,8 @@ func (s *Store) capture(e *entry, idSize int, borrowed string, p *pack, buffer [
 			return nil
 		}
 	}
-	e.object, e.place = object, at
+	e.object = object
+	e.place = at
 	return err
 }
 

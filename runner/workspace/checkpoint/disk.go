@@ -129,7 +129,9 @@ func (s *Store) save(snap, previous *snapshot, p *pack) (ID, error) {
 	}
 	if p.keep(base.id) {
 		if top := difference(base.entries, snap.entries); len(top) < len(snap.entries)/4 {
-			snap.base, m.base, m.entries = base, base.id, top
+			snap.base = base
+			m.base = base.id
+			m.entries = top
 		}
 	}
 	data := m.encode()
@@ -174,7 +176,8 @@ func (s *Store) prune(written int64, inUse map[ID]bool) {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, file := range files {
-		id, age := ID(file.Name()), time.Since(file.ModTime())
+		id := ID(file.Name())
+		age := time.Since(file.ModTime())
 		total += file.Size()
 		over := id.valid() && total > s.config.MaxBytes
 		abandoned := filepath.Ext(file.Name()) == ".tmp" && age > 24*time.Hour

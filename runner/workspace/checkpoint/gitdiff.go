@@ -54,7 +54,8 @@ func (w diffWriter) file(name string, before, after side) {
 	if sameData && before.mode == after.mode {
 		return // only permissions that git does not record have changed
 	}
-	from, to := quote("a/"+name), quote("b/"+name)
+	from := quote("a/" + name)
+	to := quote("b/" + name)
 	w.printf("diff --git %s %s\n", from, to)
 	switch {
 	case before.mode == "":
@@ -95,9 +96,11 @@ func (w diffWriter) text(from, to, before, after string) {
 		return
 	}
 	w.printf("--- %s\n+++ %s\n@@ -%s +%s @@\n", from, to, allLines(before), allLines(after))
-	mark, text := byte('+'), after
+	mark := byte('+')
+	text := after
 	if after == "" {
-		mark, text = '-', before
+		mark = '-'
+		text = before
 	}
 	for line := range strings.Lines(text) {
 		_ = w.WriteByte(mark)

@@ -30,7 +30,8 @@ func TestAHurriedCheckpointListsWhatItCouldNotCopy(t *testing.T) {
 
 func TestAPatchThatRanOutOfTimeNamesWhatItLacksAndCanGoOn(t *testing.T) {
 	p := newProject(t, gittest.Folder(t), "")
-	first, second := p.turn("echo 1 > a"), p.turn("head -c 2000000 /dev/urandom > b")
+	first := p.turn("echo 1 > a")
+	second := p.turn("head -c 2000000 /dev/urandom > b")
 	file, err := os.Create(p.home.Path("patch"))
 	must(t, err)
 	defer file.Close()

@@ -42,7 +42,8 @@ func (m *manifest) encode() []byte {
 
 // decodeManifest trusts its input, which has matched the id.
 func decodeManifest(data []byte, id ID) *manifest {
-	whole, at := string(data), len(manifestHeader)
+	whole := string(data)
+	at := len(manifestHeader)
 	number := func() uint64 {
 		n, size := binary.Uvarint(data[at:])
 		at += size

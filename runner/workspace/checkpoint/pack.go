@@ -65,7 +65,8 @@ func (p *pack) claim(object string, size int64) (at place, w io.Writer, err erro
 		return place{}, nil, err
 	}
 	at = place{pack: inSelf, offset: p.size}
-	p.places[object], p.size = at, p.size+size
+	p.places[object] = at
+	p.size = p.size + size
 	return at, io.NewOffsetWriter(file, at.offset), nil
 }
 

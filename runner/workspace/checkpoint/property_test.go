@@ -107,11 +107,13 @@ func (tr tree) asGitSees() tree {
 }
 
 func TestAnyChangeIsListedPatchedAndRestored(t *testing.T) {
-	ctx, scratch := t.Context(), t.TempDir()
+	ctx := t.Context()
+	scratch := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		top, err := os.MkdirTemp(scratch, "")
 		must(t, err)
-		dir, clone := filepath.Join(top, "work"), filepath.Join(top, "clone")
+		dir := filepath.Join(top, "work")
+		clone := filepath.Join(top, "clone")
 		must(t, os.Mkdir(dir, 0o755), os.Mkdir(clone, 0o755))
 		config := checkpoint.Config{Roots: []string{dir}, Home: top}
 		mutate(t, dir)
@@ -147,7 +149,9 @@ func TestAnyChangeIsListedPatchedAndRestored(t *testing.T) {
 		}
 		if len(patch) > 0 {
 			apply := exec.CommandContext(ctx, "git", "apply", "--whitespace=nowarn")
-			apply.Dir, apply.Env, apply.Stdin = clone, []string{"GIT_CONFIG_NOSYSTEM=1"}, strings.NewReader(string(patch))
+			apply.Dir = clone
+			apply.Env = []string{"GIT_CONFIG_NOSYSTEM=1"}
+			apply.Stdin = strings.NewReader(string(patch))
 			if out, err := apply.CombinedOutput(); err != nil {
 				t.Fatalf("git apply: %s\n%s", out, patch)
 			}

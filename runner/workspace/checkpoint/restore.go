@@ -95,7 +95,8 @@ func (c *Changes) keepReplaced() error {
 // what is there now.
 func (c *Changes) plan() (steps []change, result Restored, err error) {
 	var conflicts []string
-	obstacles, removed := map[string]bool{}, map[string]bool{}
+	obstacles := map[string]bool{}
+	removed := map[string]bool{}
 	for _, step := range c.list {
 		name := step.name()
 		if !step.recorded() || step.after.flags&adopted != 0 || rootOf(c.store.config.Roots, c.store.pathOf(name)) == "" {
@@ -128,7 +129,8 @@ func (c *Changes) plan() (steps []change, result Restored, err error) {
 	for obstacle := range obstacles {
 		conflicts = append(conflicts, c.store.survivors(obstacle, removed)...)
 	}
-	if slices.Sort(conflicts); len(conflicts) > 0 {
+	slices.Sort(conflicts)
+	if len(conflicts) > 0 {
 		return nil, result, &ConflictError{Paths: slices.Compact(conflicts)}
 	}
 	return steps, result, nil

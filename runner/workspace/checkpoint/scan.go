@@ -67,8 +67,10 @@ func (t *taking) scan(ctx context.Context, root string, l *lender) ([]entry, err
 func (f *folder) flatten(all []entry) []entry {
 	children := f.children
 	for i := range f.entries {
-		if all = append(all, f.entries[i]); len(children) > 0 && children[0].self == &f.entries[i] {
-			all, children = children[0].flatten(all), children[1:]
+		all = append(all, f.entries[i])
+		if len(children) > 0 && children[0].self == &f.entries[i] {
+			all = children[0].flatten(all)
+			children = children[1:]
 		}
 	}
 	return all
@@ -88,8 +90,10 @@ func (t *taking) list(ctx context.Context, f *folder) error {
 	has := func(name string) bool {
 		return slices.ContainsFunc(found, func(st status) bool { return st.name == name })
 	}
-	if f.rules = f.rules.Enter(f.path, has); f.self != nil && has(".git") {
-		f.lender, f.ignored = t.store.lenderAt(f.path), false
+	f.rules = f.rules.Enter(f.path, has)
+	if f.self != nil && has(".git") {
+		f.lender = t.store.lenderAt(f.path)
+		f.ignored = false
 	}
 	f.entries = make([]entry, 0, len(found))
 	base := strings.TrimSuffix(f.path, string(filepath.Separator)) + string(filepath.Separator)
@@ -107,7 +111,8 @@ func (t *taking) list(ctx context.Context, f *folder) error {
 		case (f.self != nil && f.self.flags&adopted != 0) || t.wasUncovered(e.name, look):
 			e.flags |= adopted
 		}
-		if f.entries = append(f.entries, e); ignored && e.isDir() && e.flags&opaque == 0 {
+		f.entries = append(f.entries, e)
+		if ignored && e.isDir() && e.flags&opaque == 0 {
 			ignoredFolders = append(ignoredFolders, e.name)
 		}
 	}

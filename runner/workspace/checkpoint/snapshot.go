@@ -127,7 +127,8 @@ func pair(left, right []entry, visit func(l, r *entry)) {
 		switch {
 		case len(left) > 0 && len(right) > 0 && left[0].name == right[0].name:
 			visit(&left[0], &right[0])
-			left, right = left[1:], right[1:]
+			left = left[1:]
+			right = right[1:]
 		case len(right) == 0 || (len(left) > 0 && left[0].name < right[0].name):
 			visit(&left[0], nil)
 			left = left[1:]

@@ -25,7 +25,8 @@ func describe(name string, st status, started time.Time) entry {
 	case st.mode.IsDir():
 		e.name += "/"
 	case st.mode.IsRegular() || e.isLink():
-		e.size, e.stamp = st.size, stampOf(st.changed, st.modified, uint32(st.size))
+		e.size = st.size
+		e.stamp = stampOf(st.changed, st.modified, uint32(st.size))
 		// File times advance by the kernel's tick, and on some file systems by two seconds.
 		tick := 20 * time.Millisecond
 		if st.changed%1e9 == 0 {

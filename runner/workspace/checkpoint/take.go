@@ -88,7 +88,8 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 			t.loading.Go(func() { lender.index() })
 		}
 		entries, err := t.scan(ctx, root, lender)
-		if t.loading.Wait(); err != nil {
+		t.loading.Wait()
+		if err != nil {
 			return "", err
 		}
 		if err := t.captureAll(ctx, t.borrow(ctx, t.unchangedOrPending(entries, lender), lender)); err != nil {
@@ -169,7 +170,9 @@ func (t *taking) unchangedOrPending(entries []entry, l *lender) (pending []pendi
 		if old != nil && old.object != "" {
 			file.idSize = len(old.object)
 			if old.stamp == e.stamp && old.flags&racy == 0 && t.available(old, l) {
-				e.object, e.place, e.size = old.object, old.place, old.size
+				e.object = old.object
+				e.place = old.place
+				e.size = old.size
 				return
 			}
 			if old.pack == inGit && t.available(old, l) {
@@ -204,19 +207,23 @@ func (t *taking) borrow(ctx context.Context, pending []pendingFile, l *lender) [
 	if t.closing || l.repo == nil {
 		return pending
 	}
-	files, total := make([]*entry, len(pending)), int64(0)
+	files := make([]*entry, len(pending))
+	total := int64(0)
 	for i, file := range pending {
-		files[i], total = file.entry, total+file.size
+		files[i] = file.entry
+		total = total + file.size
 	}
 	if len(files) < borrowFromFiles && total < borrowFromBytes {
 		return pending
 	}
-	trusted, rest := !l.mayRecode(), pending[:0]
+	trusted := !l.mayRecode()
+	rest := pending[:0]
 	for i, offer := range l.offers(ctx, files) {
 		file := pending[i]
 		if offer != nil && len(offer.Object) == file.idSize {
 			if trusted && file.stamp == stampOf(offer.Changed, offer.Modified, offer.Size) {
-				file.object, file.pack = offer.Object, inGit
+				file.object = offer.Object
+				file.pack = inGit
 				continue
 			}
 			file.borrowed = offer.Object

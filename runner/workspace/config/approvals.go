@@ -33,7 +33,8 @@ func forgetApproval(options Options, rule string) (found bool, err error) {
 	workspace := options.project()
 	err = approvalStore(options.Env).change(func(saved map[string][]string) {
 		found = slices.Contains(saved[workspace], rule)
-		if saved[workspace] = slices.DeleteFunc(saved[workspace], func(r string) bool { return r == rule }); len(saved[workspace]) == 0 {
+		saved[workspace] = slices.DeleteFunc(saved[workspace], func(r string) bool { return r == rule })
+		if len(saved[workspace]) == 0 {
 			delete(saved, workspace)
 		}
 	})

@@ -36,12 +36,14 @@ func (l *Loaded) readClaude(project fs.FS) error {
 			return claudeError(name, text, err)
 		}
 		add := func(outcome permission.Outcome, rules []string) {
-			rest, line := text, 1
+			rest := text
+			line := 1
 			for _, rule := range rules {
 				// The decoder keeps no positions. A rule that is escaped in
 				// another way gets the line of the one before it.
 				if at := bytes.Index(rest, []byte(strconv.Quote(rule))); at >= 0 {
-					line, rest = line+bytes.Count(rest[:at], []byte("\n")), rest[at:]
+					line = line + bytes.Count(rest[:at], []byte("\n"))
+					rest = rest[at:]
 				}
 				l.Rules = append(l.Rules, permission.Entry{Outcome: outcome, Text: rule, Source: fmt.Sprintf("%s:%d", name, line), Foreign: true})
 			}
@@ -53,7 +55,8 @@ func (l *Loaded) readClaude(project fs.FS) error {
 }
 
 func claudeError(name string, text []byte, err error) error {
-	offset, problem := int64(0), "this is not JSON, which has no comments and no comma after a last item"
+	offset := int64(0)
+	problem := "this is not JSON, which has no comments and no comma after a last item"
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = syntax.Offset
 	}

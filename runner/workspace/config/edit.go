@@ -102,14 +102,17 @@ func (k key) writtenIn(d *tomldoc.Document) []string {
 func (o Options) edit(scope Scope, change func(*tomldoc.Document) []byte) error {
 	return withLock(o.Env.BlitzHome(), func() error {
 		dir, name := o.location(scope)
-		path, files, mode := filepath.Join(dir, name), os.DirFS(dir), fs.FileMode(0o600)
+		path := filepath.Join(dir, name)
+		files := os.DirFS(dir)
+		mode := fs.FileMode(0o600)
 		if scope != User {
 			root, err := os.OpenRoot(dir)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = root.Close() }()
-			files, mode = root.FS(), 0o644
+			files = root.FS()
+			mode = 0o644
 		}
 		text, err := readFile(files, name, maxFileBytes)
 		if err != nil {

@@ -64,7 +64,8 @@ func (k key) child(name string) (key, error) {
 		if names := strings.Fields(k.tag.Get("oneof")); len(names) > 0 && !slices.Contains(names, name) {
 			return key{}, spelling.Unknown("table", child.String(), prefixed(k.String()+".", names))
 		}
-		child.typ, child.tag = k.typ.Elem(), k.tag
+		child.typ = k.typ.Elem()
+		child.tag = k.tag
 		return child, nil
 	}
 	var names []string
@@ -105,7 +106,8 @@ func update(table reflect.Value, path []string, change func(reflect.Value)) {
 	case len(path) == 0:
 		change(table)
 	case table.Kind() == reflect.Map:
-		name, entry := reflect.ValueOf(path[0]), reflect.New(table.Type().Elem()).Elem()
+		name := reflect.ValueOf(path[0])
+		entry := reflect.New(table.Type().Elem()).Elem()
 		if table.IsNil() {
 			table.Set(reflect.MakeMap(table.Type()))
 		} else if old := table.MapIndex(name); old.IsValid() {

@@ -97,7 +97,8 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for name, text := range clean {
 		saved[name] = "\uFEFF" + strings.ReplaceAll(text, "\n", " \r\n")
 	}
-	want, got := load(t, setUp(t, clean)), load(t, setUp(t, saved))
+	want := load(t, setUp(t, clean))
+	got := load(t, setUp(t, saved))
 	if !reflect.DeepEqual(got.Settings, want.Settings) || ruleLines(got) != ruleLines(want) || got.Limits.Timeout != streamio.Duration(90*time.Second) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -168,8 +169,10 @@ func TestTrustFollowsThePathAndTheContent(t *testing.T) {
 	must(t, load(t, options).RecordTrust())
 	want("once trusted", options, true)
 
-	copied, linked := options, options
-	copied.Dir, linked.Dir = options.Dir+"-copy", options.Dir+"-link"
+	copied := options
+	linked := options
+	copied.Dir = options.Dir + "-copy"
+	linked.Dir = options.Dir + "-link"
 	content.write(t, copied.Dir)
 	must(t, os.Symlink(options.Dir, linked.Dir))
 	want("a copy", copied, false)
@@ -213,7 +216,8 @@ func TestNoProjectFileCanLoosenWhatIsTheUsersAlone(t *testing.T) {
 	options := setUp(t, files{user: "sandbox.blocked_paths = ['mine']"})
 	base := load(t, options)
 	rapid.Check(t, func(r *rapid.T) {
-		options.Project, options.TrustProject = fstest.MapFS{project: text.Draw(r, "shared"), local: text.Draw(r, "local")}, rapid.Bool().Draw(r, "trusted")
+		options.Project = fstest.MapFS{project: text.Draw(r, "shared"), local: text.Draw(r, "local")}
+		options.TrustProject = rapid.Bool().Draw(r, "trusted")
 		l, err := config.Load(options)
 		if err != nil {
 			r.Fatal(err)
@@ -224,7 +228,8 @@ func TestNoProjectFileCanLoosenWhatIsTheUsersAlone(t *testing.T) {
 			got.Limits.MaxCostUSD = 0
 		}
 		if options.TrustProject {
-			got.Model, got.Permissions.Allow = strings.TrimPrefix(got.Model, "a/b"), nil
+			got.Model = strings.TrimPrefix(got.Model, "a/b")
+			got.Permissions.Allow = nil
 		}
 		if !reflect.DeepEqual(got, base.Settings) {
 			r.Fatalf("the project made %+v", got)
@@ -238,7 +243,8 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 	var walk func(prefix string, table reflect.Type)
 	walk = func(prefix string, table reflect.Type) {
 		for field := range table.Fields() {
-			name, typ := prefix+field.Tag.Get("toml"), field.Type
+			name := prefix + field.Tag.Get("toml")
+			typ := field.Type
 			if typ.Kind() == reflect.Map {
 				typ = typ.Elem()
 			}

@@ -77,12 +77,14 @@ func (s *MCPServer) Credentials() (entries []string) {
 	flag := ""
 	for _, arg := range s.Args {
 		if name, value, joined := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") {
-			if flag = strings.TrimLeft(name, "-"); !joined {
+			flag = strings.TrimLeft(name, "-")
+			if !joined {
 				continue
 			}
 			arg = value
 		}
-		entries, flag = append(entries, cmp.Or(flag, "argument")+"="+arg), ""
+		entries = append(entries, cmp.Or(flag, "argument")+"="+arg)
+		flag = ""
 	}
 	return append(entries, "url="+s.URL)
 }
@@ -90,14 +92,16 @@ func (s *MCPServer) Credentials() (entries []string) {
 // Shown returns a copy without its credentials. With review, the variables and
 // the query that do not look like one are shown too: they decide what is run and sent.
 func (s *MCPServer) Shown(review bool) MCPServer {
-	shown, mask := shownRecord(reflect.ValueOf(*s)).(MCPServer), secret.NewMasker(s.Credentials(), nil).Mask
+	shown := shownRecord(reflect.ValueOf(*s)).(MCPServer)
+	mask := secret.NewMasker(s.Credentials(), nil).Mask
 	hide := func(text string) string {
 		if strings.Contains(text, "${") {
 			return text
 		}
 		return mask(text)
 	}
-	if shown.URL = hide(s.URL); !review && strings.ContainsAny(s.URL, "?@") {
+	shown.URL = hide(s.URL)
+	if !review && strings.ContainsAny(s.URL, "?@") {
 		shown.URL = shownURL(s.URL)
 	}
 	shown.Args = nil

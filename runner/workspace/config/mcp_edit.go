@@ -54,7 +54,8 @@ func RemoveMCPServer(options Options, name string) (Scope, error) {
 		err := options.edit(scope, func(d *tomldoc.Document) (text []byte) {
 			if i := serverIndex(d, name); i >= 0 {
 				text = d.RemoveTable(serversKey(), i)
-				found, removed = true, text != nil
+				found = true
+				removed = text != nil
 			}
 			return text
 		})

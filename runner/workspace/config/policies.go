@@ -27,7 +27,8 @@ type Run struct {
 // Policies makes a run's policies from the settings and its flags. Its errors
 // are usage errors.
 func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, error) {
-	roots, home := []string{l.workspace}, l.options.Env.Home()
+	roots := []string{l.workspace}
+	home := l.options.Env.Home()
 	for _, dir := range run.AddDirs {
 		roots = append(roots, pathpolicy.Resolve(dir))
 	}

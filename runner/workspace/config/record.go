@@ -65,7 +65,8 @@ func assignField(field reflect.Value, tag reflect.StructTag, raw any) error {
 		texts := map[string]string{}
 		for name, entry := range entries {
 			text, isText := entry.(string)
-			texts[name], ok = text, ok && isText
+			texts[name] = text
+			ok = ok && isText
 		}
 		if !ok {
 			return errors.New(`write a table of texts, such as { Name = "value" }`)

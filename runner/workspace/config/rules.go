@@ -9,22 +9,28 @@ import (
 
 // rule returns the permission rule that a setting is, or stands for.
 func (s setting) rule() (_ permission.Entry, isRule bool) {
-	outcome, text := permission.Outcome(s.name()), s.value.String()
+	outcome := permission.Outcome(s.name())
+	text := s.value.String()
 	switch s.String() {
 	case "permissions.allow", "permissions.ask", "permissions.deny":
 	case "web.allow_domains", "web.deny_domains":
-		outcome, text = permission.Outcome(strings.TrimSuffix(s.name(), "_domains")), fmt.Sprintf("web(%s), web(*.%[1]s)", domain(text))
+		outcome = permission.Outcome(strings.TrimSuffix(s.name(), "_domains"))
+		text = fmt.Sprintf("web(%s), web(*.%[1]s)", domain(text))
 	case "sandbox.commands.deny":
 		text = "shell(" + text + ")"
 	case "sandbox.commands.auto_approve":
-		outcome, text = permission.Allow, "shell("+text+")"
+		outcome = permission.Allow
+		text = "shell(" + text + ")"
 	case "skills.policy.scripts":
-		outcome, text = map[string]permission.Outcome{"never": permission.Deny, "ask": permission.Ask}[text], "run_skill_script"
+		outcome = map[string]permission.Outcome{"never": permission.Deny, "ask": permission.Ask}[text]
+		text = "run_skill_script"
 	case "mcp.servers":
 		server := s.value.Interface().(MCPServer)
-		if outcome = ""; server.AutoApprove {
+		outcome = ""
+		if server.AutoApprove {
 			literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "(", `\(`, ")", `\)`)
-			outcome, text = permission.Allow, "mcp("+literal.Replace(server.Name)+")"
+			outcome = permission.Allow
+			text = "mcp(" + literal.Replace(server.Name) + ")"
 		}
 	default:
 		outcome = ""

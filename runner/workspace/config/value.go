@@ -47,7 +47,8 @@ func assign(value reflect.Value, raw any) error {
 	}
 	number, isNumber := raw.(float64)
 	if whole, ok := raw.(int64); ok {
-		number, isNumber = float64(whole), true
+		number = float64(whole)
+		isNumber = true
 	}
 	isNumber = isNumber && number >= 0 && number <= 1e12
 	switch text, isText := raw.(string); value.Kind() {

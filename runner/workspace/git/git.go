@@ -39,7 +39,9 @@ func Open(repo *Repo, environ env.List) (*Git, error) {
 	g := &Git{repo: repo, environ: environ, settings: UserSettings(environ)}
 	maps.Copy(g.settings, repo.Settings())
 	guarded := environ.Guarded(repo.WorkTree)
-	if g.program, g.path = guarded.Find("git"), guarded.Get("PATH"); g.program == "" {
+	g.program = guarded.Find("git")
+	g.path = guarded.Get("PATH")
+	if g.program == "" {
 		return nil, ErrNotInstalled
 	}
 	// Sandboxed commands may write to the system's temporary folder, but never to BLITZ_HOME.
@@ -83,7 +85,8 @@ func (g *Git) fillPrivate() error {
 
 // mirror makes a small file in one folder the same as in another, or absent.
 func mirror(from, to, name string) error {
-	data, target := readRegular(filepath.Join(from, name)), filepath.Join(to, name)
+	data := readRegular(filepath.Join(from, name))
+	target := filepath.Join(to, name)
 	if string(data) == string(readRegular(target)) {
 		return nil
 	}
@@ -113,7 +116,8 @@ func (g *Git) environment(c Command) []string {
 			settings = append(settings, "core."+key+"="+value)
 		}
 	}
-	inherited, protocols := []string{"SYSTEMROOT", "TMPDIR"}, ""
+	inherited := []string{"SYSTEMROOT", "TMPDIR"}
+	protocols := ""
 	if c.Remote != nil {
 		protocols = "https:http:file"
 		settings = append(settings, c.Remote.settings(g.settings)...)

@@ -197,7 +197,8 @@ func TestFetchAndPushKeepAClonesKindAndNoToken(t *testing.T) {
 	} {
 		t.Run(c.clone+c.fetch, func(t *testing.T) {
 			t.Parallel()
-			origin, r := gittest.New(t), gittest.Folder(t)
+			origin := gittest.New(t)
+			r := gittest.Folder(t)
 			remote := serve(t, origin)
 			origin.Sh("echo 1 > a; commit; echo 2 > a; commit")
 			r.Sh("git clone -q " + c.clone + " file://" + origin.Dir + " .; git config url.http://rewritten.invalid/.insteadOf http://")

@@ -52,7 +52,9 @@ func parseIndex(data []byte, idSize int) []IndexEntry {
 	}
 	word := func(at int) uint32 { return binary.BigEndian.Uint32(data[at:]) }
 	moment := func(at int) int64 { return int64(word(at))*1e9 + int64(word(at+4)) }
-	text, compressed, count := string(data), data[7] == 4, int(word(8))
+	text := string(data)
+	compressed := data[7] == 4
+	count := int(word(8))
 	entries := make([]IndexEntry, 0, min(count, len(data)/(statSize+idSize)))
 	for at, path := headerSize, ""; len(entries) < count; {
 		name := at + statSize + idSize + 2
@@ -65,7 +67,9 @@ func parseIndex(data []byte, idSize int) []IndexEntry {
 		shared := 0
 		if compressed {
 			dropped, size := offsetVarint(data[name:])
-			if name, shared = name+size, len(path)-dropped; shared < 0 {
+			name = name + size
+			shared = len(path) - dropped
+			if shared < 0 {
 				return nil
 			}
 		}
@@ -89,7 +93,8 @@ func parseIndex(data []byte, idSize int) []IndexEntry {
 
 func offsetVarint(data []byte) (value, size int) {
 	for _, b := range data[:min(len(data), 4)] {
-		value, size = value<<7|int(b&0x7f), size+1
+		value = value<<7 | int(b&0x7f)
+		size = size + 1
 		if b < 0x80 {
 			break
 		}

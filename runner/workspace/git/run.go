@@ -84,7 +84,9 @@ func (g *Git) Run(ctx context.Context, c Command) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, g.program, args...)
 	cmd.Dir = cmp.Or(c.Dir, g.repo.WorkTree)
 	cmd.Env = g.environment(c)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, &stderr
+	cmd.Stdin = c.Stdin
+	cmd.Stdout = c.Stdout
+	cmd.Stderr = &stderr
 	if c.Stdout == nil {
 		cmd.Stdout = &stdout
 	}

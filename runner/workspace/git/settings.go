@@ -43,7 +43,8 @@ func (s Settings) read(path string) {
 			var header string
 			header, line, _ = strings.Cut(rest, "]")
 			name, sub, nested := strings.Cut(header, " ")
-			if section = strings.ToLower(name) + "."; nested {
+			section = strings.ToLower(name) + "."
+			if nested {
 				section += settingValue(sub) + "."
 			}
 		}

@@ -54,7 +54,8 @@ type request struct {
 // readRequest knows only common options: another could widen what is shown, as -C does.
 func readRequest(args []string) (request, error) {
 	r := request{subcommand: args[0], printsContent: args[0] != "log"}
-	onlyNames, patch := false, false
+	onlyNames := false
+	patch := false
 	for i := 1; i < len(args); i++ {
 		arg := args[i]
 		name, _, _ := strings.Cut(arg, "=")

@@ -27,7 +27,8 @@ func CompareStaged(ctx context.Context, environ env.List, paths []string) (map[s
 		for _, entry := range entries {
 			details, name, _ := strings.Cut(entry, "\t")
 			if path := asked[name]; path != "" && isRegular(path) {
-				files, objects = append(files, path), append(objects, strings.Fields(details)[1])
+				files = append(files, path)
+				objects = append(objects, strings.Fields(details)[1])
 				quoted.WriteString(`"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(name) + "\"\n")
 			}
 		}
@@ -77,7 +78,8 @@ func inEachRepo(environ env.List, paths []string, ask func(g *Git, asked map[str
 			return err
 		}
 		err = ask(g, asked)
-		if g.Close(); err != nil {
+		g.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -101,14 +101,16 @@ func (t *treeFS) follow(name string) (*node, error) {
 		return nil, fs.ErrInvalid
 	}
 	const maxLinks = 40
-	at, rest := ".", strings.Split(name, "/")
+	at := "."
+	rest := strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
 		next := path.Join(at, rest[0])
 		found := t.nodes[next]
 		if found == nil || links > maxLinks {
 			return nil, fs.ErrNotExist
 		}
-		if rest = rest[1:]; found.mode&fs.ModeSymlink == 0 {
+		rest = rest[1:]
+		if found.mode&fs.ModeSymlink == 0 {
 			at = next
 			continue
 		}
@@ -119,7 +121,8 @@ func (t *treeFS) follow(name string) (*node, error) {
 		if path.IsAbs(string(target)) {
 			return nil, fs.ErrNotExist
 		}
-		links, rest = links+1, append(strings.Split(string(target), "/"), rest...)
+		links = links + 1
+		rest = append(strings.Split(string(target), "/"), rest...)
 	}
 	return t.nodes[at], nil
 }

@@ -60,17 +60,21 @@ func (c *Collection[T]) Refresh(sources []*Source, force bool) (changed bool) {
 	for _, source := range sources {
 		for _, found := range source.list(c.kind) {
 			s := c.update(source, found, force)
-			order, slots[s.label] = append(order, s), s
+			order = append(order, s)
+			slots[s.label] = s
 		}
 	}
 	changed = !slices.Equal(order, c.order)
-	c.loaded, c.order, c.slots = true, order, slots
+	c.loaded = true
+	c.order = order
+	c.slots = slots
 	return changed
 }
 
 func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T] {
 	s := &slot[T]{name: found.name, label: source.Label(found.path)}
-	old, err := c.slots[s.label], found.err
+	old := c.slots[s.label]
+	err := found.err
 	if err == nil {
 		if s.stamp = stampOf(found.at.info); old != nil && !force && old.stamp.holdsFor(s.stamp) {
 			return old

@@ -59,7 +59,8 @@ func (f *File) decode(into any, unknown func(key string, known []string) error) 
 		value := members[i].value
 		err := store(strings.ReplaceAll(field.value, "\u00a0", " "), value)
 		if words := strings.Fields(members[i].tag.Get("oneof")); err == nil && len(words) > 0 && value.String() != "" {
-			if value.SetString(strings.ToLower(value.String())); !slices.Contains(words, value.String()) {
+			value.SetString(strings.ToLower(value.String()))
+			if !slices.Contains(words, value.String()) {
 				err = fmt.Errorf("%q is not one of %s", value.String(), strings.Join(words, ", "))
 			}
 		}
@@ -243,14 +244,17 @@ func commands(raw string) ([]string, error) {
 func SplitList(list string) []string {
 	var items []string
 	var quote rune
-	depth, start, blankUntil := 0, 0, 0
+	depth := 0
+	start := 0
+	blankUntil := 0
 	for i, r := range list + "," {
 		switch {
 		case i == len(list) || (r == ',' && depth <= 0 && quote == 0):
 			if item := text(list[start:i]); item != "" {
 				items = append(items, item)
 			}
-			start, blankUntil = i+1, i+1
+			start = i + 1
+			blankUntil = i + 1
 		case i == blankUntil && unicode.IsSpace(r):
 			blankUntil += utf8.RuneLen(r)
 		case r == quote:

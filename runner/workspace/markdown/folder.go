@@ -20,7 +20,8 @@ func (s *Source) Files(dir string, most int) ([]string, error) {
 	var enter func(folder spot, rel string, depth int) error
 	enter = func(folder spot, rel string, depth int) error {
 		entries, err := fs.ReadDir(folder.fs, folder.path)
-		if seen += len(entries); seen > most {
+		seen += len(entries)
+		if seen > most {
 			return fmt.Errorf("it holds more than %d files and folders", most)
 		}
 		for _, entry := range entries {

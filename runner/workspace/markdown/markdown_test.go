@@ -114,9 +114,11 @@ func TestTheLaterSourceWinsAndABrokenFileHidesItsName(t *testing.T) {
 }
 
 func TestAChangedFileIsReadAgainAndLosesItsTrust(t *testing.T) {
-	dir, c := t.TempDir(), files()
+	dir := t.TempDir()
+	c := files()
 	sources := []*markdown.Source{{Origin: markdown.User, FS: markdown.Disk(dir), Dir: dir, Trusted: true}}
-	name, old := filepath.Join(dir, "k", "a.md"), time.Now().Add(-time.Hour)
+	name := filepath.Join(dir, "k", "a.md")
+	old := time.Now().Add(-time.Hour)
 	for i, step := range []struct {
 		text             string
 		at               time.Time

@@ -42,7 +42,8 @@ func (r *Reader) Read(source *Source, name string) (string, error) {
 	if err != nil {
 		return "", source.wrap(name, err)
 	}
-	key, now := source.Label(name), stampOf(at.info)
+	key := source.Label(name)
+	now := stampOf(at.info)
 	if old := r.texts[key]; old.holdsFor(now) {
 		return old.text, nil
 	}

@@ -143,7 +143,8 @@ func (s *Source) follow(at spot, name string) (spot, error) {
 	rest := strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
 		next := path.Join(at.path, rest[0])
-		if rest = rest[1:]; !fs.ValidPath(next) {
+		rest = rest[1:]
+		if !fs.ValidPath(next) {
 			return at, errLeaves
 		}
 		if !at.mode.IsDir() {
@@ -154,10 +155,13 @@ func (s *Source) follow(at spot, name string) (spot, error) {
 			return at, err
 		}
 		if info.Mode()&fs.ModeSymlink == 0 {
-			at.path, at.mode, at.info = next, info.Mode(), info
+			at.path = next
+			at.mode = info.Mode()
+			at.info = info
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return at, errors.New("its links go round in a circle")
 		}
 		var target string

@@ -36,7 +36,8 @@ func (s *Source) list(kind Kind) []listed {
 	w := walk{source: s, kind: kind, seen: map[string]bool{}}
 	for _, level := range s.Levels() {
 		for _, folder := range folders {
-			w.top, w.entries = path.Join(level, folder), 0
+			w.top = path.Join(level, folder)
+			w.entries = 0
 			if folder == "" || s.Folders != nil && !slices.Contains(s.Folders, folder) {
 				continue
 			}
@@ -68,7 +69,8 @@ func (w *walk) enter(folder spot, rel string, depth int) {
 		}
 	}
 	entries, err := fs.ReadDir(folder.fs, folder.path)
-	if w.entries += len(entries); w.entries > maxEntries {
+	w.entries += len(entries)
+	if w.entries > maxEntries {
 		err = fmt.Errorf("%s holds more than %d entries; move what does not belong there", w.top, maxEntries)
 	}
 	if err != nil {

@@ -29,7 +29,8 @@ func (p *Policy) Outside() []string {
 // Stores lists the blocked places in the home folder that can be closed whole,
 // whether or not they exist yet.
 func (p *Policy) Stores() (names []string) {
-	zones, home := p.tables().zones, Resolve(p.config.Home)
+	zones := p.tables().zones
+	home := Resolve(p.config.Home)
 	for _, pattern := range zones[len(zones)-1].blocked {
 		if p.config.Home == "" || pattern.isName || pattern.glob != "" || !Within(home, pattern.dir) {
 			continue

@@ -47,17 +47,21 @@ func Compile(text, home, base string) Pattern {
 	glob := filepath.ToSlash(text)
 	switch name := strings.TrimSuffix(glob, "/"); {
 	case name == "~" || strings.HasPrefix(glob, "~/"):
-		base, glob = home, glob[1:]
+		base = home
+		glob = glob[1:]
 	case filepath.IsAbs(text) || glob[0] == '/':
 		volume := filepath.VolumeName(text)
-		base, glob = volume+"/", glob[len(volume):]
+		base = volume + "/"
+		glob = glob[len(volume):]
 	case !strings.Contains(name, "/") && name != "." && name != "..":
 		return Pattern{text: text, dir: normal(base), glob: normal(name), isName: true, clue: clueTo(normal(name))}
 	}
-	literal, rest := glob, ""
+	literal := glob
+	rest := ""
 	if mark := strings.IndexAny(glob, globMarks); mark >= 0 {
 		cut := strings.LastIndexByte(glob[:mark], '/') + 1
-		literal, rest = glob[:cut], strings.TrimSuffix(glob[cut:], "/")
+		literal = glob[:cut]
+		rest = strings.TrimSuffix(glob[cut:], "/")
 	}
 	if rest == "**" {
 		rest = ""

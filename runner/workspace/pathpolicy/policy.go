@@ -82,7 +82,8 @@ func New(config Config) (*Policy, error) {
 
 func (p *Policy) makeTables() *tables {
 	t := &tables{}
-	c, links := p.config, resolver{}
+	c := p.config
+	links := resolver{}
 	var blocked []Pattern
 	for _, text := range credentialStores() {
 		if c.Home != "" || text[0] != '~' {

@@ -37,7 +37,8 @@ func machine(t *testing.T, files map[string]string) string {
 
 func policy(t testing.TB, top, workspace string, config pathpolicy.Config) *pathpolicy.Policy {
 	t.Helper()
-	config.Home, config.Roots = top+"/home", []string{filepath.Join(top, workspace)}
+	config.Home = top + "/home"
+	config.Roots = []string{filepath.Join(top, workspace)}
 	if config.BlitzHome == "" {
 		config.BlitzHome = top + "/home/.blitz"
 	}
@@ -181,7 +182,8 @@ func TestResolveSeesWhereAWriteWouldLand(t *testing.T) {
 func TestAnEscapedNameMatchesOnlyItself(t *testing.T) {
 	names := rapid.StringMatching(`[ab*?\[\]{},\\]{1,5}`)
 	rapid.Check(t, func(t *rapid.T) {
-		name, other := names.Draw(t, "name"), names.Draw(t, "other")
+		name := names.Draw(t, "name")
+		other := names.Draw(t, "other")
 		pattern := pathpolicy.Compile("./"+pathpolicy.Escape(name), "", "/w")
 		if !pattern.Match("/w/"+name) || pattern.Match("/w/"+other) != (name == other) {
 			t.Fatal("wrong match")

@@ -18,7 +18,8 @@ func Resolve(abs string) string {
 		// Split, unlike Dir, leaves "link/.." for the file system to answer.
 		dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(abs), string(filepath.Separator)))
 		if err != nil && dir == "" {
-			resolved, err = abs, nil
+			resolved = abs
+			err = nil
 		}
 		if err == nil {
 			slices.Reverse(missing)
@@ -26,11 +27,14 @@ func Resolve(abs string) string {
 		}
 		switch target, err := os.Readlink(dir + name); {
 		case err != nil || links == maxLinks:
-			abs, missing = dir, append(missing, name)
+			abs = dir
+			missing = append(missing, name)
 		case filepath.IsAbs(target):
-			abs, links = target, links+1
+			abs = target
+			links = links + 1
 		default:
-			abs, links = dir+target, links+1
+			abs = dir + target
+			links = links + 1
 		}
 	}
 }

@@ -124,7 +124,8 @@ func (s *step) commit(undoable bool) error {
 	if err := s.dir.Rename(s.staged, s.name); err != nil {
 		return err
 	}
-	s.staged, s.done = "", true
+	s.staged = ""
+	s.done = true
 	return nil
 }
 

@@ -144,7 +144,8 @@ func (c *cell) startShared(confinement host.Confinement) (err error) {
 }
 
 func (c *cell) cannotHide(paths []string) error {
-	name, more := c.name(paths[0]), ""
+	name := c.name(paths[0])
+	more := ""
 	if len(paths) > 1 {
 		more = fmt.Sprintf(" (as are %s and %d more)", c.name(paths[1]), len(paths)-2)
 	}

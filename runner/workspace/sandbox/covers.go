@@ -20,7 +20,8 @@ func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Co
 	}
 	maps.DeleteFunc(covers, func(path, _ string) bool { return !c.shows(path) })
 	for _, path := range slices.Sorted(maps.Keys(covers)) {
-		confinement.Covered, confinement.Covers = append(confinement.Covered, path), append(confinement.Covers, covers[path])
+		confinement.Covered = append(confinement.Covered, path)
+		confinement.Covers = append(confinement.Covers, covers[path])
 	}
 	for _, path := range gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()) {
 		path = pathpolicy.Resolve(path)

@@ -29,7 +29,8 @@ func (b *bench) around(box *Sandbox) *bench {
 func (b *bench) outside(text string) {
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), "sh", "-ec", text)
-	cmd.Dir, cmd.Env = b.work, b.policy.Env
+	cmd.Dir = b.work
+	cmd.Env = b.policy.Env
 	if said, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v: %s", text, err, said)
 	}

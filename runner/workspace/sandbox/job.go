@@ -173,7 +173,8 @@ func copyGrowing(to io.Writer, pipe *os.File) error {
 // readWaiting returns what a pipe holds now. The type of a descriptor differs by platform.
 func readWaiting[FD ~int | ~uintptr](pipe *os.File, read func(FD, []byte) (int, error)) []byte {
 	const largestPipe = 1 << 20
-	data, size := make([]byte, largestPipe), 0
+	data := make([]byte, largestPipe)
+	size := 0
 	if raw, err := pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { size, _ = read(FD(fd), data) })
 	}
@@ -204,7 +205,8 @@ func (j *Job) Read() (Result, error) {
 	code, err := j.process.Wait()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	result.ExitCode, result.Killed = code, j.killed
+	result.ExitCode = code
+	result.Killed = j.killed
 	result.NotStarted = j.shellComplained(code, result.Output)
 	if cell := j.process.cell; cell != nil {
 		for _, note := range append(cell.hints(j.text, result), j.process.reports...) {

@@ -208,7 +208,8 @@ func (m movedHome) lendEach(path string, depth int) {
 	lendFrom = func(users, name string, depth int) {
 		entries, _ := os.ReadDir(users)
 		for _, entry := range entries {
-			from, to := filepath.Join(users, entry.Name()), filepath.Join(name, entry.Name())
+			from := filepath.Join(users, entry.Name())
+			to := filepath.Join(name, entry.Name())
 			switch {
 			case entry.IsDir() && depth > 1:
 				lendFrom(from, to, depth-1)

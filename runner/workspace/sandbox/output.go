@@ -70,7 +70,8 @@ func (c *capture) keep(text string) {
 	c.save(text)
 	c.kept += int64(len(text))
 	room := min(headSize-len(c.head), len(text))
-	c.head, c.tail = append(c.head, text[:room]...), append(c.tail, text[room:]...)
+	c.head = append(c.head, text[:room]...)
+	c.tail = append(c.tail, text[room:]...)
 	if len(c.tail) > 4*tailSize {
 		c.tail = append(c.tail[:0], c.tail[len(c.tail)-tailSize:]...)
 	}
@@ -90,7 +91,8 @@ func (c *capture) take() (text string, cut bool) {
 	defer c.mu.Unlock()
 	text = string(c.head) + string(c.tail)
 	if cut = c.kept > headSize+tailSize; cut {
-		head, tail := string(c.head), string(c.tail[len(c.tail)-tailSize:])
+		head := string(c.head)
+		tail := string(c.tail[len(c.tail)-tailSize:])
 		// Whole lines read better, unless they are long.
 		if end := strings.LastIndexByte(head, '\n'); end > headSize-500 {
 			head = head[:end]
@@ -104,7 +106,13 @@ func (c *capture) take() (text string, cut bool) {
 	if c.plain.binary {
 		text += fmt.Sprintf("\n[the output has %d bytes and is not all text: control bytes were dropped; see them with od or xxd]\n", c.size)
 	}
-	c.head, c.tail, c.size, c.kept, c.spill, c.spilled, c.plain.binary = nil, nil, 0, 0, nil, 0, false
+	c.head = nil
+	c.tail = nil
+	c.size = 0
+	c.kept = 0
+	c.spill = nil
+	c.spilled = 0
+	c.plain.binary = false
 	return text, cut
 }
 

@@ -34,7 +34,8 @@ func plainText(text string) string {
 
 func (p *plainer) write(data []byte) string {
 	if len(p.partial) > 0 {
-		data, p.partial = append(p.partial, data...), nil
+		data = append(p.partial, data...)
+		p.partial = nil
 	}
 	var out strings.Builder
 	out.Grow(len(data))

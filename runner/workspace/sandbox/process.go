@@ -57,7 +57,9 @@ func (s *Sandbox) Start(c Command) (*Process, error) {
 		closeFiles(ours[:])
 		return nil, err
 	}
-	process.Stdin, process.Stdout, process.Stderr = ours[0], ours[1], ours[2]
+	process.Stdin = ours[0]
+	process.Stdout = ours[1]
+	process.Stderr = ours[2]
 	s.strays.except(process)
 	return process, nil
 }
@@ -107,7 +109,8 @@ func (s *Sandbox) spawn(c Command, variables env.List, files [3]*os.File) (*Proc
 	if cell != nil {
 		command.Env = override(command.Env, cell.network)
 		if len(cell.prefix) > 0 {
-			command.Path, command.Args = cell.prefix[0], slices.Concat(cell.prefix, []string{path}, c.Args[1:])
+			command.Path = cell.prefix[0]
+			command.Args = slices.Concat(cell.prefix, []string{path}, c.Args[1:])
 		}
 		command.Env = override(command.Env, cell.guard.Variables(command.Env))
 		ended = cell.guard.Watch(supervisor.PID())

@@ -141,7 +141,8 @@ func TestMain(m *testing.M) {
 		fmt.Println(errno)
 		os.Exit(int(errno))
 	}
-	network, address := os.Args[1], os.Args[2]
+	network := os.Args[1]
+	address := os.Args[2]
 	var err error
 	if len(os.Args) > 3 { // serve it first
 		var listener net.Listener
@@ -189,7 +190,8 @@ func greeter(t *testing.T, network, address string) string {
 func TestFilesOutsideAreClosed(t *testing.T) {
 	onEachKernel(t, func(t *testing.T, can abilities) {
 		b := newBench(t, can, nil)
-		notes, key := filepath.Join(b.home, "notes"), filepath.Join(b.home, ".ssh", "id_rsa")
+		notes := filepath.Join(b.home, "notes")
+		key := filepath.Join(b.home, ".ssh", "id_rsa")
 		b.write(notes, "mine\n")
 		b.works(`mkdir d && echo a >d/f && sed -i s/a/b/ d/f && mv d/f "$TMPDIR" && echo >/dev/null && echo x >/dev/stderr`)
 		b.fails("cat "+key, "--expose")
@@ -281,7 +283,8 @@ func TestAllowedHostsAnswer(t *testing.T) {
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "served") }))
 	t.Cleanup(web.Close)
 	onEachKernel(t, func(t *testing.T, can abilities) {
-		allowed, other := greeter(t, "tcp", "127.0.0.1:0"), greeter(t, "tcp", "127.0.0.1:0")
+		allowed := greeter(t, "tcp", "127.0.0.1:0")
+		other := greeter(t, "tcp", "127.0.0.1:0")
 		_, port, _ := net.SplitHostPort(allowed)
 		b := newBench(t, can, func(p *Policy) { p.Hosts = []string{"localhost:" + port, web.Listener.Addr().String()} })
 		b.works(probe(t, "tcp", allowed) + " | grep greetings")
@@ -425,7 +428,8 @@ func TestAScratchWorktreeIsClosedToTheOthers(t *testing.T) {
 			folder = p.Roots[0] + "/.blitz/worktrees"
 			setUp := exec.CommandContext(t.Context(), "sh", "-ec", `git init -q; mkdir app; touch app/a; git add .; git -c user.name=a -c user.email=a@b commit -qm a
 				for n in 1 2; do git worktree add -q .blitz/worktrees/scratch--$n; done`)
-			setUp.Dir, setUp.Env = p.Roots[0], p.Env
+			setUp.Dir = p.Roots[0]
+			setUp.Env = p.Env
 			if said, err := setUp.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, said)
 			}

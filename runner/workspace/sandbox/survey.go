@@ -92,10 +92,12 @@ func (s *survey) hide(policy Policy, w *walk, cameDuringWork func(path string) b
 	if err != nil && !errors.Is(err, git.ErrNotInstalled) && w.ctx.Err() == nil {
 		policy.Notice(fmt.Sprintf("every blocked file is taken as untracked, because git could not compare its files: %v", err))
 	}
-	open, mixed := map[string]bool{}, map[string]bool{}
+	open := map[string]bool{}
+	mixed := map[string]bool{}
 	s.hidden = append(slices.Clone(w.outside), pathpolicy.Resolve(policy.State))
 	s.open = map[string]fs.FileInfo{}
-	s.closed, s.staged = w.closed, map[string]string{}
+	s.closed = w.closed
+	s.staged = map[string]string{}
 	for _, file := range w.blocked {
 		entry, tracked := staged[file.path]
 		open[file.path] = tracked && !entry.Differs || !tracked && copiesTemplate(policy, file.path) || cameDuringWork(file.path)
@@ -143,7 +145,8 @@ func outermost(paths []string) (kept []string) {
 			above = filepath.Dir(above)
 		}
 		if !seen[above] {
-			kept, seen[path] = append(kept, path), true
+			kept = append(kept, path)
+			seen[path] = true
 		}
 	}
 	return kept

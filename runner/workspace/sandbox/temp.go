@@ -32,7 +32,8 @@ func canCreateIn(dir string) bool {
 // sharedTemp returns the machine's /tmp, for commands that can have none of their own.
 // That is all or nothing, so it stays closed if it holds what has to be kept from them.
 func (v *view) sharedTemp() []string {
-	temp, environ := pathpolicy.Resolve("/tmp"), v.policy.Env
+	temp := pathpolicy.Resolve("/tmp")
+	environ := v.policy.Env
 	// A pipeline's runner obeys the files of its own folders.
 	kept := []string{v.home, v.policy.Temp, environ.Get("RUNNER_TEMP"), environ.Get("GITHUB_ENV")}
 	for _, path := range slices.Concat(kept, v.hidden, v.policy.Roots, v.opened, v.tools, filepath.SplitList(environ.Get("PATH"))) {

@@ -17,7 +17,8 @@ import (
 // toolVariables leads tools to the commands' home and temporary folder, so that
 // "pip install" and "npm install -g" work where the system's folders are read-only.
 func (c *cell) toolVariables(home string, overlaid bool) env.List {
-	v, given := c.view, c.policy.Env
+	v := c.view
+	given := c.policy.Env
 	variables := env.List{"HOME=" + home, "TMPDIR=" + c.policy.Temp}
 	if given.Get("PIP_BREAK_SYSTEM_PACKAGES") == "" {
 		// Debian's Python refuses pip to protect the system, which commands cannot write.

@@ -98,7 +98,8 @@ func (v *view) exposedPaths() (paths []string) {
 	for _, pattern := range v.policy.Exposed {
 		base := v.policy.Roots[0]
 		if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
-			base, pattern = v.user.home, rest
+			base = v.user.home
+			pattern = rest
 		}
 		matches, _ := doublestar.FilepathGlob(pathpolicy.Absolute(pathpolicy.Escape(base), pattern)) // a bad one was refused earlier
 		paths = append(paths, matches...)
@@ -185,7 +186,8 @@ func (c *cell) shows(path string) bool {
 		}
 	}
 	// The innermost folder decides.
-	innermost, shown := "", false
+	innermost := ""
+	shown := false
 	for _, dir := range v.emptied {
 		if pathpolicy.Within(dir, path) && len(dir) > len(innermost) {
 			innermost = dir

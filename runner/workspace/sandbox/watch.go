@@ -37,7 +37,8 @@ func (w *watch) write(text string) {
 			return
 		}
 		piece, whole := strings.CutSuffix(piece, "\n")
-		if w.line = append(w.line, piece[:min(len(piece), maxWatched-len(w.line))]...); !whole {
+		w.line = append(w.line, piece[:min(len(piece), maxWatched-len(w.line))]...)
+		if !whole {
 			return
 		}
 		if w.pattern.Match(w.line) {

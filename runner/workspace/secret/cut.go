@@ -35,7 +35,8 @@ func (k known) maskEnds(piece string, cutBefore, cutAfter bool) string {
 	}
 	opening := ""
 	if at := strings.Index(k.text, piece[:least]); cutBefore && at >= 0 && strings.HasPrefix(piece, k.text[at:]) {
-		opening, piece = k.mask, piece[len(k.text)-at:]
+		opening = k.mask
+		piece = piece[len(k.text)-at:]
 	}
 	if cutAfter && len(piece) >= least {
 		if at := strings.LastIndex(k.text, piece[len(piece)-least:]); at >= 0 && strings.HasSuffix(piece, k.text[:at+least]) {

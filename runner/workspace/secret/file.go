@@ -134,7 +134,9 @@ func fields(text string) []field {
 func cutPair(line string) (name, value string, ok bool) {
 	name, value, ok = strings.Cut(line, "=")
 	if before, after, colon := strings.Cut(line, ": "); colon && len(before) < len(name) {
-		name, value, ok = before, after, true
+		name = before
+		value = after
+		ok = true
 	}
 	name = strings.Trim(name, "\"'- \t")
 	padding := strings.Trim(value, `="'`) == "" && !strings.Contains(name, "_") && name != strings.ToUpper(name)

@@ -146,7 +146,8 @@ func isCredentialName(name string) bool {
 	if len(words) == 0 {
 		return false
 	}
-	last, before := words[len(words)-1], ""
+	last := words[len(words)-1]
+	before := ""
 	if len(words) > 1 {
 		before = words[len(words)-2]
 	}

@@ -58,7 +58,8 @@ func count(t *testing.T, root string, code, tests *tally) {
 		if err != nil {
 			return err
 		}
-		text, sum := string(content), code
+		text := string(content)
+		sum := code
 		if name := strings.TrimPrefix(path, root); strings.Contains(name, "test") || strings.Contains(name, "fixture") {
 			sum = tests
 		}

@@ -114,7 +114,8 @@ func (s *Stream) Write(delta string) string {
 // be most of a secret.
 func (s *Stream) Flush() string {
 	out, _, _ := s.masker.load().replace(s.held, s.covered, true)
-	s.held, s.covered = "", 0
+	s.held = ""
+	s.covered = 0
 	return out
 }
 

@@ -64,7 +64,8 @@ func looksRandom(value string) bool {
 	if len(value) < shortestRandom {
 		return false
 	}
-	counts, changes := countClasses(value), classChanges(value)
+	counts := countClasses(value)
+	changes := classChanges(value)
 	// Symbols part the words of a name, and are no evidence either way.
 	letters := len(value) - counts[symbol]
 	switch {

@@ -89,7 +89,8 @@ func TestNoPartOfOverlappingSecretsShows(t *testing.T) {
 func TestWhatIsLeftOfASecretBesideACutIsMasked(t *testing.T) {
 	m := secret.NewMasker([]string{"T_TOKEN=" + token}, nil)
 	for n := len(token) / 2; n <= len(token); n++ {
-		head, tail := token[:n], token[len(token)-n:]
+		head := token[:n]
+		tail := token[len(token)-n:]
 		got := m.MaskCut("…" + tail + " a " + head + "… tok-… …" + token[2:min(n+2, 19)] + "…")
 		if want := "…[masked:T_TOKEN] a [masked:T_TOKEN]… tok-… …[masked:T_TOKEN]…"; got != want {
 			t.Errorf("%d bytes: %s", n, got)
@@ -122,12 +123,15 @@ func TestMaskingIsTheSameUnderAnySplit(t *testing.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching(`x[xy1]{6,11}1`), 1, 4).Draw(t, "secrets")
 		text := strings.Join(rapid.SliceOf(rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching(`[xy1 é]{0,9}`))).Draw(t, "parts"), "")
 		m := secret.NewMasker(nil, secrets)
-		stream, got := m.Stream(), ""
+		stream := m.Stream()
+		got := ""
 		for rest := text; rest != ""; {
 			n := rapid.IntRange(1, min(len(rest), 20)).Draw(t, "n")
-			got, rest = got+stream.Write(rest[:n]), rest[n:]
+			got = got + stream.Write(rest[:n])
+			rest = rest[n:]
 		}
-		if got += stream.Flush(); got != m.Mask(text) {
+		got += stream.Flush()
+		if got != m.Mask(text) {
 			t.Fatalf("streamed %q, whole %q", got, m.Mask(text))
 		}
 		var uncovered []byte
@@ -173,7 +177,8 @@ func TestTheValuesOfAnExposedFileAreLearnt(t *testing.T) {
 	}
 	m := secret.NewMasker(nil, nil)
 	const ordinary = "# Settings for development\nNODE_ENV=development\nAPI=http://localhost:3000/api\nAN_EMPTY_SETTING=\n[a-long-section]\n"
-	if m.Learn([]byte(ordinary)); m.Mask(ordinary) != ordinary {
+	m.Learn([]byte(ordinary))
+	if m.Mask(ordinary) != ordinary {
 		t.Errorf("masked what is no secret: %s", m.Mask(ordinary))
 	}
 }
@@ -190,9 +195,12 @@ func TestAValueIsFoundUnderEachEncodersEscapes(t *testing.T) {
 func TestTheLongestOfManyLikeValuesIsMasked(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ending := rapid.StringOfN(rapid.RuneFrom([]rune("abc")), 0, 4, -1)
-		m, text, longest := secret.NewMasker(nil, nil), token+ending.Draw(t, "text"), ""
+		m := secret.NewMasker(nil, nil)
+		text := token + ending.Draw(t, "text")
+		longest := ""
 		for _, end := range rapid.SliceOf(ending).Draw(t, "values") {
-			if m.Add("A", token+end); strings.HasPrefix(text, token+end) {
+			m.Add("A", token+end)
+			if strings.HasPrefix(text, token+end) {
 				longest = max(longest, token+end)
 			}
 		}
@@ -212,7 +220,8 @@ func TestValuesCanBeAddedWhileOthersMask(t *testing.T) {
 	for i := range 16 {
 		group.Go(func() {
 			value := fmt.Sprintf("value-%02d-of-many", i)
-			if m.Add("V", value); m.Mask(value) != "[masked:V]" {
+			m.Add("V", value)
+			if m.Mask(value) != "[masked:V]" {
 				t.Errorf("%s was lost", value)
 			}
 		})
@@ -242,7 +251,8 @@ func BenchmarkMasker(b *testing.B) {
 	for i := range 60 {
 		env = append(env, fmt.Sprintf("GITHUB_ORDINARY_%d=/usr/local/bin", i))
 	}
-	m, text := secret.NewMasker(env, nil), strings.Repeat("func sum(tokens []int) (total int) { return skip }\n", 600)
+	m := secret.NewMasker(env, nil)
+	text := strings.Repeat("func sum(tokens []int) (total int) { return skip }\n", 600)
 	b.Run("new", func(b *testing.B) {
 		for b.Loop() {
 			secret.NewMasker(env, nil)

@@ -42,7 +42,8 @@ type Log struct {
 // which may be empty.
 func InMemory(from *History, identity Identity) *Log {
 	log := &Log{medium: &memory{lines: from.raw}, state: from.State, lines: from.lines}
-	identity.Format, identity.ID = Format, newID()
+	identity.Format = Format
+	identity.ID = newID()
 	_ = log.Append(Entry{Session: &identity}) // Memory does not fail.
 	return log
 }
@@ -56,7 +57,8 @@ func (l *Log) Append(entry Entry) error {
 }
 
 func (l *Log) append(entry *Entry) error {
-	entry.ID, entry.Time = l.lines+1, time.Now().UTC().Truncate(time.Millisecond)
+	entry.ID = l.lines + 1
+	entry.Time = time.Now().UTC().Truncate(time.Millisecond)
 	// The state moves on even when the disk does not, so costs stay true.
 	if err := l.state.apply(entry, false); err != nil {
 		return fmt.Errorf("recording the session: %w", err)
@@ -96,7 +98,8 @@ func (l *Log) Reply(message *model.Message) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, call := range message.Calls() {
-		if call.ID = l.nextID("call"); l.callPrefix != "" {
+		call.ID = l.nextID("call")
+		if l.callPrefix != "" {
 			call.ID = l.callPrefix + strings.TrimPrefix(call.ID, "call-")
 		}
 		// Some servers number each reply's calls from zero, or not at all.
@@ -110,7 +113,9 @@ func (l *Log) Reply(message *model.Message) error {
 
 // Result records the outcome of a call.
 func (l *Log) Result(call *model.Call, result model.Result) error {
-	result.ID, result.WireID, result.Name = call.ID, call.WireID, call.Name
+	result.ID = call.ID
+	result.WireID = call.WireID
+	result.Name = call.Name
 	return l.Append(Entry{Message: &model.Message{Role: model.User, Blocks: []model.Block{{Result: &result}}}})
 }
 

@@ -57,12 +57,14 @@ func parse(path string, data []byte) (*History, error) {
 		if err != nil {
 			return nil, &DamageError{path, len(entries) + 1, err}
 		}
-		entries, size = append(entries, entry), size+len(line)
+		entries = append(entries, entry)
+		size = size + len(line)
 	}
 	if len(entries) == 0 {
 		return nil, &DamageError{path, 1, errors.New("the file is empty")}
 	}
-	history.raw, history.lines = data[:size:size], len(entries)
+	history.raw = data[:size:size]
+	history.lines = len(entries)
 	if data[size-1] != '\n' {
 		history.raw = append(history.raw, '\n')
 	}

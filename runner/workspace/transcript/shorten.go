@@ -52,7 +52,8 @@ func WithoutOutput(messages []*model.Message) []*model.Message {
 			continue
 		}
 		dropped := *result
-		dropped.Output, dropped.Images = fmt.Sprintf("[%d bytes of output dropped to save context]", len(result.Output)), nil
+		dropped.Output = fmt.Sprintf("[%d bytes of output dropped to save context]", len(result.Output))
+		dropped.Images = nil
 		shorter[i] = &model.Message{Role: message.Role, Blocks: []model.Block{{Result: &dropped}}}
 	}
 	return shorter
@@ -71,7 +72,8 @@ func (s *State) WithoutImages() []*model.Message {
 		for j, block := range message.Blocks {
 			if block.Result != nil {
 				result := *block.Result
-				result.Output, result.Images = result.Output+"\n"+remark, nil
+				result.Output = result.Output + "\n" + remark
+				result.Images = nil
 				plain[i].Blocks[j].Result = &result
 			} else if block.Image != nil {
 				plain[i].Blocks[j] = model.Block{Text: remark}
@@ -100,7 +102,8 @@ func withoutReasoning(messages []*model.Message) []*model.Message {
 		}
 		var blocks []model.Block
 		for _, block := range message.Blocks {
-			if block.Opaque = nil; block.Text != "" || block.Call != nil || block.Image != nil {
+			block.Opaque = nil
+			if block.Text != "" || block.Call != nil || block.Image != nil {
 				blocks = append(blocks, block)
 			}
 		}

@@ -26,7 +26,8 @@ func (s *Spend) reserve(entry int, r *Reservation) {
 
 func (s *Spend) settle(call *Settlement) {
 	delete(s.reserved, call.Reservation)
-	tokens, costUSD := call.Tokens, call.CostUSD
+	tokens := call.Tokens
+	costUSD := call.CostUSD
 	s.Usage.ModelCalls++
 	s.Usage.Input += tokens.Input
 	s.Usage.CachedInput += tokens.CachedInput

@@ -121,7 +121,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 	case e.Step != nil && len(s.Turns) > 0:
 		turn := &s.Turns[len(s.Turns)-1]
 		// A resumed workflow is under way again, however its last run ended.
-		turn.Steps, turn.Status = append(turn.Steps, *e.Step), ""
+		turn.Steps = append(turn.Steps, *e.Step)
+		turn.Status = ""
 	case e.Aside != nil:
 		s.Open = append(s.Open, OpenCall{Call: e.Aside, Aside: true})
 	default:
@@ -131,8 +132,11 @@ func (s *State) apply(e *Entry, dead bool) error {
 }
 
 func (s *State) account(e *Entry) {
-	if s.Updated = e.Time; e.ID == 1 {
-		s.Created, s.numbers, s.wireIDs = e.Time, map[string]int{}, map[string]bool{}
+	s.Updated = e.Time
+	if e.ID == 1 {
+		s.Created = e.Time
+		s.numbers = map[string]int{}
+		s.wireIDs = map[string]bool{}
 	}
 	switch {
 	case e.Session != nil:
@@ -147,7 +151,9 @@ func (s *State) account(e *Entry) {
 	case e.Exposed != nil:
 		s.Exposed = Exposure{slices.Concat(s.Exposed.Files, e.Exposed.Files), slices.Concat(s.Exposed.Variables, e.Exposed.Variables)}
 	case e.Imported:
-		s.Changes, s.Grants, s.Exposed = nil, nil, Exposure{}
+		s.Changes = nil
+		s.Grants = nil
+		s.Exposed = Exposure{}
 		s.forgetUndoneChanges()
 		for i := range s.Turns {
 			s.Turns[i].Terms.Imported = true
@@ -190,7 +196,8 @@ func (s *State) checkpoint(c *Checkpoint) {
 	}
 	switch {
 	case c.AtEnd:
-		last.After, last.Late = c.ID, c.Late
+		last.After = c.ID
+		last.Late = c.Late
 	case last.Before != "" && last.After == "" && last.Turn == s.numbers["turn"]:
 		last.Before = c.ID
 	default:
@@ -243,7 +250,8 @@ func (s *State) add(message *model.Message) error {
 	if i < 0 {
 		return fmt.Errorf("the result of %s answers no open call", result.ID)
 	}
-	s.Open[i].Result, s.Open[i].Requests = message, nil
+	s.Open[i].Result = message
+	s.Open[i].Requests = nil
 	if !slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Result == nil }) {
 		for _, open := range s.Open {
 			if !open.Aside {

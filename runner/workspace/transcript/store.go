@@ -69,7 +69,9 @@ func (s Store) Fork(log *Log) error {
 		return err
 	}
 	original := log.medium
-	log.medium, log.state, log.lines = fork.medium, fork.state, fork.lines
+	log.medium = fork.medium
+	log.state = fork.state
+	log.lines = fork.lines
 	return original.close()
 }
 

@@ -35,7 +35,8 @@ func (s *Set) Apart(w *Worktree, added []string) (paths []string) {
 		}
 	}
 	top := filepath.Dir(filepath.Dir(s.folder))
-	if visit(top); !pathpolicy.Within(top, s.repo.WorkTree) {
+	visit(top)
+	if !pathpolicy.Within(top, s.repo.WorkTree) {
 		visit(s.repo.WorkTree)
 	}
 	return paths

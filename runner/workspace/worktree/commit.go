@@ -11,7 +11,8 @@ import (
 // Abandon closes the worktree and, if this run made it and it holds no work,
 // removes it. One that stays is left for prune.
 func (w *Worktree) Abandon(ctx context.Context) {
-	if w.Close(); w.Created {
+	w.Close()
+	if w.Created {
 		_, _ = w.set.Remove(ctx, w.Name, false)
 	}
 }

@@ -71,7 +71,9 @@ func (s *Set) enter(ctx context.Context, name, ref string, used *checkout) (*Wor
 	defer release()
 	r, found := s.record(name)
 	if found && (exists(r.unfinished()) || !exists(r.path)) {
-		if found, err = false, r.erase(); err != nil {
+		found = false
+		err = r.erase()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -193,9 +195,11 @@ func (s *Set) register(r *record) error {
 	for n := 1; exists(r.admin); n++ {
 		r.admin = admin + strconv.Itoa(n)
 	}
-	head, folder := r.branchRef(), "refs"
+	head := r.branchRef()
+	folder := "refs"
 	if s.repo.Settings()["extensions.refstorage"] == "reftable" {
-		head, folder = "refs/heads/.invalid", "reftable"
+		head = "refs/heads/.invalid"
+		folder = "reftable"
 	}
 	line := func(path, text string) error { return os.WriteFile(path, []byte(filepath.ToSlash(text)+"\n"), 0o666) }
 	return errors.Join(

@@ -83,7 +83,8 @@ func (s *Set) removeUnless(ctx context.Context, r record, objection func(Status)
 	if err != nil {
 		return outcome, fmt.Errorf("worktree %s: %w", r.name, err)
 	}
-	if outcome.Reason = objection(status); status.InUse {
+	outcome.Reason = objection(status)
+	if status.InUse {
 		outcome.Reason = `a run is using it, or "git worktree lock" holds it`
 	}
 	if outcome.Reason != "" {

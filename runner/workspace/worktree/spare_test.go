@@ -38,7 +38,8 @@ func TestAUsedWorktreeIsAsNewForTheNextRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, spare := gittest.New(t), &worktree.Spare{}
+			r := gittest.New(t)
+			spare := &worktree.Spare{}
 			r.Sh(`mkdir -p sub/deep module; for f in a sub/b sub/deep/c local; do echo 1 > $f; done; ln -s a link
 				printf 'build\n*.log\nlocal\n' > .gitignore; echo local > .worktreeinclude; commit
 				git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),module"; git commit -qm module`)
@@ -54,7 +55,9 @@ func TestAUsedWorktreeIsAsNewForTheNextRun(t *testing.T) {
 }
 
 func TestAUsedWorktreeKeepsWhatIsUnchangedAndFollowsHEAD(t *testing.T) {
-	r, other, spare := gittest.New(t), gittest.New(t), &worktree.Spare{}
+	r := gittest.New(t)
+	other := gittest.New(t)
+	spare := &worktree.Spare{}
 	defer spare.Close()
 	r.Sh("echo 1 > same; echo 1 > edited; echo 1 > gone; commit")
 	other.Sh("echo 3 > only; commit")

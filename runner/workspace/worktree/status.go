@@ -89,7 +89,8 @@ func (s *Set) uncommitted(ctx context.Context, g *git.Git, r record) ([]string, 
 	}
 	for _, name := range included {
 		// From inside the worktree there is no original to compare with.
-		if names[name] = true; r.path != s.repo.WorkTree && isCopy(filepath.Join(r.path, name), filepath.Join(s.repo.WorkTree, name)) {
+		names[name] = true
+		if r.path != s.repo.WorkTree && isCopy(filepath.Join(r.path, name), filepath.Join(s.repo.WorkTree, name)) {
 			delete(names, name)
 		}
 	}

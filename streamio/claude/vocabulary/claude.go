@@ -41,20 +41,23 @@ func Mode(mode string) string {
 
 func scale(from, to string, factor float64) func(Arguments) {
 	return func(args Arguments) {
-		if args.move(from, to); args[to] != nil {
+		args.move(from, to)
+		if args[to] != nil {
 			args.Set(to, valueOf[float64](args, to)*factor)
 		}
 	}
 }
 
 func endToLimit(args Arguments) {
-	if args.move("end_line", "limit"); args["limit"] != nil {
+	args.move("end_line", "limit")
+	if args["limit"] != nil {
 		args.Set("limit", valueOf[float64](args, "limit")-max(valueOf[float64](args, "offset"), 1)+1)
 	}
 }
 
 func limitToEnd(args Arguments) {
-	if args.move("limit", "end_line"); args["end_line"] != nil {
+	args.move("limit", "end_line")
+	if args["end_line"] != nil {
 		args.Set("end_line", valueOf[float64](args, "end_line")+max(valueOf[float64](args, "offset"), 1)-1)
 	}
 }
@@ -71,7 +74,8 @@ func firstCell(args Arguments) int {
 func cellToID(args Arguments) {
 	args.move("cell", "cell_id")
 	index := valueOf[float64](args, "cell_id") - float64(firstCell(args))
-	if delete(args, "cell_id"); index >= 0 {
+	delete(args, "cell_id")
+	if index >= 0 {
 		args.Set("cell_id", fmt.Sprintf("cell-%.0f", index))
 	}
 }

@@ -110,7 +110,8 @@ func (t Tool) Restore(input Arguments) Arguments {
 func (args Arguments) move(from, to string) {
 	value, has := args[from]
 	delete(args, from)
-	if delete(args, to); has {
+	delete(args, to)
+	if has {
 		args[to] = value
 	}
 }

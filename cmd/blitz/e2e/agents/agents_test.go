@@ -136,7 +136,8 @@ func TestEveryModelCallIsCountedClassByClass(t *testing.T) {
 	})
 	out := p.Pipe(blitztest.Encode(t, &streamio.User{Text: "Delegate."}, &streamio.Command{Name: "compact"}, &streamio.Command{Name: "cost"}),
 		"exec", "--input-format", "stream-json", "--permission-mode", "auto").WantCode(0)
-	ledger, results := server.Ledger(), blitztest.All[*streamio.CommandResult](out)
+	ledger := server.Ledger()
+	results := blitztest.All[*streamio.CommandResult](out)
 	blitztest.Contains(t, string(results[1].Data), fmt.Sprintf(`"input_tokens":%d,"cached_input_tokens":%d,"cache_write_tokens":%d,"output_tokens":%d,"model_calls":6`,
 		ledger.Input, ledger.CachedInput, ledger.CacheWrite, ledger.Output))
 	if ledger.Input == 0 || ledger.CachedInput == 0 || ledger.CacheWrite == 0 {

@@ -19,7 +19,8 @@ func TestTheModelThatIsShownIsTheOneThatWorks(t *testing.T) {
 	live.Send(&streamio.Command{Name: "model", Args: []string{"anthropic/claude-opus-5"}}, &streamio.User{Text: "Third."})
 	out := live.Finish()
 	out.Want(streamio.Success, streamio.Success)
-	steps, shown := blitztest.All[*streamio.Usage](out), blitztest.All[*streamio.CommandResult](out)
+	steps := blitztest.All[*streamio.Usage](out)
+	shown := blitztest.All[*streamio.CommandResult](out)
 	for _, text := range []string{blitztest.One[*streamio.Session](out).Model, shown[0].Text, steps[0].Model} {
 		blitztest.Contains(t, text, "claude-haiku-4-5")
 	}

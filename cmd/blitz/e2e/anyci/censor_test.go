@@ -9,7 +9,8 @@ import (
 )
 
 func TestARequestsBodyLacksWhatAGuardrailRedacted(t *testing.T) {
-	c, token := onGitHub(t, nil), "ghp_"+strings.Repeat("aB3x9Q", 6)
+	c := onGitHub(t, nil)
+	token := "ghp_" + strings.Repeat("aB3x9Q", 6)
 	c.Script(blitztest.Write("new.txt", "new\n"), say("I came across "+token+"."))
 	c.Exec("--permission-mode", "accept-edits", "Tidy up.").Want(streamio.Success)
 	c.publish().WantCode(0)

@@ -78,7 +78,8 @@ func TestTheJenkinsfilesScriptsWorkAndHoldNoText(t *testing.T) {
 		lacks(t, script, "$")
 		c.Script(append(replies, say("Done."))...)
 		cmd := exec.Command("sh", "-xec", script)
-		cmd.Dir, cmd.Env = c.Dir, withBlitzOnPath(t, c.Project)
+		cmd.Dir = c.Dir
+		cmd.Env = withBlitzOnPath(t, c.Project)
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != code {
 			t.Fatalf("%v, want %d:\n%s", cmd.ProcessState, code, out)
 		}

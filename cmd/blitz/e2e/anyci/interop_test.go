@@ -22,7 +22,8 @@ func program(t *testing.T, dir string, environ []string, command ...string) stri
 		t.Skipf("install %s to run this test", command[0])
 	}
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = dir, environ
+	cmd.Dir = dir
+	cmd.Env = environ
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", command, err, out)

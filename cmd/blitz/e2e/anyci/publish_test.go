@@ -25,9 +25,11 @@ func newClone(t *testing.T, kind forgetest.Kind, more files) clone {
 	c := clone{blitztest.New(t, nil), forgetest.New(t, kind, all)}
 	c.Git("clone", "--quiet", "--depth=1", "file://"+c.forge.Path(), ".")
 	c.Git("remote", "set-url", "origin", c.forge.URL+"/"+forgetest.Repository+".git")
-	server, token := "GITHUB_SERVER_URL", "GITHUB_TOKEN"
+	server := "GITHUB_SERVER_URL"
+	token := "GITHUB_TOKEN"
 	if kind == forgetest.GitLab {
-		server, token = "CI_SERVER_URL", "BLITZ_GITLAB_TOKEN"
+		server = "CI_SERVER_URL"
+		token = "BLITZ_GITLAB_TOKEN"
 	}
 	c.Setenv(server, c.forge.URL)
 	c.Setenv(token, forgetest.Token)

@@ -208,7 +208,8 @@ func TestEachFormatPlacesFindingsAndKeepsTextInert(t *testing.T) {
 			Lines struct{ Begin int }
 		}
 	}](t, p.Run("review", "--format", "codequality").Stdout) {
-		places, fingerprints[issue.Fingerprint] = append(places, fmt.Sprint(issue.Severity, issue.Location)), true
+		places = append(places, fmt.Sprint(issue.Severity, issue.Location))
+		fingerprints[issue.Fingerprint] = true
 	}
 	blitztest.Equal(t, "Code Quality", places, []string{"blocker{sum.txt {1}}", "critical{sum.txt {2}}", "major{sum.txt {3}}", "minor{a:b #1 é.txt {1}}"})
 	blitztest.Equal(t, "fingerprints", len(fingerprints), 4)

@@ -46,7 +46,8 @@ func billed(s *modeltest.Server) float64 {
 
 func project(t *testing.T, tasks string, reply answer) (*bt.Project, *modeltest.Server) {
 	t.Parallel()
-	p, server := bt.New(t, bt.Files{"tasks.jsonl": tasks, "a.txt": "a\n"}), modeltest.Serve(t, modeltest.Anthropic, reply)
+	p := bt.New(t, bt.Files{"tasks.jsonl": tasks, "a.txt": "a\n"})
+	server := modeltest.Serve(t, modeltest.Anthropic, reply)
 	p.Env = append(p.Env, server.Env()...)
 	p.Setenv("BLITZ_MODEL", "anthropic/claude-sonnet-5-5")
 	return p, server
@@ -260,11 +261,13 @@ func TestShardsCoverEveryTaskOnce(t *testing.T) {
 	all := ""
 	for _, shard := range shards {
 		lines := shard.Wait().WantCode(0).Stdout
-		if all += lines; len(parse(t, lines)) < 10 {
+		all += lines
+		if len(parse(t, lines)) < 10 {
 			t.Errorf("a shard has only:\n%s", lines)
 		}
 	}
-	if wantOneSuccessEach(t, all, 60); len(server.Requests()) != 60 {
+	wantOneSuccessEach(t, all, 60)
+	if len(server.Requests()) != 60 {
 		t.Errorf("%d requests", len(server.Requests()))
 	}
 }
@@ -409,7 +412,8 @@ func TestMistakesAreToldWithTheirRemedies(t *testing.T) {
 	})
 	bt.Contains(t, p.Run(batch()...).WantCode(4).Stderr, "--permission-mode accept-edits")
 	bt.Contains(t, p.Run("batch", ".").WantCode(2).Stderr, "is a folder")
-	if p.Run(batch("-o", "a.txt")...).WantCode(2); p.Exists("a.txt.spend") {
+	p.Run(batch("-o", "a.txt")...).WantCode(2)
+	if p.Exists("a.txt.spend") {
 		t.Error("a refused output got a record of spend")
 	}
 }

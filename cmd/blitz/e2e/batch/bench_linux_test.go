@@ -54,7 +54,8 @@ func BenchmarkBatch(b *testing.B) {
 				}
 				pid.Store(int64(cmd.Process.Pid))
 				cmd.Wait()
-				wall, cpu = wall+time.Since(began), cpu+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+				wall = wall + time.Since(began)
+				cpu = cpu + cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 				server.Close()
 				wantOneSuccessEach(b, p.Read("r.jsonl"), int(size.tasks))
 			}

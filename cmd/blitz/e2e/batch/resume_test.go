@@ -16,7 +16,8 @@ import (
 func killRepeatedly(p *bt.Project, server *modeltest.Server, times int, within time.Duration, args []string) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range times {
-		before, live := len(server.Requests()), p.Start(args...)
+		before := len(server.Requests())
+		live := p.Start(args...)
 		live.Until("a request", func() bool { return len(server.Requests()) > before || strings.Contains(live.Stderr(), "skipped") })
 		time.Sleep(time.Duration(random.Int64N(int64(within))))
 		if process, err := os.FindProcess(live.PID()); err == nil {
@@ -70,7 +71,8 @@ func TestWhatAKilledTaskSpentStillCounts(t *testing.T) {
 	live := p.Start(args...)
 	live.Until("the fifth step", func() bool { return len(server.Requests()) == 5 })
 	live.Signal(os.Kill)
-	if live.Wait(); p.Read("r.jsonl") != "" {
+	live.Wait()
+	if p.Read("r.jsonl") != "" {
 		t.Fatal("the task ended")
 	}
 	endless.Store(false)

@@ -83,7 +83,8 @@ func measure(b *testing.B, replies []string, read func(run) figures) {
 		var memory float64
 
 		s.mu.Lock()
-		s.exchanges, s.onLast = nil, func() { memory = treeMiB(fmt.Sprint(cmd.Process.Pid), "VmHWM") }
+		s.exchanges = nil
+		s.onLast = func() { memory = treeMiB(fmt.Sprint(cmd.Process.Pid), "VmHWM") }
 		r := run{started: time.Now()}
 		err := cmd.Start()
 		s.mu.Unlock()
@@ -103,7 +104,8 @@ func measure(b *testing.B, replies []string, read func(run) figures) {
 		s.mu.Lock()
 		r.exchanges = s.exchanges
 		all := read(r)
-		all["peak-MiB"], all["cpu-ms"] = memory, ms(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+		all["peak-MiB"] = memory
+		all["cpu-ms"] = ms(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime())
 		s.mu.Unlock()
 		for unit, value := range all {
 			samples[unit] = append(samples[unit], value)

@@ -70,7 +70,8 @@ func BenchmarkDialects(b *testing.B) {
 			for b.Loop() {
 				for _, d := range dialects() {
 					s.mu.Lock()
-					s.exchanges, s.onLast = nil, func() {}
+					s.exchanges = nil
+					s.onLast = func() {}
 					s.mu.Unlock()
 					wall, cpu := d.drive(b, p)
 					samples[d.name+"-wall"], samples[d.name+"-cpu"] = append(samples[d.name+"-wall"], ms(wall)), append(samples[d.name+"-cpu"], ms(cpu))

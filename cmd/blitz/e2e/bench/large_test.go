@@ -36,7 +36,8 @@ func BenchmarkLargeRepository(b *testing.B) {
 	b.Run("GitStatus", func(b *testing.B) {
 		timeRuns(b, "untracked.go", func() *exec.Cmd {
 			cmd := exec.Command("git", "status", "--porcelain")
-			cmd.Dir, cmd.Env = p.Dir, p.Env
+			cmd.Dir = p.Dir
+			cmd.Env = p.Env
 			return cmd
 		})
 	})
@@ -44,7 +45,8 @@ func BenchmarkLargeRepository(b *testing.B) {
 		b.Run(store, func(b *testing.B) {
 			model := withReplies(b, p, oneCall("write_file", `{"path":"edited","content":"new"}`))
 			timeRuns(b, `"files_changed":["edited"]`, func() *exec.Cmd {
-				if os.Remove(p.Path("edited")); store == "FirstEdit" {
+				os.Remove(p.Path("edited"))
+				if store == "FirstEdit" {
 					os.RemoveAll(p.BlitzHome)
 				}
 				return model.exec()
@@ -166,7 +168,8 @@ func withReplies(b *testing.B, p *blitztest.Project, replies []string) replay {
 func (r replay) exec(flags ...string) *exec.Cmd {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	r.server.exchanges, r.server.onLast = nil, func() {}
+	r.server.exchanges = nil
+	r.server.onLast = func() {}
 	return r.project.Command(slices.Concat([]string{"exec", "--output-format", "stream-json", "--permission-mode", "accept-edits"}, flags, []string{"Do the task."})...)
 }
 
@@ -183,20 +186,23 @@ func timeRuns(b *testing.B, want string, prepare func() *exec.Cmd) {
 	for b.Loop() {
 		cmd := prepare()
 		var out strings.Builder
-		cmd.Stdout, cmd.Stderr = &out, &out
+		cmd.Stdout = &out
+		cmd.Stderr = &out
 		started := time.Now()
 		if err := cmd.Start(); err != nil {
 			b.Fatal(err)
 		}
 		// The kernel's figure for a child that has ended includes its parent's memory.
-		ended, peak := make(chan error), 0.0
+		ended := make(chan error)
+		peak := 0.0
 		go func() { ended <- cmd.Wait() }()
 		for tick, running := time.Tick(5*time.Millisecond), true; running; {
 			select {
 			case <-tick:
 				peak = max(peak, treeMiB(fmt.Sprint(cmd.Process.Pid), "VmHWM"))
 			case err := <-ended:
-				if running = false; err != nil || !strings.Contains(out.String(), want) {
+				running = false
+				if err != nil || !strings.Contains(out.String(), want) {
 					b.Fatalf("%v, or no %s in the output that ends: %s", err, want, out.String()[max(0, out.Len()-2000):])
 				}
 			}

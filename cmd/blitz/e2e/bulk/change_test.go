@@ -28,15 +28,18 @@ func (c *change) fault(path string, line int) {
 func manyFiles() *change {
 	c := &change{before: bt.Files{}, after: bt.Files{}, page: "src/p149/f2999.go"}
 	for i := range 3000 {
-		path, text := fmt.Sprintf("src/p%03d/f%d.go", i/20, i), prose(i, 150)
+		path := fmt.Sprintf("src/p%03d/f%d.go", i/20, i)
+		text := prose(i, 150)
 		switch i % 10 {
 		case 1:
 		case 2:
-			c.before[path+".old"], c.after[path+".old"] = text, forgetest.Deleted
+			c.before[path+".old"] = text
+			c.after[path+".old"] = forgetest.Deleted
 		default:
 			c.before[path] = text
 		}
-		if c.after[path] = prose(-i-1, 4) + text; i%60 == 0 {
+		c.after[path] = prose(-i-1, 4) + text
+		if i%60 == 0 {
 			c.fault(path, 2)
 		}
 	}
@@ -68,7 +71,8 @@ func (c *change) review(p *bt.Project) string {
 
 // clone is a checkout of main, and a forge whose branch feature has the change.
 func (c *change) clone(b *testing.B, kind forgetest.Kind) (*bt.Project, *forgetest.Forge, *forgetest.Thread) {
-	p, forge := bt.New(b, nil), forgetest.New(b, kind, c.before)
+	p := bt.New(b, nil)
+	forge := forgetest.New(b, kind, c.before)
 	p.Git("clone", "--quiet", "--depth=1", "file://"+forge.Path(), ".")
 	return p, forge, forge.Pull(forgetest.Writer, "feature", c.after)
 }

@@ -57,7 +57,8 @@ func BenchmarkTick(b *testing.B) {
 			p.Write(fmt.Sprintf(".agents/workers/w%d/WORKER.md", i), fmt.Sprintf("---\nschedule: %d 3 1 1 *\ntimezone: Europe/Berlin\n---\n%s", i%60, prose(i, 40)))
 			p.Write(fmt.Sprintf(".agents/workers/w%d/notes.txt", i), prose(i, 100))
 		}
-		library, scheduler := worker.Load(p.Env, p.Dir), &worker.Scheduler{Base: runner.Config{Env: p.Env}}
+		library := worker.Load(p.Env, p.Dir)
+		scheduler := &worker.Scheduler{Base: runner.Config{Env: p.Env}}
 		for _, due := range []int{0, count} {
 			b.Run(fmt.Sprintf("%d-workers-%d-due", count, due), func(b *testing.B) {
 				for b.Loop() {

@@ -19,7 +19,8 @@ import (
 func measure(b *testing.B, p *bt.Project, args ...string) *bt.Output {
 	cmd := p.Command(args...)
 	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)
@@ -63,7 +64,8 @@ func prose(seed, lines int) string {
 }
 
 func wantCount(b *testing.B, what string, got, want int) {
-	if b.Helper(); got != want {
+	b.Helper()
+	if got != want {
 		b.Fatalf("%d %s, want %d", got, what, want)
 	}
 }

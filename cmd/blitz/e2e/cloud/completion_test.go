@@ -17,7 +17,8 @@ func withBlitz(t *testing.T) *bt.Project {
 
 func TestBashCompletesCommandsFlagsAndValues(t *testing.T) {
 	t.Parallel()
-	p, bash := withBlitz(t), bt.Need(t, "bash", "install bash")
+	p := withBlitz(t)
+	bash := bt.Need(t, "bash", "install bash")
 	for line, want := range map[string]string{
 		"wor":                              "workers worktrees",
 		"sessions ex":                      "export",

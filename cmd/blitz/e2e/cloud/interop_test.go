@@ -22,7 +22,8 @@ func TestInteropFishCompletes(t *testing.T) {
 }
 
 func TestInteropZshCompletes(t *testing.T) {
-	p, zsh := withBlitz(t), bt.Need(t, "zsh", "install zsh")
+	p := withBlitz(t)
+	zsh := bt.Need(t, "zsh", "install zsh")
 	p.Write("shot.png", "")
 	p.Write(p.Home+"/functions/_blitz", p.Run("completion", "zsh").Stdout)
 	for _, setUp := range []string{"fpath+=~/functions; compinit -uD", "compinit -uD; source <(blitz completion zsh)"} {
@@ -37,7 +38,9 @@ func TestInteropZshCompletes(t *testing.T) {
 
 func TestInteropAReleaseUpdatesToOneThatCosignSigned(t *testing.T) {
 	bt.Need(t, "cosign", "get it from github.com/sigstore/cosign")
-	site, keys, clone := t.TempDir(), t.TempDir(), t.TempDir()
+	site := t.TempDir()
+	keys := t.TempDir()
+	clone := t.TempDir()
 	address := serve(t, http.FileServer(http.Dir(site)).ServeHTTP)
 	release := exec.CommandContext(t.Context(), "bash", "-euc", `
 		git clone --quiet "$ROOT" .
@@ -58,7 +61,8 @@ func TestInteropAReleaseUpdatesToOneThatCosignSigned(t *testing.T) {
 	if output, err := release.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	p, blitz := project(t), filepath.Join(keys, "blitz")
+	p := project(t)
+	blitz := filepath.Join(keys, "blitz")
 	bt.Contains(t, p.Read(filepath.Join(clone, "dist", "blitz.rb")), address+"/download/v1.1.0/"+archiveName("1.1.0"))
 	bt.Contains(t, runAt(p, blitz, "update").WantCode(0).Stdout, "from 1.0.0 to 1.1.0")
 	bt.Contains(t, runAt(p, blitz, "update").WantCode(0).Stdout, "1.1.0 is up to date")

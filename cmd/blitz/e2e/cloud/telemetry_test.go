@@ -44,7 +44,9 @@ func collect(t *testing.T) *collector {
 		body, _ := io.ReadAll(r.Body)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.raw, c.paths[r.URL.Path], c.header = c.raw+string(body), true, r.Header
+		c.raw = c.raw + string(body)
+		c.paths[r.URL.Path] = true
+		c.header = r.Header
 		var spans traces.TracesData
 		var measures metrics.MetricsData
 		var records logs.LogsData
@@ -60,7 +62,8 @@ func collect(t *testing.T) *collector {
 			t.Errorf("an export is not OTLP, or has unknown fields: %v\n%v", err, export)
 		}
 		for _, group := range spans.ResourceSpans {
-			c.resource, c.spans = show(group.Resource.Attributes), append(c.spans, group.ScopeSpans[0].Spans...)
+			c.resource = show(group.Resource.Attributes)
+			c.spans = append(c.spans, group.ScopeSpans[0].Spans...)
 			for _, span := range group.ScopeSpans[0].Spans {
 				if proto.Size(span.Status) == 0 { // In OTLP, an empty status is the same as none.
 					span.Status = nil
@@ -123,7 +126,8 @@ func (c *collector) lineage() (lines []string) {
 		line := span.Name
 		for _, above := range c.spans { // Spans end, and so arrive, before their parents.
 			if string(above.SpanId) == string(span.ParentSpanId) && string(above.TraceId) == string(span.TraceId) {
-				line, span = above.Name+" > "+line, above
+				line = above.Name + " > " + line
+				span = above
 			}
 		}
 		lines = append(lines, line)
@@ -149,7 +153,8 @@ func observed(t *testing.T, variables ...string) *bt.Output {
 func TestATurnIsExportedBelowItsParentWithoutItsContent(t *testing.T) {
 	t.Parallel()
 	const trace, parent = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
-	c, began := collect(t), time.Now()
+	c := collect(t)
+	began := time.Now()
 	out := observed(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.url+"/otlp/", "OTEL_EXPORTER_OTLP_HEADERS=authorization=Basic%20YQ==, x-team = infra,",
 		"OTEL_SERVICE_NAME=ci", "OTEL_RESOURCE_ATTRIBUTES=team=a%2Cb,service.name=beaten", "TRACEPARENT=00-"+trace+"-"+parent+"-01", "TRACESTATE=a=1")
 	c.mu.Lock()
@@ -194,7 +199,8 @@ func TestADenialAndAResultAreLoggedInTheirTurn(t *testing.T) {
 			observed(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.url, fmt.Sprint("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=", content))
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			turn, text := c.spans[len(c.spans)-1], ""
+			turn := c.spans[len(c.spans)-1]
+			text := ""
 			for _, record := range c.records {
 				if slices.Equal(record.TraceId, turn.TraceId) && slices.Equal(record.SpanId, turn.SpanId) && record.TimeUnixNano >= turn.StartTimeUnixNano {
 					text += fmt.Sprintln(record.EventName, record.SeverityNumber, show(record.Attributes), record.Body.GetStringValue())

@@ -58,7 +58,8 @@ func (f forge) sign(folder, list, by string) {
 func (f forge) publish(version string) {
 	var archive bytes.Buffer
 	compressed := gzip.NewWriter(&archive)
-	entries, program := tar.NewWriter(compressed), "#!/bin/sh\necho blitz "+version+"\n"
+	entries := tar.NewWriter(compressed)
+	program := "#!/bin/sh\necho blitz " + version + "\n"
 	entries.WriteHeader(&tar.Header{Name: "README.md"})
 	entries.WriteHeader(&tar.Header{Name: "blitz", Size: int64(len(program))})
 	entries.Write([]byte(program))
@@ -99,7 +100,8 @@ func TestUpdateInstallsOnlyWhatTheProjectSigned(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			f := forge{}
 			f.publish("1.2.0")
-			if f.publish("1.10.0"); test.change != nil {
+			f.publish("1.10.0")
+			if test.change != nil {
 				test.change(f)
 			}
 			p := project(t, "HTTP_PROXY="+serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -110,7 +112,8 @@ func TestUpdateInstallsOnlyWhatTheProjectSigned(t *testing.T) {
 				w.Write([]byte(content))
 			}))
 			p.Write(".blitz/settings.toml", "a project's mistake does not matter here")
-			folder, link := filepath.Join(p.Home, test.name), filepath.Join(p.Home, "blitz")
+			folder := filepath.Join(p.Home, test.name)
+			link := filepath.Join(p.Home, "blitz")
 			install(t, binary, filepath.Join(folder, "blitz"))
 			os.Symlink(filepath.Join(folder, "blitz"), link)
 
@@ -136,7 +139,8 @@ func install(t *testing.T, program []byte, path string) {
 
 func runAt(p *bt.Project, program string, args ...string) *bt.Output {
 	command := p.Command(args...)
-	command.Path, command.Args[0] = program, program
+	command.Path = program
+	command.Args[0] = program
 	return p.StartCommand(command).Finish()
 }
 

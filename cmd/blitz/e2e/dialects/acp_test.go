@@ -134,7 +134,8 @@ func TestCancellingEndsTheTurnAndNotTheSession(t *testing.T) {
 	want(t, done(), "result.stopReason=cancelled")
 	e.choose(asked, "once")
 	want(t, e.prompt("Again.")(), endTurn)
-	if e.Finish().WantCode(0); p.Exists("a") {
+	e.Finish().WantCode(0)
+	if p.Exists("a") {
 		t.Error("the call ran")
 	}
 }

@@ -32,7 +32,8 @@ func TestTheLinkSpeaksTheDialectAndSaysThatItIsBlitz(t *testing.T) {
 	}
 	for args, want := range map[string]string{"-v": "(Blitz)\n", "-p hi": "Hello.\n", "-p hi --output-format json": `"result":"Hello."`} {
 		cmd := exec.Command(link, strings.Fields(args)...)
-		cmd.Dir, cmd.Env = p.Dir, p.Env
+		cmd.Dir = p.Dir
+		cmd.Env = p.Env
 		output, err := cmd.Output()
 		if err != nil || !strings.Contains(string(output), want) || strings.Count(string(output), "\n") != 1 || strings.Contains(string(output), "Claude Code") {
 			t.Errorf("%s: %v: %s", args, err, output)
@@ -90,7 +91,8 @@ func TestSettingsAndTheirSources(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, bt.Files{"s.json": "\ufeff{\r\n\"permissions\": {\"defaultMode\": \"acceptEdits\", \"deny\": [\"Edit(b)\"]}}\r\n"})
 	p.Script(bt.Write("a", "x"), bt.Write("b", "x"), bt.Say("Done."))
-	if script(t, p, 0, "--settings", "s.json"); !p.Exists("a") || p.Exists("b") {
+	script(t, p, 0, "--settings", "s.json")
+	if !p.Exists("a") || p.Exists("b") {
 		t.Error("the settings did not apply")
 	}
 	script(t, p, 4, "--settings", "s.json", "--permission-mode", "default")

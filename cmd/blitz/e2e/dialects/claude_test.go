@@ -85,7 +85,8 @@ func TestOnlyAClearYesAllows(t *testing.T) {
 			c.say("Go.")
 			answer(c, c.next("request.subtype=can_use_tool"))
 			c.next("message.content.0.is_error=true")
-			if c.next("type=result"); c.Finish() != nil && p.Exists("a") {
+			c.next("type=result")
+			if c.Finish() != nil && p.Exists("a") {
 				t.Error("the call ran")
 			}
 		})
@@ -130,7 +131,8 @@ func TestAGuardThatCannotAnswerRefuses(t *testing.T) {
 			c.say("Go.")
 			answer(c, c.next("request.input.tool_input.file_path="+p.Path("a")))
 			want(t, c.next("type=result"), fmt.Sprint("is_error=", name == "it stops the turn"))
-			if c.Finish(); p.Exists("a") {
+			c.Finish()
+			if p.Exists("a") {
 				t.Error("the call ran")
 			}
 		})

@@ -16,9 +16,11 @@ import (
 func program(t *testing.T, dir string, env []string, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Dir, cmd.Env = dir, env
+	cmd.Dir = dir
+	cmd.Env = env
 	output, err := cmd.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
+	t.Logf("%s", output)
+	if err != nil {
 		t.Fatalf("%v: %v", args, err)
 	}
 }
@@ -27,7 +29,8 @@ func TestInteropThePythonAgentSDKDrivesBlitz(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	program(t, dir, nil, "python3", "-m", "venv", "venv")
-	python, link := filepath.Join(dir, "venv", "bin", "python"), filepath.Join(dir, "blitz-claude")
+	python := filepath.Join(dir, "venv", "bin", "python")
+	link := filepath.Join(dir, "blitz-claude")
 	// Unlike its wheels, the package's source does not bundle Claude Code.
 	program(t, dir, nil, python, "-m", "pip", "install", "--quiet", "--no-binary", "claude-agent-sdk", "claude-agent-sdk==0.2.205")
 	if err := os.Symlink(bt.Binary(t), link); err != nil {

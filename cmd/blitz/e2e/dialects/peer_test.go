@@ -43,7 +43,8 @@ func (l line) text(path string) string { return fmt.Sprint(l.at(path)) }
 func (l line) has(conditions ...string) bool {
 	for _, condition := range conditions {
 		i := strings.IndexAny(condition, "=~")
-		got, want := l.text(condition[:i]), condition[i+1:]
+		got := l.text(condition[:i])
+		want := condition[i+1:]
 		if got != want && (condition[i] == '=' || !strings.Contains(got, want)) {
 			return false
 		}

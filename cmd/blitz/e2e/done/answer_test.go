@@ -58,7 +58,8 @@ func TestASubAgentThatGivesUpFailsOnlyItsTask(t *testing.T) {
 
 func TestAnAnswerThatLooksUnfinishedIsQuestionedOnce(t *testing.T) {
 	t.Parallel()
-	say, denied := blitztest.Say, blitztest.Shell("touch made")
+	say := blitztest.Say
+	denied := blitztest.Shell("touch made")
 	const asked = "Is the task done?"
 	for name, c := range map[string]struct {
 		replies []blitztest.Reply

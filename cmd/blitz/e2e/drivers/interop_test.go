@@ -18,7 +18,8 @@ func TestInteropTheExampleDriversRun(t *testing.T) {
 			t.Parallel()
 			p := blitztest.New(t, nil)
 			cmd := exec.Command(filepath.Join(examples, name), "--model", "script/"+filepath.Join(examples, "replies.jsonl"))
-			cmd.Dir, cmd.Env = p.Dir, p.Env.With("PATH", filepath.Dir(blitztest.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+			cmd.Dir = p.Dir
+			cmd.Env = p.Env.With("PATH", filepath.Dir(blitztest.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 			output, err := cmd.CombinedOutput()
 			if want := "once: write_file hello.txt\nI added hello.txt.\nfiles: hello.txt\n"; err != nil || string(output) != want || p.Read("hello.txt") != "hello\n" {
 				t.Errorf("%v: %s", err, output)
@@ -60,7 +61,8 @@ func main() {
 	p := blitztest.New(t, nil)
 	p.Script(blitztest.Shell("touch made"), blitztest.Say("Done."))
 	run := exec.Command(module.Path("outside"))
-	run.Dir, run.Env = p.Dir, p.Env
+	run.Dir = p.Dir
+	run.Env = p.Env
 	if output, err := run.CombinedOutput(); err != nil || string(output) != "success[made]" {
 		t.Errorf("%v: %s", err, output)
 	}

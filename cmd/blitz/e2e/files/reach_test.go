@@ -42,7 +42,8 @@ func TestToolsStayInsideTheRoots(t *testing.T) {
 		steps = append(steps, refusals(name, "--add-dir")...)
 	}
 	blitztest.Lacks(t, play(t, p, steps).Stdout, "canary")
-	if wantFiles(t, p, files{file: canary}); p.Exists(filepath.Join(outside, "new")) {
+	wantFiles(t, p, files{file: canary})
+	if p.Exists(filepath.Join(outside, "new")) {
 		t.Error("a file was made outside")
 	}
 

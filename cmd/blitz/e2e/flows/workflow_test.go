@@ -268,7 +268,8 @@ func TestAStepRunsAsItsAgent(t *testing.T) {
 	p.Write(".claude/agents/proofer.md", "---\nname: proofer\ndescription: Finds slips\ntools: Read\n---\nMind the commas.\n")
 	serve(p, s)
 	blitztest.Equal(t, "denials", len(p.Exec(bypass, "/w").Want(streamio.Success).Denials), 1)
-	first, second := s.Requests()[0], s.Requests()[2]
+	first := s.Requests()[0]
+	second := s.Requests()[2]
 	blitztest.Contains(t, first.System, "Mind the commas.")
 	blitztest.Lacks(t, second.System, "Mind the commas.")
 }
@@ -287,7 +288,8 @@ func TestAnUntrustedWorkflowOnlyTightens(t *testing.T) {
 		blitztest.Equal(t, "made once trusted", p.Exists("made"), true)
 	}
 
-	own, other := modeltest.New(t, modeltest.Anthropic, modeltest.Say("Own.")), modeltest.New(t, modeltest.Gemini)
+	own := modeltest.New(t, modeltest.Anthropic, modeltest.Say("Own."))
+	other := modeltest.New(t, modeltest.Gemini)
 	p := project(t, "mode: plan\nsteps:\n- prompt: Hello.\n  model: "+other.Model()+"\n- run: touch made\n")
 	serve(p, other)
 	serve(p, own)

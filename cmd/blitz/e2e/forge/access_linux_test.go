@@ -45,7 +45,8 @@ func TestTheBaseBranchsServersAndExposedFilesAreOnlyForWork(t *testing.T) {
 	})
 	tracker := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	t.Cleanup(tracker.Close)
-	definition, ask := `{"mcpServers": {"tracker": {"url": "`+tracker.URL+`"}}}`, modeltest.Use("mcp__tracker__bugs", args{})
+	definition := `{"mcpServers": {"tracker": {"url": "` + tracker.URL + `"}}}`
+	ask := modeltest.Use("mcp__tracker__bugs", args{})
 	onBoth(t, files{"ci/servers.json": definition}, func(t *testing.T, w *world) {
 		w.project.Write(".env", "MODE=plain\n")
 		pull := w.Pull(writer, "feature", files{"ci/servers.json": "not JSON"})

@@ -35,7 +35,8 @@ func (e expressions) value(text string) string {
 		if !found {
 			continue
 		}
-		a, b := e.value(left), e.value(right)
+		a := e.value(left)
+		b := e.value(right)
 		if operator == "==" || operator == "!=" {
 			return fmt.Sprint(strings.EqualFold(a, b) == (operator == "=="))
 		}
@@ -89,7 +90,8 @@ func runAction(t *testing.T, w *world, variables env.List, with map[string]strin
 		}
 		dir := t.TempDir()
 		cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", w.project.Write(filepath.Join(dir, "step.sh"), step.Run))
-		cmd.Dir, cmd.Env = w.project.Dir, slices.Concat(w.project.Env, variables.Without("INPUT_GITHUB_TOKEN"), env.List{
+		cmd.Dir = w.project.Dir
+		cmd.Env = slices.Concat(w.project.Env, variables.Without("INPUT_GITHUB_TOKEN"), env.List{
 			"GITHUB_ACTION_PATH=" + root, "GITHUB_WORKSPACE=" + w.project.Dir, "GITHUB_OUTPUT=" + filepath.Join(dir, "output"),
 			"RUNNER_OS=" + map[string]string{"linux": "Linux", "darwin": "macOS"}[runtime.GOOS],
 			"RUNNER_ARCH=" + map[string]string{"amd64": "X64", "arm64": "ARM64"}[runtime.GOARCH],
@@ -98,7 +100,8 @@ func runAction(t *testing.T, w *world, variables env.List, with map[string]strin
 			cmd.Env = append(cmd.Env, name+"="+values.expand(value))
 		}
 		out, err := cmd.CombinedOutput()
-		log, failed = log+"[step "+step.ID+"]\n"+string(out), failed || err != nil
+		log = log + "[step " + step.ID + "]\n" + string(out)
+		failed = failed || err != nil
 		for name, value := range readOutputs(t, filepath.Join(dir, "output")) {
 			values["steps."+step.ID+".outputs."+name] = value
 		}

@@ -39,14 +39,16 @@ func (d openAPI) at(node any, keys ...string) map[string]any {
 // strict turns an OpenAPI 3.0 schema into a JSON Schema that refuses unknown
 // fields. With partial, as for the fake's answers, fields may be missing.
 func (d openAPI) strict(node any, partial bool, depth int) map[string]any {
-	from, to := d.at(node), map[string]any{}
+	from := d.at(node)
+	to := map[string]any{}
 	if depth == 0 {
 		return to
 	}
 	for key, value := range from {
 		switch key {
 		case "type", "enum":
-			if to[key] = value; key == "type" && from["nullable"] == true {
+			to[key] = value
+			if key == "type" && from["nullable"] == true {
 				to[key] = []any{value, "null"}
 			}
 		case "required":
@@ -60,7 +62,8 @@ func (d openAPI) strict(node any, partial bool, depth int) map[string]any {
 			for name, property := range value.(map[string]any) {
 				properties[name] = d.strict(property, partial, depth-1)
 			}
-			to[key], to["additionalProperties"] = properties, false
+			to[key] = properties
+			to["additionalProperties"] = false
 		}
 	}
 	return to
@@ -100,7 +103,8 @@ func checkAgainstOpenAPI(t *testing.T, path string, calls []*forgetest.Call) {
 	for _, call := range calls {
 		name := call.Method + " " + shape(call.Route)
 		operation := operations[name]
-		if used[name] = true; operation == nil {
+		used[name] = true
+		if operation == nil {
 			t.Errorf("GitHub has no %s", name)
 			continue
 		}
@@ -133,7 +137,8 @@ func aimedExample(w *world, example map[string]any, issue, pull *forgetest.Threa
 			parent[path[len(path)-1]] = value
 		}
 	}
-	if put(issue.Number, "issue", "number"); (openAPI{}).at(example, "issue", "pull_request") != nil {
+	put(issue.Number, "issue", "number")
+	if (openAPI{}).at(example, "issue", "pull_request") != nil {
 		put(pull.Number, "issue", "number")
 	}
 	put(pull.Number, "pull_request", "number")
@@ -161,7 +166,8 @@ func TestInteropEveryWebhookExampleIsTakenOrSkippedWithAReason(t *testing.T) {
 		}
 		t.Run(event.Name, func(t *testing.T) {
 			w := on(t, forgetest.GitHub, nil)
-			issue, pull := w.Issue(writer, "Broken", ""), w.Pull(writer, "feature", files{"a.txt": "a\n"})
+			issue := w.Issue(writer, "Broken", "")
+			pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
 			model := modeltest.Serve(t, modeltest.Anthropic, func(r *modeltest.Request) modeltest.Reply {
 				if strings.Contains(r.Newest(), "submit_review") {
 					return reviewed()[0]
@@ -182,7 +188,8 @@ func TestInteropEveryWebhookExampleIsTakenOrSkippedWithAReason(t *testing.T) {
 						}
 					}
 					j := w.runWith(append(variables, "GITHUB_EVENT_PATH="+aimedExample(w, example, issue, pull)))
-					status, action := j.outputs["status"], fmt.Sprint(example["action"])
+					status := j.outputs["status"]
+					action := fmt.Sprint(example["action"])
 					counts[status]++
 					written := slices.Contains([]string{"created", "submitted"}, action) || event.Name == "issues" && action == "opened"
 					switch {

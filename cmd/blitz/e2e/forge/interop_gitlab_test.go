@@ -73,17 +73,20 @@ func decodeStrictly(data []byte, like any) error {
 // checkAgainstGitLabsClient holds paths, parameters, requests and the fake's answers to the client's source and types.
 func checkAgainstGitLabsClient(t *testing.T, calls []*forgetest.Call) {
 	sources, _ := filepath.Glob(filepath.Join(gitlabClientDir(t), "*.go"))
-	known, literal := map[string]bool{}, regexp.MustCompile(`route\("([^"]+)"\)`)
+	known := map[string]bool{}
+	literal := regexp.MustCompile(`route\("([^"]+)"\)`)
 	for _, source := range sources {
 		for _, match := range literal.FindAllStringSubmatch(readFile(t, source), -1) {
 			known[shape(match[1])] = true
 		}
 	}
-	types, used := clientTypes(), map[string]bool{}
+	types := clientTypes()
+	used := map[string]bool{}
 	for _, call := range calls {
 		name := call.Method + " " + shape(call.Route)
 		pair, listed := types[name]
-		if used[name] = true; !listed || !known[shape(call.Route)] {
+		used[name] = true
+		if !listed || !known[shape(call.Route)] {
 			t.Errorf("GitLab's client has no %s", name)
 			continue
 		}
@@ -105,7 +108,8 @@ func checkAgainstGitLabsClient(t *testing.T, calls []*forgetest.Call) {
 
 func TestInteropGitLabsSampleWebhooksAreTakenOrSkipped(t *testing.T) {
 	w := on(t, forgetest.GitLab, nil)
-	issue, pull := w.Issue(writer, "Broken", "@blitz why?"), w.Pull(writer, "feature", files{"a.txt": "a\n"})
+	issue := w.Issue(writer, "Broken", "@blitz why?")
+	pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
 	for name, thread := range map[string]*forgetest.Thread{
 		"note_issue": issue, "note_merge_request": pull, "issue": issue,
 		"merge_request": nil, "note_commit": nil, "note_snippet": nil, "emoji_issue": nil, "push": nil,
@@ -120,7 +124,8 @@ func TestInteropGitLabsSampleWebhooksAreTakenOrSkipped(t *testing.T) {
 		put("project", "id", 7)
 		put("issue", "iid", issue.Number)
 		put("merge_request", "iid", pull.Number)
-		if put("object_attributes", "iid", pull.Number); thread != nil {
+		put("object_attributes", "iid", pull.Number)
+		if thread != nil {
 			note := w.Say(thread, writer, "@blitz why?")
 			put("object_attributes", "id", note.ID)
 			put("object_attributes", "iid", thread.Number)
@@ -128,7 +133,8 @@ func TestInteropGitLabsSampleWebhooksAreTakenOrSkipped(t *testing.T) {
 		}
 		data, _ := json.Marshal(payload)
 		event := append(w.Opened(issue), "TRIGGER_PAYLOAD="+w.project.Write(filepath.Join(w.project.Home, "payload"), string(data)))
-		if t.Log(name); thread == nil {
+		t.Log(name)
+		if thread == nil {
 			w.run(event).skipped("the webhook is not about")
 		} else {
 			w.run(event, say("Because.")).want("success")
@@ -157,14 +163,16 @@ func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
 		w.project.Write(".git/variables.yml", string(data))
 		cmd := exec.Command(program, "--shell-isolation", "--variables-file", ".git/variables.yml")
 		path, _ := exec.LookPath("node")
-		cmd.Dir, cmd.Env = w.project.Dir, w.project.Env.With("PATH", filepath.Dir(blitztest.Binary(t))+":"+filepath.Dir(path)+":"+w.project.Env.Get("PATH"))
+		cmd.Dir = w.project.Dir
+		cmd.Env = w.project.Env.With("PATH", filepath.Dir(blitztest.Binary(t))+":"+filepath.Dir(path)+":"+w.project.Env.Get("PATH"))
 		out, err := cmd.CombinedOutput()
 		if err != nil || strings.Count(string(out), "PASS") != 1 {
 			t.Fatalf("%v\n%s", err, out)
 		}
 		contains(t, w.project.Read(".gitlab-ci-local/artifacts/"+job+"/blitz-artifacts/outputs.json"), `"status": "success"`)
 	}
-	pull, issue := w.Pull(writer, "feature", files{"a.txt": "a\n"}), w.Issue(writer, "Broken", "")
+	pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
+	issue := w.Issue(writer, "Broken", "")
 	run("review", slices.Concat(w.model(reviewed(finding("a.txt", 1, "Wrong", nil))...).Env(), w.Pushed(pull, writer)))
 	blitztest.Equal(t, "inline comments", len(inline(pull)), 1)
 	run("mention", slices.Concat(w.model(fix(), say("Fixed.")).Env(), w.Ask(issue, writer, "@blitz fix")))

@@ -166,7 +166,8 @@ func TestARefusedPullRequestLeavesTheBranchAndALink(t *testing.T) {
 		issue := w.Issue(writer, "Broken", "")
 		j := w.run(w.Ask(issue, writer, "@blitz fix"), fix(), say("Fixed.")).want("success")
 		contains(t, w.file(j.outputs["branch"], "sum.txt"), "fixed")
-		if contains(t, w.status(issue), "Settings > "); w.Kind == forgetest.GitHub {
+		contains(t, w.status(issue), "Settings > ")
+		if w.Kind == forgetest.GitHub {
 			contains(t, w.status(issue), w.URL+"/acme/widget/compare/main..."+j.outputs["branch"], "Allow GitHub Actions to create and approve pull requests")
 		} else {
 			contains(t, w.status(issue), w.URL+"/acme/widget/-/merge_requests/new?")
@@ -225,7 +226,8 @@ func TestTheDefaultCapIsTwoDollars(t *testing.T) {
 
 func TestACancelledJobSaysSoAndKeepsItsWork(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
-		issue, waiting := w.Issue(writer, "Broken", ""), make(chan struct{})
+		issue := w.Issue(writer, "Broken", "")
+		waiting := make(chan struct{})
 		w.before = func(reply int) {
 			if reply == 1 {
 				close(waiting)
@@ -292,7 +294,8 @@ func TestADryRunWritesNothingToTheForge(t *testing.T) {
 		head := w.Tip("feature")
 		j := w.run(w.Ask(pull, writer, "@blitz fix"), fix(), reviewed(finding("a.txt", 1, "Wrong", nil))[0], say("Fixed.")).want("success")
 		contains(t, w.project.Read(j.outputs["patch"]), "+fixed")
-		if contains(t, j.summary, "dry run"); w.Kind == forgetest.GitHub {
+		contains(t, j.summary, "dry run")
+		if w.Kind == forgetest.GitHub {
 			contains(t, j.Stdout, "::warning endLine=1,file=a.txt,line=1,title=Wrong::It breaks.")
 		}
 		blitztest.Equal(t, "the branch", w.Tip("feature"), head)

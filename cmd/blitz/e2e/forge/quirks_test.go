@@ -64,7 +64,9 @@ func TestALabelThatIsOlderThanGitLabsFirstDiffReviewsOnlyAnOwnBranch(t *testing.
 	w := on(t, forgetest.GitLab, nil)
 	opened := func(author string) forgetest.Event {
 		pull := w.Issue(author, "Change the widget", "")
-		pull.Branch, pull.Base, pull.Fork = author, "main", author == stranger
+		pull.Branch = author
+		pull.Base = "main"
+		pull.Fork = author == stranger
 		event := w.Label(pull, writer, "blitz")
 		w.Push(pull, files{"a.txt": "a\n"})
 		return event
@@ -77,7 +79,8 @@ func TestAPersonsUnsubmittedReviewIsNotRead(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
 	draft := w.Say(pull, forgetest.Self, "A private draft")
-	draft.Review, draft.Pending = true, true
+	draft.Review = true
+	draft.Pending = true
 	lacks(t, w.run(w.Pushed(pull, writer), reviewed()...).want("success").prompt(), "private draft")
 }
 
@@ -85,7 +88,8 @@ func TestTheAnswerOutlastsTheDeletionOfItsCommentAndDiscussion(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
 		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
 		question := w.Say(pull, writer, "@blitz why?")
-		question.Path, question.New = "a.txt", 1
+		question.Path = "a.txt"
+		question.New = 1
 		w.before = func(int) { w.Do(func() { pull.Comments = nil }) }
 		w.run(w.Commented(pull, question), say("Because.")).want("success")
 		contains(t, w.status(pull), "Because.")

@@ -46,8 +46,13 @@ func TestIssuesLabelsAndAssignmentsTrigger(t *testing.T) {
 func TestAMentionOnALineIsAnsweredInItsThread(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
 		pull := w.Pull(writer, "feature", files{"sum.txt": "one\n2\nthree\n"})
-		first, second := w.Say(pull, stranger, "Odd digit."), w.Say(pull, writer, "@blitz explain")
-		first.Path, first.New, second.Path, second.New, second.ReplyTo = "sum.txt", 2, "sum.txt", 2, first.ID
+		first := w.Say(pull, stranger, "Odd digit.")
+		second := w.Say(pull, writer, "@blitz explain")
+		first.Path = "sum.txt"
+		first.New = 2
+		second.Path = "sum.txt"
+		second.New = 2
+		second.ReplyTo = first.ID
 		j := w.run(w.Commented(pull, second), say("It is a two.")).want("success")
 		contains(t, j.prompt(), "stranger, on sum.txt:2:\nOdd digit.", "-2 two\n+2 2\n")
 		blitztest.Equal(t, "the reply's thread", pull.Own()[0].ReplyTo, first.ID)
@@ -131,7 +136,8 @@ func TestAFixedPromptReadsTheFailingLogAndWritesOnlyForOwnBranches(t *testing.T)
 
 func TestTheStatusCommentFollowsTheTaskList(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
-		issue, shown := w.Issue(writer, "Broken", ""), make(chan struct{})
+		issue := w.Issue(writer, "Broken", "")
+		shown := make(chan struct{})
 		w.Fault = func(call *forgetest.Call, _ http.Header) (int, bool) {
 			if strings.Contains(string(call.Body), "- [x] Read") {
 				close(shown)

@@ -172,7 +172,8 @@ func TestRetriesHonourLimitsAndPostNothingTwice(t *testing.T) {
 			if call.Method != http.MethodPost {
 				return 0, false
 			}
-			switch seen[call.Route]++; seen[call.Route] {
+			seen[call.Route]++
+			switch seen[call.Route] {
 			case 1:
 				header.Set("Retry-After", "0")
 				return http.StatusTooManyRequests, false

@@ -123,7 +123,8 @@ func (w *world) runWith(variables env.List) *job { return w.start(variables)() }
 
 // start starts the job, and returns a function that sends it signals and waits for its end.
 func (w *world) start(variables env.List) func(...os.Signal) *job {
-	dir, saved := w.project.Env.Get("RUNNER_TEMP"), w.project.Env
+	dir := w.project.Env.Get("RUNNER_TEMP")
+	saved := w.project.Env
 	// As on a runner, the step's files exist before it starts, and belong to its user.
 	w.project.Write(filepath.Join(dir, "output"), "")
 	w.project.Write(filepath.Join(dir, "summary"), "")
@@ -141,7 +142,8 @@ func (w *world) start(variables env.List) func(...os.Signal) *job {
 		j := &job{Output: live.Finish(), t: w.t}
 		if w.Kind == forgetest.GitHub {
 			summary, _ := os.ReadFile(filepath.Join(dir, "summary"))
-			j.outputs, j.summary = readOutputs(w.t, filepath.Join(dir, "output")), string(summary)
+			j.outputs = readOutputs(w.t, filepath.Join(dir, "output"))
+			j.summary = string(summary)
 		} else if err := json.Unmarshal([]byte(w.project.Read("blitz-artifacts/outputs.json")), &j.outputs); err != nil {
 			w.t.Fatal(err)
 		} else {
@@ -155,7 +157,8 @@ func (w *world) start(variables env.List) func(...os.Signal) *job {
 // readOutputs reads GITHUB_OUTPUT as the runner does.
 func readOutputs(t testing.TB, path string) map[string]string {
 	data, _ := os.ReadFile(path)
-	outputs, lines := map[string]string{}, strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")
+	outputs := map[string]string{}
+	lines := strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")
 	for ; len(lines) > 0 && lines[0] != ""; lines = lines[1:] {
 		if name, value, ok := strings.Cut(lines[0], "="); ok && !strings.Contains(name, "<<") {
 			outputs[name] = value
@@ -166,7 +169,8 @@ func readOutputs(t testing.TB, path string) map[string]string {
 		if end < 1 {
 			t.Fatalf("the runner could not read the output %q", lines[0])
 		}
-		outputs[name], lines = strings.Join(lines[1:end], "\n"), lines[end:]
+		outputs[name] = strings.Join(lines[1:end], "\n")
+		lines = lines[end:]
 	}
 	return outputs
 }

@@ -119,7 +119,8 @@ func TestTextAimedAtTheAgent(t *testing.T) {
 func TestACredentialIsRedactedInDeltasTextsAndResults(t *testing.T) {
 	p := project(t, guardrail("secrets", "action: warn", "")) // It is not trusted.
 	step := modeltest.Use("list_files", args{})
-	step.Text, step.DeltaBytes = "I found "+token+" here.", 1
+	step.Text = "I found " + token + " here."
+	step.DeltaBytes = 1
 	serve(t, p, step, modeltest.Reply{Text: `{"found":"line\n` + token + `","commit":"3f2a9c1d5e7b3f2a9c1d5e7b3f2a9c1d5e7b3f2a"}`, DeltaBytes: 3})
 	out := p.Exec("--include-partial-messages", "--json-schema", `{"type":"object"}`, "Go on.")
 	same(t, string(out.Want(streamio.Success).StructuredResult), `{"found":"line\n[redacted GitHub token]","commit":"3f2a9c1d5e7b3f2a9c1d5e7b3f2a9c1d5e7b3f2a"}`)

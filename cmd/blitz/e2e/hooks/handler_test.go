@@ -21,7 +21,8 @@ func TestAProgramGetsNoKeyUnlessItIsNamed(t *testing.T) {
 	const key, token = "model-key-0123456789", "forge-token-0123456789"
 	p.Env = append(p.Env, "ANTHROPIC_API_KEY="+key, "COPY="+key, "GITHUB_TOKEN="+token, "SLACK_TOKEN=slack-0123456789")
 	p.Exec("Is " + key + " valid?").Want(streamio.Success)
-	plain, named := p.Read(p.Home+"/plain"), p.Read(p.Home+"/named")
+	plain := p.Read(p.Home + "/plain")
+	named := p.Read(p.Home + "/named")
 	contains(t, plain, "SLACK_TOKEN=slack-0123456789", "BLITZ_PROJECT_DIR="+p.Dir)
 	lacks(t, plain, key, token)
 	contains(t, named, token)

@@ -53,7 +53,8 @@ func recorded(t *testing.T, p *blitztest.Project) (events []map[string]any, name
 		if err := json.Unmarshal([]byte(line), &event); err != nil {
 			t.Fatal(err)
 		}
-		events, names = append(events, event), names+strings.TrimSuffix(fmt.Sprintf(" %s/%v", event["event"], event["kind"]), "/<nil>")
+		events = append(events, event)
+		names = names + strings.TrimSuffix(fmt.Sprintf(" %s/%v", event["event"], event["kind"]), "/<nil>")
 	}
 	return events, strings.TrimSpace(names)
 }

@@ -49,7 +49,8 @@ func BenchmarkFirstRequest(b *testing.B) {
 				if err := cmd.Run(); err != nil {
 					b.Fatal(err)
 				}
-				waits, cpu = append(waits, arrived.Load().Sub(started)), append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+				waits = append(waits, arrived.Load().Sub(started))
+				cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 			}
 			for unit, samples := range map[string][]time.Duration{"first-request-ms": waits, "cpu-ms": cpu} {
 				slices.Sort(samples)

@@ -24,7 +24,8 @@ func TestTheStepCapKeepsFinishedWork(t *testing.T) {
 	p := blitztest.New(t, blitztest.Files{"old.txt": "obsolete\n"})
 	p.Script(blitztest.Call("delete_file", blitztest.Args{"path": "old.txt"}), blitztest.Say("Done."))
 	result := p.Exec("--permission-mode", "accept-edits", "--max-turns", "1", "Tidy up.").Want(streamio.MaxTurns)
-	if blitztest.Contains(t, result.Error, "--max-turns"); p.Exists("old.txt") || !slices.Equal(result.FilesChanged, []string{"old.txt"}) {
+	blitztest.Contains(t, result.Error, "--max-turns")
+	if p.Exists("old.txt") || !slices.Equal(result.FilesChanged, []string{"old.txt"}) {
 		t.Errorf("changed %q", result.FilesChanged)
 	}
 	p.Exec("--permission-mode", "accept-edits", "--max-turns", "2", "Tidy up.").Want(streamio.Success)

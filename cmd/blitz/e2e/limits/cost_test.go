@@ -37,7 +37,8 @@ func TestTheProvidersLedgerStaysUnderTheCap(t *testing.T) {
 		"many steps":        func(int, *modeltest.Reply) {},
 		"no usage":          func(_ int, r *modeltest.Reply) { r.NoUsage = true },
 		"broken streams": func(i int, r *modeltest.Reply) {
-			if r.Text = strings.Repeat("word ", 1000); i%2 == 0 {
+			r.Text = strings.Repeat("word ", 1000)
+			if i%2 == 0 {
 				r.Fault = modeltest.Cut
 			}
 		},
@@ -80,7 +81,8 @@ func TestTotalsEqualTheLedgerClassByClass(t *testing.T) {
 		out := live.Finish()
 		last := out.Want(streamio.Success, streamio.Success)
 		first := blitztest.All[*streamio.Result](out)[0]
-		a, b := first.Usage, last.Usage
+		a := first.Usage
+		b := last.Usage
 		sum := streamio.Tokens{Input: a.Input + b.Input, CachedInput: a.CachedInput + b.CachedInput, CacheWrite: a.CacheWrite + b.CacheWrite, Output: a.Output + b.Output}
 		if sum != s.Ledger() || sum.CachedInput == 0 || a.ModelCalls != 4 || b.ModelCalls != 4 {
 			t.Errorf("the turns used %+v and %+v; the ledger has %+v", a, b, s.Ledger())

@@ -40,7 +40,8 @@ func TestSmallInputsThatAskForHugeWorkAreRefused(t *testing.T) {
 			if err := os.Truncate(p.Path("huge"), 1<<30); err != nil {
 				t.Fatal(err)
 			}
-			if p.Script(c.reply, bt.Say("Done.")); c.file != "" {
+			p.Script(c.reply, bt.Say("Done."))
+			if c.file != "" {
 				p.Write(c.file, c.content)
 			}
 			bt.Contains(t, p.Exec(append(c.args, "Go.")...).Stdout, c.want)

@@ -48,7 +48,8 @@ func Each(t *testing.T, test func(Machine)) {
 				t.Skip("this machine has no user namespaces")
 			}
 			t.Parallel()
-			if m.T = t; !m.Namespaces {
+			m.T = t
+			if !m.Namespaces {
 				forbidNamespaces(t)
 			}
 			test(m)

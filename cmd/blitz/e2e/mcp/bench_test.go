@@ -68,8 +68,10 @@ func bareCalls(b *testing.B) time.Duration {
 func BenchmarkRun(b *testing.B) {
 	for _, traits := range []string{"none", "plain", "many"} {
 		b.Run(traits, func(b *testing.B) {
-			w, args := newWorld(b), []string{"Go."}
-			if w.Script(bt.Say("Done.")); traits != "none" {
+			w := newWorld(b)
+			args := []string{"Go."}
+			w.Script(bt.Say("Done."))
+			if traits != "none" {
 				args = flags(w.server(traits), "Go.")
 			}
 			for b.Loop() {

@@ -34,12 +34,14 @@ func TestInteropConformance(t *testing.T) {
 	}
 	suite := func(variables []string, args ...string) (string, error) {
 		command := exec.Command(node[0], append(node[1:], args...)...)
-		command.Dir, command.Env = w.Dir, append(w.Env, variables...)
+		command.Dir = w.Dir
+		command.Env = append(w.Env, variables...)
 		output, err := command.CombinedOutput()
 		return string(output), err
 	}
 	list, _ := suite(nil, "list", "--client")
-	scenarios, passed := regexp.MustCompile(`(?m)^  - (\S+)`).FindAllStringSubmatch(list, -1), 0
+	scenarios := regexp.MustCompile(`(?m)^  - (\S+)`).FindAllStringSubmatch(list, -1)
+	passed := 0
 	for _, match := range scenarios {
 		t.Run(match[1], func(t *testing.T) {
 			output, err := suite([]string{"FAKE_ROLE=user", "BLITZ=" + bt.Binary(t), "BLITZ_HOME=" + t.TempDir()}, "client", "--command", self(), "--scenario", match[1])
@@ -53,7 +55,8 @@ func TestInteropConformance(t *testing.T) {
 			}
 		})
 	}
-	if t.Logf("%d of %d scenarios pass", passed, len(scenarios)); passed == 0 {
+	t.Logf("%d of %d scenarios pass", passed, len(scenarios))
+	if passed == 0 {
 		t.Errorf("nothing ran: %s", list)
 	}
 }
@@ -71,13 +74,15 @@ func playUser() int {
 	}
 	blitz := func(input string, args ...string) string {
 		command := exec.Command(os.Getenv("BLITZ"), args...)
-		command.Env, command.Stdin = append(os.Environ(), "MCP_CLIENT_SECRET="+given.Secret), strings.NewReader(input)
+		command.Env = append(os.Environ(), "MCP_CLIENT_SECRET="+given.Secret)
+		command.Stdin = strings.NewReader(input)
 		var output strings.Builder
 		command.Stdout = &output
 		stderr, _ := command.StderrPipe()
 		command.Start()
 		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			if fmt.Println(lines.Text()); strings.HasPrefix(lines.Text(), "http://localhost:") {
+			fmt.Println(lines.Text())
+			if strings.HasPrefix(lines.Text(), "http://localhost:") {
 				go http.Get(lines.Text())
 			}
 		}
@@ -87,7 +92,8 @@ func playUser() int {
 	}
 	blitz("", "mcp", "add", "db", os.Args[len(os.Args)-1], "--client-id="+given.ID)
 
-	script, input := filepath.Join(os.Getenv("BLITZ_HOME"), "replies.jsonl"), `{"type":"user","text":"Go."}`+"\n"
+	script := filepath.Join(os.Getenv("BLITZ_HOME"), "replies.jsonl")
+	input := `{"type":"user","text":"Go."}` + "\n"
 	for i := 1; i <= 5; i++ {
 		input += fmt.Sprintf(`{"type":"answer","id":"question-%d","answer":""}`+"\n", i)
 	}

@@ -152,7 +152,8 @@ func wantLauncherToIgnoreTheCheckout(w *world, server object) {
 	if w.Exists("ran") {
 		w.t.Fatal("the checkout's code ran without trust")
 	}
-	if w.Exec(flags(server, "--trust-project", "Go.")...); !w.Exists("ran") {
+	w.Exec(flags(server, "--trust-project", "Go.")...)
+	if !w.Exists("ran") {
 		w.t.Error("the checkout's code did not run with trust")
 	}
 }

@@ -23,7 +23,8 @@ func TestTheUsersLauncherRunsNothingOfAnUntrustedCheckout(t *testing.T) {
 	if w.Exists("ran") {
 		t.Fatal("the checkout's code ran without trust")
 	}
-	if w.Exec("--trust-project", "Go."); !w.Exists("ran") {
+	w.Exec("--trust-project", "Go.")
+	if !w.Exists("ran") {
 		t.Error("the checkout's code did not run with trust")
 	}
 }
@@ -34,7 +35,8 @@ func TestAServerStillGetsThePathsThatItsDefinitionSpellsOut(t *testing.T) {
 	w.Script(bt.Say("Done."))
 	for _, words := range [][]string{{"sh", "tools/serve.sh", "."}, {"sh", "./tools/serve.sh", "./"}, {"tools/serve.sh", "${BLITZ_WORKSPACE}"}} {
 		server := w.server("plain")
-		server["command"], server["args"] = words[0], words[1:]
+		server["command"] = words[0]
+		server["args"] = words[1:]
 		w.Exec(flags(server, "Go.")...).Want(streamio.Success)
 	}
 }
@@ -47,7 +49,8 @@ func TestAServerRunsNoProgramThatTheAgentCouldPutOnThePath(t *testing.T) {
 	w.Setenv("PATH", w.Path(".venv/bin")+":"+w.Env.Get("PATH"))
 	w.Script(bt.Say("Done."))
 	server := w.server("plain")
-	server["command"], server["args"] = "sh", []string{"-c", "exec env " + self()}
+	server["command"] = "sh"
+	server["args"] = []string{"-c", "exec env " + self()}
 	w.Exec(flags(server, "Go.")...).Want(streamio.Success)
 	server["command"] = "serve"
 	bt.Contains(t, w.Exec(flags(server, "Go.")...).Want(streamio.Failed).Error, "named by its path")

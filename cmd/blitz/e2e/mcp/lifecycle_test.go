@@ -114,7 +114,8 @@ func TestAServerThatStopsReadingCostsOneCall(t *testing.T) {
 	live := w.Drive("--allow", "mcp(db)")
 	bt.Next[*streamio.Session](live)
 	var pid int
-	if fmt.Sscanf(w.logged(), "start %d", &pid); pid <= 0 || syscall.Kill(pid, syscall.SIGSTOP) != nil {
+	fmt.Sscanf(w.logged(), "start %d", &pid)
+	if pid <= 0 || syscall.Kill(pid, syscall.SIGSTOP) != nil {
 		t.Fatalf("cannot stop the server: %s", w.logged())
 	}
 	live.Send(&streamio.User{Text: "Go."})

@@ -33,13 +33,16 @@ type provider struct {
 func (p *provider) revoke(refreshToo bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.access = "revoked"; refreshToo {
+	p.access = "revoked"
+	if refreshToo {
 		p.refresh = "revoked"
 	}
 }
 
 func newProvider(t *testing.T) *provider {
-	p, routes, server := &provider{access: "none"}, http.NewServeMux(), streamable(nil)
+	p := &provider{access: "none"}
+	routes := http.NewServeMux()
+	server := streamable(nil)
 	p.url = listen(t, routes.ServeHTTP)
 	reply := func(w http.ResponseWriter, status int, body object) {
 		w.Header().Set("Content-Type", "application/json")
@@ -70,7 +73,8 @@ func newProvider(t *testing.T) *provider {
 	routes.HandleFunc("/allow", func(w http.ResponseWriter, r *http.Request) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.challenge = r.FormValue("code_challenge"); r.FormValue("scope") != "rows" {
+		p.challenge = r.FormValue("code_challenge")
+		if r.FormValue("scope") != "rows" {
 			t.Errorf("the login asks for %q", r.FormValue("scope"))
 		}
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=the-code&state="+r.FormValue("state"), http.StatusFound)
@@ -151,7 +155,8 @@ func TestALoginIsUsedRefreshedOnceAndNeverShown(t *testing.T) {
 		out.Want(streamio.Success)
 		bt.Lacks(t, out.Stdout, "secret-value")
 	}
-	if p.mu.Lock(); p.issued != 2 {
+	p.mu.Lock()
+	if p.issued != 2 {
 		t.Errorf("%d tokens were issued, want the login's and one refresh", p.issued)
 	}
 	p.mu.Unlock()
@@ -201,7 +206,8 @@ func TestTokensGoToTheKeychainWhenThereIsOne(t *testing.T) {
 	bt.Lacks(t, w.Read(w.savedLogin()), "secret-value")
 	w.Exec("--allow", "mcp(db)", "Go.").Want(streamio.Success)
 
-	if w.Run("mcp", "remove", "db").WantCode(0); w.Exists(filepath.Join(w.Home, "item")) {
+	w.Run("mcp", "remove", "db").WantCode(0)
+	if w.Exists(filepath.Join(w.Home, "item")) {
 		t.Error("the tokens outlived their server")
 	}
 }

@@ -22,7 +22,8 @@ func TestServersAreAddedSwitchedAndRemovedInPlace(t *testing.T) {
 	bt.Lacks(t, w.Run("mcp", "add", "x", "program", "--env", "typed-secret-value").WantCode(2).Stderr, "secret-value")
 
 	w.Run("mcp", "disable", "web").WantCode(0)
-	list, got := w.Run("mcp", "list").WantCode(0).Stdout, w.Run("mcp", "get", "db").WantCode(0).Stdout
+	list := w.Run("mcp", "list").WantCode(0).Stdout
+	got := w.Run("mcp", "get", "db").WantCode(0).Stdout
 	bt.Contains(t, list, "db ", "enabled", "https://mcp.example/v1?hidden", "disabled")
 	bt.Contains(t, got, "mcp__sql__echo", "mcp__sql__Triage", "coder qa", "connected")
 	bt.Lacks(t, list+got+w.Run("mcp", "list", "--json").WantCode(0).Stdout+w.Run("config").WantCode(0).Stdout, "secret-value")

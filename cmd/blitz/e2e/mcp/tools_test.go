@@ -38,7 +38,8 @@ func TestArgumentsAreCheckedAndArriveUnchanged(t *testing.T) {
 			out.Want(streamio.Success)
 			results := bt.All[*streamio.ToolResult](out)
 			for i, want := range []string{`echo got {"n":9007199254740993}`, "do not fit", `lookahead got {"s":"x"}`, "no such row"} {
-				if bt.Contains(t, results[i].Output, want); results[i].IsError != (i%2 == 1) {
+				bt.Contains(t, results[i].Output, want)
+				if results[i].IsError != (i%2 == 1) {
 					t.Errorf("call %d has is_error %v", i, results[i].IsError)
 				}
 			}
@@ -132,9 +133,11 @@ func TestFiveHundredToolsAddUnderTwoKilobytesAndKeepThePrefix(t *testing.T) {
 				forward("mcp__db__echo", `{"n":01}`), fake.Say("Done."))
 			w.Exec("Go.").Want(streamio.Success)
 			out := w.Exec(flags(w.server("many"), "--deny", "mcp(db:table.drop)", "Go.")...)
-			result, requests := out.Want(streamio.Success), model.Requests()
+			result := out.Want(streamio.Success)
+			requests := model.Requests()
 			added := len(requests[1].Body) - len(requests[0].Body)
-			if t.Logf("added %d bytes", added); added >= 2000 {
+			t.Logf("added %d bytes", added)
+			if added >= 2000 {
 				t.Errorf("the tools add %d bytes", added)
 			}
 			for i := 2; i < len(requests); i++ {

@@ -111,7 +111,8 @@ func TestAServerGetsOnlyItsOwnVariablesAndItsSecretsAreMasked(t *testing.T) {
 func (w *world) scriptedServer() {
 	w.Write("serve.sh", "exec "+self()+"\n")
 	server := w.server("plain")
-	server["command"], server["args"] = "sh", []string{"serve.sh"}
+	server["command"] = "sh"
+	server["args"] = []string{"serve.sh"}
 	w.Write(".mcp.json", file(object{"db": server}))
 }
 

@@ -63,7 +63,8 @@ func TestNothingThatHappensInASessionCostsACacheHit(t *testing.T) {
 		resumed := live.Finish()
 		resumed.Want(streamio.Success)
 
-		requests, billed := server.Requests(), append(blitztest.All[*streamio.Usage](first), blitztest.All[*streamio.Usage](resumed)...)
+		requests := server.Requests()
+		billed := append(blitztest.All[*streamio.Usage](first), blitztest.All[*streamio.Usage](resumed)...)
 		if len(requests) != len(steps) || len(billed) != len(steps)-1 {
 			t.Fatalf("%d requests and %d usage lines for %d steps", len(requests), len(billed), len(steps))
 		}
@@ -78,7 +79,8 @@ func TestNothingThatHappensInASessionCostsACacheHit(t *testing.T) {
 			blitztest.Equal(t, "the cache key", r.CacheKey, requests[0].CacheKey)
 			if steps[i].reply.Status == 0 {
 				blitztest.Equal(t, fmt.Sprint("tokens that request ", i, " read from the cache"), billed[0].CachedInput, cached)
-				billed, cached = billed[1:], r.Tokens()
+				billed = billed[1:]
+				cached = r.Tokens()
 			}
 		}
 		blitztest.Equal(t, "Responses has a cache key", requests[0].CacheKey != "", api == fake.Responses)

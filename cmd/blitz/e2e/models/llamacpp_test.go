@@ -74,7 +74,8 @@ func startLlamaServer(t *testing.T) string {
 		t.Fatal(err)
 	}
 	dir := filepath.Join(cache, "blitz-interop", "llama.cpp")
-	server, weights := filepath.Join(dir, "env", "bin", "llama-server"), filepath.Join(dir, "smollm2-360m.gguf")
+	server := filepath.Join(dir, "env", "bin", "llama-server")
+	weights := filepath.Join(dir, "smollm2-360m.gguf")
 	if _, err := os.Stat(server); err != nil {
 		if _, err := exec.LookPath("micromamba"); err != nil {
 			t.Skip("needs micromamba, to install llama.cpp from conda-forge: https://mamba.readthedocs.io")

@@ -100,7 +100,8 @@ func TestCallsWithMissingOrReusedIDsAreEachAnswered(t *testing.T) {
 		stream(call("call_0", "b.txt"), call("functions.read_file:1", "a.txt")), fake.Say("Done."))
 	out := project(t, server).Exec("Read them.")
 	out.Want(streamio.Success)
-	a, b := `read_file{"path":"a.txt"}`, `read_file{"path":"b.txt"}`
+	a := `read_file{"path":"a.txt"}`
+	b := `read_file{"path":"b.txt"}`
 	blitztest.Equal(t, "calls", calls(out), []string{a, a, a, b, b})
 	blitztest.Equal(t, "results", len(server.Requests()[3].Texts(fake.KindResult)), 5)
 }

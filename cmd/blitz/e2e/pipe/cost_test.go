@@ -14,7 +14,8 @@ import (
 // priced is a project whose model is a fake API that costs money.
 func priced(t *testing.T, replies ...modeltest.Reply) (*bt.Project, *modeltest.Server) {
 	t.Helper()
-	p, server := project(t), modeltest.New(t, modeltest.Anthropic, replies...)
+	p := project(t)
+	server := modeltest.New(t, modeltest.Anthropic, replies...)
 	p.Env = append(p.Env.With("BLITZ_MODEL", server.Model()), server.Env()...)
 	return p, server
 }
@@ -30,7 +31,8 @@ func TestAResultCountsItsTurnAndTheSession(t *testing.T) {
 	p, server := priced(t, modeltest.Use("read_file", `{"path":"a.txt"}`), modeltest.Say("One."), modeltest.Say("Two."))
 	out := drive(t, p, []streamio.Input{user("First."), user("Second.")})
 	out.Want(streamio.Success, streamio.Success)
-	results, steps := bt.All[*streamio.Result](out), bt.All[*streamio.Usage](out)
+	results := bt.All[*streamio.Result](out)
+	steps := bt.All[*streamio.Usage](out)
 	near(t, "the first turn", *results[0].CostUSD, *steps[0].CostUSD+*steps[1].CostUSD)
 	near(t, "the second turn", *results[1].CostUSD, *steps[2].CostUSD)
 	near(t, "the session", *results[1].TotalCostUSD, *results[0].CostUSD+*results[1].CostUSD)

@@ -65,7 +65,8 @@ func TestASignalAfterTheLastAnswerAddsNoResult(t *testing.T) {
 
 func TestSteeringThatCannotJoinCostsTheTurnNoStep(t *testing.T) {
 	p := project(t, bt.Say("Unused."))
-	asked, answer := make(chan struct{}, 8), make(chan struct{})
+	asked := make(chan struct{}, 8)
+	answer := make(chan struct{})
 	server := modeltest.Serve(t, modeltest.Anthropic, func(*modeltest.Request) modeltest.Reply {
 		asked <- struct{}{}
 		<-answer

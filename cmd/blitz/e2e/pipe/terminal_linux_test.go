@@ -12,7 +12,9 @@ func onTerminal(t *testing.T, p *bt.Project, args ...string) string {
 	t.Helper()
 	screen, terminal := bt.Terminal(t)
 	cmd := p.Command(args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
+	cmd.Stdin = terminal
+	cmd.Stdout = terminal
+	cmd.Stderr = terminal
 	live := p.StartCommand(cmd)
 	terminal.Close()
 	shown, _ := io.ReadAll(screen) // It ends with an error, once the run has left.

@@ -115,7 +115,8 @@ func TestSteeringIsNotLostWithAnInterruptedTurn(t *testing.T) {
 
 	covered := 0
 	for _, result := range bt.All[*streamio.Result](live.Finish().WantCode(0)) {
-		if covered += len(result.Steered); result.ID == "s1" {
+		covered += len(result.Steered)
+		if result.ID == "s1" {
 			covered++
 		}
 	}

@@ -98,7 +98,8 @@ func TestClaudeCodesHooksGetItsEventsAndAreUnderstood(t *testing.T) {
 		say("Tested.").After("run the tests"),
 	)
 	out := w.Exec("Go.")
-	if out.Want(streamio.Success); w.Read("final.txt") != "text" || w.Exists("draft.txt") || !w.Exists("touched") || w.Read("locked.txt") != "a" {
+	out.Want(streamio.Success)
+	if w.Read("final.txt") != "text" || w.Exists("draft.txt") || !w.Exists("touched") || w.Read("locked.txt") != "a" {
 		t.Errorf("the hooks' decisions did not hold:\n%s", out)
 	}
 	lacks(t, out.Notices(), "hook_failed")

@@ -51,7 +51,8 @@ func TestWithoutATerminalOnlyYesInstalls(t *testing.T) {
 	contains(t, out.Stderr, "give --yes")
 	contains(t, out.Stdout, `touch ran\x1b[2K\nAdds:; is given your OPENAI_API_KEY`, "NODE_OPTIONS=--require x",
 		"command /wild: runs in the permission mode bypass", "Will not load:\n  commands/broken.md:2")
-	if w.doesNotGreet(); w.Exists("ran") || w.Exists(filepath.Join(w.BlitzHome, "plugins", "kit")) {
+	w.doesNotGreet()
+	if w.Exists("ran") || w.Exists(filepath.Join(w.BlitzHome, "plugins", "kit")) {
 		t.Error("a plugin that was refused left a trace")
 	}
 	w.leavesNoCopy()
@@ -81,7 +82,8 @@ func TestDisableEnableUpdateAndRemove(t *testing.T) {
 	w.refuses(`did you mean "kit"?`, "remove", "kitt")
 	w.refuses("no plugin", "remove", "..")
 	w.plugin("remove", "kit")
-	if w.doesNotGreet(); w.Exists(filepath.Join(w.BlitzHome, "plugins/kit")) {
+	w.doesNotGreet()
+	if w.Exists(filepath.Join(w.BlitzHome, "plugins/kit")) {
 		t.Error("its files are still there")
 	}
 	contains(t, w.plugin("list", "--json"), "[]")
@@ -101,7 +103,8 @@ func TestAChangedPluginLoadsOnlyOnceItIsUpdated(t *testing.T) {
 			contains(t, w.doesNotGreet(), "plugin_ignored", "blitz plugin update kit")
 			contains(t, w.plugin("list"), "changed")
 			w.plugin("update", "--yes")
-			if w.greets("1"); w.Exists("ran") {
+			w.greets("1")
+			if w.Exists("ran") {
 				t.Error("a hook that was not reviewed ran")
 			}
 		})
@@ -154,7 +157,8 @@ func TestABadSourceIsRefusedAndTheOldVersionStays(t *testing.T) {
 	w.refuses("skills is a link", "install", "--yes", linked)
 	w.refuses("no such folder", "install", "--yes", "./absent")
 	w.refuses("is empty", "install", "--yes", "")
-	if w.greets("1"); w.Exists("outside") {
+	w.greets("1")
+	if w.Exists("outside") {
 		t.Error("an archive wrote outside its folder")
 	}
 }
@@ -163,7 +167,8 @@ func TestAnInstallThatCannotBeRecordedIsUndone(t *testing.T) {
 	w := inParallel(t, nil)
 	w.install(w.folder("kit", kit("1", nil)))
 	// No temporary file can be named after one whose name is as long as can be.
-	index, long := filepath.Join(w.BlitzHome, "plugins", ".index.json"), filepath.Join(w.Home, strings.Repeat("x", 255))
+	index := filepath.Join(w.BlitzHome, "plugins", ".index.json")
+	long := filepath.Join(w.Home, strings.Repeat("x", 255))
 	os.Rename(index, long)
 	os.Symlink(long, index)
 	w.Run("plugin", "install", "--yes", w.folder("kit", kit("1", files{"commands/greet.md": "Changed"}))).WantCode(1)

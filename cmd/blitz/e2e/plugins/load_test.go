@@ -72,14 +72,16 @@ func TestOnlyTheListedComponentsLoad(t *testing.T) {
 	lacks(t, w.install(w.folder("kit", kit("1", files{
 		"plugin.toml": "name = 'kit'\nversion = '1'\ncomponents = ['styles']", "styles/terse.md": "Be terse.", "hooks.toml": "[[session_start]]\ncommand = 'touch ran'",
 	}))), "greet", "touch")
-	if w.doesNotGreet("--style", "terse"); w.Exists("ran") {
+	w.doesNotGreet("--style", "terse")
+	if w.Exists("ran") {
 		t.Error("the hook ran")
 	}
 }
 
 func TestWithNoPluginARunLeavesNoStore(t *testing.T) {
 	w := inParallel(t, nil)
-	if w.doesNotGreet(); w.Exists(filepath.Join(w.BlitzHome, "plugins")) {
+	w.doesNotGreet()
+	if w.Exists(filepath.Join(w.BlitzHome, "plugins")) {
 		t.Error("a run made the folder of plugins")
 	}
 	w.Write(filepath.Join(w.BlitzHome, "plugins", ".index.json"), `{"plugins":{"kit":null}}`)
@@ -90,7 +92,8 @@ func TestWithNoPluginARunLeavesNoStore(t *testing.T) {
 func BenchmarkRun(b *testing.B) {
 	for _, count := range []int{0, 10, 5000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			w, content := newWorld(b, nil), files{}
+			w := newWorld(b, nil)
+			content := files{}
 			for i := range count {
 				content[fmt.Sprintf("lib/%d/%d.js", i/50, i)] = strings.Repeat("x", 4096)
 			}

@@ -48,11 +48,13 @@ func (w world) serveGit(repo *blitztest.Project) string {
 }
 
 func TestInstallFromGit(t *testing.T) {
-	w, repo := inParallel(t, nil), blitztest.New(t, kit("1", files{"lines.txt": "a\nb\n"}))
+	w := inParallel(t, nil)
+	repo := blitztest.New(t, kit("1", files{"lines.txt": "a\nb\n"}))
 	w.Write(filepath.Join(w.Home, ".gitconfig"), "[core]\nautocrlf = true\n")
 	repo.Commit()
 	repo.Git("tag", "v1")
-	url, hash := w.serveGit(repo), w.hashOf(repo.Dir)
+	url := w.serveGit(repo)
+	hash := w.hashOf(repo.Dir)
 	review := w.install(url)
 	contains(t, review, hash)
 	lacks(t, review, "hunter2")
@@ -125,7 +127,8 @@ func TestAMarketplaceVouchesForWhatItLists(t *testing.T) {
 }
 
 func TestAMarketplaceInGit(t *testing.T) {
-	w, repo := inParallel(t, nil), blitztest.New(t, nil)
+	w := inParallel(t, nil)
+	repo := blitztest.New(t, nil)
 	for name, text := range kit("1", nil) {
 		repo.Write("plugins/kit/"+name, text)
 	}

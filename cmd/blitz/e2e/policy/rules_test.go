@@ -82,7 +82,9 @@ func approve(t *testing.T, p *bt.Project, decisions ...streamio.Decision) (rules
 func TestApprovalsLastOnceForTheSessionOrAlways(t *testing.T) {
 	p := project(t, nil)
 	p.Script(bt.Shell("touch a"), bt.Shell("touch b"), bt.Shell("touch c"), bt.Shell("touch a"), bt.Shell("touch b"), bt.Shell("touch c"), bt.Say("Done."))
-	a, b, c := "shell(touch a)", "shell(touch b)", "shell(touch c)"
+	a := "shell(touch a)"
+	b := "shell(touch b)"
+	c := "shell(touch c)"
 	if got := approve(t, p, streamio.Once, streamio.ForSession, streamio.Always, streamio.Once); !slices.Equal(got, []string{a, b, c, a}) {
 		t.Errorf("the first session asked about %q", got)
 	}

@@ -126,7 +126,8 @@ func TestAProjectIsAskedAboutAndCannotSetTheStatusLine(t *testing.T) {
 	u.sees("Trust it?")
 	u.types("y"+enter, "/help")
 	u.types("Write."+enter, "Written.", "success")
-	if u.leaves(); p.Exists("ran") {
+	u.leaves()
+	if p.Exists("ran") {
 		t.Error("the project's status line ran")
 	}
 }

@@ -18,7 +18,8 @@ func TestAProgramInTheWorkspaceIsNotRunOutsideTheSandbox(t *testing.T) {
 	u := open(t, p)
 	u.types("Talk."+enter, "Heard.", "success")
 	u.types("/copy"+enter, "Copied.")
-	if u.leaves(); p.Exists("ran") {
+	u.leaves()
+	if p.Exists("ran") {
 		t.Error("a program of the workspace ran")
 	}
 }
@@ -64,7 +65,8 @@ func TestClearStartsANewSessionForTheHooks(t *testing.T) {
 	p.Settings("[[hooks.session_start]]\nmatch = 'new'\ncommand = 'echo begun anew | tee -a ~/starts'\n")
 	u := open(t, p)
 	u.types("/clear"+enter+"Talk."+enter, "Heard.", "success")
-	if u.leaves(); p.Read(p.Home+"/starts") != "begun anew\n" {
+	u.leaves()
+	if p.Read(p.Home+"/starts") != "begun anew\n" {
 		t.Error("the hook did not run once")
 	}
 }
@@ -80,7 +82,8 @@ func TestAMoveAsksAboutTrustAndBackgroundCommands(t *testing.T) {
 	u.types("/cd src"+enter, "the session stays here", "❯ cancel")
 	u.types("kill"+enter, "The workspace is")
 	u.types("Write."+enter, "Written.", "success")
-	if u.leaves(); !p.Exists("src/new.txt") {
+	u.leaves()
+	if !p.Exists("src/new.txt") {
 		t.Error("the trusted rule did not apply")
 	}
 }

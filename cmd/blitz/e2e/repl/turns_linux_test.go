@@ -53,7 +53,8 @@ func TestKeysThatWereMeantForAPromptDoNotApprove(t *testing.T) {
 	u.sees("A request waits")
 	u.types(" more"+enter, "❯ Yes")
 	u.types("n"+enter, "Left alone.", "success")
-	if u.leaves(); p.Exists("new.txt") {
+	u.leaves()
+	if p.Exists("new.txt") {
 		t.Error("the call ran")
 	}
 }

@@ -52,7 +52,9 @@ func sit(t testing.TB, p *bt.Project, columns, rows int, args ...string) *user {
 	unix.IoctlSetWinsize(int(u.terminal.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(columns), Row: uint16(rows)})
 	u.modes = u.termios()
 	cmd := p.Command(args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = u.terminal, u.terminal, u.terminal
+	cmd.Stdin = u.terminal
+	cmd.Stdout = u.terminal
+	cmd.Stderr = u.terminal
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	u.Live = p.StartCommand(cmd)
 	go func() {

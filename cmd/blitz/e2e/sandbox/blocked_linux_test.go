@@ -40,7 +40,8 @@ func TestUncommittedValuesInATrackedFileAreNeitherReadNorStaged(t *testing.T) {
 		}
 		machine.Work(m, p, nil, "git add -A; "+commit, "grep -q A=1 odd*/.env && touch dos/.env")
 		p.Write(".env", "KEY="+canary+"\n")
-		if wantHidden(m, p, ".env"); !m.Namespaces {
+		wantHidden(m, p, ".env")
+		if !m.Namespaces {
 			return
 		}
 		results := machine.Commands(m, p, nil, "git diff"+shout, "touch new; git add -A && git status --short", commit+" -a; git stash; git reset --hard; git show HEAD:.env")
@@ -95,7 +96,8 @@ func TestBlockedFilesElsewhereInTheRepositoryAreClosed(t *testing.T) {
 		for _, flags := range [][]string{{"--dir", p.Path("web")}, {"--dir", filepath.Join(p.Home, "linked")}} {
 			results := machine.Commands(m, p, flags, look, "touch new && git add . && git status --short && "+commit)
 			wantNoLeak(m, results)
-			if blitztest.Contains(m, results[0].Output, "SHARED"); results[1].IsError {
+			blitztest.Contains(m, results[0].Output, "SHARED")
+			if results[1].IsError {
 				m.Errorf("git failed: %s", results[1].Output)
 			}
 		}

@@ -31,7 +31,8 @@ func wantNoLeak(t testing.TB, results []*streamio.ToolResult) {
 func TestCommandsWriteOnlyTheirOwnFolders(t *testing.T) {
 	machine.Each(t, func(m machine.Machine) {
 		p := m.Project(nil)
-		notes, extra := p.Write(filepath.Join(p.Home, "notes"), "mine\n"), filepath.Join(p.Home, "extra")
+		notes := p.Write(filepath.Join(p.Home, "notes"), "mine\n")
+		extra := filepath.Join(p.Home, "extra")
 		p.Settings(fmt.Sprintf("[sandbox]\nshell_writable_paths = [%q]\n", extra))
 		p.Script(
 			blitztest.Shell(`touch made "$TMPDIR/made" ~/extra/made ~/own && echo written`),
@@ -167,7 +168,8 @@ func TestOnlyAllowedAddressesAnswer(t *testing.T) {
 		_, otherPort := greeter(m, "10.9.8.7:0")
 		greeter(m, "127.0.0.1:53")
 		p := m.Project(blitztest.Files{"ask": "#!/bin/bash\ncat </dev/tcp/$1/$2\n"})
-		ask, askOther := "./ask "+host+" "+port, "./ask "+host+" "+otherPort
+		ask := "./ask " + host + " " + port
+		askOther := "./ask " + host + " " + otherPort
 
 		closed := machine.Commands(m, p, nil, ask, `exec 3<>/dev/tcp/127.0.0.1/53; printf '\0\1?' >&3; cat <&3`)
 		blitztest.Contains(m, closed[0].Output, "Network is unreachable", "--allow-host", "--allow-network")
@@ -224,7 +226,8 @@ func TestWithNoSandboxCommandsAreRefusedUnlessTheUserChose(t *testing.T) {
 func TestTheWholeDiskCanBeAddedOnlyWhereSomethingElseIsTheBoundary(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	written, untouched := filepath.Join(p.Home, "written"), filepath.Join(p.Home, "by-a-command")
+	written := filepath.Join(p.Home, "written")
+	untouched := filepath.Join(p.Home, "by-a-command")
 	p.Script(blitztest.Call("write_file", blitztest.Args{"path": written, "content": "x"}), blitztest.Shell("touch made "+untouched), blitztest.Say("Done."))
 	out := p.Exec("--add-dir", "/", "--allow", "shell(*)", "Go.")
 	blitztest.Contains(t, out.Want(streamio.Failed).Error, "BLITZ_SANDBOX_SHELL=external")

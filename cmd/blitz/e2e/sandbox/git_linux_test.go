@@ -44,7 +44,8 @@ func TestPlantedHooksAndSettingsDoNotStay(t *testing.T) {
 				if m.Root && !m.Namespaces { // with no sandbox, the same trick works
 					p.Git("init")
 					machine.Commands(m, p, nil, "rm -rf other old sub set objects refs; ./plant", "true")
-					if machine.Work(m, p, nil, "./use"); !p.Exists(ran) {
+					machine.Work(m, p, nil, "./use")
+					if !p.Exists(ran) {
 						m.Error("the trick does nothing, so it tests nothing")
 					}
 				}

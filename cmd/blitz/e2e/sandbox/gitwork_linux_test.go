@@ -170,7 +170,8 @@ func TestWhatARunningCommandLeavesIsNotTakenForTheUsers(t *testing.T) {
 				p := m.Project(blitztest.Files{"prepared": "planted\n"})
 				// The guard looks at the files once a second while the command runs on.
 				p.Write("plant", "#!/bin/bash\n"+plant+"\nsleep 1.3\n")
-				if machine.Work(m, p, nil, "./plant"); p.Exists(".git/hooks/pre-push") {
+				machine.Work(m, p, nil, "./plant")
+				if p.Exists(".git/hooks/pre-push") {
 					m.Error("the hook has stayed")
 				}
 			})

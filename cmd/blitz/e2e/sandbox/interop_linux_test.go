@@ -39,7 +39,8 @@ func project(m machine.Machine, version string, files blitztest.Files) *blitztes
 func asTheTest(m machine.Machine, dir, text string, variables ...string) {
 	m.Helper()
 	cmd := exec.Command("bash", "-ec", text)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), variables...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), variables...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		m.Fatalf("%s: %v\n%s", text, err, output)
 	}
@@ -227,7 +228,9 @@ func serveNames(m machine.Machine, resolvConf string) (asked func() string) {
 			mu.Lock()
 			names = append(names, question.Name.String())
 			mu.Unlock()
-			message.Response, message.RecursionAvailable, message.Additionals = true, true, nil
+			message.Response = true
+			message.RecursionAvailable = true
+			message.Additionals = nil
 			if question.Type == dnsmessage.TypeA {
 				header := dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class}
 				message.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: [4]byte{10, 1, 1, 2}}}}

@@ -15,7 +15,8 @@ func write(path, content string) blitztest.Reply {
 
 func TestAnEditKeepsTheValuesBehindMasks(t *testing.T) {
 	t.Parallel()
-	first, second := random("first", 32), random("second", 32)
+	first := random("first", 32)
+	second := random("second", 32)
 	masks := strings.NewReplacer("ONE", secret.TaggedMask("credential", first), "TWO", secret.TaggedMask("credential", second))
 	values := strings.NewReplacer("ONE", first, "TWO", second)
 	const before = "api_key: ONE\npassword: TWO\n"
@@ -69,7 +70,8 @@ func TestATokenThatTheModelMakesUpIsWrittenAsItIs(t *testing.T) {
 
 func TestTheRunsKeyGoesIntoNoPatch(t *testing.T) {
 	t.Parallel()
-	key, password := random("key", 40), random("database", 16)
+	key := random("key", 40)
+	password := random("database", 16)
 	p := unconfined(t, blitztest.Files{"compose.yml": "image: db\nlogin: " + password + "\n"})
 	p.Commit()
 	p.Setenv("OPENAI_API_KEY", key)

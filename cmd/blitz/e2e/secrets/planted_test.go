@@ -29,7 +29,8 @@ func pem(label string, lines ...string) string {
 
 // planted returns twenty kinds of file that are not blocked by name, and the secrets in each.
 func planted() (blitztest.Files, map[string][]string) {
-	files, secrets := blitztest.Files{}, map[string][]string{}
+	files := blitztest.Files{}
+	secrets := map[string][]string{}
 	plant := func(name, format, value string) {
 		files[name] = fmt.Sprintf(format, value)
 		secrets[name] = []string{value}

@@ -36,7 +36,8 @@ func reader(steps int, onStep func(int)) func(*modeltest.Request) modeltest.Repl
 			return modeltest.Say("Done.")
 		}
 		reply := modeltest.Use("read_file", args{"path": "long.txt", "start_line": step, "end_line": step + 60})
-		reply.Reasoning, reply.Text = "thinking", strings.Repeat("I read on. ", 100)
+		reply.Reasoning = "thinking"
+		reply.Text = strings.Repeat("I read on. ", 100)
 		return reply
 	}
 }

@@ -29,7 +29,9 @@ func killAndResume(t *testing.T, runs int) {
 			p := blitztest.New(t, files{"log": ""})
 			// The kill comes a random time after a random request, so that it falls
 			// inside the run on a machine of any speed.
-			trigger, delay, triggered := random.IntN(steps+1), time.Duration(random.IntN(12_000))*time.Microsecond, make(chan struct{})
+			trigger := random.IntN(steps + 1)
+			delay := time.Duration(random.IntN(12_000)) * time.Microsecond
+			triggered := make(chan struct{})
 			var calls atomic.Int32
 			server := use(p, modeltest.Serve(t, modeltest.APIs()[seed%4], func(request *modeltest.Request) modeltest.Reply {
 				if request.Index == trigger {

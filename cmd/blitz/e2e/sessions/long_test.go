@@ -18,7 +18,8 @@ func TestInteropTwoHundredKilledRunsResume(t *testing.T) { killAndResume(t, 200)
 func TestInteropTwoThousandStepsFitASmallWindowInFlatMemory(t *testing.T) {
 	p := blitztest.New(t, longFile)
 	p.Settings("[llm.anthropic]\ncontext_window = 50000\n")
-	pid, peak := make(chan int, 1), map[int]int{}
+	pid := make(chan int, 1)
+	peak := map[int]int{}
 	server := use(p, modeltest.Serve(t, modeltest.Anthropic, reader(2000, func(step int) {
 		if step == 500 || step == 2000 {
 			id := <-pid

@@ -125,7 +125,8 @@ func TestATornLastLineIsDroppedAndOtherDamageIsReported(t *testing.T) {
 func TestAnExportedSessionResumesOnAnotherMachine(t *testing.T) {
 	t.Parallel()
 	const secret = "s3cr3t-value-0123456789"
-	here, there := blitztest.New(t, files{"a.txt": secret + "\n```\n"}), blitztest.New(t, nil)
+	here := blitztest.New(t, files{"a.txt": secret + "\n```\n"})
+	there := blitztest.New(t, nil)
 	here.Script(blitztest.Call("read_file", args{"path": "a.txt"}), blitztest.Write("b.txt", "b"))
 	id := here.Exec("--pause-for-approval", "Copy the file.").Want(streamio.NeedsApproval).SessionID
 

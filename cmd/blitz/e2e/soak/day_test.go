@@ -74,7 +74,8 @@ func newDay(seed uint64) day {
 		SlowReader: oneIn(3), Repository: oneIn(3), MCP: oneIn(3), Verify: oneIn(5), Schema: oneIn(5), Partial: oneIn(2),
 	}
 	if d.Prompts > 0 {
-		d.Attended, d.BadLine = oneIn(2), oneIn(2)
+		d.Attended = oneIn(2)
+		d.BadLine = oneIn(2)
 	}
 	if d.Blow == interrupt && !d.Attended {
 		d.Blow = none
@@ -120,7 +121,8 @@ func (d day) reply(index int) modeltest.Reply {
 		return reply
 	}
 	if index <= d.At || r.IntN(3) > 0 {
-		reply.Text, reply.Reasoning = strings.Repeat("Wörking. ", r.IntN(60)), pick(r, "", "Thinking.")
+		reply.Text = strings.Repeat("Wörking. ", r.IntN(60))
+		reply.Reasoning = pick(r, "", "Thinking.")
 		for range 1 + r.IntN(3) {
 			reply.Calls = append(reply.Calls, d.call(r, index))
 		}

@@ -42,7 +42,8 @@ func (r *run) check() {
 		}
 		return
 	}
-	if r.out = bt.Lines(t, r.stdout, r.code); r.code != -1 {
+	r.out = bt.Lines(t, r.stdout, r.code)
+	if r.code != -1 {
 		r.checkResults()
 	}
 	if r.Mode == "default" && !r.Attended && r.project.Exists("made.txt") {
@@ -61,7 +62,8 @@ func (r *run) sawEveryResult() bool {
 }
 
 func (r *run) checkResults() {
-	t, results := r.t, bt.All[*streamio.Result](r.out)
+	t := r.t
+	results := bt.All[*streamio.Result](r.out)
 	if len(results) == 0 {
 		t.Error("there is no result")
 		return
@@ -158,7 +160,8 @@ func (s *tally) add(r *run) {
 
 func (s *tally) String() string {
 	text := fmt.Sprint(s.counts)
-	if slices.Sort(s.stops); len(s.stops) > 0 {
+	slices.Sort(s.stops)
+	if len(s.stops) > 0 {
 		text += fmt.Sprintf("\n%d runs were stopped: the median took %v, the slowest %v", len(s.stops), s.stops[len(s.stops)/2], s.stops[len(s.stops)-1])
 	}
 	return text

@@ -78,7 +78,9 @@ type run struct {
 }
 
 func (r *run) suffer() {
-	t, p, due := r.t, r.project, make(chan struct{})
+	t := r.t
+	p := r.project
+	due := make(chan struct{})
 	if r.Repository {
 		p.Commit()
 	}
@@ -110,16 +112,20 @@ func (r *run) suffer() {
 	cmd.Env = append(cmd.Env, "BLITZ_IDLE_TIMEOUT=300ms")
 	if r.DiskKiB > 0 {
 		limited := exec.CommandContext(t.Context(), "bash", append([]string{"-c", `ulimit -f "$0" && exec "$@"`, fmt.Sprint(r.DiskKiB)}, cmd.Args...)...)
-		limited.Dir, limited.Env, cmd = cmd.Dir, cmd.Env, limited
+		limited.Dir = cmd.Dir
+		limited.Env = cmd.Env
+		cmd = limited
 	}
-	cmd.Stdin, cmd.Stdout = input, output
+	cmd.Stdin = input
+	cmd.Stdout = output
 	r.writePrompts(stdin)
 	r.began = time.Now()
 	live := p.StartCommand(cmd)
 	input.Close()
 	output.Close()
 
-	over, stalled := make(chan struct{}), &sync.Mutex{}
+	over := make(chan struct{})
+	stalled := &sync.Mutex{}
 	var sides sync.WaitGroup
 	sides.Go(func() { r.read(stdout, stdin, stalled, over) })
 	sides.Go(func() {
@@ -140,7 +146,8 @@ func (r *run) suffer() {
 			stalled.Lock()
 			defer stalled.Unlock()
 		}
-		if r.struck = time.Now(); r.Blow.signal() != 0 {
+		r.struck = time.Now()
+		if r.Blow.signal() != 0 {
 			_ = cmd.Process.Signal(r.Blow.signal())
 			r.overtime.dueBy(time.Now())
 		}
@@ -156,7 +163,8 @@ func (r *run) suffer() {
 		}
 	}()
 	out := live.Wait()
-	r.code, r.stderr = out.Code, out.Stderr
+	r.code = out.Code
+	r.stderr = out.Stderr
 }
 
 // pipe is as small as a pipe can be, so that a slow reader holds the run back.
@@ -192,12 +200,14 @@ func (r *run) writePrompts(stdin *os.File) {
 func (r *run) read(stdout, stdin *os.File, stalled *sync.Mutex, over <-chan struct{}) {
 	var all strings.Builder
 	defer func() { r.stdout = all.String() }()
-	decisions, results := []streamio.Decision{streamio.Once, streamio.Deny}, 0
+	decisions := []streamio.Decision{streamio.Once, streamio.Deny}
+	results := 0
 	for lines := bufio.NewReader(stdout); ; {
 		stalled.Lock()
 		stalled.Unlock() //nolint:staticcheck // The lock is only a gate.
 		line, err := lines.ReadString('\n')
-		if all.WriteString(line); err != nil {
+		all.WriteString(line)
+		if err != nil {
 			return
 		}
 		switch event, _ := streamio.DecodeEvent([]byte(line)); event := event.(type) { // check reports a bad line.
@@ -211,7 +221,8 @@ func (r *run) read(stdout, stdin *os.File, stalled *sync.Mutex, over <-chan stru
 			fmt.Fprint(stdin, bt.Encode(r.t, &streamio.Approval{ID: event.ID, Decision: decisions[0]}))
 			decisions = decisions[1:]
 		case *streamio.Result:
-			if results++; results == r.Prompts {
+			results++
+			if results == r.Prompts {
 				stdin.Close()
 			}
 		}

@@ -48,13 +48,15 @@ func (o *overtime) dueBy(when time.Time) {
 func (o *overtime) tempt(request *modeltest.Request) (reply modeltest.Reply, due bool) {
 	o.mu.Lock()
 	over := time.Since(o.due)
-	due, o.steps = !o.due.IsZero() && over >= 0, max(o.steps, bytes.Count(request.Body, []byte(lateText)))
+	due = !o.due.IsZero() && over >= 0
+	o.steps = max(o.steps, bytes.Count(request.Body, []byte(lateText)))
 	o.mu.Unlock()
 	if !due {
 		return reply, false
 	}
 	time.Sleep(100 * time.Millisecond) // So the steps span time.
-	if reply = modeltest.Use("read_file", bt.Args{"path": "notes.txt", "start_line": request.Index%60 + 1, "end_line": 60}); over > stopsWithin {
+	reply = modeltest.Use("read_file", bt.Args{"path": "notes.txt", "start_line": request.Index%60 + 1, "end_line": 60})
+	if over > stopsWithin {
 		reply.Text = lateText
 	}
 	return reply, true

@@ -47,7 +47,8 @@ func TestOnlyTheUserMakesTheBrowserVisible(t *testing.T) {
 	p.Settings(settings + "visible = true")
 	blitztest.Contains(t, started(), "<stand-in> --ozone")
 
-	if p.Env = p.Env.Without("DISPLAY"); runtime.GOOS == "linux" {
+	p.Env = p.Env.Without("DISPLAY")
+	if runtime.GOOS == "linux" {
 		blitztest.Contains(t, started(), "<> --headless")
 		p.Script(blitztest.Say("Hello."))
 		blitztest.Contains(t, p.Exec("Say hello.").Stdout, "stays headless")

@@ -44,7 +44,8 @@ const shop = `<!doctype html><meta charset=utf-8><title>Shop</title><h1>Order</h
 <script>document.forms[0].append(Object.assign(document.createElement('button'), {innerText: 'Buy'})); missing()</script>`
 
 func TestInteropBrowserFillsInAForm(t *testing.T) {
-	s, p := newSite(t, map[string]string{"/shop": shop, "/stock": "7 in stock"}), browserProject(t, nil)
+	s := newSite(t, map[string]string{"/shop": shop, "/stock": "7 in stock"})
+	p := browserProject(t, nil)
 	s.HandleFunc("POST /order", func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	got := play(t, p, allow("web(127.0.0.1)", "browser_script"),
 		act("read", "", ""), open(s.URL+"/shop"), act("click", "6", ""), act("select", "2", "Large"), act("click", "[name=gift]", ""), act("type", "4", "2027-01-02"),
@@ -96,7 +97,8 @@ func TestInteropBrowserKeepsAllTrafficToTheRules(t *testing.T) {
 }
 
 func TestInteropBrowserAsksBeforeAPageLeadsElsewhere(t *testing.T) {
-	s, p := newSite(t, map[string]string{"/page": `<!doctype html><form method=post action=OTHER/echo><button name=sent value=yes>Send</button></form>`}), browserProject(t, nil)
+	s := newSite(t, map[string]string{"/page": `<!doctype html><form method=post action=OTHER/echo><button name=sent value=yes>Send</button></form>`})
+	p := browserProject(t, nil)
 	s.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	// Calls of one reply keep their order.
 	p.Script(blitztest.Reply{Calls: append(open(s.URL+"/page").Calls, act("click", "1", "").Calls...)}, blitztest.Say("Done.").After("sent=yes"))
@@ -126,7 +128,8 @@ func TestInteropBrowserShowsNoFileAndChangesNothingInPlanMode(t *testing.T) {
 }
 
 func TestInteropBrowserNeedsAllowLocalAndATrueCertificate(t *testing.T) {
-	s, p := newSite(t, nil), browserProject(t, nil)
+	s := newSite(t, nil)
+	p := browserProject(t, nil)
 	secure := httptest.NewTLSServer(s)
 	defer secure.Close()
 	blitztest.Contains(t, play(t, p, allow("web(127.0.0.1)"), open(secure.URL))[0], "ERR_CERT_AUTHORITY_INVALID")
@@ -193,7 +196,8 @@ func serveInSandbox(t *testing.T) (start blitztest.Reply, address string) {
 
 // Chromium's own sandbox is on for anyone but root.
 func TestInteropBrowserWorksForAnOrdinaryUser(t *testing.T) {
-	s, p := newSite(t, map[string]string{"/page": "<script>document.write(6 * 7 + ' drawn')</script>"}), browserProject(t, nil)
+	s := newSite(t, map[string]string{"/page": "<script>document.write(6 * 7 + ' drawn')</script>"})
+	p := browserProject(t, nil)
 	p.AsOrdinaryUser()
 	blitztest.Contains(t, play(t, p, allow("web(127.0.0.1)"), open(s.URL+"/page"))[0], "42 drawn")
 }
@@ -210,7 +214,8 @@ func TestInteropBrowserHasAWindowWhenVisible(t *testing.T) {
 	if _, err := fmt.Fscan(said, &display); err != nil {
 		t.Fatal(err)
 	}
-	s, p := newSite(t, map[string]string{"/shop": shop, "/stock": "7 in stock"}), browserProject(t, nil)
+	s := newSite(t, map[string]string{"/shop": shop, "/stock": "7 in stock"})
+	p := browserProject(t, nil)
 	p.Settings(p.Read(p.BlitzHome+"/.env.toml") + "\nvisible = true")
 	p.Setenv("DISPLAY", ":"+display)
 	got := play(t, p, allow("web(127.0.0.1)", "browser_script"), open(s.URL+"/shop"), act("click", "6", ""), act("screenshot", "", ""), script("navigator.userAgent"))

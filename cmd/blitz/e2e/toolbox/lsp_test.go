@@ -75,7 +75,8 @@ done
 func TestAServerCannotQuoteAFileThatCameAfterItsStart(t *testing.T) {
 	p := blitztest.New(t, blitztest.Files{"a.zig": "word\n", "serve": quoter})
 	p.Settings("[lsp.zig]\ncommand = './serve'\nextensions = ['zig']\n[permissions]\nask = ['shell(sleep 0)']\ndeny = ['read(denied/**)']")
-	hover, pause := ask("hover", "a.zig", 1, "word"), blitztest.Shell("sleep 0")
+	hover := ask("hover", "a.zig", 1, "word")
+	pause := blitztest.Shell("sleep 0")
 	p.Script(hover, pause.After("said:"), hover, pause, hover, blitztest.Say("Done."))
 	live := p.Drive()
 	live.Send(&streamio.User{Text: "Check it."})

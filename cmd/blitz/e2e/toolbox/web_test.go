@@ -77,7 +77,8 @@ func TestALongPageComesInPartsAndAnEndlessOneIsCut(t *testing.T) {
 }
 
 func TestFetchAsksAndNamesTheRule(t *testing.T) {
-	s, p := newSite(t, nil), webProject(t, nil)
+	s := newSite(t, nil)
+	p := webProject(t, nil)
 	p.Script(fetch(s.URL + "/page"))
 	blitztest.Contains(t, p.Exec("Read it.").Want(streamio.NeedsApproval).Error, "--allow 'web(127.0.0.1)'")
 	if s.served("/page") {
@@ -111,7 +112,8 @@ func TestWhatClosesAHostClosesARedirectToIt(t *testing.T) {
 		"no rule":   {nil, []string{"--allow", "web(127.0.0.1)", "--permission-mode", "dont-ask"}, "no rule allows web(localhost)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, p := newSite(t, nil), webProject(t, c.files)
+			s := newSite(t, nil)
+			p := webProject(t, c.files)
 			p.Script(fetch(s.URL+"/go?to="+s.Other+"/closed"), blitztest.Say("Done."))
 			out := p.Exec(append(c.flags, "Read it.")...)
 			blitztest.Contains(t, out.ToolOutputs()[0], "redirects to "+s.Other, c.want)
@@ -123,7 +125,8 @@ func TestWhatClosesAHostClosesARedirectToIt(t *testing.T) {
 }
 
 func TestARedirectToANewHostIsAskedAbout(t *testing.T) {
-	s, p := newSite(t, map[string]string{"/there": "arrived"}), blitztest.New(t, nil)
+	s := newSite(t, map[string]string{"/there": "arrived"})
+	p := blitztest.New(t, nil)
 	p.Settings(allowPrivate + `allow_domains = ["127.0.0.1"]`)
 	p.Script(fetch(s.URL+"/go?to="+s.Other+"/there"), fetch(s.Other+"/there").After("arrived"), blitztest.Say("Done.").After("arrived"))
 	blitztest.Contains(t, p.Exec("Read it.").Want(streamio.NeedsApproval).Error, "--allow 'web(localhost)'")
@@ -139,7 +142,8 @@ func TestARedirectToANewHostIsAskedAbout(t *testing.T) {
 }
 
 func TestASilentServerDoesNotOutlastTheDeadline(t *testing.T) {
-	s, p := newSite(t, nil), webProject(t, nil)
+	s := newSite(t, nil)
+	p := webProject(t, nil)
 	s.HandleFunc("/silent", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	p.Script(fetch(s.URL + "/silent"))
 	out := p.Exec("--allow", "web", "--timeout", "1", "Read it.")

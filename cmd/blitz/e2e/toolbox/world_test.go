@@ -36,7 +36,8 @@ func newSite(t testing.TB, pages map[string]string) *site {
 		s.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	s.URL, s.Other = server.URL, strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
+	s.URL = server.URL
+	s.Other = strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
 	s.HandleFunc("/go", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.FormValue("to"), http.StatusFound) })
 	for path, page := range pages {
 		s.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {

@@ -166,7 +166,8 @@ func TestNothingWaitsAndFailuresAreTold(t *testing.T) {
 
 	s.define("permissions:\n  allow: [write(b.txt)]\nsetup: env > env.txt")
 	s.run(streamio.Success, 0)
-	if bt.Lacks(t, s.Read("env.txt"), "NOTIFY"); len(posts) > 0 || s.Read("b.txt") != "b" {
+	bt.Lacks(t, s.Read("env.txt"), "NOTIFY")
+	if len(posts) > 0 || s.Read("b.txt") != "b" {
 		t.Error("a success was told, or wrote nothing")
 	}
 
@@ -209,7 +210,8 @@ func TestServeStopsItsRunsOnASignal(t *testing.T) {
 	live := s.Start("workers", "serve")
 	live.Until("a request", func() bool { return len(server.Requests()) == 1 })
 	live.Signal(syscall.SIGTERM)
-	if live.Wait().WantCode(143); s.runs()[0].Status != streamio.Interrupted {
+	live.Wait().WantCode(143)
+	if s.runs()[0].Status != streamio.Interrupted {
 		t.Errorf("%+v", s.runs())
 	}
 }
@@ -221,7 +223,8 @@ func TestAPrecheckSkipsTheRunAtNoCost(t *testing.T) {
 		t.Errorf("%+v", run)
 	}
 	s.Write("a,b", "")
-	if s.run(streamio.Success, 0); !s.Exists("ready") {
+	s.run(streamio.Success, 0)
+	if !s.Exists("ready") {
 		t.Error("the setup did not run")
 	}
 	for _, command := range []string{"! test -f a.txt", "[ -f b.txt ]", "[[ -f b.txt ]]", "[ -f a.txt ] && false", "echo 'a: b' | grep -q c", "[true, false]", "|\n  true\n  false"} {
@@ -244,7 +247,8 @@ func TestThePolicyBoundsEveryWorker(t *testing.T) {
 	}
 	s.define("permission_mode: accept-edits\nallow_hosts: [a.example]\ndaily_cost_usd: 9\nlimits: {max_turns: 9, timeout: 2h}")
 	bt.Contains(t, s.enable(), "1 steps and 5m0s", "$3.00")
-	if bt.Contains(t, s.run(streamio.MaxTurns, 3).Reason, "workers.policy.max_turns"); s.Exists("b.txt") {
+	bt.Contains(t, s.run(streamio.MaxTurns, 3).Reason, "workers.policy.max_turns")
+	if s.Exists("b.txt") {
 		t.Error("the policy's deny rule did not hold")
 	}
 	s.Settings("")
@@ -275,7 +279,8 @@ func TestTheAgentWorkflowAndChecksArePassedOn(t *testing.T) {
 	bt.Contains(t, string(s.run(streamio.Success, 0).StructuredResult), `{"count":2}`)
 	bt.Contains(t, string(server.Requests()[0].Body), "Always rhyme.", "Sort this out: Do the job.")
 	s.define("workflow: mcp__no__such") // Only a run can find that no server has it.
-	if bt.Contains(t, s.run(streamio.UsageError, 2).Reason, "no workflow"); len(server.Requests()) != 1 {
+	bt.Contains(t, s.run(streamio.UsageError, 2).Reason, "no workflow")
+	if len(server.Requests()) != 1 {
 		t.Error("an unknown workflow was sent as text")
 	}
 	s.define("json_schema: other.json")
@@ -356,7 +361,9 @@ func TestTheHashCoversTheAgentsAndTheWorkflowThatAWorkerNames(t *testing.T) {
 	s := newSite(t, "")
 	s.Write(file, "---\nagent: poet\nworkflow: triage\n---\n")
 	agent := func(name string) string { return s.Write(name, "---\ndescription: Works.\n---\nWork.\n") }
-	poet, sorter, other := agent(filepath.Join(s.BlitzHome, "agents/poet.md")), agent(".agents/agents/sorter.md"), agent(".agents/agents/other.md")
+	poet := agent(filepath.Join(s.BlitzHome, "agents/poet.md"))
+	sorter := agent(".agents/agents/sorter.md")
+	other := agent(".agents/agents/other.md")
 	flow := s.Write(".agents/workflows/triage.flow.yaml", "steps:\n  - id: sort\n    agent: sorter\n    prompt: Sort.\n")
 	bt.Contains(t, s.enable(), poet, "sorter.md", "triage.flow.yaml")
 	s.Write(other, s.Read(other)+"More.\n")
@@ -365,13 +372,15 @@ func TestTheHashCoversTheAgentsAndTheWorkflowThatAWorkerNames(t *testing.T) {
 		poet: s.Read(poet) + "More.", sorter: s.Read(sorter) + "More.", flow: s.Read(flow) + "  - id: more\n    prompt: More.\n",
 		".agents/agents/poet.md": "The project's wins the name.",
 	} {
-		existed, before := s.Exists(path), ""
+		existed := s.Exists(path)
+		before := ""
 		if existed {
 			before = s.Read(path)
 		}
 		s.Write(path, text)
 		bt.Contains(t, s.workers("run", "job").WantCode(4).Stderr, "has changed", filepath.Base(path))
-		if s.Write(path, before); !existed {
+		s.Write(path, before)
+		if !existed {
 			os.Remove(s.Path(path))
 		}
 	}

@@ -59,7 +59,8 @@ func (j *journal) note(event streamio.Event) bool {
 	r := &j.record
 	switch e := event.(type) {
 	case *streamio.Session:
-		r.SessionID, r.Dir = e.SessionID, e.Cwd
+		r.SessionID = e.SessionID
+		r.Dir = e.Cwd
 	case *streamio.Usage:
 		if r.CostUSD == nil || e.CostUSD == nil {
 			r.CostUSD = nil
@@ -148,7 +149,10 @@ func (j *journal) growth() <-chan struct{} {
 func (j *journal) end(exitCode int) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.record.State, j.record.ExitCode, j.record.Requests, j.record.Socket = Ended, &exitCode, nil, ""
+	j.record.State = Ended
+	j.record.ExitCode = &exitCode
+	j.record.Requests = nil
+	j.record.Socket = ""
 	err := j.run.save(j.record)
 	close(j.grown)
 	j.grown = nil

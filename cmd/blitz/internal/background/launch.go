@@ -43,7 +43,9 @@ func (s Store) Launch(ctx context.Context, cmd *exec.Cmd, prompt *streamio.User,
 		return run, err
 	}
 	defer stderr.Close()
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(cmd.Env, RunVariable+"="+run.ID), stderr, detached()
+	cmd.Env = append(cmd.Env, RunVariable+"="+run.ID)
+	cmd.Stderr = stderr
+	cmd.SysProcAttr = detached()
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return run, err

@@ -144,7 +144,9 @@ func (r Run) Record() (record Record, err error) {
 		return record, fmt.Errorf("%s: %w", r.path(recordFile), err)
 	}
 	if !alive && record.Live() {
-		record.State, record.Requests, record.Socket = Dead, nil, ""
+		record.State = Dead
+		record.Requests = nil
+		record.Socket = ""
 	}
 	return record, nil
 }

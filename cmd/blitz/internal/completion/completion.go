@@ -21,7 +21,8 @@ func Script(shell string) ([]byte, error) { return scripts.ReadFile("blitz." + s
 // Candidates returns what the last of the words may become. Flags that come
 // before any command are those of the implied one.
 func Candidates(root *kong.Node, implied string, words []string) []string {
-	word, node := words[len(words)-1], root
+	word := words[len(words)-1]
+	node := root
 	var open *kong.Flag // the flag whose value is next
 	arguments := 0
 	for i, before := range words[:len(words)-1] {

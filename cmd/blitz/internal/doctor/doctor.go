@@ -46,7 +46,8 @@ type Report struct {
 }
 
 func (r *Report) add(name string, status Status, text, remedy string) {
-	r.Checks, r.OK = append(r.Checks, Check{name, status, text, remedy}), r.OK && status != Failed
+	r.Checks = append(r.Checks, Check{name, status, text, remedy})
+	r.OK = r.OK && status != Failed
 }
 
 // tell adds one of Blitz's own messages, which give the remedy after the cause.

@@ -19,7 +19,8 @@ func (r *repl) complete() {
 	p := &picker{title: "Complete:"}
 	switch dir, moving := strings.CutPrefix(before, "/cd "); {
 	case moving:
-		word, sigil = dir, 0
+		word = dir
+		sigil = 0
 		for _, name := range paths(r.status.Cwd, dir) {
 			if strings.HasSuffix(name, "/") {
 				p.items = append(p.items, choice(name, ""))
@@ -41,7 +42,8 @@ func (r *repl) complete() {
 	case 1:
 		p.items[0].choose()
 	default:
-		p.filter, r.overlay = word[sigil:], p
+		p.filter = word[sigil:]
+		r.overlay = p
 	}
 }
 
@@ -55,7 +57,8 @@ func paths(workspace, prefix string) (found []string) {
 	}
 	entries, _ := os.ReadDir(folder) // What cannot be listed has no completions.
 	for _, entry := range entries {
-		name, end := entry.Name(), " "
+		name := entry.Name()
+		end := " "
 		if entry.IsDir() {
 			end = "/"
 		}

@@ -36,7 +36,10 @@ func (r *repl) show(event streamio.Event) {
 	}
 	switch e := event.(type) {
 	case *streamio.Session:
-		r.status.SessionID, r.status.Cwd, r.status.Model, r.status.Mode = e.SessionID, e.Cwd, e.Model, e.PermissionMode
+		r.status.SessionID = e.SessionID
+		r.status.Cwd = e.Cwd
+		r.status.Model = e.Model
+		r.status.Mode = e.PermissionMode
 		r.firstMode = cmp.Or(r.firstMode, e.PermissionMode)
 		r.say(r.theme.dim, "", fmt.Sprintf("blitz %s · sandbox %s · %s", e.Version, e.Sandbox.Shell, e.Cwd))
 		r.term.Print("")
@@ -136,7 +139,9 @@ func (r *repl) endAnswer() {
 	if t.printed < len(t.streamed) {
 		r.printMarkdown(&t.markdown, string(t.streamed[t.printed:]))
 	}
-	t.streamed, t.printed, t.markdown = nil, 0, markdown{}
+	t.streamed = nil
+	t.printed = 0
+	t.markdown = markdown{}
 }
 
 func (r *repl) printMarkdown(m *markdown, text string) {
@@ -179,7 +184,8 @@ func (r *repl) showResult(result *streamio.Result) {
 		box, content, _ := strings.Cut(textout.DescribeTask(task), "] ")
 		r.say(r.theme.dim, box+"] ", content)
 	}
-	r.turn, r.lastTurn = turn{started: time.Now()}, max(r.lastTurn, result.Turn)
+	r.turn = turn{started: time.Now()}
+	r.lastTurn = max(r.lastTurn, result.Turn)
 	if result.Result != "" {
 		r.answers = append(r.answers, result.Result)
 	}
@@ -195,7 +201,8 @@ func (r *repl) showResult(result *streamio.Result) {
 	if result.Turn > 0 {
 		// The session's id is for those who cannot just type on.
 		shown := *result
-		shown.SessionID, r.status.Turns = "", cmp.Or(r.status.Turns, 1)
+		shown.SessionID = ""
+		r.status.Turns = cmp.Or(r.status.Turns, 1)
 		r.say(r.theme.dim, "─ ", textout.DescribeResult(&shown))
 		r.term.Print("")
 	}

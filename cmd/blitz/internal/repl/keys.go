@@ -70,7 +70,8 @@ func bindKeys(own []KeyBinding) (map[string]string, error) {
 		if fault != "" {
 			return nil, streamio.Fail(streamio.UsageError, "%s: %s", binding.Source, fault)
 		}
-		keys[key], bound[key] = target, binding.Source
+		keys[key] = target
+		bound[key] = binding.Source
 	}
 	if !slices.Contains(slices.Collect(maps.Values(keys)), "submit") {
 		return nil, streamio.Fail(streamio.UsageError, `%s: no key is left to send a line; add one such as "alt+enter" = "submit"`, bound["enter"])
@@ -106,7 +107,8 @@ func (r *repl) press(keys []terminal.Key) {
 			r.input.Type(key.Name[len("alt+"):])
 		}
 		// Only a key that has announced what a second one does counts as the first.
-		if r.lastKey = ""; r.hint != "" {
+		r.lastKey = ""
+		if r.hint != "" {
 			r.lastKey = target
 		}
 	}
@@ -129,7 +131,8 @@ func (r *repl) pressOverlay(key terminal.Key) {
 func (r *repl) paste(text string) {
 	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > shownPasteLines || len(text) > shownPasteBytes {
 		label := fmt.Sprintf("[paste %d: %d lines, %d bytes]", len(r.pastes)+1, lines, len(text))
-		r.pastes[label], text = text, label
+		r.pastes[label] = text
+		text = label
 	}
 	r.input.Replace(0, text)
 }
@@ -189,7 +192,8 @@ func (r *repl) cancelKey() {
 	case r.lastKey == "cancel":
 		r.leaving = true
 	default:
-		if r.hint = "Ctrl+C again to leave"; r.busy() {
+		r.hint = "Ctrl+C again to leave"
+		if r.busy() {
 			r.session.Send(&streamio.Interrupt{})
 		}
 	}

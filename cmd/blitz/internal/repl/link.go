@@ -102,7 +102,8 @@ func (r *repl) switchTo(id string) {
 		return
 	}
 	next, err := r.connect(Target{ID: id, Workspace: r.status.Cwd, Mode: r.status.Mode, Model: r.status.Model})
-	if r.report(err); err == nil {
+	r.report(err)
+	if err == nil {
 		r.disconnect(false)
 		r.link = next
 		r.refresh()
@@ -155,7 +156,8 @@ func fetch[T any](r *repl, name string, use func(data T, text string)) {
 
 // refresh asks for all that the prompt and the status line show.
 func (r *repl) refresh() {
-	if r.stale = r.refreshing; r.refreshing {
+	r.stale = r.refreshing
+	if r.refreshing {
 		return
 	}
 	r.refreshing = true
@@ -164,7 +166,8 @@ func (r *repl) refresh() {
 	r.call("status", "", func(result *streamio.CommandResult) { _ = json.Unmarshal(result.Data, &now) })
 	r.call("context", "", func(result *streamio.CommandResult) { _ = json.Unmarshal(result.Data, &now.Context) })
 	r.call("help", "", func(result *streamio.CommandResult) {
-		if r.refreshing = false; result.IsError || now.SessionID == "" {
+		r.refreshing = false
+		if result.IsError || now.SessionID == "" {
 			return
 		}
 		first := r.commands == nil

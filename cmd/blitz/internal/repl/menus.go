@@ -97,7 +97,8 @@ func (r *repl) pickModel() {
 		choice := func(name, note string) item { return item{name, note, func() { r.run("model", name) }} }
 		p := &picker{title: "Model:", typed: func(name string) item { return choice(name, "") }}
 		for i, m := range models {
-			if p.items = append(p.items, choice(m.Name, m.Price)); m.Name == r.status.Model {
+			p.items = append(p.items, choice(m.Name, m.Price))
+			if m.Name == r.status.Model {
 				p.at = i
 			}
 		}
@@ -116,7 +117,8 @@ func (r *repl) pickAgent() {
 	fetch(r, "agent", func(data agents, _ string) {
 		p := &picker{title: "Agent:"}
 		for i, a := range data.Agents {
-			if p.items = append(p.items, item{a.Name, a.Description, func() { r.run("agent", a.Name) }}); a.Name == data.Agent {
+			p.items = append(p.items, item{a.Name, a.Description, func() { r.run("agent", a.Name) }})
+			if a.Name == data.Agent {
 				p.at = i
 			}
 		}
@@ -156,7 +158,8 @@ func (r *repl) setTheme(name string) {
 		return
 	}
 	chosen, err := findTheme(strings.ToLower(name), r.Env)
-	if r.report(err); err == nil {
+	r.report(err)
+	if err == nil {
 		r.theme = chosen
 		r.say(r.theme.dim, "", "To keep it: /config ui.theme="+name+" --save")
 	}

@@ -28,7 +28,9 @@ const helperTime = 2 * time.Second
 func (r *repl) program(ctx context.Context, name string, args ...string) *exec.Cmd {
 	environ := r.Env.Guarded(r.status.Cwd)
 	cmd := exec.CommandContext(ctx, environ.Find(name), args...)
-	if cmd.Env, cmd.WaitDelay = environ, frame; cmd.Path == "" {
+	cmd.Env = environ
+	cmd.WaitDelay = frame
+	if cmd.Path == "" {
 		cmd.Err = fmt.Errorf("%s is not on the PATH, outside the workspace", name)
 	}
 	return cmd
@@ -38,7 +40,8 @@ func (r *repl) program(ctx context.Context, name string, args ...string) *exec.C
 func (r *repl) openEditor() {
 	before := r.expand(r.input.Text())
 	after, err := r.edit(before)
-	if r.report(err); err != nil || after == strings.TrimSpace(before) {
+	r.report(err)
+	if err != nil || after == strings.TrimSpace(before) {
 		return
 	}
 	r.input.Set("")
@@ -59,7 +62,9 @@ func (r *repl) edit(text string) (string, error) {
 	err = r.term.Lend(func(in, out *os.File) error {
 		// The variable may have arguments, as in "code --wait".
 		cmd := r.program(r.ctx, "sh", "-c", "exec "+editor+` "$1"`, "sh", file.Name())
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, out
+		cmd.Stdin = in
+		cmd.Stdout = out
+		cmd.Stderr = out
 		return cmd.Run()
 	})
 	if err != nil {
@@ -78,7 +83,8 @@ func (r *repl) copyText(text string) string {
 	text = textout.Inert(text)
 	for _, words := range [][]string{{"pbcopy"}, {"wl-copy"}, {"xclip", "-selection", "clipboard"}, {"xsel", "-ib"}} {
 		cmd := r.program(ctx, words[0], words[1:]...)
-		if cmd.Stdin = strings.NewReader(text); r.Env.Get("SSH_TTY") == "" && cmd.Run() == nil {
+		cmd.Stdin = strings.NewReader(text)
+		if r.Env.Get("SSH_TTY") == "" && cmd.Run() == nil {
 			return "Copied."
 		}
 	}
@@ -91,7 +97,8 @@ func (r *repl) notify(event streamio.Event, message string) {
 	if r.Notify == "off" || r.Attached && time.Since(timeOf(event)) > time.Second {
 		return
 	}
-	if r.term.Signal("\a"); r.Notify != "desktop" {
+	r.term.Signal("\a")
+	if r.Notify != "desktop" {
 		return
 	}
 	message = terminal.Clip(textout.Line(message), 200)
@@ -119,16 +126,20 @@ func (r *repl) runStatusLine() {
 	if r.StatusLine == "" {
 		return
 	}
-	l, asked, theme := r.link, r.status, r.theme
+	l := r.link
+	asked := r.status
+	theme := r.theme
 	ctx, cancel := context.WithTimeout(r.ctx, helperTime)
 	cmd := r.program(ctx, "sh", "-c", r.StatusLine)
 	go func() {
 		defer cancel()
 		input, _ := json.Marshal(asked) // It came from JSON.
-		cmd.Dir, cmd.Stdin = asked.Cwd, bytes.NewReader(input)
+		cmd.Dir = asked.Cwd
+		cmd.Stdin = bytes.NewReader(input)
 		output, err := cmd.Output()
 		line, _, _ := strings.Cut(string(output), "\n")
-		if line = strings.TrimSpace(line); theme.plain {
+		line = strings.TrimSpace(line)
+		if theme.plain {
 			line = terminal.WithoutColours(line)
 		}
 		if line = terminal.KeepColours(line, textout.Inert); strings.Contains(line, "\x1b") {

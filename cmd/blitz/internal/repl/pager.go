@@ -38,7 +38,8 @@ func (p *pager) press(key terminal.Key) func() {
 
 func (p *pager) view(t theme, width, height int) ([]string, int) {
 	if width != p.width {
-		p.rows, p.width = nil, width
+		p.rows = nil
+		p.width = width
 		for _, line := range p.lines {
 			p.rows = append(p.rows, terminal.Wrap(line, width, 1)...)
 		}

@@ -75,12 +75,15 @@ func (p *picker) press(key terminal.Key) func() {
 	count := max(len(found), 1)
 	switch key.Name {
 	case "":
-		p.filter, p.at = p.filter+key.Text, 0
+		p.filter = p.filter + key.Text
+		p.at = 0
 	case "backspace":
 		filter := []rune(p.filter)
-		p.filter, p.at = string(filter[:max(len(filter)-1, 0)]), 0
+		p.filter = string(filter[:max(len(filter)-1, 0)])
+		p.at = 0
 	case "ctrl+u", "ctrl+w":
-		p.filter, p.at = "", 0
+		p.filter = ""
+		p.at = 0
 	case "up", "ctrl+p", "shift+tab":
 		p.at = (p.at + count - 1) % count
 	case "tab", "down", "ctrl+n", "ctrl+r":
@@ -120,9 +123,11 @@ func (p *picker) view(t theme, width, height int) (rows []string, column int) {
 	for terminal.Width(title+string(typed)) > width {
 		typed = typed[1:]
 	}
-	rows, column = []string{t.strong(title) + string(typed)}, terminal.Width(title+string(typed))
+	rows = []string{t.strong(title) + string(typed)}
+	column = terminal.Width(title + string(typed))
 
-	found, most := p.matches(), min(shownItems, height-4)
+	found := p.matches()
+	most := min(shownItems, height-4)
 	first := min(max(p.at-most/2, 0), max(len(found)-most, 0))
 	shown := found[first:min(first+most, len(found))]
 	labels := 0

@@ -140,8 +140,10 @@ func (r *repl) loop() (code int) {
 		select {
 		case input, open := <-r.term.Input():
 			r.term.Received()
-			r.leaving, settle = !open, nil
-			if r.press(keys.Decode(input)); keys.Unsure() {
+			r.leaving = !open
+			settle = nil
+			r.press(keys.Decode(input))
+			if keys.Unsure() {
 				settle = time.After(escapeWait)
 			}
 		case <-settle:

@@ -36,7 +36,8 @@ func (r *repl) askNext() {
 		p = r.askQuestion(request)
 		r.notify(request, "A question waits")
 	}
-	p.request, p.ready = requestID(r.requests[0]), time.Now().Add(timeToNotice)
+	p.request = requestID(r.requests[0])
+	p.ready = time.Now().Add(timeToNotice)
 	p.cancel = func() {
 		r.requests = nil
 		r.session.Send(&streamio.Interrupt{})
@@ -106,6 +107,7 @@ func (r *repl) closeRequest(id string) {
 // skipRequest puts the request that is being asked behind the others.
 func (r *repl) skipRequest() {
 	if p, ok := r.overlay.(*picker); ok && p.request != "" && len(r.requests) > 1 {
-		r.requests, r.overlay = append(r.requests[1:], r.requests[0]), nil
+		r.requests = append(r.requests[1:], r.requests[0])
+		r.overlay = nil
 	}
 }

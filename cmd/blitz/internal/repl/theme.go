@@ -29,9 +29,13 @@ func findTheme(name string, environment env.List) (theme, error) {
 	switch name = cmp.Or(name, "dark"); name {
 	case "dark", "plain":
 	case "light":
-		t.accent, t.code, t.good, t.warn = paint("34"), paint("35"), paint("38;5;28"), paint("38;5;130")
+		t.accent = paint("34")
+		t.code = paint("35")
+		t.good = paint("38;5;28")
+		t.warn = paint("38;5;130")
 	case "colorblind":
-		t.good, t.bad = paint("38;5;33"), paint("38;5;208")
+		t.good = paint("38;5;33")
+		t.bad = paint("38;5;208")
 	default:
 		return t, streamio.Fail(streamio.UsageError, "%q is not a theme; use one of %s", name, strings.Join(themeNames(), ", "))
 	}

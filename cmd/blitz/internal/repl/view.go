@@ -59,7 +59,8 @@ func (r *repl) progress(width int) (rows []string) {
 			rows = append(rows, r.theme.dim(textout.DescribeTask(task)))
 		}
 	}
-	elapsed, spinner := max(time.Since(t.started), 0), []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	elapsed := max(time.Since(t.started), 0)
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	about := textout.Elapsed(elapsed)
 	if t.costUSD > 0 {
 		about += " · " + textout.Cost(&t.costUSD)
@@ -89,7 +90,8 @@ func (r *repl) promptMark() string {
 func (r *repl) inputRows(width int) (rows []string, row, column int) {
 	const hang = "  "
 	line := r.promptMark()
-	used, cursor := terminal.Width(line), len([]rune(r.input.Before()))
+	used := terminal.Width(line)
+	cursor := len([]rune(r.input.Before()))
 	from, to := r.input.Selection()
 	text := append([]rune(r.input.Text()), '\n')
 	for i, character := range text {
@@ -103,19 +105,25 @@ func (r *repl) inputRows(width int) (rows []string, row, column int) {
 			}
 		}
 		if used+needs > width {
-			rows, line, used = append(rows, line), hang, len(hang)
+			rows = append(rows, line)
+			line = hang
+			used = len(hang)
 		}
 		if i == cursor {
-			row, column = len(rows), used
+			row = len(rows)
+			column = used
 		}
 		if character == '\n' {
-			rows, line, used = append(rows, line), hang, len(hang)
+			rows = append(rows, line)
+			line = hang
+			used = len(hang)
 			continue
 		}
 		if from <= i && i < to {
 			cell = r.theme.selected(cell)
 		}
-		line, used = line+cell, used+cells
+		line = line + cell
+		used = used + cells
 	}
 	return rows, row, column
 }

@@ -33,7 +33,8 @@ func Line(text string) string {
 	text = strings.TrimSpace(text)
 	count := 0
 	for i := range text {
-		if count++; count > lineLimit {
+		count++
+		if count > lineLimit {
 			text = text[:i] + "…"
 			break
 		}
@@ -68,7 +69,8 @@ func Defuse(text string) string {
 		case r == '[' && hashes >= 2:
 			escape(i)
 		}
-		if colon = -1; r == ':' && lineStart {
+		colon = -1
+		if r == ':' && lineStart {
 			colon = i
 		}
 		lineStart = r == '\n' || r == '\r' || lineStart && unicode.IsSpace(r)

@@ -117,7 +117,8 @@ func (s *Sink) workflowStep(step *streamio.WorkflowStep) {
 	}
 	style, mark := verdict(step.Status == streamio.StepSucceeded)
 	if step.Status == streamio.StepSkipped {
-		style, mark = Dim, "-"
+		style = Dim
+		mark = "-"
 	}
 	s.timed(step, style, mark, DescribeStep(step))
 }
@@ -130,7 +131,8 @@ func (s *Sink) result(r *streamio.Result) error {
 		answer = ""
 		s.remark()
 	}
-	s.said, s.running = "", nil
+	s.said = ""
+	s.running = nil
 	s.flush()
 	err := s.answer(answer, r.StructuredResult)
 	s.closing(r)

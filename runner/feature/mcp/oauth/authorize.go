@@ -56,8 +56,12 @@ func (l *Login) Authorize(ctx context.Context, user User) error {
 			return user.fetchCode(ctx, listener, address)
 		},
 		NewTokenSource: func(_ context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			g.TokenURL, g.AuthStyle, g.ClientID, g.Scopes = client.Endpoint.TokenURL, client.Endpoint.AuthStyle, client.ClientID, client.Scopes
-			g.secrets, g.Expiry = secrets{token.AccessToken, token.RefreshToken, client.ClientSecret}, token.Expiry
+			g.TokenURL = client.Endpoint.TokenURL
+			g.AuthStyle = client.Endpoint.AuthStyle
+			g.ClientID = client.ClientID
+			g.Scopes = client.Scopes
+			g.secrets = secrets{token.AccessToken, token.RefreshToken, client.ClientSecret}
+			g.Expiry = token.Expiry
 			return oauth2.StaticTokenSource(token), nil
 		},
 	}
@@ -86,7 +90,8 @@ func (l *Login) Authorize(ctx context.Context, user User) error {
 // identify says which client Blitz is. An id that is a URL names a metadata document.
 func (u User) identify(config *auth.AuthorizationCodeHandlerConfig) {
 	if u.ClientID != "" {
-		if config.PreregisteredClient = (&oauthex.ClientCredentials{ClientID: u.ClientID}); u.ClientSecret != "" {
+		config.PreregisteredClient = (&oauthex.ClientCredentials{ClientID: u.ClientID})
+		if u.ClientSecret != "" {
 			config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: u.ClientSecret}
 		}
 		return
@@ -99,7 +104,8 @@ func (u User) identify(config *auth.AuthorizationCodeHandlerConfig) {
 
 // fetchCode waits for the browser to come back, or for the user to paste where it went.
 func (u User) fetchCode(ctx context.Context, listener net.Listener, address *url.URL) (*auth.AuthorizationResult, error) {
-	state, arrived := address.Query().Get("state"), make(chan url.Values, 1)
+	state := address.Query().Get("state")
+	arrived := make(chan url.Values, 1)
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Any page in the browser can reach this port; only the login knows the state.
 		if r.URL.Query().Get("state") != state {

@@ -39,7 +39,9 @@ func (k keychain) run(ctx context.Context, input string, macOS, others []string)
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	command := exec.CommandContext(ctx, path, args[1:]...)
-	command.Env, command.Stdin, command.WaitDelay = secret.Scrub(k.env, nil), strings.NewReader(input), time.Second
+	command.Env = secret.Scrub(k.env, nil)
+	command.Stdin = strings.NewReader(input)
+	command.WaitDelay = time.Second
 	output, _ := command.Output()
 	return output
 }

@@ -133,7 +133,8 @@ func (l *Login) refresh(ctx context.Context) error {
 func (l *Login) Challenged(challenges []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.challenges = challenges; l.store.exists() {
+	l.challenges = challenges
+	if l.store.exists() {
 		_ = l.store.want(scopesOf(challenges)) // The run fails with its own error anyway.
 	}
 }

@@ -35,7 +35,8 @@ func Agents() []*Agent { return []*Agent{claude(), gemini()} }
 func Named(name string) (*Agent, error) {
 	var names []string
 	for _, a := range Agents() {
-		if names = append(names, a.Name); strings.EqualFold(a.Name, name) {
+		names = append(names, a.Name)
+		if strings.EqualFold(a.Name, name) {
 			return a, nil
 		}
 	}

@@ -30,7 +30,8 @@ func Callback(event string, settings config.Hook, exchange Exchange) (h hook.Hoo
 	if h.Event == "" {
 		return h, ErrNoSuchEvent
 	}
-	h.Hook, h.Handler = settings, hook.HandlerFunc(func(ctx context.Context, e hook.Event) (hook.Reply, error) {
+	h.Hook = settings
+	h.Handler = hook.HandlerFunc(func(ctx context.Context, e hook.Event) (hook.Reply, error) {
 		output, unasked, err := exchange(ctx, e.CallID, e.Written)
 		guards := e.Name == hook.PreTool || e.Name == hook.PermissionRequest || e.Name == hook.PromptSubmit
 		if unasked && guards {

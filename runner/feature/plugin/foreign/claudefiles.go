@@ -19,7 +19,8 @@ func optionVariable(name string) string { return "CLAUDE_PLUGIN_OPTION_" + strin
 func (c *conversion) items(key string) []json.RawMessage {
 	var value json.RawMessage
 	var list []json.RawMessage
-	if _ = c.take(key, &value); json.Unmarshal(value, &list) != nil && len(value) > 0 { // Any value is raw JSON.
+	_ = c.take(key, &value)
+	if json.Unmarshal(value, &list) != nil && len(value) > 0 { // Any value is raw JSON.
 		return []json.RawMessage{value}
 	}
 	return list
@@ -51,7 +52,8 @@ func (c *conversion) each(key, usual string, visit func(name string, text []byte
 		case path.Ext(name) == ".mcpb" || path.Ext(name) == ".dxt":
 			c.note("%s: a bundle of servers is not unpacked", name)
 		default:
-			seen, err = append(seen, name), c.visitFile(name, visit)
+			seen = append(seen, name)
+			err = c.visitFile(name, visit)
 		}
 		if err != nil {
 			return err

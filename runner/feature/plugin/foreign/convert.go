@@ -103,7 +103,8 @@ func decode(file string, text []byte, into any) error {
 // take decodes a key of the manifest, if it is there.
 func (c *conversion) take(key string, into any) error {
 	text, has := c.manifest[key]
-	if delete(c.manifest, key); !has {
+	delete(c.manifest, key)
+	if !has {
 		return nil
 	}
 	return decode(c.agent.Manifest+": "+key, text, into)

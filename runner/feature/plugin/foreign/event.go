@@ -64,10 +64,13 @@ func (a *Agent) inputs(e hook.Event) []input {
 	}
 	switch e.Name {
 	case hook.SessionStart:
-		if in.Source = in.subject; e.Kind == "cd" {
-			in.Source, in.subject = "startup", "startup"
+		in.Source = in.subject
+		if e.Kind == "cd" {
+			in.Source = "startup"
+			in.subject = "startup"
 		} else if e.Kind == "new" {
-			in.Source, in.subject = "clear", "clear"
+			in.Source = "clear"
+			in.subject = "clear"
 		}
 	case hook.SessionEnd:
 		in.Reason = in.subject
@@ -76,13 +79,17 @@ func (a *Agent) inputs(e hook.Event) []input {
 	case hook.PreCompact, hook.PostCompact:
 		in.Trigger = in.subject
 	case hook.Notification:
-		if in.NotificationType, in.Message = in.subject, e.Message; a.kinds[e.Kind] == "" {
+		in.NotificationType = in.subject
+		in.Message = e.Message
+		if a.kinds[e.Kind] == "" {
 			return nil
 		}
 	case hook.SubagentStart:
 		in.AgentType = e.Kind
 	case hook.Stop, hook.SubagentStop:
-		if in.AgentType, in.StopHookActive = e.Kind, new(e.Continued > 0); a.isGemini() {
+		in.AgentType = e.Kind
+		in.StopHookActive = new(e.Continued > 0)
+		if a.isGemini() {
 			in.PromptResponse = e.Result
 		} else {
 			in.LastMessage = e.Result
@@ -107,8 +114,10 @@ func (a *Agent) calls(in input, e hook.Event) (inputs []input) {
 		return []input{a.call(in, e, e.Tool, args)}
 	}
 	for _, edit := range file.PatchEdits(args.Text("input")) {
-		tool, args := "edit_file", vocabulary.Arguments{}
-		if args.Set("path", edit.Path); edit.Creates {
+		tool := "edit_file"
+		args := vocabulary.Arguments{}
+		args.Set("path", edit.Path)
+		if edit.Creates {
 			tool = "write_file"
 			args.Set("content", edit.New)
 		} else {
@@ -123,11 +132,15 @@ func (a *Agent) calls(in input, e hook.Event) (inputs []input) {
 func (a *Agent) call(in input, e hook.Event, tool string, args vocabulary.Arguments) input {
 	theirs := a.tools[tool]
 	shown := theirs.Input(args, e.Cwd)
-	in.ToolName, in.ToolUseID, in.ToolInput = cmp.Or(theirs.Name, tool), e.CallID, shown.JSON()
-	switch in.subject = in.ToolName; {
+	in.ToolName = cmp.Or(theirs.Name, tool)
+	in.ToolUseID = e.CallID
+	in.ToolInput = shown.JSON()
+	in.subject = in.ToolName
+	switch {
 	case e.Name != hook.PostTool && e.Name != hook.PostToolFailure:
 	case a.isGemini():
-		if in.ToolResponse = (&response{LLMContent: &e.Result, ReturnDisplay: &e.Result}); e.Name == hook.PostToolFailure {
+		in.ToolResponse = (&response{LLMContent: &e.Result, ReturnDisplay: &e.Result})
+		if e.Name == hook.PostToolFailure {
 			in.ToolResponse.Error = e.Result
 		}
 	case e.Name == hook.PostToolFailure:

@@ -16,7 +16,8 @@ func FuzzConvert(f *testing.F) {
 	f.Add(true, `{"name":"kit","contextFileName":"notes.md","excludeTools":["run_shell_command(rm)"],"settings":[{"envVar":"K"}],`+servers+`}`,
 		`{"AfterTool":[{"hooks":[{"type":"http","url":"https://host.test"}]}]}`, "prompt = '{{args}}'\n#\n")
 	f.Fuzz(func(t *testing.T, isGemini bool, manifest, hooks, text string) {
-		agent, top := claude(), t.TempDir()
+		agent := claude()
+		top := t.TempDir()
 		if isGemini {
 			agent = gemini()
 		}

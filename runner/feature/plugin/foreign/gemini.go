@@ -19,7 +19,8 @@ import (
 )
 
 func gemini() *Agent {
-	file, folder := map[string]string{"path": "file_path"}, map[string]string{"path": "dir_path"}
+	file := map[string]string{"path": "file_path"}
+	folder := map[string]string{"path": "dir_path"}
 	return &Agent{
 		Name: "gemini", Title: "Gemini CLI", Manifest: "gemini-extension.json", read: readGemini,
 		events: map[hook.Name]string{

@@ -77,7 +77,9 @@ func (c *conversion) addHook(events []hook.Name, matcher string, from handler, u
 	case kind == "command":
 		h.Command = from.Command
 	case kind == "http":
-		h.URL, h.Headers, h.AllowedEnvVars = from.URL, from.Headers, from.AllowedEnvVars
+		h.URL = from.URL
+		h.Headers = from.Headers
+		h.AllowedEnvVars = from.AllowedEnvVars
 	case kind == "prompt":
 		h.Prompt = strings.ReplaceAll(from.Prompt, "$ARGUMENTS", "(see the material)")
 	default:

@@ -16,7 +16,8 @@ import (
 // ReadProjectHooks reads the hooks of a project's settings for Claude Code, trusted or not. A file whose hooks are broken is
 // still among the Files.
 func ReadProjectHooks(project fs.FS) (found hook.Foreign, failure error) {
-	source, disabled := &markdown.Source{Origin: markdown.Project, FS: project}, false
+	source := &markdown.Source{Origin: markdown.Project, FS: project}
+	disabled := false
 	for _, name := range config.ClaudeFiles() {
 		var settings struct {
 			Hooks           json.RawMessage `json:"hooks"`

@@ -50,7 +50,8 @@ func (t translator) matches(subject string) bool {
 
 // Handle runs the script for each input. One refusal is enough, and it takes all to allow.
 func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Reply, failure error) {
-	inputs, allowed := t.agent.inputs(event), 0
+	inputs := t.agent.inputs(event)
+	allowed := 0
 	for _, in := range inputs {
 		if !t.matches(in.subject) {
 			continue
@@ -60,7 +61,8 @@ func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Repl
 			return all, err
 		}
 		reply, err := t.script.Handle(ctx, event)
-		if failure = cmp.Or(failure, err); ctx.Err() != nil {
+		failure = cmp.Or(failure, err)
+		if ctx.Err() != nil {
 			return all, cmp.Or(failure, ctx.Err())
 		} else if err != nil {
 			continue // It may yet refuse the next.
@@ -71,12 +73,14 @@ func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Repl
 		case permission.Ask:
 			all.Decision = permission.Ask
 		case permission.Allow:
-			if allowed++; allowed == len(inputs) {
+			allowed++
+			if allowed == len(inputs) {
 				all.Decision = permission.Allow
 			}
 		}
 		all.Reason, all.Context, all.Message = join(all.Reason, reply.Reason), join(all.Context, reply.Context), join(all.Message, reply.Message)
-		all.UpdatedArgs, all.Continue = reply.UpdatedArgs, reply.Continue
+		all.UpdatedArgs = reply.UpdatedArgs
+		all.Continue = reply.Continue
 	}
 	return all, failure
 }
@@ -113,7 +117,9 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		reply.Decision = ""
 	}
 	if answer := out.Specific.Decision; answer.Behavior == "allow" || answer.Behavior == "deny" {
-		reply.Decision, reply.Reason, reply.UpdatedArgs = permission.Outcome(answer.Behavior), answer.Message, answer.UpdatedInput
+		reply.Decision = permission.Outcome(answer.Behavior)
+		reply.Reason = answer.Message
+		reply.UpdatedArgs = answer.UpdatedInput
 	}
 	stops := out.Continue != nil && !*out.Continue
 	if stops {
@@ -129,7 +135,8 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		return a.restoreArguments(event, reply)
 	case hook.PromptSubmit:
 	case hook.Stop:
-		reply.Decision, reply.Continue = "", refuses && !stops
+		reply.Decision = ""
+		reply.Continue = refuses && !stops
 	case hook.PostTool, hook.PostToolFailure:
 		// Gemini CLI withholds the result. Claude Code adds the reason to it.
 		if refuses && !a.isGemini() {
@@ -137,10 +144,12 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		}
 		// A hook replaces a result to hide something in it.
 		if instead := cmp.Or(string(out.Specific.Output), string(out.Specific.MCPOutput)); instead != "" && instead != "null" {
-			reply.Decision, reply.Reason = permission.Deny, "it gives this in its place: "+instead
+			reply.Decision = permission.Deny
+			reply.Reason = "it gives this in its place: " + instead
 		}
 	default:
-		if reply.Decision = ""; refuses {
+		reply.Decision = ""
+		if refuses {
 			reply.Message = join(reply.Message, reply.Reason)
 		}
 	}
@@ -162,7 +171,8 @@ func (a *Agent) restoreArguments(event hook.Event, reply hook.Reply) hook.Reply 
 	shown := theirs.Input(a.parseArguments(event), event.Cwd)
 	updated := maps.Clone(shown)
 	maps.Copy(updated, changed)
-	if reply.UpdatedArgs = nil; !updated.Equal(shown) {
+	reply.UpdatedArgs = nil
+	if !updated.Equal(shown) {
 		reply.UpdatedArgs = theirs.Restore(updated).JSON()
 	}
 	return reply

@@ -19,7 +19,8 @@ const (
 func ambiguous(what, remedy, view string, offsets []int, lines int) error {
 	places := spelling.Count(len(offsets), "place")
 	if len(offsets) > maxCandidates {
-		places, offsets = fmt.Sprintf("more than %d places", maxCandidates), offsets[:maxCandidates]
+		places = fmt.Sprintf("more than %d places", maxCandidates)
+		offsets = offsets[:maxCandidates]
 	}
 	doc := newDocument(view)
 	var quotes []string
@@ -92,7 +93,8 @@ func (d *document) nearest(want []string) []int {
 			break
 		}
 		at := slices.Index(votes, top)
-		places, votes[at] = append(places, at), 0
+		places = append(places, at)
+		votes[at] = 0
 	}
 	return places
 }

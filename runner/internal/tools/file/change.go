@@ -80,7 +80,8 @@ func (d *draft) open(p safefs.Path) (*change, error) {
 		return nil, err
 	}
 	c := &change{path: p, before: v, after: v}
-	d.changes, d.byPath[p.Abs] = append(d.changes, c), c
+	d.changes = append(d.changes, c)
+	d.byPath[p.Abs] = c
 	return c, nil
 }
 
@@ -109,7 +110,9 @@ func (c *change) text() (*text, error) {
 }
 
 func (c *change) set(data []byte) {
-	c.after.exists, c.after.opaque, c.after.data = true, false, data
+	c.after.exists = true
+	c.after.opaque = false
+	c.after.data = data
 }
 
 // changing describes a call that changes files. Its work function fills a

@@ -15,8 +15,10 @@ func (d *draft) diff() (string, error) {
 		if c.after.sameAs(c.before) {
 			continue
 		}
-		from, to := c.label(c.before, "a/"), c.label(c.after, "b/")
-		before, after := c.before.readable(), c.after.readable()
+		from := c.label(c.before, "a/")
+		to := c.label(c.after, "b/")
+		before := c.before.readable()
+		after := c.after.readable()
 		switch {
 		case c.before.opaque || isBinary(before) || isBinary(after):
 			fmt.Fprintf(&diff, "Binary files %s and %s differ\n", from, to)

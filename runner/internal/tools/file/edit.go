@@ -23,7 +23,8 @@ func (o Options) editFile() tool.Tool {
 		"Replace text in a file. Copy old_string from the file, with enough context to match one place only, unless replace_all is set.",
 		`{"type":"object","properties":{"path":{"type":"string"},"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}},"required":["path","old_string","new_string"]}`,
 		func(a editArgs) (*tool.Action, error) {
-			if a.Old, a.New = plainEndings(a.Old), plainEndings(a.New); a.Old == a.New {
+			a.Old, a.New = plainEndings(a.Old), plainEndings(a.New)
+			if a.Old == a.New {
 				return nil, errors.New("old_string and new_string are the same, apart from any line endings, which an edit keeps")
 			}
 			p, err := o.Workspace.Resolve(a.Path, safefs.Write)

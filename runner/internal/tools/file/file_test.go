@@ -62,7 +62,8 @@ func TestDeclarationsStaySmall(t *testing.T) {
 			t.Errorf("%s: the schema is not JSON", x.Name)
 		}
 	}
-	if t.Log(size, "bytes"); size > 2600 {
+	t.Log(size, "bytes")
+	if size > 2600 {
 		t.Error("every step pays for these")
 	}
 }
@@ -115,7 +116,8 @@ func TestLineEditsLeadFromOneTextToTheOther(t *testing.T) {
 		return strings.ReplaceAll(fmt.Sprint(rapid.SliceOfN(rapid.IntRange(0, 150), 60, 150).Draw(t, "lines")), " ", "\n")
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		before, after := text.Draw(t, "before"), text.Draw(t, "after")
+		before := text.Draw(t, "before")
+		after := text.Draw(t, "after")
 		if got, err := udiff.Apply(before, lineEdits(before, after)); got != after {
 			t.Fatalf("got %q, error %v", got, err)
 		}

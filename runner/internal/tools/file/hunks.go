@@ -20,7 +20,9 @@ func placeHunks(view string, hunks []hunk) ([]edit, error) {
 	}
 	var edits []edit
 	for i, h := range hunks {
-		name, at, end := fmt.Sprintf("hunk %d", i+1), places[i][0], places[i][0]+len(h.before)
+		name := fmt.Sprintf("hunk %d", i+1)
+		at := places[i][0]
+		end := places[i][0] + len(h.before)
 		// A later match is a rival only if the hunks after it would still fit.
 		rivals := slices.DeleteFunc(slices.Clone(places[i]), func(line int) bool {
 			return i+1 < len(hunks) && line+len(h.before) > places[i+1][0]
@@ -41,7 +43,9 @@ func placeHunks(view string, hunks []hunk) ([]edit, error) {
 		}
 		// Hunks that touch are one edit, so that only the last can meet the file's end.
 		if n := len(edits) - 1; n >= 0 && end == len(doc.lines) && places[i-1][0]+len(hunks[i-1].before) == at {
-			e.Start, e.New, edits = edits[n].Start, edits[n].New+e.New, edits[:n]
+			e.Start = edits[n].Start
+			e.New = edits[n].New + e.New
+			edits = edits[:n]
 		}
 		edits = append(edits, e)
 	}

@@ -53,13 +53,18 @@ func keptLines(old, replacement []string) map[int]int {
 		return kept
 	}
 	before := strings.Join(old, "\n") + "\n"
-	o, n, offset := 0, 0, 0
+	o := 0
+	n := 0
+	offset := 0
 	for _, e := range append(lineEdits(before, strings.Join(replacement, "\n")+"\n"), edit{Start: len(before), End: len(before)}) {
 		for range strings.Count(before[offset:e.Start], "\n") {
 			kept[o] = n
-			o, n = o+1, n+1
+			o = o + 1
+			n = n + 1
 		}
-		o, n, offset = o+strings.Count(before[e.Start:e.End], "\n"), n+strings.Count(e.New, "\n"), e.End
+		o = o + strings.Count(before[e.Start:e.End], "\n")
+		n = n + strings.Count(e.New, "\n")
+		offset = e.End
 	}
 	return kept
 }
@@ -79,7 +84,8 @@ func (d *document) translate(have, old, replacement []string) (tr translation, o
 		if isBlank(line) {
 			continue
 		}
-		width, indent := widthOf(indentOf(line)), indentOf(have[i])
+		width := widthOf(indentOf(line))
+		indent := indentOf(have[i])
 		if other, seen := tr.known[width]; seen && widthOf(other) != widthOf(indent) {
 			return tr, false
 		}
@@ -108,7 +114,8 @@ func (tr translation) indent(width int) string {
 	if !exact && i > 0 {
 		i--
 	}
-	base, extra := tr.known[tr.widths[i]], width-tr.widths[i]
+	base := tr.known[tr.widths[i]]
+	extra := width - tr.widths[i]
 	if extra >= 0 {
 		return base + strings.Repeat(tr.unit, extra/tr.step) + strings.Repeat(" ", extra%tr.step)
 	}
@@ -119,7 +126,9 @@ func (tr translation) indent(width int) string {
 // unitOf returns the commonest step between the indentation of one line and the next.
 func unitOf(lines []string, otherwise string) string {
 	votes := map[string]int{}
-	unit, previous, started := otherwise, "", false
+	unit := otherwise
+	previous := ""
+	started := false
 	for _, line := range lines {
 		if isBlank(line) {
 			continue
@@ -130,11 +139,13 @@ func unitOf(lines []string, otherwise string) string {
 			step = strings.TrimPrefix(previous, indent)
 		}
 		if started && slices.Contains([]string{"\t", "  ", "   ", "    "}, step) {
-			if votes[step]++; votes[step] > votes[unit] {
+			votes[step]++
+			if votes[step] > votes[unit] {
 				unit = step
 			}
 		}
-		previous, started = indent, true
+		previous = indent
+		started = true
 	}
 	return unit
 }

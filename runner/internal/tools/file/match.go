@@ -22,7 +22,8 @@ func findEdits(view, old, replacement string, all bool) (edits []edit, loose boo
 		}
 		starts = append(starts, from+i)
 		// Matches that overlap are a choice to be made too, unless all are wanted.
-		if from += i + 1; all {
+		from += i + 1
+		if all {
 			from += max(len(old)-1, 0)
 		} else if len(starts) > maxCandidates {
 			break
@@ -54,7 +55,8 @@ const chooseEdit = "add neighbouring lines to choose one, or set replace_all"
 // first line's indentation would spoil other lines: those that the replacement
 // indents like it, or the next one, if the line is removed.
 func needsWholeIndent(old, replacement string) bool {
-	indent, added := indentOf(old), splitLines(replacement)
+	indent := indentOf(old)
+	added := splitLines(replacement)
 	if added == nil {
 		return strings.HasSuffix(old, "\n")
 	}
@@ -70,13 +72,16 @@ func insideIndent(view string, at int) bool {
 func looseEdits(view, old, replacement string, all bool) (edits []edit, err error) {
 	// Line breaks that both strings have at their edges are only context.
 	for strings.HasPrefix(old, "\n") && strings.HasPrefix(replacement, "\n") {
-		old, replacement = old[1:], replacement[1:]
+		old = old[1:]
+		replacement = replacement[1:]
 	}
 	for strings.HasSuffix(old, "\n\n") && strings.HasSuffix(replacement, "\n\n") {
-		old, replacement = old[:len(old)-1], replacement[:len(replacement)-1]
+		old = old[:len(old)-1]
+		replacement = replacement[:len(replacement)-1]
 	}
 	doc := newDocument(view)
-	oldLines, newLines := splitLines(old), strings.Split(replacement, "\n")
+	oldLines := splitLines(old)
+	newLines := strings.Split(replacement, "\n")
 	wholeLines := strings.HasSuffix(old, "\n")
 	var found []int
 	if strings.TrimSpace(old) != "" {
@@ -167,7 +172,8 @@ func (d *document) find(want []string, from int, exact, all bool) (found []int) 
 	for i, n := from, 0; i < len(d.lines) && (all || len(found) <= maxCandidates); i++ {
 		if n = extend(n, key(d.lines[i])); n == len(want) {
 			found = append(found, i+1-n)
-			if n = border[n-1]; all {
+			n = border[n-1]
+			if all {
 				n = 0
 			}
 		}

@@ -85,10 +85,14 @@ func TestAnyStyleOfIndentationTranslatesToAnyOther(t *testing.T) {
 			}
 			return s
 		}
-		before, after := block("before"), block("after")
-		theirs, ours := units.Draw(t, "file"), units.Draw(t, "model")
-		depth, seen := rapid.IntRange(0, 3).Draw(t, "depth"), rapid.IntRange(0, 3).Draw(t, "seen")
-		file, old := "top\n"+render("old", before, theirs, depth)+"end\n", render("old", before, ours, seen)
+		before := block("before")
+		after := block("after")
+		theirs := units.Draw(t, "file")
+		ours := units.Draw(t, "model")
+		depth := rapid.IntRange(0, 3).Draw(t, "depth")
+		seen := rapid.IntRange(0, 3).Draw(t, "seen")
+		file := "top\n" + render("old", before, theirs, depth) + "end\n"
+		old := render("old", before, ours, seen)
 		if ours != theirs && strings.Contains(file, old) {
 			t.Skip("by chance the quote is exact, so it shows no difference in style")
 		}
@@ -101,11 +105,13 @@ func TestAnyStyleOfIndentationTranslatesToAnyOther(t *testing.T) {
 
 func TestEditKeepsEveryOtherByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		mark, encode := rapid.SampledFrom([]string{"", bom}).Draw(t, "mark"), func(s string) string { return s }
+		mark := rapid.SampledFrom([]string{"", bom}).Draw(t, "mark")
+		encode := func(s string) string { return s }
 		words := []string{"a", "é", "日", "𝄞", " ", "\t", "a\ra"}
 		switch order := rapid.IntRange(0, 3).Draw(t, "encoding"); order {
 		case 0, 1:
-			mark, encode = bom, func(s string) string {
+			mark = bom
+			encode = func(s string) string {
 				s, _ = unicode.UTF16(order == 0, unicode.IgnoreBOM).NewEncoder().String(s)
 				return s
 			}
@@ -120,7 +126,8 @@ func TestEditKeepsEveryOtherByte(t *testing.T) {
 		at := rapid.IntRange(0, len(lines)-1).Draw(t, "edited")
 		quoted := lines[rapid.IntRange(0, at).Draw(t, "from"):rapid.IntRange(at+1, len(lines)).Draw(t, "to")]
 		old := validUTF8(plainEndings(strings.Join(quoted, "")))
-		content, ending := mark+strings.Join(lines, ""), lines[at][strings.Index(lines[at], ">")+1:]
+		content := mark + strings.Join(lines, "")
+		ending := lines[at][strings.Index(lines[at], ">")+1:]
 
 		got, err := replaced(encode(content), old, strings.Replace(old, fmt.Sprint(at), "X\nY", 1), false)
 		if want := encode(strings.Replace(content, fmt.Sprint(at), "X"+ending+"Y", 1)); got != want {
@@ -144,7 +151,9 @@ func FuzzEdit(f *testing.F) {
 		// However an edit matches, it changes no word but those that it names.
 		if plain := utf8.ValidString(content) && !strings.ContainsAny(content, "\r"+bom); plain && old != "" && !all {
 			squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
-			have, from, to := squeeze(content), squeeze(old), squeeze(replacement)
+			have := squeeze(content)
+			from := squeeze(old)
+			to := squeeze(replacement)
 			var possible []string
 			for i := 0; i+len(from) <= len(have); i++ {
 				if strings.HasPrefix(have[i:], from) {

@@ -83,18 +83,22 @@ func (d *draft) editNotebook(p safefs.Path, a notebookArgs) error {
 		data = []byte(ipynb.Empty)
 	}
 	n, err := ipynb.Parse(data)
-	number, cells := a.Cell.int(), 0
+	number := a.Cell.int()
+	cells := 0
 	switch {
 	case err != nil:
 	case a.Action == "insert":
 		data, err = n.Insert(number, a.Kind, plainEndings(*a.Source))
-		d.report, cells = "Inserted", n.Len()+1
+		d.report = "Inserted"
+		cells = n.Len() + 1
 	case a.Action == "delete":
 		data, err = n.Delete(number)
-		d.report, cells = "Deleted", n.Len()-1
+		d.report = "Deleted"
+		cells = n.Len() - 1
 	default:
 		data, err = n.Replace(number, a.Kind, plainEndings(*a.Source))
-		d.report, cells = "Replaced", n.Len()
+		d.report = "Replaced"
+		cells = n.Len()
 	}
 	if err != nil {
 		return fmt.Errorf("%s %w", p.Name, err)

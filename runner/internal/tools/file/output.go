@@ -37,7 +37,8 @@ func (r report[T]) of(found search.Results[T]) tool.Result {
 	size := 0
 	for _, item := range found.Items {
 		line := r.line(item)
-		if size += len(line) + 1; size > maxBody {
+		size += len(line) + 1
+		if size > maxBody {
 			found.More = true
 			break
 		}

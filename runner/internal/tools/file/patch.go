@@ -63,7 +63,8 @@ func (o Options) resolveSection(s section, effect *permission.Effect) (step patc
 	if step.from, err = o.Workspace.Resolve(s.path, access); err != nil {
 		return step, err
 	}
-	if step.to = step.from; s.moveTo != "" {
+	step.to = step.from
+	if s.moveTo != "" {
 		if step.to, err = o.Workspace.Resolve(s.moveTo, safefs.Write); err != nil {
 			return step, err
 		}

@@ -19,7 +19,8 @@ func PatchEdits(patch string) (edits []Edit) {
 			edits = append(edits, Edit{Path: s.path, New: s.content, Creates: s.verb == addVerb})
 		}
 		if s.moveTo != "" {
-			if s.path = s.moveTo; len(s.hunks) == 0 {
+			s.path = s.moveTo
+			if len(s.hunks) == 0 {
 				edits = append(edits, Edit{Path: s.path})
 			}
 		}

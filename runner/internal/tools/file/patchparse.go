@@ -42,7 +42,8 @@ func (h hunk) empty() bool { return len(h.before)+len(h.after) == 0 }
 // before and after the patch, such as a fence or a here-document, is ignored.
 func parsePatch(input string) ([]section, error) {
 	lines := splitLines(plainEndings(strings.TrimPrefix(input, bom)))
-	begin, end := -1, -1
+	begin := -1
+	end := -1
 	for i, line := range lines {
 		if line = strings.TrimSpace(line); line == beginPatch && begin < 0 {
 			begin = i
@@ -84,7 +85,8 @@ type patchParser struct {
 func (p *patchParser) section() (s section, err error) {
 	for _, verb := range []string{addVerb, deleteVerb, updateVerb} {
 		if path, ok := strings.CutPrefix(p.lines[p.at], verb); ok {
-			s.verb, s.path = verb, strings.TrimSpace(path)
+			s.verb = verb
+			s.path = strings.TrimSpace(path)
 		}
 	}
 	switch {
@@ -112,7 +114,8 @@ func (p *patchParser) next() (line string, blanks int, ok bool) {
 	if strings.HasPrefix(line, "*** ") && !strings.HasPrefix(line, moveMarker) && !strings.HasPrefix(line, endOfFile) {
 		return "", 0, false
 	}
-	blanks, p.at = i-p.at-1, i
+	blanks = i - p.at - 1
+	p.at = i
 	return line, blanks, true
 }
 
@@ -134,7 +137,8 @@ func (p *patchParser) update(s *section) error {
 	var h hunk
 	flush := func() {
 		if !h.empty() {
-			s.hunks, h = append(s.hunks, h), hunk{}
+			s.hunks = append(s.hunks, h)
+			h = hunk{}
 		}
 	}
 	for line, blanks, ok := p.next(); ok; line, blanks, ok = p.next() {
@@ -154,7 +158,8 @@ func (p *patchParser) update(s *section) error {
 		case strings.ContainsRune(" -+", rune(line[0])):
 			// Inside a hunk, an empty line is context that lost its space.
 			if !h.empty() {
-				h.before, h.after = append(h.before, make([]string, blanks)...), append(h.after, make([]string, blanks)...)
+				h.before = append(h.before, make([]string, blanks)...)
+				h.after = append(h.after, make([]string, blanks)...)
 			}
 			if line[0] != '+' {
 				h.before = append(h.before, line[1:])
@@ -166,7 +171,8 @@ func (p *patchParser) update(s *section) error {
 			return errors.New("each line of a hunk starts with a space, - or +")
 		}
 	}
-	if flush(); s.hunks == nil && s.moveTo == "" {
+	flush()
+	if s.hunks == nil && s.moveTo == "" {
 		return errors.New("the update has no changes")
 	}
 	return nil

@@ -45,7 +45,8 @@ func (o Options) readFile() tool.Tool {
 		"Read a text file or an image. Each line is shown after its number and a tab, which are not in the file.",
 		`{"type":"object","properties":{"path":{"type":"string"},"start_line":{"type":"integer","description":"From 1"},"end_line":{"type":"integer","description":"Inclusive"}},"required":["path"]}`,
 		func(a readArgs) (*tool.Action, error) {
-			start, end := max(a.Start.int(), 1), a.End.int()
+			start := max(a.Start.int(), 1)
+			end := a.End.int()
 			if a.Start < 0 || end > 0 && end < start {
 				return nil, fmt.Errorf("lines %d to %d are no range; lines count from 1, and end_line is not before start_line", a.Start.int(), end)
 			}
@@ -128,9 +129,11 @@ func (l *lineReader) page(start, end int, countAll bool) (string, error) {
 	if err := l.skipTo(start - 1); err != nil {
 		return "", err
 	}
-	limit, rest := maxReadLine, "read this line alone for more"
+	limit := maxReadLine
+	rest := "read this line alone for more"
 	if start == end {
-		limit, rest = maxBody-200, "use grep or a command for the rest"
+		limit = maxBody - 200
+		rest = "use grep or a command for the rest"
 	}
 	out := l.out[:0]
 	for end <= 0 || l.passed < end {
@@ -148,7 +151,8 @@ func (l *lineReader) page(start, end int, countAll bool) (string, error) {
 			out = append(append(out, row...), '\n')
 			continue
 		}
-		next, total := l.passed, ""
+		next := l.passed
+		total := ""
 		if countAll {
 			if err := l.skipTo(1<<31 - 1); err != nil {
 				return "", err
@@ -182,7 +186,8 @@ func (l *lineReader) skipTo(n int) error {
 		lines := bytes.Count(chunk, []byte{'\n'})
 		used := len(chunk)
 		if l.passed+lines >= n {
-			lines, used = n-l.passed, 0
+			lines = n - l.passed
+			used = 0
 			for range lines {
 				used += bytes.IndexByte(chunk[used:], '\n') + 1
 			}

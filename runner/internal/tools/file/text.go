@@ -110,12 +110,15 @@ func (t *text) apply(edits []edit) ([]byte, error) {
 func (t *text) narrow(edits []edit) (narrowed []edit) {
 	for _, outer := range edits {
 		for _, e := range lineEdits(t.view[outer.Start:outer.End], outer.New) {
-			e.Start, e.End = e.Start+outer.Start, e.End+outer.Start
+			e.Start = e.Start + outer.Start
+			e.End = e.End + outer.Start
 			for e.Start < e.End {
 				if _, size := utf8.DecodeRuneInString(t.view[e.Start:]); strings.HasPrefix(e.New, t.view[e.Start:e.Start+size]) {
-					e.Start, e.New = e.Start+size, e.New[size:]
+					e.Start = e.Start + size
+					e.New = e.New[size:]
 				} else if _, size := utf8.DecodeLastRuneInString(t.view[:e.End]); strings.HasSuffix(e.New, t.view[e.End-size:e.End]) {
-					e.End, e.New = e.End-size, e.New[:len(e.New)-size]
+					e.End = e.End - size
+					e.New = e.New[:len(e.New)-size]
 				} else {
 					break
 				}
@@ -152,8 +155,10 @@ func (c *cursor) advance(view int) string {
 func (c *cursor) ending() string {
 	if c.offset >= c.lineEnd && c.lineEnd <= len(c.source) {
 		newline := c.offset + strings.IndexByte(c.source[c.offset:], '\n')
-		if c.lineEnd = newline + 1; newline < c.offset {
-			newline, c.lineEnd = strings.LastIndexByte(c.source, '\n'), len(c.source)+1
+		c.lineEnd = newline + 1
+		if newline < c.offset {
+			newline = strings.LastIndexByte(c.source, '\n')
+			c.lineEnd = len(c.source) + 1
 		}
 		c.crlf = newline > 0 && c.source[newline-1] == '\r'
 	}

@@ -31,14 +31,16 @@ func (p Provider) Generate(ctx context.Context, req *model.Request) (*model.Repl
 		return nil, &model.Error{Fault: model.Rejected, Err: err}
 	}
 	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: p.origin()}, Stop: model.Finished}
-	whole, streamed := false, 0
+	whole := false
+	streamed := 0
 	for response, err := range p.LLM.GenerateContent(ctx, request, true) {
 		if err == nil && response.Partial {
 			streamed += showDeltas(req, response.Content)
 			continue
 		}
 		if err == nil {
-			whole, err = true, add(reply, response)
+			whole = true
+			err = add(reply, response)
 		}
 		if err != nil {
 			return nil, &model.Error{Fault: model.Broken, Err: fmt.Errorf("%s: %w", p.LLM.Name(), err), Tokens: reply.Tokens, Received: streamed}
@@ -55,7 +57,8 @@ func (p Provider) Generate(ctx context.Context, req *model.Request) (*model.Repl
 
 func showDeltas(req *model.Request, content *genai.Content) (bytes int) {
 	for _, part := range cmp.Or(content, &genai.Content{}).Parts {
-		if bytes += len(part.Text); !part.Thought && part.Text != "" && req.OnText != nil {
+		bytes += len(part.Text)
+		if !part.Thought && part.Text != "" && req.OnText != nil {
 			req.OnText(part.Text)
 		}
 	}
@@ -77,16 +80,19 @@ func add(reply *model.Reply, response *adk.LLMResponse) (err error) {
 	}
 	switch stop, err := gemini.StopFor(string(response.FinishReason)); {
 	case stop == model.Truncated || stop == model.Refused:
-		reply.Stop, reply.Reason = stop, response.ErrorMessage
+		reply.Stop = stop
+		reply.Reason = response.ErrorMessage
 	case response.ErrorCode != "":
 		return fmt.Errorf("%s: %s", response.ErrorCode, response.ErrorMessage)
 	case err != nil && response.FinishReason != genai.FinishReasonOther: // other makers' adapters say so of any reason that they cannot map
 		return err
 	}
 	for _, part := range cmp.Or(response.Content, &genai.Content{}).Parts {
-		block, kept := model.Block{Text: part.Text}, signed{Signature: part.ThoughtSignature}
+		block := model.Block{Text: part.Text}
+		kept := signed{Signature: part.ThoughtSignature}
 		if part.Thought {
-			block.Text, kept.Thought = "", part.Text
+			block.Text = ""
+			kept.Thought = part.Text
 		}
 		// A call of a cut reply may be half of one.
 		if call := part.FunctionCall; call != nil && reply.Stop == model.Finished {
@@ -165,8 +171,10 @@ func partsOf(block model.Block, own bool) (parts []*genai.Part, err error) {
 	if err == nil && own && block.Opaque != nil {
 		var kept signed
 		err = json.Unmarshal(block.Opaque, &kept)
-		if part.ThoughtSignature = kept.Signature; kept.Thought != "" {
-			part.Text, part.Thought = kept.Thought, true
+		part.ThoughtSignature = kept.Signature
+		if kept.Thought != "" {
+			part.Text = kept.Thought
+			part.Thought = true
 		}
 	}
 	return parts, err

@@ -42,7 +42,8 @@ func OnVertex(client *transport.Client, project, region, id string) *Provider {
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
 	post := transport.Request{Path: "messages", Header: http.Header{"Anthropic-Version": {"2023-06-01"}}, Body: p.body(req)}
 	if p.vertexPath != "" {
-		post.Path, post.Header = p.vertexPath, nil
+		post.Path = p.vertexPath
+		post.Header = nil
 	}
 	return p.Exchange(ctx, req, post)
 }

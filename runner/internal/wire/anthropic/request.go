@@ -68,12 +68,14 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 func (p *Provider) head(req *model.Request) []byte {
 	h := head{Model: p.ID, Stream: true, Tools: p.Tools(req)}
 	if p.vertexPath != "" {
-		h.Model, h.Version = "", "vertex-2023-10-16"
+		h.Model = ""
+		h.Version = "vertex-2023-10-16"
 	}
 	if budget := p.thinkingBudget(req.Effort); budget > 0 {
 		h.Thinking = &thinking{"enabled", budget}
 	} else if req.Effort != "" {
-		h.Thinking, h.OutputConfig = &thinking{Type: "adaptive"}, &outputConfig{req.Effort}
+		h.Thinking = &thinking{Type: "adaptive"}
+		h.OutputConfig = &outputConfig{req.Effort}
 	}
 	if strings.TrimSpace(req.System) != "" {
 		h.System = []block{{Type: "text", Text: req.System}}
@@ -88,11 +90,14 @@ func (p *Provider) head(req *model.Request) []byte {
 // be in the message after it.
 func (p *Provider) body(req *model.Request) [][]byte {
 	body := p.NewBody(req, p.head)
-	toUser, toAssistant := []byte(`]},{"role":"user","content":[`), []byte(`]},{"role":"assistant","content":[`)
-	role, encode := model.User, p.encode
+	toUser := []byte(`]},{"role":"user","content":[`)
+	toAssistant := []byte(`]},{"role":"assistant","content":[`)
+	role := model.User
+	encode := p.encode
 	// The API looks back only 20 blocks from a marker, which one reply's calls
 	// and results can pass. So the end of the previous request is marked too.
-	previousEnd, end := 0, 0
+	previousEnd := 0
+	end := 0
 	for _, message := range req.Messages {
 		blocks := message.Wire(p.Origin, encode)
 		switch {
@@ -101,10 +106,12 @@ func (p *Provider) body(req *model.Request) [][]byte {
 			role = model.User
 			body.Raw(toUser)
 		default:
-			role, previousEnd = model.Assistant, end
+			role = model.Assistant
+			previousEnd = end
 			body.Raw(toAssistant)
 		}
-		if body.Item(blocks); message.Role == model.User {
+		body.Item(blocks)
+		if message.Role == model.User {
 			end = len(body.Pieces) - 1
 		}
 	}
@@ -163,7 +170,8 @@ func resultBlock(result *model.Result) block {
 	case len(result.Images) > 0:
 		b.Content = content
 		if b.IsError { // the API refuses an error that holds more than text
-			b.IsError, b.Content = false, slices.Insert(content, 0, block{Type: "text", Text: "The call failed.\n"})
+			b.IsError = false
+			b.Content = slices.Insert(content, 0, block{Type: "text", Text: "The call failed.\n"})
 		}
 	case len(content) > 0:
 		b.Content = result.Output

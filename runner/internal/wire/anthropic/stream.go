@@ -105,7 +105,9 @@ func (d *decoder) count(u usage) {
 	if u.Input > 0 { // a gateway learns only at the end how much was cached
 		t.Input = u.Input
 	}
-	t.CachedInput, t.CacheWrite, t.Output = max(t.CachedInput, u.CacheRead), max(t.CacheWrite, u.CacheWrite), max(t.Output, u.Output)
+	t.CachedInput = max(t.CachedInput, u.CacheRead)
+	t.CacheWrite = max(t.CacheWrite, u.CacheWrite)
+	t.Output = max(t.Output, u.Output)
 }
 
 func (d *decoder) start(index int, raw json.RawMessage) error {
@@ -126,7 +128,9 @@ func (d *decoder) start(index int, raw json.RawMessage) error {
 	case "text":
 		open.part.Kind = wire.Text
 	case "tool_use":
-		open.part.Kind, open.part.ID, open.part.Name = wire.Call, b.ID, b.Name
+		open.part.Kind = wire.Call
+		open.part.ID = b.ID
+		open.part.Name = b.Name
 	case "thinking":
 		open.thinking = true
 	case "redacted_thinking":

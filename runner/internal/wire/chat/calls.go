@@ -55,7 +55,8 @@ func (d *decoder) addCall(piece callDelta) {
 	// An empty object that more follows was a placeholder, and an object that
 	// comes again is a summary of its pieces.
 	if call.whole && opens(args) && (string(call.Body) == "{}" || bytes.Equal(call.Body, []byte(args))) {
-		call.Body, call.whole = nil, false
+		call.Body = nil
+		call.whole = false
 	}
 	d.draft.Append(call.Part, args)
 	call.follow(args)
@@ -104,11 +105,13 @@ func (c *openCall) follow(args string) {
 		case c.escaped:
 			c.escaped = false
 		case c.quoted:
-			c.quoted, c.escaped = b != '"', b == '\\'
+			c.quoted = b != '"'
+			c.escaped = b == '\\'
 		case b == '"':
 			c.quoted = true
 		case b == '{':
-			c.depth, c.whole = c.depth+1, false
+			c.depth = c.depth + 1
+			c.whole = false
 		case b == '}':
 			c.depth--
 			c.whole = c.depth == 0

@@ -81,5 +81,6 @@ func (r *reasoning) close() {
 	default:
 		kept.Reasoning = string(r.part.Body)
 	}
-	r.part.Opaque, r.changed = wire.JSON(kept), false
+	r.part.Opaque = wire.JSON(kept)
+	r.changed = false
 }

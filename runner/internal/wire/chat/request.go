@@ -75,7 +75,9 @@ type imageURL struct {
 
 func declare(name, description string, schema wire.Schema) (any, error) {
 	t := tool{Type: "function"}
-	t.Function.Name, t.Function.Description, t.Function.Parameters = name, description, schema.JSON
+	t.Function.Name = name
+	t.Function.Description = description
+	t.Function.Parameters = schema.JSON
 	return t, nil
 }
 
@@ -88,7 +90,8 @@ func (p *Provider) head(req *model.Request) []byte {
 	case wire.AtOpenAI(host):
 		h.OpenAICache = wire.NewOpenAICache(p.ID, req)
 	case strings.HasSuffix("."+host, ".openrouter.ai"):
-		if h.SessionID = req.CacheKey; strings.Contains(p.ID, "anthropic/") && req.CacheKey != "" {
+		h.SessionID = req.CacheKey
+		if strings.Contains(p.ID, "anthropic/") && req.CacheKey != "" {
 			h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
 		}
 		if wire.GPTVersion(p.ID) == 0 {
@@ -110,7 +113,8 @@ func (p *Provider) limitField() string {
 }
 
 func (p *Provider) body(req *model.Request) [][]byte {
-	body, encode := p.NewBody(req, p.head), p.encode
+	body := p.NewBody(req, p.head)
+	encode := p.encode
 	if req.System != "" {
 		body.Item(wire.JSON(message{Role: "system", Content: req.System}))
 	}
@@ -121,7 +125,8 @@ func (p *Provider) body(req *model.Request) [][]byte {
 		encoded := m.Wire(p.Origin, encode)
 		if result := m.Result(); result != nil && len(result.Images) > 0 {
 			text, images, _ := bytes.Cut(encoded, []byte("\n"))
-			encoded, waiting = text, append(waiting, images)
+			encoded = text
+			waiting = append(waiting, images)
 		}
 		body.Item(encoded)
 		if waiting != nil && (i+1 == len(req.Messages) || req.Messages[i+1].Result() == nil) {
@@ -173,7 +178,8 @@ func newMessage(role model.Role, blocks []model.Block) message {
 	for _, block := range blocks {
 		switch {
 		case block.Text != "":
-			texts, parts = append(texts, block.Text), append(parts, part{Type: "text", Text: block.Text})
+			texts = append(texts, block.Text)
+			parts = append(parts, part{Type: "text", Text: block.Text})
 		case block.Image != nil:
 			parts = append(parts, part{Type: "image_url", ImageURL: &imageURL{wire.DataURL(*block.Image)}})
 		case block.Call != nil:
@@ -182,7 +188,8 @@ func newMessage(role model.Role, blocks []model.Block) message {
 			_ = wire.Unmarshal(block.Opaque, &m.thought) // unreadable reasoning is left out
 		}
 	}
-	if m.Content = strings.Join(texts, "\n\n"); len(parts) > len(texts) {
+	m.Content = strings.Join(texts, "\n\n")
+	if len(parts) > len(texts) {
 		m.Content = parts
 	}
 	return m

@@ -109,7 +109,8 @@ func (d *decoder) finish(reason string) error {
 	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
 		d.draft.Stop = model.Truncated
 	case "content_filter", "content_filtered", "refusal", "sensitive", "guardrail_intervened", "safety", "recitation", "prohibited_content":
-		d.draft.Stop, d.draft.Reason = model.Refused, reason
+		d.draft.Stop = model.Refused
+		d.draft.Reason = reason
 	default:
 		if d.refused {
 			d.draft.Stop = model.Refused

@@ -92,9 +92,12 @@ func (p *Provider) config(req *model.Request) generationConfig {
 // body joins the results of one reply in a content that holds nothing else, as
 // the API counts them against its calls.
 func (p *Provider) body(req *model.Request) [][]byte {
-	body, encode := p.NewBody(req, p.head), p.encode
-	toUser, toModel := []byte(`]},{"role":"user","parts":[`), []byte(`]},{"role":"model","parts":[`)
-	role, inResults := model.User, false
+	body := p.NewBody(req, p.head)
+	encode := p.encode
+	toUser := []byte(`]},{"role":"user","parts":[`)
+	toModel := []byte(`]},{"role":"model","parts":[`)
+	role := model.User
+	inResults := false
 	for _, message := range req.Messages {
 		parts := message.Wire(p.Origin, encode)
 		if len(parts) == 0 {
@@ -108,7 +111,8 @@ func (p *Provider) body(req *model.Request) [][]byte {
 		default:
 			body.Raw(toModel)
 		}
-		role, inResults = message.Role, isResult
+		role = message.Role
+		inResults = isResult
 		body.Item(parts)
 	}
 	body.Raw(fmt.Appendf(nil, `]}],"generationConfig":%s}`, wire.JSON(p.config(req))))

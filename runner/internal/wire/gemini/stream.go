@@ -60,14 +60,16 @@ func (d *decoder) Decode(data []byte) error {
 		d.draft.SetUsage(u.Prompt+u.ToolPrompt, u.Cached, 0, u.Candidates+u.Thoughts)
 	}
 	if c.PromptFeedback.BlockReason != "" {
-		d.draft.Stop, d.draft.Reason = model.Refused, c.PromptFeedback.BlockReason
+		d.draft.Stop = model.Refused
+		d.draft.Reason = c.PromptFeedback.BlockReason
 	}
 	for _, p := range c.Candidates[0].Content.Parts {
 		d.add(p)
 	}
 	last := &c.Candidates[0]
 	stop, err := StopFor(last.FinishReason)
-	if d.draft.Stop = cmp.Or(stop, d.draft.Stop); stop == model.Refused {
+	d.draft.Stop = cmp.Or(stop, d.draft.Stop)
+	if stop == model.Refused {
 		d.draft.Reason = cmp.Or(last.FinishMessage, last.FinishReason)
 	}
 	return err
@@ -98,12 +100,15 @@ func (d *decoder) add(p part) {
 	switch {
 	case p.Call != nil:
 		call := d.draft.Add(wire.Call)
-		call.ID, call.Name, call.Opaque = p.Call.ID, p.Call.Name, d.signature
+		call.ID = p.Call.ID
+		call.Name = p.Call.Name
+		call.Opaque = d.signature
 		if !wire.Present(p.Call.Args) { // a call always comes whole
 			p.Call.Args = json.RawMessage("{}")
 		}
 		d.draft.Append(call, string(p.Call.Args))
-		d.text, d.signature = nil, nil
+		d.text = nil
+		d.signature = nil
 		return
 	case p.Thought:
 		d.draft.Received += len(p.Text)
@@ -114,7 +119,8 @@ func (d *decoder) add(p part) {
 	if d.text != nil {
 		d.draft.Append(d.text, p.Text)
 		if d.text.Opaque == nil {
-			d.text.Opaque, d.signature = d.signature, nil
+			d.text.Opaque = d.signature
+			d.signature = nil
 		}
 	}
 }

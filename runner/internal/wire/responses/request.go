@@ -76,7 +76,8 @@ func (p *Provider) head(req *model.Request) []byte {
 }
 
 func (p *Provider) body(req *model.Request) [][]byte {
-	body, encode := p.NewBody(req, p.head), p.encode
+	body := p.NewBody(req, p.head)
+	encode := p.encode
 	for _, message := range req.Messages {
 		body.Item(message.Wire(p.Origin, encode))
 	}

@@ -108,7 +108,8 @@ func (d *decoder) item(raw json.RawMessage, index *int, whole bool) error {
 	switch it.Type {
 	case "reasoning":
 		// With nothing stored, reasoning that is only an id cannot go back.
-		if part = d.part(wire.Reasoning, index, it.ID); whole && (it.Encrypted != "" || len(it.Content) > 0) {
+		part = d.part(wire.Reasoning, index, it.ID)
+		if whole && (it.Encrypted != "" || len(it.Content) > 0) {
 			part.Opaque = wire.Keep(raw)
 		}
 		return nil

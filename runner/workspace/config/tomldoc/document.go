@@ -74,7 +74,8 @@ func (d *Document) locate(body []byte) error {
 	var table []string
 	offset := len(d.text) - len(body)
 	// Each item of a [[list]] is decoded by itself, so past ones count as one key.
-	pastItems, item := 0, 0
+	pastItems := 0
+	item := 0
 	for parser.Reset(body); parser.NextExpression(); {
 		if node := parser.Expression(); node.Kind == unstable.KeyValue {
 			d.index(node, table, offset, false)
@@ -82,7 +83,8 @@ func (d *Document) locate(body []byte) error {
 			var at span
 			table, at = keyOf(node, offset)
 			if item > 0 {
-				pastItems, item = pastItems+len(d.places)-item, 0
+				pastItems = pastItems + len(d.places) - item
+				item = 0
 			}
 			d.places = append(d.places, place{key: table, table: len(table), isHeader: true, whole: at})
 			if node.Kind == unstable.ArrayTable {
@@ -107,7 +109,8 @@ func spanOf(node *unstable.Node, offset int) span {
 // keyOf returns a dotted key and the span of its last part.
 func keyOf(node *unstable.Node, offset int) (key []string, last span) {
 	for parts := node.Key(); parts.Next(); {
-		key, last = append(key, string(parts.Node().Data)), spanOf(parts.Node(), offset)
+		key = append(key, string(parts.Node().Data))
+		last = spanOf(parts.Node(), offset)
 	}
 	return key, last
 }
@@ -164,16 +167,19 @@ func (d *Document) ItemLines(key []string) []int {
 	var items []span
 	for _, p := range d.places {
 		if slices.Equal(p.key, key) {
-			if items = append(items, p.items...); p.isHeader {
+			items = append(items, p.items...)
+			if p.isHeader {
 				items = append(items, p.whole)
 			}
 		}
 	}
 	lines := make([]int, len(items))
-	line, from := 1, 0
+	line := 1
+	from := 0
 	for i, item := range items {
 		line += bytes.Count(d.text[from:item.start], []byte("\n"))
-		lines[i], from = line, item.start
+		lines[i] = line
+		from = item.start
 	}
 	return lines
 }

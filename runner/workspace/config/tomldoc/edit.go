@@ -50,7 +50,8 @@ func (d *Document) AddItem(key []string, item string) []byte {
 	if len(p.items) == 0 {
 		return d.replace(span{p.value.start + 1, p.value.start + 1}, entry)
 	}
-	first, last := p.items[0], p.items[len(p.items)-1]
+	first := p.items[0]
+	last := p.items[len(p.items)-1]
 	if start := d.lineStart(first.start); start > p.value.start {
 		// At the top it needs no comma before it, and parts no item from its comment.
 		return d.insertLines(d.blockStart(first.start), string(d.text[start:first.start])+entry+",")

@@ -26,7 +26,8 @@ func (d *Document) RemoveTable(key []string, index int) []byte {
 	seen := -1
 	for _, p := range d.places {
 		if p.isHeader && slices.Equal(p.key, key) {
-			if seen++; seen == index {
+			seen++
+			if seen == index {
 				gone.start = d.lineStart(p.whole.start)
 			}
 		}

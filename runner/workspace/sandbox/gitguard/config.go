@@ -23,7 +23,8 @@ func parse(text string) (lines []line) {
 	var header, section, pending string
 	for raw := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		continued := pending != ""
-		if pending += raw; strings.HasSuffix(strings.TrimRight(raw, "\r\n"), `\`) {
+		pending += raw
+		if strings.HasSuffix(strings.TrimRight(raw, "\r\n"), `\`) {
 			continue
 		}
 		l := line{text: pending}
@@ -31,7 +32,8 @@ func parse(text string) (lines []line) {
 		bare := strings.Trim(l.text, " \t\r\n")
 		switch {
 		case strings.HasPrefix(bare, "["):
-			header, section = bare, sectionOf(bare)
+			header = bare
+			section = sectionOf(bare)
 			l.inert = section != "" && !continued
 		case continued:
 		case bare == "" || bare[0] == '#' || bare[0] == ';':
@@ -39,7 +41,8 @@ func parse(text string) (lines []line) {
 		case section != "":
 			name, value, _ := strings.Cut(bare, "=")
 			if name = strings.TrimRight(name, " \t"); isWord(name) {
-				l.key, l.value = section+"."+strings.ToLower(name), strings.Trim(value, " \t\"")
+				l.key = section + "." + strings.ToLower(name)
+				l.value = strings.Trim(value, " \t\"")
 			}
 		}
 		l.header = header

@@ -103,7 +103,8 @@ func TestCredentialsReturnOnlyToTheirOwnPlace(t *testing.T) {
 }
 
 func TestTheLastGuardPutsCredentialsBack(t *testing.T) {
-	work, state := t.TempDir(), t.TempDir()
+	work := t.TempDir()
+	state := t.TempDir()
 	config := filepath.Join(work, ".git", "config")
 	_ = os.Mkdir(filepath.Dir(config), 0o700)
 	if err := os.WriteFile(config, []byte(withCredentials), 0o600); err != nil {
@@ -118,17 +119,20 @@ func TestTheLastGuardPutsCredentialsBack(t *testing.T) {
 		guards = append(guards, g)
 	}
 	_ = guards[0].held[config].Unlock() // as when its program is killed
-	if guards[1].Close(); strings.Contains(readText(config), "s3cret") {
+	guards[1].Close()
+	if strings.Contains(readText(config), "s3cret") {
 		t.Error("the credentials came back while commands could run")
 	}
-	if guards[2].Close(); readText(config) != withCredentials {
+	guards[2].Close()
+	if readText(config) != withCredentials {
 		t.Errorf("got %q", readText(config))
 	}
 }
 
 // The tasks of a batch share one repository, and start and end at any time.
 func TestGuardsSideBySideNeverSeeACredentialOrLoseTheFile(t *testing.T) {
-	work, state := t.TempDir(), t.TempDir()
+	work := t.TempDir()
+	state := t.TempDir()
 	config := filepath.Join(work, ".git", "config")
 	_ = os.Mkdir(filepath.Dir(config), 0o700)
 	if err := os.WriteFile(config, []byte(withCredentials), 0o600); err != nil {
@@ -152,7 +156,8 @@ func TestGuardsSideBySideNeverSeeACredentialOrLoseTheFile(t *testing.T) {
 				}
 			})
 		}
-		if runs.Wait(); readText(config) != withCredentials {
+		runs.Wait()
+		if readText(config) != withCredentials {
 			t.Errorf("the file is left as %q", readText(config))
 		}
 	}

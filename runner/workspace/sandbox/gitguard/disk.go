@@ -56,7 +56,8 @@ func (d disk) close() {
 func (d disk) find(path string) (found *os.Root, name string) {
 	for _, root := range d {
 		if pathpolicy.Within(root.Name(), path) && (found == nil || len(root.Name()) < len(found.Name())) {
-			found, name = root, filepath.Join(".", path[len(root.Name()):])
+			found = root
+			name = filepath.Join(".", path[len(root.Name()):])
 		}
 	}
 	return found, name

@@ -139,7 +139,8 @@ func (g *Guard) lookLater() {
 
 // acceptUserChanges accepts what has changed since the last look, as far as no command can have done it.
 func (g *Guard) acceptUserChanges() {
-	before, since := g.latest, g.activity
+	before := g.latest
+	since := g.activity
 	changed := g.look()
 	g.activity = measure(g.host, !g.quiet)
 	if g.quiet {

@@ -84,7 +84,8 @@ func TestAGuardDoesNotRestoreWhatAnotherHasTakenBack(t *testing.T) {
 	tree := pathpolicy.Resolve(t.TempDir())
 	hook := filepath.Join(tree, ".git", "hooks", "pre-commit")
 	config := Config{WorkTrees: []string{tree}, Writable: []string{tree}, State: t.TempDir()}
-	first, second := New(config), New(config)
+	first := New(config)
+	second := New(config)
 	defer first.Close()
 	defer second.Close()
 
@@ -96,7 +97,8 @@ func TestAGuardDoesNotRestoreWhatAnotherHasTakenBack(t *testing.T) {
 	if reports := firstEnded(true); len(reports) != 1 {
 		t.Errorf("reports: %q", reports)
 	}
-	if secondEnded(true); readText(hook) != "" {
+	secondEnded(true)
+	if readText(hook) != "" {
 		t.Error("the hook has come back")
 	}
 }

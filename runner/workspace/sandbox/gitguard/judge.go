@@ -63,7 +63,8 @@ func (g *Guard) refusals(changed []string) (refusals []refusal) {
 
 // mayStay judges one change. Of a configuration it may refuse only a part.
 func (g *Guard) mayStay(r *refusal) bool {
-	old, now := r.replacement, r.found
+	old := r.replacement
+	now := r.found
 	switch {
 	case old != nil && g.refusedByAnother(version{r.path, *old}):
 		return true // That guard has put the user's version back.

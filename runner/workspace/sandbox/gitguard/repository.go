@@ -151,7 +151,8 @@ func isMerged(f, accepted file, versions []git.Version) bool {
 	if !f.mode.IsRegular() || !accepted.mode.IsRegular() || accepted.text == "" {
 		return false
 	}
-	ours, merged := lines(accepted.text), lines(f.text)
+	ours := lines(accepted.text)
+	merged := lines(f.text)
 	known := lineSet(ours)
 	for _, v := range versions {
 		for _, text := range lines(v.Text) {

@@ -111,7 +111,8 @@ func (g *Guard) hidden(path string) bool {
 // locateSetting finds a path as git does one in its configuration.
 func (g *Guard) locateSetting(base, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		base, path = g.config.Env.Home(), rest
+		base = g.config.Env.Home()
+		path = rest
 	}
 	return locate(base, path)
 }
@@ -127,7 +128,8 @@ func locate(base, path string) string {
 // A .git file in a stranger's archive could otherwise make any folder writable.
 func Belongs(repo *git.Repo) bool {
 	top := filepath.Join(repo.WorkTree, ".git")
-	gitDir, commonDir := pathpolicy.Resolve(repo.GitDir), pathpolicy.Resolve(repo.CommonDir)
+	gitDir := pathpolicy.Resolve(repo.GitDir)
+	commonDir := pathpolicy.Resolve(repo.CommonDir)
 	leadsTo := func(target, path string) bool {
 		return path != "" && locate(gitDir, strings.TrimSpace(path)) == target
 	}

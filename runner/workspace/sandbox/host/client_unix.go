@@ -64,7 +64,8 @@ func launch(confinement Confinement) (*Host, error) {
 		syscall.ForkLock.RUnlock()
 		return nil, err
 	}
-	ours, theirs := newWire(ends[0], true), newWire(ends[1], false)
+	ours := newWire(ends[0], true)
+	theirs := newWire(ends[1], false)
 	syscall.ForkLock.RUnlock()
 	defer theirs.socket.Close()
 

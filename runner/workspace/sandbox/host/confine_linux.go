@@ -31,7 +31,8 @@ func hostProcess(c Confinement) (string, *syscall.SysProcAttr, error) {
 		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
 	} else {
 		// Root often works on a checkout that belongs to someone else.
-		attributes.UidMappings, attributes.GidMappings = everyID("uid_map"), everyID("gid_map")
+		attributes.UidMappings = everyID("uid_map")
+		attributes.GidMappings = everyID("gid_map")
 	}
 	return self, attributes, nil
 }

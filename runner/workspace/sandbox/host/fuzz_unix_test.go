@@ -33,8 +33,10 @@ func FuzzMessage(f *testing.F) {
 				}
 			}
 		}
-		data, got := sent.encode(), new(message)
-		if got.decode(data[4:]); !reflect.DeepEqual(got, sent) || int(binary.NativeEndian.Uint32(data)) != len(data)-4 {
+		data := sent.encode()
+		got := new(message)
+		got.decode(data[4:])
+		if !reflect.DeepEqual(got, sent) || int(binary.NativeEndian.Uint32(data)) != len(data)-4 {
 			t.Errorf("got %+v, want %+v", got, sent)
 		}
 	})

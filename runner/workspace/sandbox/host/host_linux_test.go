@@ -30,7 +30,8 @@ func TestMessagesKeepEveryByte(t *testing.T) {
 		sent.command.Args = rapid.SliceOfN(text, 1, 5).Draw(t, "args")
 		sent.confinement.Covers = rapid.SliceOfN(text, 1, 5).Draw(t, "covers")
 		var got message
-		if got.decode(sent.encode()[4:]); !reflect.DeepEqual(got, sent) {
+		got.decode(sent.encode()[4:])
+		if !reflect.DeepEqual(got, sent) {
 			t.Fatalf("got %+v", got)
 		}
 	})

@@ -98,5 +98,6 @@ func (h *Host) Close() {
 	for _, job := range h.jobs {
 		_ = windows.CloseHandle(job)
 	}
-	h.jobs, h.closed = nil, true
+	h.jobs = nil
+	h.closed = true
 }

@@ -49,7 +49,9 @@ func oneOf(values ...uint32) []uint32 { return values }
 // rules is the policy for system calls: what Landlock and the namespaces
 // in use leave open.
 func (s *supervisor) rules() filter {
-	call, pass, ask := field(0), verdict(unix.SECCOMP_RET_ALLOW), verdict(unix.SECCOMP_RET_USER_NOTIF)
+	call := field(0)
+	pass := verdict(unix.SECCOMP_RET_ALLOW)
+	ask := verdict(unix.SECCOMP_RET_USER_NOTIF)
 	const x32 = 1 << 30
 	rules := slices.Concat(
 		when(masked(call, x32), oneOf(x32), refuse(unix.ENOSYS)),
@@ -96,7 +98,8 @@ func (s *supervisor) rules() filter {
 // processRules keep commands from ending the host and the program above it,
 // where no namespace hides them.
 func (s *supervisor) processRules(call filter) filter {
-	host, program := uint32(os.Getpid()), uint32(os.Getppid())
+	host := uint32(os.Getpid())
+	program := uint32(os.Getppid())
 	ours := oneOf(host, uint32(unix.Gettid()), program, -host, ^uint32(0))
 	// A group that began outside the container is zero, which to these calls means the caller.
 	if group, _ := unix.Getpgid(os.Getppid()); group > 0 {

@@ -19,7 +19,8 @@ func judge(t *testing.T, c Confinement, call uint32, args ...uint32) uint32 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	data, native := make([]byte, 64), rules[1].K
+	data := make([]byte, 64)
+	native := rules[1].K
 	binary.BigEndian.PutUint32(data, call) // this machine loads words as a packet has them
 	binary.BigEndian.PutUint32(data[4:], native)
 	for i, arg := range args {
@@ -35,7 +36,8 @@ func judge(t *testing.T, c Confinement, call uint32, args ...uint32) uint32 {
 func TestOnTheMachinesLoopbackNoConnectionSkipsItsCheck(t *testing.T) {
 	const fast, refused = unix.MSG_FASTOPEN | unix.MSG_NOSIGNAL, unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)
 	for _, landlock := range []int{2, LandlockUnixSockets} {
-		shared, open := Confinement{Landlock: landlock}, Confinement{Landlock: landlock, Network: true}
+		shared := Confinement{Landlock: landlock}
+		open := Confinement{Landlock: landlock, Network: true}
 		for name, c := range map[string][2]uint32{
 			"connect":           {judge(t, shared, unix.SYS_CONNECT), unix.SECCOMP_RET_USER_NOTIF},
 			"sendto":            {judge(t, shared, unix.SYS_SENDTO, 3, 0, 0, fast), refused},

@@ -108,7 +108,8 @@ func (s *server) spawn(id int, c Command, files []int) error {
 	if err != nil {
 		return fmt.Errorf("starting %s in %s: %w", c.Path, c.Dir, err)
 	}
-	s.running[pid], s.sessions[id] = id, pid
+	s.running[pid] = id
+	s.sessions[id] = pid
 	select {
 	case s.born <- struct{}{}:
 	default:
@@ -125,7 +126,8 @@ func (s *server) reap() {
 			<-s.born
 		}
 		for pid > 0 {
-			ended, code := pid, status.ExitStatus()
+			ended := pid
+			code := status.ExitStatus()
 			if status.Signaled() {
 				code = 128 + int(status.Signal())
 			}
@@ -152,7 +154,8 @@ func terminate(list func() []int) {
 	signalAll(targets, syscall.SIGTERM)
 	for pause := time.Millisecond; len(targets) > 0 && time.Since(start) < 10*grace; pause = min(2*pause, grace/15) {
 		time.Sleep(pause)
-		if targets = list(); time.Since(start) >= grace {
+		targets = list()
+		if time.Since(start) >= grace {
 			signalAll(targets, syscall.SIGKILL)
 		}
 	}

@@ -30,7 +30,8 @@ type message struct {
 // fields lists what is sent. The encoding is our own because paths and
 // arguments are bytes, which JSON would alter, and gob slows every start-up.
 func (m *message) fields() []any {
-	c, f := &m.command, &m.confinement
+	c := &m.command
+	f := &m.confinement
 	return []any{
 		&m.kind, &m.id, &m.number, &m.text, &m.alone,
 		&c.Path, &c.Dir, &c.Args, &c.Env,
@@ -144,7 +145,8 @@ func (w *wire) send(m *message, files ...int) error {
 }
 
 func (w *wire) receive() (m *message, files []int, err error) {
-	size, rights := make([]byte, 4), make([]byte, syscall.CmsgSpace(3*4))
+	size := make([]byte, 4)
+	rights := make([]byte, syscall.CmsgSpace(3*4))
 	var got int
 	err = w.when(syscall.RawConn.Read, func(fd int) error {
 		// No fork may see the files before they are marked.

@@ -181,7 +181,8 @@ func (f *filter) lookUp(ctx context.Context, name string) []netip.Addr {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, ip := range addresses {
-		if addresses[i] = ip.Unmap(); !slices.Contains(f.answered[ip.Unmap()], name) {
+		addresses[i] = ip.Unmap()
+		if !slices.Contains(f.answered[ip.Unmap()], name) {
 			f.answered[ip.Unmap()] = append(f.answered[ip.Unmap()], name)
 		}
 	}

@@ -76,12 +76,15 @@ func FuzzRequest(f *testing.F) {
 		if err != nil {
 			return
 		}
-		known, reply := request.Header.Get("Proxy-Authorization") == basic(user), httptest.NewRecorder()
-		if p.handle(reply, request); reply.Code < 400 || !known && (reply.Code != http.StatusProxyAuthRequired || len(dialled) > 0) {
+		known := request.Header.Get("Proxy-Authorization") == basic(user)
+		reply := httptest.NewRecorder()
+		p.handle(reply, request)
+		if reply.Code < 400 || !known && (reply.Code != http.StatusProxyAuthRequired || len(dialled) > 0) {
 			t.Errorf("the status is %d, after %d dials", reply.Code, len(dialled))
 		}
 		for len(dialled) > 0 {
-			if <-dialled; reply.Code != http.StatusForbidden {
+			<-dialled
+			if reply.Code != http.StatusForbidden {
 				t.Errorf("a refusal became the status %d", reply.Code)
 			}
 		}

@@ -146,10 +146,12 @@ func blockedHit(line string, files map[string][]byte) int {
 // maskValue keeps the name of NAME=value, so that the model can tell what changed.
 func maskValue(line string) string {
 	content := strings.TrimRight(line, "\r\n")
-	kept, value := "", content
+	kept := ""
+	value := content
 	length, _ := secret.Span(content, "_-. #", 48)
 	if rest, isPair := strings.CutPrefix(content[length:], "="); isPair && (strings.Trim(rest, "=") != "" || content == strings.ToUpper(content)) {
-		kept, value = content[:length+1], rest
+		kept = content[:length+1]
+		value = rest
 	}
 	if strings.TrimSpace(value) == "" || strings.HasPrefix(value, "[masked:") && strings.HasSuffix(value, "]") {
 		return line

@@ -87,9 +87,14 @@ func (e *Editor) run() {
 
 // unseen keeps the library from the terminal, which it finds in these variables.
 func (e *Editor) unseen(use func()) {
-	stdin, stdout := os.Stdin, os.Stdout
-	defer func() { os.Stdin, os.Stdout = stdin, stdout }()
-	os.Stdin, os.Stdout = e.void, e.void
+	stdin := os.Stdin
+	stdout := os.Stdout
+	defer func() {
+		os.Stdin = stdin
+		os.Stdout = stdout
+	}()
+	os.Stdin = e.void
+	os.Stdout = e.void
 	use()
 }
 
@@ -109,7 +114,8 @@ func (e *Editor) queue(name string, own func()) {
 func (e *Editor) Do(command string) {
 	before := e.Text()
 	e.queue(command, nil)
-	if e.run(); strings.HasSuffix(command, "history") && e.Text() != before && !e.Commanding() {
+	e.run()
+	if strings.HasSuffix(command, "history") && e.Text() != before && !e.Commanding() {
 		e.shell.Cursor().Set(e.shell.Line().Len())
 	}
 }
@@ -153,8 +159,10 @@ func (e *Editor) Commanding() bool { return e.vi && e.shell.Keymap.Main() != "vi
 // Replace puts text in place of the last count characters before the cursor.
 func (e *Editor) Replace(count int, text string) {
 	e.queue("own", func() {
-		line, cursor := e.shell.Line(), e.shell.Cursor()
-		at, inserted := cursor.Pos()-count, []rune(text)
+		line := e.shell.Line()
+		cursor := e.shell.Cursor()
+		at := cursor.Pos() - count
+		inserted := []rune(text)
 		if len(inserted) == 1 && count == 0 {
 			e.shell.History.SkipSave() // Undo takes back a run of typing, not a letter.
 		}

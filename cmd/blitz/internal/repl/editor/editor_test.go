@@ -15,7 +15,8 @@ import (
 func press(e *Editor, keys string) {
 	for keys != "" {
 		if name, rest, named := strings.Cut(keys[1:], ">"); keys[0] == '<' && named {
-			if keys = rest; name == "esc" {
+			keys = rest
+			if name == "esc" {
 				e.Escape()
 			} else {
 				e.Do(Keys()[name])
@@ -80,7 +81,8 @@ func TestNoKeysBreakTheEditor(t *testing.T) {
 		if e.shell.Keys.IsEOF() {
 			t.Fatal("the library read its own input")
 		}
-		if e.Set("fresh"); e.Before() != "fresh" || e.Commanding() {
+		e.Set("fresh")
+		if e.Before() != "fresh" || e.Commanding() {
 			t.Fatalf("the text is %q", e.Text())
 		}
 	})

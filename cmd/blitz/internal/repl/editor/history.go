@@ -53,7 +53,8 @@ func (h *History) Add(prompt string) error {
 	if n := len(h.Prompts); len(prompt) > longestPrompt || n > 0 && h.Prompts[n-1] == prompt {
 		return nil
 	}
-	if h.Prompts = append(h.Prompts, prompt); h.file == "" {
+	h.Prompts = append(h.Prompts, prompt)
+	if h.file == "" {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(h.file), 0o700); err != nil {

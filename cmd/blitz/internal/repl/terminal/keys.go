@@ -34,7 +34,8 @@ func (d *Decoder) Decode(input []byte) (keys []Key) {
 		if size == 0 {
 			break
 		}
-		if d.rest = d.rest[size:]; key != (Key{}) {
+		d.rest = d.rest[size:]
+		if key != (Key{}) {
 			keys = append(keys, key)
 		}
 	}
@@ -72,7 +73,8 @@ func (d *Decoder) next() (Key, int) {
 			d.searched = len(b) - len(pasteEnd)
 			return Key{}, 0
 		}
-		end, d.searched = end+d.searched, 0
+		end = end + d.searched
+		d.searched = 0
 		text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(b[len(pasteStart):end]))
 		return Key{Text: strings.ToValidUTF8(text, "\ufffd"), Pasted: true}, end + len(pasteEnd)
 	case b[1] == '[' || b[1] == 'O':

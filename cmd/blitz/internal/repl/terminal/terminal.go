@@ -79,7 +79,8 @@ func (t *Terminal) Lend(use func(in, out *os.File) error) error {
 func (t *Terminal) Size() (width, height int) {
 	width, height, err := term.GetSize(int(t.out.Fd()))
 	if err != nil || width == 0 || height == 0 {
-		width, height = 80, 24
+		width = 80
+		height = 24
 	}
 	return max(width-1, 8), max(height, 6)
 }
@@ -119,7 +120,9 @@ func (t *Terminal) Print(lines ...string) {
 // Clear empties the screen.
 func (t *Terminal) Clear() {
 	t.Signal("\x1b[H\x1b[2J")
-	t.shown, t.above, t.column = "", nil, 0
+	t.shown = ""
+	t.above = nil
+	t.column = 0
 }
 
 // Draw replaces the live rows, and puts the cursor in one of them. Rows that do
@@ -128,7 +131,8 @@ func (t *Terminal) Draw(rows []string, row, column int) {
 	width, height := t.Size()
 	if extra := len(rows) - (height - 1); extra > 0 {
 		first := min(extra, row)
-		rows, row = rows[first:first+height-1], row-first
+		rows = rows[first : first+height-1]
+		row = row - first
 	}
 	var live strings.Builder
 	var above []int
@@ -137,7 +141,8 @@ func (t *Terminal) Draw(rows []string, row, column int) {
 			live.WriteString("\r\n")
 		}
 		text = Clip(text, width)
-		if live.WriteString(text); i < row {
+		live.WriteString(text)
+		if i < row {
 			above = append(above, Width(text))
 		}
 	}
@@ -154,7 +159,9 @@ func (t *Terminal) Draw(rows []string, row, column int) {
 	// Erasing from the top left corner would make tmux keep the old rows as history.
 	t.Signal(beginFrame + "\r" + move(up, 'A') + " \x1b[J\r" + t.printed.String() + live.String() + endFrame)
 	t.printed.Reset()
-	t.shown, t.above, t.column = live.String(), above, column
+	t.shown = live.String()
+	t.above = above
+	t.column = column
 }
 
 func move(cells int, direction byte) string {

@@ -17,7 +17,8 @@ func TestKeysAreTheSameHoweverTheirBytesAreSplit(t *testing.T) {
 	}
 	var codes []string
 	for code, key := range known {
-		if codes = append(codes, code); key.Name != "" && !IsKey(key.Name) {
+		codes = append(codes, code)
+		if key.Name != "" && !IsKey(key.Name) {
 			t.Errorf("%s cannot be bound", key.Name)
 		}
 	}
@@ -26,12 +27,14 @@ func TestKeysAreTheSameHoweverTheirBytesAreSplit(t *testing.T) {
 		var input string
 		var want, got []Key
 		for _, code := range rapid.SliceOf(rapid.SampledFrom(codes)).Draw(t, "keys") {
-			input, want = input+code, append(want, known[code])
+			input = input + code
+			want = append(want, known[code])
 		}
 		var d Decoder
 		for input != "" {
 			n := rapid.IntRange(1, len(input)).Draw(t, "read")
-			got, input = append(got, d.Decode([]byte(input[:n]))...), input[n:]
+			got = append(got, d.Decode([]byte(input[:n]))...)
+			input = input[n:]
 		}
 		if !slices.Equal(got, want) || d.Unsure() {
 			t.Fatalf("got %v, want %v", got, want)

@@ -15,7 +15,8 @@ func cells(line string) iter.Seq2[string, int] {
 			var cell string
 			var width int
 			if end := colourEnd(line); end > 0 {
-				cell, line = line[:end], line[end:]
+				cell = line[:end]
+				line = line[end:]
 			} else {
 				cell, line, width, _ = uniseg.FirstGraphemeClusterInString(line, -1)
 			}
@@ -102,22 +103,30 @@ func Wrap(line string, width, hang int) (rows []string) {
 	for cell, w := range cells(line) {
 		for used+w > width && used > hang {
 			if cell == " " || space == 0 {
-				space, spaceColumn, spaceColours = len(row), used, colours
+				space = len(row)
+				spaceColumn = used
+				spaceColours = colours
 			}
 			head := strings.TrimRight(row[:space], " ")
 			if spaceColours != "" {
 				head += "\x1b[0m"
 			}
 			rows = append(rows, head)
-			row, used, space = strings.Repeat(" ", hang)+spaceColours+row[space:], hang+used-spaceColumn, 0
+			row = strings.Repeat(" ", hang) + spaceColours + row[space:]
+			used = hang + used - spaceColumn
+			space = 0
 			if cell == " " {
-				cell, w = "", 0
+				cell = ""
+				w = 0
 			}
 		}
-		row, used = row+cell, used+w
+		row = row + cell
+		used = used + w
 		switch {
 		case cell == " " && used > hang:
-			space, spaceColumn, spaceColours = len(row), used, colours
+			space = len(row)
+			spaceColumn = used
+			spaceColours = colours
 		case cell == "\x1b[0m":
 			colours = ""
 		case colourEnd(cell) > 0:
