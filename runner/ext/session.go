@@ -20,7 +20,7 @@ type Session struct {
 	// Inbox takes notes for the main agent.
 	Inbox *inbox.Inbox
 	// Requests puts approvals and questions to whoever drives the session.
-	Requests *request.Desk
+	Requests *request.Broker
 	// Attended says that someone answers now, and CanAsk that a question could
 	// get an answer, now or on resume.
 	Attended bool

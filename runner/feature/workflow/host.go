@@ -128,7 +128,7 @@ func (h *turnHost) call(args stepArgs, cutOff bool) (*model.Call, error) {
 		return nil, ErrUnknown
 	}
 	call := &model.Call{Name: "run_shell_command", Args: encoded}
-	return call, log.Aside(call)
+	return call, log.StepCall(call)
 }
 
 // commandTool is run_shell_command with a step's variables, which nobody can replace.

@@ -29,11 +29,11 @@ type Inbox struct {
 	// brief closes the inbox the next time that it is found empty.
 	brief bool
 	// current is what NextBefore returned last. stop is set once it has a context,
-	// and doomed is a prompt that was interrupted before that.
-	current streamio.Input
-	stop    context.CancelCauseFunc
-	doomed  streamio.Input
-	changed chan struct{}
+	// and interrupted is a prompt that was interrupted before that.
+	current     streamio.Input
+	stop        context.CancelCauseFunc
+	interrupted streamio.Input
+	changed     chan struct{}
 }
 
 // New returns an empty inbox.
@@ -113,9 +113,9 @@ func (b *Inbox) Interrupt() {
 	if b.stop != nil {
 		b.stop(ErrInterrupted)
 	} else if isPrompt(b.current) {
-		b.doomed = b.current
+		b.interrupted = b.current
 	} else if i := slices.IndexFunc(b.queue, isPrompt); i >= 0 {
-		b.doomed = b.queue[i]
+		b.interrupted = b.queue[i]
 	}
 }
 
@@ -169,7 +169,7 @@ func (b *Inbox) Begin(ctx context.Context, input streamio.Input) (_ context.Cont
 	defer b.mu.Unlock()
 	ctx, stop := context.WithCancelCause(ctx)
 	b.stop = stop
-	if input != nil && b.doomed == input {
+	if input != nil && b.interrupted == input {
 		stop(ErrInterrupted)
 	}
 	return ctx, func() {

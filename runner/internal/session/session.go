@@ -142,7 +142,7 @@ func (s *Session) openLog() (err error) {
 	}
 	s.cleanup.Defer(func() { _ = s.Log.Close() })
 	s.Seam.Log = s.Log
-	s.Seam.Requests = request.NewDesk(request.Config{
+	s.Seam.Requests = request.NewBroker(request.Config{
 		Log:      s.Log,
 		Attended: s.Options.Attended,
 		Timeout:  s.Options.ApprovalTimeout,

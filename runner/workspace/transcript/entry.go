@@ -35,8 +35,8 @@ type Entry struct {
 	Checkpoint *Checkpoint    `json:"checkpoint,omitempty"`
 	Compact    *Compaction    `json:"compact,omitempty"`
 	Step       *Step          `json:"step,omitempty"`
-	// Aside is a call that a workflow's step makes.
-	Aside *model.Call `json:"aside,omitempty"`
+	// StepCall is a call that a workflow's step makes.
+	StepCall *model.Call `json:"aside,omitempty"`
 	// ChecksChanged are the tests and check files that the latest turn changed.
 	ChecksChanged []string `json:"checks_changed,omitempty"`
 	// Goal is the latest turn's, from here on. An empty one clears it.

@@ -76,8 +76,8 @@ func (h *History) Export(portable bool, mask func(string) string) string {
 			writeMessage(&page, entry.Turn.Message, mask)
 		case entry.Message != nil:
 			writeMessage(&page, entry.Message, mask)
-		case entry.Aside != nil:
-			writeMessage(&page, &model.Message{Blocks: []model.Block{{Call: entry.Aside}}}, mask)
+		case entry.StepCall != nil:
+			writeMessage(&page, &model.Message{Blocks: []model.Block{{Call: entry.StepCall}}}, mask)
 		case entry.Compact != nil:
 			page.WriteString("\n*The conversation was compacted here.*\n")
 		case entry.End != "":

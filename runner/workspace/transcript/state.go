@@ -48,8 +48,8 @@ type OpenCall struct {
 	Requests []string
 	Started  bool
 	Result   *model.Message
-	// Aside marks a call that is no part of the conversation.
-	Aside bool
+	// StepCall marks a call that is no part of the conversation.
+	StepCall bool
 }
 
 // A Turn is a prompt of the conversation.
@@ -123,8 +123,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 		// A resumed workflow is under way again, however its last run ended.
 		turn.Steps = append(turn.Steps, *e.Step)
 		turn.Status = ""
-	case e.Aside != nil:
-		s.Open = append(s.Open, OpenCall{Call: e.Aside, Aside: true})
+	case e.StepCall != nil:
+		s.Open = append(s.Open, OpenCall{Call: e.StepCall, StepCall: true})
 	default:
 		s.track(e)
 	}
@@ -173,8 +173,8 @@ func (s *State) account(e *Entry) {
 			s.useID(call.ID)
 			s.wireIDs[call.WireID] = true
 		}
-	case e.Aside != nil:
-		s.useID(e.Aside.ID)
+	case e.StepCall != nil:
+		s.useID(e.StepCall.ID)
 	case e.Turn != nil:
 		s.numbers["turn"] = e.ID
 		s.forgetRewinds()
@@ -254,7 +254,7 @@ func (s *State) add(message *model.Message) error {
 	s.Open[i].Requests = nil
 	if !slices.ContainsFunc(s.Open, func(open OpenCall) bool { return open.Result == nil }) {
 		for _, open := range s.Open {
-			if !open.Aside {
+			if !open.StepCall {
 				s.Messages = append(s.Messages, open.Result)
 			}
 		}

@@ -31,11 +31,11 @@ type Step struct {
 	Error string `json:"-"`
 }
 
-// Aside records a call that no model made, after giving it its id. It waits and
+// StepCall records a call that no model made, after giving it its id. It waits and
 // resumes as others do, but neither it nor its result joins the conversation.
-func (l *Log) Aside(call *model.Call) error {
+func (l *Log) StepCall(call *model.Call) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	call.ID = l.nextID("call")
-	return l.append(&Entry{Aside: call})
+	return l.append(&Entry{StepCall: call})
 }

@@ -45,8 +45,8 @@ type Config struct {
 	OnWait func() (done func())
 }
 
-// A Desk matches answers with requests. It is safe for concurrent use.
-type Desk struct {
+// A Broker matches answers with requests. It is safe for concurrent use.
+type Broker struct {
 	config Config
 	closed chan struct{}
 	close  func()
@@ -62,33 +62,33 @@ type slot struct {
 	answer chan streamio.Input
 }
 
-// NewDesk returns a desk with no requests.
-func NewDesk(config Config) *Desk {
-	d := &Desk{config: config, closed: make(chan struct{}), waiting: map[string]slot{}, early: map[string]streamio.Input{}}
-	d.close = sync.OnceFunc(func() { close(d.closed) })
+// NewBroker returns a broker with no requests.
+func NewBroker(config Config) *Broker {
+	b := &Broker{config: config, closed: make(chan struct{}), waiting: map[string]slot{}, early: map[string]streamio.Input{}}
+	b.close = sync.OnceFunc(func() { close(b.closed) })
 	if !config.Attended {
-		d.close()
+		b.close()
 	}
-	return d
+	return b
 }
 
 // Waiting reports whether a request waits for its answer.
-func (d *Desk) Waiting() bool {
+func (b *Broker) Waiting() bool {
 	select {
-	case <-d.closed:
+	case <-b.closed:
 		return false
 	default:
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return len(d.waiting) > 0
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.waiting) > 0
 }
 
 // WaitingBelow lists the requests that wait in the sub-agents of a call.
-func (d *Desk) WaitingBelow(callID string) (ids []string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for id, slot := range d.waiting {
+func (b *Broker) WaitingBelow(callID string) (ids []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for id, slot := range b.waiting {
 		if strings.HasPrefix(slot.callID, callID+".") {
 			ids = append(ids, id)
 		}
@@ -98,17 +98,17 @@ func (d *Desk) WaitingBelow(callID string) (ids []string) {
 }
 
 // Close says that no more answers will come.
-func (d *Desk) Close() { d.close() }
+func (b *Broker) Close() { b.close() }
 
 // Deliver hands over an approval or an answer. One that comes before its
 // request is kept for it. It returns the line to write if it fits no request.
-func (d *Desk) Deliver(input streamio.Input) *streamio.Error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.deliver(input)
+func (b *Broker) Deliver(input streamio.Input) *streamio.Error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.deliver(input)
 }
 
-func (d *Desk) deliver(input streamio.Input) *streamio.Error {
+func (b *Broker) deliver(input streamio.Input) *streamio.Error {
 	var kind, id, callID string
 	var line int
 	switch in := input.(type) {
@@ -129,31 +129,31 @@ func (d *Desk) deliver(input streamio.Input) *streamio.Error {
 	unknown := func(format string, args ...any) *streamio.Error {
 		return &streamio.Error{Code: "unknown_request", Message: fmt.Sprintf(format, args...), Line: line}
 	}
-	waiter, waits := d.waiting[id]
+	waiter, waits := b.waiting[id]
 	switch {
 	case !strings.HasPrefix(id, kind+"-"):
 		return unknown("%.40q is not the id of a request that this line answers; those are %s-1, %s-2 and so on", id, kind, kind)
 	case waits && callID != "" && callID != waiter.callID:
 		return unknown("%s is about %s, not %.40q; it still waits", id, waiter.callID, callID)
 	case waits:
-		delete(d.waiting, id)
+		delete(b.waiting, id)
 		waiter.answer <- input
-	case d.early[id] != nil || !d.config.Log.Answerable(id):
+	case b.early[id] != nil || !b.config.Log.Answerable(id):
 		return unknown("%.40s does not wait for an answer: it has one, or was closed", id)
 	default:
-		if refusal := d.quota.Refusal(streamio.SizeOf(input), "answers to requests that are yet to come"); refusal != nil {
+		if refusal := b.quota.Refusal(streamio.SizeOf(input), "answers to requests that are yet to come"); refusal != nil {
 			refusal.Line = line
 			return refusal
 		}
-		d.early[id] = input
-		d.quota.Hold(streamio.SizeOf(input))
+		b.early[id] = input
+		b.quota.Hold(streamio.SizeOf(input))
 	}
 	return nil
 }
 
 // Approve asks about the call that ctx belongs to.
-func (d *Desk) Approve(ctx context.Context, request *streamio.ApprovalRequest) (*streamio.Approval, error) {
-	answers, err := d.ask(ctx, "approval", 1, func(_ int, id string) streamio.Event {
+func (b *Broker) Approve(ctx context.Context, request *streamio.ApprovalRequest) (*streamio.Approval, error) {
+	answers, err := b.ask(ctx, "approval", 1, func(_ int, id string) streamio.Event {
 		request.ID = id
 		return request
 	})
@@ -164,8 +164,8 @@ func (d *Desk) Approve(ctx context.Context, request *streamio.ApprovalRequest) (
 }
 
 // Ask puts questions, all at once, and returns their answers in order.
-func (d *Desk) Ask(ctx context.Context, questions ...*streamio.Question) ([][]string, error) {
-	inputs, err := d.ask(ctx, "question", len(questions), func(i int, id string) streamio.Event {
+func (b *Broker) Ask(ctx context.Context, questions ...*streamio.Question) ([][]string, error) {
+	inputs, err := b.ask(ctx, "question", len(questions), func(i int, id string) streamio.Event {
 		questions[i].ID = id
 		return questions[i]
 	})
@@ -178,10 +178,10 @@ func (d *Desk) Ask(ctx context.Context, questions ...*streamio.Question) ([][]st
 
 // Call has the driver run one of its own tools. That may have side effects, so
 // it is never asked twice.
-func (d *Desk) Call(ctx context.Context, request *streamio.ToolRequest) (*streamio.ToolResponse, error) {
+func (b *Broker) Call(ctx context.Context, request *streamio.ToolRequest) (*streamio.ToolResponse, error) {
 	scope := tool.ScopeOf(ctx)
 	scope.Transient = true
-	answers, err := d.ask(tool.WithScope(ctx, scope), "tool", 1, func(_ int, id string) streamio.Event {
+	answers, err := b.ask(tool.WithScope(ctx, scope), "tool", 1, func(_ int, id string) streamio.Event {
 		request.ID = id
 		return request
 	})
@@ -191,10 +191,10 @@ func (d *Desk) Call(ctx context.Context, request *streamio.ToolRequest) (*stream
 	return answers[0].(*streamio.ToolResponse), nil
 }
 
-func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int, id string) streamio.Event) ([]streamio.Input, error) {
+func (b *Broker) ask(ctx context.Context, kind string, count int, event func(i int, id string) streamio.Event) ([]streamio.Input, error) {
 	scope := tool.ScopeOf(ctx)
-	pauses := d.config.Pause && !scope.Transient
-	if !d.config.Attended && !pauses {
+	pauses := b.config.Pause && !scope.Transient
+	if !b.config.Attended && !pauses {
 		return nil, ErrNobody
 	}
 	// The transcript ties a request to its call only if a resumed run may ask again.
@@ -202,7 +202,7 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 	if scope.Transient {
 		stored = ""
 	}
-	ids, slots, misfits, err := d.open(kind, stored, scope.CallID, count)
+	ids, slots, misfits, err := b.open(kind, stored, scope.CallID, count)
 	if err != nil {
 		return nil, &streamio.Failure{Status: streamio.Failed, Err: err}
 	}
@@ -212,15 +212,15 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 	for _, misfit := range misfits {
 		scope.Emit(misfit)
 	}
-	answers, reason, err := d.await(ctx, slots)
+	answers, reason, err := b.await(ctx, slots)
 	if ctx.Err() != nil && err != nil && !scope.Transient && !errors.Is(err, inbox.ErrInterrupted) {
 		err = &Pending{context.Cause(ctx)}
 	} else if pauses && (errors.Is(err, ErrNobody) || errors.Is(err, ErrTimeout)) {
 		reason = "paused"
 		err = &Pending{streamio.Fail(streamio.NeedsApproval,
-			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], d.config.Log.Identity().ID)}
+			"%s waits for an answer; send it to `blitz exec --resume %s --input-format stream-json`", ids[len(answers)], b.config.Log.Identity().ID)}
 	}
-	d.release(ids, stored, err)
+	b.release(ids, stored, err)
 	if err == nil {
 		return answers, nil
 	}
@@ -231,19 +231,19 @@ func (d *Desk) ask(ctx context.Context, kind string, count int, event func(i int
 }
 
 // open numbers the requests and gives them the answers that came early.
-func (d *Desk) open(kind, stored, callID string, count int) (ids []string, slots []slot, misfits []*streamio.Error, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if ids, err = d.config.Log.Ask(kind, stored, count); err != nil {
+func (b *Broker) open(kind, stored, callID string, count int) (ids []string, slots []slot, misfits []*streamio.Error, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if ids, err = b.config.Log.Ask(kind, stored, count); err != nil {
 		return nil, nil, nil, err
 	}
 	for _, id := range ids {
-		d.waiting[id] = slot{callID, make(chan streamio.Input, 1)}
-		slots = append(slots, d.waiting[id])
-		if early := d.early[id]; early != nil {
-			delete(d.early, id)
-			d.quota.Free(streamio.SizeOf(early))
-			if misfit := d.deliver(early); misfit != nil {
+		b.waiting[id] = slot{callID, make(chan streamio.Input, 1)}
+		slots = append(slots, b.waiting[id])
+		if early := b.early[id]; early != nil {
+			delete(b.early, id)
+			b.quota.Free(streamio.SizeOf(early))
+			if misfit := b.deliver(early); misfit != nil {
 				misfits = append(misfits, misfit)
 			}
 		}
@@ -252,18 +252,18 @@ func (d *Desk) open(kind, stored, callID string, count int) (ids []string, slots
 }
 
 // await returns the answers that it got and, if not all, why it stopped.
-func (d *Desk) await(ctx context.Context, slots []slot) (answers []streamio.Input, reason string, err error) {
+func (b *Broker) await(ctx context.Context, slots []slot) (answers []streamio.Input, reason string, err error) {
 	var expired <-chan time.Time
-	if d.config.Timeout > 0 {
-		expired = time.After(d.config.Timeout)
+	if b.config.Timeout > 0 {
+		expired = time.After(b.config.Timeout)
 	}
 	for _, slot := range slots {
 		if len(slot.answer) == 0 {
-			done := d.config.OnWait()
+			done := b.config.OnWait()
 			select {
 			case answer := <-slot.answer:
 				slot.answer <- answer
-			case <-d.closed:
+			case <-b.closed:
 				reason = "end_of_input"
 				err = ErrNobody
 			case <-expired:
@@ -285,14 +285,14 @@ func (d *Desk) await(ctx context.Context, slots []slot) (answers []streamio.Inpu
 	return answers, "", nil
 }
 
-func (d *Desk) release(ids []string, callID string, outcome error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (b *Broker) release(ids []string, callID string, outcome error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for _, id := range ids {
-		delete(d.waiting, id)
+		delete(b.waiting, id)
 	}
 	if _, pending := errors.AsType[*Pending](outcome); !pending && callID != "" {
 		// A log that cannot be written stops the call at its next entry.
-		_ = d.config.Log.Append(transcript.Entry{Closed: callID})
+		_ = b.config.Log.Append(transcript.Entry{Closed: callID})
 	}
 }
