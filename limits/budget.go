@@ -117,6 +117,8 @@ func (b *Budget) Left() (cost Money, steps int) {
 
 // NeedsPrice reports whether the user has capped the cost of b or an ancestor.
 func (b *Budget) NeedsPrice() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for node := range b.lineage() {
 		if node.caps.Cost > 0 && !node.caps.Default {
 			return true

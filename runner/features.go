@@ -13,6 +13,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/guard"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
 	"github.com/blitz-runner/blitz/runner/feature/instructions"
+	"github.com/blitz-runner/blitz/runner/feature/ladder"
 	"github.com/blitz-runner/blitz/runner/feature/lsp"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/feature/notebook"
@@ -67,6 +68,7 @@ func (c Config) features() featureList {
 		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks}),
 		goal.Feature(c.Goal),
 		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP}),
+		ladder.Feature(),
 		repeat.Feature(),
 		telemetry.Feature(),
 	}}

@@ -64,6 +64,16 @@ type Result struct {
 	Steered          []string        `json:"steered,omitempty" jsonschema:"the ids of user lines that joined this turn"`
 	Verified         []Verification  `json:"verified,omitempty" jsonschema:"the last run of each --verify command"`
 	ChecksChanged    []string        `json:"checks_changed,omitempty" jsonschema:"the existing tests and check files that the turn changed or deleted"`
+	Rungs            []Rung          `json:"rungs,omitempty" jsonschema:"with --escalate-to, each model's attempt, in order"`
+}
+
+// A Rung is one model's attempt at a turn.
+type Rung struct {
+	Model   string   `json:"model"`
+	Status  Status   `json:"status"`
+	Error   string   `json:"error,omitempty"`
+	CostUSD *float64 `json:"cost_usd" jsonschema:"over all the runs that worked on it; null when a price is unknown"`
+	Patch   string   `json:"patch,omitempty" jsonschema:"the file with the changes of an attempt that another followed"`
 }
 
 // TurnUsage sums a turn's model calls.

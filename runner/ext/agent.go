@@ -30,7 +30,9 @@ type Profile struct {
 	// Prompt is added to Blitz's own instructions.
 	Prompt string
 	Model  string
-	Mode   string
+	// Light says that, as a sub-agent with no Model, it can do with the small one.
+	Light bool
+	Mode  string
 	// Tools are rules that each call must fall under; nil is any call.
 	Tools           []string
 	DisallowedTools []string

@@ -56,6 +56,8 @@ type (
 	TurnStarted struct{ Turn *Turn }
 	// StepFailed comes when the agent has failed a program's step. Another may follow.
 	StepFailed struct{ Agent Agent }
+	// AttemptFailed comes before a turn starts over. All that the turn has started must end.
+	AttemptFailed struct{ Turn *Turn }
 	// WorkKept comes when a started turn has its last checkpoint. An error fails it.
 	WorkKept struct{ Turn *Turn }
 	// TurnEnded comes just before the turn's result is written.

@@ -82,6 +82,10 @@ type Parts struct {
 	// reports whether the agent has more to hear.
 	Await func(context.Context, Agent, Wait) (more bool, err error)
 
+	// Retry is asked when the main agent's work has failed. If it says so, the agent
+	// works again; see [Control.StartOver]. An error takes the failure's place.
+	Retry func(ctx context.Context, failure error) (again bool, err error)
+
 	// Profile finds an agent by name; "" is the default one.
 	Profile func(name string) (*Profile, error)
 	// Prompts are what "/name" can stand for.

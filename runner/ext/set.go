@@ -110,7 +110,7 @@ func (s *Set) Within(prompt *limits.Budget) *limits.Budget {
 			budget = limits.New(budget, parts.Caps())
 		}
 	}
-	return budget
+	return limits.New(budget, limits.Caps{})
 }
 
 // System returns what the features add to a system prompt.
@@ -165,6 +165,19 @@ func (s *Set) Await(ctx context.Context, agent Agent, wait Wait) (more bool, err
 		}
 	}
 	return wait.Arrived(), nil
+}
+
+// Retry asks the features whether the main agent is to work again after a failure.
+func (s *Set) Retry(ctx context.Context, failure error) (again bool, err error) {
+	for _, parts := range s.parts {
+		if parts.Retry == nil {
+			continue
+		}
+		if again, err := parts.Retry(ctx, failure); again || err != nil {
+			return again, err
+		}
+	}
+	return false, nil
 }
 
 // Profile finds an agent by name; "" is the default one.

@@ -20,6 +20,7 @@ type Turn struct {
 	Number int
 	// Prompt is as the user sent it. It is nil for a turn that an earlier run began.
 	Prompt *streamio.User
+	// Budget has no cap of its own, and lies within all that hold for the turn.
 	Budget *limits.Budget
 	// Terms are what the user holds the turn to.
 	Terms Terms
@@ -31,13 +32,14 @@ type Turn struct {
 	Program *Program
 }
 
-// Terms are the commands around a turn's work.
+// Terms are the commands around a turn's work, and the models that take over if it fails.
 type Terms struct {
 	Setup []string
 	// ConfineSetup gives Setup no more of the network than other commands have.
 	ConfineSetup bool
 	Verify       []string
 	Protect      []string
+	EscalateTo   []string
 }
 
 // A Program takes a turn through steps of its own, with [Control].
@@ -54,6 +56,13 @@ type Control interface {
 	// Adopt puts a file's agent, model, mode and tools in force for the rest of the
 	// turn. Unless the file is trusted, it can only tighten.
 	Adopt(o *transcript.Overrides, trusted bool) error
+	// CheckModel reports what would keep a model that the user named from working in
+	// this turn, and UseModel makes it the agent's for the rest of it.
+	CheckModel(name string) error
+	UseModel(name string) error
+	// StartOver records how an attempt ended, and takes the conversation back to the
+	// prompt. The agent then hears the note, and the output as data.
+	StartOver(ctx context.Context, ended streamio.Rung, note, output string) error
 	// Fetch runs a read-only call that the prompt stands for, outside the conversation.
 	Fetch(context.Context, *model.Call) (tool.Result, error)
 	// Ask has the agent answer one step of a program. value is set if the step has a schema.

@@ -51,6 +51,9 @@ type opened struct {
 // observe ties the goal to a turn that is in the transcript. A resumed turn keeps
 // the goal that it had, unless this run has another.
 func (o *opened) observe(_ context.Context, event ext.Event) error {
+	if _, ok := event.(ext.Rewound); ok {
+		o.told = ""
+	}
 	started, ok := event.(ext.TurnStarted)
 	if !ok {
 		return nil

@@ -33,9 +33,12 @@ func Feature(given []Definition) ext.Feature {
 				return o.tasksOf(agent).Await(ctx, wait.Wake, wait.Arrived)
 			},
 			Observe: func(_ context.Context, event ext.Event) error {
-				// A failed step's tasks must not work on beside the next step.
-				if failed, ok := event.(ext.StepFailed); ok {
+				// The tasks of a failed step or attempt must not work on beside the next.
+				switch failed := event.(type) {
+				case ext.StepFailed:
 					closeTasks(failed.Agent, o.tasksOf(failed.Agent))
+				case ext.AttemptFailed:
+					closeTasks(failed.Turn.Agent, o.tasksOf(failed.Turn.Agent))
 				}
 				return nil
 			},
@@ -104,6 +107,7 @@ func (d *Definition) profile() *ext.Profile {
 		Name:            d.Name,
 		Prompt:          d.Prompt,
 		Model:           d.Model,
+		Light:           d.Source == ext.BuiltIn && d.Name == "explorer",
 		Mode:            d.Mode,
 		Tools:           d.Tools,
 		DisallowedTools: d.DisallowedTools,

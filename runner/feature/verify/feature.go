@@ -35,6 +35,8 @@ func Feature(onlyChanges bool) ext.Feature {
 					return streamio.AsUsageError(validate(event.Turn.Terms))
 				case ext.TurnStarted:
 					current = &verifier{Workspace: w, turn: event.Turn, unsettled: unsettledTurns(s.Log.State()), judge: s.Judge(""), onlyChanges: onlyChanges}
+				case ext.AttemptFailed:
+					current.failedAt = ""
 				case ext.WorkKept:
 					return current.recordChanged(ctx)
 				}

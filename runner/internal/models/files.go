@@ -39,6 +39,15 @@ func vendorOf(name string) string {
 	return prefix
 }
 
+// Check reports what would keep a model from being the main agent's within a budget.
+func (s *Set) Check(name string, budget *limits.Budget) error {
+	choice, err := s.withFallback(name, "")
+	if err != nil {
+		return err
+	}
+	return choice.Meter.Check(budget)
+}
+
 // Borrow makes a file's model the main agent's until restore is called. budget is the turn's.
 func (s *Set) Borrow(name string, trusted bool, budget *limits.Budget) (restore func(), err error) {
 	was := s.Current()

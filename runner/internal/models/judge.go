@@ -11,19 +11,19 @@ import (
 	"github.com/blitz-runner/blitz/runner/internal/meter"
 )
 
-// Small returns the meter for light work: the named model, or else the small one
+// Small returns the model for light work: the named one, or else the small one
 // of the settings or of the provider.
-func (s *Set) Small(name string) (*meter.Meter, error) {
+func (s *Set) Small(name string) (Choice, error) {
 	main := s.Current()
 	name = cmp.Or(name, s.settings().SmallModel, main.Small)
 	if name == main.Name {
-		return main.Meter, nil
+		return main, nil
 	}
-	_, small, err := s.Resolve(name, "")
+	resolved, small, err := s.Resolve(name, "")
 	if err != nil {
-		return nil, err
+		return Choice{}, err
 	}
-	return meter.New(small, nil), nil
+	return Choice{Model: resolved, Meter: meter.New(small, nil)}, nil
 }
 
 // Judge has a [Set.Small] model decide, at the cost of the account of the moment.
@@ -38,6 +38,6 @@ func (s *Set) Judge(name string, payer func() *loop.Account) judge.Func {
 		for i := range material {
 			material[i].Text = account.Masker.Mask(material[i].Text)
 		}
-		return judge.Decide(ctx, account.OneOff(small, "judge"), account.Masker.Mask(criterion), material...)
+		return judge.Decide(ctx, account.OneOff(small.Meter, "judge"), account.Masker.Mask(criterion), material...)
 	}
 }

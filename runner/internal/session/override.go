@@ -58,6 +58,7 @@ func (t *turn) overrideTools(until *scope.Scope, o *transcript.Overrides) error 
 	was := t.narrowings
 	t.narrow(append(check.Checks{only.Check()}, was...))
 	notes.Note(only.String())
+	t.standingNotes = append(t.standingNotes, only.String())
 	until.Defer(func() {
 		t.narrow(was)
 		notes.Note("The last prompt's list of allowed tools no longer applies.")

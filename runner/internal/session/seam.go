@@ -33,7 +33,7 @@ func (s *Session) newSeam() *ext.Session {
 			if err != nil {
 				return err
 			}
-			return small.Check(s.payer().Budget)
+			return small.Meter.Check(s.payer().Budget)
 		},
 		Budget: func() *limits.Budget {
 			if t := s.turn.Load(); t != nil {

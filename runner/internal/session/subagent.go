@@ -53,6 +53,11 @@ func (a *agent) Delegate(ctx context.Context, profile *ext.Profile) (ext.SubAgen
 
 // modelFor returns a profile's own model, or else this agent's.
 func (a *agent) modelFor(profile *ext.Profile) models.Choice {
+	if profile.Model == "" && profile.Light {
+		if small, err := a.session.Models.Small(""); err == nil && small.Meter.Check(a.Account.Budget) == nil {
+			return small
+		}
+	}
 	if profile.Model == "" {
 		return a.model()
 	}

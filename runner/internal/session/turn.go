@@ -44,6 +44,8 @@ type turn struct {
 	schema *schema.Schema
 	// overrides are those of the prompt's command.
 	overrides *transcript.Overrides
+	// standingNotes have told the agent of its lists of allowed tools.
+	standingNotes []string
 	// steering holds the prompts that have joined the turn, until its next step.
 	steering []*model.Message
 	// termsStored says that the transcript's latest terms are this turn's, and
@@ -137,8 +139,7 @@ func (t *turn) work(ctx context.Context) (err error) {
 	if t.seam.Program != nil {
 		return t.seam.Program.Run(ctx)
 	}
-	t.holdAnswerToAll()
-	return t.Run(ctx)
+	return t.attempt(ctx)
 }
 
 // recoverAs makes even a fault of Blitz's own end in a result.

@@ -97,6 +97,7 @@ func (k *Kept) Over(own Terms) Terms {
 			ConfineSetup: own.ConfineSetup || k.stored.ConfineSetup,
 			Verify:       slices.Concat(own.Verify, k.stored.Verify),
 			Protect:      slices.Concat(own.Protect, k.stored.Protect),
+			EscalateTo:   slices.Concat(own.EscalateTo, k.stored.EscalateTo),
 		},
 		Schema:      cmp.Or(k.schema, own.Schema),
 		Agent:       cmp.Or(own.Agent, k.stored.Agent),
@@ -118,6 +119,10 @@ func notReplaced(turn transcript.Turn, run workspace.Options, own Terms) transcr
 	}
 	if len(own.Protect) > 0 {
 		terms.Protect = nil
+	}
+	// A file from elsewhere must not choose who gets the conversation.
+	if len(own.EscalateTo) > 0 || terms.Imported {
+		terms.EscalateTo = nil
 	}
 	if own.Schema != nil {
 		terms.Schema = ""
@@ -253,6 +258,7 @@ func (k *Kept) Describe(spend transcript.Spend) string {
 	add("--setup", k.stored.Setup...)
 	add("--verify", k.stored.Verify...)
 	add("--protect", k.stored.Protect...)
+	add("--escalate-to", k.stored.EscalateTo...)
 	add("--permission-mode", k.stored.Mode)
 	add("--agent", k.stored.Agent)
 	add("--deny", k.stored.Deny...)

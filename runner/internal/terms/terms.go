@@ -38,6 +38,7 @@ func (t Terms) Stored(w *workspace.Workspace, budget *limits.Budget, spend trans
 		ConfineSetup:   t.ConfineSetup && len(t.Setup) > 0,
 		Verify:         maskAll(w, t.Verify),
 		Protect:        maskAll(w, t.Protect),
+		EscalateTo:     t.EscalateTo,
 		Agent:          t.Agent,
 		BlockedPaths:   maskAll(w, w.Options.BlockedPaths),
 		HiddenTools:    t.HiddenTools,

@@ -46,7 +46,18 @@ func Shell() ext.Feature {
 				return shell.New(config)
 			})
 		}
+		// earlier counts the background commands from before the running turn.
+		earlier := 0
 		return ext.Parts{
+			Observe: func(_ context.Context, event ext.Event) error {
+				switch event.(type) {
+				case ext.TurnStarted:
+					earlier = shellOf(home).Started()
+				case ext.AttemptFailed:
+					shellOf(home).EndAfter(earlier)
+				}
+				return nil
+			},
 			Tools: func(agent ext.Agent) []tool.Tool {
 				w := agent.Workspace()
 				return w.CommandTools(shellOf(w).Tools()...)

@@ -35,6 +35,7 @@ type Entry struct {
 	Checkpoint *Checkpoint    `json:"checkpoint,omitempty"`
 	Compact    *Compaction    `json:"compact,omitempty"`
 	Step       *Step          `json:"step,omitempty"`
+	Rung       *Rung          `json:"rung,omitempty"`
 	// StepCall is a call that a workflow's step makes.
 	StepCall *model.Call `json:"aside,omitempty"`
 	// ChecksChanged are the tests and check files that the latest turn changed.

@@ -80,6 +80,9 @@ func (h *History) Export(portable bool, mask func(string) string) string {
 			writeMessage(&page, &model.Message{Blocks: []model.Block{{Call: entry.StepCall}}}, mask)
 		case entry.Compact != nil:
 			page.WriteString("\n*The conversation was compacted here.*\n")
+		case entry.Rung != nil:
+			fmt.Fprintf(&page, "\n*This attempt ended as %s, and another model started over.*\n", entry.Rung.Ended.Status)
+			writeMessage(&page, entry.Rung.Account, mask)
 		case entry.End != "":
 			fmt.Fprintf(&page, "\n*Ended as %s, %s.*\n", entry.End, entry.Time.Format(time.RFC3339))
 		}

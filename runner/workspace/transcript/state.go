@@ -38,7 +38,8 @@ type State struct {
 	numbers map[string]int
 	wireIDs map[string]bool
 	// seen sums up the Seen entries.
-	seen map[string]string
+	seen    map[string]string
+	opening opening
 }
 
 // An OpenCall is a call whose reply is not fully answered yet.
@@ -67,6 +68,10 @@ type Turn struct {
 	Terms         Terms
 	// Steps are a workflow's attempts so far, in order.
 	Steps []Step
+	// Rungs are the attempts that another model followed, and SpentBeforeRungUSD is
+	// what the session had spent when the present attempt began.
+	Rungs              []streamio.Rung
+	SpentBeforeRungUSD float64
 }
 
 // A Change is a pair of checkpoints around a turn or, if someone else changed files
@@ -93,13 +98,18 @@ func (s *State) apply(e *Entry, dead bool) error {
 		if e.Turn.Message == nil {
 			return errors.New("a turn has no prompt")
 		}
-		turn := Turn{Entry: e.ID, Time: e.Time, Prompt: *e.Turn, Index: len(s.Messages)}
+		turn := Turn{Entry: e.ID, Time: e.Time, Prompt: *e.Turn, Index: len(s.Messages), SpentBeforeRungUSD: s.Spend.KnownUSD()}
 		if e.Turn.Terms != nil {
 			turn.Terms = *e.Turn.Terms
 		}
 		s.Turns = append(s.Turns, turn)
-		return s.add(e.Turn.Message)
+		err := s.add(e.Turn.Message)
+		s.opening = opening{messages: slices.Clip(s.Messages)}
+		return err
+	case e.Rung != nil:
+		return s.climb(e.Rung)
 	case e.Message != nil:
+		s.opening.note(e.Message)
 		return s.add(e.Message)
 	case e.Seen != nil:
 		if s.seen == nil {
@@ -109,6 +119,7 @@ func (s *State) apply(e *Entry, dead bool) error {
 	case e.Tasks != nil:
 		s.Tasks = e.Tasks.Tasks
 	case e.Compact != nil:
+		s.opening.beforeCompaction(s.Turns)
 		return s.compact(e.Compact)
 	case e.End != "" && len(s.Turns) > 0:
 		s.Turns[len(s.Turns)-1].Status = e.End

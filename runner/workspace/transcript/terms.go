@@ -9,6 +9,8 @@ type Terms struct {
 	ConfineSetup bool     `json:"confine_setup,omitempty"`
 	Verify       []string `json:"verify,omitempty"`
 	Protect      []string `json:"protect,omitempty"`
+	// EscalateTo are the models that take over, within the same caps, if the turn fails.
+	EscalateTo []string `json:"escalate_to,omitempty"`
 	// Schema is the text of the run's schema. A prompt's own is in [Prompt].
 	Schema string `json:"schema,omitempty"`
 

@@ -49,6 +49,18 @@ func (s *Shell) allJobs() []*job {
 	return s.jobs
 }
 
+// Started counts the background commands so far.
+func (s *Shell) Started() int { return len(s.allJobs()) }
+
+// EndAfter ends all background commands but the first so many. The model hears nothing of it.
+func (s *Shell) EndAfter(count int) {
+	for _, j := range s.allJobs()[count:] {
+		j.watched.Add(1)
+		j.Kill()
+		<-j.Done()
+	}
+}
+
 // running counts the background commands that have not ended.
 func (s *Shell) running() (count int) {
 	for _, j := range s.allJobs() {
