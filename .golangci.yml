@@ -36,6 +36,11 @@ linters:
   settings:
     gocritic:
       disabled-checks: [appendAssign, ifElseChain]
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          failOn: all
+          rules: ${base-path}/lint/rules.go
     godox:
       keywords: [FIXME, "TODO:"] # todo alone is the name of a tool
     nolintlint:
