@@ -56,7 +56,10 @@ type Call struct {
 	// WireID is the provider's id. The runner replaces one that is missing,
 	// reused or not of the form [A-Za-z0-9_-]{1,40}.
 	WireID string `json:"wire_id"`
-	Name   string `json:"name"`
+	// Signature is what a gateway had appended to the provider's id. It goes
+	// back there, and only to the model that made the call.
+	Signature string `json:"signature,omitempty"`
+	Name      string `json:"name"`
 	// Args is always a JSON object.
 	Args json.RawMessage `json:"args"`
 	// Malformed holds arguments that were not a JSON object; Args is then {}.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -20,6 +21,7 @@ type event struct {
 		Signature   string `json:"signature"`
 		StopReason  string `json:"stop_reason"`
 		StopDetails *struct {
+			Category    string `json:"category"`
 			Explanation string `json:"explanation"`
 		} `json:"stop_details"`
 	} `json:"delta"`
@@ -89,7 +91,7 @@ func (d *decoder) Decode(data []byte) error {
 	case "message_delta":
 		d.count(e.Usage)
 		if details := e.Delta.StopDetails; details != nil {
-			d.draft.Reason = details.Explanation
+			d.draft.Reason = strings.Trim(details.Category+": "+details.Explanation, ": ")
 		}
 		return d.finish(e.Delta.StopReason, e.Usage)
 	case "message_stop":
