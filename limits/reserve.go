@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,6 +14,8 @@ type Quote struct {
 	Price *Price
 	// Input is the most tokens that the request can count for.
 	Input int64
+	// Shortest, unless 0, is an Input that the conversation could be shortened to.
+	Shortest int64
 	// Output is the limit wanted for the reply, and Floor the lowest of any use.
 	Output, Floor int64
 }
@@ -29,6 +32,30 @@ type Reservation struct {
 	price  *Price
 	// tightest is the budget that lowered Output, if one did.
 	tightest *Budget
+}
+
+// Least is the smallest reservation that the call can be made with.
+func (q Quote) Least() Money {
+	if q.Price == nil {
+		return 0
+	}
+	return q.Price.Worst(q.Input, min(q.Floor, q.Output))
+}
+
+// Spare returns the money that b and its ancestors have left, and its share of
+// the cap that leaves so little. With no cap, the share is 1.
+func (b *Budget) Spare() (left Money, share float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	left = mostMoney
+	share = 1
+	for node := range b.lineage() {
+		if node.caps.Cost > 0 && node.left() < left {
+			left = node.left()
+			share = left.USD() / node.caps.Cost.USD()
+		}
+	}
+	return left, share
 }
 
 // Reserve holds the worst case of a call in b and its ancestors. It lowers the
@@ -58,7 +85,7 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	least := q.Price.Worst(q.Input, min(q.Floor, q.Output))
+	least := q.Least()
 	in, out := q.Price.dearest(q.Input)
 	for node := range b.lineage() {
 		switch left := node.left(); {
@@ -90,7 +117,7 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 	}
 	for node := range b.lineage() {
 		node.reserved = node.reserved + r.Amount
-		node.least = least
+		node.least = min(least, q.Price.Worst(cmp.Or(q.Shortest, q.Input), min(q.Floor, q.Output)))
 	}
 	return r, nil, nil
 }
@@ -115,6 +142,9 @@ func (r *Reservation) Settle(tokens streamio.Tokens, atMost Money) Totals {
 	r.end(call, max(call.Cost, atMost))
 	return call
 }
+
+// Discount makes [Reservation.Settle] charge a lower price than was reserved for.
+func (r *Reservation) Discount(price *Price) { r.price = price }
 
 // Release ends the reservation of a call that cost nothing.
 func (r *Reservation) Release() { r.end(Totals{}, 0) }

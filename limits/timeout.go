@@ -3,6 +3,7 @@ package limits
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -40,19 +41,30 @@ func WithTimeout(parent context.Context, limit time.Duration, remedy string) (co
 
 type clockKey struct{}
 
-// HasTime reports whether ctx will outlast a wait, by its deadline and by all
-// its clocks. A clock can pause, so it is no part of the deadline.
+// HasTime reports whether ctx will outlast a wait.
 func HasTime(ctx context.Context, wait time.Duration) bool {
+	left, _ := TimeLeft(ctx)
+	return left > wait
+}
+
+// TimeLeft returns how long ctx has, by its deadline and by all its clocks, which
+// with none is the longest duration. near is set in the last quarter of any
+// clock's limit. A clock can pause, so it is no part of the deadline.
+func TimeLeft(ctx context.Context) (left time.Duration, near bool) {
+	left = math.MaxInt64
+	if deadline, bounded := ctx.Deadline(); bounded {
+		left = time.Until(deadline)
+	}
 	for c, _ := ctx.Value(clockKey{}).(*Clock); c != nil; c = c.outer {
 		c.mu.Lock()
-		short := c.limit > 0 && c.limit-c.elapsed() <= wait
+		rest := c.limit - c.elapsed()
 		c.mu.Unlock()
-		if short {
-			return false
+		if c.limit > 0 {
+			left = min(left, rest)
+			near = near || rest < c.limit/4
 		}
 	}
-	deadline, bounded := ctx.Deadline()
-	return !bounded || time.Until(deadline) > wait
+	return left, near
 }
 
 // Stop ends the context and frees the clock.

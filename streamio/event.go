@@ -153,10 +153,11 @@ type Usage struct {
 	Header
 	Model string `json:"model"`
 	Tokens
-	CostUSD    *float64 `json:"cost_usd" jsonschema:"null when the model has no known price"`
-	Estimated  bool     `json:"estimated" jsonschema:"the provider gave no count, so this is Blitz's own"`
-	Purpose    string   `json:"purpose,omitempty" jsonschema:"set when the call was not the agent's: judge or compaction"`
-	DurationMS int64    `json:"duration_ms" jsonschema:"with any retries that cost nothing"`
+	CostUSD     *float64 `json:"cost_usd" jsonschema:"null when the model has no known price"`
+	Estimated   bool     `json:"estimated" jsonschema:"the provider gave no count, so this is Blitz's own"`
+	Purpose     string   `json:"purpose,omitempty" jsonschema:"set when the call was not the agent's: judge, compaction or cache_refresh"`
+	ServiceTier string   `json:"service_tier,omitempty" jsonschema:"flex when the provider's half-price tier served the call"`
+	DurationMS  int64    `json:"duration_ms" jsonschema:"with any retries that cost nothing"`
 }
 
 // Tasks is the agent's whole task list, after a change.

@@ -7,6 +7,7 @@ package model
 
 import (
 	"context"
+	"time"
 
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -16,6 +17,16 @@ type Provider interface {
 	// Generate returns a whole reply or an error, never half of one. A failure
 	// of the provider or the network is an [*Error].
 	Generate(ctx context.Context, req *Request) (*Reply, error)
+}
+
+// A Refresher is a [Provider] whose prompt cache expires unless it is read.
+type Refresher interface {
+	// CacheLifetime is how long a request stays cached after it was sent. It is 0
+	// for one that cannot be refreshed.
+	CacheLifetime(req *Request) time.Duration
+	// Refresh sends a request again and asks for no reply, which starts its
+	// lifetime anew. The usage is nil if the provider reported none.
+	Refresh(ctx context.Context, req *Request) (*streamio.Tokens, error)
 }
 
 // Request is everything that a model sees. Within an epoch, System and Tools
@@ -34,6 +45,11 @@ type Request struct {
 	// CacheKey is the same for all requests of a conversation. It is empty for
 	// a one-off request, which is not worth a cache write.
 	CacheKey string
+	// SharedSystem, unless 0, is how many bytes at the start of System other
+	// conversations have too, so that they are worth caching by themselves.
+	SharedSystem int
+	// Flex asks for the provider's half-price tier, which may be slow or refuse.
+	Flex bool
 
 	// OnText, if set, receives each piece of the reply's text as it arrives.
 	// It may block for as long as the reader of the events is slow.
@@ -71,6 +87,8 @@ type Reply struct {
 	Reason string
 	// Tokens is nil when the provider reported no usage.
 	Tokens *streamio.Tokens
+	// Flex is set when the provider said that its half-price tier served the call.
+	Flex bool
 }
 
 // Fault classes an [Error] by what the caller should do about it.

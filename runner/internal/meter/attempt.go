@@ -22,35 +22,28 @@ const (
 	fastestReasoning = 500
 )
 
-// attempt reserves, sends once and settles.
-func (m *Model) attempt(ctx context.Context, call *Call) (*model.Reply, error) {
+// send reserves, sends once and settles. It reserves at the standard price on any
+// tier, since a provider may serve another than the one that was asked for.
+func (m *Model) send(ctx context.Context, call *Call, flex bool) (*model.Reply, error) {
 	input := call.Gauge.measure(m, call.Request)
-	held, err := call.Budget.Reserve(ctx, m.quote(call.Request, input))
+	quote := m.quote(call.Request, input)
+	quote.Shortest = call.Gauge.shortest()
+	held, err := m.reserve(ctx, call, quote)
 	if err != nil {
 		return nil, err
-	}
-	if call.OnReserve != nil {
-		worst := limits.Totals{Cost: held.Amount, Unpriced: m.price() == nil}
-		worst.Input = input.most
-		worst.Output = held.Output
-		if err := call.OnReserve(m.usage(call, worst, true)); err != nil {
-			held.Release()
-			return nil, err
-		}
 	}
 
 	req := *call.Request
 	req.MaxTokens = int(held.Output)
+	req.Flex = flex
 	began := time.Now()
+	call.Gauge.cached = nil
 	reply, err := m.Provider.Generate(ctx, &req)
 	used, billed := outcome(ctx, reply, err)
 	if billed {
 		m.settle(call, held, input, used, time.Since(began))
 	} else {
-		held.Release()
-		if call.OnRelease != nil {
-			call.OnRelease()
-		}
+		call.release(held)
 	}
 
 	switch {
@@ -61,11 +54,36 @@ func (m *Model) attempt(ctx context.Context, call *Call) (*model.Reply, error) {
 	}
 	if used.exact {
 		call.Gauge.anchor(*used.reported)
+		call.Gauge.cached = &cached{model: m, sent: began, tokens: *used.reported}
 	}
 	if reply.Stop == model.Truncated {
 		return reply, held.Cut()
 	}
 	return reply, nil
+}
+
+// reserve holds a call's worst case, and has it recorded.
+func (m *Model) reserve(ctx context.Context, call *Call, quote limits.Quote) (*limits.Reservation, error) {
+	held, err := call.Budget.Reserve(ctx, quote)
+	if err != nil || call.OnReserve == nil {
+		return held, err
+	}
+	worst := limits.Totals{Cost: held.Amount, Unpriced: m.price() == nil}
+	worst.Input = quote.Input
+	worst.Output = held.Output
+	if err := call.OnReserve(m.usage(call, worst, true)); err != nil {
+		held.Release()
+		return nil, err
+	}
+	return held, nil
+}
+
+// release ends the reservation of an attempt that cost nothing.
+func (c *Call) release(held *limits.Reservation) {
+	held.Release()
+	if c.OnRelease != nil {
+		c.OnRelease()
+	}
 }
 
 func (m *Model) quote(req *model.Request, input size) limits.Quote {
@@ -97,12 +115,14 @@ type evidence struct {
 	exact    bool // reported is the whole call's
 	output   size
 	filled   bool // the reply reached its limit
+	flex     bool // the provider said that the flex tier served it
 }
 
 func outcome(ctx context.Context, reply *model.Reply, err error) (e evidence, billed bool) {
 	if err == nil {
 		e = evidence{reported: credible(reply.Tokens), output: contentSize(reply.Message, 0), filled: reply.Stop == model.Truncated}
 		e.exact = e.reported != nil
+		e.flex = reply.Flex
 		return e, true
 	}
 	failure, ok := errors.AsType[*model.Error](err)
@@ -129,6 +149,11 @@ func inputOf(t streamio.Tokens) int64 { return t.Input + t.CachedInput + t.Cache
 // attempt probably used and counts against the caps what it may have used.
 func (m *Model) settle(call *Call, held *limits.Reservation, input size, e evidence, took time.Duration) {
 	tokens := *cmp.Or(e.reported, &streamio.Tokens{Input: input.likely})
+	price := m.price()
+	if e.flex && m.Spec.Price != nil {
+		price = m.Spec.FlexPrice()
+		held.Discount(price)
+	}
 	var atMost limits.Money
 	if !e.exact {
 		tokens.Output = max(tokens.Output, min(e.output.likely, held.Output))
@@ -137,15 +162,18 @@ func (m *Model) settle(call *Call, held *limits.Reservation, input size, e evide
 		}
 		worst := tokens
 		worst.Output = min(max(tokens.Output, e.output.most)+int64(took.Seconds()*fastestReasoning), held.Output)
-		if price := m.price(); price != nil && e.reported != nil {
+		if price != nil && e.reported != nil {
 			atMost = price.Cost(worst)
 		} else if price != nil {
 			atMost = price.Worst(input.most, worst.Output)
 		}
 	}
-	charged := held.Settle(tokens, atMost)
+	usage := m.usage(call, held.Settle(tokens, atMost), !e.exact)
+	if e.flex {
+		usage.ServiceTier = "flex"
+	}
 	if call.OnUsage != nil {
-		call.OnUsage(m.usage(call, charged, !e.exact))
+		call.OnUsage(usage)
 	}
 }
 

@@ -20,6 +20,8 @@ import (
 type Gauge struct {
 	conversation
 	scale atomic.Pointer[scale]
+	// cached is the latest request, if the provider counted it.
+	cached *cached
 }
 
 // A scale is how many tokens a model last counted for each one that was guessed.
@@ -34,6 +36,8 @@ type conversation struct {
 	tools    []model.ToolSpec
 	messages []*model.Message
 	size     size
+	// preambleMost bounds the system prompt and the tools.
+	preambleMost int64
 	// guessed is the likely size with no help from the provider.
 	guessed int64
 	// replyTokens is the count of the next message of the model's, with the
@@ -64,37 +68,79 @@ const (
 // was one, and a count of what has been added since.
 func (g *Gauge) measure(m *Model, req *model.Request) size {
 	if g.model != m || !g.extendedBy(req) {
-		preamble := preambleSize(req)
-		g.conversation = conversation{model: m, system: req.System, tools: slices.Clone(req.Tools), size: preamble, guessed: preamble.likely}
+		g.restart(m, req)
 	}
-	for _, message := range req.Messages[len(g.messages):] {
-		s := contentSize(message, cmp.Or(m.Spec.ImageTokens, imageMost))
-		items := int64(len(message.Blocks) + 1)
-		g.guessed += s.likely + items*itemLikely
-		if message.Role == model.Assistant {
-			s = size{max(s.most, g.replyTokens), max(s.likely, g.replyTokens)}
-			g.replyTokens = 0
-		}
-		s.add(size{items * itemMost, items * itemLikely})
-		g.size.add(s)
-		g.messages = append(g.messages, message)
-	}
+	g.extend(req.Messages[len(g.messages):])
 	// A request that is longer than the window is refused, not billed.
 	return size{min(g.size.most, max(cmp.Or(m.Spec.Window, g.size.most), g.size.likely)), g.size.likely}
 }
 
-func (g *Gauge) extendedBy(req *model.Request) bool {
-	return len(req.Messages) >= len(g.messages) && g.system == req.System &&
-		slices.Equal(g.messages, req.Messages[:len(g.messages)]) &&
-		slices.EqualFunc(g.tools, req.Tools, func(a, b model.ToolSpec) bool {
-			return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
-		})
+// restart measures a request that does not extend the last one. What it has kept
+// of the last one cannot count for more than all of that did, which is a much
+// closer bound than its bytes are.
+func (c *conversation) restart(m *Model, req *model.Request) {
+	old := *c
+	preamble := preambleSize(req)
+	carried := old.size.most + old.replyTokens
+	if old.model == m && old.hasPreambleOf(req) {
+		preamble.most = old.preambleMost
+	} else {
+		carried += preamble.most
+	}
+	*c = conversation{model: m, system: req.System, tools: slices.Clone(req.Tools), size: preamble, preambleMost: preamble.most, guessed: preamble.likely}
+	kept := make(map[*model.Message]bool, len(old.messages))
+	for _, message := range old.messages {
+		kept[message] = true
+	}
+	for i, message := range req.Messages {
+		before := c.size.most
+		c.extend(req.Messages[i : i+1])
+		if !kept[message] {
+			carried += c.size.most - before
+		}
+		delete(kept, message)
+	}
+	if old.model == m {
+		c.size.most = min(c.size.most, carried)
+	}
+}
+
+func (c *conversation) extend(messages []*model.Message) {
+	for _, message := range messages {
+		s := contentSize(message, cmp.Or(c.model.Spec.ImageTokens, imageMost))
+		items := int64(len(message.Blocks) + 1)
+		c.guessed += s.likely + items*itemLikely
+		if message.Role == model.Assistant {
+			s = size{max(s.most, c.replyTokens), max(s.likely, c.replyTokens)}
+			c.replyTokens = 0
+		}
+		s.add(size{items * itemMost, items * itemLikely})
+		c.size.add(s)
+		c.messages = append(c.messages, message)
+	}
+}
+
+func (c *conversation) extendedBy(req *model.Request) bool {
+	return len(req.Messages) >= len(c.messages) && slices.Equal(c.messages, req.Messages[:len(c.messages)]) && c.hasPreambleOf(req)
+}
+
+func (c *conversation) hasPreambleOf(req *model.Request) bool {
+	return c.system == req.System && slices.EqualFunc(c.tools, req.Tools, func(a, b model.ToolSpec) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+	})
+}
+
+// shortest bounds the conversation once it is cut down to its task and a brief account.
+func (c *conversation) shortest() int64 {
+	const taskAndAccount = 4000
+	return c.preambleMost + taskAndAccount
 }
 
 // anchor replaces the counts of the request that was last measured with the
 // provider's own.
 func (g *Gauge) anchor(counted streamio.Tokens) {
 	g.size = size{inputOf(counted), inputOf(counted)}
+	g.preambleMost = min(g.preambleMost, g.size.most)
 	g.replyTokens = counted.Output
 	g.scale.Store(&scale{g.model, float64(g.size.likely) / float64(g.guessed)})
 }

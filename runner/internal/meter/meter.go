@@ -39,6 +39,11 @@ type Model struct {
 	Free bool
 	// MinOutput, if set, is the lowest MaxTokens that the model takes at an effort.
 	MinOutput func(effort string) int
+	// Flex asks for the provider's half-price tier first.
+	Flex bool
+
+	// standardUntil is when the flex tier is next asked for, after a refusal.
+	standardUntil atomic.Pointer[time.Time]
 }
 
 func (m *Model) price() *limits.Price {

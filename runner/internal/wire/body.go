@@ -50,6 +50,7 @@ type Body struct {
 // A head is what comes before the messages, and all that it is made from.
 type head struct {
 	system, effort, cacheKey string
+	sharedSystem             int
 	tools                    []model.ToolSpec
 	encoded                  []byte
 }
@@ -58,9 +59,10 @@ type head struct {
 // messages' list, and is asked only when that would differ from the last.
 func (a *Adapter) NewBody(req *model.Request, encodeHead func(*model.Request) []byte) *Body {
 	h := a.head.Load()
-	if h == nil || h.system != req.System || h.effort != req.Effort || h.cacheKey != req.CacheKey || !slices.EqualFunc(h.tools, req.Tools, sameSpec) {
-		h = &head{system: req.System, effort: req.Effort, cacheKey: req.CacheKey, tools: slices.Clone(req.Tools)}
-		h.encoded = encodeHead(&model.Request{System: h.system, Effort: h.effort, CacheKey: h.cacheKey, Tools: h.tools, OnNotice: req.OnNotice})
+	if h == nil || h.system != req.System || h.effort != req.Effort || h.cacheKey != req.CacheKey || h.sharedSystem != req.SharedSystem ||
+		!slices.EqualFunc(h.tools, req.Tools, sameSpec) {
+		h = &head{system: req.System, effort: req.Effort, cacheKey: req.CacheKey, sharedSystem: req.SharedSystem, tools: slices.Clone(req.Tools)}
+		h.encoded = encodeHead(&model.Request{System: h.system, SharedSystem: h.sharedSystem, Effort: h.effort, CacheKey: h.cacheKey, Tools: h.tools, OnNotice: req.OnNotice})
 		a.head.Store(h)
 	}
 	pieces := make([][]byte, 0, 2*len(req.Messages)+8)
@@ -83,6 +85,15 @@ func (b *Body) Item(items []byte) {
 func (b *Body) Raw(piece []byte) {
 	b.Pieces = append(b.Pieces, piece)
 	b.listed = false
+}
+
+// SplitSystem parts a system prompt into what other conversations share and the
+// rest. ok is false unless both have text and the request is to be cached.
+func SplitSystem(req *model.Request) (shared, own string, ok bool) {
+	cut := min(req.SharedSystem, len(req.System))
+	shared = req.System[:cut]
+	own = req.System[cut:]
+	return shared, own, req.CacheKey != "" && strings.TrimSpace(shared) != "" && strings.TrimSpace(own) != ""
 }
 
 // Sendable returns the blocks of m that the adapter named origin can send. It

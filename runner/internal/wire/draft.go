@@ -45,6 +45,8 @@ type Draft struct {
 	Reason string
 	// Tokens is the usage that the stream has reported so far.
 	Tokens streamio.Tokens
+	// Flex is set once the stream has said that the flex tier serves it.
+	Flex bool
 	// Received counts the bytes of text, reasoning and arguments.
 	Received int
 
@@ -94,7 +96,7 @@ func (d *Draft) AtLimit() bool {
 
 // Reply returns the finished reply.
 func (d *Draft) Reply() *model.Reply {
-	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Reason: d.Reason, Tokens: d.tokens()}
+	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Reason: d.Reason, Tokens: d.tokens(), Flex: d.Flex}
 	if d.Tokens.Output == 0 && d.Received > 0 {
 		reply.Tokens = nil
 	}

@@ -67,6 +67,15 @@ func NewOpenAICache(id string, req *model.Request) OpenAICache {
 	return OpenAICache{Key: req.CacheKey[:min(len(req.CacheKey), maxNameBytes)]}
 }
 
+// OpenAITier is the field, with its comma, that asks for a request's tier in
+// either format. The standard tier needs none.
+func OpenAITier(req *model.Request) string {
+	if req.Flex {
+		return `,"service_tier":"flex"`
+	}
+	return ""
+}
+
 // CacheDetails is how both formats break their count of the input down.
 type CacheDetails struct {
 	Cached  int64 `json:"cached_tokens"`

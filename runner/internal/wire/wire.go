@@ -57,6 +57,7 @@ func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transpo
 	draft := &Draft{origin: a.Origin, request: req}
 	decoder := a.format.NewDecoder(draft)
 	var decodeErr error
+	post.Flex = req.Flex
 	post.OnNotice = req.OnNotice
 	post.OnEvent = func(data []byte) error {
 		decodeErr = decoder.Decode(data)

@@ -63,6 +63,7 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	}
 	into.Model = body.Model
 	into.MaxTokens = body.MaxTokens
+	into.Refresh = body.MaxTokens == 0
 	into.Effort = body.OutputConfig.Effort
 	if body.Thinking.Budget > 0 {
 		into.Effort = strconv.Itoa(body.Thinking.Budget)
@@ -72,6 +73,9 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	}
 	system, err := anthropicBlocks(body.System)
 	for _, block := range system {
+		if into.systemMarked {
+			into.sharedSystem = into.System
+		}
 		into.System = into.System + block.Text
 		into.systemMarked = block.Cache != nil
 	}
@@ -81,7 +85,7 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	if r.Header.Get("Anthropic-Version") == "" {
 		return errors.New("anthropic-version: header is required")
 	}
-	if len(into.markers()) > 4 {
+	if n := len(into.markers()); n > 4 || n == 4 && into.sharedSystem != "" {
 		return errors.New("a maximum of 4 blocks with cache_control may be provided")
 	}
 	return cmp.Or(err, body.check())
@@ -90,7 +94,9 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 func (body *anthropicRequest) check() error {
 	manual := strings.Contains(body.Model, "-4-5") || strings.Contains(body.Model, "-4.5")
 	switch {
-	case !body.Stream || body.MaxTokens <= body.Thinking.Budget:
+	case body.MaxTokens == 0 && (body.Stream || body.Thinking.Type == "enabled"):
+		return errors.New("a request with max_tokens 0 can neither stream nor have a thinking budget")
+	case body.MaxTokens != 0 && (!body.Stream || body.MaxTokens <= body.Thinking.Budget):
 		return errors.New("stream must be true, and max_tokens greater than thinking.budget_tokens")
 	case body.Thinking.Type == "enabled" && (!manual || body.Thinking.Budget < 1024), body.Thinking.Type == "adaptive" && manual:
 		return fmt.Errorf("thinking.type %s is not supported by this model, or its budget is under 1024", body.Thinking.Type)

@@ -126,7 +126,7 @@ func (m chatMessage) items(model string) (items []Item, err error) {
 func (chatFormat) stream(out *output) []frame {
 	var frames []frame
 	chunk := func(choices ...object) object {
-		return object{"id": "chatcmpl-fake", "object": "chat.completion.chunk", "model": out.request.Model, "choices": append([]object{}, choices...)}
+		return object{"id": "chatcmpl-fake", "object": "chat.completion.chunk", "model": out.request.Model, "service_tier": out.tier("default"), "choices": append([]object{}, choices...)}
 	}
 	add := func(delta object, size int) {
 		frames = append(frames, frame{data: chunk(object{"index": 0, "delta": delta, "finish_reason": nil}), size: size})

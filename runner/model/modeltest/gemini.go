@@ -15,6 +15,7 @@ type geminiFormat struct{}
 
 type geminiRequest struct {
 	SystemInstruction geminiContent
+	ServiceTier       string
 	Contents          []geminiContent
 	Tools             []struct {
 		FunctionDeclarations []struct {
@@ -63,6 +64,7 @@ func (geminiFormat) decode(r *http.Request, into *Request) error {
 	if err := cmp.Or(admit(r, "/v1beta/models/"+into.Model+":streamGenerateContent", "X-Goog-Api-Key"), strict(into.Body, &body)); err != nil {
 		return err
 	}
+	into.Flex = body.ServiceTier == "flex"
 	thinking := body.GenerationConfig.ThinkingConfig
 	into.MaxTokens = body.GenerationConfig.MaxOutputTokens
 	into.Effort = strings.ToLower(thinking.ThinkingLevel)
@@ -182,6 +184,7 @@ func (geminiFormat) stream(out *output) []frame {
 		end["usageMetadata"] = object{
 			"promptTokenCount": wholeInput(u), "cachedContentTokenCount": u.CachedInput,
 			"candidatesTokenCount": u.Output - thoughts, "thoughtsTokenCount": thoughts, "totalTokenCount": wholeInput(u) + u.Output,
+			"serviceTier": out.tier("standard"),
 		}
 	}
 	return append(frames, frame{data: end})

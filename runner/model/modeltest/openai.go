@@ -18,6 +18,7 @@ type openAI struct{}
 type openAIRequest struct {
 	Model        string
 	Stream       bool
+	Tier         string `json:"service_tier"`
 	Store        *bool
 	ToolChoice   json.RawMessage       `json:"tool_choice"`
 	CacheKey     string                `json:"prompt_cache_key"`
@@ -27,6 +28,7 @@ type openAIRequest struct {
 func (body openAIRequest) fill(into *Request) error {
 	into.Model = body.Model
 	into.CacheKey = body.CacheKey
+	into.Flex = body.Tier == "flex"
 	into.noCacheWrite = body.CacheOptions.Mode == "explicit"
 	switch {
 	case !body.Stream || len(body.CacheKey) > 64:

@@ -31,6 +31,8 @@ type Reply struct {
 	Usage *streamio.Tokens
 	// NoUsage bills the tokens but does not report them.
 	NoUsage bool
+	// Standard serves the reply on the standard tier, whichever was asked for.
+	Standard bool
 
 	// Status, if set, is answered in place of a reply, and bills nothing.
 	Status     int
@@ -88,8 +90,8 @@ type output struct {
 	request    *Request
 	blocks     []outputBlock
 	// usage is nil when it is not to be reported.
-	usage              *streamio.Tokens
-	truncated, refused bool
+	usage                    *streamio.Tokens
+	truncated, refused, flex bool
 }
 
 type outputBlock struct {
@@ -132,7 +134,7 @@ func (r Reply) output(req *Request) *output {
 		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(req.Items), i))
 		blocks = append(blocks, outputBlock{kind: KindCall, id: id, name: call.Name, text: args})
 	}
-	out := &output{request: req, refused: r.Refused, commentary: r.Commentary || len(r.Calls) > 0}
+	out := &output{request: req, refused: r.Refused, flex: req.Flex && !r.Standard, commentary: r.Commentary || len(r.Calls) > 0}
 	for _, block := range blocks {
 		if len(block.text) > room {
 			block.text = strings.ToValidUTF8(block.text[:room], "")
@@ -174,6 +176,14 @@ func (o *output) stop(finished, calls, truncated, refused string) string {
 	return finished
 }
 
+// tier names the tier that serves the reply, given a format's word for the standard one.
+func (o *output) tier(standard string) string {
+	if o.flex {
+		return "flex"
+	}
+	return standard
+}
+
 // frames returns what the server sends for a reply, and bills it.
 func (s *Server) frames(req *Request, reply Reply) []frame {
 	out := reply.output(req)
@@ -207,12 +217,7 @@ func (s *Server) frames(req *Request, reply Reply) []frame {
 	if reply.Fault == ErrorEvent {
 		frames = append(frames, s.format.errorFrame(cmp.Or(reply.Error, "Overloaded")))
 	}
-	s.locked(func() {
-		s.ledger.Input += billed.Input
-		s.ledger.CachedInput += billed.CachedInput
-		s.ledger.CacheWrite += billed.CacheWrite
-		s.ledger.Output += billed.Output
-	})
+	s.bill(billed, out.flex)
 	return frames
 }
 

@@ -28,6 +28,10 @@ type Request struct {
 	// Effort is in the API's own words, in lower case; a budget is its number.
 	Effort   string
 	CacheKey string
+	// Flex says that the request asks for the half-price tier.
+	Flex bool
+	// Refresh marks a request for no output, which takes no reply.
+	Refresh bool
 	// Refusal is why the server refused the request, if it did.
 	Refusal string
 
@@ -36,6 +40,8 @@ type Request struct {
 
 	systemMarked, noCacheWrite bool
 	prefixes                   []digest
+	// sharedSystem is the start of System, if a cache marker follows that.
+	sharedSystem string
 }
 
 // Tool is a tool that a request offers.

@@ -38,6 +38,7 @@ type responsesPart struct {
 	Type, Text, Detail    string
 	ImageURL              string `json:"image_url"`
 	Annotations, Logprobs []any
+	Breakpoint            *struct{ Mode string } `json:"prompt_cache_breakpoint"`
 }
 
 const encryptedReasoning = "reasoning.encrypted_content"
@@ -64,6 +65,12 @@ func (responsesFormat) decode(r *http.Request, into *Request) error {
 		into.Tools = append(into.Tools, Tool{tool.Name, tool.Description, tool.Parameters})
 	}
 	for i, item := range body.Input {
+		if i == 0 && item.Role == "developer" {
+			if err := addDeveloperMessage(into, item.Content); err != nil {
+				return err
+			}
+			continue
+		}
 		items, err := item.items(body.Model)
 		if err = cmp.Or(err, checkReasoningPair(body.Input, i)); err != nil {
 			return fmt.Errorf("input[%d]: %w", i, err)
@@ -71,6 +78,19 @@ func (responsesFormat) decode(r *http.Request, into *Request) error {
 		into.Items = append(into.Items, items...)
 	}
 	return body.fill(into)
+}
+
+// addDeveloperMessage reads a system prompt that comes as the first item.
+func addDeveloperMessage(into *Request, content json.RawMessage) error {
+	var parts []responsesPart
+	err := strict(content, &parts)
+	for _, part := range parts {
+		into.System += part.Text
+		if part.Breakpoint != nil && part.Breakpoint.Mode == "explicit" {
+			into.sharedSystem = into.System
+		}
+	}
+	return err
 }
 
 // checkReasoningPair refuses reasoning without the item that it led to, and that
@@ -154,6 +174,7 @@ func (responsesFormat) stream(out *output) []frame {
 		items = append(items, done)
 	}
 	response := object{"id": "resp_fake", "object": "response", "model": out.request.Model, "status": "completed", "error": nil, "output": items}
+	response["service_tier"] = out.tier("default")
 	if reason := out.stop("", "", "max_output_tokens", "content_filter"); reason != "" {
 		response["status"] = "incomplete"
 		response["incomplete_details"] = object{"reason": reason}

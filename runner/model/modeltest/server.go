@@ -20,6 +20,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -90,7 +91,8 @@ type Server struct {
 	mu          sync.Mutex
 	requests    []*Request
 	ledger      streamio.Tokens
-	cache       map[digest]bool
+	flexLedger  streamio.Tokens
+	cache       map[digest]time.Time // when each prefix was last used
 	connections int
 	window      atomic.Int64
 }
@@ -120,7 +122,7 @@ func New(t testing.TB, api API, replies ...Reply) *Server {
 // Concurrent requests call it concurrently, and it may block to hold one back.
 func Serve(t testing.TB, api API, answer func(*Request) Reply) *Server {
 	formats := map[API]format{Anthropic: anthropicFormat{}, Responses: responsesFormat{}, Chat: chatFormat{}, Gemini: geminiFormat{}}
-	s := &Server{t: t, host: api, api: api.Format(), format: formats[api.Format()], answer: answer, closed: make(chan struct{}), cache: map[digest]bool{}}
+	s := &Server{t: t, host: api, api: api.Format(), format: formats[api.Format()], answer: answer, closed: make(chan struct{}), cache: map[digest]time.Time{}}
 	if api == Vertex {
 		s.googleFile = federate(t)
 	}
@@ -174,6 +176,27 @@ func (s *Server) Ledger() (ledger streamio.Tokens) {
 	return ledger
 }
 
+// FlexLedger is the part of the ledger that the flex tier served.
+func (s *Server) FlexLedger() (ledger streamio.Tokens) {
+	s.locked(func() { ledger = s.flexLedger })
+	return ledger
+}
+
+func (s *Server) bill(tokens streamio.Tokens, flex bool) {
+	add := func(ledger *streamio.Tokens) {
+		ledger.Input += tokens.Input
+		ledger.CachedInput += tokens.CachedInput
+		ledger.CacheWrite += tokens.CacheWrite
+		ledger.Output += tokens.Output
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	add(&s.ledger)
+	if flex {
+		add(&s.flexLedger)
+	}
+}
+
 // Connections counts the connections that the server has accepted.
 func (s *Server) Connections() (n int) {
 	s.locked(func() { n = s.connections })
@@ -205,6 +228,10 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	})
 	if refused != nil {
 		s.refuse(w, refused)
+		return
+	}
+	if req.Refresh {
+		s.refresh(w, req)
 		return
 	}
 	reply := s.answer(req)

@@ -72,6 +72,8 @@ type Model struct {
 	Provider model.Provider
 	// ApplyPatch says that the model was trained to edit with apply_patch.
 	ApplyPatch bool
+	// Flex says that the model can be asked for on a half-price tier.
+	Flex bool
 	// Small names the model for light work such as judging. It is Name itself
 	// when no cheaper one is known to be there.
 	Small string

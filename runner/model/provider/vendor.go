@@ -155,7 +155,7 @@ func (v *vendor) describe(id string, options Options) (*Model, error) {
 		id = strings.TrimPrefix(id, "models/")
 	}
 	name := v.name + "/" + id
-	return &Model{Name: name, ID: id, Free: v.free, ApplyPatch: trainedOnPatches(id), Small: name, resale: v.resale}, nil
+	return &Model{Name: name, ID: id, Free: v.free, ApplyPatch: trainedOnPatches(id), Flex: v.hasFlex(id), Small: name, resale: v.resale}, nil
 }
 
 func (v vendor) open(id string, options Options) (*Model, error) {
@@ -191,6 +191,13 @@ func (v vendor) realm() string {
 		return ""
 	}
 	return v.name
+}
+
+// hasFlex leaves out the other models that a compatible server may have, which
+// know no tiers.
+func (v vendor) hasFlex(id string) bool {
+	reasons := wire.GPTVersion(id) >= 5 || strings.HasPrefix(id, "o3") || strings.HasPrefix(id, "o4")
+	return v.makes(id) && (v.name == "gemini" || v.name == "openai" && reasons)
 }
 
 func trainedOnPatches(id string) bool {

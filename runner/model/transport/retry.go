@@ -67,7 +67,7 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 	}
 	x.watch.stop()
 	x.failure = failure.Err
-	if failure.Fault != model.Unavailable || ctx.Err() != nil {
+	if failure.Fault != model.Unavailable || ctx.Err() != nil || x.req.Flex {
 		return false, failure
 	}
 	if err == nil && response.StatusCode == http.StatusTooManyRequests && x.wait <= maxRetryAfter {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"net/http"
@@ -30,6 +31,8 @@ const (
 	connectTimeout = 15 * time.Second
 	maxRedirects   = 5
 	bufferBytes    = 32 << 10
+	// flexIdles makes the usual five minutes fifteen, for the flex tier's queue.
+	flexIdles = 3
 )
 
 // Config says where an API is and how patient to be with it.
@@ -100,6 +103,14 @@ func newHTTP(environ env.List, idleConnections int) *http.Client {
 // Host is the name of the server, for an adapter that knows what some take.
 func (c *Client) Host() string { return c.config.Base.Hostname() }
 
+// Idle is the longest silence that a request bears, on the flex tier or off it.
+func (c *Client) Idle(flex bool) time.Duration {
+	if flex {
+		return flexIdles * c.config.Idle
+	}
+	return c.config.Idle
+}
+
 // Realm is that of the configuration.
 func (c *Client) Realm() string { return c.config.Realm }
 
@@ -137,6 +148,10 @@ type Request struct {
 	Header http.Header
 	// Body is JSON in pieces, which are sent in order and never changed.
 	Body [][]byte
+	// Flex marks a request to a tier of spare capacity. It may stay silent for
+	// longer, and its refusal is neither retried nor holds the pool back: the
+	// caller has the standard tier to turn to.
+	Flex bool
 	// OnNotice, if set, hears of each retry.
 	OnNotice func(code, text string)
 	// OnEvent receives each event's data, which is valid until it returns. It
@@ -148,9 +163,14 @@ type Request struct {
 // Stream sends the request and reads events until the stream ends or OnEvent
 // fails. Its error is a [*model.Error].
 func (c *Client) Stream(ctx context.Context, req *Request) error {
+	return c.exchange(ctx, req, func(body io.Reader, watch *watchdog) error { return readEvents(body, watch, req.OnEvent) })
+}
+
+// exchange sends the request until it is accepted, and gives read the answer.
+func (c *Client) exchange(ctx context.Context, req *Request, read func(io.Reader, *watchdog) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x := &exchange{Client: c, req: req, began: time.Now(), watch: newWatchdog(c.config.Idle, cancel)}
+	x := &exchange{Client: c, req: req, began: time.Now(), watch: newWatchdog(c.Idle(req.Flex), cancel)}
 	defer x.watch.stop()
 
 	response, err := x.send(ctx)
@@ -158,7 +178,7 @@ func (c *Client) Stream(ctx context.Context, req *Request) error {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	switch err := readEvents(response.Body, x.watch, req.OnEvent); {
+	switch err := read(response.Body, x.watch); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil && !errors.As(err, new(*APIError)):

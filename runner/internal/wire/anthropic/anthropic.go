@@ -2,7 +2,7 @@
 //
 // Thinking blocks go back exactly as they came. A conversation carries three
 // cache markers: after the system prompt, at its end, and where the request
-// before it ended.
+// before it ended. A fourth follows what it shares with other conversations.
 package anthropic
 
 import (
@@ -34,18 +34,21 @@ func New(client *transport.Client, id string) *Provider {
 // before /projects.
 func OnVertex(client *transport.Client, project, region, id string) *Provider {
 	p := New(client, id)
-	p.vertexPath = "projects/" + project + "/locations/" + region + "/publishers/anthropic/models/" + url.PathEscape(id) + ":streamRawPredict"
+	p.vertexPath = "projects/" + project + "/locations/" + region + "/publishers/anthropic/models/" + url.PathEscape(id)
 	return p
 }
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	post := transport.Request{Path: "messages", Header: http.Header{"Anthropic-Version": {"2023-06-01"}}, Body: p.body(req)}
+	return p.Exchange(ctx, req, p.post(p.body(req), ":streamRawPredict"))
+}
+
+// post addresses a body. vertexMethod ends the path on Vertex AI.
+func (p *Provider) post(body [][]byte, vertexMethod string) transport.Request {
 	if p.vertexPath != "" {
-		post.Path = p.vertexPath
-		post.Header = nil
+		return transport.Request{Path: p.vertexPath + vertexMethod, Body: body}
 	}
-	return p.Exchange(ctx, req, post)
+	return transport.Request{Path: "messages", Header: http.Header{"Anthropic-Version": {"2023-06-01"}}, Body: body}
 }
 
 // MinTokens is the least MaxTokens that the API accepts at an effort.

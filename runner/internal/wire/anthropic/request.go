@@ -65,8 +65,10 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 	return tool{name, description, schema.JSON}, nil
 }
 
-func (p *Provider) head(req *model.Request) []byte {
-	h := head{Model: p.ID, Stream: true, Tools: p.Tools(req)}
+func (p *Provider) head(req *model.Request) []byte { return p.encodeHead(req, true) }
+
+func (p *Provider) encodeHead(req *model.Request, stream bool) []byte {
+	h := head{Model: p.ID, Stream: stream, Tools: p.Tools(req)}
 	if p.vertexPath != "" {
 		h.Model = ""
 		h.Version = "vertex-2023-10-16"
@@ -82,6 +84,10 @@ func (p *Provider) head(req *model.Request) []byte {
 		if req.CacheKey != "" {
 			h.System[0].Cache = json.RawMessage(cacheMarker)
 		}
+	}
+	if shared, own, split := wire.SplitSystem(req); split {
+		marker := json.RawMessage(cacheMarker)
+		h.System = []block{{Type: "text", Text: shared, Cache: marker}, {Type: "text", Text: own, Cache: marker}}
 	}
 	return append(wire.Open(h, "messages"), `{"role":"user","content":[`...)
 }

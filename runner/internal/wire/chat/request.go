@@ -136,7 +136,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 			waiting = nil
 		}
 	}
-	body.Raw(fmt.Appendf(nil, `],%q:%d}`, p.limitField(), req.MaxTokens))
+	body.Raw(fmt.Appendf(nil, `],%q:%d%s}`, p.limitField(), req.MaxTokens, wire.OpenAITier(req)))
 	return body.Pieces
 }
 

@@ -25,6 +25,7 @@ type chunk struct {
 		Completion int64             `json:"completion_tokens"`
 		Total      int64             `json:"total_tokens"`
 	} `json:"usage"`
+	Tier   string          `json:"service_tier"`
 	Object string          `json:"object"`
 	Error  json.RawMessage `json:"error"`
 }
@@ -66,6 +67,9 @@ func (d *decoder) Decode(data []byte) error {
 	if u := c.Usage; u.Prompt > 0 {
 		// Some servers bill reasoning, but count it only in the total.
 		d.draft.SetUsage(u.Prompt, u.Details.Cached, u.Details.Written, max(u.Completion, u.Total-u.Prompt))
+	}
+	if c.Tier != "" {
+		d.draft.Flex = c.Tier == "flex"
 	}
 	choice := &c.Choices[0]
 	if wire.Present(choice.Error) {

@@ -6,7 +6,10 @@ package gemini
 
 import (
 	"context"
+	"math"
+	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/internal/wire"
@@ -30,5 +33,8 @@ func New(client *transport.Client, id string) *Provider {
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
 	post := transport.Request{Path: "models/" + url.PathEscape(p.ID) + ":streamGenerateContent", Query: "alt=sse", Body: p.body(req)}
+	if req.Flex { // The server is to keep the request queued for as long as it is waited for.
+		post.Header = http.Header{"X-Server-Timeout": {strconv.Itoa(int(math.Ceil(p.Client.Idle(true).Seconds())))}}
+	}
 	return p.Exchange(ctx, req, post)
 }

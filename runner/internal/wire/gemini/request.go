@@ -115,7 +115,11 @@ func (p *Provider) body(req *model.Request) [][]byte {
 		inResults = isResult
 		body.Item(parts)
 	}
-	body.Raw(fmt.Appendf(nil, `]}],"generationConfig":%s}`, wire.JSON(p.config(req))))
+	tier := ""
+	if req.Flex {
+		tier = `,"serviceTier":"flex"`
+	}
+	body.Raw(fmt.Appendf(nil, `]}],"generationConfig":%s%s}`, wire.JSON(p.config(req)), tier))
 	return body.Pieces
 }
 

@@ -23,11 +23,12 @@ type chunk struct {
 		BlockReason string `json:"blockReason"`
 	} `json:"promptFeedback"`
 	Usage struct {
-		Prompt     int64 `json:"promptTokenCount"`
-		ToolPrompt int64 `json:"toolUsePromptTokenCount"`
-		Cached     int64 `json:"cachedContentTokenCount"`
-		Candidates int64 `json:"candidatesTokenCount"`
-		Thoughts   int64 `json:"thoughtsTokenCount"`
+		Prompt     int64  `json:"promptTokenCount"`
+		ToolPrompt int64  `json:"toolUsePromptTokenCount"`
+		Cached     int64  `json:"cachedContentTokenCount"`
+		Candidates int64  `json:"candidatesTokenCount"`
+		Thoughts   int64  `json:"thoughtsTokenCount"`
+		Tier       string `json:"serviceTier"`
 	} `json:"usageMetadata"`
 	Error json.RawMessage `json:"error"`
 }
@@ -58,6 +59,9 @@ func (d *decoder) Decode(data []byte) error {
 	}
 	if u := c.Usage; u.Prompt > 0 {
 		d.draft.SetUsage(u.Prompt+u.ToolPrompt, u.Cached, 0, u.Candidates+u.Thoughts)
+	}
+	if c.Usage.Tier != "" {
+		d.draft.Flex = c.Usage.Tier == "flex"
 	}
 	if c.PromptFeedback.BlockReason != "" {
 		d.draft.Stop = model.Refused

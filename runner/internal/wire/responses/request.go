@@ -58,6 +58,7 @@ type part struct {
 	Annotations json.RawMessage `json:"annotations,omitempty"`
 	ImageURL    string          `json:"image_url,omitempty"`
 	Detail      string          `json:"detail,omitempty"`
+	Breakpoint  json.RawMessage `json:"prompt_cache_breakpoint,omitempty"`
 }
 
 func declare(name, description string, schema wire.Schema) (any, error) {
@@ -72,7 +73,17 @@ func (p *Provider) head(req *model.Request) []byte {
 	if effort := wire.OpenAIEffort(p.ID, req.Effort); effort != "" {
 		h.Reasoning = &reasoning{effort}
 	}
-	return wire.Open(h, "input")
+	// Since 5.6, a prefix is cached only up to a breakpoint, which instructions cannot hold.
+	shared, own, split := wire.SplitSystem(req)
+	if !split || wire.GPTVersion(p.ID) < 5.6 {
+		return wire.Open(h, "input")
+	}
+	h.Instructions = ""
+	system := item{Type: "message", Role: "developer", Content: []part{
+		{Type: "input_text", Text: shared, Breakpoint: json.RawMessage(`{"mode":"explicit"}`)},
+		{Type: "input_text", Text: own},
+	}}
+	return fmt.Appendf(wire.Open(h, "input"), "%s,", wire.JSON(system))
 }
 
 func (p *Provider) body(req *model.Request) [][]byte {
@@ -81,7 +92,7 @@ func (p *Provider) body(req *model.Request) [][]byte {
 	for _, message := range req.Messages {
 		body.Item(message.Wire(p.Origin, encode))
 	}
-	body.Raw(fmt.Appendf(nil, `],"max_output_tokens":%d}`, req.MaxTokens))
+	body.Raw(fmt.Appendf(nil, `],"max_output_tokens":%d%s}`, req.MaxTokens, wire.OpenAITier(req)))
 	return body.Pieces
 }
 

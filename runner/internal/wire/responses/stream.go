@@ -25,6 +25,7 @@ type event struct {
 
 type response struct {
 	Status     string            `json:"status"`
+	Tier       string            `json:"service_tier"`
 	Output     []json.RawMessage `json:"output"`
 	Error      json.RawMessage   `json:"error"`
 	Incomplete struct {
@@ -140,6 +141,7 @@ func (d *decoder) item(raw json.RawMessage, index *int, whole bool) error {
 }
 
 func (d *decoder) finish(status string, r *response) error {
+	d.draft.Flex = r.Tier == "flex"
 	if r.Usage.Input > 0 {
 		d.draft.SetUsage(r.Usage.Input, r.Usage.Details.Cached, r.Usage.Details.Written, r.Usage.Output)
 	}
