@@ -22,9 +22,14 @@ type call struct {
 // arguments are those of the built-in tools that an editor can make use of.
 type arguments struct {
 	Path, Command, Content, Plan string
-	Old                          string `json:"old_string"`
-	New                          string `json:"new_string"`
-	Line                         int64  `json:"start_line"`
+	replacement
+	Edits []replacement
+	Line  int64 `json:"start_line"`
+}
+
+type replacement struct {
+	Old string `json:"old_string"`
+	New string `json:"new_string"`
 }
 
 func argumentsOf(c *streamio.ToolCall) (args arguments) {
@@ -90,7 +95,12 @@ func (s *session) showCall(event *streamio.ToolCall) {
 	}
 	switch event.Name {
 	case "edit_file":
-		c.diffs = []sdk.ToolCallContent{sdk.ToolDiffContent(path, args.New, args.Old)}
+		if len(args.Edits) == 0 {
+			args.Edits = []replacement{args.replacement}
+		}
+		for _, edit := range args.Edits {
+			c.diffs = append(c.diffs, sdk.ToolDiffContent(path, edit.New, edit.Old))
+		}
 	case "write_file":
 		c.diffs = []sdk.ToolCallContent{sdk.ToolDiffContent(path, args.Content)}
 	}

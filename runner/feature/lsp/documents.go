@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blitz-runner/blitz/runner/internal/search"
+	"github.com/blitz-runner/blitz/runner/internal/charset"
 	"github.com/blitz-runner/blitz/runner/workspace/safefs"
 )
 
@@ -47,7 +47,7 @@ func (c *Config) text(abs string) (string, error) {
 	if info.Size() > maxDocument {
 		return "", fmt.Errorf("%s is larger than %d MiB", path.Name, maxDocument>>20)
 	}
-	data, err := io.ReadAll(search.Decode(file))
+	data, err := io.ReadAll(charset.Of(path.Abs, path.Root()).Decode(file))
 	return strings.TrimPrefix(string(data), "\ufeff"), err
 }
 

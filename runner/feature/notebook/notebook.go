@@ -6,14 +6,20 @@ import (
 	"github.com/blitz-runner/blitz/runner/internal/tools"
 	"github.com/blitz-runner/blitz/runner/internal/tools/file"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace"
 )
 
 // Feature adds notebook_edit, which is offered once a message names a notebook.
 // Finding out from the workspace would cost every run a search.
 func Feature() ext.Feature {
-	return ext.Fixed([]string{"notebook_edit"}, ext.Parts{Tools: func(agent ext.Agent) []tool.Tool {
-		edit := file.NotebookEdit(tools.FileOptions(agent))
-		edit.ListWhen = file.NamesNotebook
-		return agent.Workspace().Secrets.FileTools([]tool.Tool{edit})
-	}})
+	open := func(_ *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
+		return ext.Parts{Tools: func(agent ext.Agent) []tool.Tool {
+			edit := file.NotebookEdit(tools.FileOptions(agent))
+			if tools.CanChangeFiles(s, agent, edit.Name) {
+				edit.ListWhen = file.NamesNotebook
+			}
+			return agent.Workspace().Secrets.FileTools([]tool.Tool{edit})
+		}}, nil
+	}
+	return ext.Feature{Tools: []string{"notebook_edit"}, Open: open}
 }

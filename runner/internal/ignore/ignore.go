@@ -1,9 +1,8 @@
 // Package ignore says what git would ignore, without running git.
 //
 // It serves a walk from the top down, which does not enter ignored folders.
-// Paths are clean, absolute and real. The index is not read, so a tracked file
-// that a rule covers counts as ignored. [Rules] never change, and are safe for
-// concurrent use.
+// Paths are clean, absolute and real. Only [Rules.Tracks] reads the index.
+// [Rules] never change, and are safe for concurrent use.
 package ignore
 
 import (
@@ -22,6 +21,8 @@ const maxFile = 1 << 20
 type Rules struct {
 	userFile  string
 	innermost *file
+	// index is nil outside a repository.
+	index *index
 }
 
 // A file overrides those outside it.
@@ -100,8 +101,11 @@ func (r Rules) Ignores(path string, isDir bool) bool {
 // restart drops the rules so far: a repository answers to none from outside it.
 func (r Rules) restart(repo *git.Repo) Rules {
 	r.innermost = nil
+	r.index = newIndex(repo)
 	return r.with(repo.WorkTree, r.userFile).with(repo.WorkTree, filepath.Join(repo.CommonDir, "info", "exclude"))
 }
+
+func baseOf(dir string) int { return len(strings.TrimSuffix(filepath.ToSlash(dir), "/")) + 1 }
 
 // with adds the rules at path, which speak of dir. Like git, it reads no link.
 func (r Rules) with(dir, path string) Rules {
@@ -109,7 +113,7 @@ func (r Rules) with(dir, path string) Rules {
 	if err != nil {
 		return r
 	}
-	f := &file{outer: r.innermost, base: len(strings.TrimSuffix(filepath.ToSlash(dir), "/")) + 1}
+	f := &file{outer: r.innermost, base: baseOf(dir)}
 	for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
 		if rule, ok := parseRule(line); ok {
 			f.add(&rule)

@@ -46,6 +46,15 @@ func parseRule(line string) (r rule, ok bool) {
 	return r, true
 }
 
+// FileMatcher reads a pattern of .gitattributes, which has the same syntax. The
+// function takes a file's path from that file's folder, with slashes.
+func FileMatcher(pattern string) func(path string) bool {
+	r, ok := parseRule(pattern)
+	return func(path string) bool {
+		return ok && !r.negated && !r.dirOnly && r.matches(path, path[strings.LastIndexByte(path, '/')+1:])
+	}
+}
+
 // splitParts cuts a pattern at its slashes, but not inside a class such as [^/].
 func splitParts(pattern string) (parts []string) {
 	for rest := pattern; rest != ""; {

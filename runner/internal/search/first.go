@@ -47,15 +47,21 @@ type Results[T any] struct {
 	Items []T
 	// More says that the limit left some out.
 	More bool
-	// Unreadable counts the files and folders that could not be opened. It is
-	// 0 when More is set, since such a search skips much of the tree.
-	Unreadable int
+	// Skipped is empty when More is set, since such a search may pass over much of the tree.
+	Skipped
 }
 
-func (f *first[T]) results(unreadable int) Results[T] {
+// Skipped is what a search left out, apart from .git and what its caller hides.
+type Skipped struct {
+	// Unreadable counts the files and folders that could not be opened.
+	Unreadable int
+	Ignored    Sample
+}
+
+func (f *first[T]) results(skipped Skipped) Results[T] {
 	f.trim()
 	if f.cutoff.Load() != nil {
 		return Results[T]{Items: f.items, More: true}
 	}
-	return Results[T]{Items: f.items, Unreadable: unreadable}
+	return Results[T]{Items: f.items, Skipped: skipped}
 }

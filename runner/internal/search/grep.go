@@ -7,22 +7,10 @@ import (
 	"errors"
 	"io"
 	"regexp/syntax"
-	"slices"
 	"strings"
+	"sync/atomic"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
-const (
-	// chunkSize keeps the text in the processor's cache between the passes over it.
-	chunkSize = 64 << 10
-	// maxLine is the longest line that is searched in one piece.
-	maxLine = 16 << 20
-	// maxExcerpt is how many bytes of a matching line are kept, around the match.
-	maxExcerpt = 300
-	// maskReach is how far to each side of a match a secret is recognised whole.
-	maskReach = 16 << 10
+	"github.com/blitz-runner/blitz/runner/internal/charset"
 )
 
 // ErrBinary says that a file is not text.
@@ -53,22 +41,46 @@ func Compile(expr string, ignoreCase bool) (*Pattern, error) {
 	return &Pattern{prog: prog, filters: prefilter(tree)}, err
 }
 
+// A Query is what to look for, and how much of it to keep.
+type Query struct {
+	Pattern *Pattern
+	Limit   int
+	// Context is how many lines to keep on each side of a match.
+	Context int
+	// FilesOnly keeps only the first match of each file.
+	FilesOnly bool
+}
+
 // A Match is a matching line.
 type Match struct {
 	Path string
 	Line int
-	// Text has "…" where a long line was cut.
-	Text string
+	// Text has "…" where a long line was cut, as have the lines around it.
+	Text          string
+	Before, After []string
+	// InFile counts the matching lines of its file.
+	InFile int
 }
 
-// Grep returns the first limit matches, by path and line, in the text files
-// whose path include accepts.
-func Grep(ctx context.Context, t Tree, p *Pattern, include func(path string) bool, limit int) (Results[Match], error) {
-	found := firstMatches(limit)
+// Matches is what a grep found.
+type Matches struct {
+	Results[Match]
+	// Lines and Files count all that match, also beyond the limit.
+	Lines, Files int
+	// Binary are the binary files that were too large to search, and
+	// MatchingBinary the others, if they match.
+	Binary, MatchingBinary Sample
+}
+
+// Grep returns the first matches, by path and line, in the text files whose
+// path include accepts.
+func Grep(ctx context.Context, t Tree, q Query, include func(path string) bool) (Matches, error) {
+	found := firstMatches(q.Limit)
+	binary := newSampler()
+	matchingBinary := newSampler()
+	var lines, files atomic.Int64
 	k := walk{
-		want: func(e Entry) bool {
-			return (e.Type.IsDir() || e.Type.IsRegular() && include(e.Path)) && found.admits(Match{Path: e.Path})
-		},
+		want: func(e Entry) bool { return e.Type.IsDir() || e.Type.IsRegular() && include(e.Path) },
 		visit: func(w *worker, in *folder, name string, e Entry) bool {
 			if e.Type.IsDir() {
 				return true
@@ -78,23 +90,52 @@ func Grep(ctx context.Context, t Tree, p *Pattern, include func(path string) boo
 				return false
 			}
 			defer file.Close()
-			matches, err := w.grep(ctx, file, p, e.Path, limit+1)
-			if len(matches) > 0 {
-				found.add(matches...)
+			s := scan{query: q, path: e.Path}
+			if found.admits(Match{Path: e.Path}) {
+				s.keep = q.keptOfAFile()
 			}
-			return err == nil || errors.Is(err, ErrBinary)
+			err = s.read(ctx, w, file, in.charsets.Of(join(in.dir, name)))
+			isBinary := errors.Is(err, ErrBinary)
+			switch {
+			case isBinary && s.count > 0:
+				matchingBinary.add(e.Path)
+			case isBinary && !s.searched:
+				binary.add(e.Path)
+			case s.count > 0:
+				found.add(s.counted()...)
+				lines.Add(int64(s.count))
+				files.Add(1)
+			}
+			return err == nil || isBinary
 		},
 	}
-	unreadable, err := k.run(ctx, t)
-	return found.results(unreadable), err
+	skipped, err := k.run(ctx, t)
+	all := Matches{
+		Results:        found.results(skipped),
+		Lines:          int(lines.Load()),
+		Files:          int(files.Load()),
+		Binary:         binary.sample(),
+		MatchingBinary: matchingBinary.sample(),
+	}
+	all.Skipped = skipped // The count has taken it through the whole tree.
+	return all, err
 }
 
 // GrepFile is Grep for one file, whose matches have no Path.
-func GrepFile(ctx context.Context, file io.Reader, p *Pattern, limit int) (Results[Match], error) {
-	matches, err := new(worker).grep(ctx, file, p, "", limit+1)
-	found := firstMatches(limit)
-	found.add(matches...)
-	return found.results(0), err
+func GrepFile(ctx context.Context, file io.Reader, declared *charset.Charset, q Query) (Matches, error) {
+	s := scan{query: q, keep: q.keptOfAFile()}
+	err := s.read(ctx, new(worker), file, declared)
+	found := firstMatches(q.Limit)
+	found.add(s.counted()...)
+	return Matches{Results: found.results(Skipped{}), Lines: s.count, Files: min(s.count, 1)}, err
+}
+
+// keptOfAFile goes one beyond the limit, which shows that there is more.
+func (q Query) keptOfAFile() int {
+	if q.FilesOnly {
+		return 1
+	}
+	return q.Limit + 1
 }
 
 func firstMatches(limit int) *first[Match] {
@@ -103,122 +144,7 @@ func firstMatches(limit int) *first[Match] {
 	}}
 }
 
-// Decode drops a byte order mark, and turns the UTF-16 that one announces into UTF-8.
-func Decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
 // IsBinary judges decoded text by its start, as git does.
 func IsBinary(head []byte) bool {
 	return bytes.IndexByte(head[:min(len(head), 8000)], 0) >= 0
-}
-
-// grep reads a file in chunks of whole lines.
-func (w *worker) grep(ctx context.Context, r io.Reader, p *Pattern, path string, limit int) ([]Match, error) {
-	if w.dfa == nil {
-		w.buf = make([]byte, chunkSize)
-		w.dfa = newDFA(p.prog)
-	}
-	buf := w.buf
-	n, err := io.ReadFull(r, buf)
-	if n > 0 && buf[0] >= 0xEF {
-		r = Decode(io.MultiReader(bytes.NewReader(slices.Clone(buf[:n])), r))
-		n, err = io.ReadFull(r, buf)
-	}
-	if IsBinary(buf[:n]) {
-		return nil, ErrBinary
-	}
-	s := scan{pattern: p, dfa: w.dfa, path: path, line: 1, limit: limit}
-	for err == nil {
-		end := bytes.LastIndexByte(buf, '\n') + 1
-		if end == 0 && len(buf) < maxLine {
-			buf = append(buf, make([]byte, len(buf))...)
-		} else {
-			end = cmp.Or(end, n)
-			counted := s.chunk(ctx, buf[:end])
-			if len(s.matches) == limit || ctx.Err() != nil {
-				return s.matches, ctx.Err()
-			}
-			s.line += bytes.Count(buf[counted:end], []byte{'\n'})
-			n = copy(buf, buf[end:])
-		}
-		var read int
-		read, err = io.ReadFull(r, buf[n:])
-		n += read
-	}
-	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return s.matches, err
-	}
-	s.chunk(ctx, buf[:n])
-	return s.matches, ctx.Err()
-}
-
-// A scan is the search of one file.
-type scan struct {
-	pattern *Pattern
-	dfa     *dfa
-	path    string
-	line    int
-	limit   int
-	matches []Match
-}
-
-// chunk returns the offset in text up to which it has counted lines.
-func (s *scan) chunk(ctx context.Context, text []byte) (counted int) {
-	candidates := finder{probes: s.pattern.filters, text: text}
-	for start := 0; start < len(text) && len(s.matches) < s.limit; {
-		at := start
-		if candidates.probes != nil {
-			if at = candidates.next(start); at == len(text) {
-				break
-			}
-			start += bytes.LastIndexByte(text[start:at], '\n') + 1
-		}
-		end := len(text)
-		if i := bytes.IndexByte(text[at:], '\n'); i >= 0 {
-			end = at + i
-		}
-		line := text[start:end]
-		if n := len(line); n > 0 && line[n-1] == '\r' {
-			line = line[:n-1]
-		}
-		if matchEnd := s.dfa.match(ctx, line); matchEnd >= 0 {
-			s.line += bytes.Count(text[counted:start], []byte{'\n'})
-			counted = start
-			// The pieces of a line longer than maxLine share a number.
-			if n := len(s.matches); n == 0 || s.matches[n-1].Line != s.line {
-				s.matches = append(s.matches, Match{s.path, s.line, s.excerpt(line, matchEnd)})
-			}
-		}
-		start = end + 1
-	}
-	return counted
-}
-
-func (s *scan) excerpt(line []byte, around int) string {
-	if mask := s.pattern.Mask; mask != nil && len(line) > maxExcerpt {
-		from := max(0, around-maskReach)
-		to := min(len(line), around+maskReach)
-		if masked := mask(string(line[from:to])); masked != string(line[from:to]) {
-			// Searching again could find the half of a secret at the edge of the reach.
-			around = min(len(mask(string(line[from:around]))), len(masked))
-			if from > 0 {
-				masked = "…" + masked
-			}
-			if to < len(line) {
-				masked += "…"
-			}
-			line = []byte(masked)
-		}
-	}
-	start := max(0, min(around-maxExcerpt/2, len(line)-maxExcerpt))
-	end := min(len(line), start+maxExcerpt)
-	text := strings.ToValidUTF8(string(line[start:end]), "\ufffd")
-	if start > 0 {
-		text = "…" + strings.TrimPrefix(text, "\ufffd")
-	}
-	if end < len(line) {
-		text = strings.TrimSuffix(text, "\ufffd") + "…"
-	}
-	return text
 }

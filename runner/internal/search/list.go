@@ -22,8 +22,8 @@ func List(ctx context.Context, t Tree, recursive bool, limit int) (Results[Entry
 			return true
 		},
 	}
-	unreadable, err := k.run(ctx, t)
-	return found.results(unreadable), err
+	skipped, err := k.run(ctx, t)
+	return found.results(skipped), err
 }
 
 // A File is a path that matched a glob.
@@ -57,8 +57,8 @@ func Glob(ctx context.Context, t Tree, pattern string, limit int) (Results[File]
 			return err == nil
 		},
 	}
-	unreadable, err := k.run(ctx, t)
-	return found.results(unreadable), err
+	skipped, err := k.run(ctx, t)
+	return found.results(skipped), err
 }
 
 func depth(path string) int { return strings.Count(path, "/") }

@@ -151,7 +151,7 @@ func checkAgainstRegexp(t rapid.TB, expr string, fold bool, text string) {
 		}
 	}
 	// The mark keeps the text's own first bytes from being taken for one.
-	found, err := GrepFile(context.Background(), strings.NewReader("\ufeff"+text), p, len(text)+1)
+	found, err := GrepFile(context.Background(), strings.NewReader("\ufeff"+text), nil, Query{Pattern: p, Limit: len(text) + 1})
 	if errors.Is(err, ErrBinary) {
 		return
 	}
@@ -206,12 +206,12 @@ func TestCutResultsAreAlwaysTheFirstOnes(t *testing.T) {
 	tree := treeOf(t, files)
 	p, _ := Compile("hit", false)
 	for _, limit := range []int{1, 7, 199, 200, 201, 450, 799, 800} {
-		found, err := Grep(t.Context(), tree, p, everything, limit)
+		found, err := Grep(t.Context(), tree, Query{Pattern: p, Limit: limit}, everything)
 		var got []string
 		for _, m := range found.Items {
 			got = append(got, fmt.Sprint(m.Path, ":", m.Line))
 		}
-		if err != nil || !slices.Equal(got, want[:limit]) || found.More != (limit < 800) {
+		if err != nil || !slices.Equal(got, want[:limit]) || found.More != (limit < 800) || found.Lines != 800 || found.Files != 400 {
 			t.Errorf("limit %d: more %v, error %v, got %q", limit, found.More, err, got)
 		}
 	}
@@ -275,7 +275,7 @@ func BenchmarkGrep(b *testing.B) {
 			for b.Loop() {
 				start := time.Now()
 				p, _ := Compile(c.expr, false)
-				found, err := Grep(b.Context(), tree, p, everything, 1e6)
+				found, err := Grep(b.Context(), tree, Query{Pattern: p, Limit: 1e6}, everything)
 				ours = min(ours, time.Since(start))
 				b.StopTimer()
 				start = time.Now()

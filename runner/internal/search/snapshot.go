@@ -49,7 +49,7 @@ func Snapshot(t Tree) string {
 			if d == nil || d.IsDir() != pass.dirs {
 				continue
 			}
-			if !skipped(rules, t.Hidden, join(t.Dir, d.Name()), d) {
+			if path := join(t.Dir, d.Name()); !rules.Ignores(path, d.IsDir()) && !closed(t.Hidden, path, d) {
 				name := d.Name()
 				list := &files
 				if d.IsDir() {

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/blitz-runner/blitz/runner/internal/charset"
 	"github.com/blitz-runner/blitz/runner/internal/ignore"
 )
 
@@ -56,6 +57,7 @@ type walk struct {
 	idle       chan *worker
 	running    sync.WaitGroup
 	unreadable atomic.Int64
+	ignored    *sampler
 }
 
 // A worker holds what one goroutine reuses from file to file.
@@ -67,9 +69,12 @@ type worker struct {
 // A folder stays open until the last worker is done with it.
 type folder struct {
 	handle
-	dir   string
-	rules ignore.Rules
-	users atomic.Int32
+	dir      string
+	rules    ignore.Rules
+	charsets charset.Rules
+	// trackedOnly says that a rule covers the folder, which is entered for the files that git tracks.
+	trackedOnly bool
+	users       atomic.Int32
 }
 
 func (f *folder) release() {
@@ -78,23 +83,24 @@ func (f *folder) release() {
 	}
 }
 
-// run returns the number of files and folders that could not be read.
-func (k *walk) run(ctx context.Context, t Tree) (unreadable int, err error) {
+// run returns what it had to leave out.
+func (k *walk) run(ctx context.Context, t Tree) (Skipped, error) {
 	top, err := openHandle(t.Root)
 	if err != nil {
-		return 0, err
+		return Skipped{}, err
 	}
 	k.ctx = ctx
 	k.hidden = t.Hidden
+	k.ignored = newSampler()
 	k.prefix = len(join(t.Dir, ""))
 	// Spare workers keep the cores busy while others wait for the disk.
 	k.idle = make(chan *worker, min(2*runtime.GOMAXPROCS(0), 32)-1)
 	for range cap(k.idle) {
 		k.idle <- new(worker)
 	}
-	k.enter(new(worker), &folder{handle: top, dir: t.Dir, rules: ignore.Above(t.Dir, t.Top, "")})
+	k.enter(new(worker), &folder{handle: top, dir: t.Dir, rules: ignore.Above(t.Dir, t.Top, ""), charsets: charset.Above(t.Dir, t.Top)})
 	k.running.Wait()
-	return int(k.unreadable.Load()), ctx.Err()
+	return Skipped{Unreadable: int(k.unreadable.Load()), Ignored: k.ignored.sample()}, ctx.Err()
 }
 
 // share gives work to an idle worker, or does it with w if there is none.
@@ -118,9 +124,12 @@ func (k *walk) enter(w *worker, f *folder) {
 		k.unreadable.Add(1)
 		return
 	}
-	f.rules = f.rules.Enter(f.dir, func(name string) bool {
+	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(d fs.DirEntry) bool { return d.Name() == name })
-	})
+	}
+	f.rules = f.rules.Enter(f.dir, has)
+	f.charsets = f.charsets.Enter(f.dir, has)
+	f.trackedOnly = f.trackedOnly && !has(".git") // A submodule has rules of its own.
 	// In this order the first results come early, and the rest can be skipped.
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for len(entries) > batchSize {
@@ -143,7 +152,15 @@ func (k *walk) take(w *worker, f *folder, entries []fs.DirEntry) {
 		name := d.Name()
 		path := join(f.dir, name)
 		e := Entry{Path: filepath.ToSlash(path[k.prefix:]), Type: d.Type()}
-		if !k.want(e) || skipped(f.rules, k.hidden, path, d) {
+		if !k.want(e) || closed(k.hidden, path, d) {
+			continue
+		}
+		covered := f.trackedOnly || f.rules.Ignores(path, d.IsDir())
+		if covered && !f.rules.Tracks(path, d.IsDir()) {
+			if d.IsDir() {
+				e.Path += "/"
+			}
+			k.ignored.add(e.Path)
 			continue
 		}
 		if !k.visit(w, f, name, e) {
@@ -157,12 +174,14 @@ func (k *walk) take(w *worker, f *folder, entries []fs.DirEntry) {
 			k.unreadable.Add(1)
 			continue
 		}
-		k.share(w, func(w *worker) { k.enter(w, &folder{handle: sub, dir: path, rules: f.rules}) })
+		inner := &folder{handle: sub, dir: path, rules: f.rules, charsets: f.charsets, trackedOnly: covered}
+		k.share(w, func(w *worker) { k.enter(w, inner) })
 	}
 }
 
-func skipped(rules ignore.Rules, hidden func(string) bool, path string, d fs.DirEntry) bool {
-	return d.Name() == ".git" || rules.Ignores(path, d.IsDir()) || hidden != nil && hidden(path)
+// closed reports whether an entry is neither searched nor named.
+func closed(hidden func(string) bool, path string, d fs.DirEntry) bool {
+	return d.Name() == ".git" || hidden != nil && hidden(path)
 }
 
 // join is filepath.Join without the cost of cleaning.

@@ -3,6 +3,7 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/internal/tools/file"
@@ -14,10 +15,18 @@ import (
 
 // Files gives agents the file tools.
 func Files() ext.Feature {
-	names := []string{"read_file", "list_files", "glob", "grep", "write_file", "edit_file", "delete_file", "apply_patch"}
-	return ext.Fixed(names, ext.Parts{Tools: func(agent ext.Agent) []tool.Tool {
-		return agent.Workspace().Secrets.FileTools(file.Tools(FileOptions(agent)))
-	}})
+	reading := []string{"read_file", "list_files", "glob", "grep"}
+	writing := []string{"write_file", "edit_file", "delete_file", "apply_patch"}
+	open := func(_ *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
+		return ext.Parts{Tools: func(agent ext.Agent) []tool.Tool {
+			tools := file.Tools(FileOptions(agent))
+			for i, t := range tools {
+				tools[i].Unlisted = slices.Contains(writing, t.Name) && !CanChangeFiles(s, agent, t.Name)
+			}
+			return agent.Workspace().Secrets.FileTools(tools)
+		}}, nil
+	}
+	return ext.Feature{Tools: slices.Concat(reading, writing), Open: open}
 }
 
 // FileOptions are what an agent's file tools work with.
@@ -60,7 +69,13 @@ func Shell() ext.Feature {
 			},
 			Tools: func(agent ext.Agent) []tool.Tool {
 				w := agent.Workspace()
-				return w.CommandTools(shellOf(w).Tools()...)
+				tools := w.CommandTools(shellOf(w).Tools()...)
+				if ruledOut(agent, "run_shell_command") {
+					for i := range tools {
+						tools[i].Unlisted = true
+					}
+				}
+				return tools
 			},
 			Await: func(ctx context.Context, agent ext.Agent, wait ext.Wait) (bool, error) {
 				if agent.Depth() > 0 {

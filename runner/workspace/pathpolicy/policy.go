@@ -185,6 +185,10 @@ func (p *Policy) Blocked(abs string) (pattern string, ok bool) {
 	return pattern, true
 }
 
+// IsUserSettings reports whether a path is the user's settings file, which holds
+// their keys and stays blocked whatever is exposed.
+func (p *Policy) IsUserSettings(abs string) bool { return normal(abs) == p.tables().keys }
+
 func (t *tables) closedBy(abs string) string {
 	z, _ := t.zoneOf(abs)
 	for i := range z.blocked {

@@ -71,7 +71,7 @@ func (w *FS) Resolve(name string, access Access) (Path, error) {
 	}
 	for _, path := range slices.Compact([]string{abs, entry}) {
 		if pattern, ok := w.blocked(path); ok {
-			return Path{}, fmt.Errorf("%s is blocked because it may hold secrets (%s); the user can open it with --expose %s", name, pattern, w.name(path))
+			return Path{}, w.blockedError(name, path, pattern)
 		}
 	}
 	switch {
@@ -81,6 +81,18 @@ func (w *FS) Resolve(name string, access Access) (Path, error) {
 		return Path{}, fmt.Errorf("%s is in a folder that file tools only read; write in the workspace %s", name, w.Dir())
 	}
 	return Path{Abs: abs, Name: w.name(abs), root: r}, nil
+}
+
+// blockedError gives only a remedy that works.
+func (w *FS) blockedError(name, path, pattern string) error {
+	if w.isUserSettings != nil && w.isUserSettings(path) {
+		return fmt.Errorf("%s is blocked because it holds the user's settings and keys, and no option opens it; ask the user about the setting", name)
+	}
+	remedy := "--expose " + w.name(path)
+	if w.rootOf(path) == nil {
+		remedy += " and --add-dir for its folder"
+	}
+	return fmt.Errorf("%s is blocked because it may hold secrets (%s); the user can open it with %s", name, pattern, remedy)
 }
 
 func (w *FS) name(abs string) string {

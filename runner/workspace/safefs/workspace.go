@@ -25,12 +25,15 @@ type Config struct {
 	ReadOnly []string
 	// Blocked, if set, returns the pattern that closes an absolute path.
 	Blocked func(abs string) (pattern string, ok bool)
+	// IsUserSettings, if set, recognises the one blocked file that cannot be exposed.
+	IsUserSettings func(abs string) bool
 }
 
 // An FS is a set of root folders. It is safe for concurrent use.
 type FS struct {
-	roots   []*root
-	blocked func(abs string) (string, bool)
+	roots          []*root
+	blocked        func(abs string) (string, bool)
+	isUserSettings func(abs string) bool
 }
 
 type root struct {
@@ -43,7 +46,7 @@ type root struct {
 
 // Open checks the folders and holds the writable ones open until Close.
 func Open(cfg Config) (*FS, error) {
-	w := &FS{blocked: cfg.Blocked}
+	w := &FS{blocked: cfg.Blocked, isUserSettings: cfg.IsUserSettings}
 	if w.blocked == nil {
 		w.blocked = func(string) (string, bool) { return "", false }
 	}

@@ -155,6 +155,8 @@ func (c *cell) closedHint(path string, denied bool) string {
 	switch {
 	case pathpolicy.Within("/proc", path) || pathpolicy.Within("/dev", path) && info == nil:
 		return ""
+	case info != nil && c.policy.Paths.IsUserSettings(path):
+		return c.name(path) + " is a blocked path that no option opens, since it holds the user's settings and keys"
 	case denied && withinAny(c.standIns, path):
 		return c.standInHint(path)
 	case info != nil && blocked && !c.found.canWrite(path):

@@ -126,6 +126,7 @@ func TestListGlobAndGrep(t *testing.T) {
 	for i, name := range []string{"src/b_test.go", "main.go", "src/b.go"} {
 		os.Chtimes(p.Path(name), time.Time{}, time.Unix(int64(1000+i), 0))
 	}
+	const blob = "\n[Binary files that match, to inspect with a command: src/blob]"
 	play(t, p, []step{
 		gives("list_files", args{}, ".gitignore\nlink (link)\nmain.go\nsrc/"),
 		gives("list_files", args{"recursive": true}, ".gitignore\nlink (link)\nmain.go\nsrc/\nsrc/b.go\nsrc/b_test.go\nsrc/blob\nsrc/utf16"),
@@ -136,12 +137,12 @@ func TestListGlobAndGrep(t *testing.T) {
 		gives("glob", args{"pattern": p.Path("dist") + "/*"}, "dist/out.go"),
 		gives("glob", args{"pattern": "no/*"}, "No files match: there is no folder no."),
 		fails("glob", args{"pattern": "[a"}, "not a glob"),
-		gives("grep", args{"pattern": "Needle$"}, "main.go:2:Needle\nsrc/b_test.go:1:Needle\nsrc/utf16:1:Needle"),
+		gives("grep", args{"pattern": "Needle$"}, "main.go:2:Needle\nsrc/b_test.go:1:Needle\nsrc/utf16:1:Needle"+blob),
 		gives("grep", args{"pattern": "NEEDLE", "ignore_case": true, "glob": "b.go"}, "src/b.go:1:needle"),
-		gives("grep", args{"pattern": "dle", "path": "link", "glob": "!*.go"}, "src/utf16:1:Needle"),
+		gives("grep", args{"pattern": "dle", "path": "link", "glob": "!*.go"}, "src/utf16:1:Needle"+blob),
 		gives("grep", args{"pattern": "dle", "path": "src", "glob": "src/*_test.go"}, "src/b_test.go:1:Needle"),
 		gives("grep", args{"pattern": "dle", "path": "dist/out.go"}, "dist/out.go:1:Needle"),
-		gives("grep", args{"pattern": `a\|b`}, `No matches. Note that \| is a literal bar; alternatives are written a|b.`),
+		gives("grep", args{"pattern": `a\|b`}, `No matches. Note that \| is a literal bar; alternatives are written a|b.`+"\n[Skipped as ignored by git, unless named in path: dist/]"),
 		fails("grep", args{"pattern": "f("}, "missing closing )"),
 	})
 }
@@ -154,7 +155,7 @@ func TestCutSearchSaysHowToGetTheRest(t *testing.T) {
 	pad := strings.Repeat("x", 100_000)
 	p := blitztest.New(t, files{"many": strings.Repeat("hit\n", 5000), "minified": pad + "needle" + pad})
 	play(t, p, []step{
-		gives("grep", args{"pattern": "hit"}, want.String()+"[Only 200 are shown. Narrow the pattern, path or glob for the rest.]"),
+		gives("grep", args{"pattern": "hit"}, want.String()+"[Only 200 of 5000 matching lines in 1 file are shown. Narrow the pattern, path or glob for the rest.]"),
 		gives("grep", args{"pattern": "needle"}, "minified:1:…"+pad[:144]+"needle"+pad[:150]+"…"),
 	})
 }

@@ -36,7 +36,7 @@ func TestToolsStayInsideTheRoots(t *testing.T) {
 		fails("list_files", path("door"), "--add-dir"),
 		fails("glob", args{"pattern": "../*"}, "--add-dir"),
 		gives("glob", args{"pattern": "*/f"}, "No files match. Only **/ reaches into folders of any depth."),
-		gives("grep", args{"pattern": "KEY"}, "No matches. What .gitignore covers is searched only when named in path."),
+		gives("grep", args{"pattern": "KEY"}, "No matches."),
 	}
 	for _, name := range []string{file, relative, "door/f", "link", "dangling"} {
 		steps = append(steps, refusals(name, "--add-dir")...)
@@ -111,7 +111,7 @@ func TestGitsFilesAreNotWrittenNorItsConfigurationRead(t *testing.T) {
 	for _, dir := range []string{".git", "door", "store"} {
 		steps = append(steps,
 			fails("read_file", path(dir+"/config"), "may hold credentials"),
-			gives("grep", args{"pattern": "user:", "path": dir}, "No matches. What .gitignore covers is searched only when named in path."),
+			gives("grep", args{"pattern": "user:", "path": dir}, "No matches."),
 			fails("write_file", write(dir+"/hooks/pre-commit", "x"), "git's own files"))
 	}
 	blitztest.Lacks(t, play(t, p, steps).Stdout, "canary")

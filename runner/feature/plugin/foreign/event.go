@@ -108,12 +108,24 @@ func (a *Agent) parseArguments(e hook.Event) vocabulary.Arguments {
 	return vocabulary.Parse(e.Args)
 }
 
+// editsOf splits a call that makes several edits, since a hook knows only single ones.
+func editsOf(tool string, args vocabulary.Arguments) []file.Edit {
+	switch tool {
+	case "apply_patch":
+		return file.PatchEdits(args.Text("input"))
+	case "edit_file":
+		return file.ListedEdits(args.JSON())
+	}
+	return nil
+}
+
 func (a *Agent) calls(in input, e hook.Event) (inputs []input) {
 	args := a.parseArguments(e)
-	if e.Tool != "apply_patch" {
+	edits := editsOf(e.Tool, args)
+	if edits == nil && e.Tool != "apply_patch" {
 		return []input{a.call(in, e, e.Tool, args)}
 	}
-	for _, edit := range file.PatchEdits(args.Text("input")) {
+	for _, edit := range edits {
 		tool := "edit_file"
 		args := vocabulary.Arguments{}
 		args.Set("path", edit.Path)
@@ -123,6 +135,9 @@ func (a *Agent) calls(in input, e hook.Event) (inputs []input) {
 		} else {
 			args.Set("old_string", edit.Old)
 			args.Set("new_string", edit.New)
+		}
+		if edit.All {
+			args.Set("replace_all", true)
 		}
 		inputs = append(inputs, a.call(in, e, tool, args))
 	}

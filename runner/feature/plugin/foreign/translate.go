@@ -167,6 +167,9 @@ func (a *Agent) restoreArguments(event hook.Event, reply hook.Reply) hook.Reply 
 	if event.Tool == "apply_patch" {
 		return hook.Reply{Decision: permission.Deny, Reason: "it would change the edit, which cannot be done to a patch; use write_file"}
 	}
+	if editsOf(event.Tool, a.parseArguments(event)) != nil {
+		return hook.Reply{Decision: permission.Deny, Reason: "it would change the edit, which cannot be done to a list of edits; make each in a call of its own"}
+	}
 	theirs := a.tools[event.Tool]
 	shown := theirs.Input(a.parseArguments(event), event.Cwd)
 	updated := maps.Clone(shown)

@@ -46,6 +46,9 @@ func (d *document) missing(what string, want []string) error {
 		}
 		quotes = append(quotes, d.quote(max(line, from-3)-1, line+len(want)+1))
 	}
+	if hint := d.lookAlikeHint(want); hint != "" {
+		return fmt.Errorf("%s was not found. %s\n%s", what, hint, strings.Join(quotes, "--\n"))
+	}
 	if quotes == nil {
 		return fmt.Errorf("%s was not found, nor anything like it; read the file again", what)
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/charset"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace/safefs"
@@ -24,12 +25,14 @@ type version struct {
 	opaque bool
 	// info is nil for a file that is yet to be made.
 	info fs.FileInfo
+	// charset is what the project declares for the path.
+	charset *charset.Charset
 }
 
 func load(p safefs.Path) (version, error) {
 	f, info, err := p.Open()
 	if errors.Is(err, fs.ErrNotExist) {
-		return version{}, nil
+		return version{charset: charsetOf(p)}, nil
 	} else if err != nil {
 		if info, _ := p.Stat(); info != nil && info.Mode()&fs.ModeSymlink != 0 {
 			target, err := p.Readlink()
@@ -39,11 +42,19 @@ func load(p safefs.Path) (version, error) {
 	}
 	defer f.Close()
 	if info.Size() > maxEditable {
-		return version{exists: true, opaque: true, info: info}, nil
+		return version{exists: true, opaque: true, info: info, charset: charsetOf(p)}, nil
 	}
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	_, err = data.ReadFrom(f)
-	return version{exists: true, data: data.Bytes(), info: info}, err
+	return version{exists: true, data: data.Bytes(), info: info, charset: charsetOf(p)}, err
+}
+
+// charsetOf leaves out notebooks, which are JSON and so UTF-8.
+func charsetOf(p safefs.Path) *charset.Charset {
+	if isNotebook(p.Name) {
+		return nil
+	}
+	return charset.Of(p.Abs, p.Root())
 }
 
 func (v version) isLink() bool { return v.info != nil && v.info.Mode()&fs.ModeSymlink != 0 }
@@ -69,6 +80,8 @@ type draft struct {
 	changes []*change
 	byPath  map[string]*change
 	report  string
+	// twin finds the file that looks like a missing one.
+	twin func(safefs.Path, safefs.Access) (safefs.Path, bool)
 }
 
 func (d *draft) open(p safefs.Path) (*change, error) {
@@ -88,10 +101,13 @@ func (d *draft) open(p safefs.Path) (*change, error) {
 // existing is open for a file that must be there.
 func (d *draft) existing(p safefs.Path) (*change, error) {
 	c, err := d.open(p)
-	if err == nil && !c.after.exists {
-		err = fmt.Errorf("%s does not exist", p.Name)
+	if err != nil || c.after.exists {
+		return c, err
 	}
-	return c, err
+	if twin, ok := d.twin(p, safefs.Remove); ok {
+		return nil, fmt.Errorf("%s does not exist, but %+q looks the same", p.Name, twin.Name)
+	}
+	return nil, fmt.Errorf("%s does not exist", p.Name)
 }
 
 // text returns the file as it now stands in the draft, for editing.
@@ -102,7 +118,7 @@ func (c *change) text() (*text, error) {
 	case c.after.isLink():
 		return nil, fmt.Errorf("%s is a link; use the file that it leads to", c.path.Name)
 	}
-	t, err := decode(c.after.data)
+	t, err := decode(c.after.data, c.after.charset)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", c.path.Name, err)
 	}
@@ -120,7 +136,7 @@ func (c *change) set(data []byte) {
 func (o Options) changing(effect permission.Effect, detail string, work func(*draft) error) *tool.Action {
 	var previewed *draft
 	prepare := func() (*draft, error) {
-		d := &draft{byPath: map[string]*change{}}
+		d := &draft{byPath: map[string]*change{}, twin: o.twin}
 		if err := work(d); err != nil {
 			return nil, err
 		}
@@ -211,8 +227,8 @@ func (d *draft) apply() error {
 	return safefs.Apply(changes...)
 }
 
-// readable is the content with UTF-16 decoded.
+// readable is the content in UTF-8.
 func (v version) readable() string {
-	content, _ := toUTF8(v.data)
+	content, _ := toUTF8(v.data, v.charset)
 	return content
 }

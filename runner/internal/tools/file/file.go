@@ -60,7 +60,9 @@ func Snapshot(o Options) string {
 // tree opens a folder for a search. The caller closes its Root.
 func (o Options) tree(dir safefs.Path) (search.Tree, error) {
 	root, err := dir.OpenFolder()
-	return search.Tree{Root: root, Dir: dir.Abs, Top: dir.Root(), Hidden: func(abs string) bool {
-		return o.Workspace.Closed(abs) || o.Hidden != nil && o.Hidden(abs)
-	}}, err
+	return search.Tree{Root: root, Dir: dir.Abs, Top: dir.Root(), Hidden: o.hidden}, err
+}
+
+func (o Options) hidden(abs string) bool {
+	return o.Workspace.Closed(abs) || o.Hidden != nil && o.Hidden(abs)
 }

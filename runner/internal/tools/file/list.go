@@ -18,10 +18,10 @@ type listArgs struct {
 
 func (o Options) listFiles() tool.Tool {
 	return tool.New("list_files",
-		"List a folder (default: the workspace). Like glob and grep, it skips what .gitignore covers.",
+		"List a folder. Like glob and grep, it skips what git ignores.",
 		`{"type":"object","properties":{"path":{"type":"string"},"recursive":{"type":"boolean"}}}`,
 		func(a listArgs) (*tool.Action, error) {
-			dir, err := o.Workspace.Resolve(a.Path, safefs.Read)
+			dir, err := o.resolveExisting(a.Path, safefs.Read)
 			if err != nil {
 				return nil, err
 			}
@@ -33,8 +33,9 @@ func (o Options) listFiles() tool.Tool {
 				defer tree.Root.Close()
 				found, err := search.List(ctx, tree, a.Recursive, maxListed)
 				return report[search.Entry]{
+					dir:    dir,
 					line:   func(e search.Entry) string { return shown(dir, e.Path) + typeMark(e.Type) },
-					none:   "Nothing to list. " + ignoredHint,
+					none:   "Nothing to list.",
 					narrow: "List a folder further down, or use glob.",
 				}.of(found), err
 			}), nil

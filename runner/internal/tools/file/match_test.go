@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 
 // edited applies what find makes of a file's view.
 func edited(content string, find func(view string) ([]edit, error)) (string, error) {
-	t, err := decode([]byte(content))
+	t, err := decode([]byte(content), nil)
 	if err != nil {
 		return "", err
 	}

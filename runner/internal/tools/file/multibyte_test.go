@@ -14,7 +14,7 @@ import (
 )
 
 func replaceAll(data []byte, old, replacement string) ([]byte, error) {
-	t, err := decode(data)
+	t, err := decode(data, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -25,12 +25,13 @@ func reading(p safefs.Path, detail string, run func(context.Context) (tool.Resul
 
 // A report words a search's results.
 type report[T any] struct {
+	dir  safefs.Path
 	line func(T) string
 	// none stands for an empty result; narrow says how to see what was cut.
 	none, narrow string
+	// total, if set, counts all that there is.
+	total string
 }
-
-const ignoredHint = "What .gitignore covers is searched only when named in path."
 
 func (r report[T]) of(found search.Results[T]) tool.Result {
 	var lines []string
@@ -38,21 +39,44 @@ func (r report[T]) of(found search.Results[T]) tool.Result {
 	for _, item := range found.Items {
 		line := r.line(item)
 		size += len(line) + 1
-		if size > maxBody {
+		if size > maxBody && lines != nil {
 			found.More = true
 			break
 		}
 		lines = append(lines, line)
 	}
-	if found.More {
+	switch {
+	case found.More && r.total != "":
+		lines = append(lines, fmt.Sprintf("[Only %d of %s are shown. %s]", len(lines), r.total, r.narrow))
+	case found.More:
 		lines = append(lines, fmt.Sprintf("[Only %d are shown. %s]", len(lines), r.narrow))
-	} else if len(lines) == 0 {
-		lines = append(lines, r.none)
+	case len(lines) == 0:
+		lines = append(lines, r.none+sampleNote(r.dir, "Skipped as ignored by git, unless named in path", found.Ignored))
 	}
 	if found.Unreadable > 0 {
 		lines = append(lines, fmt.Sprintf("[%d files or folders could not be read.]", found.Unreadable))
 	}
 	return tool.Result{Output: strings.Join(lines, "\n")}
+}
+
+// sampleNote is a line to append, or nothing for an empty sample.
+func sampleNote(dir safefs.Path, label string, sample search.Sample) string {
+	if sample.Count == 0 {
+		return ""
+	}
+	var names []string
+	for _, rel := range sample.Paths {
+		name := shown(dir, rel)
+		if strings.HasSuffix(rel, "/") {
+			name += "/"
+		}
+		names = append(names, name)
+	}
+	list := strings.Join(names, ", ")
+	if rest := sample.Count - len(names); rest > 0 {
+		list += fmt.Sprintf(" and %d more", rest)
+	}
+	return fmt.Sprintf("\n[%s: %s]", label, list)
 }
 
 // shown spells a path below dir as the tools take it, and so that it cannot

@@ -15,10 +15,10 @@ type patchArgs struct {
 
 func (o Options) applyPatch() tool.Tool {
 	return tool.New("apply_patch",
-		"Change several files at once, all or nothing. Give about 3 lines of context around each change.\n"+
+		"Change several files, all or none. Give 3 lines of context.\n"+
 			"*** Begin Patch\n*** Add File: PATH\n+line\n*** Delete File: PATH\n*** Update File: PATH\n*** Move to: PATH (optional)\n"+
 			"@@ an earlier line (optional)\n context\n-old\n+new\n*** End Patch",
-		`{"type":"object","properties":{"input":{"type":"string","description":"The whole patch"}},"required":["input"]}`,
+		`{"type":"object","properties":{"input":{"type":"string"}},"required":["input"]}`,
 		func(a patchArgs) (*tool.Action, error) {
 			sections, err := parsePatch(a.Input)
 			if err != nil {
@@ -86,7 +86,7 @@ func (s patchStep) draft(d *draft) (report string, err error) {
 	case deleteVerb:
 		return "Deleted " + s.from.Name + ".", d.remove(s.from)
 	case addVerb:
-		return "Created " + s.to.Name + ".", d.create(s.to, version{exists: true, data: []byte(s.content)})
+		return "Created " + s.to.Name + ".", d.add(s.to, s.content)
 	}
 	c, err := d.existing(s.from)
 	if err != nil {
@@ -109,6 +109,15 @@ func (s patchStep) draft(d *draft) (report string, err error) {
 	moved := c.after
 	c.after = version{}
 	return "Moved " + s.from.Name + " to " + s.to.Name + ".", d.create(s.to, moved)
+}
+
+func (d *draft) add(p safefs.Path, content string) error {
+	declared := charsetOf(p)
+	data, err := emptyText(declared).encode(content)
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.Name, err)
+	}
+	return d.create(p, version{exists: true, data: data, charset: declared})
 }
 
 func (d *draft) create(p safefs.Path, v version) error {

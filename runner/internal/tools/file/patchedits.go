@@ -1,12 +1,28 @@
 package file
 
-import "strings"
+import (
+	"strings"
 
-// An Edit is one change of a patch.
+	"github.com/goccy/go-json"
+)
+
+// An Edit is one change of a call that makes several.
 type Edit struct {
 	Path, Old, New string
 	// Creates says that New is the whole of a new file.
 	Creates bool
+	// All says that every match of Old is replaced.
+	All bool
+}
+
+// ListedEdits returns the list of edits of an edit_file call, or nil if it has none.
+func ListedEdits(args []byte) (edits []Edit) {
+	var a editArgs
+	_ = json.Unmarshal(args, &a) // Arguments that do not fit change nothing.
+	for _, r := range a.Edits {
+		edits = append(edits, Edit{Path: a.Path, Old: r.Old, New: r.New, All: r.All})
+	}
+	return edits
 }
 
 // PatchEdits lists what a patch changes, for those who know only single edits.

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
-	"sync"
 
 	"github.com/blitz-runner/blitz/runner/internal/search"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
@@ -42,15 +41,15 @@ func (w whole) int() int { return int(max(-1<<30, min(w, 1<<31-1))) }
 
 func (o Options) readFile() tool.Tool {
 	return tool.New("read_file",
-		"Read a text file or an image. Each line is shown after its number and a tab, which are not in the file.",
-		`{"type":"object","properties":{"path":{"type":"string"},"start_line":{"type":"integer","description":"From 1"},"end_line":{"type":"integer","description":"Inclusive"}},"required":["path"]}`,
+		"Read a text file or an image. Line numbers and their tabs are not in the file.",
+		`{"type":"object","properties":{"path":{"type":"string"},"start_line":{"type":"integer"},"end_line":{"type":"integer"}},"required":["path"]}`,
 		func(a readArgs) (*tool.Action, error) {
 			start := max(a.Start.int(), 1)
 			end := a.End.int()
 			if a.Start < 0 || end > 0 && end < start {
 				return nil, fmt.Errorf("lines %d to %d are no range; lines count from 1, and end_line is not before start_line", a.Start.int(), end)
 			}
-			p, err := o.Workspace.Resolve(a.Path, safefs.Read)
+			p, err := o.resolveExisting(a.Path, safefs.Read)
 			if err != nil {
 				return nil, err
 			}
@@ -80,22 +79,21 @@ func (o Options) show(ctx context.Context, p safefs.Path, f *os.File, info fs.Fi
 			return result, err
 		}
 	}
-	buffers := spareBuffers.Get().(*readBuffers)
-	defer spareBuffers.Put(buffers)
-	r := buffers.r
-	r.Reset(search.Decode(f))
-	head, _ := r.Peek(readBuffer)
-	if imageType(head) != "" {
-		image, err := ReadImage(r)
+	// A declared encoding may cover every file, so pictures are known by their own bytes.
+	signature := make([]byte, 512)
+	n, _ := f.ReadAt(signature, 0) // Reading on reports any error.
+	if imageType(signature[:n]) != "" {
+		image, err := ReadImage(f)
 		if err != nil {
 			return tool.Result{}, fmt.Errorf("%s: %w", p.Name, err)
 		}
 		return tool.Result{Output: fmt.Sprintf("[%s: %s, %d bytes]", p.Name, image.MediaType, len(image.Data)), Images: []model.Image{image}}, nil
 	}
-	if search.IsBinary(head) {
+	r := bufio.NewReaderSize(charsetOf(p).Decode(f), readBuffer)
+	if head, _ := r.Peek(readBuffer); search.IsBinary(head) {
 		return tool.Result{}, fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", p.Name, info.Size())
 	}
-	lines := lineReader{ctx: ctx, r: r, out: buffers.out, mask: o.Mask}
+	lines := lineReader{ctx: ctx, r: r, mask: o.Mask}
 	text, err := lines.page(start, end, info.Size() <= maxCounted)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s: %w", p.Name, err)
@@ -103,22 +101,10 @@ func (o Options) show(ctx context.Context, p safefs.Path, f *os.File, info fs.Fi
 	return tool.Result{Output: text}, nil
 }
 
-// readBuffers are many times the size of a usual file, so they are used again.
-type readBuffers struct {
-	r   *bufio.Reader
-	out []byte
-}
-
-var spareBuffers = sync.Pool{New: func() any {
-	return &readBuffers{bufio.NewReaderSize(nil, readBuffer), make([]byte, 0, maxBody)}
-}}
-
 // A lineReader goes through a file of any size with one buffer.
 type lineReader struct {
-	ctx context.Context
-	r   *bufio.Reader
-	// out, if set, is room for the page.
-	out  []byte
+	ctx  context.Context
+	r    *bufio.Reader
 	mask func(string) string
 	// passed counts the lines behind it.
 	passed int
@@ -135,7 +121,7 @@ func (l *lineReader) page(start, end int, countAll bool) (string, error) {
 		limit = maxBody - 200
 		rest = "use grep or a command for the rest"
 	}
-	out := l.out[:0]
+	var out []byte
 	for end <= 0 || l.passed < end {
 		line, size, err := l.next(limit)
 		if errors.Is(err, io.EOF) {

@@ -3,13 +3,15 @@ package file
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/blitz-runner/blitz/runner/internal/charset"
 	"github.com/blitz-runner/blitz/runner/internal/search"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
@@ -22,49 +24,71 @@ const bom = "\ufeff"
 type text struct {
 	// view has no byte order mark, \n for \r\n, and U+FFFD for each byte that is not UTF-8.
 	view string
-	// source follows the mark, and is the file's own bytes unless utf16 is set.
+	// source follows the mark, and is the file's own bytes unless charset is set.
 	mark, source string
-	utf16        encoding.Encoding
+	charset      *charset.Charset
 }
 
 // An edit replaces a range of a view.
 type edit = udiff.Edit
 
-func decode(data []byte) (*text, error) {
-	content, utf16 := toUTF8(data)
+func decode(data []byte, declared *charset.Charset) (*text, error) {
+	content, used := toUTF8(data, declared)
 	if isBinary(content) {
 		return nil, errors.New("is a binary file; change it with a command")
 	}
-	t := &text{source: strings.TrimPrefix(content, bom), utf16: utf16}
+	t := &text{source: strings.TrimPrefix(content, bom), charset: used}
 	t.mark = content[:len(content)-len(t.source)]
-	if utf16 != nil && !bytes.Equal(t.encode(t.source), data) {
-		return nil, errors.New("is damaged UTF-16, which an edit would damage further; repair it with a command")
+	if used != nil {
+		if again, err := t.encode(t.source); err != nil || !bytes.Equal(again, data) {
+			return nil, fmt.Errorf("is damaged %s, or is in another encoding, so an edit would change other bytes too; change it with a command", used.Name)
+		}
+	}
+	if len(data) == 0 {
+		t = emptyText(declared)
 	}
 	t.view = validUTF8(plainEndings(t.source))
 	return t, nil
 }
 
-// toUTF8 converts the UTF-16 that a byte order mark announces, mark and all.
-func toUTF8(data []byte) (content string, utf16 encoding.Encoding) {
-	switch string(data[:min(len(data), 2)]) {
-	case "\xff\xfe":
-		utf16 = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "\xfe\xff":
-		utf16 = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	default:
-		return string(data), nil
+// emptyText is where a new file starts.
+func emptyText(declared *charset.Charset) *text {
+	t := &text{charset: declared}
+	if declared != nil && declared.Marked {
+		t.mark = bom
 	}
-	// The coders replace what is invalid, and never fail.
-	data, _ = utf16.NewDecoder().Bytes(data)
-	return string(data), utf16
+	return t
 }
 
-func (t *text) encode(source string) []byte {
-	data := []byte(t.mark + source)
-	if t.utf16 != nil {
-		data, _ = t.utf16.NewEncoder().Bytes(data)
+// toUTF8 converts a file, mark and all, from the encoding that its byte order mark
+// announces, or else from the declared one.
+func toUTF8(data []byte, declared *charset.Charset) (content string, used *charset.Charset) {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		used = &charset.Charset{Name: "UTF-16", Encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		used = &charset.Charset{Name: "UTF-16", Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}
+	case declared == nil || bytes.HasPrefix(data, []byte(bom)):
+		return string(data), nil
+	default:
+		used = declared
 	}
-	return data
+	// A decoder replaces what is invalid, and never fails.
+	data, _ = used.Encoding.NewDecoder().Bytes(data)
+	return string(data), used
+}
+
+func (t *text) encode(source string) ([]byte, error) {
+	data := []byte(t.mark + source)
+	if t.charset == nil {
+		return data, nil
+	}
+	encoded, done, err := transform.Bytes(t.charset.Encoding.NewEncoder(), data)
+	if err != nil {
+		r, _ := utf8.DecodeRune(data[done:])
+		return nil, fmt.Errorf("the project declares the file to be %s, which has no %#U; write it another way, such as an escape", t.charset.Name, r)
+	}
+	return encoded, nil
 }
 
 func isBinary(content string) bool { return search.IsBinary([]byte(prose.Clip(content, readBuffer))) }
@@ -102,7 +126,7 @@ func (t *text) apply(edits []edit) ([]byte, error) {
 		}
 	}
 	out.WriteString(t.source[at.offset:])
-	return t.encode(out.String()), nil
+	return t.encode(out.String())
 }
 
 // narrow shrinks edits to what they really change, so that the line endings

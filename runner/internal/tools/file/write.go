@@ -18,7 +18,7 @@ type writeArgs struct {
 
 func (o Options) writeFile() tool.Tool {
 	return tool.New("write_file",
-		"Create a file and its folders, or replace a whole file that you have read. To change part of one, use edit_file.",
+		"Create a file and its folders, or replace one that you have read.",
 		`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
 		func(a writeArgs) (*tool.Action, error) {
 			p, err := o.Workspace.Resolve(a.Path, safefs.Write)
@@ -52,7 +52,8 @@ func inStyleOf(c *change, content string) (data []byte, note string, err error) 
 	t, notText := c.text()
 	switch {
 	case notText != nil:
-		return []byte(content), "", nil // It has no style to keep.
+		data, err = emptyText(c.before.charset).encode(content) // It has no style to keep.
+		return data, "", err
 	case !utf8.ValidString(t.source) && !strings.ContainsRune(content, utf8.RuneError):
 		t.source = validUTF8(t.source)
 		note = ", now in UTF-8"
@@ -61,7 +62,8 @@ func inStyleOf(c *change, content string) (data []byte, note string, err error) 
 		content = strings.TrimPrefix(content, bom)
 	}
 	if strings.Contains(content, "\r\n") && utf8.ValidString(t.source) {
-		return t.encode(content), note, nil
+		data, err = t.encode(content)
+		return data, note, err
 	}
 	if strings.Contains(t.source, "\r\n") {
 		note += ", keeping its CRLF line endings"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/runner/internal/search"
+	"github.com/blitz-runner/blitz/runner/internal/charset"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace/safefs"
@@ -128,7 +128,7 @@ func (s *Secrets) content(effect permission.Effect) string {
 		if err != nil {
 			continue
 		}
-		_, _ = io.Copy(&all, io.LimitReader(search.Decode(file), maxEdited))
+		_, _ = io.Copy(&all, io.LimitReader(charset.Of(path.Abs, path.Root()).Decode(file), maxEdited))
 		_ = file.Close()
 		all.WriteByte('\n')
 	}
