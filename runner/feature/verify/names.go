@@ -29,12 +29,27 @@ var overridingNames = []string{
 	"phpunit.xml*", ".rspec", "junit-platform.properties", "nextest.toml",
 }
 
-// buildNames are the files in which build tools and linters keep what a check does.
+// overridingTexts are what makes a new file of some name do the same.
+var overridingTexts = map[string]string{"*_test.go": "func TestMain(", "pyproject.toml": "[tool.pytest"}
+
+// buildNames are the files in which build tools keep what a check does. A new one
+// describes a new project, and weakens nothing.
 var buildNames = []string{
 	"[Mm]akefile", "GNUmakefile", "*.mk", "[Jj]ustfile", "Taskfile.y*ml", "Rakefile", "CMakeLists.txt", "meson.build", "BUILD", "BUILD.bazel",
-	"package.json", ".npmrc", "tsconfig*.json", "vite.config.*", "deno.json*", "biome.json*", ".eslintrc*", ".eslintignore", "eslint.config.*", ".nycrc*",
-	"pyproject.toml", "setup.cfg", "noxfile.py", ".coveragerc", "mypy.ini", "{,.}ruff.toml", ".flake8", "{,.}pylintrc", ".pre-commit-config.yaml",
-	"Cargo.toml", "{,.}clippy.toml", ".golangci.*", "pom.xml", "maven.config", "*.gradle", "*.gradle.kts", "composer.json", "*.csproj", ".rubocop.yml",
+	"package.json", "tsconfig*.json", "vite.config.*", "deno.json*", "pyproject.toml", "noxfile.py", ".pre-commit-config.yaml",
+	"Cargo.toml", "pom.xml", "*.gradle", "*.gradle.kts", "composer.json", "*.csproj",
+}
+
+// settingsNames are files that build tools and linters read if they are there, so a
+// new one can switch a check off too.
+var settingsNames = []string{
+	".npmrc", ".yarnrc*", "biome.json*", ".eslintrc*", ".eslintignore", "eslint.config.*", ".nycrc*",
+	"setup.cfg", ".coveragerc", "mypy.ini", "{,.}ruff.toml", ".flake8", "{,.}pylintrc",
+	"{,.}clippy.toml", ".golangci.*", "maven.config", "jvm.config", "gradle.properties", ".bazelrc", ".rubocop.yml",
+}
+
+func isSettings(file string) bool {
+	return matchesName(settingsNames, file) || doublestar.MatchUnvalidated("**/.cargo/config{,.toml}", file)
 }
 
 func matchesName(patterns []string, file string) bool {
