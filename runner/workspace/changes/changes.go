@@ -219,9 +219,13 @@ func (t *Tracker) record(c transcript.Checkpoint) error {
 func (t *Tracker) leaveOutOthers(ctx context.Context, only []string) (err error) {
 	turn := t.turn
 	var now checkpoint.ID
-	if only != nil {
+	switch {
+	case only != nil:
 		now, err = t.Store.AdvanceOnly(ctx, turn.span, only)
-	} else {
+	case t.Store.StillCurrent(turn.span.To):
+		return nil
+	default:
+		t.Store.Watch()
 		now, err = t.Store.Advance(ctx, turn.span, nil)
 	}
 	if err != nil {

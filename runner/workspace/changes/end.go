@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
-	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // Once a run is being stopped, its result must follow within five seconds. These
@@ -45,11 +42,23 @@ type Ended struct {
 func (t *Tracker) End(ctx context.Context) (Ended, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	ended, err := t.endOpenTurn(ctx)
+	if err != nil {
+		return ended, err
+	}
+	if err := t.includeKilledPart(ctx, &ended); err != nil {
+		t.Notice("checkpoint", fmt.Sprintf("files_changed lacks what the turn changed before it was killed: %v", err))
+	}
+	return ended, nil
+}
+
+func (t *Tracker) endOpenTurn(ctx context.Context) (Ended, error) {
 	ended := Ended{Files: append([]string{}, t.written()...)}
 	if t.turn == nil {
 		return ended, nil
 	}
 	defer func() {
+		t.Store.StopWatching()
 		t.turn.unlock()
 		t.turn = nil
 	}()
@@ -85,25 +94,4 @@ func (t *Tracker) finish(ctx context.Context, ended *Ended) error {
 		ended.Ignored, ended.Blocked, err = t.uncovered(ctx)
 	}
 	return err
-}
-
-// closeKilledTurn takes the checkpoint that a killed run could not. If it fails,
-// the turn's span stays open, which those who need it report.
-func (t *Tracker) closeKilledTurn(ctx context.Context) {
-	all := t.Log.State().Changes
-	if len(all) == 0 {
-		return
-	}
-	last := all[len(all)-1]
-	if last.After != "" || last.Workspace != t.Dir {
-		return
-	}
-	span := checkpoint.Span{From: checkpoint.ID(last.Before), To: checkpoint.ID(last.Before)}
-	var err error
-	if span.To, err = t.Store.Advance(ctx, span, nil); err != nil {
-		return
-	}
-	if end, err := t.Store.Seal(ctx, span); err == nil {
-		_ = t.record(transcript.Checkpoint{ID: string(end), AtEnd: true, Late: true})
-	}
 }

@@ -77,6 +77,7 @@ func (f *folder) flatten(all []entry) []entry {
 }
 
 func (t *taking) list(ctx context.Context, f *folder) error {
+	t.store.watcher.add(f.path)
 	found, err := readFolder(f.path)
 	if err != nil && f.self != nil {
 		f.self.flags |= opaque
@@ -110,6 +111,9 @@ func (t *taking) list(ctx context.Context, f *folder) error {
 			e = entry{name: e.name, mode: e.mode, stamp: look, flags: opaque}
 		case (f.self != nil && f.self.flags&adopted != 0) || t.wasUncovered(e.name, look):
 			e.flags |= adopted
+		}
+		if st.linked && e.hasContent() {
+			t.unwatched.Store(true)
 		}
 		f.entries = append(f.entries, e)
 		if ignored && e.isDir() && e.flags&opaque == 0 {

@@ -14,6 +14,8 @@ type status struct {
 	name string
 	mode fs.FileMode
 	size int64
+	// linked is true of a file that has other names too.
+	linked bool
 	// changed is the inode's time, which no program can set back, where there is one.
 	changed, modified int64
 }

@@ -81,5 +81,6 @@ func statusOf(name string, raw *unix.Stat_t) status {
 	if raw.Mode&unix.S_ISVTX != 0 {
 		mode |= fs.ModeSticky
 	}
-	return status{name: name, mode: mode, size: raw.Size, changed: raw.Ctim.Nano(), modified: raw.Mtim.Nano()}
+	linked := mode.IsRegular() && raw.Nlink > 1
+	return status{name: name, mode: mode, size: raw.Size, linked: linked, changed: raw.Ctim.Nano(), modified: raw.Mtim.Nano()}
 }

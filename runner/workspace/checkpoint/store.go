@@ -78,6 +78,9 @@ type Store struct {
 	// touched says, for the checkpoints that the running turn has marked as used,
 	// which existed then. held are those that its spans need, and no pruning removes.
 	touched, held map[ID]bool
+	// watcher may be nil. watched is the latest scan, if all that it covers is watched.
+	watcher *watcher
+	watched ID
 }
 
 // Open does no I/O.

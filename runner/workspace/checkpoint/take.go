@@ -59,6 +59,9 @@ type taking struct {
 	vanished map[uint64]func() bool
 	pack     *pack
 	seen     atomic.Int64
+	// unwatched says that a covered file can be written from a folder that is not
+	// watched: it lies in an ignored one, or has a hard link.
+	unwatched atomic.Bool
 }
 
 // A pendingFile is one that must be read.
@@ -75,6 +78,8 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 		}
 	}()
 	s := t.store
+	s.watched = ""
+	s.watcher.drain() // The scan sees what has changed up to here.
 	snap := &snapshot{roots: s.config.Roots}
 	if t.closing {
 		t.vanished = s.vanishedFrom(t.first)
@@ -109,11 +114,16 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 			carried[i].flags |= unlisted
 		}
 		snap.entries = overlay(snap.entries, carried)
+		t.unwatched.Store(true)
 	}
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	return s.save(snap, t.previous, t.pack)
+	id, err := s.save(snap, t.previous, t.pack)
+	if s.watcher.complete() && !t.unwatched.Load() {
+		s.watched = id
+	}
+	return id, err
 }
 
 // spansDisk reports whether a root is an added "/", or a folder between that and the

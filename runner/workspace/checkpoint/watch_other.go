@@ -1,0 +1,12 @@
+//go:build !linux
+
+package checkpoint
+
+// A watcher is always nil here, so every question takes a scan.
+type watcher struct{}
+
+func newWatcher() *watcher      { return nil }
+func (*watcher) add(string)     {}
+func (*watcher) complete() bool { return false }
+func (*watcher) drain() bool    { return true }
+func (*watcher) close()         {}
