@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -45,10 +47,12 @@ func chores() []modeltest.Reply {
 func embed(t *testing.T) runner.Config {
 	needSandbox(t)
 	model := modeltest.Serve(t, modeltest.Anthropic, func(request *modeltest.Request) modeltest.Reply {
-		var n int
-		if _, err := fmt.Sscanf(request.Items[len(request.Items)-1].Text, "Chore %d", &n); err != nil {
+		// The git status comes with a session's first prompt, and a prompt whose turn failed with the next.
+		asked := regexp.MustCompile(`(?m)^Chore (\d+)`).FindAllStringSubmatch(request.Newest(), -1)
+		if asked == nil || !request.Offers("run_shell_command") {
 			return modeltest.Say("Done.")
 		}
+		n, _ := strconv.Atoi(asked[len(asked)-1][1]) // The pattern admits only digits.
 		return chores()[n%len(chores())]
 	})
 	p := newWorkspace(t)
@@ -84,8 +88,12 @@ func converse(t *testing.T, run runner.Config, turns int, between func(done int)
 	}()
 	for n := range turns {
 		session.Send(&streamio.User{Text: fmt.Sprint("Chore ", n)})
-		if result := <-results; result == nil || result.IsError != (chores()[n%len(chores())].Status != 0) {
+		result := <-results
+		if result == nil || result.IsError != (chores()[n%len(chores())].Status != 0) {
 			t.Fatalf("turn %d ended with %+v", n, result)
+		}
+		if n == 0 && len(result.FilesChanged) == 0 {
+			t.Fatal("the first chore's command did not run, so its host would later be taken for a leak")
 		}
 		between(n + 1)
 	}
