@@ -11,12 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 cp -R "$here/project" "$here/replies.jsonl" "$scratch"
 cd "$scratch/project"
 
-# Commands normally get a build cache of their own, which they cannot poison for
-# you. This one is thrown away, so lending them yours saves compiling Go's library.
 export BLITZ_HOME=$scratch/home
-cache=$(go env GOCACHE)
-mkdir -p "$BLITZ_HOME" "$cache"
-printf '[sandbox]\nshell_writable_paths = ["%s"]\n' "$cache" >"$BLITZ_HOME/.env.toml"
 
 # A git hook that runs this script would otherwise point git at its own repository.
 unset "${!GIT_@}"
@@ -30,8 +25,8 @@ echo
 	PS4='$ '
 	PATH=$(dirname "$blitz"):$PATH
 	set -x
-	blitz exec --model script/../replies.jsonl --permission-mode accept-edits \
-		--allow 'shell(go test *)' --verify 'go test ./...' 'Fix the failing test.'
+	blitz exec --model script/../replies.jsonl --permission-mode sandboxed \
+		--setup 'go mod download' --verify 'go test ./...' 'Fix the failing test.'
 ) </dev/null
 echo
 git --no-pager diff
