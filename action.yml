@@ -90,6 +90,8 @@ inputs:
   dry-run:
     description: Do the work, but post and push nothing.
     default: "false"
+  goal:
+    description: "A judge must find this met; until then the agent is sent back, 10 times at most."
 
 outputs:
   status:
@@ -182,6 +184,7 @@ runs:
         INPUT_MAX_PATCH_BYTES: ${{ inputs.max-patch-bytes }}
         INPUT_BRANCH: ${{ inputs.branch }}
         INPUT_SIGNED_COMMITS: ${{ inputs.signed-commits }}
+        INPUT_GOAL: ${{ inputs.goal }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
 
     - name: Keep a change that reached no branch

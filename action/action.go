@@ -19,8 +19,8 @@ import (
 	"github.com/sethvargo/go-githubactions"
 
 	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
-	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -45,7 +45,7 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Options, err = ci.ReadOptions(c.Env, "INPUT_"); err != nil {
 		return job, err
 	}
-	if c.Env, err = config.NetworkEnv(c.Env, c.Dir); err != nil {
+	if c.Env, err = runner.NetworkEnv(c.Env, c.Dir); err != nil {
 		return job, err
 	}
 	forge, err := NewForge(c.Env)

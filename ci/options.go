@@ -14,6 +14,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -59,16 +60,11 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 			AllowPaths: r.patterns("allow-paths", ".github/workflows/*.yml"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
 			Sign: r.flag("signed-commits"), DryRun: r.flag("dry-run"),
 		},
-		Runner: runner.Config{
-			Model: r.text("model"), FallbackModel: r.text("fallback-model"), Effort: r.text("effort"), PriceAs: r.text("price-as"),
-			AppendSystemPrompt: r.text("instructions"), JSONSchema: r.text("json-schema"), TrustProject: r.flag("trust-project"),
-			NoNotes:    true, // A stranger's words must not outlast the job.
-			MaxCostUSD: r.dollars("max-cost-usd", 2), Timeout: r.duration("timeout", 20*time.Minute), MaxTurns: r.count("max-turns", 0),
-			Allow: r.lines("allow"), Deny: r.lines("deny"), AllowHosts: r.words("allow-hosts"), PassEnv: r.words("pass-env"),
-			Expose: r.patterns("expose", ".env"),
-			Setup:  r.script("setup"), Verify: r.script("verify"), Protect: r.patterns("protect", "tests/**"),
-		},
 	}
+	for _, declared := range option.Of[runner.Config](option.Input) {
+		r.read(declared, &o.Runner)
+	}
+	o.Runner.NoNotes = true // A stranger's words must not outlast the job.
 	return o, r.err
 }
 
@@ -77,6 +73,42 @@ type optionReader struct {
 	environ env.List
 	prefix  string
 	err     error
+}
+
+// read sets one of the run's options from its input, or to its default in a forge job.
+func (r *optionReader) read(o option.Option, run *runner.Config) {
+	name := o.Spelling(option.Input)
+	if r.text(name) == "" {
+		r.environ = r.environ.With(r.variable(name), o.Tag.Get("forge"))
+	}
+	switch into := o.In(run).Addr().Interface().(type) {
+	case *string:
+		*into = r.text(name)
+		r.expect(o.CheckWord(run) == nil, name, "one of "+strings.ReplaceAll(o.Tag.Get("oneof"), " ", ", "))
+	case *bool:
+		*into = r.flag(name)
+	case *int:
+		*into = r.count(name, 0)
+	case *float64:
+		*into = r.dollars(name)
+	case *time.Duration:
+		*into = r.duration(name)
+	case *[]string:
+		*into = r.list(o)
+	}
+}
+
+func (r *optionReader) list(o option.Option) []string {
+	name := o.Spelling(option.Input)
+	switch o.Form() {
+	case option.Commands:
+		return r.script(name)
+	case option.Globs:
+		return r.patterns(name, o.Tag.Get("example"))
+	case option.Words:
+		return r.words(name)
+	}
+	return r.lines(name)
 }
 
 func (r *optionReader) variable(name string) string {
@@ -140,18 +172,18 @@ func (r *optionReader) count(name string, fallback int) int {
 	return n
 }
 
-func (r *optionReader) dollars(name string, fallback float64) float64 {
+func (r *optionReader) dollars(name string) float64 {
 	if r.text(name) == "" {
-		return fallback
+		return 0
 	}
 	usd, err := strconv.ParseFloat(strings.TrimPrefix(r.text(name), "$"), 64)
 	r.expect(err == nil && usd > 0 && !math.IsInf(usd, 0), name, "an amount above 0, such as 2.50")
 	return usd
 }
 
-func (r *optionReader) duration(name string, fallback time.Duration) time.Duration {
+func (r *optionReader) duration(name string) time.Duration {
 	if r.text(name) == "" {
-		return fallback
+		return 0
 	}
 	var d streamio.Duration
 	err := d.UnmarshalText([]byte(r.text(name)))

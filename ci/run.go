@@ -13,6 +13,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/streamio"
@@ -59,6 +60,11 @@ func (j *job) configure() (err error) {
 	c.Unshared = true
 	c.ForCommit = true
 	c.AppendSystemPrompt = strings.TrimSpace(j.instructions() + "\n\n" + c.AppendSystemPrompt)
+	for _, o := range option.Of[runner.Config](option.Input) {
+		if o.Lists("only", "work") && j.task.mode != working || o.Lists("only", "own") && j.foreign() {
+			o.In(c).SetZero()
+		}
+	}
 	changes := []string{"write(**)", "delete(**)", "shell(*)"}
 	if j.task.mode == working {
 		c.Allow = slices.Concat(changes, c.Allow)
@@ -69,27 +75,16 @@ func (j *job) configure() (err error) {
 			c.Allow = append(c.Allow, "write("+pattern+")", "delete("+pattern+")")
 		}
 	} else {
-		// A trusted project's hooks and servers would run the checked-out code.
-		c.TrustProject = false
-		c.Allow = nil
 		c.Deny = slices.Concat(changes, c.Deny)
-		c.Setup = nil
-		c.Verify = nil
-		c.Protect = nil
-	}
-	if j.foreign() {
-		c.TrustProject = false
-		c.PassEnv = nil
-		c.AllowHosts = nil
 	}
 	if j.pull() != nil {
 		c.Tools = append(c.Tools, j.inbox.Tool())
 	}
-	// A server runs outside the sandbox, and an exposed file is open to the file tools too.
-	if j.task.mode != working || j.foreign() {
-		c.Expose = nil
-	} else if c.MCPServers, err = readServers(j.MCPConfig, c.Project); err != nil {
-		return &streamio.Failure{Status: streamio.UsageError, Err: err}
+	// A server runs outside the sandbox.
+	if j.task.mode == working && !j.foreign() {
+		if c.MCPServers, err = readServers(j.MCPConfig, c.Project); err != nil {
+			return &streamio.Failure{Status: streamio.UsageError, Err: err}
+		}
 	}
 	// A schema is a setting, so its files too come from the base branch.
 	c.SchemaFiles = c.Project

@@ -50,6 +50,11 @@ func (i *Inspection) Close() {
 	ext.Close(i.list.all)
 }
 
+// NetworkEnv is the environment for connecting outside a session. See [config.NetworkEnv].
+func NetworkEnv(environ []string, dir string) ([]string, error) {
+	return config.NetworkEnv(Config{Env: environ, Dir: dir}.Workspace().Settings())
+}
+
 // AskedFor lists the values in a project that need trust.
 func AskedFor(options config.Options, trust config.Trust) []config.Value {
 	return ext.AskedFor(Config{}.features().all, options, trust)
@@ -60,7 +65,7 @@ func (i *Inspection) Trial() (*guard.Trial, error) {
 	if err := i.Features.ReadFiles(false); err != nil {
 		return nil, err
 	}
-	budget := session.PromptBudget(i.config.limits(), i.Workspace.Settings.Limits)
+	budget := session.PromptBudget(i.config.Limits(), i.Workspace.Settings.Limits)
 	return guard.NewTrial(i.Workspace, i.config.modelOptions(), budget), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"path/filepath"
+	"reflect"
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/ext"
@@ -12,6 +13,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/internal/session"
 	"github.com/blitz-runner/blitz/runner/internal/terms"
 	"github.com/blitz-runner/blitz/runner/internal/wire/adkllm"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
@@ -20,48 +22,41 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// This file hands each field of a Config to the part of Blitz that it is for.
+// This file hands each field of a Config to the part of Blitz that it is for. A
+// part gets a field by having one of the same name and type in its own options.
 
-func (c Config) terms() ext.Terms {
-	return ext.Terms{Setup: c.Setup, ConfineSetup: c.ConfineSetup, Verify: c.Verify, Protect: c.Protect}
-}
+func (c Config) terms() ext.Terms { return option.Hand[ext.Terms](c) }
 
-func (c Config) limits() streamio.Limits {
+// Limits are MaxCostUSD, Timeout and MaxTurns, as a user line gives them.
+func (c Config) Limits() streamio.Limits {
 	return streamio.Limits{MaxCostUSD: c.MaxCostUSD, Timeout: streamio.Duration(c.Timeout), MaxTurns: c.MaxTurns}
 }
 
 // Caps are the caps on cost and steps that the configuration sets for a whole run.
-func (c Config) Caps() limits.Caps { return session.RunCaps(c.limits()) }
+func (c Config) Caps() limits.Caps { return session.RunCaps(c.Limits()) }
 
 func (c Config) workspaceOptions(features []ext.Feature) workspace.Options {
-	return workspace.Options{
-		Dir:            c.Dir,
-		AddDirs:        c.AddDirs,
-		Env:            c.Env,
-		Secrets:        c.Secrets,
-		Project:        c.Project,
-		ProjectDir:     c.ProjectDir,
-		TrustProject:   c.TrustProject,
-		PermissionMode: c.PermissionMode,
-		Allow:          c.Allow,
-		Deny:           c.Deny,
-		Rules:          c.Rules,
-		NoStoredAllows: c.NoStoredAllows,
-		Verify:         c.Verify,
-		AllowNetwork:   c.AllowNetwork,
-		AllowHosts:     c.AllowHosts,
-		PassEnv:        c.PassEnv,
-		Expose:         c.Expose,
-		BlockedPaths:   c.BlockedPaths,
-		PatchFile:      c.PatchFile,
-		ForCommit:      c.ForCommit,
-		Unshared:       c.Unshared,
-		Prepared:       c.prepared,
-		Tools:          ext.ToolNames(features),
-		NeedTrust: func(options workspace.Options, asked config.Settings, project fs.FS) []string {
-			return ext.NeedTrust(features, options, asked, project)
-		},
+	options := option.Hand[workspace.Options](c)
+	options.Prepared = c.prepared
+	options.Tools = ext.ToolNames(features)
+	options.Declared = declaredSettings(features)
+	options.NeedTrust = func(options workspace.Options, asked config.Settings, project fs.FS) []string {
+		return ext.NeedTrust(features, options, asked, project)
 	}
+	return options
+}
+
+// declaredSettings are those of the options and of the features.
+func declaredSettings(features []ext.Feature) (declared []config.Declaration) {
+	for _, o := range option.Of[Config](option.Setting) {
+		if name := o.Spelling(option.Setting); !config.IsBuiltIn(name) {
+			declared = append(declared, config.Declaration{Name: name, Default: reflect.Zero(o.WrittenType()).Interface(), Tag: o.Tag})
+		}
+	}
+	for _, feature := range features {
+		declared = append(declared, feature.Settings...)
+	}
+	return declared
 }
 
 // Workspace returns the options of the workspace that a run would open, for work
@@ -82,14 +77,8 @@ func (c Config) movedTo(options workspace.Options) Config {
 }
 
 func (c Config) modelOptions() models.Options {
-	options := models.Options{
-		Model:         c.Model,
-		FallbackModel: c.FallbackModel,
-		Effort:        c.Effort,
-		PriceAs:       c.PriceAs,
-		StartDir:      cmp.Or(c.StartDir, c.Dir),
-		Pool:          c.Pool,
-	}
+	options := option.Hand[models.Options](c)
+	options.StartDir = cmp.Or(c.StartDir, c.Dir)
 	if c.LLM != nil {
 		name := "adk/" + c.LLM.Name()
 		options.Given = &provider.Model{Name: name, ID: c.LLM.Name(), Small: name, Provider: adkllm.Provider{LLM: c.LLM}}
@@ -99,26 +88,15 @@ func (c Config) modelOptions() models.Options {
 
 func (c Config) sessionOptions() session.Options {
 	features := c.features().all
-	options := session.Options{
-		Workspace:          c.workspaceOptions(features),
-		Models:             c.modelOptions(),
-		Features:           features,
-		Commands:           commands.Of,
-		Terms:              terms.Terms{Terms: c.terms(), Agent: c.Agent, HiddenTools: c.hiddenTools(), Limits: c.limits()},
-		Budget:             c.Budget,
-		Version:            cmp.Or(c.Version, "dev"),
-		Record:             c.Record,
-		SystemPrompt:       c.SystemPrompt,
-		AppendSystemPrompt: c.AppendSystemPrompt,
-		OnlyTighterModes:   c.OnlyTighterModes,
-		PartialText:        c.PartialText,
-		Attended:           c.Attended,
-		ApprovalTimeout:    c.ApprovalTimeout,
-		PauseForApproval:   c.PauseForApproval,
-		AwaitPrompt:        c.AwaitPrompt,
-		Transcript:         transcript.Choice{Resume: c.Resume, Continue: c.Continue, Fork: c.Fork, Name: c.Name, ID: c.SessionID, Ephemeral: c.Ephemeral},
-		Cleared:            c.Cleared,
-	}
+	options := option.Hand[session.Options](c)
+	options.Workspace = c.workspaceOptions(features)
+	options.Models = c.modelOptions()
+	options.Features = features
+	options.Commands = commands.Of
+	options.Terms = terms.Terms{Terms: c.terms(), Agent: c.Agent, HiddenTools: c.hiddenTools(), Limits: c.Limits()}
+	options.Version = cmp.Or(c.Version, "dev")
+	options.Transcript = option.Hand[transcript.Choice](c)
+	options.Transcript.ID = c.SessionID
 	if c.JSONSchema != "" {
 		options.LoadSchema = c.loadSchema
 	}

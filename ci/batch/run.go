@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
@@ -19,20 +21,17 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+// configFor leaves out the task's limits, which go with its prompt.
 func (b *batch) configFor(t *task) runner.Config {
 	run := b.Run
-	run.Dir = filepath.Join(run.Dir, t.Dir)
-	if filepath.IsAbs(t.Dir) {
-		run.Dir = filepath.Clean(t.Dir)
+	taskOptions().Under(option.Task, "").Overlay(&run, &t.Run)
+	run.Dir = filepath.Join(b.Run.Dir, t.Run.Dir)
+	if filepath.IsAbs(t.Run.Dir) {
+		run.Dir = filepath.Clean(t.Run.Dir)
 	}
-	if t.Model != "" && t.Model != run.Model {
-		run.Model = t.Model
+	if run.Model != b.Run.Model {
 		run.PriceAs = "" // That price is another model's.
 	}
-	run.JSONSchema = cmp.Or(t.Schema, run.JSONSchema)
-	run.Setup = slices.Concat(run.Setup, t.Setup)
-	run.Verify = slices.Concat(run.Verify, t.Verify)
-	run.Protect = slices.Concat(run.Protect, t.Protect)
 	return run
 }
 
@@ -40,8 +39,23 @@ func (b *batch) configFor(t *task) runner.Config {
 // the batch's model are left out: raising them does not undo a success.
 func (b *batch) hashOf(t *task) string {
 	run := b.configFor(t)
-	sum := digestOf(fmt.Sprintf("%q %t %q %q %q %q %q %q", t.Prompt, t.Literal, t.Dir, t.Model, run.JSONSchema, run.Setup, run.Verify, run.Protect))
+	// Files of results hold hashes of exactly this text, so other options count only when they are set.
+	text := fmt.Sprintf("%q %t %q %q %q %q %q %q", t.Prompt, t.Literal, t.Run.Dir, t.Run.Model, run.JSONSchema, run.Setup, run.Verify, run.Protect)
+	counted := []string{"dir", "model", "json_schema", "setup", "verify", "protect"}
+	sum := digestOf(text + t.describe(func(o option.Option) bool { return !slices.Contains(counted, o.Spelling(option.Task)) }))
 	return hex.EncodeToString(sum[:8])
+}
+
+// describe writes out the options that the task sets and keep accepts, limits aside.
+func (t *task) describe(keep func(option.Option) bool) string {
+	var parts []string
+	for _, o := range taskOptions().Under(option.Task, "").Where(keep) {
+		if value := o.In(&t.Run); !value.IsZero() {
+			parts = append(parts, fmt.Sprintf(" %s=%#v", o.Spelling(option.Task), value))
+		}
+	}
+	slices.Sort(parts) // The order of the declarations may change.
+	return strings.Join(parts, "")
 }
 
 // isDone reports whether an earlier run's success still stands for a task. One with
@@ -64,10 +78,12 @@ func (b *batch) check(ctx context.Context) error {
 		}
 		b.progress.Due++
 		run := b.configFor(t)
-		if kind := digestOf(fmt.Sprintf("%q %q %q %t", t.Dir, t.Model, t.Schema, t.Limits.MaxCostUSD > 0)); !checked[kind] {
+		// A list of commands or globs cannot keep a task from starting.
+		texts := t.describe(func(o option.Option) bool { return o.Type.Kind() != reflect.Slice })
+		if kind := digestOf(fmt.Sprint(texts, t.Run.MaxCostUSD > 0)); !checked[kind] {
 			checked[kind] = true
-			run.MaxCostUSD = t.Limits.MaxCostUSD
-			if stat, err := os.Stat(run.Dir); t.Dir != "" && (err != nil || !stat.IsDir()) {
+			run.MaxCostUSD = t.Run.MaxCostUSD
+			if stat, err := os.Stat(run.Dir); t.Run.Dir != "" && (err != nil || !stat.IsDir()) {
 				return fmt.Errorf("dir: %s is not a folder", run.Dir)
 			}
 			if err := cmp.Or(runner.Check(run), b.learnWorkspace(run)); err != nil {
@@ -133,7 +149,7 @@ func (b *batch) run(ctx context.Context, t *task, spare *worktree.Spare) *stream
 }
 
 func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.Result {
-	prompt := &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Limits}
+	prompt := &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Run.Limits()}
 	return runner.Exec(ctx, run, prompt, streamio.SinkFunc(func(event streamio.Event) error {
 		if notice, ok := event.(*streamio.Notice); ok {
 			b.mu.Lock()

@@ -8,10 +8,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/goccy/go-json"
 
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -20,13 +24,8 @@ import (
 type task struct {
 	ID, Prompt string
 	Literal    bool
-	Dir, Model string
-	// Schema is a JSON Schema, or the path of one.
-	Schema  string
-	Setup   streamio.Strings
-	Verify  streamio.Strings
-	Protect streamio.Strings
-	Limits  streamio.Limits
+	// Run has the options that the line sets.
+	Run runner.Config
 
 	key  digest
 	line int
@@ -46,36 +45,83 @@ type field struct {
 	want string
 }
 
+// taskOptions are the options that a line may set.
+var taskOptions = sync.OnceValue(func() option.List { return option.Of[runner.Config](option.Task) })
+
+// addFields has the options' keys decoded into the task's run.
+func (t *task) addFields(fields map[string]field, options option.List) {
+	for _, o := range options {
+		fields[o.Key(option.Task)] = fieldOf(o, o.In(&t.Run).Addr().Interface())
+	}
+}
+
+func fieldOf(o option.Option, into any) field {
+	switch into := into.(type) {
+	case *bool:
+		return field{into, "true or false"}
+	case *int:
+		return field{into, "a whole number"}
+	case *float64:
+		return field{into, "a number"}
+	case *time.Duration:
+		return field{(*streamio.Duration)(into), `seconds, or a length of time such as "10m"`}
+	case *[]string:
+		item := strings.TrimSuffix(string(o.Form()), "s")
+		return field{(*streamio.Strings)(into), fmt.Sprintf("a %s or a list of %[1]ss", item)}
+	}
+	switch o.Form() {
+	case option.Schema:
+		return field{(*schemaText)(into.(*string)), ""}
+	case option.Model:
+		return field{into, "a model's name"}
+	case option.Path:
+		return field{into, "a path"}
+	}
+	return field{into, "text"}
+}
+
+// A schemaText is a JSON Schema that is written in place, or the path of one.
+type schemaText string
+
+func (s *schemaText) UnmarshalJSON(value []byte) error {
+	*s = schemaText(textOf(value))
+	return nil
+}
+
 func parseTask(line []byte) (*task, error) {
 	if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
+	options := taskOptions()
 	t := &task{}
-	var id, schema, own json.RawMessage
-	err := decodeObject(line, `{"id":"a","prompt":"Fix the build."}`, map[string]field{
-		"id": {&id, ""}, "prompt": {&t.Prompt, "text"}, "literal": {&t.Literal, "true or false"},
-		"dir": {&t.Dir, "a path"}, "model": {&t.Model, "a model's name"}, "json_schema": {&schema, ""},
-		"verify": {&t.Verify, "a command or a list of commands"}, "limits": {&own, ""},
-		"setup": {&t.Setup, "a command or a list of commands"}, "protect": {&t.Protect, "a glob or a list of globs"},
-	})
-	if err != nil {
+	var id, limits json.RawMessage
+	fields := map[string]field{
+		"id":      {&id, ""},
+		"prompt":  {&t.Prompt, "text"},
+		"literal": {&t.Literal, "true or false"},
+		"limits":  {&limits, ""},
+	}
+	t.addFields(fields, options.Under(option.Task, ""))
+	limitFields := map[string]field{}
+	t.addFields(limitFields, options.Under(option.Task, "limits"))
+	if err := decodeObject(line, `{"id":"a","prompt":"Fix the build."}`, fields, limitFields); err != nil {
 		return nil, err
 	}
-	if own != nil {
-		err := decodeObject(own, `{"max_cost_usd":0.5}`, map[string]field{
-			"max_cost_usd": {&t.Limits.MaxCostUSD, "a number"}, "max_turns": {&t.Limits.MaxTurns, "a whole number"},
-			"timeout": {&t.Limits.Timeout, `seconds, or a length of time such as "10m"`},
-		})
-		if err != nil {
+	if limits != nil {
+		if err := decodeObject(limits, `{"max_cost_usd":0.5}`, limitFields, nil); err != nil {
 			return nil, fmt.Errorf("limits: %w", err)
 		}
-		if err := streamio.CheckLimits(own); err != nil {
+		if err := streamio.CheckLimits(limits); err != nil {
 			return nil, err
 		}
 	}
+	for _, o := range options {
+		if err := o.CheckWord(&t.Run); err != nil {
+			return nil, fmt.Errorf("%s: %w", o.Spelling(option.Task), err)
+		}
+	}
 	t.ID = textOf(id)
-	t.Schema = textOf(schema)
-	t.Verify = slices.DeleteFunc(t.Verify, func(command string) bool { return strings.TrimSpace(command) == "" })
+	t.Run.Verify = slices.DeleteFunc(t.Run.Verify, func(command string) bool { return strings.TrimSpace(command) == "" })
 	t.key = digestOf(t.ID)
 	switch {
 	case strings.TrimSpace(t.ID) == "" || !strings.ContainsRune(`"-0123456789`, rune(id[0])):
@@ -87,7 +133,8 @@ func parseTask(line []byte) (*task, error) {
 }
 
 // decodeObject refuses an unknown key, which may be a misspelt limit or check.
-func decodeObject(data []byte, example string, fields map[string]field) error {
+// limitFields are the keys that belong one level down.
+func decodeObject(data []byte, example string, fields, limitFields map[string]field) error {
 	var object map[string]json.RawMessage
 	if data[0] != '{' {
 		return errors.New("it is not a JSON object; write one such as " + example)
@@ -98,7 +145,7 @@ func decodeObject(data []byte, example string, fields map[string]field) error {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		name := strings.ToLower(strings.TrimSpace(key))
 		switch f, known := fields[name]; {
-		case !known && (name == "timeout" || name == "max_cost_usd" || name == "max_turns"):
+		case !known && limitFields[name].into != nil:
 			return fmt.Errorf(`%s belongs in "limits": {%[1]q: …}`, name)
 		case !known:
 			return spelling.Unknown("field", key[:min(len(key), 60)], slices.Sorted(maps.Keys(fields)))

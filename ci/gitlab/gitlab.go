@@ -16,7 +16,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -65,7 +65,7 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if job.Options, err = ci.ReadOptions(c.Env, "BLITZ_"); err != nil {
 		return job, err
 	}
-	if c.Env, err = config.NetworkEnv(c.Env, c.Dir); err != nil {
+	if c.Env, err = runner.NetworkEnv(c.Env, c.Dir); err != nil {
 		return job, err
 	}
 	hook, err := readHook(c.Env)

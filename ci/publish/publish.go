@@ -23,8 +23,8 @@ import (
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
-	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -91,7 +91,7 @@ func (d *delivery) run(ctx context.Context) (err error) {
 	if err := d.learnSecrets(d.Request); err != nil {
 		return err
 	}
-	if d.Env, err = config.NetworkEnv(d.Env, d.dir); err != nil {
+	if d.Env, err = runner.NetworkEnv(d.Env, d.dir); err != nil {
 		return err
 	}
 	forge, err := d.Connect(ctx, d.repo)

@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"path"
 	"path/filepath"
@@ -12,11 +11,11 @@ import (
 	"github.com/goccy/go-json"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/proxy"
 	"github.com/blitz-runner/blitz/schema"
-	"github.com/blitz-runner/blitz/streamio"
 )
 
 // Frontmatter holds the keys of a WORKER.md.
@@ -24,37 +23,16 @@ type Frontmatter struct {
 	Description string `yaml:"description"`
 	Timing
 
-	Model    string `yaml:"model"`
-	Agent    string `yaml:"agent"`
-	Workflow string `yaml:"workflow"`
+	Workflow     string            `yaml:"workflow"`
+	DailyCostUSD float64           `yaml:"daily_cost_usd"`
+	Precheck     markdown.Commands `yaml:"precheck"`
+	Worktree     bool              `yaml:"worktree"`
+	Publish      Publish           `yaml:"publish"`
 
-	PermissionMode string      `yaml:"permission_mode"`
-	Permissions    Permissions `yaml:"permissions"`
-	AllowHosts     []string    `yaml:"allow_hosts"`
-	Limits         Limits      `yaml:"limits"`
-	DailyCostUSD   float64     `yaml:"daily_cost_usd"`
-
-	Precheck markdown.Commands `yaml:"precheck"`
-	Setup    markdown.Commands `yaml:"setup"`
-	Verify   markdown.Commands `yaml:"verify"`
-	Protect  markdown.Commands `yaml:"protect"`
-	Schema   Schema            `yaml:"json_schema"`
-
-	Worktree bool    `yaml:"worktree"`
-	Publish  Publish `yaml:"publish"`
-}
-
-// Permissions are written as a list of what is allowed, or as allow and deny.
-type Permissions struct {
-	Allow []string `yaml:"allow"`
-	Deny  []string `yaml:"deny"`
-}
-
-// Limits cap one run. Zero sets none.
-type Limits struct {
-	MaxCostUSD float64           `yaml:"max_cost_usd"`
-	Timeout    streamio.Duration `yaml:"timeout"`
-	MaxTurns   int               `yaml:"max_turns"`
+	// Run has the options that the file sets, but for Schema, which may be in a
+	// file of the worker's folder.
+	Run    runner.Config `yaml:"-"`
+	Schema Schema        `yaml:"json_schema"`
 }
 
 // Publish is written as true, or as the keys that differ from their defaults.
@@ -73,13 +51,7 @@ type Schema struct {
 
 func (m *Frontmatter) read(f *markdown.File) error {
 	m.CatchUp = true
-	// The nearest key to max_cost_usd is daily_cost_usd, which is not what was meant.
-	for _, key := range []string{"max_cost_usd", "max_turns", "timeout"} {
-		if f.Has(key) {
-			return f.Errorf(key, "%s belongs under limits, as in limits: {%[1]s: …}", key)
-		}
-	}
-	if err := f.DecodeStrict(m); err != nil {
+	if err := m.decode(f); err != nil {
 		return err
 	}
 	m.Timezone, m.Workflow = cmp.Or(m.Timezone, "UTC"), strings.TrimPrefix(m.Workflow, "/")
@@ -94,9 +66,9 @@ func (m *Frontmatter) read(f *markdown.File) error {
 	}{
 		{"timezone", func() error { _, err := m.zone(); return err }},
 		{"schedule", func() error { _, err := m.parse(); return err }},
-		{"permission_mode", func() error { _, err := permission.ParseMode(m.PermissionMode); return err }},
+		{"permission_mode", func() error { _, err := permission.ParseMode(m.Run.PermissionMode); return err }},
 		{"daily_cost_usd", func() error { return positive(m.DailyCostUSD) }},
-		{"allow_hosts", func() error { return checkHosts(m.AllowHosts) }},
+		{"allow_hosts", func() error { return checkHosts(m.Run.AllowHosts) }},
 		{"json_schema", func() error { return m.Schema.load(f) }},
 	} {
 		if !f.Has(key.name) {
@@ -140,32 +112,6 @@ func decodeTable(node *yaml.Node, into any) (*markdown.File, error) {
 		err = f.DecodeStrict(into)
 	}
 	return f, errors.Unwrap(err) // Its line is not the file's.
-}
-
-// UnmarshalYAML reads either form.
-func (p *Permissions) UnmarshalYAML(node *yaml.Node) error {
-	type keys Permissions
-	switch node.Kind {
-	case yaml.ScalarNode:
-		p.Allow = markdown.SplitList(node.Value)
-		return nil
-	case yaml.SequenceNode:
-		return node.Decode(&p.Allow)
-	}
-	_, err := decodeTable(node, (*keys)(p))
-	return err
-}
-
-// UnmarshalYAML refuses a limit that is not above zero.
-func (l *Limits) UnmarshalYAML(node *yaml.Node) error {
-	type keys Limits
-	f, err := decodeTable(node, (*keys)(l))
-	for key, limit := range map[string]float64{"max_cost_usd": l.MaxCostUSD, "timeout": float64(l.Timeout), "max_turns": float64(l.MaxTurns)} {
-		if err == nil && f.Has(key) && positive(limit) != nil {
-			err = fmt.Errorf("%s: %w", key, positive(limit))
-		}
-	}
-	return err
 }
 
 // UnmarshalYAML reads either form.

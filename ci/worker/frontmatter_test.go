@@ -28,12 +28,12 @@ func FuzzFrontmatter(f *testing.F) {
 			}
 			return
 		}
-		for _, limit := range []float64{m.DailyCostUSD, m.Limits.MaxCostUSD, float64(m.Limits.MaxTurns), float64(m.Limits.Timeout)} {
+		for _, limit := range []float64{m.DailyCostUSD, m.Run.MaxCostUSD, float64(m.Run.MaxTurns), float64(m.Run.Timeout)} {
 			if limit < 0 || math.IsNaN(limit) || math.IsInf(limit, 0) {
 				t.Errorf("the limit %v was accepted", limit)
 			}
 		}
-		if m.Publish.On && !m.Worktree || checkHosts(m.AllowHosts) != nil {
+		if m.Publish.On && !m.Worktree || checkHosts(m.Run.AllowHosts) != nil {
 			t.Errorf("%+v was accepted", m)
 		}
 	})

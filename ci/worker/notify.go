@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
@@ -29,7 +30,7 @@ const (
 // file of the workspace, which may be what is broken.
 func (s *Scheduler) notify(ctx context.Context, run *Run) error {
 	environ := env.List(s.Base.Env)
-	settings, err := config.Load(config.Options{Env: environ, Dir: run.Dir, Project: embed.FS{}})
+	settings, err := config.Load(runner.Config{Env: environ, Dir: run.Dir, Project: embed.FS{}}.Workspace().Settings())
 	if err != nil {
 		return err
 	}

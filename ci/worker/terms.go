@@ -9,7 +9,6 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
-	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
@@ -24,7 +23,7 @@ type Terms struct {
 	Run      runner.Config
 	Settings *config.Loaded
 	// Limits are the lowest of all that apply to one run.
-	Limits Limits
+	Limits streamio.Limits
 	// DailyCostUSD is zero if there is no such cap.
 	DailyCostUSD float64
 }
@@ -45,14 +44,14 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 		return nil, streamio.Fail(streamio.UsageError, "workers.policy.allow_hosts: %s", err.Error())
 	}
 	// The mode of the settings is for runs that someone starts.
-	mode, _ := permission.ParseMode(w.PermissionMode) // It was checked when it was read.
+	mode, _ := permission.ParseMode(w.Run.PermissionMode) // It was checked when it was read.
 	if loosest := cmp.Or(policy.PermissionMode, permission.Bypass); !mode.Within(loosest) {
-		if w.PermissionMode != "" {
+		if w.Run.PermissionMode != "" {
 			return nil, forbidden(w, "the mode "+string(mode), "permission_mode")
 		}
 		mode = loosest
 	}
-	for _, host := range w.AllowHosts {
+	for _, host := range w.Run.AllowHosts {
 		if !policy.AllowNetwork {
 			return nil, forbidden(w, "the host "+host, "allow_network")
 		}
@@ -63,21 +62,16 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	if w.Publish.On && !policy.AllowPublish {
 		return nil, forbidden(w, "a pull request", "allow_publish")
 	}
-	run.Model = provider.Unalias(w.Model)
-	run.Agent = w.Agent
-	run.Setup = w.Setup
-	run.Verify = w.Verify
-	run.Protect = w.Protect
-	run.AllowHosts = w.AllowHosts
+	optionsUnder("").Overlay(&run, &w.Run)
 	run.ConfineSetup = !policy.AllowNetwork || len(policy.AllowHosts) > 0
 	run.PermissionMode = string(mode)
-	run.Allow = w.Permissions.Allow
-	run.Deny = slices.Concat(w.Permissions.Deny, policy.Deny)
+	run.Allow = w.Run.Allow
+	run.Deny = slices.Concat(w.Run.Deny, policy.Deny)
 	run.Env = env.List(run.Env).Without("BLITZ_WORKERS_NOTIFY_URL")
 	run.Secrets = []string{settings.Workers.NotifyURL}
-	own := w.Limits
+	own := w.Run.Limits()
 	set := settings.Limits
-	return &Terms{Run: run, Settings: settings, DailyCostUSD: lowest(w.DailyCostUSD, policy.DailyCostUSD), Limits: Limits{
+	return &Terms{Run: run, Settings: settings, DailyCostUSD: lowest(w.DailyCostUSD, policy.DailyCostUSD), Limits: streamio.Limits{
 		MaxCostUSD: lowest(cmp.Or(lowest(own.MaxCostUSD, set.MaxCostUSD), limits.DefaultCost.USD()), policy.MaxCostUSD),
 		MaxTurns:   lowest(cmp.Or(lowest(own.MaxTurns, set.MaxTurns), limits.DefaultSteps), policy.MaxTurns),
 		Timeout:    lowest(cmp.Or(lowest(own.Timeout, set.Timeout), defaultTimeout), policy.Timeout),

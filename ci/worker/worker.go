@@ -98,7 +98,7 @@ func (l Library) withDefinitions(w Worker) (_ *Worker, err error) {
 	if w.Hash, err = hashFolder(w.source); err != nil {
 		return nil, err
 	}
-	files, err := runner.Definitions(runner.Config{Dir: l.Dir, Env: l.environ, Agent: w.Agent, PermissionMode: string(permission.Default)}, w.prompt())
+	files, err := runner.Definitions(runner.Config{Dir: l.Dir, Env: l.environ, Agent: w.Run.Agent, PermissionMode: string(permission.Default)}, w.prompt())
 	for _, file := range files {
 		w.Hash = fmt.Sprintf("%x", sha256.Sum256([]byte(w.Hash+file.Text)))
 		w.Uses = append(w.Uses, file.Label)
@@ -150,7 +150,7 @@ func (w *Worker) prompt() *streamio.User {
 	if w.Workflow != "" {
 		line.Text = strings.TrimSpace("/" + w.Workflow + " " + w.Prompt)
 	}
-	line.Limits.MaxCostUSD = w.Limits.MaxCostUSD
-	line.Limits.MaxTurns = w.Limits.MaxTurns
+	line.Limits.MaxCostUSD = w.Run.MaxCostUSD
+	line.Limits.MaxTurns = w.Run.MaxTurns
 	return line
 }

@@ -19,7 +19,7 @@ import (
 )
 
 type acpCmd struct {
-	agentFlags `embed:""`
+	runFlags `embed:""`
 }
 
 func (*acpCmd) Help() string {

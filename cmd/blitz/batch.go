@@ -23,13 +23,7 @@ type batchCmd struct {
 	Patches string      `group:"Batch" placeholder:"DIR" help:"Keep each task's changes here. Default: NAME.patches, beside the output or the tasks."`
 	Shard   batch.Shard `group:"Batch" placeholder:"I/N" help:"Run only this part of the tasks, from 1/N to N/N. Each part has its own cap."`
 
-	JSONSchema           string   `group:"Each task" name:"json-schema" placeholder:"FILE|JSON" help:"The schema of tasks that have none of their own."`
-	Setup                []string `group:"Each task" sep:"none" placeholder:"COMMAND" help:"Run this before every task, with the network, and before its own setup. Repeatable."`
-	Protect              []string `group:"Each task" sep:"none" placeholder:"GLOB" help:"The checks always see these files as they were. Repeatable."`
-	Verify               []string `group:"Each task" sep:"none" placeholder:"COMMAND" help:"A check for every task, before its own. Repeatable."`
-	NoSessionPersistence bool     `group:"Each task" help:"Do not store the tasks' sessions."`
-
-	workFlags `embed:""`
+	runFlags `embed:""`
 }
 
 func (*batchCmd) Help() string {
@@ -66,11 +60,6 @@ func (c *batchCmd) Run(p *process) error {
 	ctx, clock := limits.WithTimeout(p.ctx, run.Timeout, "raise --timeout, which covers the whole batch")
 	defer clock.Stop()
 	run.Timeout = 0
-	run.JSONSchema = c.JSONSchema
-	run.Setup = c.Setup
-	run.Verify = c.Verify
-	run.Protect = c.Protect
-	run.Ephemeral = c.NoSessionPersistence
 
 	read, out := openOutput(ctx, p, "stream-json")
 	if c.Output == "" { // Otherwise nobody needs to be reading stdout.

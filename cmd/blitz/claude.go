@@ -102,7 +102,7 @@ func (c *claudeCmd) parseAndRun(p *process) error {
 	return parseAndRun(p, append([]string{"claude"}, c.launch.Exec...), subcommand{name: "claude", grammar: c})
 }
 
-func (c *claudeCmd) Run(p *process) error { return c.withReport(p, c.Name, c.run) }
+func (c *claudeCmd) Run(p *process) error { return c.withReport(p, c.typed().Name, c.run) }
 
 func (c *claudeCmd) run(p *process) error {
 	format, err := c.format()

@@ -137,9 +137,15 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 
 func grammars(commands []subcommand) (options []kong.Option) {
 	for _, c := range commands {
+		if flags, runsAgent := c.grammar.(interface{ declare(command string) }); runsAgent {
+			flags.declare(c.name)
+		}
 		options = append(options, kong.DynamicCommand(c.name, c.help, c.group, c.grammar))
 	}
-	return options
+	return append(options, kong.PostBuild(func(parser *kong.Kong) error {
+		orderFlags(parser.Model.Node)
+		return nil
+	}))
 }
 
 // commandOf names the subcommand that the parser had reached, since only its own

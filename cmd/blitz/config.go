@@ -33,7 +33,7 @@ func (f settingsFlags) load(p *process) (*config.Loaded, error) {
 }
 
 // networkEnv is the environment for a subcommand that connects without a session.
-func (p *process) networkEnv() (env.List, error) { return config.NetworkEnv(p.env, p.dir) }
+func (p *process) networkEnv() (env.List, error) { return runner.NetworkEnv(p.env, p.dir) }
 
 type scopeFlag struct {
 	Scope config.Scope `enum:"user,project,local" default:"user" help:"Which file: user, project, or local (the project's that is kept out of git)."`
@@ -90,7 +90,7 @@ func (c *configGet) Run(p *process, parent *configCmd) error {
 		return fmt.Errorf("%s is not set", c.Key)
 	case parent.JSON:
 		return p.printJSON(values)
-	case config.IsTable(c.Key):
+	case parent.options(p).IsTable(c.Key):
 		return printValues(p, values)
 	}
 	for _, value := range values {

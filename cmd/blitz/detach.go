@@ -29,7 +29,7 @@ func (c *execCmd) inBackground(p *process) error {
 		return err
 	case c.InputFormat != "text":
 		return usageError("--bg takes a prompt; `blitz attach ID` then speaks the JSON lines")
-	case c.NoSessionPersistence:
+	case c.typed().Ephemeral:
 		return usageError("--bg keeps a log of the run; leave out --no-session-persistence")
 	case id == "":
 		return c.launch(p, store)
@@ -41,7 +41,7 @@ func (c *execCmd) inBackground(p *process) error {
 			_ = streamio.NewWriter(p.stdout).Send(streamio.NewResult(err)) // A caller who has gone sent a signal.
 		}
 	}
-	err = c.withReport(p, c.Name, func(p *process) error { return c.serve(p, store.Run(id), report) })
+	err = c.withReport(p, c.typed().Name, func(p *process) error { return c.serve(p, store.Run(id), report) })
 	report(err)
 	return err
 }

@@ -20,6 +20,8 @@ import (
 type execCmd struct {
 	// implied says that the word exec was left out.
 	implied bool
+	// amend, if set, changes the run that the flags describe.
+	amend func(*runner.Config)
 
 	Words []string `arg:"" optional:"" name:"prompt" help:"What to do. Without it, stdin is the prompt; with it, stdin is appended. A - waits for stdin however long it takes."`
 
@@ -28,28 +30,13 @@ type execCmd struct {
 	InputFormat            string   `group:"Input and output" enum:"text,stream-json" default:"text" help:"text, or stream-json for JSON lines both ways."`
 	OutputFormat           *string  `group:"Input and output" enum:"text,json,stream-json" placeholder:"FORMAT" help:"text (the answer, with progress on stderr), json (the result) or stream-json (every event)."`
 	IncludePartialMessages bool     `group:"Input and output" help:"With stream-json, also write text as it arrives."`
-	Patch                  string   `group:"Input and output" placeholder:"FILE" help:"Write the session's changes as a patch for git apply."`
 	Background             bool     `group:"Input and output" name:"bg" help:"Detach the run and print its id, for blitz agents, logs, attach and stop."`
-
-	JSONSchema string   `group:"What counts as success" name:"json-schema" placeholder:"FILE|JSON" help:"The answer must be JSON that meets this schema."`
-	Verify     []string `group:"What counts as success" sep:"none" placeholder:"COMMAND" help:"This must exit 0; if not, the agent gets its output and tries again. Repeatable."`
-	Protect    []string `group:"What counts as success" sep:"none" placeholder:"GLOB" help:"The checks always see these files as they were before the turn. Repeatable."`
-	Goal       *string  `group:"What counts as success" placeholder:"CONDITION" help:"A judge must find this met; until then the agent is sent back, 10 times at most."`
-
-	Setup []string `group:"Workspace" sep:"none" placeholder:"COMMAND" help:"Run this first, in the sandbox, with the network and without keys. Repeatable."`
 
 	junitFlag     `embed:""`
 	runFlags      `embed:""`
 	worktreeFlags `embed:""`
 
-	ApprovalTimeout  *streamio.Duration `group:"Permissions" placeholder:"10m" help:"Deny a request that has waited this long; 0 is never. Default: 10m on a pipe, otherwise never."`
-	PauseForApproval bool               `group:"Permissions" help:"End the run on an unanswered request, and ask again on --resume."`
-
-	Resume               string `group:"Sessions" placeholder:"ID|NAME" xor:"resume" help:"Go on with a stored session."`
-	Continue             bool   `group:"Sessions" xor:"resume" help:"Go on with this workspace's latest session."`
-	Fork                 bool   `group:"Sessions" help:"Go on in a copy, and leave the original as it is."`
-	Name                 string `group:"Sessions" placeholder:"NAME" help:"Name the session, for --resume."`
-	NoSessionPersistence bool   `group:"Sessions" help:"Do not store the session. The audit log is still written."`
+	ApprovalTimeout *streamio.Duration `group:"Permissions" placeholder:"10m" help:"Deny a request that has waited this long; 0 is never. Default: 10m on a pipe, otherwise never."`
 }
 
 func (*execCmd) Help() string {
@@ -67,9 +54,15 @@ Exit codes: 0 success, 1 failure, 2 usage, 3 a limit, 4 blocked or needs approva
 // Validate refuses the empty value that an unset variable leaves, where the run
 // would otherwise succeed without its session or its checks.
 func (c *execCmd) Validate(parsed *kong.Context) error {
-	values := map[string][]string{"resume": {c.Resume}, "json-schema": {c.JSONSchema}, "verify": c.Verify, "protect": c.Protect, "setup": c.Setup}
 	for _, given := range parsed.Path {
-		if given.Flag != nil && slices.ContainsFunc(values[given.Flag.Name], func(value string) bool { return strings.TrimSpace(value) == "" }) {
+		if given.Flag == nil || !given.Flag.Tag.Has("filled") {
+			continue
+		}
+		values, isList := given.Flag.Target.Interface().([]string)
+		if !isList {
+			values = []string{given.Flag.Target.String()}
+		}
+		if slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", given.Flag.Name)
 		}
 	}
@@ -81,9 +74,9 @@ func (c *execCmd) Run(p *process) error {
 		return c.inBackground(p)
 	}
 	if c.wantsREPL(p) {
-		return c.withReport(p, c.Name, c.converse)
+		return c.withReport(p, c.typed().Name, c.converse)
 	}
-	return c.withReport(p, c.Name, c.run)
+	return c.withReport(p, c.typed().Name, c.run)
 }
 
 // run is a headless run, from its flags and its prompt to its exit status.
@@ -173,25 +166,15 @@ func (c *execCmd) format() (string, error) {
 
 func (c *execCmd) config(p *process, format string) (runner.Config, error) {
 	config, err := c.runFlags.config(p)
-	config.JSONSchema = c.JSONSchema
-	config.Setup = c.Setup
-	config.Verify = c.Verify
-	config.Protect = c.Protect
-	config.PatchFile = p.optionalPath(c.Patch)
-	if config.Goal = strings.TrimSpace(valueOf(c.Goal)); c.Goal != nil && config.Goal == "" {
-		err = cmp.Or(err, usageError("--goal is empty; state a condition, or leave it out"))
-	}
 	config.Attended = c.InputFormat == "stream-json"
 	config.ApprovalTimeout = c.approvalTimeout(10 * time.Minute)
-	config.PauseForApproval = c.PauseForApproval
-	config.Resume = c.Resume
-	config.Continue = c.Continue
-	config.Fork = c.Fork
-	config.Name = c.Name
-	if config.Ephemeral = c.NoSessionPersistence; config.Ephemeral && c.PauseForApproval {
+	if config.Ephemeral && config.PauseForApproval {
 		err = cmp.Or(err, usageError("--pause-for-approval keeps a request in the stored session; leave out --no-session-persistence"))
 	}
 	config.PartialText = c.IncludePartialMessages && format == "stream-json"
+	if c.amend != nil {
+		c.amend(&config)
+	}
 	return config, err
 }
 

@@ -2,98 +2,126 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"os"
+	"reflect"
+	"slices"
 	"strings"
-	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/streamio"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 )
 
-// agentFlags are the flags of every command that runs an agent.
-type agentFlags struct {
-	Model         string `group:"Model" short:"m" placeholder:"PROVIDER/MODEL" help:"The model. Default: BLITZ_MODEL, the settings, or the first provider whose key is set."`
-	FallbackModel string `group:"Model" placeholder:"MODEL" help:"Use this model when the first is unavailable."`
-	Effort        string `group:"Model" placeholder:"LEVEL" choices:"low,medium,high,max" help:"How hard the model reasons: low, medium, high or max."`
-	PriceAs       string `group:"Model" placeholder:"MODEL" help:"Price a gateway's alias like this known model."`
+// runFlags are the flags of a command that runs an agent. Most are made from the
+// declarations in [runner.Config]; those here only stand for others.
+type runFlags struct {
+	// Plugins holds one struct, with a field for each of options.
+	kong.Plugins
+	options option.List
 
-	Agent                  string `group:"Instructions" placeholder:"NAME" help:"Run as this agent: explorer, planner, reviewer or one of your own."`
-	AppendSystemPrompt     string `group:"Instructions" placeholder:"TEXT" help:"Add to the agent's instructions."`
 	AppendSystemPromptFile string `group:"Instructions" placeholder:"FILE" help:"Add a file's text to the agent's instructions."`
-	Style                  string `group:"Instructions" placeholder:"NAME" help:"How the agent writes: concise, explanatory or a style of your own."`
-
-	PluginDir []string `group:"Instructions" sep:"none" placeholder:"DIR" help:"Load this plugin for the run, without installing it. Repeatable."`
-
-	MaxCostUSD *float64           `group:"Limits" name:"max-cost-usd" placeholder:"USD" help:"Never spend more than this in the whole run. Default: $10 a prompt."`
-	Timeout    *streamio.Duration `group:"Limits" placeholder:"15m" help:"Stop the run after this long. A bare number is seconds."`
-	MaxTurns   *int               `group:"Limits" placeholder:"N" help:"Stop the run after this many model calls. Default: 500 a prompt."`
-
-	PermissionMode string   `group:"Permissions" placeholder:"MODE" choices:"default,accept-edits,plan,dont-ask,auto,sandboxed,bypass" help:"default, accept-edits, plan, dont-ask, auto, sandboxed or bypass."`
-	Plan           bool     `group:"Permissions" help:"Short for --permission-mode plan: change nothing."`
-	Allow          []string `group:"Permissions" sep:"none" placeholder:"RULE" help:"Allow calls that match, such as 'shell(go test *)'. Repeatable."`
-	Deny           []string `group:"Permissions" sep:"none" placeholder:"RULE" help:"Refuse calls that match, in every mode. Repeatable."`
-	TrustProject   bool     `group:"Permissions" help:"Apply the project's settings that run code or loosen rules, for this run."`
-
-	AllowNetwork bool     `group:"Sandbox" help:"Let commands use the whole network."`
-	AllowHost    []string `group:"Sandbox" placeholder:"HOST[:PORT]" help:"Let commands reach this host. Repeatable."`
-	PassEnv      []string `group:"Sandbox" placeholder:"NAME" help:"Let commands see this variable; its value stays masked. Repeatable."`
-	Expose       []string `group:"Sandbox" sep:"none" placeholder:"PATH" help:"Open this blocked file; its values stay masked. Repeatable."`
+	Plan                   bool   `group:"Permissions" help:"Short for --permission-mode plan: change nothing."`
 
 	mcpFlags
-
-	AddDir []string `group:"Workspace" sep:"none" placeholder:"DIR" help:"Also read and write this folder. Repeatable."`
 }
 
-// workFlags are those of a command that chooses the workspace itself.
-type workFlags struct {
-	agentFlags `embed:""`
-
-	Dir string `group:"Workspace" short:"d" placeholder:"DIR" help:"Work here. Default: the current folder."`
+// declare makes the flags that a subcommand has.
+func (f *runFlags) declare(command string) {
+	if command == "claude" {
+		command = "exec"
+	}
+	f.options = option.Of[runner.Config](option.Flag).Where(func(o option.Option) bool {
+		return o.Tag.Get("commands") == "" || o.Lists("commands", command)
+	})
+	f.Plugins = kong.Plugins{f.options.NewStruct(func(o option.Option) (reflect.Type, string) {
+		if o.IsNumber() { // A pointer tells a zero from a flag that was left out.
+			return reflect.PointerTo(o.WrittenType()), flagTags(o, command)
+		}
+		return o.Type, flagTags(o, command)
+	})}
 }
 
-// runFlags are those of a command that has one conversation.
-type runFlags struct {
-	workFlags `embed:""`
-
-	Record string `group:"Model" placeholder:"FILE" help:"Save the model's replies as a script, for --model script/FILE."`
+func flagTags(o option.Option, command string) string {
+	group := o.Tag.Get("group")
+	help := o.Tag.Get("help")
+	if command == "batch" && o.Tag.Get("batch") != "" {
+		group = "Each task"
+		help = o.Tag.Get("batch")
+	}
+	tags := fmt.Sprintf("name:%q group:%q help:%q", o.Spelling(option.Flag), group, help)
+	for _, name := range []string{"short", "placeholder", "choices", "xor", "filled"} {
+		if value := o.Tag.Get(name); value != "" {
+			tags += fmt.Sprintf(" %s:%q", name, value)
+		}
+	}
+	if o.Form() != option.Words {
+		tags += ` sep:"none"`
+	}
+	return tags
 }
 
-func (f *workFlags) config(p *process) (runner.Config, error) {
-	config, err := f.agentFlags.config(p)
-	config.Dir = p.path(f.Dir)
-	return config, err
+// orderFlags puts a command's own flags beside the declared ones that they belong
+// with. Only the help depends on it.
+func orderFlags(command *kong.Node) {
+	for _, below := range command.Children {
+		orderFlags(below)
+	}
+	pairs := [][2]string{
+		{"include-partial-messages", "patch"},
+		{"append-system-prompt", "append-system-prompt-file"},
+		{"permission-mode", "plan"},
+		{"trust-project", "approval-timeout"},
+		{"expose", "mcp-config"},
+		{"mcp-config", "strict-mcp-config"},
+	}
+	if command.Name == "batch" {
+		pairs = append(pairs, [2]string{"protect", "verify"})
+	}
+	index := func(name string) int {
+		return slices.IndexFunc(command.Flags, func(flag *kong.Flag) bool { return flag.Name == name })
+	}
+	for _, pair := range pairs {
+		first := pair[0]
+		at := index(pair[1])
+		if at < 0 || index(first) < 0 {
+			continue
+		}
+		second := command.Flags[at]
+		command.Flags = slices.Delete(command.Flags, at, at+1)
+		command.Flags = slices.Insert(command.Flags, index(first)+1, second)
+	}
 }
 
-func (f *runFlags) config(p *process) (runner.Config, error) {
-	config, err := f.workFlags.config(p)
-	config.Record = p.optionalPath(f.Record)
-	return config, err
+// typed returns the options as they were typed, unchecked.
+func (f *runFlags) typed() (config runner.Config) {
+	f.options.Store(f.Plugins[0], &config)
+	return config
 }
 
 // config checks the flags and returns the run that they describe.
-func (f *agentFlags) config(p *process) (runner.Config, error) {
-	config := runner.Config{
-		Dir: p.dir, StartDir: p.dir, Env: p.env, Version: p.version, TrustProject: f.TrustProject,
-		Model: f.Model, FallbackModel: f.FallbackModel, Effort: f.Effort, PriceAs: f.PriceAs,
-		Agent: f.Agent, AppendSystemPrompt: f.AppendSystemPrompt, Style: f.Style,
-		MaxCostUSD: valueOf(f.MaxCostUSD), Timeout: time.Duration(valueOf(f.Timeout)), MaxTurns: valueOf(f.MaxTurns),
-		PermissionMode: f.PermissionMode, Allow: f.Allow, Deny: f.Deny,
-		AllowNetwork: f.AllowNetwork, AllowHosts: f.AllowHost, PassEnv: f.PassEnv, Expose: f.Expose,
+func (f *runFlags) config(p *process) (runner.Config, error) {
+	config := f.typed()
+	for _, o := range f.options {
+		if o.Form() == option.Path {
+			o.ChangeText(&config, p.path)
+		}
 	}
-	for _, dir := range f.AddDir {
-		config.AddDirs = append(config.AddDirs, p.path(dir))
-	}
-	for _, dir := range f.PluginDir {
-		config.PluginDirs = append(config.PluginDirs, p.path(dir))
-	}
-	// To the runner zero means no cap, which is the opposite of what was typed.
-	if err := cmp.Or(positive("--max-cost-usd", f.MaxCostUSD), positive("--timeout", f.Timeout), positive("--max-turns", f.MaxTurns)); err != nil {
-		return config, err
+	config.Dir = p.path(config.Dir)
+	config.StartDir = p.dir
+	config.Env = p.env
+	config.Version = p.version
+	for _, o := range f.options.Where(option.Option.IsNumber) {
+		if err := positive("--"+o.Spelling(option.Flag), o.Parsed(f.Plugins[0])); err != nil {
+			return config, err
+		}
 	}
 	if f.Plan {
-		if config.PermissionMode = cmp.Or(f.PermissionMode, "plan"); config.PermissionMode != "plan" {
-			return config, usageError("--plan and --permission-mode %s disagree; give one of them", f.PermissionMode)
+		config.PermissionMode = cmp.Or(config.PermissionMode, "plan")
+		if config.PermissionMode != "plan" {
+			return config, usageError("--plan and --permission-mode %s disagree; give one of them", config.PermissionMode)
 		}
 	}
 	if f.AppendSystemPromptFile != "" {
@@ -121,11 +149,16 @@ func valueOf[T any](flag *T) (value T) {
 	return value
 }
 
-func positive[T ~int | ~int64 | ~float64](name string, flag *T) error {
-	if flag == nil || (*flag > 0 && !math.IsInf(float64(*flag), 0)) {
+// positive checks a flag's number, which is not valid if the flag was left out. To
+// the runner zero means no cap, which is the opposite of what was typed.
+func positive(name string, number reflect.Value) error {
+	if !number.IsValid() {
 		return nil
 	}
-	return usageError("%s must be a number above zero, not %v; leave it out for the default", name, *flag)
+	if amount := number.Convert(reflect.TypeFor[float64]()).Float(); amount > 0 && !math.IsInf(amount, 0) {
+		return nil
+	}
+	return usageError("%s must be a number above zero, not %v; leave it out for the default", name, number)
 }
 
 func (p *process) readTextFile(flag, name string) (string, error) {

@@ -15,6 +15,8 @@ type initCmd struct {
 	pipelineCmds `embed:""`
 }
 
+func (c *initCmd) declare(command string) { c.Project.declare(command) }
+
 type initProjectCmd struct {
 	Git     bool `help:"Make the folder a git repository, with a .gitignore, without asking."`
 	NoAgent bool `help:"Only create the files; do not have the agent write the instructions."`
@@ -41,9 +43,11 @@ func (c *initProjectCmd) Run(p *process) error {
 		return err
 	}
 	agent := execCmd{Prompt: "/init", InputFormat: "text", runFlags: c.runFlags}
-	agent.Allow = append(agent.Allow, "write("+instructions.Shared+")")
-	if agent.PermissionMode == "" && !agent.Plan { // A command that is refused should not end the run.
-		agent.PermissionMode = "dont-ask"
+	agent.amend = func(run *runner.Config) {
+		run.Allow = append(run.Allow, "write("+instructions.Shared+")")
+		if run.PermissionMode == "" { // A command that is refused should not end the run.
+			run.PermissionMode = "dont-ask"
+		}
 	}
 	quiet := *p
 	if quiet.stdin, err = os.Open(os.DevNull); err != nil {

@@ -60,7 +60,7 @@ func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, e
 	switch {
 	case prompt.Text != "" || len(prompt.Images) > 0:
 		return prompt, nil
-	case c.Resume != "" || c.Continue:
+	case c.typed().Resume != "" || c.typed().Continue:
 		return nil, nil
 	}
 	return nil, usageError(`there is no prompt; give one as an argument, as in blitz exec "Fix the build.", or on stdin`)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
@@ -84,7 +85,7 @@ func (c *publishCmd) Run(p *process) error {
 }
 
 func (c *publishCmd) publish(p *process) (outcome publish.Outcome, err error) {
-	if err := positive("--max-patch-bytes", c.MaxPatchBytes); err != nil {
+	if err := positive("--max-patch-bytes", reflect.ValueOf(c.MaxPatchBytes).Elem()); err != nil {
 		return outcome, err
 	}
 	for _, pattern := range c.AllowPaths {

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/worker"
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
+	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
 )
 
@@ -109,6 +112,8 @@ type workerTerms struct {
 	Worktree     bool     `json:"worktree"`
 	Publish      bool     `json:"publish"`
 	Prompt       string   `json:"prompt"`
+	// Options are those that the file sets and that have no field above, by their keys.
+	Options map[string]any `json:"options,omitempty"`
 }
 
 func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) error {
@@ -123,11 +128,12 @@ func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) 
 		rules[rule.Outcome] = append(rules[rule.Outcome], rule.Text)
 	}
 	t := workerTerms{
-		Name: w.Name, File: w.File, Dir: run.Dir, Hash: w.Hash, Timing: w.Timing, Model: cmp.Or(run.Model, settings.Model), Agent: w.Agent, Workflow: w.Workflow, Uses: w.Uses,
+		Name: w.Name, File: w.File, Dir: run.Dir, Hash: w.Hash, Timing: w.Timing, Model: cmp.Or(run.Model, settings.Model), Agent: run.Agent, Workflow: w.Workflow, Uses: w.Uses,
 		Mode: run.PermissionMode, Allow: rules[permission.Allow], Deny: rules[permission.Deny], Hosts: slices.Concat(run.AllowHosts, settings.Sandbox.AllowHosts),
-		Precheck: w.Precheck, Setup: w.Setup, Verify: w.Verify, Protect: w.Protect, Worktree: w.Worktree, Publish: w.Publish.On, Prompt: w.Prompt,
+		Precheck: w.Precheck, Setup: run.Setup, Verify: run.Verify, Protect: run.Protect, Worktree: w.Worktree, Publish: w.Publish.On, Prompt: w.Prompt,
 		MaxCostUSD: terms.Limits.MaxCostUSD, DailyCostUSD: terms.DailyCostUSD, MaxTurns: terms.Limits.MaxTurns, Timeout: terms.Limits.Timeout.String(),
 	}
+	t.Options = otherOptions(&run)
 	if settings.Sandbox.AllowNetwork {
 		t.Hosts = []string{"*"}
 	}
@@ -135,6 +141,19 @@ func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) 
 		return p.printJSON(t)
 	}
 	return p.printTable(t.write)
+}
+
+// otherOptions keeps any option that a worker can set from going unseen by whoever enables it.
+func otherOptions(run *runner.Config) map[string]any {
+	shown := []string{"model", "agent", "permission_mode", "allow_hosts", "setup", "verify", "protect"}
+	others := map[string]any{}
+	for _, o := range option.Of[runner.Config](option.Worker).Under(option.Worker, "") {
+		key := o.Spelling(option.Worker)
+		if value := o.In(run); !value.IsZero() && !slices.Contains(shown, key) {
+			others[key] = value.Interface()
+		}
+	}
+	return others
 }
 
 func (t workerTerms) write(table io.Writer) {
@@ -163,6 +182,9 @@ func (t workerTerms) write(table io.Writer) {
 	row("Setup", t.Setup...)
 	row("Verify", t.Verify...)
 	row("Protect", t.Protect...)
+	for _, key := range slices.Sorted(maps.Keys(t.Options)) {
+		row(strings.ToUpper(key[:1])+strings.ReplaceAll(key[1:], "_", " "), fmt.Sprint(t.Options[key]))
+	}
 	row("Each run", fmt.Sprintf("at most %s, %d steps and %s", textout.Cost(&t.MaxCostUSD), t.MaxTurns, t.Timeout))
 	row("Each day", either(t.DailyCostUSD > 0, "at most "+textout.Cost(&t.DailyCostUSD), "no cap"))
 	row("Publishes", either(t.Publish, "one pull request, which later runs update", "nothing"))

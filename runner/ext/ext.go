@@ -27,6 +27,8 @@ import (
 type Feature struct {
 	// Tools names its tools, offered or not, so that rules can name them.
 	Tools []string
+	// Settings are its own tables in the settings, which it reads with [config.Get].
+	Settings []config.Declaration
 	// NeedTrust, if set, names the project's files that would have it run code or
 	// loosen policy. asked are the project's settings.
 	NeedTrust func(project Project, asked config.Settings) []string

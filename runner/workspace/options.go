@@ -41,6 +41,8 @@ type Options struct {
 
 	// Tools names every tool that a rule may name.
 	Tools []string
+	// Declared are the settings that features and options add.
+	Declared []config.Declaration
 	// NeedTrust, if set, names further files of the project that need trust.
 	NeedTrust func(o Options, asked config.Settings, project fs.FS) []string
 	// Masker, if set, is that of the run, which has opened a workspace before.
@@ -62,7 +64,7 @@ type Prepared struct {
 // Settings says how the settings are loaded, so that whatever shows or records
 // trust covers the same files as a run.
 func (o Options) Settings() config.Options {
-	settings := config.Options{Env: o.Env, Dir: o.Dir, Project: o.Project, ProjectDir: o.ProjectDir, TrustProject: o.TrustProject}
+	settings := config.Options{Env: o.Env, Dir: o.Dir, Project: o.Project, ProjectDir: o.ProjectDir, TrustProject: o.TrustProject, Declared: o.Declared}
 	if o.NeedTrust != nil {
 		settings.Runnable = func(asked config.Settings, project fs.FS) []string { return o.NeedTrust(o, asked, project) }
 	}

@@ -14,7 +14,7 @@ import (
 // Feature adds the browser's tools, where the settings enable it and it is installed.
 func Feature() ext.Feature {
 	open := func(home *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
-		if !home.Settings.Browser.Enabled {
+		if !settingsOf(home).Enabled {
 			return ext.Parts{}, nil
 		}
 		return ext.Parts{
@@ -33,7 +33,7 @@ func Feature() ext.Feature {
 			},
 		}, nil
 	}
-	return ext.Feature{Tools: []string{"browser", "browser_script"}, Open: open}
+	return ext.Feature{Tools: []string{"browser", "browser_script"}, Settings: declaredSettings(), Open: open}
 }
 
 // browserOf returns the main agent's browser, which outlasts its turns, or a sub-agent's own.
@@ -50,7 +50,7 @@ func browserOf(agent ext.Agent) *Browser {
 }
 
 func configOf(w *workspace.Workspace, s *ext.Session) (_ Config, err error) {
-	set := w.Settings.Browser
+	set := settingsOf(w)
 	config := Config{Sandbox: w.Sandbox, Network: web.NetworkOf(w), Temp: filepath.Dir(w.Temp), Mask: w.Masker.Mask}
 	config.Network.Guard.Loopback = set.AllowLocal
 	config.Network.Guard.LoopbackSetting = "browser.allow_local"
@@ -69,7 +69,7 @@ func configOf(w *workspace.Workspace, s *ext.Session) (_ Config, err error) {
 func announce(w *workspace.Workspace, s *ext.Session) {
 	if _, err := configOf(w, s); err != nil {
 		w.Notice("setting_ignored", "the browser is not offered: "+err.Error())
-	} else if _, err := Screen(w.Options.Env); err != nil && w.Settings.Browser.Visible {
+	} else if _, err := Screen(w.Options.Env); err != nil && settingsOf(w).Visible {
 		w.Notice("setting_ignored", "the browser stays headless: "+err.Error())
 	}
 }

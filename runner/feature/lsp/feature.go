@@ -18,7 +18,7 @@ func Feature() ext.Feature {
 			Tools: func(agent ext.Agent) []tool.Tool { return serversOf(agent.Workspace()).Tools() },
 		}, serversOf(w).err
 	}
-	return ext.Feature{Tools: []string{"lsp"}, Open: open}
+	return ext.Feature{Tools: []string{"lsp"}, Settings: declaredSettings(), Open: open}
 }
 
 // opened are a workspace's servers. With an error there are none.
@@ -31,7 +31,7 @@ type opened struct {
 func serversOf(w *workspace.Workspace) opened {
 	return scope.Get(&w.Scope, func() opened {
 		config := Config{Sandbox: w.Sandbox, Workspace: w.Files, Hidden: w.Policy.Hidden, Mask: w.Masker.Redact}
-		for name, set := range w.Settings.LSP {
+		for name, set := range settingsOf(w) {
 			config.Languages = append(config.Languages, Language{Name: name, Command: set.Command, Extensions: set.Extensions})
 		}
 		servers, err := New(config)

@@ -143,7 +143,9 @@ func (s *Set) SetEffort(level string) error {
 }
 
 // Fallback names the model that takes over from an unavailable one, or is "".
-func (s *Set) Fallback() string { return cmp.Or(s.options.FallbackModel, s.settings().FallbackModel) }
+func (s *Set) Fallback() string {
+	return cmp.Or(s.options.FallbackModel, config.Get[string](s.settings(), "fallback_model"))
+}
 
 func (s *Set) use(name, priceAs string) error {
 	choice, err := s.withFallback(name, priceAs)

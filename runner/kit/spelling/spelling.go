@@ -29,10 +29,15 @@ func IsSlip(word, name string) bool {
 }
 
 // Unknown is the error for a word that is none of the names.
-func Unknown(what, word string, names []string) error {
+func Unknown(what, word string, names []string) error { return unknown(what, word, names, 20) }
+
+// UnknownKey is [Unknown] for the keys of one kind of file, which are always worth listing.
+func UnknownKey(key string, keys []string) error { return unknown("key", key, keys, len(keys)) }
+
+func unknown(what, word string, names []string, mostListed int) error {
 	nearest := Nearest(word, names)
 	// A far guess misleads, where a short list tells all.
-	if far := distance(strings.ToLower(word), strings.ToLower(nearest)) > len(nearest)/2; far && len(names) <= 20 {
+	if far := distance(strings.ToLower(word), strings.ToLower(nearest)) > len(nearest)/2; far && len(names) <= mostListed {
 		return fmt.Errorf("unknown %s %q; use one of %s", what, word, strings.Join(names, ", "))
 	}
 	return fmt.Errorf("unknown %s %q; did you mean %q?", what, word, nearest)

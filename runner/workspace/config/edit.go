@@ -49,7 +49,7 @@ func Path(options Options, scope Scope) (string, error) {
 // the file as it is. A list takes one item, or a TOML list. tools are the
 // names that a rule may use.
 func Set(options Options, scope Scope, dotted, text string, tools []string) error {
-	k, err := lookup(dotted)
+	k, err := options.lookup(dotted)
 	if err != nil {
 		return &streamio.Failure{Status: streamio.UsageError, Err: err}
 	}

@@ -55,7 +55,7 @@ func parseDocument(name string, text []byte) (*tomldoc.Document, error) {
 }
 
 // parseFile checks every key and value of a file, which errors call name.
-func parseFile(name string, text []byte) ([]setting, error) {
+func (o Options) parseFile(name string, text []byte) ([]setting, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
@@ -64,7 +64,7 @@ func parseFile(name string, text []byte) ([]setting, error) {
 		return nil, err
 	}
 	f := &file{name: name, document: document}
-	err = f.table(topKey(), nil, document.Tree)
+	err = f.table(topKey(o.Declared), nil, document.Tree)
 	return f.settings, err
 }
 

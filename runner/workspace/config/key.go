@@ -19,9 +19,13 @@ type key struct {
 	typ  reflect.Type
 	// tag is that of the nearest field, which a map's entries share.
 	tag reflect.StructTag
+	// declarations are the keys at the top that Settings has no field for.
+	declarations []Declaration
 }
 
-func topKey() key { return key{typ: reflect.TypeFor[Settings]()} }
+func topKey(declarations []Declaration) key {
+	return key{typ: reflect.TypeFor[Settings](), declarations: declarations}
+}
 
 func (k key) String() string { return tomldoc.FormatKey(k.path) }
 
@@ -34,10 +38,16 @@ func (k key) fields() []key {
 	if k.typ.Kind() != reflect.Struct {
 		return nil
 	}
-	keys := make([]key, k.typ.NumField())
-	for i := range keys {
-		field := k.typ.Field(i)
-		keys[i] = key{append(slices.Clip(k.path), field.Tag.Get("toml")), field.Type, field.Tag}
+	keys := make([]key, 0, k.typ.NumField())
+	for field := range k.typ.Fields() {
+		if field.IsExported() {
+			keys = append(keys, key{append(slices.Clip(k.path), field.Tag.Get("toml")), field.Type, field.Tag, k.declarations})
+		}
+	}
+	if len(k.path) == 0 {
+		for _, d := range k.declarations {
+			keys = append(keys, key{[]string{d.Name}, reflect.TypeOf(d.Default), d.Tag, k.declarations})
+		}
 	}
 	return keys
 }
@@ -54,7 +64,7 @@ func (k key) declared() []key {
 func (k key) name() string { return k.path[len(k.path)-1] }
 
 func (k key) child(name string) (key, error) {
-	child := key{path: append(slices.Clip(k.path), name)}
+	child := key{path: append(slices.Clip(k.path), name), declarations: k.declarations}
 	switch {
 	case len(k.path) == 0 && name == ownTable:
 		return k, nil
@@ -76,7 +86,7 @@ func (k key) child(name string) (key, error) {
 		names = append(names, field.String())
 	}
 	// The commonest slip in TOML is a good key under the wrong header.
-	for _, other := range topKey().declared() {
+	for _, other := range topKey(k.declarations).declared() {
 		if other.name() == name {
 			return key{}, fmt.Errorf("unknown key %q; did you mean %q? A key belongs to the last [header] above it", child.String(), other.String())
 		}
@@ -91,9 +101,9 @@ func prefixed(prefix string, names []string) []string {
 	return names
 }
 
-func lookup(dotted string) (key, error) {
+func (o Options) lookup(dotted string) (key, error) {
 	path, err := tomldoc.ParseKey(dotted)
-	k := topKey()
+	k := topKey(o.Declared)
 	for i := 0; err == nil && i < len(path); i++ {
 		k, err = k.child(path[i])
 	}
@@ -116,13 +126,25 @@ func update(table reflect.Value, path []string, change func(reflect.Value)) {
 		update(entry, path[1:], change)
 		table.SetMapIndex(name, entry)
 	default:
-		at := slices.IndexFunc(key{typ: table.Type()}.fields(), func(k key) bool { return k.name() == path[0] })
-		update(table.Field(at), path[1:], change)
+		for field, value := range table.Fields() {
+			if field.Tag.Get("toml") == path[0] {
+				update(value, path[1:], change)
+			}
+		}
+	}
+}
+
+// update calls change on the key's value in some settings.
+func (k key) update(settings *Settings, change func(reflect.Value)) {
+	if declared, ok := settings.declared[k.path[0]]; ok {
+		update(reflect.ValueOf(declared).Elem(), k.path[1:], change)
+	} else {
+		update(reflect.ValueOf(settings).Elem(), k.path, change)
 	}
 }
 
 // in returns the key's value in some settings.
 func (k key) in(settings Settings) (value reflect.Value) {
-	update(reflect.ValueOf(&settings).Elem(), k.path, func(v reflect.Value) { value = v })
+	k.update(&settings, func(v reflect.Value) { value = v })
 	return value
 }

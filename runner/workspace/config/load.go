@@ -31,6 +31,9 @@ type Options struct {
 	// Runnable, if set, names further files of the project that need trust, such
 	// as the scripts of its hooks. It is given all that the project asks for.
 	Runnable func(asked Settings, project fs.FS) []string
+	// Declared are the keys that features and options add. Without them, a file
+	// that has one is an error.
+	Declared []Declaration
 }
 
 func (o Options) workspace() string { return pathpolicy.Resolve(o.Dir) }
@@ -66,7 +69,7 @@ func (w Warning) String() string { return w.Text + "; " + w.Remedy }
 // Load reads the settings. It runs nothing and writes nothing, and each of its
 // errors is a usage error.
 func Load(options Options) (*Loaded, error) {
-	l := &Loaded{Settings: defaults(), options: options, workspace: options.workspace()}
+	l := &Loaded{Settings: withDeclared(defaults(), options.Declared), options: options, workspace: options.workspace()}
 	if err := l.load(); err != nil {
 		return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
 	}
@@ -121,11 +124,11 @@ func (l *Loaded) readUser() (settings []setting, err error) {
 		if err != nil {
 			return nil, unreadable(name, err)
 		}
-		if settings, err = parseFile(name, text); err != nil {
+		if settings, err = l.options.parseFile(name, text); err != nil {
 			return nil, err
 		}
 	}
-	for _, k := range topKey().declared() {
+	for _, k := range topKey(l.options.Declared).declared() {
 		variable := k.tag.Get("env")
 		if variable == "" || strings.TrimSpace(l.options.Env.Get(variable)) == "" {
 			continue
@@ -154,7 +157,7 @@ func (l *Loaded) apply(s setting) {
 }
 
 func (s setting) store(settings *Settings) {
-	update(reflect.ValueOf(settings).Elem(), s.path, func(field reflect.Value) {
+	s.update(settings, func(field reflect.Value) {
 		if s.isList() {
 			field.Set(reflect.Append(field, s.value))
 		} else {

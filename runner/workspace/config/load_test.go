@@ -18,6 +18,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
@@ -54,7 +55,7 @@ func setUp(t testing.TB, f files, env ...string) config.Options {
 	top := pathpolicy.Resolve(t.TempDir())
 	must(t, os.Mkdir(top+"/w", 0o755))
 	f.write(t, top+"/w")
-	return config.Options{Dir: top + "/w", Env: append(env, "HOME="+top+"/home")}
+	return config.Options{Dir: top + "/w", Env: append(env, "HOME="+top+"/home"), Declared: runner.Config{}.Workspace().Declared}
 }
 
 func load(t testing.TB, options config.Options) *config.Loaded {
@@ -256,13 +257,18 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		}
 	}
 	walk("", reflect.TypeFor[config.Settings]())
+	for _, d := range (runner.Config{}).Workspace().Declared {
+		tag := reflect.StructTag(fmt.Sprintf("toml:%q %s", d.Name, d.Tag))
+		walk("", reflect.StructOf([]reflect.StructField{{Name: "Key", Type: reflect.TypeOf(d.Default), Tag: tag}}))
+	}
 	want := map[string]string{
 		"free":   "permissions.deny permissions.ask sandbox.blocked_paths sandbox.commands.deny memory.files memory.auto ui.style workers.policy.deny web.deny_domains ",
 		"partly": "plugins.disable ",
 		"lower":  "limits.max_cost_usd limits.timeout limits.max_turns skills.policy.scripts workers.policy.max_cost_usd workers.policy.daily_cost_usd workers.policy.timeout workers.policy.max_turns ",
-		"trust": "model fallback_model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
+		"trust": "model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
 			"sandbox.shell_readable_paths sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold mcp.servers mcp.tool_search " +
-			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains browser.enabled lsp.command lsp.extensions hooks ",
+			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains hooks " +
+			"fallback_model lsp.command lsp.extensions browser.enabled ",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q", got)

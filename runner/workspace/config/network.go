@@ -7,9 +7,9 @@ import (
 )
 
 // NetworkEnv is the environment for connecting outside a session. It holds the
-// user's ca_file, and owes nothing to the project in dir.
-func NetworkEnv(environ env.List, dir string) (env.List, error) {
-	loaded, err := Load(Options{Env: environ, Dir: dir, Project: embed.FS{}})
+// user's ca_file, and owes nothing to the project.
+func NetworkEnv(options Options) (env.List, error) {
+	loaded, err := Load(Options{Env: options.Env, Dir: options.Dir, Project: embed.FS{}, Declared: options.Declared})
 	if err != nil {
 		return nil, err
 	}

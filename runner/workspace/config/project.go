@@ -37,7 +37,7 @@ func (l *Loaded) readProject(project fs.FS) ([]setting, error) {
 		if err != nil {
 			return nil, unreadable(name, err)
 		}
-		settings, err := parseFile(name, text)
+		settings, err := l.options.parseFile(name, text)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func (s setting) describeNever() string {
 func (l *Loaded) lower(s setting) {
 	inForce := s.in(l.Settings)
 	if inForce.IsZero() {
-		inForce = s.in(ceilings())
+		inForce = s.in(withDeclared(ceilings(), l.options.Declared))
 	}
 	number := func(v reflect.Value) float64 {
 		if v.Kind() == reflect.String {

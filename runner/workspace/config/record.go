@@ -129,7 +129,7 @@ func parseBelow(table, name string, text []byte) (all Settings, _ error) {
 	if err != nil {
 		return all, err
 	}
-	below, _ := topKey().child(table)
+	below, _ := topKey(nil).child(table)
 	f := &file{name: name, document: document}
 	if err := f.table(below, nil, document.Tree); err != nil {
 		return all, err

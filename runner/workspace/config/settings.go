@@ -14,7 +14,7 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// Settings holds every key. A zero value means that it was not set, except in
+// Settings holds the keys that are not a [Declaration]. A zero value means that it was not set, except in
 // the keys that [defaults] fills.
 //
 // A key is declared once, by its field and these tags:
@@ -29,8 +29,7 @@ import (
 //
 // Lists from several files add up. Of any other key the user's value wins.
 type Settings struct {
-	Model         string `toml:"model" project:"trust" check:"model" env:"BLITZ_MODEL"`
-	FallbackModel string `toml:"fallback_model" project:"trust" check:"model"`
+	Model string `toml:"model" project:"trust" check:"model" env:"BLITZ_MODEL"`
 	// SmallModel serves every judge.
 	SmallModel     string          `toml:"small_model" project:"trust" check:"model"`
 	Effort         string          `toml:"effort" project:"trust" oneof:"low medium high max"`
@@ -53,11 +52,12 @@ type Settings struct {
 	Plugins     Plugins             `toml:"plugins"`
 	Workers     Workers             `toml:"workers"`
 
-	Web     Web                       `toml:"web"`
-	Browser Browser                   `toml:"browser"`
-	LSP     map[string]LanguageServer `toml:"lsp"`
+	Web Web `toml:"web"`
 
 	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification config_change stop session_end"`
+
+	// declared points to the values of [Options.Declared], by name.
+	declared map[string]any
 }
 
 // Limits stand in for the flags of the same names.

@@ -52,17 +52,18 @@ func (s setting) shown() Value {
 
 // Values lists what is in force at or below a dotted key, or everything for "".
 func (l *Loaded) Values(dotted string) ([]Value, error) {
-	under := topKey()
+	under := topKey(l.options.Declared)
 	if dotted != "" {
 		var err error
-		if under, err = lookup(dotted); err != nil {
+		if under, err = l.options.lookup(dotted); err != nil {
 			return nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
 		}
 	}
 	settings := slices.Clone(l.applied)
-	for _, k := range topKey().declared() {
+	unset := withDeclared(defaults(), l.options.Declared)
+	for _, k := range topKey(l.options.Declared).declared() {
 		isSet := slices.ContainsFunc(l.applied, func(s setting) bool { return slices.Equal(s.path, k.path) })
-		if value := k.in(defaults()); !k.isTable() && !isSet && !value.IsZero() {
+		if value := k.in(unset); !k.isTable() && !isSet && !value.IsZero() {
 			settings = append(settings, setting{k, value, "default"})
 		}
 	}
@@ -77,18 +78,23 @@ func (l *Loaded) Values(dotted string) ([]Value, error) {
 }
 
 // IsTable reports whether a dotted key holds other keys.
-func IsTable(dotted string) bool {
-	k, err := lookup(dotted)
+func (o Options) IsTable(dotted string) bool {
+	k, err := o.lookup(dotted)
 	return err == nil && k.isTable()
 }
 
 // Secrets lists the credentials in the settings, for the masker.
-func (s Settings) Secrets() []string {
-	secrets := append(endpointSecrets(s.Web.SearchURL, nil), s.Web.SearchAPIKey, s.Workers.NotifyURL)
-	for _, provider := range s.LLM {
+func (l *Loaded) Secrets() []string {
+	secrets := append(endpointSecrets(l.Web.SearchURL, nil), l.Web.SearchAPIKey, l.Workers.NotifyURL)
+	for _, set := range l.applied {
+		if _, declared := l.declared[set.path[0]]; declared && set.tag.Get("secret") != "" {
+			secrets = append(secrets, set.value.String())
+		}
+	}
+	for _, provider := range l.LLM {
 		secrets = append(append(secrets, provider.APIKey), endpointSecrets(provider.BaseURL, provider.Headers)...)
 	}
-	for _, hooks := range s.Hooks {
+	for _, hooks := range l.Hooks {
 		for _, hook := range hooks {
 			secrets = append(secrets, endpointSecrets(hook.URL, hook.Headers)...)
 		}

@@ -19,24 +19,6 @@ type Web struct {
 	SearchAPIKey   string `toml:"search_api_key" secret:"true" env:"BLITZ_SEARCH_API_KEY"`
 }
 
-// Browser sets up the browser tools.
-type Browser struct {
-	Enabled bool `toml:"enabled" project:"trust"`
-	// Path is the program, if it is not on the PATH under a usual name.
-	Path string `toml:"path"`
-	// Visible gives it a window on the user's screen.
-	Visible bool `toml:"visible"`
-	// AllowLocal opens loopback addresses to the browser.
-	AllowLocal bool `toml:"allow_local"`
-}
-
-// LanguageServer says how to start one language's server, and for which files.
-type LanguageServer struct {
-	// Command is a program and its arguments, as a shell would read them.
-	Command    string   `toml:"command" project:"trust"`
-	Extensions []string `toml:"extensions" project:"trust"`
-}
-
 // domain drops what people write to say "and all below it".
 func domain(text string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "*"), ".")

@@ -36,7 +36,7 @@ func (l *Loaded) decideTrust(asked []setting, project fs.FS) error {
 	t.Trusted = l.options.TrustProject
 	var content []byte
 	var names []string
-	var all Settings
+	all := withDeclared(Settings{}, l.options.Declared)
 	for _, s := range asked {
 		s.store(&all)
 		if s.class() == needsTrust {

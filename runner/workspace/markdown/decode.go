@@ -22,22 +22,25 @@ import (
 // as one text with commas, and a string need not be strict YAML. A string with
 // the tag oneof:"a b" must be one of those words, in any letter case. The
 // tag also:"key" gives a field a second key.
-func (f *File) Decode(into any) error { return f.decode(into, unknownSlip) }
+func (f *File) Decode(into any) error { return f.decode(unknownSlip, into) }
 
 // DecodeRestricted is [File.Decode] for files that bound a turn. It also refuses an
 // unknown key that looks like a restriction.
-func (f *File) DecodeRestricted(into any) error { return f.decode(into, unknownRestriction) }
+func (f *File) DecodeRestricted(into any) error { return f.decode(unknownRestriction, into) }
 
 // DecodeStrict is [File.Decode] for files in which a misspelt key must not go unseen.
-func (f *File) DecodeStrict(into any) error { return f.decode(into, unknownKey) }
+// The keys may be spread over several structs.
+func (f *File) DecodeStrict(into ...any) error { return f.decode(spelling.UnknownKey, into...) }
 
 // decode asks unknown about each key that the struct lacks, and passes over it on nil.
-func (f *File) decode(into any, unknown func(key string, known []string) error) error {
+func (f *File) decode(unknown func(key string, known []string) error, into ...any) error {
 	if len(f.fields) == 0 {
 		return nil
 	}
-	target := reflect.ValueOf(into).Elem()
-	members := membersOf(target)
+	var members []member
+	for _, target := range into {
+		members = append(members, membersOf(reflect.ValueOf(target).Elem())...)
+	}
 	var known []string
 	for _, m := range members {
 		known = append(known, m.key)
@@ -90,15 +93,13 @@ func membersOf(target reflect.Value) []member {
 	return members
 }
 
-func unknownKey(key string, known []string) error { return spelling.Unknown("key", key, known) }
-
 // unknownSlip refuses a misspelt key. Short keys are too alike to tell a slip from
 // another agent's key, except for the singular of a list: tool or path would leave
 // out the bound that was meant.
 func unknownSlip(key string, known []string) error {
 	for _, name := range known {
 		if Key(name) == Key(key)+"s" || len(key) >= 10 && spelling.IsSlip(key, name) {
-			return unknownKey(key, known)
+			return spelling.UnknownKey(key, known)
 		}
 	}
 	return nil
@@ -108,7 +109,7 @@ func unknownRestriction(key string, known []string) error {
 	// Either kind of file takes both of these, as a first key or a second.
 	for _, name := range slices.Concat(known, []string{"tools", "mode"}) {
 		if streamio.LooksLikeRestriction(name) && spelling.IsSlip(Key(key), Key(name)) {
-			return unknownKey(key, []string{name})
+			return spelling.UnknownKey(key, []string{name})
 		}
 	}
 	if streamio.LooksLikeRestriction(key) {
