@@ -22,6 +22,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/feature/progress"
 	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/feature/recall"
 	"github.com/blitz-runner/blitz/runner/feature/repeat"
 	"github.com/blitz-runner/blitz/runner/feature/situation"
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
@@ -30,6 +31,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/web"
 	"github.com/blitz-runner/blitz/runner/feature/workflow"
 	"github.com/blitz-runner/blitz/runner/internal/tools"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // A featureList is the features of one run.
@@ -53,6 +55,7 @@ func (c Config) features() featureList {
 		web.Feature(),
 		browser.Feature(),
 		progress.Feature(),
+		recall.Feature(),
 		notes.Feature(c.NoNotes),
 		commands.Feature(),
 		guidance.Feature(),
@@ -78,12 +81,13 @@ func (c Config) features() featureList {
 func ToolNames() []string { return ext.ToolNames(Config{}.features().all) }
 
 // hiddenTools are the built-in tools that Offer leaves out. Those that reach MCP
-// servers come and go with the servers, and an agent can always give up.
+// servers come and go with the servers, and an agent can always give up, and
+// read back what was dropped.
 func (c Config) hiddenTools() []string {
 	if c.Offer == nil {
 		return nil
 	}
 	return slices.DeleteFunc(ToolNames(), func(name string) bool {
-		return strings.Contains(name, "_mcp_") || name == progress.GiveUpTool || c.Offer(name)
+		return strings.Contains(name, "_mcp_") || name == progress.GiveUpTool || name == transcript.RecallTool || c.Offer(name)
 	})
 }

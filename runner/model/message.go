@@ -74,6 +74,10 @@ type Result struct {
 	Output  string  `json:"output"`
 	Images  []Image `json:"images,omitempty"`
 	IsError bool    `json:"is_error,omitempty"`
+	// Skill, if set, names the skill whose instructions Output is.
+	Skill string `json:"skill,omitempty"`
+	// RepeatOf, if set, is the id of the earlier result that Output points to in place of repeating it.
+	RepeatOf string `json:"-"`
 }
 
 // UserText returns a message from the user that holds only text.

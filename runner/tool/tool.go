@@ -62,6 +62,9 @@ type Result struct {
 	// Waiting says that the call only waited for work that still runs, so the
 	// same result again is no sign that the agent is stuck.
 	Waiting bool
+	// Skill, if set, names the skill whose instructions Output is. They are not
+	// cut, and stay when the conversation is compacted.
+	Skill string
 }
 
 // New makes a tool whose arguments are decoded into A. The schema is written

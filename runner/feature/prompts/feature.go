@@ -133,6 +133,9 @@ func (o *opened) expand(p *Prompt, turn *ext.Turn, args string) (_ *streamio.Use
 		return nil, fmt.Errorf("/%s is empty without arguments; give some after it", p.Name)
 	}
 	overrides := transcript.Overrides{From: p.Label, Agent: p.Agent, Model: p.Model, Mode: p.Mode, Tools: p.AllowedTools, Disallowed: p.DisallowedTools}
+	if p.Skill {
+		overrides.Skill = p.Name
+	}
 	return &expanded, o.library.Adopt(turn, p.File, overrides)
 }
 

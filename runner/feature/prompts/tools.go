@@ -44,7 +44,10 @@ func (l *Library) Tools(host Host) (tools []tool.Tool) {
 			}
 			return &tool.Action{Effect: permission.Effect{Skill: p.Name}, Detail: p.Name, Run: func(context.Context) (tool.Result, error) {
 				text, err := p.Activate(host, "")
-				return tool.Result{Output: text}, err
+				if err != nil {
+					return tool.Result{}, err
+				}
+				return tool.Result{Output: text, Skill: p.Name}, nil
 			}}, nil
 		}).AsInert())
 	}

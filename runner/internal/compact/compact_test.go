@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-json"
 	"pgregory.net/rapid"
 
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/internal/compact"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
@@ -21,14 +22,19 @@ func size(messages []*model.Message) int64 {
 }
 
 // Whatever is said, compacted and rewound, each call is followed by its result,
-// the task survives, and the stored log reads back as the same conversation.
+// the task survives, no remark points to text that is gone, and the stored log reads back as the same conversation.
 func TestAnyHistoryStaysWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		log := transcript.InMemory(&transcript.History{}, transcript.Identity{})
-		window := rapid.Int64Range(600, 5000).Draw(t, "window")
+		window := rapid.Int64Range(600, 20_000).Draw(t, "window")
 		compactor := &compact.Compactor{
 			Log: log, Window: &compact.Window{}, Threshold: 0.8, Estimate: size, Emit: func(streamio.Event) {},
 			Measure: func() (int64, int64) { return size(log.Messages()), window },
+			Price:   &limits.Price{Rates: limits.Rates{Input: 2, CachedInput: 1, CacheWrite: 2, Output: 10}},
+			Continue: func(context.Context, *model.Message, int) (*model.Reply, error) {
+				stop := rapid.SampledFrom([]model.Stop{model.Finished, model.Truncated}).Draw(t, "stop")
+				return &model.Reply{Message: model.UserText("summary"), Stop: stop}, nil
+			},
 			Generate: func(context.Context, *model.Request) (*model.Reply, error) {
 				return &model.Reply{Message: model.UserText("summary")}, nil
 			},
@@ -52,6 +58,16 @@ func TestAnyHistoryStaysWhole(t *testing.T) {
 				must(log.Reply(reply))
 				for _, call := range rapid.Permutation(reply.Calls()).Draw(t, "order") {
 					must(log.Result(call, model.Result{Output: strings.Repeat("x", rapid.IntRange(0, 6000).Draw(t, "output"))}))
+				}
+			},
+			"reads": func(t *rapid.T) {
+				for range rapid.IntRange(1, 12).Draw(t, "reads") {
+					name := rapid.StringMatching("[a-c]").Draw(t, "file")
+					call := &model.Call{Name: "read_file", Args: []byte(`{"path":"` + name + `"}`)}
+					must(log.Reply(&model.Message{Role: model.Assistant, Blocks: []model.Block{{Call: call}}}))
+					text := strings.Repeat(name+rapid.StringMatching("[12]").Draw(t, "version"), 150)
+					must(log.Result(call, model.Result{Output: text}))
+					must(compactor.KeepRoom(context.Background()))
 				}
 			},
 			"keep room": func(*rapid.T) { must(compactor.KeepRoom(context.Background())) },
@@ -78,6 +94,7 @@ func checkWhole(t *rapid.T, state *transcript.State) {
 	var open []*model.Call
 	var text strings.Builder
 	wireIDs := map[string]bool{}
+	hasText := map[string]bool{}
 	for i, message := range state.Messages {
 		text.WriteString(message.Text())
 		result := message.Blocks[0].Result
@@ -85,6 +102,10 @@ func checkWhole(t *rapid.T, state *transcript.State) {
 			t.Fatalf("message %d does not follow its call", i)
 		}
 		if result != nil {
+			hasText[result.ID] = transcript.Droppable(result)
+			if result.RepeatOf != "" && !hasText[result.RepeatOf] {
+				t.Fatalf("%s points to the text of %s, which is gone", result.ID, result.RepeatOf)
+			}
 			open = open[1:]
 			continue
 		}

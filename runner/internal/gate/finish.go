@@ -25,7 +25,10 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		result.Output = result.Output + err.Error()
 		result.IsError = true
 	}
-	result.Output = model.Excerpt(p.Masker.Redact(cmp.Or(result.Output, "(no output)")), tool.MaxOutput+2500)
+	result.Output = p.Masker.Redact(cmp.Or(result.Output, "(no output)"))
+	if result.Skill == "" {
+		result.Output = model.Excerpt(result.Output, tool.MaxOutput+2500)
+	}
 	_, ends := errors.AsType[*streamio.Failure](err)
 	_, pending := errors.AsType[*request.Pending](err)
 	if ends || pending {
@@ -48,7 +51,7 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		entry.Reason = outcome.Output
 	}
 	if !pending {
-		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.made, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError}))
+		outcome.End = cmp.Or(outcome.End, p.Log.Result(p.made, model.Result{Output: outcome.Output, Images: result.Images, IsError: result.IsError, Skill: result.Skill}))
 	}
 	if p.denial == nil {
 		outcome.End = cmp.Or(outcome.End, p.Audit(entry))

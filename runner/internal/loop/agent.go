@@ -23,6 +23,8 @@ type Agent struct {
 	CompactAt float64
 	// OnCompact is [compact.Compactor.Watch].
 	OnCompact func(ctx context.Context, trigger string) (done func() error)
+	// OnShortened is [compact.Compactor.Shortened].
+	OnShortened func() error
 
 	gauge  meter.Gauge
 	window compact.Window
@@ -39,15 +41,26 @@ func (a *Agent) Scale(m *meter.Meter) float64 { return m.Scale(&a.gauge) }
 
 // Compactor returns what shortens the agent's conversation, at account's cost.
 func (a *Agent) Compactor(account *Account) *compact.Compactor {
-	return &compact.Compactor{
-		Log: a.Log, Window: &a.window, Threshold: a.CompactAt, Emit: account.Emit, Watch: a.OnCompact,
+	compactor := &compact.Compactor{
+		Log: a.Log, Window: &a.window, Threshold: a.CompactAt, Emit: account.Emit, Watch: a.OnCompact, Shortened: a.OnShortened,
 		Measure: func() (tokens, window int64) { return a.Meter.Size(&a.gauge, a.request(a.Log.Messages())) },
 		Estimate: func(messages []*model.Message) int64 {
 			tokens, _ := a.Meter.Size(nil, a.request(messages))
 			return tokens
 		},
 		Generate: account.OneOff(a.Meter, "compaction"),
+		Continue: func(ctx context.Context, message *model.Message, maxTokens int) (*model.Reply, error) {
+			request := a.request(append(a.Log.Messages(), message))
+			request.MaxTokens = maxTokens
+			request.OnNotice = (&deltas{account: account}).notice
+			return account.Generate(ctx, a.Meter, meter.Call{Request: request, Gauge: &a.gauge, Purpose: "compaction"})
+		},
 	}
+	// A recording is replayed at no price, where nothing would ask for the summary in it.
+	if account.Recorder == nil {
+		compactor.Price = a.Meter.CurrentPrice()
+	}
+	return compactor
 }
 
 // generate gets the next reply, shortening the conversation when it must.

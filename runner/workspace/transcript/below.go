@@ -15,7 +15,7 @@ const agentsFolder = "agents"
 // Below starts the conversation of the sub-agent that a call started. The ids of
 // its calls go on from that call's: call-3.1. It is stored if the session is.
 func (l *Log) Below(callID string) (*Log, error) {
-	log := &Log{medium: &memory{forgetful: true}, callPrefix: callID + "."}
+	log := &Log{medium: &memory{}, callPrefix: callID + "."}
 	if path := l.Path(); path != "" {
 		dir := filepath.Join(filepath.Dir(path), agentsFolder)
 		if err := os.MkdirAll(dir, 0o700); err != nil {

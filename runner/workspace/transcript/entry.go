@@ -34,6 +34,7 @@ type Entry struct {
 	Tasks      *TaskList      `json:"tasks,omitempty"`
 	Checkpoint *Checkpoint    `json:"checkpoint,omitempty"`
 	Compact    *Compaction    `json:"compact,omitempty"`
+	Repeat     *Repeat        `json:"repeat,omitempty"`
 	Step       *Step          `json:"step,omitempty"`
 	Rung       *Rung          `json:"rung,omitempty"`
 	// StepCall is a call that a workflow's step makes.
@@ -124,6 +125,8 @@ type Overrides struct {
 	Tools []string `json:"tools"`
 	// Disallowed are rules that no call may fall under.
 	Disallowed []string `json:"disallowed,omitempty"`
+	// Skill is the name of the skill, if the file is one.
+	Skill string `json:"skill,omitempty"`
 }
 
 // A Reservation is the most that a model call can cost. If the process dies
@@ -168,6 +171,8 @@ type Compaction struct {
 	From    int    `json:"from"`
 	To      int    `json:"to"`
 	Summary string `json:"summary,omitempty"`
+	// Calls, if any, are the ids of the only calls whose output is dropped.
+	Calls []string `json:"calls,omitempty"`
 	// Images also drops the images of all messages but the latest prompt.
 	Images bool `json:"images,omitempty"`
 }

@@ -1,14 +1,11 @@
 package transcript
 
 type memory struct {
-	lines     []byte
-	forgetful bool
+	lines []byte
 }
 
 func (m *memory) append(line []byte) error {
-	if !m.forgetful {
-		m.lines = append(m.lines, line...)
-	}
+	m.lines = append(m.lines, line...)
 	return nil
 }
 

@@ -2,14 +2,10 @@ package transcript
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/model"
 )
-
-// keptOutput is the longest tool output that is not worth dropping.
-const keptOutput = 200
 
 func (s *State) compact(c *Compaction) error {
 	if c.From < 0 || c.From > c.To || c.To > len(s.Messages) || len(s.Open) > 0 {
@@ -18,7 +14,8 @@ func (s *State) compact(c *Compaction) error {
 	if c.Images {
 		s.Messages = s.WithoutImages()
 	}
-	middle := WithoutOutput(s.Messages[c.From:c.To])
+	s.Messages = WithoutOutput(s.Messages, *c)
+	middle := s.Messages[c.From:c.To]
 	if c.Summary != "" {
 		if !CanCut(s.Messages, c.From) || !CanCut(s.Messages, c.To) {
 			return errors.New("a summary parts a call from its result")
@@ -40,23 +37,6 @@ func (s *State) compact(c *Compaction) error {
 // CanCut reports whether a cut before messages[i] keeps each call with its result.
 func CanCut(messages []*model.Message, i int) bool {
 	return i == len(messages) || messages[i].Blocks[0].Result == nil
-}
-
-// WithoutOutput returns the messages with long tool output and the images of
-// results replaced by a remark.
-func WithoutOutput(messages []*model.Message) []*model.Message {
-	shorter := slices.Clone(messages)
-	for i, message := range messages {
-		result := message.Blocks[0].Result
-		if result == nil || (len(result.Output) <= keptOutput && len(result.Images) == 0) {
-			continue
-		}
-		dropped := *result
-		dropped.Output = fmt.Sprintf("[%d bytes of output dropped to save context]", len(result.Output))
-		dropped.Images = nil
-		shorter[i] = &model.Message{Role: message.Role, Blocks: []model.Block{{Result: &dropped}}}
-	}
-	return shorter
 }
 
 // WithoutImages returns the messages with a remark in place of their images. The

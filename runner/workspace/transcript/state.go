@@ -25,6 +25,8 @@ type State struct {
 	Open  []OpenCall
 	Tasks []streamio.Task
 	Turns []Turn
+	// Skills are the active ones, the latest last.
+	Skills []Skill
 	// Changes lists the stretches of turns that may have changed files, oldest first.
 	Changes []Change
 	// Undone lists what redo can bring back, the latest last.
@@ -103,6 +105,9 @@ func (s *State) apply(e *Entry, dead bool) error {
 			turn.Terms = *e.Turn.Terms
 		}
 		s.Turns = append(s.Turns, turn)
+		if overrides := e.Turn.Overrides; overrides != nil && overrides.Skill != "" {
+			s.activate(overrides.Skill, e.Turn.Message.Text())
+		}
 		err := s.add(e.Turn.Message)
 		s.opening = opening{messages: slices.Clip(s.Messages)}
 		return err
@@ -110,6 +115,7 @@ func (s *State) apply(e *Entry, dead bool) error {
 		return s.climb(e.Rung)
 	case e.Message != nil:
 		s.opening.note(e.Message)
+		s.noteSkill(e.Message.Result())
 		return s.add(e.Message)
 	case e.Seen != nil:
 		if s.seen == nil {
@@ -121,6 +127,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 	case e.Compact != nil:
 		s.opening.beforeCompaction(s.Turns)
 		return s.compact(e.Compact)
+	case e.Repeat != nil:
+		return s.repeat(e.Repeat)
 	case e.End != "" && len(s.Turns) > 0:
 		s.Turns[len(s.Turns)-1].Status = e.End
 	case e.ChecksChanged != nil && len(s.Turns) > 0:

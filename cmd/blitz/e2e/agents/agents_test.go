@@ -125,7 +125,7 @@ func TestEveryModelCallIsCountedClassByClass(t *testing.T) {
 	p := blitztest.New(t, nil)
 	server := serve(t, p, func(prompt string, step int, request *modeltest.Request) modeltest.Reply {
 		switch {
-		case len(request.Tools) == 0: // The reviewer, and the summary.
+		case len(request.Tools) == 0 || request.AsksForSummary(): // The reviewer has no tools.
 			return modeltest.Say("PASS: fine")
 		case step > 0:
 			return modeltest.Say("Done.")

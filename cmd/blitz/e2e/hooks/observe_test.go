@@ -54,7 +54,7 @@ func TestAutomaticCompactionFiresHooksAndRestoresTheirContext(t *testing.T) {
 	p := project(t, recording("pre_compact post_compact")+on("session_start", "echo mind the gap", "match = 'compact'")+"[llm.anthropic]\ncontext_window = 16000\n")
 	p.Write("long.txt", strings.Repeat("some words that fill a line of a long file\n", 3000))
 	server := modeltest.Serve(t, modeltest.Anthropic, func(request *modeltest.Request) modeltest.Reply {
-		if len(request.Tools) == 0 || strings.Contains(request.Newest(), "mind the gap") {
+		if request.AsksForSummary() || strings.Contains(request.Newest(), "mind the gap") {
 			return modeltest.Say("Done.")
 		}
 		return modeltest.Use("read_file", args{"path": "long.txt", "start_line": request.Index + 1, "end_line": request.Index + 150})

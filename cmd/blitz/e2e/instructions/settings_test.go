@@ -40,7 +40,7 @@ func TestNoRequestAfterACompactionLacksALateRule(t *testing.T) {
 	})}
 	w.Settings("[llm.anthropic]\ncontext_window = 16000\n")
 	w.server = modeltest.Serve(t, modeltest.Anthropic, func(r *modeltest.Request) modeltest.Reply {
-		if len(r.Tools) == 0 || r.Index > 12 {
+		if r.AsksForSummary() || r.Index > 12 {
 			return ok()
 		}
 		reply := modeltest.Use("read_file", args{"path": "long.txt", "start_line": r.Index + 1, "end_line": r.Index + 1})
@@ -51,7 +51,7 @@ func TestNoRequestAfterACompactionLacksALateRule(t *testing.T) {
 	w.succeed("Hi.")
 	summaries := 0
 	for _, r := range w.server.Requests()[1:] {
-		if len(r.Tools) == 0 {
+		if r.AsksForSummary() {
 			summaries++
 		} else if !strings.Contains(string(r.Body), "mind-the-gap") {
 			t.Errorf("request %d lacks the rule", r.Index)

@@ -83,8 +83,8 @@ func TestASecretInACheckOrACommandsArgumentsIsMasked(t *testing.T) {
 	id := turn(live, "Deploy.").SessionID
 	command(t, live, "compact "+token)
 	command(t, live, "rename "+token)
-	blitztest.Lacks(t, live.Finish().Stdout+p.Read(transcriptOf(p, id))+lastRequest(server).System, token)
-	blitztest.Contains(t, lastRequest(server).System, "[masked:DEPLOY_TOKEN]")
+	blitztest.Lacks(t, live.Finish().Stdout+p.Read(transcriptOf(p, id))+string(lastRequest(server).Body), token)
+	blitztest.Contains(t, lastRequest(server).Newest(), "[masked:DEPLOY_TOKEN]")
 }
 
 func TestAFileThatIsNoExportIsNotCalledDamaged(t *testing.T) {

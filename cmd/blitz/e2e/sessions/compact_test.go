@@ -21,7 +21,7 @@ var longFile = files{"long.txt": strings.Repeat("some words that fill a line of 
 func reader(steps int, onStep func(int)) func(*modeltest.Request) modeltest.Reply {
 	var count atomic.Int32
 	return func(request *modeltest.Request) modeltest.Reply {
-		if len(request.Tools) == 0 {
+		if request.AsksForSummary() {
 			return modeltest.Say("The summary.")
 		}
 		if !strings.Contains(said(request), task) {
@@ -117,7 +117,7 @@ func TestCompactionByCommandIsMetered(t *testing.T) {
 	blitztest.Lacks(t, said(lastRequest(server)), "Pears.", "Plums.")
 
 	command(t, live, "compact the prices")
-	blitztest.Contains(t, lastRequest(server).System, "the prices")
+	blitztest.Contains(t, lastRequest(server).Newest(), "the prices")
 	turn(live, "Five.")
 	blitztest.Lacks(t, said(lastRequest(server)), "Apples.")
 	spent := decode[struct{ Usage streamio.TurnUsage }](t, command(t, live, "cost").Data)
