@@ -327,7 +327,7 @@ func TestTheFakesRefuseWhatTheAPIsRefuse(t *testing.T) {
 		"no open call": func(c *conversation) { c.Messages = append(c.Messages, c.Messages[2]) },
 		"altered": func(c *conversation) {
 			for _, block := range c.Messages[1].Blocks {
-				if i := bytes.Index(block.Opaque, []byte(`="`)); i > 0 {
+				if i := bytes.Index(block.Opaque, []byte(`=`)); i > 0 {
 					block.Opaque[i] = 'A'
 				}
 			}

@@ -67,7 +67,7 @@ func TestServersOwnWaysOfEndingAReply(t *testing.T) {
 		tokens *streamio.Tokens
 	}{
 		"no [DONE]":        {fake.Chat, raw(hello, `{"choices":[{"finish_reason":"eos"}]}`), model.Finished, nil},
-		"[DONE] alone":     {fake.Chat, raw(hello, "[DONE]"), "", nil},
+		"[DONE] alone":     {fake.Chat, raw(hello, "[DONE]"), model.Finished, nil},
 		"aborted":          {fake.Chat, raw(hello, `{"choices":[{"finish_reason":"abort"}]}`, "[DONE]"), "", nil},
 		"an error at last": {fake.Chat, raw(hello, `{"choices":[{"finish_reason":"stop"}]}`, `{"error":{"message":"lost"}}`), "", nil},
 		"cut in the usage": {fake.Chat, raw(hello, `{"choices":[{"finish_reason":"stop"}]}`, `{"usage":{"prom`), model.Finished, nil},
@@ -168,7 +168,7 @@ func TestEveryReasonForAnEndHasItsMeaning(t *testing.T) {
 		{fake.Gemini, gemini, "OTHER MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS MISSING_THOUGHT_SIGNATURE", ""},
 		{fake.Responses, cut, "max_output_tokens max_messages reasoning_deadline_exceeded", model.Truncated},
 		{fake.Responses, failed, "bio_policy cyber_policy misalignment_policy_violation image_content_policy_violation", model.Refused},
-		{fake.Responses, failed, "server_error rate_limit_exceeded", ""},
+		{fake.Responses, failed, "server_error", ""},
 	} {
 		for word := range strings.FieldsSeq(test.words) {
 			t.Run(string(test.api)+" "+word, func(t *testing.T) {

@@ -40,7 +40,7 @@ type Request struct {
 	Messages []*Message
 	// MaxTokens bounds the reply, reasoning included.
 	MaxTokens int
-	// Effort is low, medium, high, max, or empty for the model's default.
+	// Effort is low, medium, high, xhigh, max, or empty for the model's default.
 	Effort string
 	// CacheKey is the same for all requests of a conversation. It is empty for
 	// a one-off request, which is not worth a cache write.
@@ -77,6 +77,8 @@ const (
 	Truncated Stop = "truncated"
 	// Refused is a reply that the provider's filters ended.
 	Refused Stop = "refused"
+	// Unreadable is a reply with a call that the server could not parse. It holds no calls.
+	Unreadable Stop = "unreadable"
 )
 
 // Reply is a model's answer to a [Request].
@@ -85,6 +87,9 @@ type Reply struct {
 	Stop    Stop
 	// Reason is why the reply was refused, in the provider's words, if it gave any.
 	Reason string
+	// Notes are what the model told the user between its calls, inside its signed
+	// reasoning. They are to be shown, and are no part of its text.
+	Notes []string
 	// Tokens is nil when the provider reported no usage.
 	Tokens *streamio.Tokens
 	// Flex is set when the provider said that its half-price tier served the call.
@@ -111,7 +116,12 @@ const (
 	// StaleReasoning has signed reasoning that the provider no longer accepts, as
 	// under another account's key.
 	StaleReasoning
+	// Filtered was turned away by the provider's policy on content. Another model may take it.
+	Filtered
 )
+
+// Limits are the most tokens of a model's request and of its reply. What is unknown is 0.
+type Limits struct{ Window, MaxOutput int64 }
 
 // Error is a failed call of a model.
 type Error struct {
@@ -122,6 +132,8 @@ type Error struct {
 	Tokens *streamio.Tokens
 	// Received counts the bytes of text, reasoning and arguments that it sent.
 	Received int
+	// Limits are those that the provider named in refusing the request.
+	Limits Limits
 }
 
 func (e *Error) Error() string { return e.Err.Error() }

@@ -24,7 +24,7 @@ func Of(s *session.Session) []ext.Command {
 		{Name: "permissions", Usage: "[allow|ask|deny|remove RULE]", Help: "List the rules, or change them for this run.", Light: true, Run: c.permissions},
 		{Name: "model", Usage: "[MODEL]", Help: "Show or change the model.", Run: c.model},
 		{Name: "models", Help: "List the known models whose provider has a key.", Light: true, Run: c.models},
-		{Name: "effort", Usage: "[low|medium|high|max|default]", Help: "Show or set how hard the model reasons.", Run: c.effort},
+		{Name: "effort", Usage: "[low|medium|high|xhigh|max|default]", Help: "Show or set how hard the model reasons.", Run: c.effort},
 		{Name: "config", Usage: "[KEY[=VALUE]] [--save]", Help: "Show settings, or set one for this run; --save keeps it.", Run: c.config},
 		{Name: "compact", Usage: "[FOCUS]", Help: "Replace the conversation with a summary.", Run: c.compact},
 		{Name: "diff", Help: "Show the session's changes to files.", Run: c.diff},

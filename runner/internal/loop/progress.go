@@ -43,6 +43,11 @@ var (
 		limit:   4,
 		failure: streamio.Fail(streamio.Stuck, "the model keeps sending thoughts with neither a call nor an answer; try another model"),
 	}
+	unreadableCall = &flaw{
+		advice:  "The server could not read your tool call, so nothing ran. Make it again, with an offered tool's name and its arguments as one JSON object.",
+		limit:   4,
+		failure: streamio.Fail(streamio.Stuck, "the model keeps writing calls that its server cannot read; try another model"),
+	}
 	callAsText = &flaw{
 		advice:  "You wrote a tool call as text, so nothing ran. Make it as a real tool call.",
 		limit:   3,

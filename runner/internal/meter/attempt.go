@@ -11,20 +11,15 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-const (
-	// Limits on a reply, in tokens. A larger one only reserves more.
-	usualOutput   = 32_000
-	deepOutput    = 64_000
-	unknownOutput = 8_192 // nearly every server accepts this
-	leastOutput   = 256   // room for a short answer or one small call
-	// fastestReasoning, in tokens a second, bounds what a model may have
-	// thought without sending it.
-	fastestReasoning = 500
-)
+// fastestReasoning, in tokens a second, bounds what a model may have thought
+// without sending it.
+const fastestReasoning = 500
 
 // send reserves, sends once and settles. It reserves at the standard price on any
 // tier, since a provider may serve another than the one that was asked for.
 func (m *Model) send(ctx context.Context, call *Call, flex bool) (*model.Reply, error) {
+	m.lookUpLimits(ctx)
+	m.checkCache(call)
 	input := call.Gauge.measure(m, call.Request)
 	quote := m.quote(call.Request, input)
 	quote.Shortest = call.Gauge.shortest()
@@ -50,13 +45,21 @@ func (m *Model) send(ctx context.Context, call *Call, flex bool) (*model.Reply, 
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
+		if lower := m.learnLimits(err, call.Request, input); lower > 0 && lower < held.Output {
+			call.notice("retry", "asking again with a limit of %d tokens on the reply: %v", lower, withoutRemedy(err))
+			return m.send(ctx, call, flex)
+		}
 		return nil, err
 	}
 	if used.exact {
+		m.countCache(call, *used.reported)
 		call.Gauge.anchor(*used.reported)
 		call.Gauge.cached = &cached{model: m, sent: began, tokens: *used.reported}
 	}
 	if reply.Stop == model.Truncated {
+		if call.Request.MaxTokens == 0 && held.Output == quote.Output {
+			m.cutAt.Store(held.Output)
+		}
 		return reply, held.Cut()
 	}
 	return reply, nil
@@ -84,29 +87,6 @@ func (c *Call) release(held *limits.Reservation) {
 	if c.OnRelease != nil {
 		c.OnRelease()
 	}
-}
-
-func (m *Model) quote(req *model.Request, input size) limits.Quote {
-	output := int64(usualOutput)
-	switch {
-	case req.MaxTokens > 0:
-		output = int64(req.MaxTokens)
-	case m.Spec.MaxOutput == 0:
-		output = unknownOutput
-	case req.Effort == "high" || req.Effort == "max":
-		output = deepOutput
-	}
-	if m.Spec.Window > 0 {
-		// Some servers refuse a limit that reaches past the window.
-		output = min(output, max(m.Spec.Window-input.most, (m.Spec.Window-input.likely)/2, leastOutput))
-	}
-	floor := min(leastOutput, output)
-	if m.MinOutput != nil {
-		// The least that the API takes is all thinking, with no room for an answer.
-		floor += max(int64(m.MinOutput(req.Effort))-1, 0)
-	}
-	output = max(output, floor)
-	return limits.Quote{Price: m.price(), Input: input.most, Output: min(output, cmp.Or(m.Spec.MaxOutput, output)), Floor: floor}
 }
 
 // evidence is what an attempt showed of its usage.

@@ -40,6 +40,8 @@ type conversation struct {
 	preambleMost int64
 	// guessed is the likely size with no help from the provider.
 	guessed int64
+	// counted is the provider's last count of the input.
+	counted int64
 	// replyTokens is the count of the next message of the model's, with the
 	// reasoning that it does not show.
 	replyTokens int64
@@ -141,6 +143,7 @@ func (c *conversation) shortest() int64 {
 func (g *Gauge) anchor(counted streamio.Tokens) {
 	g.size = size{inputOf(counted), inputOf(counted)}
 	g.preambleMost = min(g.preambleMost, g.size.most)
+	g.counted = inputOf(counted)
 	g.replyTokens = counted.Output
 	g.scale.Store(&scale{g.model, float64(g.size.likely) / float64(g.guessed)})
 }

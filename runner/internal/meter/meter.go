@@ -3,7 +3,8 @@
 // Each call counts a step, reserves its worst case, is sent with a limit on its
 // reply that the budget can pay for, and is settled and reported, whether or not
 // it succeeded. A broken stream is tried again, each attempt reserved and
-// charged; a model that stays unavailable gives way to the fallback.
+// charged; a model that stays unavailable, or whose filters refuse, gives way
+// to the fallback.
 package meter
 
 import (
@@ -17,6 +18,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -39,11 +41,22 @@ type Model struct {
 	Free bool
 	// MinOutput, if set, is the lowest MaxTokens that the model takes at an effort.
 	MinOutput func(effort string) int
+	// ThinksAtLength says that with no effort, a reply needs the room of a high one.
+	ThinksAtLength bool
+	// Describe, if set, gives the limits that Spec lacks.
+	Describe func(context.Context) model.Limits
 	// Flex asks for the provider's half-price tier first.
 	Flex bool
 
 	// standardUntil is when the flex tier is next asked for, after a refusal.
 	standardUntil atomic.Pointer[time.Time]
+	// described are the limits from Describe, and refused those that refusals named.
+	described, refused atomic.Pointer[model.Limits]
+	// cutAt is the limit that last cut a reply.
+	cutAt atomic.Int64
+	// missed counts the tokens that were sent again since the cache was last read.
+	missed         atomic.Int64
+	missesReported atomic.Bool
 }
 
 func (m *Model) price() *limits.Price {
@@ -128,7 +141,8 @@ func (m *Meter) Generate(ctx context.Context, call Call) (*model.Reply, error) {
 	}
 	first := m.current()
 	reply, err := first.persist(ctx, &call)
-	if m.fallback == nil || !hasFault(err, model.Unavailable) && !hasFault(err, model.Broken) {
+	cause := causeForFallback(reply, err)
+	if m.fallback == nil || cause == nil {
 		return reply, err
 	}
 	second := m.fallback
@@ -138,8 +152,19 @@ func (m *Meter) Generate(ctx context.Context, call Call) (*model.Reply, error) {
 		since = nil
 	}
 	m.fellBack.Store(since)
-	call.notice("fallback", "%s failed, so %s takes over: %v", first.Name, second.Name, err)
+	call.notice("fallback", "%s failed, so %s takes over: %v", first.Name, second.Name, cause)
 	return second.persist(ctx, &call)
+}
+
+// causeForFallback returns why another model may do better, or nil.
+func causeForFallback(reply *model.Reply, err error) error {
+	switch {
+	case hasFault(err, model.Unavailable), hasFault(err, model.Broken), hasFault(err, model.Filtered):
+		return err
+	case err == nil && reply.Stop == model.Refused:
+		return fmt.Errorf("its filters refused the reply (%.600s)", cmp.Or(reply.Reason, "no reason given"))
+	}
+	return nil
 }
 
 // FellBack reports whether the fallback is serving in the model's place.
@@ -156,7 +181,7 @@ func (m *Meter) current() *Model {
 // model that would get it, which is 0 when unknown. The gauge may be nil.
 func (m *Meter) Size(gauge *Gauge, req *model.Request) (tokens, window int64) {
 	current := m.current()
-	return cmp.Or(gauge, &Gauge{}).measure(current, req).likely, current.Spec.Window
+	return cmp.Or(gauge, &Gauge{}).measure(current, req).likely, current.limits().Window
 }
 
 // Scale returns the factor that takes a size with no gauge to the provider's
@@ -186,6 +211,14 @@ func (m *Model) persist(ctx context.Context, call *Call) (*model.Reply, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// withoutRemedy returns the provider's own words, for a notice of a failure that needs no remedy yet.
+func withoutRemedy(err error) error {
+	if cause, ok := errors.AsType[*transport.APIError](err); ok {
+		return cause
+	}
+	return err
 }
 
 func hasFault(err error, fault model.Fault) bool {

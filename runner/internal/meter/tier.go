@@ -7,7 +7,6 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/model"
-	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 
 // After the flex tier has failed, calls go to the standard one for a while.
@@ -48,10 +47,6 @@ func (m *Model) attempt(ctx context.Context, call *Call) (*model.Reply, error) {
 		return reply, err
 	}
 	m.standardUntil.Store(new(time.Now().Add(pause)))
-	// The remedy is left out, since none is needed yet.
-	if cause, ok := errors.AsType[*transport.APIError](err); ok {
-		err = cause
-	}
-	call.notice("service_tier", "the flex tier of %s failed, so the standard tier takes over: %v", m.Name, err)
+	call.notice("service_tier", "the flex tier of %s failed, so the standard tier takes over: %v", m.Name, withoutRemedy(err))
 	return m.send(ctx, call, false)
 }

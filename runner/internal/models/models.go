@@ -131,7 +131,7 @@ func (s *Set) Effort() string {
 
 // SetEffort takes a level in any letter case.
 func (s *Set) SetEffort(level string) error {
-	levels := []string{"low", "medium", "high", "max"}
+	levels := []string{"low", "medium", "high", "xhigh", "max"}
 	level = strings.ToLower(level)
 	if level != "" && !slices.Contains(levels, level) {
 		return spelling.Unknown("effort", level, levels)
@@ -190,7 +190,10 @@ func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, erro
 	}
 	prefix, _, _ := strings.Cut(resolved.Name, "/")
 	spec.Window = cmp.Or(settings.LLM[prefix].ContextWindow, spec.Window)
-	return resolved, &meter.Model{Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, MinOutput: resolved.MinTokens}, nil
+	return resolved, &meter.Model{
+		Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free,
+		MinOutput: resolved.MinTokens, ThinksAtLength: resolved.ThinksAtLength(), Describe: resolved.Limits,
+	}, nil
 }
 
 func (s *Set) providerOptions() provider.Options {

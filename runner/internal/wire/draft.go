@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
@@ -43,6 +44,8 @@ type Draft struct {
 	Stop model.Stop
 	// Reason is the provider's words for a refusal.
 	Reason string
+	// Notes are [model.Reply.Notes].
+	Notes []string
 	// Tokens is the usage that the stream has reported so far.
 	Tokens streamio.Tokens
 	// Flex is set once the stream has said that the flex tier serves it.
@@ -97,6 +100,7 @@ func (d *Draft) AtLimit() bool {
 // Reply returns the finished reply.
 func (d *Draft) Reply() *model.Reply {
 	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Reason: d.Reason, Tokens: d.tokens(), Flex: d.Flex}
+	reply.Notes = d.Notes
 	if d.Tokens.Output == 0 && d.Received > 0 {
 		reply.Tokens = nil
 	}
@@ -112,7 +116,7 @@ func (d *Draft) Reply() *model.Reply {
 			}
 			// A gateway may have closed the JSON of the call that the limit cut.
 			cut := partial || i == len(d.Parts)-1
-			if reply.Stop == model.Refused || reply.Stop == model.Truncated && cut {
+			if reply.Stop == model.Refused || reply.Stop == model.Unreadable || reply.Stop == model.Truncated && cut {
 				continue
 			}
 		case Text:
@@ -138,7 +142,8 @@ func NewCall(wireID, name string, args []byte) *model.Call {
 	if name == "" {
 		name = "unnamed" // APIs refuse a history in which a call has no name
 	}
-	call := &model.Call{WireID: wireID, Name: name, Args: json.RawMessage("{}")}
+	wireID, signature, _ := strings.Cut(wireID, signatureMark)
+	call := &model.Call{WireID: wireID, Signature: signature, Name: name, Args: json.RawMessage("{}")}
 	args = bytes.TrimSpace(bytes.ToValidUTF8(args, []byte("\uFFFD")))
 	if inner := ""; bytes.HasPrefix(args, []byte(`"`)) && json.Unmarshal(args, &inner) == nil {
 		args = bytes.TrimSpace([]byte(inner))

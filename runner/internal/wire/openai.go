@@ -37,7 +37,7 @@ func OpenAIEffort(id, effort string) string {
 		return ""
 	case effort == "low" && version >= 5 && strings.Contains(id, "-pro"):
 		return "medium"
-	case effort != "max" || version >= 6:
+	case effort != "max" && effort != "xhigh" || version >= 6:
 		return effort
 	case version >= 5.2:
 		return "xhigh"

@@ -2,7 +2,7 @@
 // made of pieces that are encoded once, tool schemas in a form that every API
 // accepts, and the draft of a reply that a stream fills in.
 //
-// A reply is returned only when its stream said why it ended, and never holds
+// A reply is returned only when its stream said that it ended, and never holds
 // part of a call.
 package wire
 
@@ -17,6 +17,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/blitz-runner/blitz/runner/internal/wire/mend"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
@@ -45,6 +46,8 @@ type Adapter struct {
 	format Format
 	tools  sync.Map // name → *declared
 	head   atomic.Pointer[head]
+	// learned is a [mend.Learned].
+	learned atomic.Uint64
 }
 
 // NewAdapter returns the adapter for the model named id.
@@ -52,11 +55,57 @@ func NewAdapter(format Format, client *transport.Client, id string) *Adapter {
 	return &Adapter{Client: client, ID: id, Origin: path.Join(client.Realm(), format.Name) + "/" + id, format: format}
 }
 
-// Exchange posts the encoding of req, and returns the reply to it.
-func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transport.Request) (*model.Reply, error) {
-	draft := &Draft{origin: a.Origin, request: req}
-	decoder := a.format.NewDecoder(draft)
+// Exchange posts the encoding of req, and returns the reply to it. When the server
+// refuses the request's form it asks again in another, which it keeps if that is answered.
+func (a *Adapter) Exchange(ctx context.Context, req *model.Request, written transport.Request) (*model.Reply, error) {
+	learned := mend.Learned(a.learned.Load())
+	for {
+		post := learned.Apply(written)
+		post.Mendable = func(refusal *transport.APIError) bool {
+			lesson, _ := learned.Find(refusal.Words(), post.Body)
+			return lesson != 0
+		}
+		reply, err := a.ask(ctx, req, post)
+		if err == nil {
+			a.learned.Or(uint64(learned))
+			return reply, nil
+		}
+		failure, _ := errors.AsType[*model.Error](err)
+		refusal, ok := errors.AsType[*transport.APIError](err)
+		if !ok || failure.Received > 0 || failure.Tokens != nil {
+			return nil, err
+		}
+		lesson, how := learned.Find(refusal.Words(), post.Body)
+		if lesson == 0 {
+			return nil, err
+		}
+		learned |= lesson
+		if req.OnNotice != nil {
+			req.OnNotice("retry", fmt.Sprintf("asking again %s: %v", how, refusal))
+		}
+	}
+}
+
+// Mended returns a request in the form that the server has been found to take.
+func (a *Adapter) Mended(post transport.Request) transport.Request {
+	return mend.Learned(a.learned.Load()).Apply(post)
+}
+
+// ask sends one form of a request.
+func (a *Adapter) ask(ctx context.Context, req *model.Request, post transport.Request) (*model.Reply, error) {
+	var draft *Draft
+	var decoder Decoder
 	var decodeErr error
+	var emptyParts int
+	post.OnRestart = func() {
+		draft = &Draft{origin: a.Origin, request: req}
+		decoder = a.format.NewDecoder(draft)
+		decodeErr = nil
+		emptyParts = len(draft.Parts)
+	}
+	post.OnRestart()
+	// A part that has begun counts, since the model may be thinking unseen.
+	post.HasOutput = func() bool { return draft.Received > 0 || len(draft.Parts) > emptyParts }
 	post.Flex = req.Flex
 	post.OnNotice = req.OnNotice
 	post.OnEvent = func(data []byte) error {
@@ -75,6 +124,11 @@ func (a *Adapter) Exchange(ctx context.Context, req *model.Request, post transpo
 	if refusal, ok := errors.AsType[*transport.APIError](decodeErr); ok && refusal.Filtered() {
 		draft.Stop = model.Refused
 		draft.Reason = refusal.Error()
+		return draft.Reply(), nil
+	}
+	// The model has written a reply, which is billed, and it has to hear what was wrong.
+	if refusal, ok := errors.AsType[*transport.APIError](err); ok && refusal.UnreadableCall() {
+		draft.Stop = model.Unreadable
 		return draft.Reply(), nil
 	}
 	if err == nil {

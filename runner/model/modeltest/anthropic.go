@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,8 +20,8 @@ type anthropicRequest struct {
 	MaxTokens int `json:"max_tokens"`
 	System    json.RawMessage
 	Thinking  struct {
-		Type   string
-		Budget int `json:"budget_tokens"`
+		Type, Display string
+		Budget        int `json:"budget_tokens"`
 	}
 	OutputConfig struct{ Effort string }     `json:"output_config"`
 	ToolChoice   struct{ Type, Name string } `json:"tool_choice"`
@@ -85,6 +86,9 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	if r.Header.Get("Anthropic-Version") == "" {
 		return errors.New("anthropic-version: header is required")
 	}
+	if body.Thinking.Display == "updates" && !strings.Contains(r.Header.Get("Anthropic-Beta"), "thinking-display-updates-2026-08-18") {
+		return errors.New("thinking.adaptive.display: Input should be 'summarized', 'omitted'")
+	}
 	if n := len(into.markers()); n > 4 || n == 4 && into.sharedSystem != "" {
 		return errors.New("a maximum of 4 blocks with cache_control may be provided")
 	}
@@ -135,7 +139,9 @@ func (b anthropicBlock) items() ([]Item, error) {
 	case b.Type == "image" && b.Source.Type == "base64":
 		return []Item{{Kind: KindImage, Name: b.Source.MediaType, Text: string(b.Source.Data)}}, nil
 	case b.Type == "thinking" && b.Thinking != nil && b.Cache == nil:
-		return []Item{{Kind: KindReasoning, Text: *b.Thinking, Signature: b.Signature}}, nil
+		signature, sealed, _ := strings.Cut(b.Signature, ".")
+		hidden, err := base64.StdEncoding.DecodeString(sealed)
+		return []Item{{Kind: KindReasoning, Text: *b.Thinking + string(hidden), Signature: signature}}, err
 	case b.Type == "tool_use":
 		return []Item{{Kind: KindCall, ID: b.ID, Name: b.Name, Text: string(b.Input)}}, nil
 	case b.Type != "tool_result":
@@ -160,11 +166,15 @@ func (b anthropicBlock) items() ([]Item, error) {
 	return items, err
 }
 
-// checkThinking holds a signature to all that came before it, as the newest
-// models do.
+// checkThinking holds a signature to all that came before its reply, as the
+// newest models do.
 func checkThinking(r *Request) error {
+	reply := 0
 	for i, item := range r.Items {
-		if item.Kind == KindReasoning && item.Signature != sign(r.prefixes[i], item.Text) {
+		if !item.FromModel {
+			reply = i + 1
+		}
+		if item.Kind == KindReasoning && item.Signature != sign(r.prefixes[reply], item.Text) {
 			return fmt.Errorf("item %d: invalid signature in thinking block", i)
 		}
 	}
@@ -199,11 +209,17 @@ func (anthropicFormat) stream(out *output) []frame {
 			field = "partial_json"
 		}
 		frames = append(frames, typed("content_block_start", object{"index": i, "content_block": start}, 0))
+		// Asked for its notes, the API sends other thinking only inside the signature.
+		sealed := ""
+		if block.kind == KindReasoning && !block.note && strings.Contains(string(out.request.Body), `"display":"updates"`) {
+			sealed = "." + base64.StdEncoding.EncodeToString([]byte(block.text))
+			block.pieces = nil
+		}
 		for _, piece := range block.pieces {
 			frames = append(frames, typed("content_block_delta", object{"index": i, "delta": object{"type": kind, field: piece}}, len(piece)))
 		}
 		if block.kind == KindReasoning {
-			delta := object{"type": "signature_delta", "signature": sign(out.request.prefixes[len(out.request.Items)], block.text)}
+			delta := object{"type": "signature_delta", "signature": sign(out.request.prefixes[len(out.request.Items)], block.text) + sealed}
 			frames = append(frames, typed("content_block_delta", object{"index": i, "delta": delta}, 0))
 		}
 		if !block.partial || block.kind != KindCall {

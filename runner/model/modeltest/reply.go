@@ -16,7 +16,9 @@ type Reply struct {
 	// Reasoning comes first, signed. With Signed, it is sent even when empty.
 	Reasoning string
 	Signed    bool
-	Text      string
+	// Note is what Claude tells the user before its calls, in a thinking block.
+	Note string
+	Text string
 	// Commentary marks the text as no answer, where the API can. Text before calls always is.
 	Commentary bool
 	// Endless makes the text go on until the request's limit on tokens.
@@ -101,6 +103,8 @@ type outputBlock struct {
 	pieces   []string
 	// partial says that the limit fell inside the block.
 	partial bool
+	// note says that reasoning is a [Reply.Note].
+	note bool
 }
 
 // A frame is one event. One that holds a piece of the reply has its size.
@@ -123,6 +127,9 @@ func (r Reply) output(req *Request) *output {
 	}
 	if r.Text != "" {
 		blocks = append(blocks, outputBlock{kind: KindText, text: r.Text})
+	}
+	if r.Note != "" {
+		blocks = append(blocks, outputBlock{kind: KindReasoning, text: r.Note, note: true})
 	}
 	for i, call := range r.Calls {
 		args, isText := call.Args.(string)

@@ -79,6 +79,8 @@ type Server struct {
 	URL string
 	// ExpectRefusals keeps an invalid request from failing the test.
 	ExpectRefusals bool
+	// Described is the one model whose limits the server tells.
+	Described Description
 
 	t testing.TB
 	// host is the API that was asked for, and api its format.
@@ -210,6 +212,10 @@ func (s *Server) locked(do func()) {
 }
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/models") {
+		s.describe(w, r)
+		return
+	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return // the client has gone

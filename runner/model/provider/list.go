@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/wire/anthropic"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
@@ -77,7 +78,7 @@ func (v vendor) list(ctx context.Context, options Options) (ids []string, err er
 	query := url.Values{}
 	header := http.Header{}
 	if v.name == "anthropic" || options.Endpoints[v.name].API == "messages" {
-		header.Set("Anthropic-Version", "2023-06-01")
+		header.Set("Anthropic-Version", anthropic.Version)
 		query.Set("limit", "1000")
 	}
 	for range maxPages {

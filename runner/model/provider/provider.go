@@ -7,6 +7,7 @@ package provider
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/internal/credential"
+	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -77,6 +79,8 @@ type Model struct {
 	// Small names the model for light work such as judging. It is Name itself
 	// when no cheaper one is known to be there.
 	Small string
+	// Limits, if set, asks the provider for the model's limits.
+	Limits func(context.Context) model.Limits
 
 	resale *resale
 }
@@ -96,6 +100,9 @@ func (m *Model) MinTokens(effort string) int {
 	}
 	return 1
 }
+
+// ThinksAtLength reports whether the model may think for long when it is given no effort.
+func (m *Model) ThinksAtLength() bool { return wire.ClaudeVersion(m.ID) >= 5 }
 
 // Resolve returns the model with a name, in which the provider may be left out
 // if the rest gives it away. With no name, it takes BLITZ_MODEL, or else the

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -104,7 +105,7 @@ func makers() []vendor {
 		adapter: openAI,
 	}, {
 		name: "gemini", families: []string{"gemini-"}, standard: "gemini-3.8-flash", small: "gemini-3.5-flash-lite",
-		keys:        []keySource{{"GEMINI_API_KEY", "X-Goog-Api-Key"}},
+		keys:        []keySource{{"GEMINI_API_KEY", "X-Goog-Api-Key"}, {"GOOGLE_API_KEY", "X-Goog-Api-Key"}},
 		urlVariable: "GOOGLE_GEMINI_BASE_URL", defaultURL: "https://generativelanguage.googleapis.com", version: "v1beta",
 		adapter: func(t target) (model.Provider, error) { return gemini.New(t.client, t.id), nil },
 	}, {
@@ -179,6 +180,11 @@ func (v vendor) open(id string, options Options) (*Model, error) {
 		t.api = cmp.Or(strings.ToLower(options.variable("BLITZ_OPENAI_API")), t.api)
 	}
 	m.Provider, err = v.adapter(t)
+	m.Limits = func(context.Context) model.Limits { return orLikely(model.Limits{}, m.ID) }
+	// The clouds, Ollama and OpenAI itself describe no limits.
+	if v.locate == nil && v.name != "ollama" && !wire.AtOpenAI(config.Base.Host) {
+		m.Limits = limitsOf(t.client, m)
+	}
 	return m, err
 }
 

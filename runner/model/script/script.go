@@ -119,8 +119,8 @@ func parse(line []byte) (reply, error) {
 		return r, errors.New(`a call has no "name"`)
 	}
 	r.Stop = cmp.Or(r.Stop, model.Finished)
-	if !slices.Contains([]model.Stop{model.Finished, model.Truncated, model.Refused}, r.Stop) {
-		return r, fmt.Errorf(`"stop" is %q, not finished, truncated or refused`, r.Stop)
+	if !slices.Contains([]model.Stop{model.Finished, model.Truncated, model.Refused, model.Unreadable}, r.Stop) {
+		return r, fmt.Errorf(`"stop" is %q, not finished, truncated, refused or unreadable`, r.Stop)
 	}
 	return r, nil
 }

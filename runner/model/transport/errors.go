@@ -24,7 +24,15 @@ type APIError struct {
 	kinds      []string
 	message    string
 	retryDelay time.Duration
+	// words is the message before it was cut, in lower case.
+	words  string
+	limits model.Limits
+	// daily says that the quota which ran out is a day's.
+	daily bool
 }
+
+// Words is all of the message, in lower case, for matching.
+func (e *APIError) Words() string { return e.words }
 
 func (e *APIError) Error() string { return e.message }
 
@@ -40,6 +48,11 @@ func parseError(status int, data []byte) *APIError {
 		e.collect(value)
 	}
 	e.message = strings.Join(strings.Fields(cmp.Or(e.message, string(data))), " ")
+	e.words = strings.ToLower(e.message[:min(len(e.message), maxErrorBytes)])
+	e.retryDelay = cmp.Or(e.retryDelay, e.namedWait())
+	if e.status != http.StatusTooManyRequests {
+		e.limits = e.namedLimits()
+	}
 	if len(e.message) > maxWords {
 		e.message = e.message[:maxWords] + "…"
 	}
@@ -70,8 +83,11 @@ func (e *APIError) collect(value any) {
 		if delay, ok := value["retryDelay"].(string); ok {
 			e.retryDelay, _ = time.ParseDuration(delay)
 		}
+		if quota, ok := value["quotaId"].(string); ok && strings.Contains(quota, "PerDay") {
+			e.daily = true
+		}
 		// The innermost message is the provider's; outer ones are a gateway's.
-		for _, key := range []string{"details", "detail", "message", "error", "metadata", "raw"} {
+		for _, key := range []string{"violations", "details", "detail", "message", "error", "metadata", "raw"} {
 			e.collect(value[key])
 		}
 	}
@@ -89,7 +105,8 @@ func (e *APIError) says(phrases ...string) bool {
 // tooLong has to read the message too: Anthropic, Gemini and vLLM give this
 // error no code of its own.
 func (e *APIError) tooLong() bool {
-	return e.status == http.StatusRequestEntityTooLarge || e.is("context_length_exceeded", "exceed_context_size_error", "request_too_large", "payload_too_large") ||
+	return e.limits.Window > 0 || e.status == http.StatusRequestEntityTooLarge ||
+		e.is("context_length_exceeded", "exceed_context_size_error", "request_too_large", "payload_too_large") ||
 		e.status != http.StatusTooManyRequests && e.says("prompt is too long", "input is too long", "input too long", "too many input tokens",
 			"context limit", "context length", "context window", "context size", "exceeds the maximum number of tokens", "tokens exceed the configured limit",
 			"maximum prompt length", "maximum model length", "maximum input length", "while limit is", "`max_new_tokens` must be", "payload size exceeds")
@@ -119,7 +136,7 @@ func (e *APIError) staleReasoning() bool {
 
 // aboutContent reports whether the same request would fail again, whatever the status suggests.
 func (e *APIError) aboutContent() bool {
-	return e.Filtered() || e.tooLong() || e.badImage() || e.staleReasoning()
+	return e.Filtered() || e.tooLong() || e.badImage() || e.staleReasoning() || e.limits.MaxOutput > 0 || e.UnreadableCall()
 }
 
 func (e *APIError) unpaid() bool {
@@ -154,6 +171,7 @@ func (c *Client) lasting(e *APIError, err error) *model.Error {
 	remedy := "check that the model supports tools, and any --effort or images given"
 	switch {
 	case e.Filtered():
+		fault = model.Filtered
 		remedy = "reword the prompt, or try another model"
 	case e.tooLong():
 		fault = model.TooLong
@@ -174,10 +192,12 @@ func (c *Client) lasting(e *APIError, err error) *model.Error {
 		remedy = "check that " + c.config.KeyHint + " may use this model"
 	case e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed || e.is("model_not_found", "not_found_error"):
 		remedy = "check the name in --model, and " + c.config.URLHint
+	case e.limits.MaxOutput > 0:
+		remedy = "set max_output_tokens in the model's [pricing]"
 	case e.transient():
 		remedy = "try again later"
 	}
-	return &model.Error{Fault: fault, Err: fmt.Errorf("%w; %s", err, remedy)}
+	return &model.Error{Fault: fault, Err: fmt.Errorf("%w; %s", err, remedy), Limits: e.limits}
 }
 
 // explainStream classes an error that came after a 200.

@@ -35,9 +35,7 @@ const (
 // the wait.
 func (x *exchange) check(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if err == nil && response.StatusCode == http.StatusOK {
-		x.watch.stop()
-		x.pace.served()
-		return false, nil
+		return x.checkStream(ctx, response)
 	}
 	if err != nil && ctx.Err() == nil && time.Since(x.reused) < staleWithin {
 		x.attempts = x.attempts - 1
@@ -52,25 +50,63 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 		x.failure = errors.New("the credentials were refused")
 		return true, nil
 	}
-	var failure *model.Error
-	x.wait = backoff(x.attempts)
 	if err != nil {
-		failure = x.explainNetwork(ctx, err)
-	} else {
-		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status says enough if this fails
-		_ = response.Body.Close()
-		refusal := parseError(response.StatusCode, body)
-		failure = x.explainStatus(refusal, response.Header)
-		if asked, ok := retryAfter(response.Header, refusal); ok {
-			x.wait = asked
-		}
+		return x.retry(ctx, x.explainNetwork(ctx, err), nil, nil)
 	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status says enough if this fails
+	_ = response.Body.Close()
+	refusal := parseError(response.StatusCode, body)
+	return x.retry(ctx, x.explainStatus(refusal, response.Header), refusal, response.Header)
+}
+
+// checkStream reads the body of a 200, which may yet turn the request away.
+func (x *exchange) checkStream(ctx context.Context, response *http.Response) (bool, error) {
+	x.watch.stop()
+	x.readErr = x.read(x, response.Body)
+	_ = response.Body.Close()
+	refusal, ok := errors.AsType[*APIError](x.readErr)
+	if !ok || x.accepted || x.req.OnRestart == nil || !refusal.busy() {
+		x.accept()
+		return false, nil
+	}
+	x.req.OnRestart()
+	x.watch.waited = 0
+	if refusal.status == 0 && !refusal.is("overloaded_error") && !refusal.says("overloaded") {
+		refusal.status = http.StatusTooManyRequests
+	}
+	failure := &model.Error{Fault: model.Unavailable, Err: fmt.Errorf("%s turned the request away: %w", x.config.Name, refusal)}
+	return x.retry(ctx, failure, refusal, response.Header)
+}
+
+// accept tells the pool, once, that the API has served the request.
+func (x *exchange) accept() {
+	if !x.accepted {
+		x.accepted = true
+		x.pace.served()
+	}
+}
+
+// retry decides on a failed attempt. refusal is nil if the server did not answer.
+func (x *exchange) retry(ctx context.Context, failure *model.Error, refusal *APIError, header http.Header) (bool, error) {
 	x.watch.stop()
 	x.failure = failure.Err
 	if failure.Fault != model.Unavailable || ctx.Err() != nil || x.req.Flex {
 		return false, failure
 	}
-	if err == nil && response.StatusCode == http.StatusTooManyRequests && x.wait <= maxRetryAfter {
+	x.wait = backoff(x.attempts)
+	if refusal != nil {
+		if x.req.Mendable != nil && x.req.Mendable(refusal) {
+			return false, failure
+		}
+		if refusal.daily {
+			failure.Err = fmt.Errorf("%w (the quota is for a day); raise it, or set --fallback-model", failure.Err)
+			return false, failure
+		}
+		if asked, ok := retryAfter(header, refusal); ok {
+			x.wait = asked
+		}
+	}
+	if refusal != nil && refusal.status == http.StatusTooManyRequests && x.wait <= maxRetryAfter {
 		// While the API serves others of the pool, this request only lost its turn.
 		if served := x.pace.refused(x.wave, x.wait); served > x.served && x.lostTurns < maxLostTurns {
 			x.attempts = 1
@@ -80,7 +116,7 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 	}
 	if reason := x.whyGiveUp(ctx); reason != "" {
 		remedy := "try again later, or set --fallback-model"
-		if err != nil {
+		if refusal == nil {
 			remedy = "check the network, and that a server is running at " + x.config.URLHint
 		}
 		failure.Err = fmt.Errorf("%w (%s); %s", failure.Err, reason, remedy)

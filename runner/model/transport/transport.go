@@ -2,9 +2,10 @@
 // events that answer it.
 //
 // It retries only what cannot have been billed: a request that was never
-// delivered, or that the server turned away. Anything later is
-// [model.Broken], for the holder of the budget to charge and try again. No wait
-// is unbounded, and no header is sent to a host but the configured one.
+// delivered, or that the server turned away, be it inside a stream that has no
+// output yet. Anything later is [model.Broken], for the holder of the budget to
+// charge and try again. No wait is unbounded, and no header is sent to a host
+// but the configured one.
 package transport
 
 import (
@@ -158,27 +159,41 @@ type Request struct {
 	// returns [io.EOF] after the last event of a reply, and an [*APIError] for an
 	// error that the server sent.
 	OnEvent func(data []byte) error
+	// HasOutput, if set, reports whether the events so far held any of the reply.
+	// Until they do, a rate limit or an overload is a refusal like any other, and
+	// OnRestart is called before the events of the next attempt.
+	HasOutput func() bool
+	OnRestart func()
+	// Mendable, if set, reports whether the caller can answer a refusal with
+	// another request. Such a refusal is not retried, whatever its status.
+	Mendable func(*APIError) bool
 }
 
 // Stream sends the request and reads events until the stream ends or OnEvent
 // fails. Its error is a [*model.Error].
 func (c *Client) Stream(ctx context.Context, req *Request) error {
-	return c.exchange(ctx, req, func(body io.Reader, watch *watchdog) error { return readEvents(body, watch, req.OnEvent) })
+	return c.exchange(ctx, req, func(x *exchange, body io.Reader) error {
+		return readEvents(body, x.watch, func(data []byte) error {
+			err := req.OnEvent(data)
+			if !x.accepted && (req.HasOutput == nil || req.HasOutput()) {
+				x.accept()
+			}
+			return err
+		})
+	})
 }
 
 // exchange sends the request until it is accepted, and gives read the answer.
-func (c *Client) exchange(ctx context.Context, req *Request, read func(io.Reader, *watchdog) error) error {
+func (c *Client) exchange(ctx context.Context, req *Request, read func(*exchange, io.Reader) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x := &exchange{Client: c, req: req, began: time.Now(), watch: newWatchdog(c.Idle(req.Flex), cancel)}
+	x := &exchange{Client: c, req: req, read: read, began: time.Now(), watch: newWatchdog(c.Idle(req.Flex), cancel)}
 	defer x.watch.stop()
 
-	response, err := x.send(ctx)
-	if err != nil {
+	if err := x.send(ctx); err != nil {
 		return err
 	}
-	defer func() { _ = response.Body.Close() }()
-	switch err := read(response.Body, x.watch); {
+	switch err := x.readErr; {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil && !errors.As(err, new(*APIError)):
@@ -193,6 +208,11 @@ type exchange struct {
 	*Client
 	req   *Request
 	watch *watchdog
+	// read takes the body of a 200, and readErr is what it last returned.
+	read    func(*exchange, io.Reader) error
+	readErr error
+	// accepted is set once a 200 can no longer turn out to be a refusal.
+	accepted bool
 
 	began time.Time
 	// renewed is set once new credentials have been tried.
@@ -208,7 +228,8 @@ type exchange struct {
 	wave, served, lostTurns int
 }
 
-func (x *exchange) send(ctx context.Context) (*http.Response, error) {
+// send returns once an answer has been read, or no attempt is left.
+func (x *exchange) send(ctx context.Context) error {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) {
 			x.reused = (time.Time{})
@@ -220,11 +241,11 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	})
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, x.address(x.req.Path, x.req.Query), bodyOf(x.req.Body))
 	if err != nil {
-		return nil, &model.Error{Fault: model.Rejected, Err: err}
+		return &model.Error{Fault: model.Rejected, Err: err}
 	}
 	request.Header = x.header(http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}, x.req.Header)
 	if err := x.prepare(request.Request); err != nil {
-		return nil, err
+		return err
 	}
 	client := retryablehttp.Client{
 		HTTPClient:   x.http,
@@ -235,16 +256,13 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 		ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
 	response, err := client.Do(request)
-	if err == nil {
-		return response, nil
-	}
 	if response != nil {
 		_ = response.Body.Close()
 	}
-	if !errors.As(err, new(*model.Error)) { // cancelled between two attempts
+	if err != nil && !errors.As(err, new(*model.Error)) { // cancelled between two attempts
 		err = &model.Error{Fault: model.Unavailable, Err: fmt.Errorf("%w, while waiting to retry: %w", context.Cause(ctx), x.failure)}
 	}
-	return nil, err
+	return err
 }
 
 func (c *Client) address(path, query string) string {

@@ -215,7 +215,7 @@ func TestErrorsInEachServersShape(t *testing.T) {
 		{400, `{"error":{"message":"It could not be verified.","code":"invalid_encrypted_content"}}`, model.StaleReasoning, "verified"},
 		{400, `{"error":{"message":"Corrupted thought signature."}}`, model.StaleReasoning, "Corrupted"},
 		{403, `{"message":"The request signature we calculated does not match"}`, model.Rejected, "may use this model"},
-		{400, `{"error":{"message":"The response was filtered","code":"content_filter"}}`, model.Rejected, "reword the prompt"},
+		{400, `{"error":{"message":"The response was filtered","code":"content_filter"}}`, model.Filtered, "reword the prompt"},
 		{400, `{"error":{"message":"You have reached your specified API usage limits."}}`, model.Rejected, "raise its spending limit"},
 		{400, `{"error":{"message":"Function tools with reasoning_effort are not supported. Please use /v1/responses instead."}}`, model.Rejected, "BLITZ_OPENAI_API=responses"},
 		{429, `{"error":{"type":"rate_limit_error","message":"Limit reached","details":{"error_code":"enforced_spend_limit_reached"}}}`, model.Rejected, "raise its spending limit"},

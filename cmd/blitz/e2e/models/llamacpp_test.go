@@ -5,14 +5,12 @@ package models_test
 import (
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -86,26 +84,10 @@ func startLlamaServer(t *testing.T) string {
 		convertModel(t, weights)
 	}
 
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	listener.Close()
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	port := freePort(t)
 	cmd := exec.CommandContext(t.Context(), server, "--model", weights, "--host", "127.0.0.1", "--port", port, "--parallel", "1",
 		"--ctx-size", "4096", "--predict", "80", "--temp", "0", "--threads", "1", "--chat-template-file", "testdata/tools.jinja")
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { cmd.Wait() })
-	url := "http://" + listener.Addr().String()
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if response, err := http.Get(url + "/health"); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
-			return url
-		}
-	}
-	t.Fatalf("%s did not come up", cmd)
-	return ""
+	return startServer(t, cmd, "http://127.0.0.1:"+port, "/health")
 }
 
 func convertModel(t *testing.T, weights string) {

@@ -17,6 +17,12 @@ import (
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 
+// Version is that of the API.
+const Version = "2023-06-01"
+
+// notesBeta lets a request ask for the notes that a model writes between calls.
+const notesBeta = "thinking-display-updates-2026-08-18"
+
 // Provider is a [model.Provider] for one model.
 type Provider struct {
 	*wire.Adapter
@@ -27,7 +33,8 @@ type Provider struct {
 
 // New returns the model named id. The client's base URL ends before /messages.
 func New(client *transport.Client, id string) *Provider {
-	return &Provider{Adapter: wire.NewAdapter(wire.Format{Name: "anthropic", Declare: declare, NewDecoder: newDecoder}, client, id)}
+	decoder := func(draft *wire.Draft) wire.Decoder { return newDecoder(draft, notesInThinking(id)) }
+	return &Provider{Adapter: wire.NewAdapter(wire.Format{Name: "anthropic", Declare: declare, NewDecoder: decoder}, client, id)}
 }
 
 // OnVertex returns the model named id on Vertex AI. The client's base URL ends
@@ -40,15 +47,27 @@ func OnVertex(client *transport.Client, project, region, id string) *Provider {
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	return p.Exchange(ctx, req, p.post(p.body(req), ":streamRawPredict"))
+	return p.Exchange(ctx, req, p.post(p.body(p.WithSignedIDs(req)), ":streamRawPredict"))
 }
 
 // post addresses a body. vertexMethod ends the path on Vertex AI.
 func (p *Provider) post(body [][]byte, vertexMethod string) transport.Request {
-	if p.vertexPath != "" {
-		return transport.Request{Path: p.vertexPath + vertexMethod, Body: body}
+	header := http.Header{}
+	if notesInThinking(p.ID) {
+		header.Set("Anthropic-Beta", notesBeta)
 	}
-	return transport.Request{Path: "messages", Header: http.Header{"Anthropic-Version": {"2023-06-01"}}, Body: body}
+	if p.vertexPath != "" {
+		return transport.Request{Path: p.vertexPath + vertexMethod, Header: header, Body: body}
+	}
+	header.Set("Anthropic-Version", Version)
+	return transport.Request{Path: "messages", Header: header, Body: body}
+}
+
+// notesInThinking reports whether a model writes its notes between calls as
+// thinking blocks, which are empty unless the request asks for them. Each such
+// model thinks by default, so asking turns nothing on.
+func notesInThinking(id string) bool {
+	return wire.ClaudeVersion(id) >= 5.5 && !strings.Contains(id, "haiku") || strings.Contains(id, "claude-fable")
 }
 
 // MinTokens is the least MaxTokens that the API accepts at an effort.
@@ -62,5 +81,5 @@ func (p *Provider) thinkingBudget(effort string) int {
 	if !slices.ContainsFunc(older, func(version string) bool { return strings.Contains(id, version) }) {
 		return 0
 	}
-	return map[string]int{"low": 1024, "medium": 4096, "high": 12288, "max": 24576}[effort]
+	return map[string]int{"low": 1024, "medium": 4096, "high": 12288, "xhigh": 18432, "max": 24576}[effort]
 }

@@ -23,7 +23,7 @@ func (p *Provider) Refresh(ctx context.Context, req *model.Request) (*streamio.T
 	silent.MaxTokens = 0
 	body := p.body(&silent)
 	body[0] = p.encodeHead(&silent, false)
-	post := p.post(body, ":rawPredict")
+	post := p.Mended(p.post(body, ":rawPredict"))
 	var message struct {
 		Usage *usage `json:"usage"`
 	}

@@ -21,8 +21,9 @@ type head struct {
 }
 
 type thinking struct {
-	Type   string `json:"type"`
-	Budget int    `json:"budget_tokens,omitempty"`
+	Type    string `json:"type"`
+	Budget  int    `json:"budget_tokens,omitempty"`
+	Display string `json:"display,omitempty"`
 }
 
 type outputConfig struct {
@@ -54,8 +55,6 @@ type source struct {
 	Data      []byte `json:"data"`
 }
 
-const cacheMarker = `{"type":"ephemeral"}`
-
 func declare(name, description string, schema wire.Schema) (any, error) {
 	for _, property := range schema.Properties {
 		if !wire.IsName(property, ".") {
@@ -74,19 +73,25 @@ func (p *Provider) encodeHead(req *model.Request, stream bool) []byte {
 		h.Version = "vertex-2023-10-16"
 	}
 	if budget := p.thinkingBudget(req.Effort); budget > 0 {
-		h.Thinking = &thinking{"enabled", budget}
+		h.Thinking = &thinking{Type: "enabled", Budget: budget}
 	} else if req.Effort != "" {
 		h.Thinking = &thinking{Type: "adaptive"}
 		h.OutputConfig = &outputConfig{req.Effort}
+		if req.Effort == "xhigh" && wire.ClaudeVersion(p.ID) < 4.7 {
+			h.OutputConfig.Effort = "high"
+		}
+	}
+	if notesInThinking(p.ID) {
+		h.Thinking = &thinking{Type: "adaptive", Display: "updates"}
 	}
 	if strings.TrimSpace(req.System) != "" {
 		h.System = []block{{Type: "text", Text: req.System}}
 		if req.CacheKey != "" {
-			h.System[0].Cache = json.RawMessage(cacheMarker)
+			h.System[0].Cache = json.RawMessage(wire.CacheMarker)
 		}
 	}
 	if shared, own, split := wire.SplitSystem(req); split {
-		marker := json.RawMessage(cacheMarker)
+		marker := json.RawMessage(wire.CacheMarker)
 		h.System = []block{{Type: "text", Text: shared, Cache: marker}, {Type: "text", Text: own, Cache: marker}}
 	}
 	return append(wire.Open(h, "messages"), `{"role":"user","content":[`...)
@@ -122,22 +127,10 @@ func (p *Provider) body(req *model.Request) [][]byte {
 		}
 	}
 	body.Raw(fmt.Appendf(nil, `]}],"max_tokens":%d}`, req.MaxTokens))
-	if req.CacheKey == "" {
-		return body.Pieces
+	if req.CacheKey != "" {
+		body.Mark(previousEnd, end)
 	}
-	if end == previousEnd {
-		previousEnd = 0
-	}
-	return mark(mark(body.Pieces, end), previousEnd)
-}
-
-// mark puts a cache marker in the last block of a piece, unless that is the head.
-func mark(pieces [][]byte, i int) [][]byte {
-	if i == 0 {
-		return pieces
-	}
-	pieces[i] = pieces[i][:len(pieces[i])-1]
-	return slices.Insert(pieces, i+1, []byte(`,"cache_control":`+cacheMarker+`}`))
+	return body.Pieces
 }
 
 func (p *Provider) encode(message *model.Message) []byte {

@@ -59,10 +59,14 @@ type decoder struct {
 	draft  *wire.Draft
 	blocks map[int]*openBlock
 	event  event
+	// notes says that a thinking block with text is a note, if a call comes next.
+	notes bool
+	// thought is the text of the block that has just ended, if that was thinking.
+	thought string
 }
 
-func newDecoder(draft *wire.Draft) wire.Decoder {
-	return &decoder{draft: draft, blocks: map[int]*openBlock{}}
+func newDecoder(draft *wire.Draft, notes bool) wire.Decoder {
+	return &decoder{draft: draft, notes: notes, blocks: map[int]*openBlock{}}
 }
 
 func (d *decoder) Decode(data []byte) error {
@@ -133,6 +137,9 @@ func (d *decoder) start(index int, raw json.RawMessage) error {
 		open.part.Kind = wire.Call
 		open.part.ID = b.ID
 		open.part.Name = b.Name
+		if d.notes && d.thought != "" {
+			d.draft.Notes = append(d.draft.Notes, d.thought)
+		}
 	case "thinking":
 		open.thinking = true
 	case "redacted_thinking":
@@ -140,6 +147,7 @@ func (d *decoder) start(index int, raw json.RawMessage) error {
 	}
 	d.draft.Append(open.part, b.Text+b.Thinking)
 	d.blocks[index] = open
+	d.thought = ""
 	return nil
 }
 
@@ -149,7 +157,8 @@ func (d *decoder) stop(index int) {
 	switch {
 	case open == nil:
 	case open.thinking:
-		open.part.Opaque = wire.JSON(thinkingBlock{"thinking", string(open.part.Body), string(open.signature)})
+		d.thought = string(open.part.Body)
+		open.part.Opaque = wire.JSON(thinkingBlock{"thinking", d.thought, string(open.signature)})
 	case open.part.Kind == wire.Call && len(open.part.Body) == 0 && string(open.input) != "{}":
 		d.draft.Append(open.part, string(open.input))
 	}

@@ -25,5 +25,5 @@ func New(client *transport.Client, id string) *Provider {
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	return p.Exchange(ctx, req, transport.Request{Path: "chat/completions", Body: p.body(req)})
+	return p.Exchange(ctx, req, transport.Request{Path: "chat/completions", Body: p.body(p.WithSignedIDs(req))})
 }

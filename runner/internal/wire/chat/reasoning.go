@@ -6,8 +6,8 @@ import (
 	"github.com/blitz-runner/blitz/runner/internal/wire"
 )
 
-// A detail is a block of reasoning as OpenRouter passes it on, or a piece of
-// one. Its fields depend on the model behind it, and all must go back.
+// A detail is a block of reasoning as OpenRouter or LiteLLM passes it on, or a
+// piece of one. Its fields depend on the model behind it, and all must go back.
 type detail map[string]any
 
 // reasoning gathers a reply's reasoning, in whichever field it comes.
@@ -16,7 +16,11 @@ type reasoning struct {
 	// asContent says that the field was reasoning_content.
 	asContent bool
 	details   []*openDetail
-	changed   bool
+	// asBlocks says that the details are Claude's own blocks, in thinking_blocks.
+	asBlocks bool
+	// items are OpenAI's encrypted reasoning, which comes whole.
+	items   []detail
+	changed bool
 }
 
 type openDetail struct {
@@ -30,8 +34,15 @@ func (r *reasoning) add(draft *wire.Draft, from *delta) {
 	text := cmp.Or(from.ReasoningContent, from.Reasoning)
 	draft.Append(r.part, text)
 	r.asContent = r.asContent || from.ReasoningContent != ""
-	r.changed = r.changed || text != "" || len(from.Details) > 0
-	for _, piece := range from.Details {
+	r.changed = r.changed || text != "" || len(from.Details)+len(from.Blocks)+len(from.Items) > 0
+	r.items = append(r.items, from.Items...)
+	// A gateway that sends both has the same reasoning in each.
+	r.asBlocks = r.asBlocks || len(r.details) == 0 && len(from.Details) == 0 && len(from.Blocks) > 0
+	pieces := from.Details
+	if r.asBlocks {
+		pieces = from.Blocks
+	}
+	for _, piece := range pieces {
 		open := r.detailFor(piece)
 		for name, value := range piece {
 			more, isText := value.(string)
@@ -48,7 +59,7 @@ func (r *reasoning) add(draft *wire.Draft, from *delta) {
 func (r *reasoning) detailFor(piece detail) *openDetail {
 	kind, _ := piece["type"].(string)
 	index, _ := piece["index"].(float64)
-	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[kind]
+	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary", "thinking": "thinking"}[kind]
 	if n := len(r.details); n > 0 && field != "" {
 		last := r.details[n-1]
 		lastIndex, _ := last.fields["index"].(float64)
@@ -75,7 +86,13 @@ func (r *reasoning) close() {
 			}
 			details = append(details, open.fields)
 		}
-		kept.Details = wire.JSON(details)
+		if r.asBlocks {
+			kept.Blocks = wire.JSON(details)
+		} else {
+			kept.Details = wire.JSON(details)
+		}
+	case len(r.items) > 0:
+		kept.Items = wire.JSON(r.items)
 	case r.asContent:
 		kept.Content = string(r.part.Body)
 	default:

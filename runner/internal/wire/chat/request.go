@@ -48,6 +48,8 @@ type thought struct {
 	Content   string          `json:"reasoning_content,omitempty"`
 	Reasoning string          `json:"reasoning,omitempty"`
 	Details   json.RawMessage `json:"reasoning_details,omitempty"`
+	Blocks    json.RawMessage `json:"thinking_blocks,omitempty"`
+	Items     json.RawMessage `json:"reasoning_items,omitempty"`
 }
 
 type toolCall struct {
@@ -89,16 +91,20 @@ func (p *Provider) head(req *model.Request) []byte {
 	switch host := p.Client.Host(); {
 	case wire.AtOpenAI(host):
 		h.OpenAICache = wire.NewOpenAICache(p.ID, req)
-	case strings.HasSuffix("."+host, ".openrouter.ai"):
+	case p.atOpenRouter():
 		h.SessionID = req.CacheKey
 		if strings.Contains(p.ID, "anthropic/") && req.CacheKey != "" {
-			h.CacheControl = json.RawMessage(`{"type":"ephemeral"}`)
+			h.CacheControl = json.RawMessage(wire.CacheMarker)
 		}
 		if wire.GPTVersion(p.ID) == 0 {
 			h.Effort = req.Effort
 		}
 	}
 	return wire.Open(h, "messages")
+}
+
+func (p *Provider) atOpenRouter() bool {
+	return strings.HasSuffix("."+p.Client.Host(), ".openrouter.ai")
 }
 
 // limitField names the limit on tokens. OpenAI's reasoning models refuse the
@@ -118,11 +124,17 @@ func (p *Provider) body(req *model.Request) [][]byte {
 	if req.System != "" {
 		body.Item(wire.JSON(message{Role: "system", Content: req.System}))
 	}
+	// Claude caches only up to a marker. They go where its own API has them.
+	systemEnd := len(body.Pieces) - 1
+	previousEnd := 0
 	// A result cannot hold an image, and nothing may come between the results of
 	// one reply. So their images wait for the last of them.
 	var waiting [][]byte
 	for i, m := range req.Messages {
 		encoded := m.Wire(p.Origin, encode)
+		if m.Role == model.Assistant && len(encoded) > 0 {
+			previousEnd = len(body.Pieces) - 1
+		}
 		if result := m.Result(); result != nil && len(result.Images) > 0 {
 			text, images, _ := bytes.Cut(encoded, []byte("\n"))
 			encoded = text
@@ -135,6 +147,9 @@ func (p *Provider) body(req *model.Request) [][]byte {
 			}
 			waiting = nil
 		}
+	}
+	if req.CacheKey != "" && wire.IsClaude(p.ID) && !p.atOpenRouter() {
+		body.Mark(systemEnd, previousEnd, len(body.Pieces)-1)
 	}
 	body.Raw(fmt.Appendf(nil, `],%q:%d%s}`, p.limitField(), req.MaxTokens, wire.OpenAITier(req)))
 	return body.Pieces

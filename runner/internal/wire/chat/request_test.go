@@ -22,7 +22,8 @@ func TestAKnownHostGetsItsOwnFieldsAndNoOtherDoes(t *testing.T) {
 		{"api.openai.com", "gpt-4.1", key + limit},
 		{"eu.api.openai.com", "gpt-4.1", key + limit},
 		{"api.deepseek.com", "deepseek-v4", blank},
-		{"gateway.example", "anthropic/claude-sonnet-5.5", ""},
+		{"gateway.example", "anthropic/claude-sonnet-5.5", marker + marker},
+		{"gateway.example", "qwen/qwen3", ""},
 	} {
 		reply := &model.Message{Role: model.Assistant, Blocks: []model.Block{{Text: "Hello."}}}
 		req := &model.Request{Messages: []*model.Message{model.UserText("Hi."), reply, model.UserText("More.")}, MaxTokens: 99, Effort: "max", CacheKey: "k"}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/internal/wire"
@@ -37,6 +38,8 @@ type delta struct {
 	ReasoningContent string      `json:"reasoning_content"`
 	Reasoning        string      `json:"reasoning"`
 	Details          []detail    `json:"reasoning_details"`
+	Blocks           []detail    `json:"thinking_blocks"`
+	Items            []detail    `json:"reasoning_items"`
 	ToolCalls        []callDelta `json:"tool_calls"`
 }
 
@@ -57,7 +60,7 @@ func newDecoder(draft *wire.Draft) wire.Decoder {
 
 func (d *decoder) Decode(data []byte) error {
 	if string(data) == "[DONE]" {
-		return io.EOF
+		return d.done()
 	}
 	c := &d.chunk
 	*c = chunk{}
@@ -88,6 +91,21 @@ func (d *decoder) Decode(data []byte) error {
 		}
 	}
 	return d.finish(choice.FinishReason)
+}
+
+// done ends the stream. Some servers never give a finish reason, so a reply
+// that has output and no half of a call is whole without one.
+func (d *decoder) done() error {
+	half := slices.ContainsFunc(d.calls, func(call *openCall) bool { return len(call.Body) > 0 && !call.whole })
+	switch {
+	case d.draft.Stop != "":
+	case d.draft.AtLimit():
+		d.draft.Stop = model.Truncated
+	case !half && (len(d.text.Body) > 0 || len(d.calls) > 0):
+		_ = d.finish("stop") // Only a reason that is a failure gives an error.
+	}
+	d.reasoning.close()
+	return io.EOF
 }
 
 func (d *decoder) addText(content any) {

@@ -80,11 +80,13 @@ func (p *Provider) config(req *model.Request) generationConfig {
 	switch {
 	case req.Effort == "":
 	case p.older:
-		config.Thinking = &thinkingConfig{Budget: map[string]int{"low": 1024, "medium": 8192, "high": 16384, "max": 24576}[req.Effort]}
-	case req.Effort == "max" && (strings.HasPrefix(p.ID, "gemini-4-hydrogen") || strings.HasPrefix(p.ID, "gemini-4-neon")):
+		config.Thinking = &thinkingConfig{Budget: map[string]int{"low": 1024, "medium": 8192, "high": 16384, "xhigh": 20480, "max": 24576}[req.Effort]}
+	case req.Effort != "xhigh" && req.Effort != "max":
+		config.Thinking = &thinkingConfig{Level: strings.ToUpper(req.Effort)}
+	case strings.HasPrefix(p.ID, "gemini-4-hydrogen") || strings.HasPrefix(p.ID, "gemini-4-neon"):
 		config.Thinking = &thinkingConfig{Level: "XHIGH"}
 	default:
-		config.Thinking = &thinkingConfig{Level: strings.Replace(strings.ToUpper(req.Effort), "MAX", "HIGH", 1)}
+		config.Thinking = &thinkingConfig{Level: "HIGH"}
 	}
 	return config
 }

@@ -22,7 +22,7 @@ func New(client *transport.Client, id string) *Provider {
 
 // Generate implements [model.Provider].
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	return p.Exchange(ctx, req, transport.Request{Path: "responses", Body: p.body(req)})
+	return p.Exchange(ctx, req, transport.Request{Path: "responses", Body: p.body(p.WithSignedIDs(req))})
 }
 
 // MinTokens is the least MaxTokens that the API accepts.
