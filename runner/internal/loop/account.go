@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/blitz-runner/blitz/limits"
@@ -23,11 +24,27 @@ type Account struct {
 	Emit   func(streamio.Event)
 	// Recorder, if set, saves each reply.
 	Recorder *script.Recorder
+
+	// stopRefresh is set while the agent's cache is being kept.
+	stopRefresh func()
 }
 
 // Generate makes a call, and returns its reply masked. As with the meter, a
 // reply that a cap cut short comes with that failure.
 func (a *Account) Generate(ctx context.Context, m *meter.Meter, call meter.Call) (*model.Reply, error) {
+	reply, err := m.Generate(ctx, a.charged(call))
+	if reply == nil {
+		return nil, err
+	}
+	a.mask(reply.Message)
+	if a.Recorder != nil {
+		err = cmp.Or(err, a.Recorder.Add(call.Request, reply))
+	}
+	return reply, err
+}
+
+// charged returns the call with the account's budget, and with each attempt recorded and reported.
+func (a *Account) charged(call meter.Call) meter.Call {
 	var reservation int
 	var sent time.Time
 	// An entry that cannot be written fails the log's next one, which is checked.
@@ -38,20 +55,29 @@ func (a *Account) Generate(ctx context.Context, m *meter.Meter, call meter.Call)
 	}
 	call.OnRelease = func() { _ = a.Log.Append(transcript.Entry{Release: reservation}) }
 	call.OnUsage = func(usage *streamio.Usage) {
-		_ = a.Log.Append(transcript.Entry{Settle: &transcript.Settlement{Reservation: reservation, Model: usage.Model, Tokens: usage.Tokens, CostUSD: usage.CostUSD}})
+		counted := usage.Purpose == "" && !usage.Estimated && slices.Equal(call.Request.Messages, a.Log.Messages())
+		_ = a.Log.Append(transcript.Entry{Settle: &transcript.Settlement{
+			Reservation: reservation, Model: usage.Model, Tokens: usage.Tokens, CostUSD: usage.CostUSD, Counted: counted,
+		}})
 		usage.DurationMS = time.Since(sent).Milliseconds()
 		a.Emit(usage)
 	}
 	call.Budget = a.Budget
-	reply, err := m.Generate(ctx, call)
-	if reply == nil {
-		return nil, err
+	return call
+}
+
+// beginWait keeps the provider's cache of a step while the agent waits for its
+// calls, for approvals and for checks.
+func (a *Account) beginWait(ctx context.Context, m *meter.Meter, step meter.Call) {
+	a.stopRefresh = m.KeepCache(ctx, a.charged(step))
+}
+
+// endWait returns once every refresh is charged.
+func (a *Account) endWait() {
+	if a.stopRefresh != nil {
+		a.stopRefresh()
+		a.stopRefresh = nil
 	}
-	a.mask(reply.Message)
-	if a.Recorder != nil {
-		err = cmp.Or(err, a.Recorder.Add(call.Request, reply))
-	}
-	return reply, err
 }
 
 // OneOff returns a way to make calls that are not part of a conversation.

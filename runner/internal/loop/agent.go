@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/internal/meter"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // An Agent is a model with its instructions, its tools and a conversation.
@@ -28,6 +29,10 @@ type Agent struct {
 
 	gauge  meter.Gauge
 	window compact.Window
+	// recalled is set once the gauge has the transcript's count.
+	recalled bool
+	// replyCut is set while the latest reply is one that a cap cut short.
+	replyCut bool
 }
 
 func (a *Agent) request(messages []*model.Message) *model.Request {
@@ -41,6 +46,7 @@ func (a *Agent) Scale(m *meter.Meter) float64 { return m.Scale(&a.gauge) }
 
 // Compactor returns what shortens the agent's conversation, at account's cost.
 func (a *Agent) Compactor(account *Account) *compact.Compactor {
+	a.recallCount()
 	compactor := &compact.Compactor{
 		Log: a.Log, Window: &a.window, Threshold: a.CompactAt, Emit: account.Emit, Watch: a.OnCompact, Shortened: a.OnShortened,
 		Measure: func() (tokens, window int64) { return a.Meter.Size(&a.gauge, a.request(a.Log.Messages())) },
@@ -66,6 +72,7 @@ func (a *Agent) Compactor(account *Account) *compact.Compactor {
 // generate gets the next reply, shortening the conversation when it must.
 // guide then puts back the instructions that went with the old messages.
 func (a *Agent) generate(ctx context.Context, account *Account, censor check.Censor, guide func() error) (*model.Reply, error) {
+	account.endWait()
 	compactor := a.Compactor(account)
 	compactor.Watch = func(ctx context.Context, trigger string) func() error {
 		if a.OnCompact == nil {
@@ -74,7 +81,11 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor check.Cen
 		done := a.OnCompact(ctx, trigger)
 		return func() error { return cmp.Or(guide(), done()) }
 	}
-	if err := compactor.KeepRoom(ctx); err != nil {
+	// A summary that cannot be paid for is no reason to stop yet.
+	if err := compactor.KeepRoom(ctx); err != nil && streamio.NewResult(err).Status != streamio.MaxCost {
+		return nil, err
+	}
+	if err := a.fitBudget(ctx, compactor, account.Budget); err != nil {
 		return nil, err
 	}
 	for tooLong := 0; ; {
@@ -88,7 +99,7 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor check.Cen
 		deltas.end(reply != nil)
 		switch refusal, ok := errors.AsType[*model.Error](err); {
 		case !ok:
-			return reply, err
+			return reply, a.forgiveCut(reply, err, account.Budget)
 		case refusal.Fault == model.TooLong:
 			err = compactor.Recover(ctx, tooLong, err)
 			tooLong++

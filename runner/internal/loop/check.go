@@ -14,6 +14,7 @@ import (
 
 // Conclude holds Answer to the checks. The agent works only if it has more to hear or is sent back.
 func (t *Turn) Conclude(ctx context.Context) error {
+	defer t.Account.endWait()
 	checks := t.Checks.At(check.Answer)
 	retried := make([]int, len(checks))
 	for {

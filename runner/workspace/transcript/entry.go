@@ -142,6 +142,8 @@ type Settlement struct {
 	Model       string          `json:"model"`
 	Tokens      streamio.Tokens `json:"tokens"`
 	CostUSD     *float64        `json:"cost_usd"`
+	// Counted says that Tokens are the provider's count of the conversation so far.
+	Counted bool `json:"counted,omitempty"`
 }
 
 // A Request is the approval, or the questions, that a call waits for.

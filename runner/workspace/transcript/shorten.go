@@ -34,6 +34,13 @@ func (s *State) compact(c *Compaction) error {
 	return nil
 }
 
+// Preview returns the conversation as a compaction would leave it.
+func (l *Log) Preview(c Compaction) ([]*model.Message, error) {
+	state := l.State()
+	err := state.compact(&c)
+	return state.Messages, err
+}
+
 // CanCut reports whether a cut before messages[i] keeps each call with its result.
 func CanCut(messages []*model.Message, i int) bool {
 	return i == len(messages) || messages[i].Blocks[0].Result == nil

@@ -32,6 +32,8 @@ type State struct {
 	// Undone lists what redo can bring back, the latest last.
 	Undone []Undone
 	Spend  Spend
+	// Count is the latest one, if there is any.
+	Count *Count
 	// Grants are the rules approved for the session, in its present workspace.
 	Grants  []string
 	Exposed Exposure
@@ -117,6 +119,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 		s.opening.note(e.Message)
 		s.noteSkill(e.Message.Result())
 		return s.add(e.Message)
+	case e.Settle != nil && e.Settle.Counted:
+		s.count(e.Settle)
 	case e.Seen != nil:
 		if s.seen == nil {
 			s.seen = map[string]string{}
@@ -170,6 +174,7 @@ func (s *State) account(e *Entry) {
 	case e.Exposed != nil:
 		s.Exposed = Exposure{slices.Concat(s.Exposed.Files, e.Exposed.Files), slices.Concat(s.Exposed.Variables, e.Exposed.Variables)}
 	case e.Imported:
+		s.Count = nil // A count that is too low would let a step pass the cap.
 		s.Changes = nil
 		s.Grants = nil
 		s.Exposed = Exposure{}
