@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"google.golang.org/adk/v2/model"
+	"google.golang.org/adk/v2/plugin"
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
@@ -139,6 +140,9 @@ type Config struct {
 	Agents []subagent.Definition
 	// Tools are offered beside the built-in ones, and pass the same gate.
 	Tools []tool.Tool
+	// ADKPlugins see each step and call of every agent. What their callbacks return
+	// passes the gate and the meter; package adk has the details. The caller closes them.
+	ADKPlugins []*plugin.Plugin
 	// Offer, if set, says which of the built-in tools any agent gets.
 	Offer func(tool string) bool
 	// Hooks run after those of the plugins and the settings.

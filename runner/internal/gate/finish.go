@@ -14,6 +14,9 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+// maxStored leaves a tool room to say how to get the rest of what it has cut.
+const maxStored = tool.MaxOutput + 2500
+
 // finish records the result, and only then shows it: what a reader has seen
 // finish is never run again after a crash.
 func (p *passage) finish(ctx context.Context, result tool.Result, err error, took time.Duration) Outcome {
@@ -27,12 +30,15 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 	}
 	result.Output = p.Masker.Redact(cmp.Or(result.Output, "(no output)"))
 	if result.Skill == "" {
-		result.Output = model.Excerpt(result.Output, tool.MaxOutput+2500)
+		result.Output = model.Excerpt(result.Output, maxStored)
 	}
 	_, ends := errors.AsType[*streamio.Failure](err)
 	_, pending := errors.AsType[*request.Pending](err)
 	if ends || pending {
 		outcome.End = err
+	}
+	if !pending {
+		result = p.interceptResult(ctx, result)
 	}
 	if p.ran && !pending {
 		result, err = p.screenResult(ctx, result)
@@ -41,6 +47,7 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		}
 	}
 	outcome.Output = p.annotate(result.Output)
+	outcome.IsError = result.IsError
 
 	entry := audit.Entry{CallID: p.call.ID, Tool: p.call.Name, Outcome: "ok", ExitCode: result.ExitCode, DurationMS: took.Milliseconds()}
 	if result.IsError {

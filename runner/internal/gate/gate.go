@@ -38,6 +38,8 @@ type Gate struct {
 	Audit    func(audit.Entry) error
 	// Checks have their say in each call and each result.
 	Checks check.Checks
+	// Interceptor is the embedding program's own say in them.
+	Interceptor Interceptor
 	// Keep stores the rules of an approval for the session, or for always.
 	Keep func(decision streamio.Decision, rules []string) error
 	// Transient says that no resumed run could take up these calls.
@@ -49,8 +51,9 @@ type Gate struct {
 // An Outcome is what the turn needs to know of a call.
 type Outcome struct {
 	// Output is the text that the model sees.
-	Output string
-	Denial *streamio.Denial
+	Output  string
+	IsError bool
+	Denial  *streamio.Denial
 	// Waiting is [tool.Result.Waiting].
 	Waiting bool
 	// End, if set, ends the turn. With a *request.Pending the call stays open.
@@ -73,6 +76,8 @@ type passage struct {
 	// remark is what the approver said in allowing the call.
 	remark string
 	action *tool.Action
+	// given is the interceptor's result, in place of the tool's.
+	given  *tool.Result
 	denial *streamio.Denial
 	// stepDenial is the refusal of a further step of the running call.
 	stepDenial atomic.Pointer[streamio.Denial]
@@ -95,6 +100,9 @@ func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outc
 			err = fmt.Errorf("not run: %w", context.Cause(ctx))
 		}
 		if err == nil {
+			err = p.interceptCall(ctx)
+		}
+		if err == nil {
 			err = p.authorize(ctx)
 		}
 		var result tool.Result
@@ -109,7 +117,7 @@ func (g *Gate) Announce(ctx context.Context, call *model.Call) (pass func() Outc
 // reads something, changes nothing and asks nobody.
 func (g *Gate) Concurrent(call *model.Call) bool {
 	p := g.newPassage(call)
-	if g.Checks.Serial() || p.plan() != nil {
+	if g.Checks.Serial() || g.Interceptor.Before != nil || p.plan() != nil {
 		return false
 	}
 	effect := p.action.Effect

@@ -15,6 +15,10 @@ const stopGrace = 1200 * time.Millisecond
 
 // run records the start of the call, and runs its tool between checkpoints.
 func (p *passage) run(ctx context.Context) (tool.Result, error) {
+	if p.given != nil {
+		p.ran = true
+		return *p.given, nil
+	}
 	if !p.Policy.ReadOnly(p.action.Effect) {
 		done, err := p.BeforeChange(ctx, p.action.Effect)
 		if err != nil {

@@ -2,60 +2,124 @@ package loop
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
 	"slices"
 	"sync"
-	"time"
 
 	"google.golang.org/adk/v2/agent"
 	"google.golang.org/adk/v2/agent/llmagent"
 	adkmodel "google.golang.org/adk/v2/model"
 	"google.golang.org/adk/v2/platform"
 	adkrunner "google.golang.org/adk/v2/runner"
-	"google.golang.org/adk/v2/session"
 	adktool "google.golang.org/adk/v2/tool"
 	"google.golang.org/adk/v2/tool/toolutils"
 	"google.golang.org/genai"
 
+	"github.com/blitz-runner/blitz/runner/internal/adkrun"
+	"github.com/blitz-runner/blitz/runner/internal/gate"
+	"github.com/blitz-runner/blitz/runner/internal/wire/adkllm"
 	"github.com/blitz-runner/blitz/runner/model"
 )
 
 // maxConcurrentCalls bounds the calls of one reply that run at once.
 const maxConcurrentCalls = 8
 
-// A conversation is what ADK's loop alternates between.
+// A conversation is a turn's steps and calls as an ADK agent: the metered model
+// is its model, and each tool, with the gate around it, is one of its tools.
 //
-// ADK sees only the ids of the calls. Given the history, it would copy all of
-// it on every step; given the arguments, it would round large numbers. It sees
-// one tool, the gate, so that a call of an unknown name passes the gate too.
+// ADK carries each reply and each result, but keeps no history, which it would
+// copy whole on every step. A call runs with its bytes in the transcript, and
+// not with ADK's decoded copy.
 type conversation struct {
-	// next takes a step. No calls means that the loop is over.
-	next       func() []*model.Call
-	concurrent func(*model.Call) bool
-	announce   func(*model.Call) (run func())
-
-	calls []*model.Call
-	runs  []func()
+	// ctx is the turn's. ADK's own never ends: cancelled, ADK would drop the
+	// calls that are running, and each must get its result.
+	ctx  context.Context
+	turn *Turn
+	// next takes a step, and returns nil if the turn has ended without an answer.
+	next func(context.Context) *model.Message
+	// calls are those of the latest reply.
+	calls []*announcedCall
 }
 
-func runOnADK(ctx context.Context, c conversation) error {
-	root, err := llmagent.New(llmagent.Config{Name: "blitz", Model: stepper{&c}, Tools: []adktool.Tool{gateTool{&c}}})
+// An announcedCall waits for ADK to run it.
+type announcedCall struct {
+	*model.Call
+	slot *adkrun.Slot
+	run  func() gate.Outcome
+}
+
+func (c *conversation) run() error {
+	var tools []adktool.Tool
+	for _, spec := range c.turn.Agent.Request.Tools {
+		tools = append(tools, c.tool(spec))
+	}
+	root, err := llmagent.New(llmagent.Config{Name: "blitz:" + c.turn.Name, Model: c, Tools: tools})
 	if err != nil {
 		return err
 	}
-	runner, err := adkrunner.New(adkrunner.Config{AppName: "blitz", Agent: root, SessionService: &promptOnly{}})
+	ctx, plugins := c.turn.ADK.Watch(c.ctx)
+	c.ctx = ctx
+	sessions := c.turn.ADK.Sessions()
+	runner, err := adkrunner.New(adkrunner.Config{AppName: adkrun.AppName, Agent: root, SessionService: sessions, PluginConfig: plugins})
 	if err != nil {
 		return err
 	}
-	// Cancelled, ADK would drop the calls that are running. They end by the
-	// turn's own context, and each gets its result.
-	ctx = platform.WithTaskRunner(context.WithoutCancel(ctx), c.schedule)
-	for _, err := range runner.Run(ctx, "user", "turn", genai.NewContentFromText("go on", genai.RoleUser), agent.RunConfig{}) {
+	prompt := genai.NewContentFromText(latestPrompt(c.turn.Agent.Log.Messages()), genai.RoleUser)
+	endless := platform.WithTaskRunner(context.WithoutCancel(ctx), c.schedule)
+	for _, err := range runner.Run(endless, sessions.UserID(), sessions.ID(), prompt, agent.RunConfig{}) {
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return adkrun.Refusal(ctx)
+}
+
+func latestPrompt(messages []*model.Message) string {
+	for _, message := range slices.Backward(messages) {
+		if message.Role == model.User && message.Result() == nil {
+			return message.Text()
+		}
+	}
+	return ""
+}
+
+// Name implements ADK's model.LLM.
+func (c *conversation) Name() string { return c.turn.ModelName }
+
+// GenerateContent implements ADK's model.LLM. ADK's loop ends at a reply without
+// calls, or at no reply.
+func (c *conversation) GenerateContent(ctx context.Context, request *adkmodel.LLMRequest, _ bool) iter.Seq2[*adkmodel.LLMResponse, error] {
+	return func(yield func(*adkmodel.LLMResponse, error) bool) {
+		reply := c.next(adkrun.WithStep(c.ctx, ctx))
+		if reply == nil {
+			return
+		}
+		c.calls = nil
+		for _, call := range reply.Calls() {
+			c.calls = append(c.calls, &announcedCall{Call: call})
+		}
+		content := adkllm.Shown(reply)
+		for _, part := range content.Parts {
+			if call := part.FunctionCall; call != nil {
+				c.admit(request, call)
+			}
+		}
+		yield(&adkmodel.LLMResponse{Content: content, FinishReason: genai.FinishReasonStop, TurnComplete: len(c.calls) == 0}, nil)
+	}
+}
+
+// admit makes sure that a call reaches the gate. ADK would answer a call of an
+// unlisted or unknown tool by itself.
+func (c *conversation) admit(request *adkmodel.LLMRequest, call *genai.FunctionCall) {
+	tool := c.tool(model.ToolSpec{Name: call.Name})
+	call.Name = tool.Name()
+	if request.Tools == nil {
+		request.Tools = map[string]any{}
+	}
+	if request.Tools[call.Name] == nil {
+		request.Tools[call.Name] = tool
+	}
 }
 
 // schedule runs neighbouring read-only calls together, and the others in order.
@@ -64,14 +128,15 @@ func (c *conversation) schedule(ctx context.Context, tasks []func(context.Contex
 	defer running.Wait()
 	slots := make(chan struct{}, maxConcurrentCalls)
 	for i, task := range tasks {
-		if len(tasks) == 1 || !c.concurrent(c.calls[i]) {
+		call := c.calls[i]
+		if len(tasks) == 1 || !c.turn.Gate.Concurrent(call.Call) {
 			running.Wait()
-			c.runs[i] = c.announce(c.calls[i])
+			c.announce(call)
 			task(ctx)
 			continue
 		}
 		slots <- struct{}{}
-		c.runs[i] = c.announce(c.calls[i])
+		c.announce(call)
 		running.Go(func() {
 			task(ctx)
 			<-slots
@@ -79,82 +144,39 @@ func (c *conversation) schedule(ctx context.Context, tasks []func(context.Contex
 	}
 }
 
-// stepper is the metered model, as ADK's model.LLM.
-type stepper struct{ *conversation }
+func (c *conversation) announce(call *announcedCall) {
+	ctx, slot := adkrun.WithSlot(c.ctx)
+	call.slot = slot
+	call.run = c.turn.announce(ctx, call.Call)
+}
 
-func (stepper) Name() string { return "blitz" }
+// A gatedTool is one of the agent's tools, as ADK's tool.Tool.
+type gatedTool struct {
+	conversation *conversation
+	declaration  *genai.FunctionDeclaration
+}
 
-func (s stepper) GenerateContent(context.Context, *adkmodel.LLMRequest, bool) iter.Seq2[*adkmodel.LLMResponse, error] {
-	return func(yield func(*adkmodel.LLMResponse, error) bool) {
-		s.calls = s.next()
-		s.runs = make([]func(), len(s.calls))
-		content := genai.NewContentFromText("done", genai.RoleModel)
-		for _, call := range s.calls {
-			content.Parts = append(content.Parts, &genai.Part{FunctionCall: &genai.FunctionCall{ID: call.ID, Name: gateTool{}.Name()}})
-		}
-		yield(&adkmodel.LLMResponse{Content: content}, nil)
+func (c *conversation) tool(spec model.ToolSpec) gatedTool {
+	// ADK acts on calls of these names by itself, whatever the tools are.
+	if spec.Name == "stop_streaming" || spec.Name == "set_model_response" {
+		spec.Name = "blitz." + spec.Name
 	}
+	return gatedTool{c, &genai.FunctionDeclaration{Name: spec.Name, Description: spec.Description, ParametersJsonSchema: json.RawMessage(spec.Schema)}}
 }
 
-// gateTool is the gate, as ADK's tool.Tool.
-type gateTool struct{ *conversation }
+func (t gatedTool) Name() string                            { return t.declaration.Name }
+func (t gatedTool) Description() string                     { return t.declaration.Description }
+func (t gatedTool) IsLongRunning() bool                     { return false }
+func (t gatedTool) Declaration() *genai.FunctionDeclaration { return t.declaration }
 
-func (gateTool) Name() string                            { return "gate" }
-func (gateTool) Description() string                     { return "" }
-func (gateTool) IsLongRunning() bool                     { return false }
-func (gateTool) Declaration() *genai.FunctionDeclaration { return nil }
-
-func (g gateTool) ProcessRequest(_ agent.Context, request *adkmodel.LLMRequest) error {
-	return toolutils.PackTool(request, g)
+func (t gatedTool) ProcessRequest(_ agent.Context, request *adkmodel.LLMRequest) error {
+	return toolutils.PackTool(request, t)
 }
 
-func (g gateTool) Run(ctx agent.Context, _ any) (map[string]any, error) {
-	g.runs[slices.IndexFunc(g.calls, func(call *model.Call) bool { return call.ID == ctx.FunctionCallID() })]()
-	return map[string]any{}, nil
+func (t gatedTool) Run(ctx agent.Context, _ any) (map[string]any, error) {
+	calls := t.conversation.calls
+	call := calls[slices.IndexFunc(calls, func(call *announcedCall) bool { return call.ID == ctx.FunctionCallID() })]
+	call.slot.Fill(ctx)
+	outcome := call.run()
+	return adkllm.Response(outcome.Output, outcome.IsError), nil
 }
-
-// promptOnly is a session service, and its one session, that keeps only the
-// first event. The transcript is the record.
-type promptOnly struct {
-	session.Service // The runner calls only Get and AppendEvent.
-
-	mu     sync.Mutex
-	events eventList
-}
-
-func (p *promptOnly) Get(context.Context, *session.GetRequest) (*session.GetResponse, error) {
-	return &session.GetResponse{Session: p}, nil
-}
-
-func (p *promptOnly) AppendEvent(_ context.Context, _ session.Session, event *session.Event) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.events) == 0 {
-		p.events = eventList{event}
-	}
-	return nil
-}
-
-func (p *promptOnly) Events() session.Events {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.events
-}
-
-func (*promptOnly) ID() string                { return "turn" }
-func (*promptOnly) AppName() string           { return "blitz" }
-func (*promptOnly) UserID() string            { return "user" }
-func (*promptOnly) State() session.State      { return noState{} }
-func (*promptOnly) LastUpdateTime() time.Time { return time.Time{} }
-
-type eventList []*session.Event
-
-func (l eventList) All() iter.Seq[*session.Event] { return slices.Values(l) }
-func (l eventList) Len() int                      { return len(l) }
-func (l eventList) At(i int) *session.Event       { return l[i] }
-
-type noState struct{}
-
-func (noState) Get(string) (any, error)     { return nil, session.ErrStateKeyNotExist }
-func (noState) Set(string, any) error       { return nil }
-func (noState) All() iter.Seq2[string, any] { return func(func(string, any) bool) {} }

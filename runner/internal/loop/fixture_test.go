@@ -11,6 +11,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/ext/check"
+	"github.com/blitz-runner/blitz/runner/internal/adkrun"
 	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/internal/loop"
 	"github.com/blitz-runner/blitz/runner/internal/meter"
@@ -59,6 +60,8 @@ func newFixture(t *testing.T, replies []string, checks ...check.Check) *fixture 
 		Agent:    &loop.Agent{Log: log, Meter: meter.New(&meter.Model{Name: "script", Provider: scripted, Free: true}, nil)},
 		Account:  &loop.Account{Budget: limits.New(nil, limits.Caps{}), Log: log, Masker: masker, Emit: emit},
 		Gate:     &gate.Gate{Tools: tools, Policy: policy, Masker: masker, Log: log, Emit: emit, Audit: func(audit.Entry) error { return nil }},
+		ADK:      &adkrun.Runtime{},
+		Name:     "coder",
 		Checks:   checks,
 		Incoming: func(context.Context) []*model.Message { return nil },
 		More:     func(context.Context) (bool, error) { return false, nil },

@@ -7,14 +7,15 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/adkrun"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// step asks the model until it has calls to run, or with none, an answer.
+// step asks the model until it has a reply with calls to run, or with none, an answer.
 // finished are the calls of the step before.
-func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call, error) {
+func (t *Turn) step(ctx context.Context, finished []*model.Call) (*model.Message, error) {
 	advice, err := t.progress.afterCalls(finished, t.outcomes)
 	for {
 		if err = cmp.Or(context.Cause(ctx), err); err == nil {
@@ -23,7 +24,9 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 		if err != nil {
 			return nil, err
 		}
-		reply, failure := t.Agent.generate(ctx, t.Account, t.Censor, func() error { return t.guide(ctx) })
+		reply, failure := t.withPlugins(ctx, t.Agent.request(t.Agent.Log.Messages()), func() (*model.Reply, error) {
+			return t.Agent.generate(ctx, t.Account, t.Censor, func() error { return t.guide(ctx) })
+		})
 		if reply == nil {
 			return nil, failure
 		}
@@ -34,15 +37,20 @@ func (t *Turn) step(ctx context.Context, finished []*model.Call) ([]*model.Call,
 			return nil, failure
 		}
 		advice, err = t.progress.afterReply(t.flawOf(reply))
-		if calls := reply.Message.Calls(); len(calls) > 0 {
+		if len(reply.Message.Calls()) > 0 {
 			t.progress.deferredAdvice = advice
 			t.progress.deferredErr = err
-			return calls, nil
+			return reply.Message, nil
 		}
 		if advice == "" && err == nil {
-			return nil, nil
+			return reply.Message, nil
 		}
 	}
+}
+
+// withPlugins gets a reply from generate, unless one of ADK's plugins has its own.
+func (t *Turn) withPlugins(ctx context.Context, request *model.Request, generate func() (*model.Reply, error)) (*model.Reply, error) {
+	return t.ADK.Generate(ctx, adkrun.Step{Model: t.ModelName, Request: request, Generate: generate, Count: t.Account.Budget.Step, Mask: t.Account.mask})
 }
 
 // accept stores a reply and shows its text. An error ends the turn.

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/blitz-runner/blitz/runner/ext/check"
+	"github.com/blitz-runner/blitz/runner/internal/adkrun"
 	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/internal/request"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -24,6 +25,11 @@ type Turn struct {
 	Agent   *Agent
 	Account *Account
 	Gate    *gate.Gate
+	// ADK is what the run's agents share of ADK. Its plugins know this agent and
+	// its model by Name and ModelName.
+	ADK       *adkrun.Runtime
+	Name      string
+	ModelName string
 	// Checks are those that an answer must pass, and Reminder is added when one sends the agent back.
 	Checks   check.Checks
 	Reminder string
@@ -71,33 +77,44 @@ func (t *Turn) converse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	resumed := len(calls) > 0
-	err = runOnADK(ctx, conversation{
-		next: func() []*model.Call {
-			if !resumed && t.end == nil {
-				calls, t.end = t.step(ctx, calls)
-			}
-			resumed = false
-			if t.end != nil {
-				return nil
-			}
-			t.outcomes = map[string]gate.Outcome{}
-			return calls
-		},
-		concurrent: t.Gate.Concurrent,
-		announce:   func(call *model.Call) func() { return t.announce(ctx, call) },
-	})
+	var resumed *model.Message
+	if len(calls) > 0 {
+		resumed = replyOf(calls)
+	}
+	next := func(ctx context.Context) *model.Message {
+		reply := resumed
+		resumed = nil
+		if reply == nil && t.end == nil {
+			reply, t.end = t.step(ctx, calls)
+		}
+		if t.end != nil {
+			return nil
+		}
+		calls = reply.Calls()
+		t.outcomes = map[string]gate.Outcome{}
+		return reply
+	}
+	err = (&conversation{ctx: ctx, turn: t, next: next}).run()
 	return cmp.Or(t.end, err)
+}
+
+// replyOf returns a reply that holds only calls.
+func replyOf(calls []*model.Call) *model.Message {
+	reply := &model.Message{Role: model.Assistant}
+	for _, call := range calls {
+		reply.Blocks = append(reply.Blocks, model.Block{Call: call})
+	}
+	return reply
 }
 
 // announce starts a call through the gate. Once one call has ended the turn,
 // those after it are refused, unless they are left for a resumed run.
-func (t *Turn) announce(ctx context.Context, call *model.Call) (run func()) {
+func (t *Turn) announce(ctx context.Context, call *model.Call) (run func() gate.Outcome) {
 	t.mu.Lock()
 	end := t.end
 	t.mu.Unlock()
 	if _, pending := errors.AsType[*request.Pending](end); pending {
-		return func() {}
+		return func() gate.Outcome { return gate.Outcome{Output: "It is left for a resumed run."} }
 	}
 	if end != nil {
 		var cancel context.CancelCauseFunc
@@ -105,7 +122,11 @@ func (t *Turn) announce(ctx context.Context, call *model.Call) (run func()) {
 		cancel(errors.New("an earlier call ended the turn"))
 	}
 	pass := t.Gate.Announce(ctx, call)
-	return func() { t.record(call, pass()) }
+	return func() gate.Outcome {
+		outcome := pass()
+		t.record(call, outcome)
+		return outcome
+	}
 }
 
 func (t *Turn) record(call *model.Call, outcome gate.Outcome) {

@@ -87,7 +87,9 @@ func (a *agent) assemble(policy *permission.Policy) {
 		Keep:         a.keepApproval,
 		BeforeChange: a.workspace.AroundChange,
 		Transient:    a.parent != nil,
+		Interceptor:  s.adk.Interceptor(),
 	}
+	a.ADK = &s.adk
 	a.checks = s.Features.Checks(a)
 	a.narrow(a.narrowings)
 	a.Checks = a.checks
@@ -114,6 +116,8 @@ func (a *agent) equip() error {
 	if err != nil {
 		return err
 	}
+	a.Name = a.Profile().Name
+	a.ModelName = a.model().Name
 	a.Gate.Tools = toolbox
 	a.conversation.tools.Store(toolbox)
 

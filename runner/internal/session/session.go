@@ -13,8 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/adk/v2/plugin"
+
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/internal/adkrun"
 	"github.com/blitz-runner/blitz/runner/internal/answer"
 	"github.com/blitz-runner/blitz/runner/internal/models"
 	"github.com/blitz-runner/blitz/runner/internal/request"
@@ -42,6 +45,7 @@ type Options struct {
 	Budget     *limits.Budget
 	Version    string
 	Record     string
+	ADKPlugins []*plugin.Plugin
 
 	SystemPrompt       string
 	AppendSystemPrompt string
@@ -74,6 +78,7 @@ type Session struct {
 	// terms are the run's own. A command may change their Agent.
 	terms        terms.Terms
 	conversation conversation
+	adk          adkrun.Runtime
 	out          output
 	// turn is the running one, if any.
 	turn    atomic.Pointer[turn]
@@ -142,6 +147,8 @@ func (s *Session) openLog() (err error) {
 	}
 	s.cleanup.Defer(func() { _ = s.Log.Close() })
 	s.Seam.Log = s.Log
+	s.adk.SessionID = s.Seam.ID()
+	s.adk.Plugins = s.Options.ADKPlugins
 	s.Seam.Requests = request.NewBroker(request.Config{
 		Log:      s.Log,
 		Attended: s.Options.Attended,

@@ -1,6 +1,8 @@
 // Package adkllm lets any ADK model.LLM serve as a Blitz model, metered like
 // the built-in ones. The cap on cost holds if the LLM keeps to MaxOutputTokens
 // and makes one billed request a call.
+//
+// It also has the translations between Blitz's messages and ADK's contents.
 package adkllm
 
 import (
@@ -21,16 +23,16 @@ import (
 // Provider is a [model.Provider] over an LLM.
 type Provider struct{ LLM adk.LLM }
 
-func (p Provider) origin() string { return "adk/" + p.LLM.Name() }
+func originOf(name string) string { return "adk/" + name }
 
 // Generate streams one reply. ADK's errors have no classes, so each counts as a
 // broken call, which may have been billed.
 func (p Provider) Generate(ctx context.Context, req *model.Request) (*model.Reply, error) {
-	request, err := p.request(req)
+	request, err := Request(p.LLM.Name(), req)
 	if err != nil {
 		return nil, &model.Error{Fault: model.Rejected, Err: err}
 	}
-	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: p.origin()}, Stop: model.Finished}
+	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: originOf(p.LLM.Name())}, Stop: model.Finished}
 	whole := false
 	streamed := 0
 	for response, err := range p.LLM.GenerateContent(ctx, request, true) {
@@ -112,7 +114,8 @@ func add(reply *model.Reply, response *adk.LLMResponse) (err error) {
 	return nil
 }
 
-func (p Provider) request(req *model.Request) (*adk.LLMRequest, error) {
+// Request translates a request for the model of that name.
+func Request(name string, req *model.Request) (*adk.LLMRequest, error) {
 	config := &genai.GenerateContentConfig{SystemInstruction: genai.NewContentFromText(req.System, genai.RoleUser), MaxOutputTokens: int32(req.MaxTokens)}
 	var declarations []*genai.FunctionDeclaration
 	for _, spec := range req.Tools {
@@ -125,7 +128,7 @@ func (p Provider) request(req *model.Request) (*adk.LLMRequest, error) {
 	if declarations != nil {
 		config.Tools = []*genai.Tool{{FunctionDeclarations: declarations}}
 	}
-	request := &adk.LLMRequest{Model: p.LLM.Name(), Config: config}
+	request := &adk.LLMRequest{Model: name, Config: config}
 	last := &genai.Content{}
 	for _, message := range req.Messages {
 		role := genai.RoleUser
@@ -137,7 +140,7 @@ func (p Provider) request(req *model.Request) (*adk.LLMRequest, error) {
 			request.Contents = append(request.Contents, last)
 		}
 		for _, block := range message.Blocks {
-			parts, err := partsOf(block, message.Origin == p.origin())
+			parts, err := partsOf(block, message.Origin == originOf(name))
 			if err != nil {
 				return nil, err
 			}
@@ -155,20 +158,16 @@ func partsOf(block model.Block, own bool) (parts []*genai.Part, err error) {
 		part.InlineData = &genai.Blob{MIMEType: block.Image.MediaType, Data: block.Image.Data}
 	case block.Call != nil:
 		part.FunctionCall = &genai.FunctionCall{ID: block.Call.WireID, Name: block.Call.Name}
-		err = json.Unmarshal(block.Call.Args, &part.FunctionCall.Args)
+		part.FunctionCall.Args = Object(block.Call.Args)
 	case block.Result != nil:
-		key := "output"
-		if block.Result.IsError {
-			key = "error"
-		}
-		part.FunctionResponse = &genai.FunctionResponse{ID: block.Result.WireID, Name: block.Result.Name, Response: map[string]any{key: block.Result.Output}}
+		part.FunctionResponse = &genai.FunctionResponse{ID: block.Result.WireID, Name: block.Result.Name, Response: Response(block.Result.Output, block.Result.IsError)}
 		for _, image := range block.Result.Images {
 			parts = append(parts, genai.NewPartFromBytes(image.Data, image.MediaType))
 		}
 	case block.Text == "" && !own:
 		return nil, nil
 	}
-	if err == nil && own && block.Opaque != nil {
+	if own && block.Opaque != nil {
 		var kept signed
 		err = json.Unmarshal(block.Opaque, &kept)
 		part.ThoughtSignature = kept.Signature
