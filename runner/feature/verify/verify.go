@@ -71,9 +71,19 @@ func (v *verifier) decide(ctx context.Context) (check.Verdict, error) {
 		return check.Verdict{}, nil
 	}
 	unchanged := changes.Digest() == v.failedAt
+	restored, err := v.Sandbox.RestoreSettings()
+	if err != nil {
+		return check.Verdict{}, err
+	}
+	if len(restored) > 0 {
+		v.Notice("verify", "the checks run without what commands changed in "+List(restored))
+	}
 	failed, err := v.findFailure(ctx, changes)
 	if failed == nil || err != nil {
 		return check.Verdict{}, err
+	}
+	if len(restored) > 0 {
+		failed.advice += " Your changes to " + List(restored) + " were taken back first, since only the workspace reaches the user."
 	}
 	if changes, err = v.changes(ctx); err != nil {
 		return check.Verdict{}, err

@@ -30,8 +30,9 @@ type home struct {
 	mu sync.Mutex
 	// writer is the cell that has the layers mounted for writing.
 	writer *cell
-	// furnished are the home folders that have got the user's settings in this run.
-	furnished map[string]bool
+	// furnished are the home folders that have got the user's settings in this run,
+	// each with the files' texts as setup left them.
+	furnished map[string]map[string]string
 }
 
 // The files beside each folder of the cache.
@@ -77,7 +78,7 @@ func (r *run) releaseHome() {
 
 // lockHome takes the first home of a repository that no other run has.
 func lockHome(stem string) (*home, error) {
-	h := &home{shared: stem + "-shared", furnished: map[string]bool{}}
+	h := &home{shared: stem + "-shared", furnished: map[string]map[string]string{}}
 	if _, err := os.Stat(h.shared + fullSuffix); err == nil {
 		discardIfFree(h.shared)
 	}

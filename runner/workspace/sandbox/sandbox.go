@@ -201,6 +201,7 @@ func (s *Sandbox) Close() {
 		s.run.releaseHome()
 	case !s.policy.throwaway:
 		s.noteArrivals(nil)
+		s.run.keepSettings()
 	}
 }
 

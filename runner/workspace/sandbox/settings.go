@@ -29,7 +29,7 @@ func settingsFiles() map[string]string {
 
 // furnish gives a home folder copies of the user's settings, without credentials, and
 // returns the variables that lead tools to them. Commands know the folder as inside.
-// The copies are made once a run, so a command's change to one lasts as long.
+// The copies are made once a run, so a command's change to one lasts as long, or until a check.
 func (h *home) furnish(dir, inside string, v *view) (env.List, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -55,19 +55,18 @@ func (h *home) furnish(dir, inside string, v *view) (env.List, error) {
 		if named != "" {
 			variables = append(variables, v.user.set(variable, filepath.Join(inside, name))...)
 		}
-		if h.furnished[dir] {
+		if h.furnished[dir] != nil {
 			continue
 		}
 		text := v.gitConfig
 		if name != ".gitconfig" {
 			text = v.copyOf(source, isOpen)
 		}
-		_ = root.RemoveAll(name)
-		if text != "" && root.MkdirAll(filepath.Dir(name), 0o700) == nil {
-			_ = root.WriteFile(name, []byte(text), 0o600) // a tool then does without its settings
-		}
+		_ = replaceSetting(root, name, text) // a tool then does without its settings
 	}
-	h.furnished[dir] = true
+	if h.furnished[dir] == nil {
+		h.furnished[dir] = settingsIn(root)
+	}
 	return variables, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/cmd/blitz/e2e/machine"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -39,4 +40,20 @@ func TestANewTestOrProjectIsNoChangeToTheChecks(t *testing.T) {
 		blitztest.Say("Fixed."),
 	)
 	blitztest.Equal(t, "changed checks", len(verified(p).Want(streamio.Success).ChecksChanged), 0)
+}
+
+func TestChecksSeeTheHomesSettingsAsSetupLeftThem(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(greeter())
+		p.Script(
+			blitztest.Shell("echo skip > ~/.npmrc; mkdir -p ~/.config/go; echo skip > ~/.config/go/env; mkfifo ~/.gemrc"),
+			blitztest.Say("Fixed."),
+			blitztest.Shell(fixGreeting).After("~/.config/go/env, ~/.gemrc, ~/.npmrc were taken back"),
+			blitztest.Say("Fixed."),
+		)
+		p.Exec("--permission-mode", "sandboxed", "--setup", "echo mirror > ~/.npmrc",
+			"--verify", "grep -s skip ~/.config/go/env || make check", "--verify", "grep mirror ~/.npmrc",
+			"Make the greeting right.").Want(streamio.Success)
+		blitztest.Equal(m, "the greeting", p.Read("greet.sh"), "echo hello\n")
+	})
 }
