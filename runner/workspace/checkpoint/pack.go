@@ -66,7 +66,7 @@ func (p *pack) claim(object string, size int64) (at place, w io.Writer, err erro
 	}
 	at = place{pack: inSelf, offset: p.size}
 	p.places[object] = at
-	p.size = p.size + size
+	p.size += size
 	return at, io.NewOffsetWriter(file, at.offset), nil
 }
 

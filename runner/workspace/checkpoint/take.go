@@ -221,7 +221,7 @@ func (t *taking) borrow(ctx context.Context, pending []pendingFile, l *lender) [
 	total := int64(0)
 	for i, file := range pending {
 		files[i] = file.entry
-		total = total + file.size
+		total += file.size
 	}
 	if len(files) < borrowFromFiles && total < borrowFromBytes {
 		return pending
