@@ -58,6 +58,12 @@ func (t *Turn) accept(ctx context.Context, reply *model.Reply) error {
 	message := reply.Message
 	written := message.Text()
 	hasCalls := len(message.Calls()) > 0
+	for _, note := range reply.Notes {
+		// A note that the censor refuses is only left out, since it is no answer.
+		if shown, refusal := t.Censor.Text(ctx, t.Account.Masker.Mask(note), false); refusal == nil && shown != "" {
+			t.Account.Emit(&streamio.Text{Text: shown})
+		}
+	}
 	// The censor comes first, so that no reply is stored without its verdict.
 	text, refusal := t.Censor.Text(ctx, written, !hasCalls)
 	if text != written {
@@ -86,6 +92,8 @@ func (t *Turn) flawOf(reply *model.Reply) *flaw {
 	switch {
 	case reply.Stop == model.Truncated:
 		return cutReply
+	case reply.Stop == model.Unreadable:
+		return unreadableCall
 	case len(message.Calls()) > 0:
 		return nil
 	case strings.TrimSpace(message.Text()) == "":

@@ -161,6 +161,26 @@ func TestAnErrorThatNamesASmallWindowLeadsToCompaction(t *testing.T) {
 	}
 }
 
+func TestACallThatTheServerCannotParseIsPointedOutToTheModel(t *testing.T) {
+	untold := func(s sent) bool { return !s.has("could not read your tool call") }
+	for name, server := range map[string]*picky{
+		"Groq":             {status: 400, body: `{"error":{"message":"Failed to call a function.","code":"tool_use_failed"}}`},
+		"Ollama":           {status: 500, body: words("error parsing tool call: raw='1/2', err=invalid character '/' after top-level value")},
+		"Ollama, mid-way ": {status: 200, body: events(reading("c", "a.txt"), words("error parsing tool call: unexpected end of JSON input"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server.refuses = untold
+			server.replies = []string{whole(delta(fruits))}
+			p := server.project(t)
+			out := p.Exec("Which fruits?")
+			blitztest.Equal(t, "answer", out.Want(streamio.Success).Result, "Two fruits.")
+			blitztest.Equal(t, "calls", calls(out), nil)
+			server.refuses = above(0)
+			blitztest.Contains(t, p.Exec("Again.").Want(streamio.Stuck).Error, "cannot read")
+		})
+	}
+}
+
 func TestAStreamWithoutAFinishReasonIsWholeOnlyIfItEnds(t *testing.T) {
 	server := &picky{replies: []string{events(reading("c", "a.txt"), "[DONE]"), events(delta(fruits), "[DONE]")}}
 	out := server.project(t).Exec("Which fruits?")
@@ -255,6 +275,15 @@ func TestALongRunThatReadsNothingFromTheCacheSaysSoOnce(t *testing.T) {
 		out.Want(streamio.Success)
 		blitztest.Equal(t, "notices", len(notices(out, "no_cache")), want)
 	}
+}
+
+func TestClaudesNotesBetweenCallsAreShownAndItsThinkingIsNot(t *testing.T) {
+	server := fake.New(t, fake.Anthropic, fake.Reply{Reasoning: "Private.", Note: "I will read the list first.", Calls: []fake.Call{read("a.txt")}}, fake.Say("An apple."))
+	out := project(t, server).Exec("Which fruit?")
+	blitztest.Equal(t, "answer", out.Want(streamio.Success).Result, "An apple.")
+	blitztest.Equal(t, "first text", blitztest.All[*streamio.Text](out)[0].Text, "I will read the list first.")
+	blitztest.Lacks(t, out.Stdout, "Private.")
+	blitztest.Equal(t, "sent back", server.Requests()[1].Texts(fake.KindReasoning), []string{"Private.", "I will read the list first."})
 }
 
 func TestXhighIsSentAsTheNearestEffortThatAModelTakes(t *testing.T) {
