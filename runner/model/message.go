@@ -43,11 +43,20 @@ type Block struct {
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 
-// Image is a PNG, JPEG, GIF or WebP picture.
+// Image is a PNG, JPEG, GIF or WebP picture or, in a result, a PDF.
 type Image struct {
 	MediaType string `json:"media_type"`
 	Data      []byte `json:"data"`
+	// Pages and TextBytes size a PDF, for the budget.
+	Pages     int `json:"pages,omitempty"`
+	TextBytes int `json:"text_bytes,omitempty"`
 }
+
+// PDF is the media type of a PDF.
+const PDF = "application/pdf"
+
+// IsPDF tells a PDF from a picture.
+func (i Image) IsPDF() bool { return i.MediaType == PDF }
 
 // Call is a model's request to run a tool.
 type Call struct {

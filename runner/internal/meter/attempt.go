@@ -29,6 +29,7 @@ func (m *Model) send(ctx context.Context, call *Call, flex bool) (*model.Reply, 
 	}
 
 	req := *call.Request
+	req.Messages = m.readable(req.Messages)
 	req.MaxTokens = int(held.Output)
 	req.Flex = flex
 	began := time.Now()

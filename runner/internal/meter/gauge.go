@@ -167,18 +167,18 @@ func contentSize(message *model.Message, imageTokens int64) size {
 		s.add(textSize(block.Text))
 		// Sealed reasoning is several times as long as its text.
 		s.add(size{int64(len(block.Opaque)), int64(len(block.Opaque)) / 8})
-		var images int64
 		switch {
 		case block.Image != nil:
-			images = 1
+			s.add(attachmentSize(*block.Image, imageTokens))
 		case block.Call != nil:
 			s.add(textSize(block.Call.Name + block.Call.WireID + string(block.Call.Args) + block.Call.Malformed))
 		case block.Result != nil:
 			s.add(textSize(block.Result.Name + block.Result.WireID))
 			s.add(textSize(block.Result.Output))
-			images = int64(len(block.Result.Images))
+			for _, image := range block.Result.Images {
+				s.add(attachmentSize(image, imageTokens))
+			}
 		}
-		s.add(size{images * imageTokens, images * min(imageLikely, imageTokens)})
 	}
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/internal/tools/file"
 	"github.com/blitz-runner/blitz/runner/internal/tools/shell"
+	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/kit/scope"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -38,6 +39,7 @@ func FileOptions(agent ext.Agent) file.Options {
 		HoldsMask:  w.Masker.HoldsMask,
 		Mask:       w.Masker.Redact,
 		ApplyPatch: agent.Model().ApplyPatch,
+		PDFs:       wire.TakesPDFs(agent.Model().Name),
 		Log:        agent.Log(),
 	}
 }

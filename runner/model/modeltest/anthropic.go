@@ -136,6 +136,8 @@ func (b anthropicBlock) items() ([]Item, error) {
 	switch {
 	case b.Type == "text":
 		return []Item{{Kind: KindText, Text: b.Text}}, nil
+	case b.Type == "document" && b.Source.Type == "base64":
+		return []Item{{Kind: KindPDF, Name: b.Source.MediaType, Text: string(b.Source.Data)}}, nil
 	case b.Type == "image" && b.Source.Type == "base64":
 		return []Item{{Kind: KindImage, Name: b.Source.MediaType, Text: string(b.Source.Data)}}, nil
 	case b.Type == "thinking" && b.Thinking != nil && b.Cache == nil:

@@ -47,6 +47,7 @@ type chatMessage struct {
 type chatPart struct {
 	Type, Text string
 	ImageURL   struct{ URL string } `json:"image_url"`
+	File       inlineFile
 }
 
 func (chatFormat) decode(r *http.Request, into *Request) error {
@@ -100,6 +101,10 @@ func (m chatMessage) items(model string) (items []Item, err error) {
 	for _, part := range parts {
 		item := Item{Kind: KindText, FromModel: m.Role == "assistant", Text: part.Text}
 		switch {
+		case part.Type == "file" && m.Role == "user":
+			if item, err = part.File.item(); err != nil {
+				return nil, err
+			}
 		case part.Type == "image_url" && m.Role == "user":
 			if item, err = imageAt(part.ImageURL.URL); err != nil {
 				return nil, err

@@ -134,7 +134,11 @@ func (p geminiPart) items() []Item {
 	case p.Text != "":
 		return []Item{{Kind: KindText, Text: p.Text}}
 	case p.InlineData != nil:
-		return []Item{{Kind: KindImage, Name: p.InlineData.MimeType, Text: string(p.InlineData.Data)}}
+		kind := KindImage
+		if p.InlineData.MimeType == "application/pdf" {
+			kind = KindPDF
+		}
+		return []Item{{Kind: kind, Name: p.InlineData.MimeType, Text: string(p.InlineData.Data)}}
 	case call != nil:
 		return []Item{{Kind: KindCall, ID: call.ID, Name: call.Name, Text: string(call.Args)}}
 	case result != nil && result.Name != "" && result.Response != nil:

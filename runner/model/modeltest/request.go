@@ -57,6 +57,7 @@ type Kind string
 const (
 	KindText      Kind = "text"
 	KindImage     Kind = "image"
+	KindPDF       Kind = "pdf"
 	KindReasoning Kind = "reasoning"
 	KindCall      Kind = "call"
 	KindResult    Kind = "result"
@@ -107,7 +108,7 @@ func (r *Request) Newest() string {
 	for _, item := range r.Items {
 		if item.FromModel {
 			texts = nil
-		} else if item.Kind != KindImage {
+		} else if item.Kind != KindImage && item.Kind != KindPDF {
 			texts = append(texts, item.Text)
 		}
 	}
@@ -137,7 +138,7 @@ func (r *Request) tokensBefore(item int) int64 {
 	}
 	tokens := tokensIn(size)
 	for _, item := range r.Items[:item] {
-		if item.Kind == KindImage {
+		if item.Kind == KindImage || item.Kind == KindPDF {
 			tokens += imageTokens
 		} else {
 			tokens += 1 + tokensIn(len(item.Name)+len(item.Text))
@@ -173,6 +174,12 @@ func (r *Request) check(api API) error {
 		return err
 	}
 	for i, item := range r.Items {
+		if item.Kind == KindPDF && (item.Name != "application/pdf" || http.DetectContentType([]byte(item.Text)) != item.Name) {
+			return fmt.Errorf("item %d: the file is of no known type", i)
+		}
+		if item.Kind == KindImage && item.Name == "application/pdf" {
+			return fmt.Errorf("item %d: unsupported media type", i)
+		}
 		if item.Kind == KindImage && http.DetectContentType([]byte(item.Text)) != item.Name {
 			return fmt.Errorf("item %d: the image is not %s", i, item.Name)
 		}

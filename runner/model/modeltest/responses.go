@@ -38,7 +38,8 @@ type responsesPart struct {
 	Type, Text, Detail    string
 	ImageURL              string `json:"image_url"`
 	Annotations, Logprobs []any
-	Breakpoint            *struct{ Mode string } `json:"prompt_cache_breakpoint"`
+	inlineFile
+	Breakpoint *struct{ Mode string } `json:"prompt_cache_breakpoint"`
 }
 
 const encryptedReasoning = "reasoning.encrypted_content"
@@ -143,6 +144,8 @@ func responsesParts(content json.RawMessage, fromModel bool) (items []Item, err 
 		partErr := error(nil)
 		if part.Type == "input_image" && !fromModel {
 			item, partErr = imageAt(part.ImageURL)
+		} else if part.Type == "input_file" && !fromModel {
+			item, partErr = part.item()
 		} else if part.Type != textType {
 			partErr = fmt.Errorf("invalid content type %q", part.Type)
 		}

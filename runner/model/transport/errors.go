@@ -125,8 +125,14 @@ func (e *APIError) invalid() bool {
 // badImage takes "image input" at any status: of a model that cannot see,
 // OpenRouter says 404, and llama.cpp 500.
 func (e *APIError) badImage() bool {
-	return e.status != http.StatusTooManyRequests && (e.says("image input") || e.invalid() && e.says("image", "multimodal") || e.is("media_processing_failed") ||
+	return e.status != http.StatusTooManyRequests && (e.says("image input") || e.invalid() && e.says("image", "multimodal") || e.badPDF() || e.is("media_processing_failed") ||
 		slices.ContainsFunc(e.kinds, func(kind string) bool { return strings.Contains(kind, "image") }))
+}
+
+// badPDF also knows the words of servers that have no part for a file.
+func (e *APIError) badPDF() bool {
+	return e.invalid() && e.says("pdf page", "pdf specified", "pdf input", ".pdf.source", "application/pdf", "document has no pages",
+		".file_data", "uploaded file", "type: file", "variant `file`", "variant `document`")
 }
 
 func (e *APIError) staleReasoning() bool {

@@ -28,6 +28,8 @@ type Options struct {
 	Mask func(text string) string
 	// ApplyPatch adds apply_patch, for models that were trained on it.
 	ApplyPatch bool
+	// PDFs says that the model reads them.
+	PDFs bool
 }
 
 // Tools returns the file tools.

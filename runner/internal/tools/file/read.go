@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/blitz-runner/blitz/runner/internal/pdf"
 	"github.com/blitz-runner/blitz/runner/internal/search"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
@@ -40,8 +41,12 @@ type whole float64
 func (w whole) int() int { return int(max(-1<<30, min(w, 1<<31-1))) }
 
 func (o Options) readFile() tool.Tool {
+	kinds := "a text file or an image"
+	if o.PDFs {
+		kinds = "a text file, image or PDF"
+	}
 	return tool.New("read_file",
-		"Read a text file or an image. Line numbers and their tabs are not in the file.",
+		"Read "+kinds+". Line numbers and their tabs are not in the file.",
 		`{"type":"object","properties":{"path":{"type":"string"},"start_line":{"type":"integer"},"end_line":{"type":"integer"}},"required":["path"]}`,
 		func(a readArgs) (*tool.Action, error) {
 			start := max(a.Start.int(), 1)
@@ -79,9 +84,12 @@ func (o Options) show(ctx context.Context, p safefs.Path, f *os.File, info fs.Fi
 			return result, err
 		}
 	}
-	// A declared encoding may cover every file, so pictures are known by their own bytes.
+	// A declared encoding may cover every file, so pictures and PDFs are known by their own bytes.
 	signature := make([]byte, 512)
 	n, _ := f.ReadAt(signature, 0) // Reading on reports any error.
+	if pdf.Is(signature[:n]) {
+		return o.readPDF(p.Name, f)
+	}
 	if imageType(signature[:n]) != "" {
 		image, err := ReadImage(f)
 		if err != nil {

@@ -153,7 +153,11 @@ func (p *Provider) encode(message *model.Message) []byte {
 }
 
 func imageBlock(image model.Image) block {
-	return block{Type: "image", Source: &source{"base64", image.MediaType, image.Data}}
+	kind := "image"
+	if image.IsPDF() {
+		kind = "document"
+	}
+	return block{Type: kind, Source: &source{"base64", image.MediaType, image.Data}}
 }
 
 func resultBlock(result *model.Result) block {

@@ -69,6 +69,12 @@ type part struct {
 	Type     string    `json:"type"`
 	Text     string    `json:"text,omitempty"`
 	ImageURL *imageURL `json:"image_url,omitempty"`
+	File     *file     `json:"file,omitempty"`
+}
+
+type file struct {
+	Name string `json:"filename"`
+	Data string `json:"file_data"`
 }
 
 type imageURL struct {
@@ -195,6 +201,8 @@ func newMessage(role model.Role, blocks []model.Block) message {
 		case block.Text != "":
 			texts = append(texts, block.Text)
 			parts = append(parts, part{Type: "text", Text: block.Text})
+		case block.Image != nil && block.Image.IsPDF():
+			parts = append(parts, part{Type: "file", File: &file{wire.PDFName, wire.DataURL(*block.Image)}})
 		case block.Image != nil:
 			parts = append(parts, part{Type: "image_url", ImageURL: &imageURL{wire.DataURL(*block.Image)}})
 		case block.Call != nil:

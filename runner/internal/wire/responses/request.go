@@ -58,6 +58,8 @@ type part struct {
 	Annotations json.RawMessage `json:"annotations,omitempty"`
 	ImageURL    string          `json:"image_url,omitempty"`
 	Detail      string          `json:"detail,omitempty"`
+	Filename    string          `json:"filename,omitempty"`
+	FileData    string          `json:"file_data,omitempty"`
 	Breakpoint  json.RawMessage `json:"prompt_cache_breakpoint,omitempty"`
 }
 
@@ -142,6 +144,9 @@ func replyItems(blocks []model.Block) (items []any) {
 }
 
 func imagePart(image model.Image) part {
+	if image.IsPDF() {
+		return part{Type: "input_file", Filename: wire.PDFName, FileData: wire.DataURL(image)}
+	}
 	return part{Type: "input_image", ImageURL: wire.DataURL(image), Detail: "auto"}
 }
 
