@@ -28,9 +28,10 @@ import (
 
 // A Tracker serves one session in one workspace. It is safe for concurrent use.
 type Tracker struct {
-	Store  *checkpoint.Store
-	Log    *transcript.Log
-	Dir    string
+	Store *checkpoint.Store
+	Log   *transcript.Log
+	Dir   string
+	// Notice may be nil in a tracker that only reads past changes.
 	Notice func(code, text string)
 	// Unshared says that nobody else works in the workspace, which spares the
 	// checkpoints between calls.

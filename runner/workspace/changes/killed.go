@@ -30,8 +30,10 @@ func (t *Tracker) closeKilledTurn(ctx context.Context) {
 	if err := t.record(transcript.Checkpoint{ID: string(span.To), AtEnd: true, Late: true}); err != nil {
 		return
 	}
-	changes, err := t.Store.Changes(ctx, span)
-	if err == nil && len(changes.Paths()) > 0 && !t.Unshared {
+	if t.Unshared || t.Notice == nil {
+		return
+	}
+	if changes, err := t.Store.Changes(ctx, span); err == nil && len(changes.Paths()) > 0 {
 		t.Notice("checkpoint", "a turn was killed before its end, so its changes cannot be told from edits made since; "+
 			"all changes to these files count as its own, also in a patch: "+Names(changes.Paths()))
 	}
