@@ -130,5 +130,5 @@ func (d *description) tool() tool.Tool {
 				d.body = args.Body
 				return tool.Result{Output: "The description is recorded."}, nil
 			}}, nil
-		})
+		}).AsInert()
 }

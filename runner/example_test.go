@@ -78,11 +78,12 @@ func ExampleConfig_tools() {
 	}
 	const schema = `{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`
 	config.Tools = []tool.Tool{tool.New("ticket", "Look up a ticket.", schema, func(a args) (*tool.Action, error) {
-		// An action with no Effect changes nothing, so it needs no approval.
+		// An action with no Effect could do anything, so it needs approval or a rule.
 		return &tool.Action{Run: func(context.Context) (tool.Result, error) {
 			return tool.Result{Output: fmt.Sprintf("Ticket %d is open.", a.ID)}, nil
 		}}, nil
 	})}
+	config.Allow = []string{"ticket"}
 
 	fmt.Println(runner.Exec(context.Background(), config, &streamio.User{Text: "Is ticket 7 open?"}, nil).Result)
 	// Output: It is open.

@@ -63,7 +63,7 @@ func (c Config) features() featureList {
 		workflow.Feature(commands.Latest),
 		situation.Feature(c.terms()),
 		dialog.Feature(),
-		tools.Given(c.Tools),
+		tools.Given(tools.UnknownUnlessDescribed(c.Tools...)),
 		driver.Feature(),
 		auto.Feature(),
 		verify.Feature(c.VerifyOnlyChanges),

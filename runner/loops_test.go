@@ -30,7 +30,7 @@ func looping(t *testing.T, replies string, drive func(s *runner.Session, loop fu
 			}}, nil
 		})
 		s, err := runner.Open(t.Context(), runner.Config{
-			Dir: t.TempDir(), Env: []string{"BLITZ_HOME=" + t.TempDir()}, Model: "script/" + script, Attended: true, Ephemeral: true, Tools: []tool.Tool{nap},
+			Dir: t.TempDir(), Env: []string{"BLITZ_HOME=" + t.TempDir()}, Model: "script/" + script, Attended: true, Ephemeral: true, Tools: []tool.Tool{nap.AsInert()},
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -113,7 +113,7 @@ func (r *Reading) Tool() tool.Tool {
 			}
 			return tool.Result{Output: strings.ToValidUTF8(text, "")}, nil
 		}}, nil
-	})
+	}).AsInert()
 }
 
 // nextUnread fills one page with what has not been read, from as many files as fit.

@@ -113,5 +113,5 @@ func (in *Inbox) Tool() tool.Tool {
 				}
 				return tool.Result{Output: "The review is recorded."}, nil
 			}}, nil
-		})
+		}).AsInert()
 }

@@ -31,7 +31,8 @@ type Tool struct {
 	// ListWhen, if set, lists an unlisted tool once a message of the conversation calls for it.
 	ListWhen func(*model.Message) bool
 	// Inert says that the tool acts on nothing but the conversation, or on work that was
-	// allowed before. A file's list of allowed tools then need not name it.
+	// allowed before. A file's list of allowed tools then need not name it, and a call
+	// that describes no effect does not ask.
 	Inert bool
 	// Forward, if set, reads the arguments as a call of an unlisted tool, which
 	// passes the gate in this one's place. Plan gets only a call that names none.
@@ -40,6 +41,8 @@ type Tool struct {
 
 // An Action is one call, described and ready to run.
 type Action struct {
+	// Effect is what the rules read. Left empty by a tool of Config.Tools that is
+	// not Inert, it counts as unknown.
 	Effect permission.Effect
 	// Detail is the call in a few words, for people: its command, path or pattern.
 	Detail string
