@@ -14,10 +14,6 @@ import (
 	"google.golang.org/adk/v2/plugin"
 
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/feature/hook"
-	"github.com/blitz-runner/blitz/runner/feature/mcp"
-	"github.com/blitz-runner/blitz/runner/feature/subagent"
-	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -129,7 +125,7 @@ type Config struct {
 	// price, give it one with PriceAs or the settings.
 	LLM model.LLM
 	// Pool, if set, shares connections with other runs, and a 429 slows them all.
-	Pool *transport.Pool
+	Pool *Pool
 	// SystemPrompt, if set, takes the place of Blitz's own instructions to the
 	// main agent. Those of the project still follow it.
 	SystemPrompt string
@@ -137,8 +133,9 @@ type Config struct {
 	// strangers can steer.
 	NoNotes bool
 	// Agents are further agents, which win over those of files.
-	Agents []subagent.Definition
-	// Tools are offered beside the built-in ones, and pass the same gate.
+	Agents []Agent
+	// Tools are offered beside the built-in ones, and pass the same gate. A call
+	// that describes no effect asks, unless its tool is Inert or a rule allows it by name.
 	Tools []tool.Tool
 	// ADKPlugins see each step and call of every agent. What their callbacks return
 	// passes the gate and the meter; package adk has the details. The caller closes them.
@@ -146,10 +143,10 @@ type Config struct {
 	// Offer, if set, says which of the built-in tools any agent gets.
 	Offer func(tool string) bool
 	// Hooks run after those of the plugins and the settings.
-	Hooks []hook.Hook
+	Hooks []Hook
 	// MCPServers are used beside those of the settings and the project, and win
 	// a name. With StrictMCP they are the only ones. Run starts them.
-	MCPServers []mcp.Server
+	MCPServers []MCPServer
 	StrictMCP  bool
 
 	// Budget, if set, is a budget that this run shares with others.

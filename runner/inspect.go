@@ -17,6 +17,8 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
+// This file is for Blitz's own commands, and is no part of the supported API.
+
 // An Inspection is a run's workspace and features, opened only to be looked at.
 // It has no model and no session, and has started nothing.
 type Inspection struct {

@@ -42,6 +42,8 @@ type Profile struct {
 	Trusted bool
 	// File is nil for a profile that has none.
 	File *markdown.File
+	// Loop, if set, runs it as a sub-agent.
+	Loop Loop
 }
 
 // An Agent is a model at work in one turn: the session's own, or a sub-agent.

@@ -40,6 +40,8 @@ type Definition struct {
 	Trusted bool   `yaml:"-" json:"-"`
 	// File is nil for an agent that has none.
 	File *markdown.File `yaml:"-" json:"-"`
+	// Loop, if set, runs it in place of Blitz's own loop. adk.SubAgent sets it.
+	Loop ext.Loop `yaml:"-" json:"-"`
 
 	ofProject bool
 }

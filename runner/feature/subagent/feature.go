@@ -75,6 +75,9 @@ func (o *opened) tools(agent ext.Agent) []tool.Tool {
 // find says why an agent's file was left out, rather than that there is none.
 func (o *opened) find(name string) (*Definition, error) {
 	agent, unknown := o.agents.Find(name)
+	if unknown == nil && agent.Loop != nil {
+		return nil, fmt.Errorf("%s runs its own loop, so it works only as a sub-agent; ask for it in the prompt", agent.Name)
+	}
 	if unknown == nil {
 		return agent, nil
 	}
@@ -115,6 +118,7 @@ func (d *Definition) profile() *ext.Profile {
 		Source:          d.Source,
 		Trusted:         d.Trusted,
 		File:            d.File,
+		Loop:            d.Loop,
 	}
 }
 

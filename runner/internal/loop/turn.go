@@ -54,6 +54,8 @@ type Turn struct {
 	denials  []streamio.Denial
 	outcomes map[string]gate.Outcome
 	progress progress
+	// host is set if another loop runs the turn.
+	host *host
 }
 
 // Run returns nil when the agent's answer has passed every check.
@@ -68,6 +70,9 @@ func (t *Turn) Run(ctx context.Context) error {
 func (t *Turn) converse(ctx context.Context) error {
 	if t.Censor == nil {
 		t.Censor = uncensored{}
+	}
+	if t.host != nil {
+		return t.host.run(ctx)
 	}
 	if t.end != nil { // A workflow's step has failed, and another begins.
 		t.end = nil

@@ -111,5 +111,8 @@ func (a *subAgent) serve(ctx context.Context, prompt string) (err error) {
 	if err := a.log.Append(transcript.Entry{Turn: &transcript.Prompt{Message: message}}); err != nil {
 		return err
 	}
+	if own := a.Profile().Loop; own != nil {
+		return a.RunWith(ctx, own)
+	}
 	return a.Turn.Run(ctx)
 }

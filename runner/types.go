@@ -1,0 +1,21 @@
+package runner
+
+import (
+	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/subagent"
+	"github.com/blitz-runner/blitz/runner/model/transport"
+)
+
+// These are the types of Config's fields that live outside the supported API.
+// Name them through this package: their own packages may move.
+type (
+	// An Agent is one of Config.Agents.
+	Agent = subagent.Definition
+	// A Hook is one of Config.Hooks.
+	Hook = hook.Hook
+	// An MCPServer is one of Config.MCPServers.
+	MCPServer = mcp.Server
+	// A Pool is a Config.Pool.
+	Pool = transport.Pool
+)
