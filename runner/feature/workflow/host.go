@@ -133,7 +133,7 @@ func (h *turnHost) call(args stepArgs, cutOff bool) (*model.Call, error) {
 
 // commandTool is run_shell_command with a step's variables, which nobody can replace.
 func commandTool(w *workspace.Workspace, variables map[string]string, ended chan<- sandbox.Result) tool.Tool {
-	config := shell.Config{Sandbox: w.Sandbox, Strict: true, Ended: func(result sandbox.Result) { ended <- result }}
+	config := shell.Config{Sandbox: w.Sandbox, Strict: true, Data: true, Ended: func(result sandbox.Result) { ended <- result }}
 	for name, value := range variables {
 		config.Variables = append(config.Variables, name+"="+value)
 	}

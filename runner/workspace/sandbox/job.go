@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/clean"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 
 // A Result is how shell text ended.
 type Result struct {
-	// Output is stdout and stderr as they were written: plain, masked text of
+	// Output is stdout and stderr in the order written: clean, masked text of
 	// at most [MaxOutput] bytes, and then any hints about the sandbox.
 	Output   string
 	ExitCode int
@@ -51,10 +52,20 @@ type Job struct {
 // ends first, it is killed with all that it started. An error means that the
 // shell itself did not run. variables, as NAME=value, join its environment.
 func (s *Sandbox) Run(ctx context.Context, text string, variables ...string) (Result, error) {
+	return s.runJob(ctx, text, variables, forReading)
+}
+
+// RunForData is [Sandbox.Run] for output that a program reads: no repeat is
+// counted, and no text is drawn over.
+func (s *Sandbox) RunForData(ctx context.Context, text string, variables ...string) (Result, error) {
+	return s.runJob(ctx, text, variables, forData)
+}
+
+func (s *Sandbox) runJob(ctx context.Context, text string, variables []string, purpose use) (Result, error) {
 	if err := s.Await(ctx); err != nil {
 		return Result{}, err
 	}
-	job, err := s.startJob(text, variables)
+	job, err := s.startJob(text, variables, purpose)
 	if err != nil {
 		return Result{}, err
 	}
@@ -72,10 +83,10 @@ func (s *Sandbox) Background(ctx context.Context, text string, variables ...stri
 	if err := s.Await(ctx); err != nil {
 		return nil, err
 	}
-	return s.startJob(text, variables)
+	return s.startJob(text, variables, forWatching)
 }
 
-func (s *Sandbox) startJob(text string, variables []string) (*Job, error) {
+func (s *Sandbox) startJob(text string, variables []string, purpose use) (*Job, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, errors.New("the command holds a NUL byte, which no shell can be given")
 	}
@@ -103,7 +114,7 @@ func (s *Sandbox) startJob(text string, variables []string) (*Job, error) {
 		found, _ := s.search.Load().result()
 		s.ranUnder.CompareAndSwap(nil, found)
 	}
-	job := &Job{text: text, shell: shell, process: process, output: newCapture(s.policy.Masker, &s.spills), done: make(chan struct{})}
+	job := &Job{text: text, shell: shell, process: process, output: newCapture(s.policy.Masker, &s.spills, purpose), done: make(chan struct{})}
 	s.jobs.Add(1)
 	go job.collect(ours, func() {
 		s.strays.note(process.exit)
@@ -210,7 +221,7 @@ func (j *Job) Read() (Result, error) {
 	result.NotStarted = j.shellComplained(code, result.Output)
 	if cell := j.process.cell; cell != nil {
 		for _, note := range append(cell.hints(j.text, result), j.process.reports...) {
-			result.Output = strings.TrimSuffix(result.Output, "\n") + "\n[sandbox: " + plainText(note) + "]\n"
+			result.Output = strings.TrimSuffix(result.Output, "\n") + "\n[sandbox: " + clean.Text(note) + "]\n"
 		}
 		j.process.reports = nil
 	}

@@ -6,29 +6,34 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/clean"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 )
 
 const (
 	// MaxOutput is the most of a command's output that one result holds. It
 	// leaves room for hints and a status in a tool's result.
-	MaxOutput = headSize + tailSize + 2000
+	MaxOutput = headSize + tailSize + liftedSize + 1000
 	// The tail is the larger part: that is where a build says what went wrong.
 	headSize, tailSize = 8_000, 16_000
+	// liftedSize bounds the failure lines that are shown of the middle.
+	liftedSize = 3_000
 	// A longer output is also saved, up to maxSpill bytes, in one of the newest maxSpills files.
 	maxSpill, maxSpills = 8 << 20, 16
 )
 
 // A capture keeps a bounded view of a command's output. Text is made plain
-// first and masked second, so that no control byte can disguise a secret, and
-// it is cut last, so that no cut can leave half of one.
+// first and masked second, so that no control byte can disguise a secret. Repeats
+// are counted and it is cut last, so that no cut can leave half of one.
 type capture struct {
 	spills *spills
 
 	mu    sync.Mutex
-	plain plainer
+	plain clean.Plain
 	mask  *secret.Stream
-	watch *watch
+	// repeats is nil for output that is data, and watch but for a background command.
+	repeats *clean.Repeats
+	watch   *watch
 	// These describe the output since the last take.
 	head, tail []byte
 	size, kept int64 // as written, and as plain text
@@ -36,15 +41,35 @@ type capture struct {
 	spilled    int
 }
 
-func newCapture(masker *secret.Masker, spills *spills) *capture {
-	return &capture{spills: spills, mask: masker.Stream()}
+// A use is what a command's output is for.
+type use int
+
+const (
+	forReading use = iota
+	forWatching
+	forData
+)
+
+func newCapture(masker *secret.Masker, spills *spills, purpose use) *capture {
+	c := &capture{spills: spills, mask: masker.Stream()}
+	if purpose != forData {
+		c.plain.Redraw = true
+		c.repeats = &clean.Repeats{}
+	}
+	if purpose == forWatching {
+		c.watch = &watch{mask: masker.Stream()}
+	}
+	return c
 }
 
 func (c *capture) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.size += int64(len(data))
-	c.keep(c.mask.Write(c.plain.write(data)))
+	if c.watch != nil {
+		c.watch.take(data)
+	}
+	c.add(c.mask.Write(c.plain.Write(data)))
 	return len(data), nil
 }
 
@@ -54,15 +79,19 @@ func (c *capture) finish(complete bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if complete {
-		c.keep(c.mask.Write(c.plain.flush()) + c.mask.Flush())
+		c.add(c.mask.Write(c.plain.Flush()) + c.mask.Flush())
 	}
+}
+
+func (c *capture) add(masked string) {
+	if c.repeats != nil {
+		masked = c.repeats.Write(masked)
+	}
+	c.keep(masked)
 }
 
 func (c *capture) keep(text string) {
 	const whole = headSize + tailSize
-	if c.watch != nil {
-		c.watch.write(text)
-	}
 	if c.kept <= whole && c.kept+int64(len(text)) > whole {
 		c.spill = c.spills.create()
 		c.save(string(c.head) + string(c.tail))
@@ -89,6 +118,10 @@ func (c *capture) save(text string) {
 func (c *capture) take() (text string, cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.add(c.mask.Write(c.plain.Release()))
+	if c.repeats != nil {
+		c.keep(c.repeats.Flush())
+	}
 	text = string(c.head) + string(c.tail)
 	if cut = c.kept > headSize+tailSize; cut {
 		head := string(c.head)
@@ -100,10 +133,15 @@ func (c *capture) take() (text string, cut bool) {
 		if start := strings.IndexByte(tail, '\n'); start < 500 {
 			tail = tail[start+1:]
 		}
-		text = fmt.Sprintf("%s\n[… the middle is cut: the output has %d bytes%s …]\n%s",
-			strings.ToValidUTF8(head, ""), c.size, c.closeSpill(), strings.ToValidUTF8(tail, ""))
+		failures := c.failures(len(head), c.kept-int64(len(tail)))
+		text = fmt.Sprintf("%s\n[… the middle is cut: the output has %d bytes%s …]\n%s%s",
+			strings.ToValidUTF8(head, ""), c.size, c.closeSpill(), failures, strings.ToValidUTF8(tail, ""))
 	}
-	if c.plain.binary {
+	binary, redrawn := c.plain.Losses()
+	if redrawn && !binary {
+		text = strings.TrimSuffix(text, "\n") + "\n[text that was drawn over is left out; cat -v shows it]\n"
+	}
+	if binary {
 		text += fmt.Sprintf("\n[the output has %d bytes and is not all text: control bytes were dropped; see them with od or xxd]\n", c.size)
 	}
 	c.head = nil
@@ -112,8 +150,26 @@ func (c *capture) take() (text string, cut bool) {
 	c.kept = 0
 	c.spill = nil
 	c.spilled = 0
-	c.plain.binary = false
 	return text, cut
+}
+
+// failures returns the lines that report a failure in a part of the saved copy.
+func (c *capture) failures(from int, to int64) string {
+	if c.spill == nil {
+		return ""
+	}
+	saved := make([]byte, min(to, int64(c.spilled)))
+	size, _ := c.spill.ReadAt(saved, 0) // A command may have shortened the file.
+	lines, more := clean.Failures(string(saved[:size]), from, size, liftedSize)
+	if lines == "" {
+		return ""
+	}
+	// Commands can write to the copy, so it is not known to be plain.
+	lines = "[its lines that report a failure:]\n" + clean.Text(lines)
+	if more > 0 {
+		return lines + fmt.Sprintf("[… and %d more; the output's end follows …]\n", more)
+	}
+	return lines + "[… the output's end follows …]\n"
 }
 
 func (c *capture) closeSpill() (where string) {

@@ -1,11 +1,10 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
-	"unicode"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -13,26 +12,13 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 )
 
-func TestPlainTextIsTheSameHoweverItIsSplit(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"a", "é", "😀", "\xf0\x9f", "\xff", "\x00", "\x1b", "[", "]", "31m", "\a", "\r", "\n", "\u009b", "\x7f"})
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
-		cut := rapid.IntRange(0, len(text)).Draw(t, "cut")
-		var p plainer
-		got := p.write([]byte(text[:cut])) + p.write([]byte(text[cut:])) + p.flush()
-		if got != plainText(text) || !utf8.ValidString(got) || strings.ContainsFunc(got, func(r rune) bool { return unicode.IsControl(r) && r != '\n' }) {
-			t.Fatalf("got %q, and unsplit %q", got, plainText(text))
-		}
-	})
-}
-
 func TestNoCutLeavesPartOfASecret(t *testing.T) {
 	const key = "QWERTYUIOPASDFGHJKLZXCVBNM"
 	saved := &spills{dir: t.TempDir()}
 	rapid.Check(t, func(t *rapid.T) {
 		near := func(size int) string { return strings.Repeat(".", size-rapid.IntRange(0, len(key)).Draw(t, "offset")) }
 		text := near(headSize) + key + near(5*tailSize) + key[:9] + "\x1b[0m" + key[9:] + near(tailSize)
-		c := newCapture(secret.NewMasker(nil, []string{key}), saved)
+		c := newCapture(secret.NewMasker(nil, []string{key}), saved, forReading)
 		for rest := text + key[:20]; rest != ""; {
 			size := min(len(rest), rapid.IntRange(1000, 40_000).Draw(t, "write"))
 			_, _ = c.Write([]byte(rest[:size]))
@@ -69,8 +55,11 @@ func TestSeatbeltProfileHoldsNoPathAndOrdersItsRules(t *testing.T) {
 }
 
 func BenchmarkCapture(b *testing.B) {
-	data := []byte(strings.Repeat("ok  \texample.com/project/package\t0.012s\n", 800))
-	c := newCapture(secret.NewMasker(nil, []string{"sk-0123456789abcdef"}), &spills{dir: b.TempDir()})
+	var data []byte
+	for n := range 800 {
+		data = fmt.Appendf(data, "ok  \texample.com/project/package%d\t0.012s\n", n)
+	}
+	c := newCapture(secret.NewMasker(nil, []string{"sk-0123456789abcdef"}), &spills{dir: b.TempDir()}, forReading)
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
 		_, _ = c.Write(data)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAWatchFindsWholeLinesHoweverTheyComeAndOnlyTen(t *testing.T) {
-	job := &Job{output: newCapture(secret.NewMasker(nil, nil), &spills{dir: t.TempDir()})}
+	job := &Job{output: newCapture(secret.NewMasker(nil, nil), &spills{dir: t.TempDir()}, forWatching)}
 	job.output.Write([]byte("ready early\nrea"))
 	found := job.Watch(regexp.MustCompile(`^ready`))
 	for _, piece := range []string{"dy now\nnot ready\nready", strings.Repeat("y", 5000), "\n", strings.Repeat("ready\n", 50)} {

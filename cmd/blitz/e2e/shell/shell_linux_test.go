@@ -145,7 +145,7 @@ func TestAKilledHostLeavesNothingAndIsReplaced(t *testing.T) {
 func TestLongOutputShowsItsHeadTailAndSize(t *testing.T) {
 	t.Parallel()
 	p := blitztest.New(t, nil)
-	p.Script(blitztest.Shell("seq 200000"), blitztest.Shell("yes | head -c 30000000"), blitztest.Say("Done."))
+	p.Script(blitztest.Shell("seq 200000"), blitztest.Shell("seq 9000000 | head -c 30000000"), blitztest.Say("Done."))
 	live := p.Drive(bypass()...)
 	live.Send(&streamio.User{Text: "Go."})
 	saved := regexp.MustCompile(`are in (\S+)`)

@@ -30,6 +30,8 @@ type Config struct {
 	Notify func(note, command, output string)
 	// Strict runs foreground commands as [Strict] makes them.
 	Strict bool
+	// Data says that a program reads their output, so its noise stays.
+	Data bool
 	// Variables, as NAME=value, join the environment of a foreground command, and
 	// Ended, if set, is told how it ended.
 	Variables []string
@@ -112,7 +114,11 @@ func (s *Shell) run(ctx context.Context, command string, timeout time.Duration) 
 	if s.config.Strict {
 		command = Strict(command)
 	}
-	result, err := s.config.Sandbox.Run(limited, command, s.config.Variables...)
+	run := s.config.Sandbox.Run
+	if s.config.Data {
+		run = s.config.Sandbox.RunForData
+	}
+	result, err := run(limited, command, s.config.Variables...)
 	if err == nil && s.config.Ended != nil {
 		s.config.Ended(result)
 	}
