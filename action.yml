@@ -92,6 +92,8 @@ inputs:
     default: "false"
   goal:
     description: "A judge must find this met; until then the agent is sent back, 10 times at most."
+  escalate-to:
+    description: "If the turn fails, this model starts over, within the same cap. Repeatable."
 
 outputs:
   status:
@@ -185,6 +187,7 @@ runs:
         INPUT_BRANCH: ${{ inputs.branch }}
         INPUT_SIGNED_COMMITS: ${{ inputs.signed-commits }}
         INPUT_GOAL: ${{ inputs.goal }}
+        INPUT_ESCALATE_TO: ${{ inputs.escalate-to }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
 
     - name: Keep a change that reached no branch
