@@ -53,7 +53,7 @@ func Snapshot(t Tree) string {
 				name := d.Name()
 				list := &files
 				if d.IsDir() {
-					name = name + "/"
+					name += "/"
 					list = &folders
 				}
 				if quoted := strconv.Quote(name); len(quoted) != len(name)+2 || strings.Contains(name, " ") {

@@ -59,11 +59,11 @@ func keptLines(old, replacement []string) map[int]int {
 	for _, e := range append(lineEdits(before, strings.Join(replacement, "\n")+"\n"), edit{Start: len(before), End: len(before)}) {
 		for range strings.Count(before[offset:e.Start], "\n") {
 			kept[o] = n
-			o = o + 1
-			n = n + 1
+			o++
+			n++
 		}
-		o = o + strings.Count(before[e.Start:e.End], "\n")
-		n = n + strings.Count(e.New, "\n")
+		o += strings.Count(before[e.Start:e.End], "\n")
+		n += strings.Count(e.New, "\n")
 		offset = e.End
 	}
 	return kept

@@ -134,14 +134,14 @@ func (t *text) apply(edits []edit) ([]byte, error) {
 func (t *text) narrow(edits []edit) (narrowed []edit) {
 	for _, outer := range edits {
 		for _, e := range lineEdits(t.view[outer.Start:outer.End], outer.New) {
-			e.Start = e.Start + outer.Start
-			e.End = e.End + outer.Start
+			e.Start += outer.Start
+			e.End += outer.Start
 			for e.Start < e.End {
 				if _, size := utf8.DecodeRuneInString(t.view[e.Start:]); strings.HasPrefix(e.New, t.view[e.Start:e.Start+size]) {
-					e.Start = e.Start + size
+					e.Start += size
 					e.New = e.New[size:]
 				} else if _, size := utf8.DecodeLastRuneInString(t.view[:e.End]); strings.HasSuffix(e.New, t.view[e.End-size:e.End]) {
-					e.End = e.End - size
+					e.End -= size
 					e.New = e.New[:len(e.New)-size]
 				} else {
 					break
