@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -26,26 +27,38 @@ type effort struct {
 	left int
 	// alternatives is the most that one part of the schema has.
 	alternatives int
+	// matching is the time that backtracking patterns have taken.
+	matching time.Duration
+	// stopped says why the text is checked no further.
+	stopped error
 }
 
 // begin allows for a text of this size, until end is called.
 func (e *effort) begin(size int) (end func()) {
 	e.mu.Lock()
 	e.left = baseChecks + checksPerByte*size + min(e.alternatives*size, maxAlternativeChecks)
+	e.matching = 0
+	e.stopped = nil
 	return e.mu.Unlock
 }
 
 func (e *effort) Validate(*jsonschema.ValidatorContext, any) {
 	e.left--
 	if e.left < 0 {
-		panic(errTooCostly)
+		e.stop(errTooCostly)
 	}
+}
+
+// stop unwinds the validation.
+func (e *effort) stop(reason error) {
+	e.stopped = reason
+	panic(reason)
 }
 
 // recoverAs, when deferred, turns the unwinding into an error.
 func (e *effort) recoverAs(err *error) {
-	if e.left < 0 && recover() != nil {
-		*err = errTooCostly
+	if e.stopped != nil && recover() != nil {
+		*err = e.stopped
 	}
 }
 

@@ -73,9 +73,10 @@ func (l *loader) compile(location string, data []byte) (*Schema, error) {
 		l.idFolder = id[:strings.LastIndexByte(id, '/')+1]
 	}
 	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.DefaultDraft(adapt(document))
 	compiler.UseLoader(l)
-	compiler.UseRegexpEngine(compilePattern)
+	effort := &effort{}
+	compiler.UseRegexpEngine(effort.compilePattern)
 	if err := compiler.AddResource(location, document); err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (l *loader) compile(location string, data []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the schema cannot be used: %s", strings.ReplaceAll(err.Error(), location, ""))
 	}
-	return newSchema(compiled, l.text.String()), nil
+	return newSchema(compiled, l.text.String(), effort), nil
 }
 
 // add decodes a document and appends it to the text for the model.
@@ -152,7 +153,9 @@ func (l *loader) Load(location string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.add("\n\n"+l.name(location)+":\n", data)
+	document, err := l.add("\n\n"+l.name(location)+":\n", data)
+	adapt(document)
+	return document, err
 }
 
 func (l *loader) path(location string) (string, bool) {

@@ -29,11 +29,11 @@ const (
 type Schema struct {
 	compiled *jsonschema.Schema
 	text     string
-	effort   effort
+	effort   *effort
 }
 
-func newSchema(compiled *jsonschema.Schema, text string) *Schema {
-	s := &Schema{compiled: compiled, text: text}
+func newSchema(compiled *jsonschema.Schema, text string, effort *effort) *Schema {
+	s := &Schema{compiled: compiled, text: text, effort: effort}
 	parts := map[*jsonschema.Schema]bool{}
 	gatherParts(reflect.ValueOf(compiled), parts)
 	for part := range parts {
@@ -54,7 +54,7 @@ func Compile(data []byte) (*Schema, error) {
 func (s *Schema) Text() string { return s.text }
 
 // Validate checks one JSON value. The error lists what is wrong and where, in
-// words that a model can act on.
+// words that a model can act on; for JSON that can be read, it is a [*MismatchError].
 func (s *Schema) Validate(data []byte) error {
 	value, err := decode(data)
 	if err != nil {
@@ -65,11 +65,18 @@ func (s *Schema) Validate(data []byte) error {
 }
 
 func (s *Schema) validate(value any) (err error) {
-	defer s.effort.recoverAs(&err)
-	if err := s.compiled.Validate(value); err != nil {
-		return errors.New(problems(err))
+	if s.effort.stopped != nil { // by an earlier candidate of the same answer
+		return s.effort.stopped
 	}
-	return nil
+	defer s.effort.recoverAs(&err)
+	err = s.compiled.Validate(value)
+	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err
+	}
+	mismatch := &MismatchError{Misfits: misfits(failure)} // before problems trims the causes
+	mismatch.text = problems(failure)
+	return mismatch
 }
 
 // problems leaves out the library's heading, which names the schema's URL.

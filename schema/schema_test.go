@@ -142,7 +142,7 @@ func TestABadSchemaSaysWhatIsWrong(t *testing.T) {
 	os.Symlink("../outside.json", filepath.Join(dir, "link.json"))
 	for source, want := range map[string]string{
 		"missing.json": "neither a JSON object nor a file", "comma.json": "line 3", "empty.json": "empty", "big.json": "at most 1 MiB",
-		`{"type":"objet"}`: "at '/type'", `{"type":`: "unexpected end", `{"pattern":"(?=a)"}`: "cannot look ahead", `{"$ref":"#/$defs/a"}`: "#/$defs/a",
+		`{"type":"objet"}`: "at '/type'", `{"type":`: "unexpected end", `{"pattern":"(?=a"}`: "not valid regex", `{"$ref":"#/$defs/a"}`: "#/$defs/a",
 		`{"$ref":"bad.json"}`: "bad.json is not a valid", `{"$ref":"https://schemas.test/a.json"}`: "network", `{"$ref":"gone.json"}`: "gone.json",
 		`{"$ref":"keys.json"}`: "blocked", `{"$ref":"../outside.json"}`: "outside both", `{"$ref":"link.json"}`: "outside both",
 	} {

@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -18,8 +19,10 @@ type call struct {
 	submits bool
 	// isCheck says that the command is one of [Config.Checks], word for word.
 	isCheck bool
-	script  *shellscan.Script
-	parts   []part
+	// dir is [Effect.Dir].
+	dir    string
+	script *shellscan.Script
+	parts  []part
 }
 
 type part struct {
@@ -68,9 +71,10 @@ func (p *Policy) split(effect Effect) *call {
 		add(toolKind, effect.Tool)
 	}
 	if effect.Command != "" {
-		c.script = p.scan(effect.Command)
+		c.dir = effect.Dir
+		c.script = p.scan(effect.Command, cmp.Or(c.dir, p.config.Roots[0]))
 		c.parts = append(c.parts, p.commandParts(c.script)...)
-		c.isCheck = slices.Contains(p.config.Checks, strings.TrimSpace(effect.Command))
+		c.isCheck = c.dir == "" && slices.Contains(p.config.Checks, strings.TrimSpace(effect.Command))
 	}
 	for i, part := range c.parts {
 		c.parts[i].protected = part.changesFile() && part.value != "" && p.config.Paths.Protected(part.value)
@@ -78,8 +82,8 @@ func (p *Policy) split(effect Effect) *call {
 	return c
 }
 
-func (p *Policy) scan(command string) *shellscan.Script {
-	return shellscan.Scan(command, shellscan.Folders{Dir: p.config.Roots[0], Home: p.config.Home, Temp: p.config.Temp})
+func (p *Policy) scan(command, dir string) *shellscan.Script {
+	return shellscan.Scan(command, shellscan.Folders{Dir: dir, Home: p.config.Home, Temp: p.config.Temp})
 }
 
 func (p *Policy) commandParts(script *shellscan.Script) []part {

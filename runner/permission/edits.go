@@ -58,7 +58,7 @@ func (p *Policy) isCheck(c *call, part part) bool {
 		return c.isCheck
 	}
 	for _, check := range p.config.Checks {
-		for _, program := range p.scan(check).Calls {
+		for _, program := range p.scan(check, p.config.Roots[0]).Calls {
 			text, narrow := program.Pattern()
 			if pattern, err := shellscan.ParsePattern(text); err == nil && narrow && part.coveredBy(pattern) {
 				return true

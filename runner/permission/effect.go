@@ -11,8 +11,11 @@ type Effect struct {
 	// Reads, Writes and Deletes are absolute paths with their links resolved.
 	// A search reads the folder that it starts from.
 	Reads, Writes, Deletes []string
-	// Command is shell text, run in the workspace.
+	// Command is shell text.
 	Command string
+	// Dir is the folder that Command starts in, absolute and with its links
+	// resolved, or "" for the workspace.
+	Dir string
 	// Host is a web host that the call contacts.
 	Host string
 	// Submits says that the call may change what Host holds, as a click can.

@@ -67,6 +67,10 @@ func (r Rule) touches(c *call) (doubt string, matches bool) {
 		}
 		return "the command cannot be checked against it: " + c.script.Unreadable, c.script.Unreadable != ""
 	}
+	// To start in a folder reads it, as cd does.
+	if r.kind == readKind && c.dir != "" && r.matchesValue(c.dir) {
+		return "", true
+	}
 	for _, part := range c.parts {
 		if part.kind == r.kind || part.kind == deleteKind && r.kind == writeKind {
 			if r.matchesPart(part) {

@@ -26,6 +26,11 @@ type Tool struct {
 	// Foreign says that another program checks the arguments too, so a schema
 	// that Blitz cannot compile is no obstacle.
 	Foreign bool
+	// Closed says that Plan reads only the arguments that the schema names. The gate
+	// refuses a call with any other, which would be dropped.
+	Closed bool
+	// Aliases are what other agents call the tool and its arguments.
+	Aliases Aliases
 	// Unlisted keeps the tool out of requests. It can still be called.
 	Unlisted bool
 	// ListWhen, if set, lists an unlisted tool once a message of the conversation calls for it.
@@ -34,7 +39,7 @@ type Tool struct {
 	// allowed before. A file's list of allowed tools then need not name it, and a call
 	// that describes no effect does not ask.
 	Inert bool
-	// Forward, if set, reads the arguments as a call of an unlisted tool, which
+	// Forward, if set, reads the arguments as a call of another tool, which
 	// passes the gate in this one's place. Plan gets only a call that names none.
 	Forward func(args []byte) (name string, itsArgs []byte)
 }
@@ -75,6 +80,7 @@ type Result struct {
 func New[A any](name, description, schema string, plan func(A) (*Action, error)) Tool {
 	return Tool{
 		ToolSpec: model.ToolSpec{Name: name, Description: description, Schema: []byte(schema)},
+		Closed:   true,
 		Plan: func(raw []byte) (*Action, error) {
 			var args A
 			if err := json.Unmarshal(raw, &args); err != nil {

@@ -35,6 +35,7 @@ type askArgs struct {
 // ask returns the tool that asks the user.
 func ask(user asker) tool.Tool {
 	const description = "Ask the user, when you cannot go on without their decision."
+	aliases := tool.Aliases{Names: []string{"ask_user", "ask_followup_question"}, Comments: []string{"header"}}
 	return tool.New("ask_user_question", description, askSchema, func(args askArgs) (*tool.Action, error) {
 		var questions []*streamio.Question
 		for _, q := range append([]question{args.question}, args.Questions...) {
@@ -56,7 +57,7 @@ func ask(user asker) tool.Tool {
 			}
 			return tool.Result{Output: output.String()}, err
 		}}, nil
-	})
+	}).WithAliases(aliases)
 }
 
 func unanswered(err error) bool {

@@ -46,8 +46,9 @@ func (r *rendering) addResult(result *sdk.CallToolResult) {
 	if result.StructuredContent == nil || slices.ContainsFunc(r.texts, func(text string) bool { return repeats(result.StructuredContent, text) }) {
 		return
 	}
-	structured, _ := json.MarshalWithOption(result.StructuredContent, json.DisableHTMLEscape()) // It was JSON a moment ago.
+	structured, _ := json.MarshalWithOption(restoreNumbers(result.StructuredContent), json.DisableHTMLEscape()) // It was JSON a moment ago.
 	r.addText(string(structured))
+	// The messages of a Go program's own transport are not seen as bytes, and so not marked.
 	if holds(result.StructuredContent, func(v any) bool { n, _ := v.(float64); return math.Abs(n) >= 1<<53 }) {
 		r.addText("[Numbers of 16 digits or more in this JSON may be rounded.]")
 	}
@@ -64,7 +65,9 @@ func repeats(structured any, text string) bool {
 		}
 	}
 	var decoded any
-	return json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, structured)
+	marker := numberMarker{follows: true}
+	marked := marker.append(nil, []byte(text+"\n"))
+	return json.Unmarshal(marked, &decoded) == nil && reflect.DeepEqual(decoded, structured)
 }
 
 func holds(value any, test func(any) bool) bool {

@@ -81,7 +81,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessageBytes)
 	}
-	response.Body = body{response.Body, release}
+	response.Body = body{&markedBody{ReadCloser: response.Body}, release}
 	return response, nil
 }
 

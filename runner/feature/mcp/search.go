@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json" // goccy lets some invalid JSON through, which would then be in an output line.
@@ -12,7 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
@@ -46,7 +44,7 @@ func (s selection) searchTool() tool.Tool {
 	}).AsInert()
 }
 
-func callTool() tool.Tool {
+func (s selection) callTool() tool.Tool {
 	const schema = `{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object","additionalProperties":true}},"required":["name"]}`
 	t := tool.New(callName, "Call a tool that "+searchName+" found.", schema, func(struct{}) (*tool.Action, error) {
 		return nil, errors.New("there is no such MCP tool; give a name exactly as " + searchName + " shows it, and its arguments as an object")
@@ -56,18 +54,13 @@ func callTool() tool.Tool {
 			Name      string          `json:"name"`
 			Arguments json.RawMessage `json:"arguments"`
 		}
-		if json.Unmarshal(raw, &call) != nil {
+		if json.Unmarshal(raw, &call) != nil || !slices.ContainsFunc(s.tools, func(t *serverTool) bool { return t.Name == call.Name }) {
 			return "", nil
 		}
-		// Some models write an open-ended object as a string of JSON.
-		if text := ""; len(call.Arguments) == 0 || json.Unmarshal(call.Arguments, &text) == nil {
-			call.Arguments = []byte(cmp.Or(strings.TrimSpace(text), "{}"))
+		if call.Arguments == nil {
+			return call.Name, []byte("{}")
 		}
-		var object bytes.Buffer
-		if json.Compact(&object, call.Arguments) != nil || object.Bytes()[0] != '{' || wire.TooDeep(object.Bytes()) {
-			return "", nil
-		}
-		return call.Name, object.Bytes()
+		return call.Name, call.Arguments
 	}
 	return t
 }

@@ -93,7 +93,7 @@ func (p *program) Read(context.Context) (jsonrpc.Message, error) {
 		line := p.lines.Bytes()
 		// A message may follow something that was printed with no newline.
 		if start := bytes.IndexByte(line, '{'); start >= 0 {
-			if message, err := jsonrpc.DecodeMessage(bytes.Clone(line[start:])); err == nil {
+			if message, err := jsonrpc.DecodeMessage(markNumbers(line[start:])); err == nil {
 				return message, nil
 			} else if bytes.Contains(line, []byte(`"jsonrpc"`)) && wire.TooDeep(line[start:]) {
 				// Taken for chatter, it would leave its call to wait for the timeout.

@@ -51,7 +51,7 @@ func (c *client) describe(listed []*sdk.Tool) (tools []*serverTool) {
 		}
 		schema := []byte(`{"type":"object"}`)
 		if t.InputSchema != nil {
-			schema, _ = json.MarshalWithOption(t.InputSchema, json.DisableHTMLEscape()) // It was JSON a moment ago.
+			schema, _ = json.MarshalWithOption(restoreNumbers(t.InputSchema), json.DisableHTMLEscape()) // It was JSON a moment ago.
 		}
 		description := model.Excerpt(masker.Mask(strings.TrimSpace(cmp.Or(t.Description, t.Title, t.Name))), maxDescriptionBytes)
 		tools = append(tools, &serverTool{
@@ -112,10 +112,12 @@ func (h *Hub) selection(agent string) (s selection) {
 func (h *Hub) Tools(agent string) (tools []tool.Tool) {
 	s := h.selection(agent)
 	for _, t := range s.tools {
-		tools = append(tools, tool.Tool{ToolSpec: t.ToolSpec, Plan: t.plan, Foreign: true, Unlisted: s.searched})
+		// The server's name is never optional: its delete_file is not the workspace's.
+		aliases := tool.Aliases{Names: []string{t.client.Name + "_" + t.own}}
+		tools = append(tools, tool.Tool{ToolSpec: t.ToolSpec, Plan: t.plan, Foreign: true, Unlisted: s.searched, Aliases: aliases})
 	}
 	if s.searched {
-		tools = append(tools, s.searchTool(), callTool())
+		tools = append(tools, s.searchTool(), s.callTool())
 	}
 	return append(tools, resourceTools(s.clients)...)
 }

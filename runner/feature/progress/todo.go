@@ -16,6 +16,12 @@ const todoSchema = `{"type":"object","properties":{"tasks":{"type":"array","item
 // todo returns the tool that keeps the task list in log.
 func todo(log *transcript.Log) tool.Tool {
 	const description = "Replace your task list, which the user sees. For work of several steps; keep it current."
+	aliases := tool.Aliases{
+		Names:    []string{"TodoWrite", "write_todos", "update_plan"},
+		Args:     map[string]string{"todos": "tasks", "plan": "tasks", "step": "content"},
+		Words:    map[string]string{"completed": "done", "complete": "done"},
+		Comments: []string{"activeForm", "id", "priority", "explanation"},
+	}
 	return tool.New("todo", description, todoSchema, func(list transcript.TaskList) (*tool.Action, error) {
 		done := 0
 		for _, task := range list.Tasks {
@@ -28,5 +34,5 @@ func todo(log *transcript.Log) tool.Tool {
 			tool.ScopeOf(ctx).Emit(&streamio.Tasks{Tasks: list.Tasks})
 			return tool.Result{Output: progress}, log.Append(transcript.Entry{Tasks: &list})
 		}}, nil
-	}).AsInert()
+	}).AsInert().WithAliases(aliases)
 }

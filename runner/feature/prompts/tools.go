@@ -37,6 +37,7 @@ type Host struct {
 func (l *Library) Tools(host Host) (tools []tool.Tool) {
 	if len(l.offered()) > 0 {
 		const schema = `{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`
+		aliases := tool.Aliases{Names: []string{"Skill"}, Args: map[string]string{"skill": "name"}}
 		tools = append(tools, tool.New(activateTool, "Load a skill's instructions.", schema, func(args struct{ Name string }) (*tool.Action, error) {
 			p, err := find(l.offered(), args.Name)
 			if err != nil {
@@ -49,7 +50,7 @@ func (l *Library) Tools(host Host) (tools []tool.Tool) {
 				}
 				return tool.Result{Output: text, Skill: p.Name}, nil
 			}}, nil
-		}).AsInert())
+		}).AsInert().WithAliases(aliases))
 	}
 	if slices.ContainsFunc(l.skills.Winners(), (*Prompt).runs) {
 		const schema = `{"type":"object","properties":{"skill":{"type":"string"},"script":{"type":"string"},` +

@@ -24,14 +24,21 @@ type taskArgs struct {
 
 // Tools returns the tools that hand work to the agents.
 func (t *Tasks) Tools(agents Agents) []tool.Tool {
+	invoke := tool.Aliases{
+		Names:    []string{"Task", "Agent"},
+		Args:     map[string]string{"subagent_type": "agent", "run_in_background": "background"},
+		Comments: []string{"description"},
+	}
+	byID := map[string]string{"task_id": "id"}
 	return []tool.Tool{
 		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+agents.Catalogue(),
 			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+
-				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, func(args invokeArgs) (*tool.Action, error) { return t.planInvoke(agents, args) }),
+				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, func(args invokeArgs) (*tool.Action, error) { return t.planInvoke(agents, args) }).WithAliases(invoke),
 		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, t.planList).AsInert(),
 		tool.New("task_output", "Get a background agent's report.",
-			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput).AsInert(),
-		tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`, t.planStop).AsInert(),
+			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput).AsInert().WithAliases(tool.Aliases{Args: byID}),
+		tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`,
+			t.planStop).AsInert().WithAliases(tool.Aliases{Names: []string{"TaskStop"}, Args: byID}),
 	}
 }
 

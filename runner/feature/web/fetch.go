@@ -39,6 +39,8 @@ type fetchArgs struct {
 
 // Fetch returns web_fetch. mask is applied to a page before it is cut.
 func Fetch(network Network, mask func(string) string) tool.Tool {
+	// A prompt says what the model looks for, which the whole page covers.
+	aliases := tool.Aliases{Names: []string{"fetch", "fetch_url"}, Comments: []string{"prompt"}}
 	return tool.New("web_fetch", "Read a web page as Markdown.",
 		`{"type":"object","properties":{"url":{"type":"string"},"offset":{"type":"integer"}},"required":["url"]}`,
 		func(a fetchArgs) (*tool.Action, error) {
@@ -53,7 +55,7 @@ func Fetch(network Network, mask func(string) string) tool.Tool {
 				}
 				return got.result(address, mask, a.Offset)
 			}}, nil
-		})
+		}).WithAliases(aliases)
 }
 
 // A reply is a server's answer, read whole or up to maxBody.

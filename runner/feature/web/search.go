@@ -58,6 +58,7 @@ func (p Provider) Check() error {
 
 // Search returns web_search.
 func Search(p Provider) tool.Tool {
+	aliases := tool.Aliases{Names: []string{"google_web_search", "search_web"}}
 	return tool.New("web_search", "Search the web. Read a result with web_fetch.",
 		`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`,
 		func(a searchArgs) (*tool.Action, error) {
@@ -72,7 +73,7 @@ func Search(p Provider) tool.Tool {
 				}
 				return tool.Result{Output: p.list(hits)}, nil
 			}}, nil
-		})
+		}).WithAliases(aliases)
 }
 
 func (p Provider) request(ctx context.Context, query string) (*http.Request, error) {

@@ -43,7 +43,7 @@ func TestACallGetsOneResultWhateverFails(t *testing.T) {
 	}{
 		"unknown tool":        {call: callOf("sav", "a"), says: "the tools are save, look"},
 		"malformed arguments": {call: &model.Call{Name: "save", Args: []byte("{}"), Malformed: "{oops"}, says: "not a JSON object"},
-		"unfit arguments":     {call: &model.Call{Name: "save", Args: []byte(`{"path":7}`)}, says: "do not fit"},
+		"unfit arguments":     {call: &model.Call{Name: "save", Args: []byte(`{"path":true}`)}, says: "do not fit"},
 		"plan panics":         {call: callOf("save", "panic"), says: "a fault in the plan"},
 		"deny rule":           {call: callOf("save", "locked"), says: "Denied", denied: true},
 

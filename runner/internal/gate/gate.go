@@ -1,12 +1,13 @@
 // Package gate is the one way to a tool.
 //
-// Every call is validated, described, held against the deny rules, the checks,
+// Every call is repaired, validated, described, held against the deny rules, the checks,
 // the other rules and the mode, approved if need be, checkpointed, run, bounded,
 // masked, screened again and audited, in that order. Whatever happens, it gets
 // one tool_call line and one tool_result line.
 package gate
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -64,12 +65,14 @@ type Outcome struct {
 type passage struct {
 	*Gate
 	// made is the call as the model wrote it, and call the one that is judged and run.
-	// They differ if one tool forwards to another.
+	// They differ if it was repaired, or one tool forwards to another.
 	made *model.Call
 	call *model.Call
 	// args are the call's, or what a check or the approver replaced them with.
 	args       []byte
 	replacedBy string
+	// invalid says why the call cannot be planned.
+	invalid error
 	// advice is what the checks have to tell the model.
 	advice []string
 	ran    bool
@@ -126,15 +129,19 @@ func (g *Gate) Concurrent(call *model.Call) bool {
 }
 
 func (g *Gate) newPassage(made *model.Call) *passage {
-	call := g.Tools.resolve(made)
-	return &passage{Gate: g, call: call, made: made, args: call.Args}
+	call, err := g.Tools.resolve(made)
+	if !bytes.Equal(call.Args, made.Args) { // A repair may have undone the escapes that hid a secret.
+		call.Args = g.Masker.MaskJSON(call.Args)
+	}
+	return &passage{Gate: g, call: call, made: made, args: call.Args, invalid: err}
 }
 
-// plan checks the arguments, and has the tool say what they would do.
+// plan has the tool say what the arguments would do.
 func (p *passage) plan() (err error) {
 	defer recoverAs(&err)
-	if p.call.Malformed != "" {
-		return fmt.Errorf("the arguments are not a JSON object: %s", model.Excerpt(p.call.Malformed, 300))
+	if p.invalid != nil {
+		p.action = nil
+		return p.invalid
 	}
 	p.action, err = p.Tools.plan(p.call.Name, p.args)
 	return err

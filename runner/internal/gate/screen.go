@@ -80,7 +80,7 @@ func (p *passage) screenOnce(ctx context.Context, checks check.Checks, authors [
 
 // replace plans the call anew with other arguments.
 func (p *passage) replace(by string, args []byte) error {
-	p.args = args
+	p.args, p.invalid = p.Tools.fit(p.call.Name, args)
 	p.replacedBy = by
 	return p.plan()
 }

@@ -2,15 +2,13 @@ package gate
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"sync"
 
-	"github.com/goccy/go-json"
-
+	"github.com/blitz-runner/blitz/runner/internal/repair"
+	"github.com/blitz-runner/blitz/runner/internal/repair/loosejson"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/schema"
 )
 
 // A Toolbox is the tools that an agent is offered. It never changes.
@@ -19,18 +17,19 @@ type Toolbox struct {
 	Names []string
 	// Latent are the unlisted tools that a conversation can call for.
 	Latent []tool.Tool
+	all    []tool.Tool
 	byName map[string]offered
 }
 
 type offered struct {
 	tool.Tool
-	// schema compiles on first use, so an idle tool costs nothing.
-	schema func() (*schema.Schema, error)
+	// repairer compiles the schema on first use, so an idle tool costs nothing.
+	repairer func() (*repair.Repairer, error)
 }
 
 // NewToolbox offers the tools in the order given.
 func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
-	box := &Toolbox{byName: map[string]offered{}}
+	box := &Toolbox{all: tools, byName: map[string]offered{}}
 	for _, t := range tools {
 		if _, taken := box.byName[t.Name]; taken {
 			return nil, fmt.Errorf("two tools are named %s; rename one", t.Name)
@@ -42,7 +41,7 @@ func NewToolbox(tools []tool.Tool) (*Toolbox, error) {
 		if t.ListWhen != nil {
 			box.Latent = append(box.Latent, t)
 		}
-		box.byName[t.Name] = offered{t, sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(t.Schema) })}
+		box.byName[t.Name] = offered{t, sync.OnceValues(func() (*repair.Repairer, error) { return repair.New(t) })}
 	}
 	return box, nil
 }
@@ -53,52 +52,60 @@ func (b *Toolbox) Has(name string) bool {
 	return has
 }
 
-// resolve returns the call that a call of a forwarding tool stands for, so that
-// rules, checks and readers see the real tool. Any other is returned as it is.
-func (b *Toolbox) resolve(call *model.Call) *model.Call {
-	forward := b.byName[call.Name].Forward
-	if forward == nil {
-		return call
+// Find returns the name of the tool that a model means by a name, or "".
+func (b *Toolbox) Find(written string) string {
+	if b.Has(written) {
+		return written
 	}
-	name, args := forward(call.Args)
-	if !b.byName[name].Unlisted {
-		return call // The forwarding tool says what is wrong.
-	}
-	return &model.Call{ID: call.ID, WireID: call.WireID, Name: name, Args: args}
+	return repair.Name(written, b.all)
 }
 
-// plan validates a call's arguments and has its tool describe it.
-func (b *Toolbox) plan(name string, args []byte) (*tool.Action, error) {
-	t, ok := b.byName[name]
-	if !ok {
-		return nil, fmt.Errorf("there is no tool named %.64q; the tools are %s", name, strings.Join(b.Names, ", "))
+// resolve returns the call that the model meant: repaired, and forwarded if it
+// stands for another tool's. Rules, checks and readers see that one. With an
+// error, the call is as far as it was understood.
+func (b *Toolbox) resolve(made *model.Call) (call *model.Call, err error) {
+	defer recoverAs(&err)
+	call = &model.Call{ID: made.ID, WireID: made.WireID, Name: made.Name, Args: made.Args}
+	name := b.Find(made.Name)
+	if name == "" {
+		return call, fmt.Errorf("there is no tool named %.64q; the tools are %s", made.Name, strings.Join(b.Names, ", "))
 	}
-	compiled, err := t.schema()
-	if err != nil && !t.Foreign {
-		return nil, fmt.Errorf("%s cannot be used, because its schema is broken: %w", name, err)
-	}
-	if err == nil {
-		if err := compiled.Validate(args); err != nil {
-			// Models often write null for an argument that they mean to leave out.
-			if args = withoutNulls(args); compiled.Validate(args) != nil {
-				return nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)
-			}
+	call.Name = name
+	if made.Malformed != "" {
+		object, err := loosejson.Arguments(made.Malformed)
+		if err != nil {
+			return call, fmt.Errorf("the arguments are not a JSON object (%w): %s", err, model.Excerpt(made.Malformed, 300))
 		}
+		call.Args = object.JSON()
 	}
-	action, err := t.Plan(args)
+	call.Args, err = b.fit(name, call.Args)
+	forward := b.byName[name].Forward
+	if err != nil || forward == nil {
+		return call, err
+	}
+	name, args := forward(call.Args)
+	if b.Has(name) {
+		call.Name = name
+		call.Args, err = b.fit(name, args)
+	}
+	return call, err
+}
+
+// fit repairs and validates a tool's arguments.
+func (b *Toolbox) fit(name string, args []byte) ([]byte, error) {
+	repairer, err := b.byName[name].repairer()
+	if err != nil {
+		return args, err
+	}
+	return repairer.Fit(args)
+}
+
+// plan has a tool describe arguments that fit it.
+func (b *Toolbox) plan(name string, args []byte) (*tool.Action, error) {
+	action, err := b.byName[name].Plan(args)
 	if err != nil {
 		return nil, err
 	}
 	action.Effect.Tool = name
 	return action, nil
-}
-
-func withoutNulls(args []byte) []byte {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(args, &fields) != nil {
-		return args
-	}
-	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-	rest, _ := json.Marshal(fields) // It was JSON a moment ago.
-	return rest
 }

@@ -13,11 +13,13 @@ var textCallForms = sync.OnceValue(func() []*regexp.Regexp {
 	var forms []*regexp.Regexp
 	for _, form := range []string{
 		`<function=` + name,                                   // Qwen3-Coder, Llama
-		`<(?:\w+:)?invoke name="` + name,                      // Claude, MiniMax
+		`<(?:\w+:|｜DSML｜)?invoke name="` + name,               // Claude, MiniMax, DeepSeek
 		`<tool_call>\s*(?:\{\s*"name":\s*")?` + name,          // Hermes, Qwen, GLM
 		`\[TOOL_CALLS\]\s*(?:\[\{\s*"name":\s*")?` + name,     // Mistral
 		`<\|tool_call_begin\|>\s*` + name,                     // Kimi
 		`<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?` + name, // DeepSeek
+		`<\|tool_call_start\|>\s*\[?` + name,                  // LFM
+		`<function_calls>\s*` + name + `\(`,                   // Olmo
 		`to=functions\.([\w-]+)`,                              // gpt-oss
 	} {
 		forms = append(forms, regexp.MustCompile(form))

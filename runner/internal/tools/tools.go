@@ -49,7 +49,7 @@ func Shell() ext.Feature {
 	open := func(home *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		shellOf := func(w *workspace.Workspace) *shell.Shell {
 			return scope.Get(&w.Scope, func() *shell.Shell {
-				config := shell.Config{Sandbox: w.Sandbox}
+				config := shell.Config{Sandbox: w.Sandbox, Files: w.Files}
 				// A sub-agent's worktree ends with its task, so nothing is to be heard from there.
 				if w == home {
 					config.Notify = s.Inbox.Wake

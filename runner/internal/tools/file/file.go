@@ -41,6 +41,9 @@ func Tools(o Options) []tool.Tool {
 	if o.ApplyPatch {
 		tools = append(tools, o.applyPatch())
 	}
+	for i, t := range tools {
+		tools[i].Aliases = aliasesOf(t.Name)
+	}
 	return tools
 }
 

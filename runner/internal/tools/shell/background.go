@@ -72,11 +72,11 @@ func (s *Shell) running() (count int) {
 }
 
 // start runs a command in the background. pattern may be nil.
-func (s *Shell) start(ctx context.Context, args runArgs, pattern *regexp.Regexp) (tool.Result, error) {
+func (s *Shell) start(ctx context.Context, args runArgs, dir string, pattern *regexp.Regexp) (tool.Result, error) {
 	if running := s.running(); running >= maxRunning {
 		return tool.Result{}, fmt.Errorf("%d background commands are running, which is the most: end one with kill_shell", running)
 	}
-	started, err := s.config.Sandbox.Background(ctx, args.Command)
+	started, err := s.config.Sandbox.Background(ctx, startingIn(dir, args.Command))
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -17,12 +17,15 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/safefs"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 )
 
 // Config is what the tools work with.
 type Config struct {
 	Sandbox *sandbox.Sandbox
+	// Files says which folders a command may start in. If nil, only the workspace.
+	Files *safefs.FS
 	// Timeout ends a foreground command that names none. Zero is ten minutes.
 	Timeout time.Duration
 	// Notify, if set, gets a note for the model, and the output, when a background command
@@ -55,11 +58,14 @@ func New(config Config) *Shell {
 
 // RunTool returns run_shell_command.
 func (s *Shell) RunTool() tool.Tool {
-	return tool.New("run_shell_command",
+	run := tool.New("run_shell_command",
 		"Run a bash command in the workspace, in a new shell with no input. Put scratch files in $TMPDIR. "+
 			"For a server or a long job, set background. With notify your turn waits until it exits; with notify_pattern, until a line matches.",
-		`{"type":"object","properties":{"command":{"type":"string"},"timeout_seconds":{"type":"number"},`+
+		`{"type":"object","properties":{"command":{"type":"string"},"workdir":{"type":"string"},"timeout_seconds":{"type":"number"},`+
 			`"background":{"type":"boolean"},"notify":{"type":"boolean"},"notify_pattern":{"type":"string"}},"required":["command"]}`, s.planRun)
+	run.Aliases = runAliases()
+	run.Forward = forwardPatch
+	return run
 }
 
 // Tools returns run_shell_command, shell_output and kill_shell.
@@ -67,14 +73,15 @@ func (s *Shell) Tools() []tool.Tool {
 	return []tool.Tool{
 		s.RunTool(),
 		tool.New("shell_output", "Read a background command's new output, after waiting up to wait_seconds for it to exit.",
-			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput).AsInert(),
+			`{"type":"object","properties":{"id":{"type":"integer"},"wait_seconds":{"type":"number"}},"required":["id"]}`, s.planOutput).AsInert().WithAliases(outputAliases()),
 		tool.New("kill_shell", "End a background command.",
-			`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`, s.planKill).AsInert(),
+			`{"type":"object","properties":{"id":{"type":"integer"}},"required":["id"]}`, s.planKill).AsInert().WithAliases(killAliases()),
 	}
 }
 
 type runArgs struct {
 	Command    string  `json:"command"`
+	Workdir    string  `json:"workdir"`
 	Timeout    float64 `json:"timeout_seconds"`
 	Background bool    `json:"background"`
 	Notify     bool    `json:"notify"`
@@ -95,19 +102,51 @@ func (s *Shell) planRun(args runArgs) (*tool.Action, error) {
 			return nil, fmt.Errorf("notify_pattern: %w", err)
 		}
 	}
+	dir, err := s.resolveWorkdir(args.Workdir)
+	if err != nil {
+		return nil, fmt.Errorf("workdir: %w", err)
+	}
+	detail := args.Command
+	if dir.Abs != "" {
+		detail = fmt.Sprintf("(in %s) %s", dir.Name, args.Command)
+	}
 	return &tool.Action{
-		Effect: permission.Effect{Command: args.Command},
-		Detail: args.Command,
+		Effect: permission.Effect{Command: args.Command, Dir: dir.Abs},
+		Detail: detail,
 		Run: func(ctx context.Context) (tool.Result, error) {
 			if args.Background {
-				return s.start(ctx, args, pattern)
+				return s.start(ctx, args, dir.Abs, pattern)
 			}
-			return s.run(ctx, args.Command, cmp.Or(seconds(args.Timeout), s.config.Timeout))
+			return s.run(ctx, args.Command, dir.Abs, cmp.Or(seconds(args.Timeout), s.config.Timeout))
 		},
 	}, nil
 }
 
-func (s *Shell) run(ctx context.Context, command string, timeout time.Duration) (tool.Result, error) {
+// resolveWorkdir returns the zero Path for the workspace itself.
+func (s *Shell) resolveWorkdir(name string) (safefs.Path, error) {
+	if name == "" {
+		return safefs.Path{}, nil
+	}
+	if s.config.Files == nil {
+		return safefs.Path{}, errors.New("this command runs in the workspace; use cd")
+	}
+	dir, err := s.config.Files.Resolve(name, safefs.Read)
+	if err != nil || dir.Abs == s.config.Files.Dir() {
+		return safefs.Path{}, err
+	}
+	return dir, nil
+}
+
+// startingIn has the shell change folder itself, so that the sandbox decides
+// whether it may. Lines keep their numbers.
+func startingIn(dir, command string) string {
+	if dir == "" {
+		return command
+	}
+	return "cd " + quote(dir) + " || exit; " + command
+}
+
+func (s *Shell) run(ctx context.Context, command, dir string, timeout time.Duration) (tool.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	sleeps := strings.HasPrefix(command, "sleep ") && s.running() > 0
@@ -118,7 +157,7 @@ func (s *Shell) run(ctx context.Context, command string, timeout time.Duration) 
 	if s.config.Data {
 		run = s.config.Sandbox.RunForData
 	}
-	result, err := run(limited, command, s.config.Variables...)
+	result, err := run(limited, startingIn(dir, command), s.config.Variables...)
 	if err == nil && s.config.Ended != nil {
 		s.config.Ended(result)
 	}
@@ -134,6 +173,10 @@ func (s *Shell) run(ctx context.Context, command string, timeout time.Duration) 
 	ended := exited(result)
 	if result.ExitCode == 0 && result.Output != "" {
 		ended.Output = result.Output
+	}
+	const notFound = 127
+	if result.ExitCode == notFound && namesPatch(command) {
+		ended.Output = withStatus(ended.Output, patchAdvice)
 	}
 	ended.Waiting = sleeps
 	return ended, nil
