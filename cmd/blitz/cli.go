@@ -125,6 +125,12 @@ func parseAndRun(p *process, args []string, commands ...subcommand) error {
 	if err != nil {
 		return err
 	}
+	if args[0] == "exec" {
+		args, err = shieldText(args, parser.Model.Children[0].Flags)
+	}
+	if err != nil {
+		return reportBadFlags(p, args, err)
+	}
 	parsed, err := parser.Parse(args)
 	if helped {
 		return nil

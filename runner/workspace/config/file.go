@@ -55,7 +55,8 @@ func parseDocument(name string, text []byte) (*tomldoc.Document, error) {
 }
 
 // parseFile checks every key and value of a file, which errors call name.
-func (o Options) parseFile(name string, text []byte) ([]setting, error) {
+// ignore, for a project's file, is told of each faulty key that a project may not set anyway.
+func (o Options) parseFile(name string, text []byte, ignore func(source, key string)) ([]setting, error) {
 	if len(text) == 0 {
 		return nil, nil
 	}
@@ -63,7 +64,7 @@ func (o Options) parseFile(name string, text []byte) ([]setting, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{name: name, document: document}
+	f := &file{name: name, document: document, ignore: ignore}
 	err = f.table(topKey(o.Declared), nil, document.Tree)
 	return f.settings, err
 }
@@ -72,6 +73,7 @@ type file struct {
 	name     string
 	document *tomldoc.Document
 	settings []setting
+	ignore   func(source, key string)
 }
 
 // table reads the entries of a table. written is its key as the file spells it.
@@ -81,6 +83,9 @@ func (f *file) table(table key, written []string, entries map[string]any) error 
 		k, err := table.child(name)
 		inner, isTable := entries[name].(map[string]any)
 		switch {
+		case err != nil && f.ignore != nil && neverFromProject(written):
+			f.ignoreKey(written)
+			continue
 		case err != nil:
 		case k.isTable() && isTable:
 			if err := f.table(k, written, inner); err != nil {
@@ -89,7 +94,10 @@ func (f *file) table(table key, written []string, entries map[string]any) error 
 		case k.isTable():
 			err = fmt.Errorf("%s is a table: put its keys below the line [%[1]s]", tomldoc.FormatKey(written))
 		default:
-			if err := f.values(k, written, entries[name]); err != nil {
+			err := f.values(k, written, entries[name])
+			if err != nil && f.ignore != nil && class(k.tag.Get("project")) == never {
+				f.ignoreKey(written)
+			} else if err != nil {
 				return err
 			}
 		}
@@ -98,6 +106,10 @@ func (f *file) table(table key, written []string, entries map[string]any) error 
 		}
 	}
 	return nil
+}
+
+func (f *file) ignoreKey(written []string) {
+	f.ignore(fmt.Sprintf("%s:%d", f.name, f.document.Line(written)), tomldoc.FormatKey(written))
 }
 
 // values reads a key's value. One item may stand in the place of a list.

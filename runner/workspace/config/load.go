@@ -124,7 +124,7 @@ func (l *Loaded) readUser() (settings []setting, err error) {
 		if err != nil {
 			return nil, unreadable(name, err)
 		}
-		if settings, err = l.options.parseFile(name, text); err != nil {
+		if settings, err = l.options.parseFile(name, text, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -29,6 +29,14 @@ func (s setting) class() class {
 	return class(s.tag.Get("project"))
 }
 
+// neverFromProject reports whether a key that Blitz does not have is of a kind that no
+// project could set: blanket approval, or where records go. To ignore it loosens nothing.
+func neverFromProject(written []string) bool {
+	name := strings.TrimPrefix(strings.Join(written, "."), ownTable+".")
+	top, _, _ := strings.Cut(name, ".")
+	return slices.Contains([]string{"auto_approve", "telemetry", "log", "audit"}, top)
+}
+
 // readProject returns the project's settings that may apply, the local file's last.
 func (l *Loaded) readProject(project fs.FS) ([]setting, error) {
 	var asked []setting
@@ -37,7 +45,9 @@ func (l *Loaded) readProject(project fs.FS) ([]setting, error) {
 		if err != nil {
 			return nil, unreadable(name, err)
 		}
-		settings, err := l.options.parseFile(name, text)
+		settings, err := l.options.parseFile(name, text, func(source, key string) {
+			l.ignore(source, key+" is ignored: it is never taken from a project", "remove it")
+		})
 		if err != nil {
 			return nil, err
 		}

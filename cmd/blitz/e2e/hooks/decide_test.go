@@ -112,7 +112,7 @@ func TestChangedArgumentsStartAgainAtTheTop(t *testing.T) {
 		same(t, p.Exists("b.txt") || p.Exists("c.txt"), false)
 	})
 	t.Run("the schema sees them", func(t *testing.T) {
-		p := project(t, replying("pre_tool", `{"updated_args":{"path":7}}`), read("a.txt"), say("Done.").After("do not fit"))
+		p := project(t, replying("pre_tool", `{"updated_args":{"path":true}}`), read("a.txt"), say("Done.").After("do not fit"))
 		p.Exec("Go on.").Want(streamio.Success)
 	})
 	t.Run("two hooks that disagree end", func(t *testing.T) {

@@ -109,7 +109,7 @@ func newServer(traits ...string) *mcp.Server {
 	add(mcp.Tool{Name: "echo", InputSchema: json.RawMessage(`{"type":"object","properties":{"n":{"type":"integer"}}}`)}, echo)
 	add(mcp.Tool{Name: "look", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}, echo)
 	add(mcp.Tool{Name: "table.drop"}, echo)
-	add(mcp.Tool{Name: "lookahead", InputSchema: json.RawMessage(`{"type":"object","properties":{"s":{"type":"string","pattern":"^(?!x)"}}}`)}, echo)
+	add(mcp.Tool{Name: "unreadable", InputSchema: json.RawMessage(`{"type":"object","properties":{"s":{"type":"string","pattern":"^(x"}}}`)}, echo)
 	fixed("env", func() *mcp.CallToolResult { return text("%s", strings.Join(os.Environ(), "\n")) })
 	fixed("long", func() *mcp.CallToolResult { return text("%sneedle\n%[1]s", strings.Repeat("hay\n", 20_000)) })
 	fixed("huge", func() *mcp.CallToolResult { return text("%s", strings.Repeat("x", 17<<20)) })

@@ -33,11 +33,11 @@ func TestArgumentsAreCheckedAndArriveUnchanged(t *testing.T) {
 		t.Run(protocol, func(t *testing.T) {
 			w := newWorld(t)
 			w.ScriptLines(`{"calls":[{"name":"mcp__db__echo","args":{"n":9007199254740993}},{"name":"mcp__db__echo","args":{"n":"one"}},` +
-				`{"name":"mcp__db__lookahead","args":{"s":"x"}},{"name":"mcp__db__fails"}]}` + "\n" + `{"text":"Done."}`)
+				`{"name":"mcp__db__unreadable","args":{"s":"x"}},{"name":"mcp__db__fails"}]}` + "\n" + `{"text":"Done."}`)
 			out := w.Exec(flags(w.server(protocol), "Go.")...)
 			out.Want(streamio.Success)
 			results := bt.All[*streamio.ToolResult](out)
-			for i, want := range []string{`echo got {"n":9007199254740993}`, "do not fit", `lookahead got {"s":"x"}`, "no such row"} {
+			for i, want := range []string{`echo got {"n":9007199254740993}`, "do not fit", `unreadable got {"s":"x"}`, "no such row"} {
 				bt.Contains(t, results[i].Output, want)
 				if results[i].IsError != (i%2 == 1) {
 					t.Errorf("call %d has is_error %v", i, results[i].IsError)
