@@ -6,8 +6,10 @@ import "strings"
 // as their model. Any other name is returned as it is.
 func Unalias(name string) string {
 	switch short := strings.ToLower(name); short {
-	case "haiku", "sonnet", "opus":
-		return "claude-" + short + "-5-5"
+	case "haiku":
+		return "claude-haiku-5-5"
+	case "sonnet", "opus":
+		return "claude-" + short + "-5-6"
 	}
 	return name
 }

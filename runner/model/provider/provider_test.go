@@ -23,13 +23,13 @@ func TestANameAndTheEnvironmentChooseTheModelAndItsAPI(t *testing.T) {
 	dir := t.TempDir()
 	os.WriteFile(filepath.Join(dir, "My.jsonl"), []byte("{}"), 0o600)
 	for _, test := range []struct{ name, env, want string }{
-		{"", allKeys, "anthropic/claude-sonnet-5-5 by anthropic, small anthropic/claude-haiku-5-5"},
-		{"", "ANTHROPIC_AUTH_TOKEN=t", "anthropic/claude-sonnet-5-5 by anthropic"},
-		{"", "ANTHROPIC_API_KEY= OPENAI_API_KEY=o GEMINI_API_KEY=g", "openai/gpt-6.1-sol by responses, small openai/gpt-6-luna, patch"},
+		{"", allKeys, "anthropic/claude-sonnet-5-6 by anthropic, small anthropic/claude-haiku-5-5"},
+		{"", "ANTHROPIC_AUTH_TOKEN=t", "anthropic/claude-sonnet-5-6 by anthropic"},
+		{"", "ANTHROPIC_API_KEY= OPENAI_API_KEY=o GEMINI_API_KEY=g", "openai/gpt-6.2-sol by responses, small openai/gpt-6-luna, patch"},
 		{"", "GEMINI_API_KEY=g", "gemini/gemini-3.8-flash by gemini, small gemini/gemini-3.5-flash-lite"},
 		{"", allKeys + " BLITZ_MODEL=ollama/qwen3:8b", "ollama/qwen3:8b by chat, small ollama/qwen3:8b, free"},
 		{" Claude-Opus-5-5 ", allKeys, "anthropic/claude-opus-5-5 by"},
-		{"OpenAI", allKeys, "openai/gpt-6.1-sol by"},
+		{"OpenAI", allKeys, "openai/gpt-6.2-sol by"},
 		{"gpt-4o", allKeys, "openai/gpt-4o by responses"},
 		{"Gemini/models/gemini-4-argon", allKeys, "gemini/gemini-4-argon by"},
 		{"openai/Qwen/Qwen3-32B", gateway, "openai/Qwen/Qwen3-32B by chat, small openai/Qwen/Qwen3-32B"},

@@ -94,12 +94,12 @@ func Builtin() []string { return names(Options{}.vendors()) }
 // makers are in the order in which their keys choose the default model.
 func makers() []vendor {
 	return []vendor{{
-		name: "anthropic", families: []string{"claude-"}, standard: "claude-sonnet-5-5", small: "claude-haiku-5-5",
+		name: "anthropic", families: []string{"claude-"}, standard: "claude-sonnet-5-6", small: "claude-haiku-5-5",
 		keys:        []keySource{{"ANTHROPIC_API_KEY", "X-Api-Key"}, {"ANTHROPIC_AUTH_TOKEN", bearer}},
 		urlVariable: "ANTHROPIC_BASE_URL", defaultURL: "https://api.anthropic.com", version: "v1",
 		adapter: messages,
 	}, {
-		name: "openai", families: []string{"gpt-", "o1", "o3", "o4", "codex-"}, standard: "gpt-6.1-sol", small: "gpt-6-luna",
+		name: "openai", families: []string{"gpt-", "o1", "o3", "o4", "codex-"}, standard: "gpt-6.2-sol", small: "gpt-6-luna",
 		keys:        []keySource{{"OPENAI_API_KEY", bearer}},
 		urlVariable: "OPENAI_BASE_URL", defaultURL: "https://api.openai.com/v1",
 		adapter: openAI,
