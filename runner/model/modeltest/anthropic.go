@@ -29,6 +29,8 @@ type anthropicRequest struct {
 		Name, Description string
 		Schema            json.RawMessage `json:"input_schema"`
 	}
+	// Cache asks for a marker at the request's end.
+	Cache    *struct{ Type string } `json:"cache_control"`
 	Messages []struct {
 		Role    string
 		Content json.RawMessage
@@ -82,6 +84,9 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 	}
 	for _, message := range body.Messages {
 		err = cmp.Or(err, addAnthropicMessage(into, message.Role, message.Content))
+	}
+	if body.Cache != nil && len(into.Items) > 0 {
+		into.Items[len(into.Items)-1].Marked = true
 	}
 	if r.Header.Get("Anthropic-Version") == "" {
 		return errors.New("anthropic-version: header is required")

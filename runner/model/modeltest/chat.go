@@ -24,6 +24,7 @@ type chatRequest struct {
 		Function struct {
 			Name, Description string
 			Parameters        json.RawMessage
+			Strict            bool
 		}
 	}
 	Messages []chatMessage

@@ -95,9 +95,10 @@ func addDeveloperMessage(into *Request, content json.RawMessage) error {
 }
 
 // checkReasoningPair refuses reasoning without the item that it led to, and that
-// item without its reasoning. The fake marks such an item in its id.
+// item without its reasoning. The fake marks such an item in its id. Reasoning
+// with no id is tied to nothing.
 func checkReasoningPair(input []responsesItem, i int) error {
-	if input[i].Type == "reasoning" && (i+1 == len(input) || !strings.HasSuffix(input[i+1].ID, "_reasoned")) {
+	if input[i].Type == "reasoning" && input[i].ID != "" && (i+1 == len(input) || !strings.HasSuffix(input[i+1].ID, "_reasoned")) {
 		return errors.New("reasoning was provided without its required following item")
 	}
 	if strings.HasSuffix(input[i].ID, "_reasoned") && (i == 0 || input[i-1].Type != "reasoning") {
@@ -113,7 +114,7 @@ func (item responsesItem) items(model string) ([]Item, error) {
 		for _, part := range item.Summary {
 			text.WriteString(part.Text)
 		}
-		if item.Summary == nil || item.Encrypted != sign(model, item.ID, text.String()) {
+		if item.Summary == nil || item.Encrypted != sign(model, text.String()) {
 			return nil, &refusal{http.StatusBadRequest, "invalid_encrypted_content", "the encrypted content could not be verified"}
 		}
 		return []Item{{Kind: KindReasoning, FromModel: true, Text: text.String(), Signature: item.Encrypted}}, nil
@@ -198,8 +199,8 @@ func responsesOutput(req *Request, block outputBlock, id, status, phase string) 
 		if block.text != "" {
 			item["summary"] = []object{{"type": "summary_text", "text": block.text}}
 		}
-		if status != "in_progress" && strings.Contains(string(req.Body), encryptedReasoning) {
-			item["encrypted_content"] = sign(req.Model, "rs_"+id, block.text)
+		if status != "in_progress" {
+			item["encrypted_content"] = sign(req.Model, block.text)
 		}
 		return item, "response.reasoning_summary_text.delta"
 	case KindCall:

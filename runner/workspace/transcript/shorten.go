@@ -76,7 +76,7 @@ func hasImage(block model.Block) bool {
 
 // HasReasoning reports whether a message holds anything that its provider signed.
 func HasReasoning(message *model.Message) bool {
-	return slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return b.Opaque != nil })
+	return slices.ContainsFunc(message.Blocks, func(b model.Block) bool { return b.Opaque != nil || b.Call != nil && b.Call.Signature != "" })
 }
 
 // withoutReasoning keeps every message in its place, since compactions and

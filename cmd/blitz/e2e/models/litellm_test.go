@@ -43,10 +43,14 @@ func TestInteropLiteLLM(t *testing.T) {
 	var routes []route
 	for _, wire := range fake.APIs() {
 		for _, vendor := range []fake.API{fake.Anthropic, fake.Responses, fake.Gemini} {
+			if wire == fake.Gemini && vendor == fake.Responses { // LiteLLM translates this pair to Chat Completions.
+				vendor = fake.Chat
+			}
 			upstream := fake.New(t, vendor,
 				fake.Reply{Reasoning: "Both files matter.", Calls: []fake.Call{read("a.txt"), read("b.txt")}},
 				fake.Reply{Reasoning: "One more.", Calls: []fake.Call{read("c.txt")}},
 				fake.Say("Three fruits."), fake.Say("Still three."))
+			upstream.ExpectRefusals = true // The count of requests shows any.
 			routes = append(routes, route{wire: wire, upstream: upstream, model: upstream.Model(), url: respelled(t, upstream)})
 		}
 	}
@@ -66,16 +70,24 @@ func checkRoute(t *testing.T, gateway string, r route) {
 	p.Settings(fmt.Sprintf("[llm.%s]\nbase_url = %q\napi_key = %q\nretries = 0", prefix, gateway, "sk-"+fake.Key))
 	flags := []string{"--model", prefix + "/" + r.alias(), "--price-as", r.model, "--effort", "high"}
 	out := p.Exec(append(flags, "Which fruits?")...)
+	if r.wire == fake.Gemini && !strings.HasPrefix(r.model, "gemini/") {
+		// LiteLLM names each call after its tool here, so two calls of one tool share an id.
+		blitztest.Contains(t, out.Want(streamio.Failed).Error, "call_read_file")
+		return
+	}
 	first := out.Want(streamio.Success)
 	blitztest.Equal(t, "answer", first.Result, "Three fruits.")
 	blitztest.Equal(t, "calls", len(calls(out)), 3)
 	second := p.Exec(append(flags, "--continue", "And now?")...).Want(streamio.Success)
 	blitztest.Equal(t, "answer after resuming", second.Result, "Still three.")
-	t.Logf("notices: %s", out.Notices())
 
 	received := r.upstream.Requests()
 	blitztest.Equal(t, "requests", len(received), 4)
+	for _, request := range received {
+		blitztest.Equal(t, "refusal", request.Refusal, "")
+	}
 	blitztest.Contains(t, received[1].Newest(), "apple", "banana")
+	blitztest.Equal(t, "the model's texts", modelTexts(received[3]), []string{"Three fruits."})
 	blitztest.Equal(t, "effort", received[0].Effort, "high")
 	for i := 1; i < len(received); i++ {
 		blitztest.Equal(t, "a request extends the one before", received[i].Extends(received[i-1]), true)
@@ -92,6 +104,15 @@ func checkRoute(t *testing.T, gateway string, r route) {
 	blitztest.Equal(t, "cached input that Blitz counted", first.Usage.CachedInput+second.Usage.CachedInput, billed.CachedInput)
 }
 
+func modelTexts(request *fake.Request) (texts []string) {
+	for _, item := range request.Items {
+		if item.FromModel && item.Kind == fake.KindText {
+			texts = append(texts, item.Text)
+		}
+	}
+	return texts
+}
+
 // respelled returns a URL in front of a fake. The fakes take only the spellings
 // and fields that Blitz uses, and the vendors take LiteLLM's too.
 func respelled(t *testing.T, upstream *fake.Server) string {
@@ -101,9 +122,17 @@ func respelled(t *testing.T, upstream *fake.Server) string {
 	}
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(target)
-		var request any
+		if r.In.Method != http.MethodPost {
+			return
+		}
+		var request map[string]any
 		json.NewDecoder(r.In.Body).Decode(&request)
-		body, _ := json.Marshal(respell(request))
+		gemini := request["contents"] != nil
+		if gemini {
+			delete(request, "model")
+		}
+		respell(request, gemini)
+		body, _ := json.Marshal(request)
 		r.Out.Body = io.NopCloser(bytes.NewReader(body))
 		r.Out.ContentLength = int64(len(body))
 	}})
@@ -111,27 +140,37 @@ func respelled(t *testing.T, upstream *fake.Server) string {
 	return proxy.URL
 }
 
-func respell(value any) any {
+// respell changes names and drops defaults, throughout a request.
+func respell(value any, gemini bool) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			respell(item)
+			respell(item, gemini)
 		}
 	case map[string]any:
 		for from, to := range map[string]string{
 			"system_instruction": "systemInstruction", "function_declarations": "functionDeclarations", "function_call": "functionCall",
-			"function_response": "functionResponse", "max_output_tokens_": "maxOutputTokens",
+			"function_response": "functionResponse", "parameters": "parametersJsonSchema", "max_output_tokens": "maxOutputTokens",
 		} {
-			if child, ok := value[from]; ok {
+			if child, ok := value[from]; ok && gemini {
 				value[to] = child
 				delete(value, from)
 			}
 		}
+		delete(value, "includeThoughts")
+		if value["type"] == "custom" {
+			delete(value, "type")
+		}
+		if value["display"] == "summarized" {
+			delete(value, "display")
+		}
+		if response, ok := value["response"].(map[string]any); ok && response["content"] != nil {
+			value["response"] = map[string]any{"output": response["content"]}
+		}
 		for _, child := range value {
-			respell(child)
+			respell(child, gemini)
 		}
 	}
-	return value
 }
 
 // startLiteLLM returns the URL of a proxy that reaches nothing but the routes' fakes.

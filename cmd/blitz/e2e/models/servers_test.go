@@ -246,6 +246,7 @@ func TestClaudeBehindAGatewayKeepsItsCacheAndItsThinking(t *testing.T) {
 	p.Exec("--model", "openai/claude-opus-5-5", "Which fruits?").Want(streamio.Success)
 	second := server.accepted[1].text
 	blitztest.Contains(t, second, `"thinking_blocks":[{"signature":"c2ln","thinking":"Look.","type":"thinking"},{"data":"ZGF0YQ","type":"redacted_thinking"}]`)
+	blitztest.Lacks(t, second, `"content":""`)
 	blitztest.Equal(t, "markers", strings.Count(second, "cache_control"), 3)
 	p.Exec("--continue", "--model", "openai/qwen3", "And now?").Want(streamio.Success)
 	blitztest.Lacks(t, server.accepted[2].text, "cache_control", "thinking_blocks")
@@ -284,6 +285,17 @@ func TestClaudesNotesBetweenCallsAreShownAndItsThinkingIsNot(t *testing.T) {
 	blitztest.Equal(t, "first text", blitztest.All[*streamio.Text](out)[0].Text, "I will read the list first.")
 	blitztest.Lacks(t, out.Stdout, "Private.")
 	blitztest.Equal(t, "sent back", server.Requests()[1].Texts(fake.KindReasoning), []string{"Private.", "I will read the list first."})
+}
+
+func TestAGatewayThatRefusesTheRequestForNotesIsAskedWithoutIt(t *testing.T) {
+	server := fake.Serve(t, fake.Anthropic, func(req *fake.Request) fake.Reply {
+		if req.Header.Get("Anthropic-Beta") != "" {
+			return fake.Reply{Status: 400, Error: "Unexpected value(s) for the `anthropic-beta` header"}
+		}
+		return fake.Say("Hello.")
+	})
+	project(t, server).Exec("Hello there.").Want(streamio.Success)
+	blitztest.Equal(t, "requests", len(server.Requests()), 2)
 }
 
 func TestXhighIsSentAsTheNearestEffortThatAModelTakes(t *testing.T) {

@@ -47,6 +47,8 @@ type block struct {
 	Content   any             `json:"content,omitempty"`
 	IsError   bool            `json:"is_error,omitempty"`
 	Cache     json.RawMessage `json:"cache_control,omitempty"`
+	// Extra carries Gemini's signature of a call through LiteLLM.
+	Extra json.RawMessage `json:"provider_specific_fields,omitempty"`
 }
 
 type source struct {
@@ -142,7 +144,7 @@ func (p *Provider) encode(message *model.Message) []byte {
 		case b.Image != nil:
 			blocks = append(blocks, imageBlock(*b.Image))
 		case b.Call != nil:
-			blocks = append(blocks, block{Type: "tool_use", ID: b.Call.WireID, Name: b.Call.Name, Input: b.Call.Args})
+			blocks = append(blocks, block{Type: "tool_use", ID: b.Call.WireID, Name: b.Call.Name, Input: b.Call.Args, Extra: b.Opaque})
 		case b.Result != nil:
 			blocks = append(blocks, resultBlock(b.Result))
 		default:

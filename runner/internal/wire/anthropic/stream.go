@@ -125,6 +125,7 @@ func (d *decoder) start(index int, raw json.RawMessage) error {
 		ID        string          `json:"id"`
 		Name      string          `json:"name"`
 		Input     json.RawMessage `json:"input"`
+		Extra     json.RawMessage `json:"provider_specific_fields"`
 	}
 	if err := wire.Unmarshal(raw, &b); err != nil {
 		return err
@@ -137,6 +138,7 @@ func (d *decoder) start(index int, raw json.RawMessage) error {
 		open.part.Kind = wire.Call
 		open.part.ID = b.ID
 		open.part.Name = b.Name
+		open.part.Opaque = wire.Keep(b.Extra)
 		if d.notes && d.thought != "" {
 			d.draft.Notes = append(d.draft.Notes, d.thought)
 		}

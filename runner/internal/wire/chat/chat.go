@@ -20,7 +20,10 @@ type Provider struct{ *wire.Adapter }
 // New returns the model named id. The client's base URL ends before
 // /chat/completions.
 func New(client *transport.Client, id string) *Provider {
-	return &Provider{wire.NewAdapter(wire.Format{Name: "chat", Declare: declare, NewDecoder: newDecoder}, client, id)}
+	declareFor := func(name, description string, schema wire.Schema) (any, error) {
+		return declare(id, name, description, schema)
+	}
+	return &Provider{wire.NewAdapter(wire.Format{Name: "chat", Declare: declareFor, NewDecoder: newDecoder}, client, id)}
 }
 
 // Generate implements [model.Provider].

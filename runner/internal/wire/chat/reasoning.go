@@ -35,7 +35,13 @@ func (r *reasoning) add(draft *wire.Draft, from *delta) {
 	draft.Append(r.part, text)
 	r.asContent = r.asContent || from.ReasoningContent != ""
 	r.changed = r.changed || text != "" || len(from.Details)+len(from.Blocks)+len(from.Items) > 0
-	r.items = append(r.items, from.Items...)
+	for _, item := range from.Items {
+		// With its id, OpenAI would want the id of the item after it too, which a gateway loses.
+		delete(item, "id")
+		if encrypted, _ := item["encrypted_content"].(string); encrypted != "" {
+			r.items = append(r.items, item)
+		}
+	}
 	// A gateway that sends both has the same reasoning in each.
 	r.asBlocks = r.asBlocks || len(r.details) == 0 && len(from.Details) == 0 && len(from.Blocks) > 0
 	pieces := from.Details

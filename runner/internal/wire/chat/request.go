@@ -30,6 +30,7 @@ type tool struct {
 		Name        string          `json:"name"`
 		Description string          `json:"description,omitempty"`
 		Parameters  json.RawMessage `json:"parameters"`
+		Strict      *bool           `json:"strict,omitempty"`
 	} `json:"function"`
 }
 
@@ -37,7 +38,7 @@ type message struct {
 	Role string `json:"role"`
 	// Content is a string, or parts if there is an image. Many templates of
 	// local models fail on null.
-	Content    any        `json:"content"`
+	Content    any        `json:"content,omitempty"`
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	thought
@@ -81,11 +82,15 @@ type imageURL struct {
 	URL string `json:"url"`
 }
 
-func declare(name, description string, schema wire.Schema) (any, error) {
+func declare(id, name, description string, schema wire.Schema) (any, error) {
 	t := tool{Type: "function"}
 	t.Function.Name = name
 	t.Function.Description = description
 	t.Function.Parameters = schema.JSON
+	// A gateway sends these models to Responses, where a tool is strict unless it says not.
+	if wire.GPTVersion(id) >= 5.6 {
+		t.Function.Strict = new(false)
+	}
 	return t, nil
 }
 
@@ -172,6 +177,10 @@ func (p *Provider) encode(m *model.Message) []byte {
 		sent := newMessage(m.Role, blocks)
 		if m.Role == model.Assistant && sent.thought.Content == "" && p.demandsReasoning() {
 			sent.thought.Content = " "
+		}
+		// LiteLLM turns an empty text into words in Claude's mouth, or an empty part for Gemini.
+		if sent.Content == "" && (wire.IsClaude(p.ID) || strings.Contains(p.ID, "gemini")) {
+			sent.Content = nil
 		}
 		return wire.JSON(sent)
 	}

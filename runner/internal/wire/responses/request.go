@@ -16,6 +16,7 @@ type head struct {
 	Include   []string   `json:"include,omitempty"`
 	Reasoning *reasoning `json:"reasoning,omitempty"`
 	wire.OpenAICache
+	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 	Tools        json.RawMessage `json:"tools,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
 }
@@ -69,6 +70,11 @@ func declare(name, description string, schema wire.Schema) (any, error) {
 
 func (p *Provider) head(req *model.Request) []byte {
 	h := head{Model: p.ID, Stream: true, OpenAICache: wire.NewOpenAICache(p.ID, req), Tools: p.Tools(req), Instructions: req.System}
+	// A gateway passes this on to Claude, which then caches up to the request's end.
+	if wire.IsClaude(p.ID) && req.CacheKey != "" {
+		h.OpenAICache = wire.OpenAICache{}
+		h.CacheControl = json.RawMessage(wire.CacheMarker)
+	}
 	if !wire.PredatesReasoning(p.ID) {
 		h.Include = []string{"reasoning.encrypted_content"}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -155,6 +156,7 @@ func (d *decoder) finish(status string, r *response) error {
 			}
 		}
 	}
+	d.addLateReasoning(r.Output)
 	switch status = cmp.Or(r.Status, status); {
 	case d.refused || r.Incomplete.Reason == "content_filter":
 		d.draft.Stop = model.Refused
@@ -166,4 +168,20 @@ func (d *decoder) finish(status string, r *response) error {
 		return errors.New("the response ended as " + strconv.Quote(status))
 	}
 	return io.EOF
+}
+
+// addLateReasoning keeps encrypted reasoning that came only in the last event, as
+// Claude's does from LiteLLM. It goes before all else in the reply.
+func (d *decoder) addLateReasoning(output []json.RawMessage) {
+	if slices.ContainsFunc(d.draft.Parts, func(part *wire.Part) bool { return part.Kind == wire.Reasoning && part.Opaque != nil }) {
+		return
+	}
+	var late []*wire.Part
+	for _, raw := range output {
+		var it outputItem
+		if wire.Unmarshal(raw, &it) == nil && it.Type == "reasoning" && it.Encrypted != "" {
+			late = append(late, &wire.Part{Kind: wire.Reasoning, Opaque: wire.Keep(raw)})
+		}
+	}
+	d.draft.Parts = append(late, d.draft.Parts...)
 }
