@@ -20,6 +20,8 @@ inputs:
     description: The model to use when the first is unavailable.
   effort:
     description: How much the model should reason.
+  service-tier:
+    description: flex is slower and half price, at OpenAI and Gemini. By default, standard.
   base-url:
     description: The address of a gateway for the model's provider.
   price-as:
@@ -157,6 +159,7 @@ runs:
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_FALLBACK_MODEL: ${{ inputs.fallback-model }}
         INPUT_EFFORT: ${{ inputs.effort }}
+        INPUT_SERVICE_TIER: ${{ inputs.service-tier }}
         INPUT_BASE_URL: ${{ inputs.base-url }}
         INPUT_PRICE_AS: ${{ inputs.price-as }}
         INPUT_TRIGGER_PHRASE: ${{ inputs.trigger-phrase }}

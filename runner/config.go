@@ -49,6 +49,8 @@ type Config struct {
 
 	Effort string `flag:"effort" setting:"effort" input:"effort" group:"Model" placeholder:"LEVEL" choices:"low,medium,high,max" help:"How hard the model reasons: low, medium, high or max."`
 
+	ServiceTier string `flag:"service-tier" setting:"service_tier" input:"service-tier" worker:"service_tier" task:"service_tier" project:"trust" oneof:"flex standard" group:"Model" placeholder:"TIER" choices:"flex,standard" help:"flex is slower and half price, at OpenAI and Gemini. Default: standard; flex for batches and workers."`
+
 	PriceAs string `flag:"price-as" input:"price-as" group:"Model" placeholder:"MODEL" help:"Price a gateway's alias like this known model."`
 	// Record is a file that the model's replies are saved to, as a script.
 	Record string `flag:"record" commands:"exec init review" form:"path" group:"Model" placeholder:"FILE" help:"Save the model's replies as a script, for --model script/FILE."`
@@ -128,6 +130,11 @@ type Config struct {
 	LLM model.LLM
 	// Pool, if set, shares connections with other runs, and a 429 slows them all.
 	Pool *Pool
+	// PreferFlex makes flex the default ServiceTier, for a run that nobody waits for.
+	PreferFlex bool
+	// CacheKey, if set, is shared by runs that follow each other with the same
+	// instructions, so that the provider caches those once for all of them.
+	CacheKey string
 	// SystemPrompt, if set, takes the place of Blitz's own instructions to the
 	// main agent. Those of the project still follow it.
 	SystemPrompt string

@@ -9,6 +9,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"sync"
@@ -89,6 +90,7 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 	b.Run.MaxCostUSD = 0
 	b.Run.Budget = limits.NewFund(caps, 0, func(limits.Money) error { return nil })
 	b.Run.Pool = &transport.Pool{}
+	b.Run.PreferFlex = true
 	if config.Output != "" {
 		out, err := openOutput(config.Output, caps)
 		if err != nil {
@@ -120,13 +122,15 @@ func (b *batch) dispatch(ctx context.Context) error {
 		jobs.Go(func() {
 			var spare worktree.Spare
 			defer spare.Close()
+			// One key for all jobs would be more than the provider's cache for a key can serve.
+			cacheKey := rand.Text()
 			for t := range queue {
 				if cause := cmp.Or(context.Cause(ctx), b.Run.Budget.Shortage()); cause != nil {
 					result := streamio.NewResult(cause)
 					result.Error = "not started: " + result.Error
 					b.report(t, result, false)
 				} else {
-					b.report(t, b.run(ctx, t, &spare), true)
+					b.report(t, b.run(ctx, t, &spare, cacheKey), true)
 				}
 			}
 		})

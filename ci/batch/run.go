@@ -130,8 +130,9 @@ func (b *batch) isolates(t *task, run runner.Config) bool {
 	return b.workspaces[run.Dir].inRepository && b.mayEdit(t, run)
 }
 
-func (b *batch) run(ctx context.Context, t *task, spare *worktree.Spare) *streamio.Result {
+func (b *batch) run(ctx context.Context, t *task, spare *worktree.Spare, cacheKey string) *streamio.Result {
 	run := b.configFor(t)
+	run.CacheKey = cacheKey
 	if b.Output != "" && b.mayEdit(t, run) { // It may work beside the results.
 		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{pathpolicy.Escape(b.Output), pathpolicy.Escape(b.Output + spendSuffix)})
 	}

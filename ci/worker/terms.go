@@ -35,6 +35,7 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run.Dir = dir
 	run.StartDir = dir
 	run.OnlyTighterModes = true
+	run.PreferFlex = true
 	settings, err := config.Load(run.Workspace().Settings())
 	if err != nil {
 		return nil, err

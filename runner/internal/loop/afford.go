@@ -64,10 +64,10 @@ func (a *Agent) fitBudget(ctx context.Context, compactor *compact.Compactor, bud
 
 // forgiveCut lets the turn go on after a reply that a cap cut short, while much of
 // that cap is left: it was only reserved for the input. A second in a row ends it.
-func (a *Agent) forgiveCut(reply *model.Reply, err error, budget *limits.Budget) error {
+func (a *Agent) forgiveCut(err error, budget *limits.Budget) error {
 	again := a.replyCut
 	a.replyCut = false
-	if reply == nil || err == nil || again || streamio.NewResult(err).Status != streamio.MaxCost {
+	if err == nil || again || streamio.NewResult(err).Status != streamio.MaxCost {
 		return err
 	}
 	if _, share := budget.Spare(); share <= usedUp {

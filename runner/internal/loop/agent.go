@@ -98,8 +98,11 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor check.Cen
 		reply, err := account.Generate(ctx, a.Meter, meter.Call{Request: request, Gauge: &a.gauge})
 		deltas.end(reply != nil)
 		switch refusal, ok := errors.AsType[*model.Error](err); {
+		case !ok && reply == nil:
+			return nil, err
 		case !ok:
-			return reply, a.forgiveCut(reply, err, account.Budget)
+			account.beginWait(ctx, a.Meter, meter.Call{Request: a.request(request.Messages), Gauge: &a.gauge})
+			return reply, a.forgiveCut(err, account.Budget)
 		case refusal.Fault == model.TooLong:
 			err = compactor.Recover(ctx, tooLong, err)
 			tooLong++

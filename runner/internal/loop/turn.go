@@ -60,6 +60,7 @@ type Turn struct {
 
 // Run returns nil when the agent's answer has passed every check.
 func (t *Turn) Run(ctx context.Context) error {
+	defer t.Account.endWait()
 	if err := t.converse(ctx); err != nil {
 		return err
 	}

@@ -83,11 +83,10 @@ func (g *Gauge) measure(m *Model, req *model.Request) size {
 func (c *conversation) restart(m *Model, req *model.Request) {
 	old := *c
 	preamble := preambleSize(req)
-	carried := old.size.most + old.replyTokens
-	if old.model == m && old.hasPreambleOf(req) {
-		preamble.most = old.preambleMost
-	} else {
-		carried += preamble.most
+	added := old.addedPreamble(req)
+	carried := old.size.most + old.replyTokens + added
+	if old.model == m {
+		preamble.most = min(preamble.most, old.preambleMost+added)
 	}
 	*c = conversation{model: m, system: req.System, tools: slices.Clone(req.Tools), size: preamble, preambleMost: preamble.most, guessed: preamble.likely}
 	kept := make(map[*model.Message]bool, len(old.messages))
@@ -107,6 +106,20 @@ func (c *conversation) restart(m *Model, req *model.Request) {
 	}
 }
 
+// addedPreamble bounds what is new in req's system prompt and tools.
+func (c *conversation) addedPreamble(req *model.Request) int64 {
+	var added model.Request
+	if req.System != c.system {
+		added.System = req.System
+	}
+	for _, tool := range req.Tools {
+		if !slices.ContainsFunc(c.tools, func(had model.ToolSpec) bool { return sameTool(had, tool) }) {
+			added.Tools = append(added.Tools, tool)
+		}
+	}
+	return preambleSize(&added).most
+}
+
 func (c *conversation) extend(messages []*model.Message) {
 	for _, message := range messages {
 		s := contentSize(message, cmp.Or(c.model.Spec.ImageTokens, imageMost))
@@ -123,13 +136,12 @@ func (c *conversation) extend(messages []*model.Message) {
 }
 
 func (c *conversation) extendedBy(req *model.Request) bool {
-	return len(req.Messages) >= len(c.messages) && slices.Equal(c.messages, req.Messages[:len(c.messages)]) && c.hasPreambleOf(req)
+	return len(req.Messages) >= len(c.messages) && c.system == req.System &&
+		slices.Equal(c.messages, req.Messages[:len(c.messages)]) && slices.EqualFunc(c.tools, req.Tools, sameTool)
 }
 
-func (c *conversation) hasPreambleOf(req *model.Request) bool {
-	return c.system == req.System && slices.EqualFunc(c.tools, req.Tools, func(a, b model.ToolSpec) bool {
-		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
-	})
+func sameTool(a, b model.ToolSpec) bool {
+	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
 }
 
 // shortest bounds the conversation once it is cut down to its task and a brief account.

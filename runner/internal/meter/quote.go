@@ -17,14 +17,11 @@ func (m *Meter) Recall(gauge *Gauge, name string, req *model.Request, counted st
 	}
 }
 
-// Least returns the smallest reservation with which a request could be sent. The
-// gauge is left as it is unless the request extends its conversation, so that
-// shorter forms of one can be compared.
+// Least returns the smallest reservation with which a request could be sent. It
+// leaves the gauge as it is, so that shorter forms of one request can be compared.
 func (m *Meter) Least(gauge *Gauge, req *model.Request) limits.Money {
 	current := m.current()
-	if gauge.model != current || !gauge.extendedBy(req) {
-		gauge = &Gauge{conversation: gauge.conversation}
-		gauge.messages = slices.Clip(gauge.messages)
-	}
-	return current.quote(req, gauge.measure(current, req)).Least()
+	trial := &Gauge{conversation: gauge.conversation}
+	trial.messages = slices.Clip(trial.messages)
+	return current.quote(req, trial.measure(current, req)).Least()
 }

@@ -24,6 +24,9 @@ type Options struct {
 	Model         string
 	FallbackModel string
 	Effort        string
+	ServiceTier   string
+	PreferFlex    bool
+	CacheKey      string
 	PriceAs       string
 	StartDir      string
 	Pool          *transport.Pool
@@ -45,6 +48,8 @@ type Set struct {
 	// budget is the run's. A model whose cost it could not bound is refused.
 	budget *limits.Budget
 	ring   credential.Ring
+	// flex says that models which have the flex tier are asked for on it.
+	flex bool
 
 	mu        sync.Mutex
 	workspace *workspace.Workspace
@@ -60,6 +65,9 @@ type Set struct {
 func Open(options Options, w *workspace.Workspace, budget *limits.Budget, stored string) (*Set, error) {
 	s := &Set{options: options, budget: budget, workspace: w, named: options.Model != "", resolved: map[string]*provider.Model{}}
 	if err := s.SetEffort(cmp.Or(options.Effort, w.Settings.Effort)); err != nil {
+		return nil, err
+	}
+	if err := s.chooseTier(); err != nil {
 		return nil, err
 	}
 	name := cmp.Or(options.Model, w.Settings.Model)
@@ -191,7 +199,7 @@ func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, erro
 	prefix, _, _ := strings.Cut(resolved.Name, "/")
 	spec.Window = cmp.Or(settings.LLM[prefix].ContextWindow, spec.Window)
 	return resolved, &meter.Model{
-		Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free,
+		Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, Flex: s.flex && resolved.Flex,
 		MinOutput: resolved.MinTokens, ThinksAtLength: resolved.ThinksAtLength(), Describe: resolved.Limits,
 	}, nil
 }
@@ -214,8 +222,11 @@ func (s *Set) providerOptions() provider.Options {
 	return options
 }
 
-// Announce tells the user of a model whose cost cannot be counted.
+// Announce tells the user of a model whose cost cannot be counted, or that lacks the tier asked for.
 func (s *Set) Announce() {
+	if current := s.Current(); s.flex && s.options.ServiceTier != "" && !current.Flex && !current.Free {
+		s.workspace.Notice("service_tier", current.Name+" has no flex tier, so it runs at the standard price")
+	}
 	if name := s.Current().Meter.Unpriced(); name != "" {
 		s.workspace.Notice("unpriced", name+" has no known price, so its cost is not counted and the default cap on cost does not apply; use --price-as or [pricing]")
 	}

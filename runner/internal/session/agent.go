@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -132,7 +133,7 @@ func (a *agent) equip() error {
 	a.Agent.OnShortened = a.enterEpoch // The tool that reads back what went is listed from then on.
 	a.Agent.Request.Tools = toolbox.Specs
 	a.Agent.Request.Effort = s.Models.Effort()
-	a.Agent.Request.CacheKey = path.Join(s.Seam.ID(), a.log.CallID())
+	a.Agent.Request.CacheKey = path.Join(cmp.Or(s.Options.Models.CacheKey, s.Seam.ID()), a.log.CallID())
 	if a.parent == nil {
 		a.Agent.PartialText = s.Options.PartialText
 		a.Agent.OnCompact = a.aroundCompaction

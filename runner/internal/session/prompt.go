@@ -65,13 +65,18 @@ func (a *agent) enterEpoch() error {
 	epoch := a.log.State().Epoch
 	if epoch.Fingerprint != fingerprint {
 		// Guidance is not in the fingerprint: a change to it is appended as a message.
-		system := instructions + masker.Mask(briefing.Render(features.Notes())+features.Snapshot(a))
+		shared := instructions + masker.Mask(briefing.Render(features.Notes()))
+		system := shared + masker.Mask(features.Snapshot(a))
 		epoch = transcript.Epoch{Fingerprint: fingerprint, Model: cmp.Or(choice.Own, choice.Name), System: system}
+		if a.session.Options.Models.CacheKey != "" {
+			epoch.Shared = len(shared)
+		}
 		if err := a.log.Append(transcript.Entry{Epoch: &epoch}); err != nil {
 			return err
 		}
 	}
 	a.Agent.Request.System = epoch.System
+	a.Agent.Request.SharedSystem = max(epoch.Shared, 0)
 	return nil
 }
 

@@ -99,6 +99,8 @@ type Epoch struct {
 	Fingerprint string `json:"fingerprint"`
 	Model       string `json:"model"`
 	System      string `json:"system"`
+	// Shared is [model.Request.SharedSystem].
+	Shared int `json:"shared,omitempty"`
 }
 
 // A Prompt starts a turn.
