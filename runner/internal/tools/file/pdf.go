@@ -24,7 +24,8 @@ func (o Options) readPDF(name string, r io.Reader) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s was not read: %w; get its text with a command, such as pdftotext -f 1 -l 20 FILE -", name, err)
 	}
-	output := fmt.Sprintf("[%s: a PDF of %s, attached whole]", name, spelling.Count(document.Pages, "page"))
+	// A gateway may drop the attachment without a word.
+	output := fmt.Sprintf("[%s: a PDF of %s, attached whole. If you cannot see it, get its text with a command.]", name, spelling.Count(document.Pages, "page"))
 	return tool.Result{Output: output, Images: []model.Image{document}}, nil
 }
 
