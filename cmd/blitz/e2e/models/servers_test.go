@@ -313,6 +313,14 @@ func TestXhighIsSentAsTheNearestEffortThatAModelTakes(t *testing.T) {
 	}
 }
 
+func TestXhighCanBeSetInTheSettings(t *testing.T) {
+	server := fake.New(t, fake.Responses, fake.Say("Hello."))
+	p := project(t, server)
+	p.Settings("effort = 'xhigh'")
+	p.Exec("Hello there.").Want(streamio.Success)
+	blitztest.Equal(t, "effort", server.Requests()[0].Effort, "xhigh")
+}
+
 func TestGoogleAPIKeyChoosesGeminiAndYieldsToItsOwnKey(t *testing.T) {
 	p := blitztest.New(t, nil)
 	p.Setenv("GOOGLE_GEMINI_BASE_URL", always(t, fake.Gemini, fake.Say("Hello.")).URL)
