@@ -96,6 +96,18 @@ inputs:
     description: "A judge must find this met; until then the agent is sent back, 10 times at most."
   escalate-to:
     description: "If the turn fails, this model starts over, within the same cap. Repeatable."
+  fail-on:
+    description: "Fail a review's job while a finding of this severity or above is open: low, medium, high or critical."
+  max-rounds:
+    description: "How often Blitz answers reviews and mends failed checks on its own pull request unasked. 0 turns that off. The default is 3."
+  max-thread-cost-usd:
+    description: "Blitz starts no such round once its jobs on the pull request have cost this much. The default is 10."
+  models:
+    description: "The models that a comment may choose with --model."
+  max-asked-cost-usd:
+    description: "The highest cap that a comment may ask for with --max-cost-usd. The default is max-cost-usd."
+  labels:
+    description: "The labels that the agent may add to a thread, one a line."
 
 outputs:
   status:
@@ -122,6 +134,9 @@ outputs:
   transcript:
     description: The path of the session's transcript.
     value: ${{ steps.blitz.outputs.transcript }}
+  verdict:
+    description: After a review, looks_good or needs_work.
+    value: ${{ steps.blitz.outputs.verdict }}
   patch:
     description: The path of the change as a patch.
     value: ${{ steps.blitz.outputs.patch }}
@@ -191,6 +206,12 @@ runs:
         INPUT_SIGNED_COMMITS: ${{ inputs.signed-commits }}
         INPUT_GOAL: ${{ inputs.goal }}
         INPUT_ESCALATE_TO: ${{ inputs.escalate-to }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_MAX_ROUNDS: ${{ inputs.max-rounds }}
+        INPUT_MAX_THREAD_COST_USD: ${{ inputs.max-thread-cost-usd }}
+        INPUT_MODELS: ${{ inputs.models }}
+        INPUT_MAX_ASKED_COST_USD: ${{ inputs.max-asked-cost-usd }}
+        INPUT_LABELS: ${{ inputs.labels }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
 
     - name: Keep a change that reached no branch

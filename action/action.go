@@ -48,11 +48,15 @@ func newJob(ctx context.Context, c ci.Process) (job ci.Job, err error) {
 	if c.Env, err = runner.NetworkEnv(c.Env, c.Dir); err != nil {
 		return job, err
 	}
-	forge, err := NewForge(c.Env)
+	forge, err := NewForge(ctx, c.Env)
 	if err != nil {
 		return job, err
 	}
-	if job.Event, err = forge.readEvent(ctx, c.Env); err != nil {
+	event, err := os.ReadFile(c.Env.Get("GITHUB_EVENT_PATH"))
+	if err != nil {
+		return job, fmt.Errorf("read the workflow's event: %w", err)
+	}
+	if job.Event, err = forge.ReadEvent(ctx, c.Env, event); err != nil {
 		return job, err
 	}
 	job.Forge = forge
@@ -95,6 +99,9 @@ func sessionEnv(environ env.List, model string) env.List {
 func annotate(step *githubactions.Action, outcome *ci.Outcome, dryRun bool) {
 	if outcome.Skipped != "" {
 		step.Noticef("Blitz skipped this event: %s.", outcome.Skipped)
+	}
+	if outcome.Advice != "" {
+		step.Noticef("%s", outcome.Advice)
 	}
 	if outcome.Result != nil {
 		for _, d := range outcome.Result.Denials {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,28 +34,15 @@ type payload struct {
 	} `json:"repository"`
 }
 
-func (f *Forge) readEvent(ctx context.Context, environ env.List) (ci.Event, error) {
+// ReadEvent reads a workflow's event, and asks GitHub for what that leaves out.
+func (f *Forge) ReadEvent(ctx context.Context, environ env.List, data []byte) (_ ci.Event, err error) {
 	var p payload
-	data, err := os.ReadFile(environ.Get("GITHUB_EVENT_PATH"))
-	if err == nil {
-		// Like go-github itself: goccy would first compile a decoder for hundreds of its types.
-		err = json.Unmarshal(data, &p)
-	}
-	if err != nil {
+	// Like go-github itself: goccy would first compile a decoder for hundreds of its types.
+	if err := json.Unmarshal(data, &p); err != nil {
 		return ci.Event{}, fmt.Errorf("read the workflow's event: %w", err)
 	}
 	name := environ.Get("GITHUB_EVENT_NAME")
-	e := ci.Event{
-		Name: strings.TrimSuffix(name+"."+p.Action, "."), ID: "run-" + environ.Get("GITHUB_RUN_ID"),
-		Commit: environ.Get("GITHUB_SHA"), Branch: p.Home.DefaultBranch, Pushed: name == "push",
-	}
-	if branch, ok := strings.CutPrefix(environ.Get("GITHUB_REF"), "refs/heads/"); ok {
-		e.Branch = branch
-	}
-	if name != "schedule" {
-		e.Actor = user(p.Sender)
-		e.Actor.Login = cmp.Or(e.Actor.Login, environ.Get("GITHUB_ACTOR"))
-	}
+	e := ci.WorkflowEvent(environ, p.Action, p.Home.DefaultBranch, user(p.Sender))
 	switch {
 	case p.Deleted || p.Action == "deleted":
 		e.Ignore = "the event is a deletion"
@@ -103,10 +89,10 @@ func (p payload) readAction(e *ci.Event, name string) {
 	switch {
 	case p.Action == "labeled":
 		e.Kind = ci.Labeled
-		e.Target = p.Label.GetName()
+		e.Targets = []string{p.Label.GetName()}
 	case p.Action == "assigned":
 		e.Kind = ci.Assigned
-		e.Target = p.Assignee.GetLogin()
+		e.Targets = []string{p.Assignee.GetLogin()}
 	case written && p.Comment != nil:
 		e.Kind = ci.Wrote
 		e.Text = p.Comment.GetBody()
@@ -120,11 +106,12 @@ func (p payload) readAction(e *ci.Event, name string) {
 		e.Kind = ci.Wrote
 		e.Text = p.Review.GetBody()
 		e.At = p.Review.GetSubmittedAt().Time
+		e.Review = p.Action == "submitted" && !strings.EqualFold(p.Review.GetState(), "approved")
 	case written && p.Issue != nil:
 		e.Kind = ci.Wrote
 		e.Text = e.Title + "\n\n" + e.Body
 	case slices.Contains([]string{"opened", "reopened", "synchronize", "ready_for_review"}, p.Action) && p.Pull != nil:
-		pullUpdated(e)
+		*e = e.AsPullUpdated()
 	}
 	if e.Kind == ci.Wrote && p.Action == "edited" {
 		e.Before = p.textBefore(e)
@@ -143,13 +130,6 @@ func (p payload) textBefore(e *ci.Event) string {
 		body = changed.GetFrom()
 	}
 	return title + "\n\n" + body
-}
-
-func pullUpdated(e *ci.Event) {
-	*e = ci.Event{
-		Kind: ci.PullUpdated, Name: e.Name, ID: "head-" + e.Commit, Actor: e.Actor, Number: e.Number, IsPull: true,
-		Title: e.Title, Body: e.Body, Commit: e.Commit, Pushed: true, Run: e.Run,
-	}
 }
 
 // readRun handles another workflow's run. It trusts only what GitHub says of
@@ -189,7 +169,7 @@ func (f *Forge) readRun(ctx context.Context, e *ci.Event, p payload, workflow st
 		return nil
 	}
 	e.Number = pulls[i].GetNumber()
-	pullUpdated(e)
+	*e = e.AsPullUpdated()
 	return nil
 }
 

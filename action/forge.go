@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/ci/gitea"
 	"github.com/blitz-runner/blitz/ci/rest"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/streamio"
@@ -26,9 +27,15 @@ type Forge struct {
 	site        ci.Site
 }
 
-// NewForge reads GITHUB_REPOSITORY, GITHUB_SERVER_URL, GITHUB_API_URL and a
-// token: the github-token input, GITHUB_TOKEN or GH_TOKEN. It calls nothing.
-func NewForge(environ env.List) (*Forge, error) {
+// A Host is a forge that runs Actions.
+type Host interface {
+	ci.Forge
+	ReadEvent(ctx context.Context, environ env.List, payload []byte) (ci.Event, error)
+}
+
+// NewForge reads GITHUB_REPOSITORY, GITHUB_SERVER_URL, GITHUB_API_URL and a token: the
+// github-token input, GITHUB_TOKEN or GH_TOKEN. They may be Gitea's. It calls nothing.
+func NewForge(ctx context.Context, environ env.List) (Host, error) {
 	name := environ.Get("GITHUB_REPOSITORY")
 	owner, repo, ok := strings.Cut(name, "/")
 	if !ok {
@@ -39,6 +46,9 @@ func NewForge(environ env.List) (*Forge, error) {
 		return nil, streamio.Fail(streamio.UsageError, "there is no token for GitHub; set the github-token input, or GITHUB_TOKEN")
 	}
 	server := strings.TrimSuffix(cmp.Or(environ.Get("GITHUB_SERVER_URL"), "https://github.com"), "/")
+	if gitea.Serves(environ) {
+		return gitea.NewForge(ctx, environ, server, name, token)
+	}
 	address := server + "/api/v3"
 	if server == "https://github.com" {
 		address = "https://api.github.com"
@@ -51,9 +61,10 @@ func NewForge(environ env.List) (*Forge, error) {
 	f := &Forge{api: github.NewClient(rest.NewClient(api, token, environ)), owner: owner, repo: repo, site: ci.Site{
 		Name: name, URL: page, GitUser: "x-access-token", Token: token, PullNoun: "pull request",
 		Committer: "github-actions[bot]", Email: "41898282+github-actions[bot]@users.noreply.github.com",
+		CommitPath: "/commit/",
+		FilePath:   "/blob/",
 		CompareURL: func(base, branch string) string {
-			escape := func(name string) string { return strings.ReplaceAll(url.PathEscape(name), "%2F", "/") }
-			return page + "/compare/" + escape(base) + "..." + escape(branch) + "?expand=1"
+			return page + "/compare/" + ci.EscapeRef(base) + "..." + ci.EscapeRef(branch) + "?expand=1"
 		},
 	}}
 	f.api.BaseURL = api
@@ -68,6 +79,16 @@ func NewForge(environ env.List) (*Forge, error) {
 
 // Site describes the repository.
 func (f *Forge) Site() ci.Site { return f.site }
+
+// ownership returns what tells whether an account may be the token's.
+func (f *Forge) ownership(ctx context.Context) (isOwn func(*github.User) bool, _ error) {
+	// An App's token cannot ask who it is, but no person can post as a bot.
+	if strings.HasPrefix(f.site.Token, "ghs_") {
+		return func(account *github.User) bool { return user(account).Bot }, nil
+	}
+	me, _, err := f.api.Users.Get(ctx, "")
+	return func(account *github.User) bool { return account.GetLogin() == me.GetLogin() }, err
+}
 
 // CanWrite counts the maintain role, which GitHub reports as write.
 func (f *Forge) CanWrite(ctx context.Context, user ci.User) (bool, error) {

@@ -47,7 +47,8 @@ func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
 	if pull.MergeBase, err = f.mergeBase(ctx, base, pull.Head); err != nil {
 		return nil, needs("contents: read", err)
 	}
-	return &ci.Thread{Number: e.Number, Title: found.GetTitle(), Body: found.GetBody(), Author: found.GetUser().GetLogin(), Pull: pull}, nil
+	isOwn, err := f.ownership(ctx)
+	return &ci.Thread{Number: e.Number, Title: found.GetTitle(), Body: found.GetBody(), Author: found.GetUser().GetLogin(), Own: isOwn(found.User), Pull: pull}, err
 }
 
 // mergeBase falls back on a comparison's second page. The first has the patches
@@ -102,7 +103,7 @@ func (f *Forge) headAt(ctx context.Context, pull *github.PullRequest, at time.Ti
 func (f *Forge) Comments(ctx context.Context, t *ci.Thread) ([]ci.Comment, error) {
 	var (
 		group   errgroup.Group
-		self    string
+		isOwn   func(*github.User) bool
 		plain   []*github.IssueComment
 		reviews []*github.PullRequestReview
 		onLines []*github.PullRequestComment
@@ -127,21 +128,16 @@ func (f *Forge) Comments(ctx context.Context, t *ci.Thread) ([]ci.Comment, error
 			return err
 		})
 	}
-	// An App's token cannot ask who it is, but no person can post as a bot.
-	isApp := strings.HasPrefix(f.site.Token, "ghs_")
-	if !isApp {
-		group.Go(func() error {
-			me, _, err := f.api.Users.Get(ctx, "")
-			self = me.GetLogin()
-			return err
-		})
-	}
+	group.Go(func() (err error) {
+		isOwn, err = f.ownership(ctx)
+		return err
+	})
 	err := group.Wait()
 
 	var comments []ci.Comment
 	add := func(author *github.User, c ci.Comment) {
 		c.Author = author.GetLogin()
-		c.Own = isApp && user(author).Bot || !isApp && author.GetLogin() == self
+		c.Own = isOwn(author)
 		comments = append(comments, c)
 	}
 	for _, c := range plain {

@@ -25,21 +25,21 @@ const submoduleMode = "160000"
 
 // Sign builds the commit through the API. GitHub signs one that an App makes
 // without naming an author, and unlike its simpler APIs this one keeps modes and links.
-func (f *Forge) Sign(ctx context.Context, from *checkout.Checkout, c checkout.Commit) error {
+func (f *Forge) Sign(ctx context.Context, from *checkout.Checkout, c checkout.Commit) (string, error) {
 	ctx = rest.Repeatable(ctx) // An object that nothing refers to does no harm.
 	tree, err := f.uploadTree(ctx, from, c.Change)
 	if err != nil {
-		return needs("contents: write", err)
+		return "", needs("contents: write", err)
 	}
 	commit := &github.Commit{Message: &c.Message, Tree: &github.Tree{SHA: &tree}}
 	for _, parent := range c.Parents() {
 		commit.Parents = append(commit.Parents, &github.Commit{SHA: &parent})
 	}
 	if commit, _, err = f.api.Git.CreateCommit(ctx, f.owner, f.repo, commit, nil); err != nil {
-		return err
+		return "", err
 	}
 	if !commit.GetVerification().GetVerified() {
-		return fmt.Errorf("GitHub did not sign the commit (%s); signed-commits needs the workflow's token or an App's", commit.GetVerification().GetReason())
+		return "", fmt.Errorf("GitHub did not sign the commit (%s); signed-commits needs the workflow's token or an App's", commit.GetVerification().GetReason())
 	}
 	ref := &github.Reference{Ref: new("refs/heads/" + c.Branch), Object: &github.GitObject{SHA: commit.SHA}}
 	if c.Tip == "" {
@@ -50,10 +50,10 @@ func (f *Forge) Sign(ctx context.Context, from *checkout.Checkout, c checkout.Co
 	if err != nil {
 		// An attempt whose answer was lost may have made the branch.
 		if tip, _ := from.Tip(ctx, c.Branch); tip == commit.GetSHA() {
-			return nil
+			return tip, nil
 		}
 	}
-	return err
+	return commit.GetSHA(), err
 }
 
 // uploadTree builds the change's tree on its parent's, and returns its id.
@@ -108,7 +108,7 @@ func (f *Forge) treeEntries(ctx context.Context, from *checkout.Checkout, files 
 		case content != "" && len(content) <= room && utf8.ValidString(content) && !strings.Contains(content, "\x00"):
 			entry.SHA = nil
 			entry.Content = &content
-			room = room - len(content)
+			room -= len(content)
 		default:
 			blob := &github.Blob{Content: new(base64.StdEncoding.EncodeToString([]byte(content))), Encoding: new("base64")}
 			if _, _, err := f.api.Git.CreateBlob(ctx, f.owner, f.repo, blob); err != nil {

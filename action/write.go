@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
 
 	"github.com/blitz-runner/blitz/ci"
+	"github.com/blitz-runner/blitz/ci/rest"
 	"github.com/blitz-runner/blitz/ci/review"
 )
 
@@ -88,12 +90,21 @@ func side(line review.Line) (*string, *int) {
 	return new("RIGHT"), &line.New
 }
 
+// Label implements [ci.Forge].
+func (f *Forge) Label(ctx context.Context, t *ci.Thread, labels []string) error {
+	_, _, err := f.api.Issues.AddLabelsToIssue(rest.Repeatable(ctx), f.owner, f.repo, t.Number, labels)
+	return needs("issues: write", err)
+}
+
 // Propose opens or updates the branch's pull request.
 func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
 	open, err := f.openPulls(ctx, f.owner, p.Branch, p.Base)
 	var pull *github.PullRequest
 	if len(open) > 0 {
 		pull, _, err = f.api.PullRequests.Edit(ctx, f.owner, f.repo, open[0].GetNumber(), &github.PullRequest{Title: &p.Title, Body: &p.Body})
+		if err == nil && pull.GetDraft() && !p.Draft {
+			err = f.markReady(ctx, pull)
+		}
 	} else if err == nil {
 		request := &github.NewPullRequest{Title: &p.Title, Body: &p.Body, Head: &p.Branch, Base: &p.Base, Draft: &p.Draft}
 		pull, _, err = f.api.PullRequests.Create(ctx, f.owner, f.repo, request)
@@ -109,15 +120,19 @@ func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
 }
 
 // Proposed implements [ci.Forge].
-func (f *Forge) Proposed(ctx context.Context, branch, base string) (string, error) {
+func (f *Forge) Proposed(ctx context.Context, branch, base string) (ci.Proposed, error) {
 	open, err := f.openPulls(ctx, f.owner, branch, base)
 	if len(open) == 0 {
-		return "", needs("pull-requests: write", err)
+		return ci.Proposed{}, needs("pull-requests: write", err)
 	}
-	return open[0].GetHTMLURL(), nil
+	return ci.Proposed{Number: open[0].GetNumber(), URL: open[0].GetHTMLURL()}, nil
 }
 
 func (f *Forge) openPulls(ctx context.Context, owner, branch, base string) ([]*github.PullRequest, error) {
 	pulls, _, err := f.api.PullRequests.List(ctx, f.owner, f.repo, &github.PullRequestListOptions{State: "open", Head: owner + ":" + branch, Base: base})
-	return pulls, err
+	// A server that only resembles GitHub may ignore the filter, and list someone else's.
+	return slices.DeleteFunc(pulls, func(pull *github.PullRequest) bool {
+		head := pull.GetHead()
+		return head.GetRef() != branch || !strings.EqualFold(head.GetRepo().GetOwner().GetLogin(), owner)
+	}), err
 }

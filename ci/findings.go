@@ -77,6 +77,7 @@ func (j *job) publishReview(ctx context.Context, report *review.Report) error {
 	if repeated := len(findings) - len(unposted(findings, j.comments)); repeated > 0 {
 		j.note("Findings that an earlier review made were not posted again: %d.", repeated)
 	}
+	j.updateOpenFindings(ctx, report, findings)
 	err := untilSure(ctx, func(attempt int) (err error) {
 		if attempt > 1 {
 			if j.comments, err = j.Forge.Comments(ctx, j.thread); err != nil {

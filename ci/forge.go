@@ -3,8 +3,8 @@
 // [Run] takes one event through trigger, authorize, gather, prepare, run and
 // publish. The agent only proposes: it never holds the forge's token, and
 // leaves edits in the work tree, a reply, a review and a description. This
-// package checks those and publishes them. All that differs between GitHub and
-// GitLab is behind [Forge].
+// package checks those and publishes them. All that differs between GitHub,
+// GitLab and Gitea is behind [Forge].
 package ci
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
-// A Forge is one repository on GitHub or GitLab. A method that creates something
+// A Forge is one repository on GitHub, GitLab or Gitea. A method that creates something
 // fails with [rest.ErrUnsure] when it cannot tell whether it did.
 type Forge interface {
 	Site() Site
@@ -33,16 +33,24 @@ type Forge interface {
 	Post(ctx context.Context, thread *Thread, comment Comment) (int64, error)
 	// Review posts findings: inline where it can, and the rest in one [ReviewBody].
 	Review(ctx context.Context, thread *Thread, findings []Finding) error
-	// Proposed returns the address of a branch's open pull request, or "".
-	Proposed(ctx context.Context, branch, base string) (string, error)
-	// Propose opens a pull request, or updates the branch's open one, and returns its address.
+	// Resolve marks a discussion on a line as settled, where the forge can.
+	Resolve(ctx context.Context, thread *Thread, discussion string) error
+	// Label adds labels to a thread.
+	Label(ctx context.Context, thread *Thread, labels []string) error
+	// Attachment gets a file that was uploaded to the repository, of at most
+	// [MaxImageBytes]. Any other address fails with [ErrElsewhere].
+	Attachment(ctx context.Context, thread *Thread, address string) ([]byte, error)
+	// Proposed returns a branch's open pull request, or a zero one.
+	Proposed(ctx context.Context, branch, base string) (Proposed, error)
+	// Propose opens a pull request, or updates the branch's open one, and returns its
+	// address. A draft is marked ready unless the proposal is a draft too.
 	Propose(ctx context.Context, proposal Proposal) (string, error)
 }
 
 // A Signer is a [Forge] that can make a commit itself, and so sign it.
 type Signer interface {
-	// Sign makes the commit and moves its branch forward to it.
-	Sign(ctx context.Context, from *checkout.Checkout, commit checkout.Commit) error
+	// Sign makes the commit and moves its branch forward to it. It returns the commit's id.
+	Sign(ctx context.Context, from *checkout.Checkout, commit checkout.Commit) (string, error)
 }
 
 // ErrRefused marks the error of a forge that will not open pull requests for this token.
@@ -50,6 +58,9 @@ var ErrRefused = errors.New("the forge refused")
 
 // ErrGone marks the error of a post whose comment, discussion or thread has been deleted.
 var ErrGone = errors.New("it is gone")
+
+// ErrElsewhere keeps a thread's text from sending Blitz to an address of its choice.
+var ErrElsewhere = errors.New("it was not uploaded to this repository, and Blitz fetches nothing else")
 
 // Site describes a repository and the run.
 type Site struct {
@@ -62,6 +73,9 @@ type Site struct {
 	// PullNoun is "pull request" or "merge request".
 	PullNoun string
 	RunURL   string
+	// CommitPath and FilePath come between URL and a commit's id, in the address of its page and of its files.
+	CommitPath string
+	FilePath   string
 	// CompareURL returns the page from which a person can propose a branch.
 	CompareURL func(base, branch string) string
 	// Pipeline, if set, is the file that the repository has chosen to define its pipeline.
@@ -117,8 +131,10 @@ type Event struct {
 	Text, Before string
 	// Discussion is the review thread that the text is in, and Place its file and line.
 	Discussion, Place string
-	// Target is the label that was added, or the login that was assigned.
-	Target string
+	// Review says that the text is part of a review that does not approve.
+	Review bool
+	// Targets are the labels that were added, or the logins that were assigned.
+	Targets []string
 
 	// Number is the issue or pull request, or 0.
 	Number int
@@ -143,6 +159,8 @@ type Event struct {
 type Thread struct {
 	Number              int
 	Title, Body, Author string
+	// Own says that the token's account may have opened it.
+	Own bool
 	// Confidential says that fewer people can read it than can read a branch.
 	Confidential bool
 	Pull         *Pull
@@ -172,6 +190,7 @@ type Comment struct {
 	Created, Updated time.Time
 	// Discussion is its review thread, and Place that thread's file and line.
 	Discussion, Place string
+	Resolved          bool
 	// Edit marks the forge's record that the thread's title or body was changed.
 	Edit bool
 }
@@ -180,6 +199,12 @@ type Comment struct {
 type Failure struct {
 	Name, Summary string
 	Log           func(context.Context) (string, error)
+}
+
+// Proposed is an open pull request.
+type Proposed struct {
+	Number int
+	URL    string
 }
 
 // A Proposal is a pull request to open.

@@ -37,7 +37,14 @@ func (j *job) gather(ctx context.Context) error {
 	if err := j.suitTask(); err != nil {
 		return err
 	}
-	if j.pull() != nil || run != 0 {
+	if err := j.applyOrders(); err != nil {
+		return err
+	}
+	if err := j.boundFollowUp(ctx); err != nil {
+		return err
+	}
+	j.readLinkedIssue(ctx)
+	if j.failures == "" && (j.pull() != nil || run != 0) {
 		j.failures = j.readFailures(ctx, run)
 	}
 	return nil
@@ -54,6 +61,9 @@ func (j *job) readThread(ctx context.Context) (err error) {
 	}
 	slices.SortStableFunc(j.comments, func(a, b Comment) int { return a.Created.Compare(b.Created) })
 	j.thread = thread
+	if err := j.chooseFollowUp(ctx); err != nil {
+		return err
+	}
 	j.status = j.newStatusComment()
 	if j.Event.Title != "" {
 		thread.Title = j.Event.Title
@@ -81,7 +91,7 @@ func (j *job) suitTask() error {
 		j.readOnly("a branch would show the confidential issue to others")
 	}
 	pull := j.pull()
-	automatic := j.Event.Kind == PullUpdated && !j.task.fixed
+	automatic := j.Event.Kind == PullUpdated && j.task.mode == reviewing
 	switch {
 	case j.status.answered:
 		return skip("Blitz has handled this event already")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/checkout"
@@ -58,10 +59,14 @@ type job struct {
 	masker   *secret.Masker
 	deadline time.Time
 
-	task     task
+	task task
+	// writer says that the actor has write access, and outsider that no option names them either.
+	writer   bool
 	outsider bool
 
-	thread   *Thread
+	thread *Thread
+	// linked is the issue that the thread, if it is a pull request of Blitz's, is for.
+	linked   *Thread
 	comments []Comment
 	failures string
 	status   *statusComment
@@ -70,14 +75,28 @@ type job struct {
 	// commit is what the agent works on, and branch is where a change to it belongs.
 	commit, branch string
 	issue          issueWork
-	diff           review.Diff
-	snapshot       string
-	baseline       *streamio.Verification
+	// diff is the pull request's, and toRead the part of it that the agent is given.
+	diff   review.Diff
+	toRead review.Diff
+	// base is set if the agent could merge the base branch.
+	base     *checkout.Base
+	snapshot string
+	baseline *streamio.Verification
 	// cleanUp, if set, removes what setup left in the temporary folder.
 	cleanUp func()
 
 	inbox       review.Inbox
 	description description
+	answers     answers
+	labels      atomic.Pointer[[]string]
+	model       string
+
+	// merged and carriedOnto are the commits that the change merges, and was made again on.
+	merged      string
+	carriedOnto string
+	// withoutFix is how the checks ended with the change's tests alone.
+	withoutFix *streamio.Verification
+	fixed      []openFinding
 	// notes are the sentences that the final comment owes its readers.
 	notes []string
 }
@@ -97,8 +116,10 @@ func Run(ctx context.Context, given Job) *Outcome {
 		err = j.run(ctx)
 	}
 
-	// A cancelled job still says so, and keeps its work.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTime)
+	j.status.stopShowing()
+
+	// A cancelled job still says so, and keeps its work. The checks may run again, in what is left of its time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(j.deadline), 0)+publishTime)
 	defer cancel()
 	if j.Result != nil {
 		err = errors.Join(err, j.publish(ctx))
@@ -111,7 +132,12 @@ func Run(ctx context.Context, given Job) *Outcome {
 	}
 	if j.Skipped == "" {
 		j.Summary = j.masker.Mask(j.summary(err))
-		err = errors.Join(err, j.status.finish(ctx, j.Summary, err == nil))
+		err = errors.Join(err, j.status.finish(ctx, j.Summary, j.Result, err == nil))
+	}
+	j.Verdict = j.verdict()
+	if closed := j.gate(); err == nil && closed != nil {
+		j.Skipped = ""
+		err = closed
 	}
 	if err != nil {
 		failed := streamio.NewResult(err)
@@ -152,6 +178,14 @@ func (j *job) start(ctx context.Context) (err error) {
 
 func (j *job) note(format string, args ...any) {
 	j.notes = append(j.notes, fmt.Sprintf(format, args...))
+}
+
+// workPull is the pull request whose branch the job works on, or nil.
+func (j *job) workPull() *Pull {
+	if j.issue.pull != nil {
+		return j.issue.pull.Pull
+	}
+	return j.pull()
 }
 
 // pull is the job's pull request, or nil.

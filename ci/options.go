@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/blitz-runner/blitz/ci/review"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/option"
@@ -29,6 +30,17 @@ type Options struct {
 	// ForkReviews lets anyone have a review, MaxReviews times a pull request.
 	ForkReviews bool
 	MaxReviews  int
+	// FailOn, if set, fails a review's job while a finding of that severity or above is open.
+	FailOn review.Severity
+	// MaxRounds bounds how often Blitz works on its own pull request unasked. It stops
+	// sooner once all its jobs there have cost MaxThreadCostUSD.
+	MaxRounds        int
+	MaxThreadCostUSD float64
+	// Models are those that a comment may choose, and MaxAskedCostUSD is the highest cap.
+	Models          []string
+	MaxAskedCostUSD float64
+	// Labels are those that the agent may add.
+	Labels []string
 	// MCPConfig defines MCP servers, or names a file of the base branch that does.
 	MCPConfig string
 	// Branch receives the changes that belong to no issue or pull request.
@@ -56,10 +68,20 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 		Users: r.words("allowed-users"), Bots: r.words("allowed-bots"),
 		ForkReviews: r.flag("fork-reviews"), MaxReviews: r.count("max-reviews", 3),
 		Branch: r.text("branch"), MCPConfig: r.text("mcp-config"),
+		FailOn:           review.Severity(strings.ToLower(r.text("fail-on"))),
+		MaxThreadCostUSD: cmp.Or(r.dollars("max-thread-cost-usd"), 10),
+		Models:           strings.Fields(strings.ReplaceAll(r.text("models"), ",", " ")),
+		MaxAskedCostUSD:  r.dollars("max-asked-cost-usd"),
+		Labels:           r.lines("labels"),
 		Policy: Policy{
 			AllowPaths: r.patterns("allow-paths", ".github/workflows/*.yml"), MaxPatchBytes: r.count("max-patch-bytes", 1<<20),
 			Sign: r.flag("signed-commits"), DryRun: r.flag("dry-run"),
 		},
+	}
+	r.expect(o.FailOn == "" || o.FailOn.Rank() >= 0, "fail-on", "low, medium, high or critical")
+	r.expect(!strings.Contains(r.text("labels"), ","), "labels", "one label a line")
+	if r.text("max-rounds") != "0" {
+		o.MaxRounds = r.count("max-rounds", 3)
 	}
 	for _, declared := range option.Of[runner.Config](option.Input) {
 		r.read(declared, &o.Runner)

@@ -22,6 +22,8 @@ type Outcome struct {
 	Result     *streamio.Result
 	Transcript string
 	Findings   []review.Finding
+	// Verdict is "looks_good" or "needs_work", if there has been a review.
+	Verdict string
 	Published
 	// Summary is the final comment, in Markdown.
 	Summary string
@@ -48,6 +50,7 @@ func (o *Outcome) Outputs() map[string]string {
 	return map[string]string{
 		"status": o.Status(), "result": r.Result, "structured-result": string(r.StructuredResult), "cost-usd": cost,
 		"session-id": r.SessionID, "branch": o.Branch, "pull-request-url": o.PullURL, "transcript": o.Transcript, "patch": o.Patch,
+		"verdict": o.Verdict,
 	}
 }
 

@@ -44,8 +44,11 @@ func (j *job) prepare(ctx context.Context) error {
 		return err
 	}
 	withheld := j.withhold(closed)
+	if err := j.narrowReview(ctx); err != nil {
+		return err
+	}
 	// This also shows, before any spend, that the token can post.
-	if err := j.status.start(ctx); err != nil {
+	if err := j.status.start(ctx, j.Runner.MaxCostUSD); err != nil {
 		return err
 	}
 	if j.task.mode == reviewing && len(j.diff) == 0 && len(withheld) > 0 {
@@ -57,12 +60,8 @@ func (j *job) prepare(ctx context.Context) error {
 	if err := j.setUp(ctx); err != nil {
 		return err
 	}
-	for _, command := range j.Runner.Verify {
-		baseline, err := runner.RunCommand(ctx, j.Runner, command)
-		if err != nil {
-			return fmt.Errorf("verify could not run: %w", err)
-		}
-		j.baseline = &baseline
+	if j.baseline, err = j.runChecks(ctx); err != nil {
+		return fmt.Errorf("verify could not run: %w", err)
 	}
 	j.snapshot, err = j.checkout.Snapshot(ctx, closed)
 	return err
@@ -105,7 +104,7 @@ func (j *job) checkOut(ctx context.Context) (base string, err error) {
 	if base, err = j.fetch(ctx); err != nil {
 		return "", err
 	}
-	if j.Event.Pushed && !j.foreign() {
+	if j.Event.Pushed && !j.foreign() && !j.task.followsUp {
 		message, err := j.checkout.Message(ctx, j.commit)
 		if err != nil {
 			return "", err
@@ -118,26 +117,28 @@ func (j *job) checkOut(ctx context.Context) (base string, err error) {
 }
 
 func (j *job) fetch(ctx context.Context) (base string, err error) {
-	pull := j.pull()
+	if j.pull() == nil && j.thread != nil && j.task.mode == working {
+		if j.issue, err = j.findIssueWork(ctx); err != nil {
+			return "", err
+		}
+	}
+	pull := j.workPull()
 	if pull == nil {
-		if j.thread != nil && j.task.mode == working {
-			if j.issue, err = j.findIssueWork(ctx); err != nil {
-				return "", err
-			}
-		}
-		base, err = j.checkout.Fetch(ctx, j.branch, j.commit, j.issue.tip)
-		j.commit = cmp.Or(j.issue.tip, j.commit, base)
-		if j.issue.tip != "" {
-			j.branch = j.issue.branch
-		}
+		base, err = j.checkout.Fetch(ctx, j.branch, j.commit)
+		j.commit = cmp.Or(j.commit, base)
 		return base, err
 	}
+	j.commit = pull.Head
+	j.branch = pull.Branch
 	if base, err = j.checkout.Fetch(ctx, pull.BaseBranch, pull.Ref, pull.Head, pull.MergeBase); err != nil {
 		return "", err
 	}
 	text, err := j.checkout.Diff(ctx, pull.MergeBase, pull.Head)
+	if err != nil {
+		return "", err
+	}
 	j.diff = review.ParseDiff(text)
-	return base, err
+	return base, j.prepareMerge(ctx, pull, base)
 }
 
 // withhold takes out of the diff the files that the agent may not read, and returns them.

@@ -21,7 +21,7 @@ const (
 	// trailer starts the line that ends each of Blitz's commit messages. The branch follows.
 	trailer = "Blitz-Branch: "
 	// guarded are the files that decide what pipelines and Blitz itself may do.
-	guarded = "{.github/{workflows,actions}/**,.gitlab/ci/**,**/{action.yml,action.yaml,*.gitlab-ci.yml,jenkinsfile,jenkinsfile.*,*.jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github}"
+	guarded = "{.{github,gitea,forgejo}/{workflows,actions}/**,.gitlab/ci/**,**/{action.yml,action.yaml,*.gitlab-ci.yml,jenkinsfile,jenkinsfile.*,*.jenkinsfile,.mcp.json},**/.blitz/**,.blitz,.github,.gitea,.forgejo}"
 )
 
 var errNoSigner = errors.New("signed-commits works only on GitHub")
@@ -41,9 +41,16 @@ type Publisher struct {
 type Delivery struct {
 	Change *checkout.Change
 	// Branch gets the commit. If it is Base, it must still be at the change's
-	// parent. Otherwise it is proposed for Base, and if Blitz made it earlier,
+	// parent, unless there is a Carry. Otherwise it is proposed for Base, and if Blitz made it earlier,
 	// the change replaces what it holds.
 	Branch, Base string
+	// Into, if Branch is Base, is the branch for which it is proposed already. That
+	// pull request then gets this delivery's text.
+	Into string
+	// Carry, if set, makes the change again on a branch's new tip. It returns nil if nothing is left of it.
+	Carry func(ctx context.Context, change *checkout.Change, tip string) (*checkout.Change, error)
+	// Evidence, if set, is called once the change is pushed, and returns Markdown for the description.
+	Evidence func(context.Context, *checkout.Change, Published) string
 	// Title and Body may be a model's text.
 	Title, Body string
 	// Closes is the issue that merging closes, or 0.
@@ -56,10 +63,12 @@ type Delivery struct {
 	PatchOnly bool
 }
 
+const draftInfix = "-draft-"
+
 // DraftBranch is the branch for unfinished work, which never replaces what
 // another holds. The same change gets the same one.
 func DraftBranch(branch string, change *checkout.Change) string {
-	return branch + "-draft-" + change.Tree[:7]
+	return branch + draftInfix + change.Tree[:7]
 }
 
 // Published says how far a change got.
@@ -67,18 +76,22 @@ type Published struct {
 	Files []string
 	// Patch is the saved file. PatchText is its content, if the checks passed.
 	Patch, PatchText string
-	// Branch is set once the commit is pushed, and PullURL once it is proposed.
-	Branch, PullURL string
+	// Branch and Commit are set once the commit is pushed, and PullURL once it is proposed.
+	Branch  string
+	Commit  string
+	PullURL string
+	// Advice is for whoever keeps the pipeline, and so is not posted.
+	Advice string
 	// Notes are sentences in Markdown for whoever asked.
 	Notes []string
 }
 
 // Publish saves the patch before anything else, so that no failure loses the work.
 func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err error) {
-	for _, file := range d.Change.Files {
+	for _, file := range d.Change.Own().Files {
 		done.Files = append(done.Files, p.Masker.Mask(file.Path))
 	}
-	credentials, unchecked := p.newCredentials(ctx, d.Change)
+	credentials, unchecked := p.newCredentials(ctx, d.Change.Own())
 	for _, c := range credentials {
 		p.Masker.Add(c.kind, c.value) // The saved patch must not hold it either.
 	}
@@ -92,41 +105,58 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 		return done, streamio.Fail(streamio.Blocked, "the change holds a secret (%s, in %s), so it was not published; if that is a made-up value, allow-paths can permit the file",
 			credentials[0].kind, p.Masker.Mask(credentials[0].path))
 	}
-	if err := p.check(d.Change); err != nil {
+	if err := p.check(d.Change.Own()); err != nil {
 		return done, err
 	}
 	done.PatchText = d.Change.Patch
 	if d.PatchOnly || p.DryRun {
 		return done, nil
 	}
-	site := p.Forge.Site()
-	d.Title = markup.Cut(prose.OneLine(p.Masker.Mask(d.Title)), 200)
-	// A squash makes a commit's message of the request's title and body too.
-	d.Title, d.Body = markup.Unmentioned(cmp.Or(markup.ForCommit(d.Title), "Apply changes from Blitz")), markup.ForCommit(markup.Cut(p.Masker.Mask(d.Body), maxBody))
-	if err := p.push(ctx, d); err != nil {
+	d = p.withSafeText(d)
+	commit, err := p.push(ctx, &d)
+	if err != nil {
 		return done, fmt.Errorf("the change was not pushed: %w", err)
 	}
+	done.Commit = commit
 	done.Branch = d.Branch
-	if site.NoCI != "" {
-		done.Notes = append(done.Notes, site.NoCI)
+	done.Advice = p.Forge.Site().NoCI
+	err = p.propose(ctx, d, &done)
+	return done, err
+}
+
+func (p Publisher) withSafeText(d Delivery) Delivery {
+	// A squash makes a commit's message of the request's title and body too.
+	title := markup.ForCommit(markup.Cut(prose.OneLine(p.Masker.Mask(d.Title)), 200))
+	d.Title = markup.Unmentioned(cmp.Or(title, "Apply changes from Blitz"))
+	d.Body = markup.ForCommit(markup.Cut(p.Masker.Mask(d.Body), maxBody))
+	return d
+}
+
+// propose opens or rewrites the pull request of a delivery that has been pushed, if it is to have one.
+func (p Publisher) propose(ctx context.Context, d Delivery, done *Published) error {
+	site := p.Forge.Site()
+	evidence := ""
+	if d.Evidence != nil {
+		evidence = d.Evidence(ctx, d.Change, *done)
 	}
-	if d.Branch == d.Base {
-		return done, nil
+	base := cmp.Or(d.Into, d.Base)
+	if d.Branch == base {
+		return nil
 	}
-	proposal := Proposal{Branch: d.Branch, Base: d.Base, Title: d.Title, Body: d.description(site), Draft: d.Unfinished != ""}
+	proposal := Proposal{Branch: d.Branch, Base: base, Title: d.Title, Body: d.description(site, evidence), Draft: d.Unfinished != ""}
 	// Propose looks for the branch's pull request first, so it is safe to repeat.
-	err = untilSure(ctx, func(int) (err error) {
+	err := untilSure(ctx, func(int) (err error) {
 		done.PullURL, err = p.Forge.Propose(ctx, proposal)
 		return err
 	})
-	if err != nil {
-		done.Notes = append(done.Notes, fmt.Sprintf("[Open the %s yourself](%s).", site.PullNoun, site.CompareURL(d.Base, d.Branch)))
+	if err != nil && d.Into == "" {
+		done.Notes = append(done.Notes, fmt.Sprintf("[Open the %s yourself](%s).", site.PullNoun, site.CompareURL(base, d.Branch)))
 	}
 	if errors.Is(err, ErrRefused) {
 		done.Notes = append(done.Notes, "Blitz could not, as "+markup.Line(err.Error(), 600)+".")
-		err = nil
+		return nil
 	}
-	return done, err
+	return err
 }
 
 // savePatch masks the patch. Masks cannot reach into a binary hunk, so a change
@@ -163,68 +193,15 @@ func (p Publisher) check(change *checkout.Change) error {
 	return nil
 }
 
-// push only ever moves a branch forward, from the commit that it expects there.
-func (p Publisher) push(ctx context.Context, d Delivery) error {
-	tip, err := p.Checkout.Tip(ctx, d.Branch)
-	switch {
-	case err != nil:
-		return err
-	case d.Branch == d.Base && tip != d.Change.Parent:
-		return fmt.Errorf("%s moved while Blitz worked; ask again, or apply the patch", d.Branch)
-	case d.Branch != d.Base && tip != "":
-		if same, err := p.mayReplace(ctx, d, tip); err != nil || same {
-			return err
-		}
-	}
-	message := d.Title + "\n\n"
-	if d.Body != "" {
-		message += markup.Unmentioned(strings.TrimSpace(d.Body)) + "\n\n"
-	}
-	if d.Branch != d.Base {
-		message += proposedFor + d.Base + "\n"
-	}
-	commit := checkout.Commit{Change: d.Change, Branch: d.Branch, Tip: tip, Message: strings.ReplaceAll(message, "\x00", "") + trailer + d.Branch + "\n"}
-	if p.Sign {
-		if signer, ok := p.Forge.(Signer); ok {
-			return signer.Sign(ctx, p.Checkout, commit)
-		}
-		return errNoSigner
-	}
-	site := p.Forge.Site()
-	id, err := p.Checkout.Commit(ctx, commit, site.Committer, site.Email)
-	if err != nil {
-		return err
-	}
-	return p.Checkout.Push(ctx, id, d.Branch)
-}
-
-// proposedFor starts the trailer of a commit that a later run may replace.
-const proposedFor = "Blitz-Base: "
-
-// mayReplace protects what people have added to a branch of Blitz's. Same says
-// that the branch holds this very change, so that a push would only restart its CI.
-func (p Publisher) mayReplace(ctx context.Context, d Delivery, tip string) (same bool, err error) {
-	if _, err := p.Checkout.Fetch(ctx, d.Branch, tip); err != nil {
-		return false, err
-	}
-	tree, err := p.Checkout.Tree(ctx, tip)
-	if err != nil {
-		return false, err
-	}
-	same = tree == d.Change.Tree
-	message, err := p.Checkout.Message(ctx, tip)
-	if err == nil && (d.Unfinished != "" && !same || !strings.Contains(message, "\n"+proposedFor+d.Base+"\n"+trailer+d.Branch+"\n")) {
-		err = fmt.Errorf("%s holds other work that this change would replace; merge or delete it, or choose another branch", d.Branch)
-	}
-	return same, err
-}
-
-func (d Delivery) description(site Site) string {
+func (d Delivery) description(site Site, evidence string) string {
 	text := writeMarker(nil)
 	if d.Unfinished != "" {
-		text += "**This is a draft because " + d.Unfinished + ".**\n\n"
+		text += draftNotice + d.Unfinished + ".**\n\n"
 	}
 	text += bounded(d.Body)
+	if evidence != "" {
+		text += "\n\n" + evidence
+	}
 	if len(d.ChecksChanged) > 0 {
 		text += "\n\n" + strings.TrimSpace(listChangedChecks(d.ChecksChanged))
 	}

@@ -23,11 +23,18 @@ import (
 func (j *job) run(ctx context.Context) error {
 	prompt := j.prompt()
 	j.Runner.Timeout = max(time.Until(j.deadline).Round(time.Second), time.Second)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	session, err := runner.Open(ctx, j.Runner)
 	if err != nil {
 		return err
 	}
-	session.Send(&streamio.User{Text: prompt, Literal: true})
+	j.model = session.Model()
+	// A command has to start its prompt, so the thread joins that turn as a second message.
+	if j.task.orders.command {
+		session.Send(&streamio.User{Text: j.task.request})
+	}
+	session.Send(&streamio.User{Text: prompt, Literal: true, Steer: j.task.orders.command})
 	session.CloseInput()
 	session.Run(streamio.SinkFunc(func(event streamio.Event) error {
 		switch e := event.(type) {
@@ -36,8 +43,13 @@ func (j *job) run(ctx context.Context) error {
 				j.status.show(e.Tasks)
 			}
 		case *streamio.Result:
-			if j.Result == nil {
-				j.Result = e
+			if j.Result != nil {
+				return nil
+			}
+			j.Result = e
+			// If the command's turn did not take the thread in, that must not become a turn of its own.
+			if j.task.orders.command {
+				stop()
 			}
 		}
 		return j.Progress.Send(event)
@@ -80,6 +92,7 @@ func (j *job) configure() (err error) {
 	if j.pull() != nil {
 		c.Tools = append(c.Tools, j.inbox.Tool())
 	}
+	c.Tools = append(c.Tools, j.threadTools()...)
 	// A server runs outside the sandbox.
 	if j.task.mode == working && !j.foreign() {
 		if c.MCPServers, err = readServers(j.MCPConfig, c.Project); err != nil {
@@ -88,6 +101,11 @@ func (j *job) configure() (err error) {
 	}
 	// A schema is a setting, so its files too come from the base branch.
 	c.SchemaFiles = c.Project
+	if j.task.orders.command {
+		if _, err := runner.Definitions(*c, &streamio.User{Text: j.task.request}); err != nil {
+			return streamio.AsUsageError(err)
+		}
+	}
 	return runner.Check(*c)
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ const (
 	// editInterval keeps a lively task list within the forges' limits on writes.
 	editInterval = 3 * time.Second
 	finishTime   = 3 * time.Minute
+	// reviewKey starts the key of the one comment that all of a pull request's reviews share.
+	reviewKey = "review"
 )
 
 // writeMarker returns the hidden line that starts everything Blitz posts. By it
@@ -52,15 +55,19 @@ type statusComment struct {
 	// key tells the comment from others of Blitz: all of a pull request's pushes and reviews share one.
 	key, event string
 
+	// state is what the marker keeps for later jobs, and spentBefore what earlier jobs with this comment cost.
+	state       url.Values
+	spentBefore float64
+
 	// latest holds the task list that is waiting to be shown.
 	latest chan []streamio.Task
 	stop   func()
 }
 
 func (j *job) newStatusComment() *statusComment {
-	s := &statusComment{forge: j.Forge, thread: j.thread, masker: j.masker, dryRun: j.DryRun, key: j.Event.ID, event: j.Event.ID}
-	if j.task.mode == reviewing || j.Event.Kind == PullUpdated {
-		s.key = "review"
+	s := &statusComment{forge: j.Forge, thread: j.thread, masker: j.masker, dryRun: j.DryRun, key: j.Event.ID, event: j.Event.ID, state: url.Values{}}
+	if j.task.mode == reviewing || j.Event.Kind == PullUpdated && !j.task.followsUp {
+		s.key = reviewKey
 	} else {
 		s.comment.Discussion = j.Event.Discussion
 	}
@@ -74,6 +81,12 @@ func (j *job) newStatusComment() *statusComment {
 	if marker := s.find(j.comments); marker != nil {
 		s.answered = marker.Get("done") == s.event && !j.DryRun
 		s.reviews, _ = strconv.Atoi(marker.Get("runs"))
+		s.spentBefore = readDollars(marker.Get("cost"))
+		for _, kept := range []string{"cost", "round", "head", "open", "verdict"} {
+			if marker.Has(kept) {
+				s.state[kept] = marker[kept]
+			}
+		}
 	}
 	return s
 }
@@ -81,13 +94,10 @@ func (j *job) newStatusComment() *statusComment {
 // answerUnread lets a person who asked hear that the thread could not be read.
 // The summary of reviews cannot be found without it, so this is a comment of its own.
 func (j *job) answerUnread() {
-	if j.Event.Kind == PullUpdated {
+	if j.Event.Kind == PullUpdated || j.task.mayFollowUp {
 		return
 	}
-	j.thread = (&Thread{Number: j.Event.Number})
-	if j.Event.IsPull {
-		j.thread.Pull = &Pull{}
-	}
+	j.thread = j.bareThread()
 	j.status = j.newStatusComment()
 	j.status.key = j.Event.ID
 }
@@ -105,6 +115,7 @@ func (s *statusComment) find(comments []Comment) url.Values {
 
 func (s *statusComment) post(ctx context.Context, text string, done bool) error {
 	marker := url.Values{"status": {s.key}, "runs": {strconv.Itoa(s.reviews)}}
+	maps.Copy(marker, s.state)
 	if done {
 		marker.Set("done", s.event)
 	}
@@ -116,7 +127,8 @@ func (s *statusComment) post(ctx context.Context, text string, done bool) error 
 			}
 			s.find(comments)
 		}
-		s.comment.Body = writeMarker(marker) + markup.Cut(text, maxPost)
+		hidden := writeMarker(marker)
+		s.comment.Body = hidden + markup.Cut(text, maxPost-len(hidden))
 		return s.put(ctx)
 	})
 	if err != nil {
@@ -142,12 +154,18 @@ func (s *statusComment) put(ctx context.Context) error {
 	}
 }
 
-// start posts the comment, and from then on shows the task list in it.
-func (s *statusComment) start(ctx context.Context) error {
+func (s *statusComment) setCost(usd float64) {
+	s.state.Set("cost", strconv.FormatFloat(s.spentBefore+usd, 'f', 4, 64))
+}
+
+// start posts the comment, and from then on shows the task list in it. Until the job
+// has ended, and for ever if it is killed, it counts as having spent all of its cap.
+func (s *statusComment) start(ctx context.Context, capUSD float64) error {
 	if s == nil || s.dryRun {
 		return nil
 	}
 	s.reviews++
+	s.setCost(capUSD)
 	if err := s.post(ctx, s.working(nil), false); err != nil {
 		return err
 	}
@@ -186,6 +204,13 @@ func (s *statusComment) show(tasks []streamio.Task) {
 	s.latest <- tasks
 }
 
+// stopShowing ends the edits of the task list, after which state may change.
+func (s *statusComment) stopShowing() {
+	if s != nil && s.stop != nil {
+		s.stop()
+	}
+}
+
 func (s *statusComment) working(tasks []streamio.Task) string {
 	text := "**Blitz is working on this.** [Follow the run](" + s.forge.Site().RunURL + ").\n\n"
 	for _, task := range tasks[:min(len(tasks), 50)] {
@@ -202,12 +227,14 @@ func (s *statusComment) working(tasks []streamio.Task) string {
 	return text
 }
 
-func (s *statusComment) finish(ctx context.Context, text string, succeeded bool) error {
+func (s *statusComment) finish(ctx context.Context, text string, result *streamio.Result, succeeded bool) error {
 	if s == nil || s.dryRun {
 		return nil
 	}
-	if s.stop != nil {
-		s.stop()
+	if result == nil {
+		s.setCost(0)
+	} else if result.TotalCostUSD != nil {
+		s.setCost(*result.TotalCostUSD)
 	}
 	// Its time is its own, since it has to tell of publishing that ran out of time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTime)

@@ -31,10 +31,8 @@ func (j *job) summary(failure error) string {
 		add(markup.Fence("", markup.Cut(j.explain(failure.Error()), 3000)))
 	}
 	add(j.reply())
-	add(list("Findings", j.Findings, func(f review.Finding) string {
-		return fmt.Sprintf("%s: %s %s", f.Severity, Finding{Finding: f}.place(), markup.Line(f.Title, 120))
-	}))
-	add(list("Changed", j.Files, func(path string) string { return markup.Code(markup.Cut(path, 200)) }))
+	add(j.listFindings())
+	add(list("Changed", j.Files, showPath))
 	add(j.verification())
 	if j.Result != nil {
 		add(listChangedChecks(j.Result.ChecksChanged))
@@ -46,11 +44,7 @@ func (j *job) summary(failure error) string {
 		add(list("Denied", r.Denials, func(d streamio.Denial) string {
 			return markup.Code(markup.Cut(d.Tool+" "+d.Detail, 120)) + ": " + markup.Line(d.Reason, 120)
 		}))
-		cost := "Cost unknown"
-		if r.TotalCostUSD != nil {
-			cost = fmt.Sprintf("Cost $%.4f", *r.TotalCostUSD)
-		}
-		footer = append(footer, cost, (time.Duration(r.DurationMS) * time.Millisecond).Round(time.Second).String())
+		footer = append(footer, j.spending(), (time.Duration(r.DurationMS) * time.Millisecond).Round(time.Second).String())
 	}
 	add(strings.Join(append(footer, "[Run]("+j.site.RunURL+")"), " · "))
 	return strings.Join(parts, "\n\n") + "\n"
@@ -65,8 +59,8 @@ func (j *job) headline(failure error) string {
 	text := "Blitz finished."
 	if failure != nil {
 		text = fmt.Sprintf("Blitz did not finish (`%s`).", streamio.NewResult(failure).Status)
-	} else if report := j.inbox.Report(); report != nil {
-		text = fmt.Sprintf("Blitz reviewed %.7s: it %s.", j.commit, strings.ReplaceAll(report.Verdict, "_", " "))
+	} else if j.inbox.Report() != nil {
+		text = fmt.Sprintf("Blitz reviewed %.7s: it %s.", j.commit, strings.ReplaceAll(j.verdict(), "_", " "))
 	}
 	switch {
 	case j.DryRun:
@@ -79,6 +73,12 @@ func (j *job) headline(failure error) string {
 		text += " It pushed to " + markup.Code(j.Published.Branch) + "."
 	case j.task.mode == working && failure == nil && len(j.Files) == 0:
 		text += " It changed nothing."
+	}
+	if j.Published.Commit != "" {
+		text += " The commit is " + j.site.commitLink(j.Published.Commit) + "."
+	}
+	if j.merged != "" && j.Published.Commit != "" {
+		text += " It merges " + j.site.commitLink(j.merged) + "."
 	}
 	return text
 }
@@ -108,29 +108,19 @@ func bounded(text string) string {
 	}
 }
 
-func (j *job) verification() string {
-	if j.baseline == nil {
-		if len(j.Files) > 0 {
-			return "No `verify` command checked this change."
-		}
-		return ""
+func (j *job) listFindings() string {
+	line := func(f openFinding) string {
+		return fmt.Sprintf("%s: %s %s", f.Severity, j.site.fileLink(f.Commit, f.Path, f.Line), markup.Line(f.Title, 120))
 	}
-	verdict := func(v streamio.Verification) string {
-		if v.ExitCode == 0 {
-			return "passed"
-		}
-		return fmt.Sprintf("failed (exit code %d)", v.ExitCode)
+	if j.task.mode == reviewing {
+		return list("Open findings", j.openFindings(), line) + "\n" + list("Fixed", j.fixed, line)
 	}
-	text := markup.Code(markup.Cut(j.masker.Mask(j.baseline.Command), 200)) + " " + verdict(*j.baseline) + " before the agent started"
-	if len(j.Files) == 0 {
-		return text + "."
-	}
-	// After a turn that was cut short, the last run may be older than the last edit.
-	if r := j.Result; len(r.Verified) > 0 && (r.Status == streamio.Success || r.Status == streamio.VerifyFailed) {
-		return text + ", and " + verdict(r.Verified[0]) + " with its change."
-	}
-	return text + ". The change is not verified."
+	return list("Findings", j.Findings, func(f review.Finding) string {
+		return line(openFinding{Severity: f.Severity, Title: f.Title, Path: f.Path, Line: f.Line, Commit: j.commit})
+	})
 }
+
+func showPath(path string) string { return markup.Code(markup.Cut(path, 200)) }
 
 // patchOffer shows a change that reached no branch.
 func (j *job) patchOffer() string {
@@ -150,7 +140,7 @@ func fitsComment(text string) bool {
 }
 
 func listChangedChecks(files []string) string {
-	return list("Existing tests or check files that were changed or deleted", files, func(path string) string { return markup.Code(markup.Cut(path, 200)) })
+	return list("Existing tests or check files that were changed or deleted", files, showPath)
 }
 
 func list[T any](title string, items []T, line func(T) string) string {

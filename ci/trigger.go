@@ -22,7 +22,14 @@ type task struct {
 	mode    mode
 	request string
 	// fixed says that the request is the pipeline's prompt, not the actor's words.
-	fixed bool
+	fixed  bool
+	orders orders
+	// mayFollowUp says that, on Blitz's own pull request, the event can start a round of
+	// work. If it does not, otherwise is the skip that applies, if any.
+	mayFollowUp bool
+	otherwise   error
+	// followsUp says that this is such a round.
+	followsUp bool
 }
 
 // trigger finds the task in an event, or returns a skip. It calls nothing.
@@ -37,15 +44,21 @@ func trigger(e Event, o Options) (task, error) {
 	}
 	switch e.Kind {
 	case Wrote:
-		return mention(e, o.Phrase)
+		asked, err := mention(e, o.Phrase)
+		// Where the event has the description, that shows most pull requests not to be Blitz's.
+		mayBeOwn := e.Title == "" || readMarker(e.Body) != nil
+		if err != nil && e.Review && e.Before == "" && mayBeOwn && o.MaxRounds > 0 {
+			return task{mayFollowUp: true, otherwise: err}, nil
+		}
+		return asked, err
 	case PullUpdated:
-		return task{mode: reviewing}, nil
+		return task{mode: reviewing, mayFollowUp: e.Run != 0 && o.MaxRounds > 0}, nil
 	case Labeled:
-		if !strings.EqualFold(e.Target, o.Label) {
+		if !holdsFold(e.Targets, o.Label) {
 			return task{}, skipf("the label is not %q", o.Label)
 		}
 	case Assigned:
-		if o.Assignee == "" || !strings.EqualFold(e.Target, o.Assignee) {
+		if o.Assignee == "" || !holdsFold(e.Targets, o.Assignee) {
 			return task{}, skip("the assignee is not the one that the assignee option names")
 		}
 	default:
@@ -57,6 +70,10 @@ func trigger(e Event, o Options) (task, error) {
 	return task{request: "Resolve this issue."}, nil
 }
 
+func holdsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(held string) bool { return strings.EqualFold(held, name) })
+}
+
 func mention(e Event, phrase string) (task, error) {
 	switch {
 	case !markup.Mentions(e.Text, phrase):
@@ -64,9 +81,11 @@ func mention(e Event, phrase string) (task, error) {
 	case markup.Mentions(e.Before, phrase):
 		return task{}, skipf("the text mentioned %s before this edit", phrase)
 	}
-	t := task{request: markup.Visible(e.Text)}
+	var t task
+	t.orders, t.request = readOrders(markup.Visible(e.Text), phrase)
 	if e.IsPull && asksOnlyForReview(strings.ReplaceAll(strings.ToLower(t.request), strings.ToLower(phrase), " ")) {
 		t.mode = reviewing
+		t.orders.command = false
 	}
 	return t, nil
 }

@@ -20,6 +20,18 @@ type Change struct {
 	// Patch is the change in the form that git apply takes.
 	Patch string
 	Hunks []Hunks
+	// Merged, if set, is a commit that the change merges into Parent, and resolution
+	// is the part of it that is neither's.
+	Merged     string
+	resolution *Change
+}
+
+// Paths lists the changed files.
+func (c *Change) Paths() (paths []string) {
+	for _, file := range c.Files {
+		paths = append(paths, file.Path)
+	}
+	return paths
 }
 
 // A File is one changed path. A deleted one keeps its old mode and has no blob.
@@ -97,12 +109,25 @@ func (c *Checkout) describe(ctx context.Context, change *Change) (_ *Change, err
 	if change.Files, err = c.changed(ctx, parent, change.Tree); err != nil || len(change.Files) == 0 {
 		return nil, err
 	}
-	if change.Patch, err = c.diff(ctx, "--binary", "--find-renames", parent, change.Tree); err != nil {
-		return nil, err
+	return change, c.addPatch(ctx, change, nil)
+}
+
+// addPatch sets a change's Patch and Hunks, of some paths or, given none, of all.
+func (c *Checkout) addPatch(ctx context.Context, change *Change, paths []string) (err error) {
+	compared := append([]string{"--find-renames", change.Parent, change.Tree, "--"}, paths...)
+	if change.Patch, err = c.diff(ctx, append([]string{"--binary"}, compared...)...); err != nil {
+		return err
 	}
-	text, err := c.diff(ctx, "--text", "--find-renames", parent, change.Tree)
+	text, err := c.diff(ctx, append([]string{"--text"}, compared...)...)
 	change.Hunks = parseHunks(text)
-	return change, err
+	return err
+}
+
+// inIndex runs git on an index of Blitz's own.
+func (c *Checkout) inIndex(ctx context.Context, stdin string, args ...string) (string, error) {
+	index := []string{"GIT_INDEX_FILE=" + filepath.Join(c.scratch, "index")}
+	out, err := c.git.Run(ctx, git.Command{Args: args, Stdin: strings.NewReader(stdin), Env: index, Remote: c.remote})
+	return strings.TrimSpace(string(out)), err
 }
 
 // leaveOut rebuilds the change's tree without the earlier changes.
@@ -111,12 +136,7 @@ func (c *Checkout) leaveOut(ctx context.Context, change *Change, since string, e
 	if err != nil {
 		return err
 	}
-	inIndex := func(stdin string, args ...string) (string, error) {
-		index := []string{"GIT_INDEX_FILE=" + filepath.Join(c.scratch, "index")}
-		out, err := c.git.Run(ctx, git.Command{Args: args, Stdin: strings.NewReader(stdin), Env: index, Remote: c.remote})
-		return strings.TrimSpace(string(out)), err
-	}
-	if _, err := inIndex("", "read-tree", change.Parent); err != nil {
+	if _, err := c.inIndex(ctx, "", "read-tree", change.Parent); err != nil {
 		return err
 	}
 	touched := map[string]bool{}
@@ -134,7 +154,7 @@ func (c *Checkout) leaveOut(ctx context.Context, change *Change, since string, e
 				return err
 			}
 			// If the later edit builds on the earlier one, the file goes whole.
-			if _, err := inIndex(patch, "apply", "--cached"); err == nil {
+			if _, err := c.inIndex(ctx, patch, "apply", "--cached"); err == nil {
 				continue
 			}
 		}
@@ -144,10 +164,10 @@ func (c *Checkout) leaveOut(ctx context.Context, change *Change, since string, e
 		}
 		fmt.Fprintf(&entries, "%s %s\t%s\x00", file.Mode, file.Blob, file.Path)
 	}
-	if _, err := inIndex(entries.String(), "update-index", "-z", "--index-info"); err != nil {
+	if _, err := c.inIndex(ctx, entries.String(), "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	change.Tree, err = inIndex("", "write-tree", "--missing-ok")
+	change.Tree, err = c.inIndex(ctx, "", "write-tree", "--missing-ok")
 	return err
 }
 
@@ -194,13 +214,11 @@ type Commit struct {
 	Branch, Tip string
 }
 
-// Parents lists the branch's tip, so that the branch only moves forward, and
-// the commit that the change was made on.
+// Parents lists the branch's tip, so that the branch only moves forward, the commit
+// that the change was made on, and the one that it merges.
 func (c Commit) Parents() []string {
-	if c.Tip == "" || c.Tip == c.Parent {
-		return []string{c.Parent}
-	}
-	return []string{c.Tip, c.Parent}
+	parents := slices.Compact([]string{c.Tip, c.Parent, c.Merged})
+	return slices.DeleteFunc(parents, func(id string) bool { return id == "" })
 }
 
 // Commit stores a commit under a person's name and address, and returns its id.

@@ -107,7 +107,7 @@ func (c *Checkout) Close() error {
 // Fetch gets a branch and any further refs or commits, and returns the branch's tip.
 func (c *Checkout) Fetch(ctx context.Context, branch string, more ...string) (string, error) {
 	args := []string{"fetch", "--quiet", "--no-tags"}
-	if _, err := os.Stat(filepath.Join(c.repo.CommonDir, "shallow")); err == nil {
+	if c.isShallow() {
 		// A smaller depth than the clone has would take history away from it.
 		depth, _ := c.git.Output(ctx, "rev-list", "--count", "HEAD")
 		args = append(args, "--depth="+cmp.Or(depth, "1"))
@@ -169,13 +169,20 @@ func (c *Checkout) diff(ctx context.Context, args ...string) (string, error) {
 
 // Tip returns the commit that a branch of the remote is at, or "" if there is no such branch.
 func (c *Checkout) Tip(ctx context.Context, branch string) (string, error) {
-	listed, err := c.exchange(ctx, "ls-remote", "--heads", "origin", "refs/heads/"+branch)
+	tips, err := c.Tips(ctx, branch)
+	return tips[branch], err
+}
+
+// Tips returns the commits of the remote's branches whose names match a pattern.
+func (c *Checkout) Tips(ctx context.Context, pattern string) (map[string]string, error) {
+	listed, err := c.exchange(ctx, "ls-remote", "--heads", "origin", "refs/heads/"+pattern)
+	tips := map[string]string{}
 	for line := range strings.SplitSeq(listed, "\n") {
-		if id, name, _ := strings.Cut(line, "\t"); name == "refs/heads/"+branch {
-			return id, err
+		if id, branch, found := strings.Cut(line, "\trefs/heads/"); found {
+			tips[branch] = id
 		}
 	}
-	return "", err
+	return tips, err
 }
 
 // Push moves a branch of the remote forward to a commit, or makes it.

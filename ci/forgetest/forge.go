@@ -64,6 +64,8 @@ type Forge struct {
 	Unprepared int
 	// GitFault, if set, may answer a request of git's with a status. It runs while the fake is locked.
 	GitFault func(*http.Request) (status int)
+	// Uploads holds the files that [Forge.Upload] stored, by their ids.
+	Uploads map[string]string
 	// Scopes are those of a GitLab token.
 	Scopes []string
 	// Fault, if set, may answer a call with a status: before the call takes
@@ -86,6 +88,8 @@ type Thread struct {
 	Branch, Base        string
 	Fork, Draft, Closed bool
 	Comments            []*Comment
+	// Labels are those that the token added.
+	Labels []string
 
 	created time.Time
 	pushes  []push
@@ -105,6 +109,7 @@ type Comment struct {
 	Edits []string
 	// Review marks a review's body. System marks one of GitLab's own notes.
 	Review, System, Internal bool
+	Resolved                 bool
 	// Pending marks a review that is not submitted.
 	Pending bool
 	// Path is set for a comment on a line. A removed line has only Old, and an added one only New.
@@ -141,6 +146,7 @@ func Each(t *testing.T, test func(t *testing.T, kind Kind)) {
 func New(t testing.TB, kind Kind, files map[string]string) *Forge {
 	f := &Forge{Kind: kind, Token: Token, Scopes: []string{"api"}, t: t, mux: http.NewServeMux(), clock: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), ids: 1000}
 	f.diffs = map[string][]diffLine{}
+	f.Uploads = map[string]string{}
 	f.serveGit()
 	f.Commit("main", files)
 	if kind == GitHub {
@@ -217,6 +223,26 @@ func (f *Forge) Rewrite(t *Thread, body string) {
 	if f.Kind == GitLab {
 		f.Say(t, t.Author, "changed the description").System = true
 	}
+}
+
+// Upload stores a file, and returns the address that the forge's editor would write for it.
+func (f *Forge) Upload(content string) string {
+	f.ids++
+	id := fmt.Sprintf("%032x", f.ids)
+	address := "/uploads/" + id + "/picture.png"
+	if f.Kind == GitHub {
+		id = "0000" + id
+		address = f.URL + "/user-attachments/assets/" + id
+	}
+	f.Uploads[id] = content
+	return address
+}
+
+func (f *Forge) download(x *exchange) (int, any) {
+	if content, found := f.Uploads[x.PathValue("upload")]; found {
+		return http.StatusOK, content
+	}
+	return refuse(http.StatusNotFound, "Not Found")
 }
 
 // Own returns the comments that the token wrote.

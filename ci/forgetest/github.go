@@ -37,6 +37,8 @@ func (f *Forge) serveGitHub() {
 		}
 		return http.StatusOK, githubUser(Self)
 	})
+	f.route("/api", "POST /graphql", f.githubGraphQL)
+	f.route("", "GET /user-attachments/assets/{upload}", f.download)
 	for pattern, handle := range map[string]func(*exchange) (int, any){
 		"GET /collaborators/{login}/permission": func(x *exchange) (int, any) {
 			if x.PathValue("login") == Writer {
@@ -71,14 +73,20 @@ func (f *Forge) serveGitHub() {
 		"PATCH /issues/comments/{id}":                f.githubComment,
 		"PATCH /pulls/comments/{id}":                 f.githubComment,
 		"POST /pulls/{number}/reviews":               f.githubReview,
-		"GET /pulls":                                 f.githubPulls,
-		"POST /pulls":                                f.githubPropose,
-		"PATCH /pulls/{number}":                      f.githubPropose,
-		"POST /git/blobs":                            f.githubBlob,
-		"POST /git/trees":                            f.githubTree,
-		"POST /git/commits":                          f.githubCommit,
-		"POST /git/refs":                             f.githubRef,
-		"PATCH /git/refs/{ref...}":                   f.githubRef,
+		"POST /issues/{number}/labels": func(x *exchange) (int, any) {
+			var labels []string
+			x.decode(&labels)
+			x.thread.Labels = append(x.thread.Labels, labels...)
+			return http.StatusOK, []object{}
+		},
+		"GET /pulls":               f.githubPulls,
+		"POST /pulls":              f.githubPropose,
+		"PATCH /pulls/{number}":    f.githubPropose,
+		"POST /git/blobs":          f.githubBlob,
+		"POST /git/trees":          f.githubTree,
+		"POST /git/commits":        f.githubCommit,
+		"POST /git/refs":           f.githubRef,
+		"PATCH /git/refs/{ref...}": f.githubRef,
 	} {
 		f.route(githubRoot, strings.Replace(pattern, " ", " /repos/{owner}/{repo}", 1), handle)
 	}
@@ -113,6 +121,7 @@ func (f *Forge) githubPull(t *Thread) object {
 	from["pushed_at"] = t.pushes[len(t.pushes)-1].at
 	pull["head"] = object{"ref": t.Branch, "sha": f.Head(t), "repo": from}
 	pull["base"] = object{"ref": t.Base, "sha": f.Tip(t.Base), "repo": githubRepository(false)}
+	pull["node_id"] = fmt.Sprint("PR_", t.Number)
 	pull["draft"] = t.Draft
 	pull["state"] = "open"
 	pull["html_url"] = fmt.Sprintf("%s/%s/pull/%d", f.URL, Repository, t.Number)

@@ -47,6 +47,16 @@ func (f *Forge) serveGitLab() {
 		"GET /merge_requests": func(x *exchange) (int, any) {
 			return f.page(x, each(f.pullsOf(x.FormValue("source_branch")), f.gitlabSubject))
 		},
+		"GET /uploads/{upload}/{name}": f.download,
+		"PUT /issues/{number}":         f.gitlabPropose,
+		"PUT /merge_requests/{number}/discussions/{id}": func(x *exchange) (int, any) {
+			first := x.comment(x.thread)
+			if first == nil {
+				return refuse(http.StatusNotFound, "404 Not found")
+			}
+			x.decode(&struct{ Resolved *bool }{&first.Resolved})
+			return http.StatusOK, object{"id": x.PathValue("id")}
+		},
 		"POST /merge_requests":         f.gitlabPropose,
 		"PUT /merge_requests/{number}": f.gitlabPropose,
 		"GET /pipelines/{pipeline}/jobs": func(x *exchange) (int, any) {
@@ -147,7 +157,7 @@ func (f *Forge) gitlabVersions(x *exchange) (int, any) {
 }
 
 func (c *Comment) gitlab() object {
-	n := object{"id": c.ID, "body": c.Body, "author": gitlabUser(c.Author), "system": c.System, "internal": c.Internal, "created_at": c.created, "updated_at": c.updated}
+	n := object{"id": c.ID, "body": c.Body, "author": gitlabUser(c.Author), "system": c.System, "resolved": c.Resolved, "internal": c.Internal, "created_at": c.created, "updated_at": c.updated}
 	if c.Path != "" {
 		n["position"] = object{"new_path": c.Path, "old_line": nil, "new_line": cmp.Or(c.New, c.Old)}
 	}
@@ -223,10 +233,15 @@ func (f *Forge) gitlabPropose(x *exchange) (int, any) {
 		Title, Description string
 		Source             string `json:"source_branch"`
 		Target             string `json:"target_branch"`
+		Labels             string `json:"add_labels"`
 	}
 	x.decode(&request)
+	if t := x.thread; t != nil && request.Labels != "" {
+		t.Labels = append(t.Labels, strings.Split(request.Labels, ",")...)
+		return http.StatusOK, f.gitlabSubject(t)
+	}
 	if t := x.thread; t != nil {
-		t.Title = request.Title
+		t.Title, t.Draft = strings.CutPrefix(request.Title, "Draft: ")
 		t.Body = request.Description
 		return http.StatusOK, f.gitlabSubject(t)
 	}

@@ -1,95 +1,17 @@
 package gitlab
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/goccy/go-json"
-
-	"github.com/blitz-runner/blitz/ci/internal/markup"
+	"github.com/blitz-runner/blitz/ci/rest"
 )
 
-// client makes the few calls that the job needs. GitLab's own client would add
-// its start-up time to every run of Blitz.
-type client struct {
-	http *http.Client
-	// api ends in /api/v4.
-	api string
-}
-
-// A refusal is an answer with an error's status.
-type refusal struct {
-	status int
-	text   string
-}
-
-func (r *refusal) Error() string { return r.text }
-
-func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.status
-	}
-	return 0
-}
-
-// call sends body, unless it is nil, and decodes the answer. It returns the next page's number, or 0.
-func (c client) call(ctx context.Context, method, path string, body, into any) (next int, err error) {
-	var data []byte
-	if body != nil {
-		if data, err = json.Marshal(body); err != nil {
-			return 0, err
-		}
-	}
-	request, err := http.NewRequestWithContext(ctx, method, c.api+path, bytes.NewReader(data))
-	if err != nil {
-		return 0, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := c.http.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if data, err = io.ReadAll(response.Body); err != nil {
-		return 0, fmt.Errorf("%s %s: %w", method, path, err)
-	}
-	if response.StatusCode >= 300 {
-		return 0, &refusal{response.StatusCode, fmt.Sprintf("%s %s: %s: %s", method, path, response.Status, markup.Cut(string(data), 300))}
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return 0, fmt.Errorf("%s %s: the answer is not what GitLab's API gives: %w", method, path, err)
-	}
-	next, _ = strconv.Atoi(response.Header.Get("X-Next-Page"))
-	return next, nil
-}
-
-func (c client) get(ctx context.Context, path string, into any) error {
-	_, err := c.call(ctx, http.MethodGet, path, nil, into)
-	return err
-}
-
 // all reads every page of a list.
-func all[T any](ctx context.Context, c client, path string) (items []T, err error) {
-	separator := "?"
-	if strings.Contains(path, "?") {
-		separator = "&"
-	}
-	for page := 1; ; {
-		var more []T
-		next, err := c.call(ctx, http.MethodGet, fmt.Sprintf("%s%sper_page=100&page=%d", path, separator, page), nil, &more)
-		items = append(items, more...)
-		if err != nil || next <= page {
-			return items, err
-		}
-		page = next
-	}
+func all[T any](ctx context.Context, api rest.API, path string) ([]T, error) {
+	more := func(header http.Header, _ int) bool { return header.Get("X-Next-Page") != "" }
+	return rest.All[T](ctx, api, rest.Paging{Size: "per_page=100", More: more}, path)
 }
 
 type account struct {
@@ -135,6 +57,7 @@ type note struct {
 	Body      string    `json:"body"`
 	Author    account   `json:"author"`
 	System    bool      `json:"system"`
+	Resolved  bool      `json:"resolved"`
 	Internal  bool      `json:"internal"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`

@@ -121,7 +121,7 @@ func (f *Forge) hookEvent(ctx context.Context, h *hook, o ci.Options) (e ci.Even
 
 func (f *Forge) readNote(ctx context.Context, e *ci.Event, h *hook) error {
 	var n note
-	if err := f.get(ctx, fmt.Sprint(f.path(e.Number, e.IsPull), "/notes/", h.Object.ID), &n); err != nil {
+	if err := f.api.Get(ctx, fmt.Sprint(f.path(e.Number, e.IsPull), "/notes/", h.Object.ID), &n); err != nil {
 		return err
 	}
 	if n.System || n.Internal {
@@ -136,12 +136,13 @@ func (f *Forge) readNote(ctx context.Context, e *ci.Event, h *hook) error {
 	e.Text = n.Body
 	e.Discussion = h.Object.Discussion
 	e.Place = n.Position.place()
+	e.Review = n.Position != nil
 	return nil
 }
 
 func (f *Forge) readNewIssue(ctx context.Context, e *ci.Event, o ci.Options) error {
 	var issue subject
-	if err := f.get(ctx, f.path(e.Number, false), &issue); err != nil {
+	if err := f.api.Get(ctx, f.path(e.Number, false), &issue); err != nil {
 		return err
 	}
 	e.Kind = ci.Wrote
@@ -167,7 +168,7 @@ func (f *Forge) readLabel(ctx context.Context, e *ci.Event, label string) error 
 		CreatedAt time.Time             `json:"created_at"`
 		Label     struct{ Name string } `json:"label"`
 	}
-	events, err := all[labelEvent](ctx, f.client, f.path(e.Number, e.IsPull)+"/resource_label_events")
+	events, err := all[labelEvent](ctx, f.api, f.path(e.Number, e.IsPull)+"/resource_label_events")
 	events = slices.DeleteFunc(events, func(l labelEvent) bool { return !strings.EqualFold(l.Label.Name, label) })
 	if len(events) == 0 {
 		return err
@@ -177,7 +178,7 @@ func (f *Forge) readLabel(ctx context.Context, e *ci.Event, label string) error 
 		e.ID = fmt.Sprint("label-", last.ID)
 		e.Actor.ID = last.User.ID
 		e.At = last.CreatedAt
-		e.Target = label
+		e.Targets = []string{label}
 	}
 	return err
 }
@@ -187,7 +188,7 @@ func (f *Forge) readAssignment(ctx context.Context, e *ci.Event, assignee string
 	if assignee == "" {
 		return nil
 	}
-	notes, err := all[note](ctx, f.client, f.path(e.Number, e.IsPull)+"/notes?order_by=created_at&sort=desc")
+	notes, err := all[note](ctx, f.api, f.path(e.Number, e.IsPull)+"/notes?order_by=created_at&sort=desc")
 	for _, n := range notes {
 		added, removed, _ := strings.Cut(n.Body, "unassigned ")
 		switch {
@@ -197,7 +198,7 @@ func (f *Forge) readAssignment(ctx context.Context, e *ci.Event, assignee string
 			e.ID = fmt.Sprint("note-", n.ID)
 			e.Actor.ID = n.Author.ID
 			e.At = n.CreatedAt
-			e.Target = assignee
+			e.Targets = []string{assignee}
 			return err
 		case markup.Mentions(removed, "@"+assignee):
 			return err
@@ -209,7 +210,7 @@ func (f *Forge) readAssignment(ctx context.Context, e *ci.Event, assignee string
 // user fetches an account, since only its own record says whether it is a bot's.
 func (f *Forge) user(ctx context.Context, id int64) (ci.User, error) {
 	var a account
-	if err := f.get(ctx, fmt.Sprint("/users/", id), &a); err != nil {
+	if err := f.api.Get(ctx, fmt.Sprint("/users/", id), &a); err != nil {
 		return ci.User{}, fmt.Errorf("look up who started the job: %w", err)
 	}
 	return ci.User{ID: a.ID, Login: a.Username, Bot: a.Bot}, nil

@@ -31,8 +31,8 @@ const (
 
 // Forge is a project on GitLab.
 type Forge struct {
-	client
-	id int64
+	api rest.API
+	id  int64
 	// project is the API's path to it.
 	project       string
 	defaultBranch string
@@ -53,7 +53,7 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 	if err != nil || server == "" {
 		return nil, streamio.Fail(streamio.UsageError, "CI_SERVER_URL is %q; give GitLab's address, such as https://gitlab.com", server)
 	}
-	f := &Forge{client: client{http: rest.NewClient(api, token, environ), api: api.String()}}
+	f := &Forge{api: rest.API{HTTP: rest.NewClient(api, token, environ), Root: api.String()}}
 	if err := f.checkToken(ctx); err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 		DefaultBranch string `json:"default_branch"`
 		Pipeline      string `json:"ci_config_path"`
 	}
-	if err := f.get(ctx, "/projects/"+url.PathEscape(project), &found); err != nil {
+	if err := f.api.Get(ctx, "/projects/"+url.PathEscape(project), &found); err != nil {
 		return nil, fmt.Errorf("open the project with %s: %w", TokenVariable, err)
 	}
 	page := server + "/" + found.Path
@@ -72,8 +72,10 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 	f.defaultBranch = found.DefaultBranch
 	f.site = ci.Site{
 		Name: found.Path, URL: page, GitUser: "oauth2", Token: token, PullNoun: "merge request", RunURL: environ.Get("CI_JOB_URL"),
-		Pipeline:  strings.TrimPrefix(found.Pipeline, "./"),
-		Committer: cmp.Or(f.self.Name, "Blitz"), Email: cmp.Or(f.self.CommitEmail, "blitz@"+api.Hostname()),
+		CommitPath: "/-/commit/",
+		FilePath:   "/-/blob/",
+		Pipeline:   strings.TrimPrefix(found.Pipeline, "./"),
+		Committer:  cmp.Or(f.self.Name, "Blitz"), Email: cmp.Or(f.self.CommitEmail, "blitz@"+api.Hostname()),
 		CompareURL: func(base, branch string) string {
 			query := url.Values{"merge_request[source_branch]": {branch}, "merge_request[target_branch]": {base}}
 			return page + "/-/merge_requests/new?" + query.Encode()
@@ -83,15 +85,15 @@ func NewForge(ctx context.Context, environ env.List, project string) (*Forge, er
 }
 
 func (f *Forge) checkToken(ctx context.Context) error {
-	err := f.get(ctx, "/user", &f.self)
-	if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+	err := f.api.Get(ctx, "/user", &f.self)
+	if status := rest.StatusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return streamio.Fail(streamio.UsageError, "GitLab does not accept %s; it may have expired, or lack the api scope: %w", TokenVariable, err)
 	}
 	// Only access tokens can describe themselves. Any other is found out by the first note.
 	var token struct {
 		Scopes []string `json:"scopes"`
 	}
-	if err == nil && f.get(ctx, "/personal_access_tokens/self", &token) == nil && !slices.Contains(token.Scopes, "api") {
+	if err == nil && f.api.Get(ctx, "/personal_access_tokens/self", &token) == nil && !slices.Contains(token.Scopes, "api") {
 		return streamio.Fail(streamio.UsageError, "%s has the scopes %s, and needs api to post", TokenVariable, strings.Join(token.Scopes, ", "))
 	}
 	return err
@@ -106,8 +108,8 @@ func (f *Forge) CanWrite(ctx context.Context, user ci.User) (bool, error) {
 		AccessLevel int    `json:"access_level"`
 		State       string `json:"state"`
 	}
-	err := f.get(ctx, fmt.Sprint(f.project, "/members/all/", user.ID), &member)
-	if statusOf(err) == http.StatusNotFound {
+	err := f.api.Get(ctx, fmt.Sprint(f.project, "/members/all/", user.ID), &member)
+	if rest.StatusOf(err) == http.StatusNotFound {
 		return false, nil
 	}
 	return member.AccessLevel >= developer && member.State == "active", err
@@ -129,10 +131,10 @@ func (f *Forge) Thread(ctx context.Context, e ci.Event) (*ci.Thread, error) {
 		return nil, err
 	}
 	var s subject
-	if err := f.get(ctx, f.path(e.Number, e.IsPull), &s); err != nil {
+	if err := f.api.Get(ctx, f.path(e.Number, e.IsPull), &s); err != nil {
 		return nil, err
 	}
-	thread := &ci.Thread{Number: e.Number, Title: s.Title, Body: s.Description, Author: s.Author.Username, Confidential: s.Confidential}
+	thread := &ci.Thread{Number: e.Number, Title: s.Title, Body: s.Description, Author: s.Author.Username, Own: s.Author.ID == f.self.ID, Confidential: s.Confidential}
 	if !e.IsPull {
 		return thread, nil
 	}
@@ -162,7 +164,7 @@ func (f *Forge) versions(ctx context.Context, e ci.Event) ([]version, error) {
 		return nil, nil
 	}
 	for pause, end := 250*time.Millisecond, time.Now().Add(versionWait); ; pause = min(2*pause, 5*time.Second) {
-		versions, err := all[version](ctx, f.client, f.path(e.Number, true)+"/versions")
+		versions, err := all[version](ctx, f.api, f.path(e.Number, true)+"/versions")
 		if err != nil {
 			return nil, err
 		}
@@ -188,14 +190,14 @@ func (f *Forge) Comments(ctx context.Context, t *ci.Thread) (comments []ci.Comme
 		ID    string `json:"id"`
 		Notes []note `json:"notes"`
 	}
-	discussions, err := all[discussion](ctx, f.client, f.path(t.Number, t.Pull != nil)+"/discussions")
+	discussions, err := all[discussion](ctx, f.api, f.path(t.Number, t.Pull != nil)+"/discussions")
 	for _, d := range discussions {
 		for _, n := range d.Notes {
 			edit := n.System && (strings.HasPrefix(n.Body, "changed the description") || strings.Contains(n.Body, "changed title from"))
 			if edit || !n.System && !n.Internal {
 				comments = append(comments, ci.Comment{
 					ID: n.ID, Author: n.Author.Username, Body: n.Body, Own: n.Author.ID == f.self.ID, Edit: edit,
-					Created: n.CreatedAt, Updated: n.UpdatedAt, Discussion: d.ID, Place: n.Position.place(),
+					Created: n.CreatedAt, Updated: n.UpdatedAt, Discussion: d.ID, Place: n.Position.place(), Resolved: n.Resolved,
 				})
 			}
 		}
@@ -220,113 +222,11 @@ func (f *Forge) Failures(ctx context.Context, _ string, pipeline int64) (failure
 		Name   string `json:"name"`
 		Reason string `json:"failure_reason"`
 	}
-	jobs, err := all[job](ctx, f.client, fmt.Sprintf("%s/pipelines/%d/jobs?scope%%5B%%5D=failed", f.project, pipeline))
+	jobs, err := all[job](ctx, f.api, fmt.Sprintf("%s/pipelines/%d/jobs?scope%%5B%%5D=failed", f.project, pipeline))
 	for _, job := range jobs {
 		failures = append(failures, ci.Failure{Name: job.Name, Summary: job.Reason, Log: func(ctx context.Context) (string, error) {
-			return rest.Log(ctx, f.http, fmt.Sprintf("%s%s/jobs/%d/trace", f.api, f.project, job.ID))
+			return rest.Log(ctx, f.api.HTTP, fmt.Sprintf("%s%s/jobs/%d/trace", f.api.Root, f.project, job.ID))
 		}})
 	}
 	return failures, err
-}
-
-// Post writes a note, in the comment's discussion if it has one.
-func (f *Forge) Post(ctx context.Context, t *ci.Thread, c ci.Comment) (int64, error) {
-	method := http.MethodPost
-	path := f.path(t.Number, t.Pull != nil)
-	switch {
-	case c.ID != 0:
-		method = http.MethodPut
-		path = fmt.Sprint(path, "/notes/", c.ID)
-	case c.Discussion != "":
-		path += "/discussions/" + url.PathEscape(c.Discussion) + "/notes"
-	default:
-		path += "/notes"
-	}
-	var posted note
-	_, err := f.call(ctx, method, path, newNote{Body: c.Body}, &posted)
-	if statusOf(err) == http.StatusNotFound {
-		err = fmt.Errorf("%w: %w", ci.ErrGone, err)
-	}
-	return posted.ID, err
-}
-
-// Review starts a discussion on each finding's line. GitLab wants the old
-// number of a removed line, the new number of an added one, both for an
-// unchanged one, and both of the file's paths always.
-func (f *Forge) Review(ctx context.Context, t *ci.Thread, findings []ci.Finding) error {
-	var unplaced []ci.Finding
-	for _, finding := range findings {
-		at := finding.At
-		if at == nil {
-			unplaced = append(unplaced, finding)
-			continue
-		}
-		suggestion := ""
-		if above := at.Last.New - at.First.New; above <= maxSuggested {
-			suggestion = fmt.Sprintf("suggestion:-%d+0", above)
-		}
-		_, err := f.call(ctx, http.MethodPost, f.path(t.Number, true)+"/discussions", newNote{
-			Body: finding.Inline(suggestion),
-			Position: &position{
-				Type: "text", Base: t.Pull.MergeBase, Start: t.Pull.Start, Head: t.Pull.Head,
-				OldPath: at.OldPath, NewPath: at.Path, OldLine: at.Last.Old, NewLine: at.Last.New,
-			},
-		}, &struct{}{})
-		if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusUnprocessableEntity {
-			unplaced = append(unplaced, finding)
-		} else if err != nil {
-			return err
-		}
-	}
-	if len(unplaced) == 0 {
-		return nil
-	}
-	_, err := f.Post(ctx, t, ci.Comment{Body: ci.ReviewBody(unplaced)})
-	return err
-}
-
-// Propose opens or updates the branch's merge request.
-func (f *Forge) Propose(ctx context.Context, p ci.Proposal) (string, error) {
-	request := struct {
-		Title       string `json:"title"`
-		Description string `json:"description"`
-		Source      string `json:"source_branch,omitempty"`
-		Target      string `json:"target_branch"`
-	}{p.Title, p.Body, p.Branch, p.Base}
-	if p.Draft {
-		request.Title = "Draft: " + p.Title
-	}
-	method := http.MethodPost
-	path := f.project + "/merge_requests"
-	open, err := f.openRequest(ctx, p.Branch, p.Base)
-	if err != nil {
-		return "", err
-	}
-	if open.IID != 0 {
-		method = http.MethodPut
-		path = f.path(open.IID, true)
-		request.Source = ""
-	}
-	var made subject
-	if _, err = f.call(ctx, method, path, request, &made); statusOf(err) == http.StatusForbidden {
-		err = fmt.Errorf("%w: the token needs the Developer role, and merge requests must be on in Settings > General > Visibility", ci.ErrRefused)
-	}
-	return made.WebURL, err
-}
-
-// Proposed implements [ci.Forge].
-func (f *Forge) Proposed(ctx context.Context, branch, base string) (string, error) {
-	open, err := f.openRequest(ctx, branch, base)
-	return open.WebURL, err
-}
-
-// openRequest returns a zero subject if the branch has no open merge request.
-func (f *Forge) openRequest(ctx context.Context, branch, base string) (subject, error) {
-	query := url.Values{"state": {"opened"}, "source_branch": {branch}, "target_branch": {base}}
-	open, err := all[subject](ctx, f.client, f.project+"/merge_requests?"+query.Encode())
-	// A fork's branch may have the same name.
-	if i := slices.IndexFunc(open, func(s subject) bool { return s.SourceProjectID == f.id }); i >= 0 {
-		return open[i], err
-	}
-	return subject{}, err
 }

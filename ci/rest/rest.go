@@ -8,7 +8,6 @@ package rest
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -69,22 +68,14 @@ func (b *bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // Log downloads a job's log and returns its end, where a failure shows.
 func Log(ctx context.Context, client *http.Client, address string) (string, error) {
-	req, err := http.NewRequestWithContext(context.WithValue(ctx, streamed, true), http.MethodGet, address, nil)
+	body, err := open(ctx, client, address)
 	if err != nil {
 		return "", err
 	}
-	resp, err := client.Do(req)
-	if err != nil {
-		// The address that it names may be a signed one.
-		return "", errors.Unwrap(err)
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return "", errors.New(resp.Status)
-	}
+	defer func() { _ = body.Close() }()
 	var previous []byte
 	for {
-		chunk, err := io.ReadAll(io.LimitReader(resp.Body, maxLog/2))
+		chunk, err := io.ReadAll(io.LimitReader(body, maxLog/2))
 		if err != nil || len(chunk) < maxLog/2 {
 			return string(previous) + string(chunk), err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace/bundled"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // Prompt asks for a review. The diff goes beside it.
@@ -58,12 +59,26 @@ type Report struct {
 	Verdict  string    `json:"verdict"`
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
+	// Fixed are the ids of earlier findings that no longer hold.
+	Fixed []string `json:"fixed,omitempty"`
 	// Unread are the files whose diff the agent had not read when it gave the verdict.
 	Unread []string `json:"-"`
 }
 
+// Gate fails a review whose gravest finding, which is "" if it has none, reaches a
+// threshold. option is the threshold's name, for the error.
+func Gate(verdict string, gravest, threshold Severity, option string) error {
+	if verdict == NeedsWork && gravest == "" {
+		return streamio.Fail(streamio.Failed, "the verdict is that the change needs work, and no finding shows that this is below %s %s", option, threshold)
+	}
+	if gravest.Rank() >= threshold.Rank() {
+		return streamio.Fail(streamio.Failed, "the review has a finding of %s severity, and %s is %s", gravest, option, threshold)
+	}
+	return nil
+}
+
 const reportSchema = `{"type":"object","required":["verdict","summary","findings"],"properties":{` +
-	`"verdict":{"type":"string","enum":["looks_good","needs_work"]},"summary":{"type":"string"},` +
+	`"verdict":{"type":"string","enum":["looks_good","needs_work"]},"summary":{"type":"string"},"fixed":{"type":"array","items":{"type":"string"}},` +
 	`"findings":{"type":"array","maxItems":50,"items":{"type":"object","required":["path","line","severity","title","body"],"properties":{` +
 	`"path":{"type":"string"},"line":{"type":"integer","minimum":1,"description":"in the new file; the last line of a range"},` +
 	`"start_line":{"type":"integer"},"removed":{"type":"boolean","description":"the lines were removed, and are numbered as in the old file"},` +
@@ -76,6 +91,8 @@ type Inbox struct {
 	// findings, which join the agent's. Set both before the agent starts.
 	Reading *Reading
 	Found   []Finding
+	// Earlier are the ids of the findings that earlier reviews left open.
+	Earlier []string
 
 	report atomic.Pointer[Report]
 }
@@ -88,6 +105,11 @@ func (in *Inbox) Report() *Report { return in.report.Load() }
 func (in *Inbox) Tool() tool.Tool {
 	return tool.New("submit_review", "Hand in your review. A later call replaces an earlier one.", reportSchema,
 		func(report Report) (*tool.Action, error) {
+			for _, id := range report.Fixed {
+				if !slices.Contains(in.Earlier, id) {
+					return nil, fmt.Errorf("fixed has %.40q, which is not the id of an open finding", id)
+				}
+			}
 			for i := range report.Findings {
 				f := &report.Findings[i]
 				if f.StartLine > f.Line {

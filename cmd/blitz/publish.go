@@ -126,7 +126,7 @@ func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, e
 	case err != nil:
 		return nil, err
 	case onGitHub != "":
-		return action.NewForge(environ.With("GITHUB_REPOSITORY", onGitHub))
+		return action.NewForge(ctx, environ.With("GITHUB_REPOSITORY", onGitHub))
 	case onGitLab != "":
 		return gitlab.NewForge(ctx, environ.With("CI_SERVER_URL", gitLab), onGitLab)
 	case origin == "":

@@ -79,11 +79,12 @@ func (c *reviewCmd) Run(p *process) error {
 	if unwritten := out.finish(0); err != nil || !errors.Is(unwritten, exitStatus(0)) {
 		return cmp.Or(err, unwritten)
 	}
-	if c.FailOn != "" && outcome.Unexplained() {
-		return streamio.Fail(streamio.Failed, "the verdict is that the change needs work, and no finding shows that this is below --fail-on %s", threshold)
+	if c.FailOn == "" {
+		return nil
 	}
-	if found := outcome.Findings; c.FailOn != "" && len(found) > 0 && found[0].Severity.Rank() >= threshold.Rank() {
-		return &streamio.Failure{Status: streamio.Failed, Err: fmt.Errorf("the review has a finding of %s severity, and --fail-on is %s", found[0].Severity, threshold)}
+	var gravest review.Severity
+	if len(outcome.Findings) > 0 {
+		gravest = outcome.Findings[0].Severity
 	}
-	return nil
+	return review.Gate(outcome.Verdict, gravest, threshold, "--fail-on")
 }

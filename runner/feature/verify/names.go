@@ -57,8 +57,8 @@ func matchesName(patterns []string, file string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
 }
 
-// isTest reports whether a path is that of a test, or of a test's data.
-func isTest(file string) bool {
+// IsTest reports whether a path is that of a test, or of a test's data.
+func IsTest(file string) bool {
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
 		if slices.Contains(testFolders, strings.ToLower(folder)) || strings.HasSuffix(folder, ".Tests") {
 			return true

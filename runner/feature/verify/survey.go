@@ -80,10 +80,10 @@ func (v *verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*fi
 		case hasChecks && isSettings(name), hasChecks && isNew && v.overridesByText(name):
 			edited = append(edited, name)
 		case isNew:
-			if isTest(name) && !scripts[name] && !strings.Contains(named, path.Base(name)) {
+			if IsTest(name) && !scripts[name] && !strings.Contains(named, path.Base(name)) {
 				found.addedTests = append(found.addedTests, name)
 			}
-		case isTest(name) || isBuildFile || scripts[name]:
+		case IsTest(name) || isBuildFile || scripts[name]:
 			edited = append(edited, name)
 		case path.Ext(name) == ".rs":
 			rust = append(rust, name)

@@ -12,8 +12,8 @@ func TestTestsAreKnownByTheirNames(t *testing.T) {
 		"lib/UserTest.php": true, "spec/models/user.rb": true, "x/__snapshots__/a.js.snap": true, "App.Tests/Login.cs": true, "Tests/A.swift": true,
 		"src/latest.go": false, "contest/rules.py": false, "Testament.md": false, "src/attestation.rs": false, "specification.md": false,
 	} {
-		if isTest(name) != want {
-			t.Errorf("isTest(%q) is %v", name, !want)
+		if IsTest(name) != want {
+			t.Errorf("IsTest(%q) is %v", name, !want)
 		}
 	}
 }

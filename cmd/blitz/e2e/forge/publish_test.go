@@ -33,7 +33,8 @@ func TestAnIssueBecomesAVerifiedPullRequest(t *testing.T) {
 		blitztest.Equal(t, "lock.txt", w.file(pull.Branch, "lock.txt")+"\n", "line 1\nagent\n"+numbered(3, 30))
 		contains(t, w.status(issue), j.outputs["pull-request-url"], "`sum.txt`", "not published: `report.txt`", "failed (exit code 1) before the agent started, and passed with its change")
 		if w.Kind == forgetest.GitHub {
-			contains(t, w.status(issue), "starts no CI")
+			contains(t, j.Stdout, "::notice::What a workflow's own token pushes starts no CI")
+			lacks(t, w.status(issue), "starts no CI")
 			contains(t, j.summary, "Blitz finished.", j.outputs["pull-request-url"])
 		}
 	})
@@ -90,7 +91,9 @@ func TestOddBranchNamesWorkInEveryKindOfClone(t *testing.T) {
 			w.run(w.Pushed(pull, writer), fix(), say("Fixed.")).want("success")
 			blitztest.Equal(t, "the new commit's parent", w.Git("rev-parse", w.Tip(branch)+"^"), head)
 			blitztest.Equal(t, "a shell read the name", w.project.Exists("pwned"), false)
-			blitztest.Equal(t, "shallow", w.project.Git("rev-parse", "--is-shallow-repository") == "true", flag == "--depth=1")
+			if flag != "--depth=1" {
+				blitztest.Equal(t, "shallow", w.project.Git("rev-parse", "--is-shallow-repository"), "false")
+			}
 			w.project.Git("fsck", "--connectivity-only")
 		}
 	})
@@ -131,21 +134,25 @@ func TestSignedCommitsKeepLinksBinariesModesAndDeletions(t *testing.T) {
 func TestABranchThatMovedIsNeverOverwritten(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
 		pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
-		for _, move := range []func(){
-			func() { w.Push(pull, files{"b.txt": "b\n"}) },
-			func() { w.Git("update-ref", "refs/heads/feature", "feature^") }, // even a plain push would undo this
-		} {
-			var theirs string
+		var theirs string
+		askWhile := func(move func()) *job {
 			w.before = func(reply int) {
 				if reply == 1 {
 					w.Do(func() { move(); theirs = w.Tip("feature") })
 				}
 			}
-			j := w.run(w.Ask(pull, writer, "@blitz fix"), fix(), say("Fixed.")).want("error")
-			blitztest.Equal(t, "the branch", w.Tip("feature"), theirs)
-			contains(t, w.status(pull), "feature moved", "+fixed")
-			contains(t, w.project.Read(j.outputs["patch"]), "+fixed")
+			return w.run(w.Ask(pull, writer, "@blitz fix"), fix(), say("Fixed."))
 		}
+		j := askWhile(func() { w.Push(pull, files{"sum.txt": "one\ntwo\nthree\nfour\n", "mistake.txt": "x"}) }).want("error")
+		blitztest.Equal(t, "the branch", w.Tip("feature"), theirs)
+		contains(t, w.status(pull), "feature moved", "conflicts", "+fixed")
+		contains(t, w.project.Read(j.outputs["patch"]), "+fixed")
+
+		// Even a plain push would bring back the commit that this takes away.
+		w.Push(pull, files{"secret.txt": "x"})
+		askWhile(func() { w.Git("update-ref", "refs/heads/feature", "feature^") }).want("success")
+		blitztest.Equal(t, "the new commit's parents", w.Git("log", "-1", "--format=%P", "feature"), theirs)
+		blitztest.Equal(t, "its files", w.Git("diff", "--name-only", theirs, "feature"), "sum.txt")
 	})
 }
 

@@ -23,6 +23,6 @@ func TestAnAddedFileOfSecretsIsPostedWhateverTheAgentSays(t *testing.T) {
 		approval := modeltest.Use("submit_review", args{"verdict": "looks_good", "summary": "Fine.", "findings": []args{}})
 		j := w.run(w.Pushed(pull, writer), approval, modeltest.Say("Reviewed.")).want("success")
 		lacks(t, j.prompt(), "7c1d9e2b5a40f3")
-		contains(t, w.status(pull), "`api/.env:1` The change adds a file that usually holds secrets")
+		contains(t, w.status(pull), "[`api/.env:1`](", "/api/.env#L1) The change adds a file that usually holds secrets")
 	})
 }

@@ -88,10 +88,12 @@ func TestOnlyPeopleWithWriteAccessGetWork(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
 		issue := w.Issue(stranger, "Broken", "")
 		w.run(w.Ask(issue, stranger, "@blitz fix")).skipped("stranger has no write access")
+		w.run(w.Ask(issue, stranger, "@blitz fix!")).skipped("stranger has no write access")
 		w.run(w.Ask(issue, forgetest.Bot, "@blitz fix")).skipped("a bot that allowed-bots does not name")
 		w.set("allowed-users", "*", "fork-reviews", "true")
 		w.run(w.Ask(issue, forgetest.Bot, "@blitz fix")).skipped("a bot that allowed-bots does not name")
-		blitztest.Equal(t, "comments", len(issue.Own()), 0)
+		blitztest.Equal(t, "comments", len(issue.Own()), 1)
+		contains(t, issue.Own()[0].Body, "only for people with write access")
 
 		w.set("allowed-users", "someone, @Stranger", "allowed-bots", forgetest.Bot+"[bot]", "allow", "shell(*)\r\nwrite(**)", "setup", "touch setup-ran")
 		for _, asker := range []string{stranger, forgetest.Bot} {

@@ -50,13 +50,11 @@ func newWorld(t testing.TB, kind forgetest.Kind, more files, cloneFlags ...strin
 	for name, content := range more {
 		all[name] = content
 	}
-	w := &world{Forge: forgetest.New(t, kind, all), t: t, project: blitztest.New(t, nil)}
 	if cloneFlags == nil {
 		cloneFlags = []string{"--depth=1"}
 	}
-	w.project.Git(slices.Concat([]string{"clone", "--quiet", "--template="}, cloneFlags, []string{"file://" + w.Path(), "."})...)
-	w.project.Setenv("RUNNER_TEMP", filepath.Dir(w.project.Write(filepath.Join(w.project.Home, "_temp", "event.json"), "")))
-	w.project.Setenv("BLITZ_MAX_RETRIES", "0")
+	forge := forgetest.New(t, kind, all)
+	w := newRunner(t, forge, append(cloneFlags, "file://"+forge.Path())...)
 	t.Cleanup(func() {
 		observers.Range(func(prefix, observe any) bool {
 			if strings.HasPrefix(t.Name(), prefix.(string)) {
@@ -65,6 +63,15 @@ func newWorld(t testing.TB, kind forgetest.Kind, more files, cloneFlags ...strin
 			return true
 		})
 	})
+	return w
+}
+
+// newRunner gives a forge another runner. clone are the arguments of its git clone.
+func newRunner(t testing.TB, forge *forgetest.Forge, clone ...string) *world {
+	w := &world{Forge: forge, t: t, project: blitztest.New(t, nil)}
+	w.project.Git(slices.Concat([]string{"clone", "--quiet", "--template="}, clone, []string{"."})...)
+	w.project.Setenv("RUNNER_TEMP", filepath.Dir(w.project.Write(filepath.Join(w.project.Home, "_temp", "event.json"), "")))
+	w.project.Setenv("BLITZ_MAX_RETRIES", "0")
 	return w
 }
 
