@@ -27,7 +27,9 @@ func (j *job) summary(failure error) string {
 		}
 	}
 	add("**" + j.headline(failure) + "**")
-	if failure != nil {
+	if advice := j.adviceAtLimit(failure); advice != "" {
+		add(advice)
+	} else if failure != nil {
 		add(markup.Fence("", markup.Cut(j.explain(failure.Error()), 3000)))
 	}
 	add(j.reply())
@@ -53,6 +55,22 @@ func (j *job) summary(failure error) string {
 // explain masks an error's text, and makes its remedy one that a pipeline can apply.
 func (j *job) explain(text string) string {
 	return strings.NewReplacer("with --expose ", "with the job's option expose: ", "--allow-host: ", "allow-hosts: ").Replace(j.masker.Mask(text))
+}
+
+// adviceAtLimit takes the place of an error whose remedy is an option of the pipeline,
+// which whoever reads the thread cannot set. The job's log has the error.
+func (j *job) adviceAtLimit(failure error) string {
+	limits := map[streamio.Status]string{streamio.MaxCost: "cost", streamio.MaxTurns: "steps", streamio.Timeout: "time"}
+	limit := limits[streamio.NewResult(failure).Status]
+	switch {
+	case limit == "" || j.thread == nil || j.Result == nil:
+		return ""
+	case j.PullURL != "":
+		return fmt.Sprintf("It reached its limit on %s. To have it go on, write %s in the draft.", limit, markup.Code(j.Phrase+" continue"))
+	case len(j.Files) == 0:
+		return fmt.Sprintf("It reached its limit on %s before it had changed anything. Ask for a smaller part.", limit)
+	}
+	return ""
 }
 
 func (j *job) headline(failure error) string {

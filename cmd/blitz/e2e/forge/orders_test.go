@@ -58,12 +58,12 @@ func TestAPlanWaitsForApproval(t *testing.T) {
 func TestAnApprovalAllowsTheCallThatWasDeniedAndNoOther(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	w.set("deny", "write(locked.txt)")
-	issue := w.Issue(writer, "Write the guide", "")
-	guide := write("AGENTS.md", "Be kind.")
-	w.run(w.Ask(issue, writer, "@blitz write it"), guide, write("locked.txt", "x"), say("I could not."), say("I could not."))
-	contains(t, w.status(issue), "To allow `write(AGENTS.md)` for one more run")
-	w.run(w.Ask(issue, writer, "@blitz Approve."), guide, write("locked.txt", "x"), write("CLAUDE.md", "x"), say("Done.")).want("success")
-	blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), "AGENTS.md")
+	issue := w.Issue(writer, "Add the settings", "")
+	settings := write(".claude/settings.json", "{}")
+	w.run(w.Ask(issue, writer, "@blitz write it"), settings, write("locked.txt", "x"), say("I could not."), say("I could not."))
+	contains(t, w.status(issue), "To allow `write(.claude/settings.json)` for one more run")
+	w.run(w.Ask(issue, writer, "@blitz Approve."), settings, write("locked.txt", "x"), write(".claude/agents/more.md", "x"), say("Done.")).want("success")
+	blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), ".claude/settings.json")
 }
 
 func TestTheAgentSeesPicturesAndOtherIssuesAndProposesLabels(t *testing.T) {

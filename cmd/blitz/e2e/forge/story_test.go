@@ -84,6 +84,8 @@ func (s *story) aLimitLeavesADraftAndContinueFinishesIt() {
 	t := s.t
 	issue, opened := s.openIssue("Show the tax", "@blitz prices need their tax and their gross.")
 	s.job("max-turns", "1").run(opened, shell("echo 'tax 2' >> price.txt")).want("max_turns")
+	contains(t, s.lastPosted(issue, ""), "`@blitz continue`")
+	lacks(t, s.lastPosted(issue, ""), "max-turns")
 	blitztest.Equal(t, "a draft", len(s.pulls()) == 1 && s.pulls()[0].draft, true)
 
 	second := s.job().run(s.ask(issue, "@blitz continue"),
