@@ -10,6 +10,7 @@ import (
 	"google.golang.org/adk/v2/agent"
 	adkmodel "google.golang.org/adk/v2/model"
 	"google.golang.org/adk/v2/plugin"
+	"google.golang.org/adk/v2/plugin/retryandreflect"
 	"google.golang.org/adk/v2/session"
 	adktool "google.golang.org/adk/v2/tool"
 	"google.golang.org/genai"
@@ -100,6 +101,13 @@ func TestAPluginReplacesAResultButNotARefusal(t *testing.T) {
 	contains(t, f.run(streamio.Success).Result, "Done.")
 	contains(t, f.results[0].Output, "replaced by")
 	contains(t, f.results[1].Output, "Denied")
+}
+
+func TestADKsOwnPluginForRetriesWorks(t *testing.T) {
+	f := newFixture(t, call("read_file", `{"path":"missing.txt"}`), done)
+	f.ADKPlugins = []*plugin.Plugin{must(retryandreflect.New())}
+	f.run(streamio.Success)
+	contains(t, f.results[0].Output, "reflection_guidance")
 }
 
 func TestAPluginsOwnRepliesAreCountedAndTheirCallsGated(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/adk/v2/tool/agenttool"
 	"google.golang.org/adk/v2/tool/functiontool"
 	"google.golang.org/adk/v2/tool/geminitool"
+	"google.golang.org/genai"
 
 	"github.com/blitz-runner/blitz/runner/adk"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -65,6 +66,27 @@ func TestAToolThatWantsADKsConfirmationDoesNotRun(t *testing.T) {
 		func(agent.Context, struct{}) (string, error) { return "ran", nil })))
 	f.run(streamio.Success)
 	contains(t, f.results[0].Output, "give it an ask rule")
+}
+
+// handWritten is a tool that declares its arguments in genai's own form.
+type handWritten struct{ adktool.Tool }
+
+func (handWritten) Declaration() *genai.FunctionDeclaration {
+	ids := &genai.Schema{Type: genai.TypeArray, MaxItems: new(int64(2)), Items: &genai.Schema{Type: genai.TypeInteger, Nullable: new(true)}}
+	return &genai.FunctionDeclaration{Name: "first", Parameters: &genai.Schema{Type: genai.TypeObject, Properties: map[string]*genai.Schema{"ids": ids}}}
+}
+
+func (handWritten) Run(_ agent.Context, args any) (map[string]any, error) {
+	return map[string]any{"first": args.(map[string]any)["ids"].([]any)[0].(float64)}, nil
+}
+
+func TestASchemaInGenaisOwnFormIsHeldTo(t *testing.T) {
+	f := newFixture(t, call("first", `{"ids":[4,null]}`), call("first", `{"ids":["4"]}`), call("first", `{"ids":[1,2,3]}`), done)
+	f.allowTool(handWritten{ticketTool("first", "")})
+	f.run(streamio.Success)
+	contains(t, f.results[0].Output, `{"first":4}`)
+	contains(t, f.results[1].Output, "do not fit")
+	contains(t, f.results[2].Output, "do not fit")
 }
 
 func TestToolsThatWouldGetRoundTheGateAreRefused(t *testing.T) {

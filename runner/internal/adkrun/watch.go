@@ -55,12 +55,15 @@ func (r *Runtime) Watch(ctx context.Context) (context.Context, adkrunner.PluginC
 	if len(r.Plugins) == 0 {
 		return ctx, config
 	}
-	// The context ends with its parent, since background tasks outlive one invocation.
-	ctx, stop := context.WithCancelCause(ctx)
+	// Without a failure the context ends with its parent, since background tasks
+	// outlive one invocation.
+	var w watcher
+	ctx, w.stop = context.WithCancelCause(ctx)
 	for _, p := range r.Plugins {
-		config.Plugins = append(config.Plugins, watcher{p, stop}.plugin())
+		w.inner = p
+		config.Plugins = append(config.Plugins, w.plugin())
 	}
-	return ctx, config //nolint:govet // See above: stop is only for a failure.
+	return ctx, config
 }
 
 type watcher struct {
