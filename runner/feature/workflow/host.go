@@ -138,6 +138,7 @@ func commandTool(w *workspace.Workspace, variables map[string]string, ended chan
 		config.Variables = append(config.Variables, name+"="+value)
 	}
 	run := w.CommandTools(shell.New(config).RunTool())[0]
+	run.Aliases.Comments = append(run.Aliases.Comments, "env") // It only shows the variables.
 	plan := run.Plan
 	run.Plan = func(raw []byte) (*tool.Action, error) {
 		var args stepArgs
