@@ -71,7 +71,8 @@ type Call struct {
 	Name      string `json:"name"`
 	// Args is always a JSON object.
 	Args json.RawMessage `json:"args"`
-	// Malformed holds arguments that were not a JSON object; Args is then {}.
+	// Malformed holds arguments that were not a JSON object. Args is then what they
+	// can only have meant, or {}.
 	Malformed string `json:"malformed,omitempty"`
 }
 

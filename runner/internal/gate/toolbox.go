@@ -71,7 +71,7 @@ func (b *Toolbox) resolve(made *model.Call) (call *model.Call, err error) {
 		return call, fmt.Errorf("there is no tool named %.64q; the tools are %s", made.Name, strings.Join(b.Names, ", "))
 	}
 	call.Name = name
-	if made.Malformed != "" {
+	if made.Malformed != "" && string(made.Args) == "{}" {
 		object, err := loosejson.Arguments(made.Malformed)
 		if err != nil {
 			return call, fmt.Errorf("the arguments are not a JSON object (%w): %s", err, model.Excerpt(made.Malformed, 300))

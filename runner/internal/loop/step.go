@@ -100,7 +100,7 @@ func (t *Turn) flawOf(reply *model.Reply) *flaw {
 		return emptyReply
 	case strings.TrimSpace(answer) == "" && message.Censored == nil:
 		return thoughtOnly
-	case writesCall(answer, t.Gate.Tools.Has):
+	case writesCall(answer, func(name string) bool { return t.Gate.Tools.Find(name) != "" }):
 		return callAsText
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/repair/loosejson"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -155,6 +156,10 @@ func NewCall(wireID, name string, args []byte) *model.Call {
 		call.Args = compact.Bytes()
 	default:
 		call.Malformed = string(args)
+		// A history in which {} succeeds would teach the model to send that.
+		if meant, err := loosejson.Arguments(call.Malformed); err == nil {
+			call.Args = meant.JSON()
+		}
 	}
 	return call
 }

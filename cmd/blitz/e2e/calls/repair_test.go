@@ -140,6 +140,7 @@ func TestADriverGetsRepairedArgumentsAndThoseThatItDidNotDeclare(t *testing.T) {
 func TestACallInANewerTemplateIsNotTakenForTheAnswer(t *testing.T) {
 	for _, text := range []string{
 		`<｜DSML｜invoke name="read_file">`, `<|tool_call_start|>[read_file(path='a')]`, `<function_calls>read_file(path="a")`,
+		`<function=Bash><parameter=command>ls`,
 	} {
 		p := bt.New(t, nil)
 		p.Script(bt.Say(text), bt.Say("Done.").After("as text"))
