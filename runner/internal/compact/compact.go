@@ -4,6 +4,7 @@
 // It drops old tool output first, and summarises only if that is not enough. The
 // task, the active skills, the task list and the recent steps stay, a call is never
 // parted from its result, and only a whole summary takes the place of any history.
+// [Compactor.Afford] alone goes further, when the turn would otherwise end for want of money.
 package compact
 
 import (
