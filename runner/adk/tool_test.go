@@ -81,7 +81,7 @@ func (handWritten) Run(_ agent.Context, args any) (map[string]any, error) {
 }
 
 func TestASchemaInGenaisOwnFormIsHeldTo(t *testing.T) {
-	f := newFixture(t, call("first", `{"ids":[4,null]}`), call("first", `{"ids":["4"]}`), call("first", `{"ids":[1,2,3]}`), done)
+	f := newFixture(t, call("first", `{"ids":[4,null]}`), call("first", `{"ids":["four"]}`), call("first", `{"ids":[1,2,3]}`), done)
 	f.allowTool(handWritten{ticketTool("first", "")})
 	f.run(streamio.Success)
 	contains(t, f.results[0].Output, `{"first":4}`)
