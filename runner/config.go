@@ -43,11 +43,11 @@ type Config struct {
 
 	Model string `flag:"model" setting:"model" input:"model" worker:"model" task:"model" form:"model" group:"Model" short:"m" placeholder:"PROVIDER/MODEL" help:"The model. Default: BLITZ_MODEL, the settings, or the first provider whose key is set."`
 
-	FallbackModel string `flag:"fallback-model" setting:"fallback_model" input:"fallback-model" worker:"fallback_model" task:"fallback_model" form:"model" project:"trust" check:"model" group:"Model" placeholder:"MODEL" help:"Use this model when the first is unavailable."`
+	FallbackModel string `flag:"fallback-model" setting:"fallback_model" input:"fallback-model" worker:"fallback_model" task:"fallback_model" form:"model" project:"trust" check:"model" group:"Model" placeholder:"MODEL" help:"Use this model when the first is unavailable, or its filters refuse."`
 	// EscalateTo are the models that take over, one after another, when a turn fails.
 	EscalateTo []string `flag:"escalate-to" input:"escalate-to" worker:"escalate_to" task:"escalate_to" commands:"exec batch" only:"work" form:"words" filled:"true" group:"Model" placeholder:"MODEL" help:"If the turn fails, this model starts over, within the same cap. Repeatable." batch:"If a task fails, this model starts over, within the task's cap. Repeatable."`
 
-	Effort string `flag:"effort" setting:"effort" input:"effort" group:"Model" placeholder:"LEVEL" choices:"low,medium,high,max" help:"How hard the model reasons: low, medium, high or max."`
+	Effort string `flag:"effort" setting:"effort" input:"effort" group:"Model" placeholder:"LEVEL" choices:"low,medium,high,xhigh,max" help:"How hard the model reasons: low, medium, high, xhigh or max."`
 
 	ServiceTier string `flag:"service-tier" setting:"service_tier" input:"service-tier" worker:"service_tier" task:"service_tier" project:"trust" oneof:"flex standard" group:"Model" placeholder:"TIER" choices:"flex,standard" help:"flex is slower and half price, at OpenAI and Gemini. Default: standard; flex for batches and workers."`
 

@@ -32,7 +32,7 @@ type Settings struct {
 	Model string `toml:"model" project:"trust" check:"model" env:"BLITZ_MODEL"`
 	// SmallModel serves every judge.
 	SmallModel     string          `toml:"small_model" project:"trust" check:"model"`
-	Effort         string          `toml:"effort" project:"trust" oneof:"low medium high max"`
+	Effort         string          `toml:"effort" project:"trust" oneof:"low medium high xhigh max"`
 	PermissionMode permission.Mode `toml:"permission_mode" check:"mode"`
 	PlanReview     string          `toml:"plan_review" project:"trust" oneof:"agent-decides always never"`
 

@@ -27,7 +27,7 @@ func TestBashCompletesCommandsFlagsAndValues(t *testing.T) {
 		"--permission-m":                   "--permission-mode",
 		"--plan --output-format ''":        "text json stream-json",
 		"exec --permission-mode = a":       "accept-edits auto",
-		"exec --effort =":                  "low medium high max",
+		"exec --effort =":                  "low medium high xhigh max",
 		"exec --effort=m":                  "--effort=medium --effort=max",
 		"exec --effort = low --fallback-m": "--fallback-model",
 		"completion ''":                    "bash zsh fish",
