@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
 
@@ -43,6 +44,26 @@ func Name(written string, tools []tool.Tool) string {
 		return tools[first].Name
 	}
 	return ""
+}
+
+// PlainName returns a written name as later requests are to repeat it. APIs refuse a
+// history in which a name has other characters, and a model would copy its own debris.
+func PlainName(written string) string {
+	const longest = 64
+	if spelling.IsPlain(written, "_-") && len(written) <= longest {
+		return written
+	}
+	name := written
+	if match := dressedName().FindStringSubmatch(written); match != nil {
+		name = match[1]
+	}
+	name = strings.Map(func(r rune) rune {
+		if !spelling.IsPlain(string(r), "_-") {
+			return '_'
+		}
+		return r
+	}, name)
+	return name[:min(len(name), longest)]
 }
 
 // fold leaves what every spelling of a name shares.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/runner/model/modeltest"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -121,6 +122,18 @@ func TestRulesHooksAndTheAuditSeeTheRepairedCallAndTheTranscriptTheModels(t *tes
 	})
 	bt.Contains(t, audit, `"run_shell_command"`, `{"command":"rm a.txt"}`)
 	bt.Contains(t, transcript, `"Bash"`, `{'cmd': 'rm a.txt'}`, `{"file_path":"a.txt"}`)
+}
+
+func TestLaterRequestsRepeatACallInAFormThatAPIsTake(t *testing.T) {
+	for _, api := range []modeltest.API{modeltest.Anthropic, modeltest.Responses, modeltest.Chat} {
+		p := bt.New(t, bt.Files{"unusual.txt": "x"})
+		server := modeltest.New(t, api, modeltest.Use("functions.glob<|channel|>json", `{'pattern': 'unus*'}`), modeltest.Say("Done."))
+		p.Env = append(p.Env, server.Env()...)
+		p.Exec("--model", server.Model(), "Go on.").Want(streamio.Success)
+		second := string(server.Requests()[1].Body)
+		bt.Contains(t, second, "unus*", "unusual.txt")
+		bt.Lacks(t, second, "functions.glob", "'pattern'")
+	}
 }
 
 func TestADriverGetsRepairedArgumentsAndThoseThatItDidNotDeclare(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/repair"
 	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
 )
@@ -144,7 +145,7 @@ func (p *Provider) encode(message *model.Message) []byte {
 		case b.Image != nil:
 			blocks = append(blocks, imageBlock(*b.Image))
 		case b.Call != nil:
-			blocks = append(blocks, block{Type: "tool_use", ID: b.Call.WireID, Name: b.Call.Name, Input: b.Call.Args, Extra: b.Opaque})
+			blocks = append(blocks, block{Type: "tool_use", ID: b.Call.WireID, Name: repair.PlainName(b.Call.Name), Input: b.Call.Args, Extra: b.Opaque})
 		case b.Result != nil:
 			blocks = append(blocks, resultBlock(b.Result))
 		default:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/internal/repair"
 	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
 )
@@ -215,7 +216,7 @@ func newMessage(role model.Role, blocks []model.Block) message {
 		case block.Image != nil:
 			parts = append(parts, part{Type: "image_url", ImageURL: &imageURL{wire.DataURL(*block.Image)}})
 		case block.Call != nil:
-			m.ToolCalls = append(m.ToolCalls, toolCall{block.Call.WireID, "function", function{block.Call.Name, string(block.Call.Args)}, block.Opaque})
+			m.ToolCalls = append(m.ToolCalls, toolCall{block.Call.WireID, "function", function{repair.PlainName(block.Call.Name), string(block.Call.Args)}, block.Opaque})
 		default:
 			_ = wire.Unmarshal(block.Opaque, &m.thought) // unreadable reasoning is left out
 		}

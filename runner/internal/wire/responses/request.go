@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blitz-runner/blitz/runner/internal/repair"
 	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
 )
@@ -140,7 +141,7 @@ func replyItems(blocks []model.Block) (items []any) {
 			l.ID = ""
 		}
 		if call := block.Call; call != nil {
-			items = append(items, item{Type: "function_call", label: l, CallID: call.WireID, Name: call.Name, Arguments: string(call.Args)})
+			items = append(items, item{Type: "function_call", label: l, CallID: call.WireID, Name: repair.PlainName(call.Name), Arguments: string(call.Args)})
 		} else {
 			text := part{Type: "output_text", Text: block.Text, Annotations: json.RawMessage("[]")}
 			items = append(items, item{Type: "message", label: l, Role: "assistant", Status: "completed", Content: []part{text}})
