@@ -67,7 +67,7 @@ func TestWhatAKilledTaskSpentStillCounts(t *testing.T) {
 		}
 		return reply
 	})
-	args := batch("--jobs", "1", "-o", "r.jsonl", "--max-cost-usd", "1", "--no-session-persistence")
+	args := batch("--jobs", "1", "-o", "r.jsonl", "--max-cost-usd", "1", "--no-session-persistence", "--effort", "medium")
 	live := p.Start(args...)
 	live.Until("the fifth step", func() bool { return len(server.Requests()) == 5 })
 	live.Signal(os.Kill)
