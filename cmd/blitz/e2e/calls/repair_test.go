@@ -51,6 +51,8 @@ func TestACallWithOneMeaningIsUnderstood(t *testing.T) {
 		"a lone backslash":         {"grep", `{"pattern":"\d+\."}`, `grep {"pattern":"\\d+\\."}`},
 		"a Python dict":            {"list_files", `{'path': 'lib', 'recursive': False,}`, `list_files {"path":"lib","recursive":false}`},
 		"bare names":               {"read_file", `{path:"a.txt"}`, read},
+		"doubled braces":           {"read_file", `{{"path":"a.txt"}}`, read},
+		"a template's quotes":      {"read_file", `{path:<|"|>a.txt<|"|>}`, read},
 		"a brace too many":         {"read_file", `{"path":"a.txt"}}`, read},
 		"a fence and a tag":        {"read_file", "```json\n{\"path\":\"a.txt\"}\n```</tool_call>", read},
 		"arguments streamed twice": {"read_file", `{}{"path":"a.txt"}{"path": "a.txt"}`, read},

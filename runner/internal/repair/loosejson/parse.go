@@ -16,7 +16,11 @@ import (
 	"sync"
 )
 
-const maxDepth = 128
+const (
+	maxDepth = 128
+	// quoteToken stands on both sides of a string in some chat templates. Nothing is escaped within.
+	quoteToken = `<|"|>`
+)
 
 var errCutShort = errors.New("the JSON ends too early")
 
@@ -45,6 +49,9 @@ func Arguments(text string) (*Value, error) {
 		p.rest = p.rest[len(debris().FindString(p.rest)):]
 		if p.rest == "" && found != nil {
 			return found, nil
+		}
+		for strings.HasPrefix(p.rest, "{{") { // Their closing braces are then debris.
+			p.rest = p.rest[1:]
 		}
 		if !strings.HasPrefix(p.rest, "{") {
 			return nil, p.unexpected()
@@ -87,6 +94,13 @@ func (p *parser) value(depth int) (*Value, error) {
 		return p.parts(Object, "}", depth)
 	case p.take("["):
 		return p.parts(Array, "]", depth)
+	case p.take(quoteToken):
+		text, rest, closed := strings.Cut(p.rest, quoteToken)
+		if !closed {
+			return nil, errCutShort
+		}
+		p.rest = rest
+		return &Value{Kind: String, Text: text}, nil
 	case p.atString():
 		text, err := p.quoted()
 		return &Value{Kind: String, Text: text}, err
