@@ -162,7 +162,7 @@ func TestATurnIsExportedBelowItsParentWithoutItsContent(t *testing.T) {
 	bt.Lacks(t, c.raw, "canary")
 	bt.Contains(t, fmt.Sprint(c.paths, c.header), "/otlp/v1/metrics:true /otlp/v1/traces:true", "Authorization:[Basic YQ==]", "X-Team:[infra]")
 	bt.Contains(t, c.resource, "service.name=ci ", "team=a,b ")
-	const turn, chat = "invoke_agent blitz", "invoke_agent blitz > chat claude-sonnet-5-5"
+	const turn, chat = "invoke_agent blitz", "invoke_agent blitz > chat claude-sonnet-5-6"
 	if want := []string{chat, turn + " > execute_tool run_shell_command", turn + " > execute_tool delete_file", chat, turn}; !slices.Equal(c.lineage(), want) {
 		t.Fatalf("the spans are %q", c.lineage())
 	}
@@ -180,7 +180,7 @@ func TestATurnIsExportedBelowItsParentWithoutItsContent(t *testing.T) {
 	bt.Contains(t, show(c.spans[1].Attributes), "process.exit.code=0 ")
 	bt.Contains(t, show(root.Attributes), "blitz.status=success ", "gen_ai.usage.output_tokens=100 ", "gen_ai.conversation.id="+bt.One[*streamio.Session](out).SessionID)
 	bt.Contains(t, c.totals(), "gen_ai.token.type=input -> 2000\n", "gen_ai.token.type=output -> 100\n", "blitz.status=success -> 1\n",
-		fmt.Sprintf("gen_ai.agent.name=blitz -> %.6g\n", *bt.One[*streamio.Result](out).CostUSD), "blitz.sessions gen_ai.request.model=claude-sonnet-5-5 -> 1\n",
+		fmt.Sprintf("gen_ai.agent.name=blitz -> %.6g\n", *bt.One[*streamio.Result](out).CostUSD), "blitz.sessions gen_ai.request.model=claude-sonnet-5-6 -> 1\n",
 		"blitz.tool.calls gen_ai.tool.name=delete_file gen_ai.agent.name=blitz error.type=denied -> 1\n")
 	tokens := c.metrics[slices.IndexFunc(c.metrics, func(m *metrics.Metric) bool { return m.Name == "gen_ai.client.token.usage" })].GetHistogram()
 	for _, point := range tokens.DataPoints {
