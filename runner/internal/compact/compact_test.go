@@ -124,3 +124,31 @@ func checkWhole(t *rapid.T, state *transcript.State) {
 		t.Fatalf("%s is gone", task)
 	}
 }
+
+func TestWhatTheUserAddsToATurnSurvivesTwoSummaries(t *testing.T) {
+	log := transcript.InMemory(&transcript.History{}, transcript.Identity{})
+	compactor := &compact.Compactor{
+		Log: log, Window: &compact.Window{}, Emit: func(streamio.Event) {},
+		Measure: func() (int64, int64) { return size(log.Messages()), 0 },
+		Continue: func(context.Context, *model.Message, int) (*model.Reply, error) {
+			return &model.Reply{Message: model.UserText("summary")}, nil
+		},
+	}
+	for _, entry := range []transcript.Entry{
+		{Turn: &transcript.Prompt{Message: model.UserText("Tidy up.")}},
+		{Message: model.Note("A reminder.")},
+		{Message: model.UserText("Leave the tests alone.")},
+	} {
+		if err := log.Append(entry); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range 2 {
+		if err := compactor.Summarise(t.Context(), 0, len(log.Messages()), ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if text := log.Messages()[0].Text(); strings.Count(text, "Leave the tests alone.") != 1 || strings.Contains(text, "A reminder.") {
+		t.Errorf("the summary is %q", text)
+	}
+}

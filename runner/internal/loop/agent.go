@@ -22,6 +22,8 @@ type Agent struct {
 	PartialText bool
 	// CompactAt is the share of the window at which the conversation is shortened.
 	CompactAt float64
+	// CompactByPrice has it shortened sooner where that costs less.
+	CompactByPrice bool
 	// OnCompact is [compact.Compactor.Watch].
 	OnCompact func(ctx context.Context, trigger string) (done func() error)
 	// OnShortened is [compact.Compactor.Shortened].
@@ -63,7 +65,7 @@ func (a *Agent) Compactor(account *Account) *compact.Compactor {
 		},
 	}
 	// A recording is replayed at no price, where nothing would ask for the summary in it.
-	if account.Recorder == nil {
+	if a.CompactByPrice && account.Recorder == nil {
 		compactor.Price = a.Meter.CurrentPrice()
 	}
 	return compactor

@@ -130,6 +130,7 @@ func (a *agent) equip() error {
 		a.conversation.steps.Store(a.Agent)
 	}
 	a.Agent.CompactAt = a.workspace.Settings.Compaction.Threshold
+	a.Agent.CompactByPrice = a.workspace.Settings.Compaction.ByPrice
 	a.Agent.OnShortened = a.enterEpoch // The tool that reads back what went is listed from then on.
 	a.Agent.Request.Tools = toolbox.Specs
 	a.Agent.Request.Effort = s.Models.Effort()

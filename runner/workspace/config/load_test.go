@@ -120,7 +120,7 @@ func TestAMistakeNamesItsLineAndTheNearestName(t *testing.T) {
 		{user, "[limits]\nmax_turns = '5'", ":2: limits.max_turns: write a whole number"},
 		{project, "limits.max_cost_usd = nan", "write a number"},
 		{project, "limits.max_cost_usd = 0", "more than 0"},
-		{user, "compaction.threshold = 80", "at most 1"},
+		{user, "compaction.threshold compaction.by_price = 80", "at most 1"},
 		{user, "llm.openai.base_url = 'gateway.example'", "whole URL"},
 		{user, "\n\nmodel = a/b", ":3: this is not TOML"},
 		{user, "model = 'a'\nmodel = 'b'", ":2: this is not TOML"},
@@ -266,7 +266,7 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		"partly": "plugins.disable ",
 		"lower":  "limits.max_cost_usd limits.timeout limits.max_turns skills.policy.scripts workers.policy.max_cost_usd workers.policy.daily_cost_usd workers.policy.timeout workers.policy.max_turns ",
 		"trust": "model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
-			"sandbox.shell_readable_paths sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold mcp.servers mcp.tool_search " +
+			"sandbox.shell_readable_paths sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold compaction.by_price mcp.servers mcp.tool_search " +
 			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains hooks " +
 			"fallback_model lsp.command lsp.extensions browser.enabled ",
 	}

@@ -138,6 +138,8 @@ type Checkpoints struct {
 type Compaction struct {
 	// Threshold is a share of the model's window, above 0 and at most 1.
 	Threshold float64 `toml:"threshold" project:"trust" check:"share"`
+	// ByPrice has a conversation shortened before that, where it is cheaper.
+	ByPrice bool `toml:"by_price" project:"trust"`
 }
 
 // Memory sets up the instruction files and the agent's notes.
@@ -178,7 +180,7 @@ func defaults() Settings {
 		Skills:         Skills{Policy: SkillPolicy{Scripts: "trusted"}},
 		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
 		Audit:          Audit{Enabled: true, MaxAgeDays: 90},
-		Compaction:     Compaction{Threshold: 0.8},
+		Compaction:     Compaction{Threshold: 0.8, ByPrice: true},
 	}
 }
 
