@@ -79,7 +79,7 @@ func (anthropicFormat) decode(r *http.Request, into *Request) error {
 		if into.systemMarked {
 			into.sharedSystem = into.System
 		}
-		into.System = into.System + block.Text
+		into.System += block.Text
 		into.systemMarked = block.Cache != nil
 	}
 	for _, message := range body.Messages {

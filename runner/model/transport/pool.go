@@ -115,7 +115,7 @@ func (p *pace) refused(wave int, wait time.Duration) (answers int) {
 	// The rest of a wave was sent before the gap grew, and says nothing new.
 	if wave == p.wave {
 		p.gap = min(max(2*p.gap, firstGap), longestGap)
-		p.wave = p.wave + 1
+		p.wave++
 	}
 	return p.answers
 }

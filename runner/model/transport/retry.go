@@ -38,14 +38,14 @@ func (x *exchange) check(ctx context.Context, response *http.Response, err error
 		return x.checkStream(ctx, response)
 	}
 	if err != nil && ctx.Err() == nil && time.Since(x.reused) < staleWithin {
-		x.attempts = x.attempts - 1
+		x.attempts--
 		x.wait = 0
 		x.failure = errors.New("a connection was closed")
 		return true, nil
 	}
 	if err == nil && x.renew(response.StatusCode) {
 		x.watch.stop()
-		x.attempts = x.attempts - 1
+		x.attempts--
 		x.wait = 0
 		x.failure = errors.New("the credentials were refused")
 		return true, nil
@@ -111,7 +111,7 @@ func (x *exchange) retry(ctx context.Context, failure *model.Error, refusal *API
 		if served := x.pace.refused(x.wave, x.wait); served > x.served && x.lostTurns < maxLostTurns {
 			x.attempts = 1
 			x.served = served
-			x.lostTurns = x.lostTurns + 1
+			x.lostTurns++
 		}
 	}
 	if reason := x.whyGiveUp(ctx); reason != "" {

@@ -117,7 +117,7 @@ func TestACommandsModelServesOneTurnAndStaysWithTheProvider(t *testing.T) {
 	live := w.Drive("--continue")
 	for _, prompt := range []string{"/other", "/canned", "/unpriced", "/small", "Plain."} {
 		blitztest.Equal(t, prompt, say(live, prompt).Result, "ok")
-		blitztest.Equal(t, prompt+" has the session's model", w.last().Model == "claude-sonnet-5-5", prompt != "/small")
+		blitztest.Equal(t, prompt+" has the session's model", w.last().Model == "claude-sonnet-5-6", prompt != "/small")
 	}
 	blitztest.Contains(t, live.Finish().Notices(), "cannot change the provider", "cannot name a script", "no known price")
 	blitztest.Equal(t, "once trusted", w.Exec("--trust-project", "/other").Want(streamio.Success).Result, "other")

@@ -110,7 +110,7 @@ func (c *openCall) follow(args string) {
 		case b == '"':
 			c.quoted = true
 		case b == '{':
-			c.depth = c.depth + 1
+			c.depth++
 			c.whole = false
 		case b == '}':
 			c.depth--
