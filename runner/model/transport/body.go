@@ -2,10 +2,7 @@ package transport
 
 import (
 	"bytes"
-	"context"
 	"io"
-	"net"
-	"sync"
 
 	"github.com/hashicorp/go-retryablehttp"
 )
@@ -38,7 +35,7 @@ func (p *pieces) Read(buffer []byte) (n int, err error) {
 	for {
 		copied := copy(buffer[n:], p.current)
 		p.current = p.current[copied:]
-		n = n + copied
+		n += copied
 		if len(p.current) > 0 {
 			return n, nil
 		}
@@ -48,38 +45,4 @@ func (p *pieces) Read(buffer []byte) (n int, err error) {
 		p.current = p.rest[0]
 		p.rest = p.rest[1:]
 	}
-}
-
-// A dialer makes connections that take a body in large writes. Each request
-// holds the whole conversation, which net/http would send 32 KiB at a time,
-// through a new buffer.
-type dialer struct {
-	net.Dialer
-	buffers sync.Pool
-}
-
-type sendBuffer [128 << 10]byte
-
-func newDialer() *dialer {
-	return &dialer{Dialer: net.Dialer{Timeout: connectTimeout}, buffers: sync.Pool{New: func() any { return new(sendBuffer) }}}
-}
-
-func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := d.DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return bulkConn{conn, &d.buffers}, nil
-}
-
-type bulkConn struct {
-	net.Conn
-	buffers *sync.Pool
-}
-
-func (c bulkConn) ReadFrom(body io.Reader) (int64, error) {
-	buffer := c.buffers.Get().(*sendBuffer)
-	defer c.buffers.Put(buffer)
-	// The bare Writer hides the connection's own ReadFrom.
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
 }

@@ -15,6 +15,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -85,7 +86,7 @@ func newHTTP(environ env.List, idleConnections int) *http.Client {
 		CheckRedirect: sameOrigin,
 		Transport: &http.Transport{
 			Proxy:               Proxy(environ),
-			DialContext:         newDialer().dial,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 			TLSClientConfig:     TLS(environ),
 			TLSHandshakeTimeout: connectTimeout,
 			ForceAttemptHTTP2:   true,
