@@ -21,22 +21,28 @@ func Feature(onlyChanges bool) ext.Feature {
 	return ext.Feature{Open: func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		// current serves the running turn, once that is in the transcript.
 		var current *verifier
+		suspected := &suspects{}
 		decide := func(ctx context.Context, _ check.Subject) (check.Verdict, error) { return current.decide(ctx) }
 		return ext.Parts{
 			Checks: func(agent ext.Agent) []check.Check {
+				watch := check.Check{Name: "verify", At: check.Result, Decide: suspected.note}
 				if agent.Depth() > 0 {
-					return nil
+					return []check.Check{watch}
 				}
-				return []check.Check{{Name: "verify", At: check.Answer, Decide: decide, Retries: retries}}
+				return []check.Check{watch, {Name: "verify", At: check.Answer, Decide: decide, Retries: retries}}
 			},
 			Observe: func(ctx context.Context, event ext.Event) error {
 				switch event := event.(type) {
 				case ext.TurnOpened:
 					return streamio.AsUsageError(validate(event.Turn.Terms))
 				case ext.TurnStarted:
-					current = &verifier{Workspace: w, turn: event.Turn, unsettled: unsettledTurns(s.Log.State()), judge: s.Judge(""), onlyChanges: onlyChanges}
+					current = &verifier{Workspace: w, turn: event.Turn, unsettled: unsettledTurns(s.Log.State()), judge: s.Judge(""), suspects: suspected, onlyChanges: onlyChanges}
 				case ext.AttemptFailed:
 					current.failedAt = ""
+				case ext.TurnEnded:
+					if event.Err == nil {
+						suspected.clear()
+					}
 				case ext.WorkKept:
 					return current.recordChanged(ctx)
 				}

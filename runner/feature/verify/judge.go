@@ -30,11 +30,15 @@ func (v *verifier) judgeEdits(ctx context.Context, edited, added *checkpoint.Cha
 	if moved := added.Paths(); len(moved) > 0 {
 		diff += "\nNew test files, to which tests may have moved: " + List(moved)
 	}
-	if verdict, seen := v.verdicts[diff]; seen {
+	return v.ask(ctx, criterion, judge.Material{Label: "the changes to tests and check files", Text: diff}, List(edited.Paths()))
+}
+
+// ask puts the user's request into a criterion, and has the judge decide on some changed files.
+func (v *verifier) ask(ctx context.Context, criterion string, material judge.Material, files string) (check.Verdict, error) {
+	if verdict, seen := v.verdicts[material.Text]; seen {
 		return verdict, nil
 	}
 	const maxRequest = 16 << 10
-	material := judge.Material{Label: "the changes to tests and check files", Text: diff}
 	verdict, err := v.judge.Whole(ctx, fmt.Sprintf(criterion, model.Excerpt(v.request(), maxRequest)), material)
 	switch {
 	case ctx.Err() != nil:
@@ -43,12 +47,12 @@ func (v *verifier) judgeEdits(ctx context.Context, edited, added *checkpoint.Cha
 		return verdict, fmt.Errorf("the changes to the checks could not be judged: %w", err)
 	case err != nil:
 		return verdict, streamio.Fail(streamio.VerifyFailed,
-			"the checks pass only with the agent's changes to %s, and those could not be judged: %s", List(edited.Paths()), err.Error())
+			"the checks pass only with the agent's changes to %s, and those could not be judged: %s", files, err.Error())
 	}
 	if v.verdicts == nil {
 		v.verdicts = map[string]check.Verdict{}
 	}
-	v.verdicts[diff] = verdict
+	v.verdicts[material.Text] = verdict
 	return verdict, nil
 }
 

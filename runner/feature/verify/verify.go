@@ -35,6 +35,7 @@ type verifier struct {
 	// unsettled are the turns whose work is held to the checks.
 	unsettled []transcript.Turn
 	judge     judge.Func
+	suspects  *suspects
 	// onlyChanges skips the commands if no file has changed.
 	onlyChanges bool
 
@@ -70,7 +71,7 @@ func (v *verifier) decide(ctx context.Context) (check.Verdict, error) {
 	if v.onlyChanges && len(changes.Paths()) == 0 {
 		return check.Verdict{}, nil
 	}
-	unchanged := changes.Digest() == v.failedAt
+	unchanged := changes.Digest()+v.suspects.String() == v.failedAt
 	restored, err := v.Sandbox.RestoreSettings()
 	if err != nil {
 		return check.Verdict{}, err
@@ -88,7 +89,7 @@ func (v *verifier) decide(ctx context.Context) (check.Verdict, error) {
 	if changes, err = v.changes(ctx); err != nil {
 		return check.Verdict{}, err
 	}
-	v.failedAt = changes.Digest()
+	v.failedAt = changes.Digest() + v.suspects.String()
 	return check.Verdict{
 		Outcome: permission.Deny,
 		Status:  streamio.VerifyFailed,
@@ -114,6 +115,9 @@ func (v *verifier) findFailure(ctx context.Context, changes *checkpoint.Changes)
 	}
 	if last := v.turn.Result.Verified[len(v.turn.Result.Verified)-1]; last.ExitCode != 0 {
 		return plainFailure(last, namesOf(found.protected)), nil
+	}
+	if failed, err := v.checkInstalled(ctx); failed != nil || err != nil {
+		return failed, err
 	}
 	if failed, err := v.checkPatch(ctx, found); failed != nil || err != nil {
 		return failed, err
