@@ -182,7 +182,7 @@ func (f *Forge) readRun(ctx context.Context, e *ci.Event, p payload, workflow st
 		return nil
 	}
 	pull, err := f.findOpen(ctx, func(s subject) bool { return s.Head.SHA == run.Commit })
-	if pull.Number == 0 || run.Event != "pull_request" {
+	if pull.Number == 0 || run.Event != "pull_request" && run.Event != "pull_request_sync" {
 		e.Ignore = "no open pull request is at the run's commit"
 		return err
 	}

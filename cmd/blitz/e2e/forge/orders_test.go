@@ -60,7 +60,7 @@ func TestAnApprovalAllowsTheCallThatWasDeniedAndNoOther(t *testing.T) {
 	w.set("deny", "write(locked.txt)")
 	issue := w.Issue(writer, "Add the settings", "")
 	settings := write(".claude/settings.json", "{}")
-	w.run(w.Ask(issue, writer, "@blitz write it"), settings, write("locked.txt", "x"), say("I could not."), say("I could not."))
+	w.run(w.Ask(issue, writer, "@blitz write it"), settings, write("locked.txt", "x"), say("I could not."))
 	contains(t, w.status(issue), "To allow `write(.claude/settings.json)` for one more run")
 	w.run(w.Ask(issue, writer, "@blitz Approve."), settings, write("locked.txt", "x"), write(".claude/agents/more.md", "x"), say("Done.")).want("success")
 	blitztest.Equal(t, "files", w.Git("diff", "--name-only", "main", w.proposed().Branch), ".claude/settings.json")
