@@ -25,7 +25,7 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 		if result.Output != "" {
 			result.Output += "\n"
 		}
-		result.Output = result.Output + err.Error()
+		result.Output += err.Error()
 		result.IsError = true
 	}
 	result.Output = p.Masker.Redact(cmp.Or(result.Output, "(no output)"))

@@ -20,8 +20,11 @@ func (p *passage) permit(ctx context.Context, next tool.Step) error {
 	var err error
 	if next.Optional {
 		err = step.allowUnasked(ctx)
-	} else if err = step.authorize(ctx); step.denial != nil {
-		p.stepDenial.Store(step.denial)
+	} else {
+		err = step.authorize(ctx)
+		if step.denial != nil {
+			p.stepDenial.Store(step.denial)
+		}
 	}
 	if err == nil && step.replacedBy != "" {
 		// What was allowed is then something other than what the tool would do.
