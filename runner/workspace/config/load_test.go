@@ -120,7 +120,7 @@ func TestAMistakeNamesItsLineAndTheNearestName(t *testing.T) {
 		{user, "[limits]\nmax_turns = '5'", ":2: limits.max_turns: write a whole number"},
 		{project, "limits.max_cost_usd = nan", "write a number"},
 		{project, "limits.max_cost_usd = 0", "more than 0"},
-		{user, "compaction.threshold compaction.by_price = 80", "at most 1"},
+		{user, "compaction.threshold = 80", "at most 1"},
 		{user, "llm.openai.base_url = 'gateway.example'", "whole URL"},
 		{user, "\n\nmodel = a/b", ":3: this is not TOML"},
 		{user, "model = 'a'\nmodel = 'b'", ":2: this is not TOML"},
