@@ -268,7 +268,7 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		"trust": "model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
 			"sandbox.shell_readable_paths sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold compaction.by_price mcp.servers mcp.tool_search " +
 			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains hooks " +
-			"fallback_model lsp.command lsp.extensions browser.enabled ",
+			"fallback_model service_tier lsp.command lsp.extensions browser.enabled ",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q", got)
