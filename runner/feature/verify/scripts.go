@@ -40,7 +40,7 @@ func scriptsBehind(commands []string, workspace string, read func(file string) s
 	found := map[string]bool{}
 	var follow func(text, dir string, direct bool)
 	follow = func(text, dir string, direct bool) {
-		for _, file := range filesRunBy(strings.ReplaceAll(text, workspace+"/", "./"), dir) {
+		for _, file := range filesRunBy(replaceFolder(text, workspace, "."), dir) {
 			// A recipe also runs the program that the task is about.
 			if found[file] || len(found) == maxScripts || !direct && !looksLikeScript(file) {
 				continue
@@ -107,4 +107,28 @@ func looksLikeScript(file string) bool {
 	scriptNames := []string{"*.sh", "*.bash", "*.ps1", "*test*", "*check*", "*lint*", "*verify*", "tox.ini"}
 	inScriptFolder := slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool { return slices.Contains(scriptFolders, folder) })
 	return inScriptFolder || matchesName(scriptNames, file) || matchesName(buildNames, file)
+}
+
+// replaceFolder replaces a folder where a command names it by its absolute path.
+// The same letters within another path stay, as /app does in ./app or /apps.
+func replaceFolder(command, folder, with string) string {
+	const separators = " \t\r\n\"'`=:;,&|(<>@"
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(command, folder)
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		written := out.String()
+		prefix := written[strings.LastIndexAny(written, separators)+1:]
+		isFlag := len(prefix) == 2 && prefix[0] == '-' // as in -I/app
+		endsName := after == "" || strings.ContainsAny(after[:1], separators+"/)")
+		if (prefix == "" || isFlag) && endsName {
+			out.WriteString(with)
+		} else {
+			out.WriteString(folder)
+		}
+		command = after
+	}
 }

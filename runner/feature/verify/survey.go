@@ -65,26 +65,21 @@ func (v *verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*fi
 		return string(v.read(name))
 	})
 	named := strings.Join(v.turn.Terms.Verify, " ")
-	hasChecks := len(v.turn.Terms.Verify) > 0
+	files := checkFiles{hasChecks: len(v.turn.Terms.Verify) > 0, scripts: scripts, read: v.read}
 	found := &findings{}
 	var protected, edited, rust []string
 	for _, name := range paths {
 		isNew := changes.Created(name)
-		isBuildFile := hasChecks && matchesName(buildNames, name)
 		switch {
 		case !filepath.IsLocal(name) || isDependency(name):
 		case isProtected(v.turn.Terms.Protect, name):
 			protected = append(protected, name)
-		case matchesName(overridingNames, name), path.Base(name) == "GNUmakefile" && scripts[name]:
-			edited = append(edited, name)
-		case hasChecks && isSettings(name), hasChecks && isNew && v.overridesByText(name):
+		case files.has(name, isNew):
 			edited = append(edited, name)
 		case isNew:
 			if IsTest(name) && !scripts[name] && !strings.Contains(named, path.Base(name)) {
 				found.addedTests = append(found.addedTests, name)
 			}
-		case IsTest(name) || isBuildFile || scripts[name]:
-			edited = append(edited, name)
 		case path.Ext(name) == ".rs":
 			rust = append(rust, name)
 		}
@@ -104,16 +99,6 @@ func (v *verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*fi
 		}
 	}
 	return found, err
-}
-
-// overridesByText reports whether a file holds something that changes how other tests run.
-func (v *verifier) overridesByText(name string) bool {
-	for pattern, text := range overridingTexts {
-		if matchesName([]string{pattern}, name) && bytes.Contains(v.read(name), []byte(text)) {
-			return true
-		}
-	}
-	return false
 }
 
 // read returns a file of the workspace as it is now, or nil.

@@ -217,11 +217,14 @@ func (v *verifier) runIn(ctx context.Context, in view, how string) (runs []strea
 	defer opened.close()
 	for _, command := range v.turn.Terms.Verify {
 		v.Notice("verify", "running "+command+how)
-		run, err := v.run(ctx, opened.box, strings.ReplaceAll(command, v.Dir, opened.dir))
+		run, err := v.run(ctx, opened.box, replaceFolder(command, v.Dir, opened.dir))
+		run.Command = v.Masker.Mask(command) // As the user wrote it, wherever the view is.
+		if notStarted, ok := errors.AsType[*workspace.NotStartedError](err); ok {
+			notStarted.Run = run
+		}
 		if err != nil {
 			return runs, fmt.Errorf("--verify %q: %w", command, err)
 		}
-		run.Command = strings.ReplaceAll(run.Command, opened.dir, v.Dir)
 		if run.ExitCode != 0 {
 			return append(runs, run), nil
 		}
