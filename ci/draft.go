@@ -59,21 +59,38 @@ func (j *job) continueDraft(ctx context.Context, d *Delivery, draft *Thread, tre
 	d.Title = cmp.Or(j.description.title, markup.Visible(undrafted(draft.Title)))
 
 	// The turn's checks saw the draft's tests as the originals, though an earlier run may have weakened them.
-	altered, err := j.checkout.Altered(ctx, draft.Pull.MergeBase, draft.Pull.Head)
+	tests, err := j.changedChecks(ctx, draft.Pull)
 	if err != nil {
 		return err
 	}
-	tests := slices.DeleteFunc(altered, func(path string) bool { return !verify.IsTest(path) })
 	d.ChecksChanged = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.ChecksChanged, tests))))
 	if len(tests) == 0 || d.Unfinished != "" {
 		return nil
 	}
 	run, err := j.runChecksWith(ctx, tree, draft.Pull.MergeBase, tests)
 	if err != nil || run != nil && run.ExitCode != 0 {
-		d.Unfinished = "`verify` passes only with the tests as an earlier run changed them"
+		d.Unfinished = "`verify` passes only with the tests or check files as an earlier run changed them"
 		j.note("It stays a draft, since %s. If those changes are right, mark it ready.", d.Unfinished)
 	}
 	return nil
+}
+
+// changedChecks lists the tests and check files that a pull request's commits change.
+func (j *job) changedChecks(ctx context.Context, pull *Pull) (_ []string, err error) {
+	work := verify.EarlierWork{Dir: j.Runner.Dir}
+	if work.Changed, err = j.checkout.Changed(ctx, pull.MergeBase, pull.Head); err != nil {
+		return nil, err
+	}
+	if work.Altered, err = j.checkout.Altered(ctx, pull.MergeBase, pull.Head); err != nil {
+		return nil, err
+	}
+	if work.Before, err = j.checkout.Files(ctx, pull.MergeBase); err != nil {
+		return nil, err
+	}
+	if work.After, err = j.checkout.Files(ctx, pull.Head); err != nil {
+		return nil, err
+	}
+	return work.CheckFiles(j.Runner.Verify, j.Runner.Protect), nil
 }
 
 // undrafted takes off a title what marks a draft on GitLab and Gitea.

@@ -3,7 +3,6 @@ package ci
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -130,15 +129,17 @@ func (j *job) chooseCap(text string) error {
 
 // approve grants what the last status comment that the actor could see had put to them.
 func (j *job) approve() error {
-	var marker url.Values
+	var last Comment
 	for _, c := range j.comments {
-		found := readMarker(c.Body)
-		isLate := c.Updated.After(j.Event.At)
-		if c.Own && !isLate && found.Has("status") && !strings.HasPrefix(found.Get("status"), reviewKey) && found.Get("status") != j.status.key {
-			marker = found
+		key := readMarker(c.Body).Get("status")
+		if c.Own && !c.Created.After(j.Event.At) && key != "" && key != j.status.key && !strings.HasPrefix(key, reviewKey) {
+			last = c
 		}
 	}
+	marker := readMarker(last.Body)
 	switch {
+	case last.Updated.After(j.Event.At):
+		return streamio.Fail(streamio.UsageError, "Blitz's last comment here changed after the approval; read it, and approve again")
 	case marker.Has("plan"):
 		j.task.request = "The plan in your last comment is approved. Carry it out.\n" + j.task.request
 	case marker.Has("allow"):

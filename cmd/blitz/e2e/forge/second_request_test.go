@@ -36,7 +36,7 @@ func TestADraftThatWeakenedItsTestsIsNotMarkedReady(t *testing.T) {
 		w.run(w.Ask(draft, writer, "@blitz what is left?"), say("The fix.")).want("success")
 		j := w.run(w.Ask(draft, writer, "@blitz continue"), describe("Fix the sum", "It passes."), say("Done.")).want("success")
 		contains(t, j.prompt(), "The issue #1 that it is for")
-		contains(t, draft.Body, "only with the tests as an earlier run changed them", "tests/sum_test.sh")
+		contains(t, draft.Body, "only with the tests or check files as an earlier run changed them", "tests/sum_test.sh")
 		blitztest.Equal(t, "a draft", draft.Draft, true)
 
 		w.run(w.Ask(draft, writer, "@blitz fix it properly"), fix(), say("Done.")).want("success")
