@@ -46,6 +46,9 @@ type Session struct {
 	Budget func() *limits.Budget
 	// NewBudget returns the default caps of one prompt.
 	NewBudget func() *limits.Budget
+	// StorePolicy records a change to the running turn's mode or rules, for a run that resumes it.
+	StorePolicy func() error
+
 	// Agent names the profile that the user has chosen for the main agent, or is "".
 	Agent    func() string
 	SetAgent func(name string)

@@ -102,6 +102,7 @@ func (p *planning) approved(plan string, acceptEdits bool) string {
 		w.Policy.EndPlan()
 	}
 	*p.told = false
+	_ = p.session.StorePolicy() // After a failed write, the turn's next one fails too.
 	w.Notice("mode", "the plan was approved; the permission mode is "+string(w.Policy.Mode()))
 
 	const approved = "The user approved the plan. Carry it out now."

@@ -41,9 +41,10 @@ func (s *Session) newSeam() *ext.Session {
 			}
 			return s.Features.Within(s.Limits.forPrompt(streamio.Limits{}))
 		},
-		NewBudget: func() *limits.Budget { return s.Limits.forPrompt(streamio.Limits{}) },
-		Agent:     func() string { return s.terms.Agent },
-		SetAgent:  func(name string) { s.terms.Agent = name },
+		StorePolicy: s.StorePolicy,
+		NewBudget:   func() *limits.Budget { return s.Limits.forPrompt(streamio.Limits{}) },
+		Agent:       func() string { return s.terms.Agent },
+		SetAgent:    func(name string) { s.terms.Agent = name },
 	}
 }
 
