@@ -21,6 +21,8 @@ type opened struct {
 	session   *ext.Session
 	leftOut   []string
 	idle      *time.Timer
+	// told is what the hooks had for the agent when the session started.
+	told string
 	// stamps say how the settings files were when the hooks last heard of them.
 	stamps map[config.Scope]string
 }
@@ -36,6 +38,8 @@ func (o *opened) observe(ctx context.Context, event ext.Event) error {
 		o.endIdle()
 	case ext.TurnEnded:
 		o.endTurn(ctx, event)
+	case ext.AttemptFailed:
+		o.tell() // The next model does not get this one's conversation.
 	case ext.Waiting:
 		o.notify(event.Request)
 	case ext.Compacting:
@@ -51,17 +55,21 @@ func (o *opened) observe(ctx context.Context, event ext.Event) error {
 }
 
 // start begins the session for the hooks. One that fails closed ends the run.
-func (o *opened) start(ctx context.Context, reason string) error {
+func (o *opened) start(ctx context.Context, reason string) (err error) {
 	for _, text := range o.leftOut {
 		o.session.NoticeInTurn("setting_ignored", text)
 	}
 	o.watchSettings()
 	o.set.Hurry(o.session.Context)
-	told, err := o.set.Start(ctx, reason)
-	if told != "" {
-		o.session.Inbox.Note(told)
-	}
+	o.told, err = o.set.Start(ctx, reason)
+	o.tell()
 	return err
+}
+
+func (o *opened) tell() {
+	if o.told != "" {
+		o.session.Inbox.Note(o.told)
+	}
 }
 
 // startAfresh follows a compaction, in which what the hooks told the agent may have gone.

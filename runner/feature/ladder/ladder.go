@@ -130,9 +130,10 @@ func (c *climb) retry(ctx context.Context, failure error) (again bool, err error
 		c.keepSomeWork(ctx)
 		return false, nil
 	}
+	// Its sub-agents end first, since their last calls are part of its cost.
+	_ = c.session.Features().Publish(ctx, ext.AttemptFailed{Turn: c.turn})
 	ended := c.outcome(failure)
 	next := c.turn.Terms.EscalateTo[c.rung()]
-	_ = c.session.Features().Publish(ctx, ext.AttemptFailed{Turn: c.turn})
 	files, err := c.setAside(ctx, &ended)
 	if err != nil {
 		return false, err
