@@ -14,6 +14,10 @@ inputs:
   github-token:
     description: The token that reads, comments and pushes. What the default one pushes starts no CI.
     default: ${{ github.token }}
+  binary:
+    description: An installed Blitz to run, as a path or a name on PATH. Nothing is then downloaded or built.
+  release-token:
+    description: A token that can read the action's own repository, if that is private or on Gitea. By default, github-token.
   model:
     description: PROVIDER/MODEL. By default, that of the first provider with a key.
   fallback-model:
@@ -152,6 +156,9 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
+        INSTALLED: ${{ inputs.binary }}
+        RELEASE_TOKEN: ${{ inputs.release-token }}
+        JOB_TOKEN: ${{ inputs.github-token }}
 
     - id: build
       name: Build Blitz, since this ref has no release
@@ -216,7 +223,7 @@ runs:
 
     - name: Keep a change that reached no branch
       if: always() && steps.blitz.outputs.patch != '' && steps.blitz.outputs.branch == '' && github.server_url == 'https://github.com'
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
       with:
         name: blitz-patch-${{ steps.blitz.outputs.session-id }}
         path: ${{ steps.blitz.outputs.patch }}

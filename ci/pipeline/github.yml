@@ -10,12 +10,18 @@ on:
     types: [created]
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, labeled]
+  workflow_run:
+    workflows: [CI] # those whose failures Blitz mends on its own pull requests
+    types: [completed]
+    branches: ["blitz/**"]
 
 permissions: {}
 
 # Each `if` only saves starting a runner. Blitz checks the trigger and the person itself.
 jobs:
   review:
+    # A skipped job counts as passed, so it must not have the name of a check that you may require.
+    name: ${{ github.event_name == 'pull_request' && (github.event.action != 'labeled' || github.event.label.name == 'blitz') && 'review' || 'no review' }}
     if: github.event_name == 'pull_request' && (github.event.action != 'labeled' || github.event.label.name == 'blitz')
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -31,11 +37,19 @@ jobs:
       - uses: OWNER/blitz@REF
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          # To fail this check while such a finding is open:
+          # fail-on: high
 
+  # This has no concurrency group, which would drop a request that waits.
   work:
     if: >-
-      github.event_name != 'pull_request' && (github.event.label.name == 'blitz' || (github.event.action != 'labeled' &&
-      contains(github.event.comment.body || github.event.review.body || format('{0} {1}', github.event.issue.title, github.event.issue.body), '@blitz')))
+      github.event_name != 'pull_request' && (
+        github.event.label.name == 'blitz' ||
+        (github.event.action != 'labeled' &&
+          contains(github.event.comment.body || github.event.review.body || format('{0} {1}', github.event.issue.title, github.event.issue.body), '@blitz')) ||
+        (github.event_name == 'pull_request_review' && startsWith(github.event.pull_request.body, '<!-- blitz ')) ||
+        (github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion == 'failure' &&
+          github.event.workflow_run.head_repository.id == github.event.repository.id))
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -46,7 +60,7 @@ jobs:
       checks: read
       statuses: read
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
       - uses: OWNER/blitz@REF

@@ -33,3 +33,21 @@ func NPMPackage(t testing.TB, name, version string) string {
 	}
 	return filepath.Join(prefix, "node_modules", name)
 }
+
+// CondaPackage installs a package of conda-forge into the user's cache, once, and returns its prefix.
+func CondaPackage(t testing.TB, name, version string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	prefix := filepath.Join(cache, "blitz-interop", name+"-"+version)
+	if _, err := os.Stat(filepath.Join(prefix, "bin")); err != nil {
+		micromamba := Need(t, "micromamba", "it would install "+name)
+		install := exec.Command(micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", name+"="+version)
+		if out, err := install.CombinedOutput(); err != nil {
+			t.Fatalf("install %s: %v\n%s", name, err, out)
+		}
+	}
+	return prefix
+}

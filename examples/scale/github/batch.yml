@@ -16,14 +16,14 @@ jobs:
       matrix:
         shard: [1, 2, 3]
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
       - run: blitz batch tasks.jsonl --shard "$SHARD" --jobs 8 --max-cost-usd 5 --timeout 50m --output results/results.jsonl
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         if: always()
         with:
           name: results-${{ matrix.shard }}

@@ -2,6 +2,9 @@
 # image that has blitz, and a model's key as a masked variable.
 batch:
   image: $BLITZ_IMAGE
+  # A default before_script would run with the key, outside the sandbox.
+  inherit:
+    default: [tags]
   parallel: 3
   timeout: 60 minutes
   script:

@@ -22,12 +22,16 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
+        seccompProfile: { type: RuntimeDefault }
         fsGroup: 1000
       containers:
         - name: blitz
           # Built from Blitz's Dockerfile, with your project in /workspace.
           image: registry.example/project-with-blitz:1
           workingDir: /workspace
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
           command:
             - bash
             - -c

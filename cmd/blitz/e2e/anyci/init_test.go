@@ -22,12 +22,14 @@ func TestInitWritesWhatTheDocsShow(t *testing.T) {
 	}
 	project := func(name string) string { return p.Read(filepath.Join(blitztest.Root(t), name)) }
 	for file, page := range map[string]string{
-		".github/workflows/blitz.yml": "github.md", ".github/workflows/blitz-forks.yml": "github.md", ".gitlab-ci.yml": "gitlab.md",
+		".github/workflows/blitz.yml": "github.md", ".github/workflows/blitz-forks.yml": "github.md",
 	} {
 		if !strings.Contains(project("docs/"+page), "\n"+p.Read(file)+"```\n") {
 			t.Errorf("docs/%s does not show %s as init writes it", page, file)
 		}
 	}
+	p.Write(".gitlab-ci.yml", "mine\n")
+	contains(t, project("docs/gitlab.md"), "\n"+p.Run("init", "gitlab").WantCode(1).Stdout+"```\n")
 	blitztest.Equal(t, "the template", p.Read(".gitlab/ci/blitz.gitlab-ci.yml"), project("ci/gitlab/blitz.gitlab-ci.yml"))
 	blitztest.Equal(t, "the Jenkinsfile", p.Read("Jenkinsfile"), project("ci/pipeline/Jenkinsfile"))
 	lacks(t, p.Read(".github/workflows/blitz-forks.yml"), "contents: write", "actions/checkout", " run:")
@@ -39,6 +41,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 	out := p.Run("init", "gitlab", "--image", "example.com/blitz:2").WantCode(1)
 	contains(t, out.Stdout, "BLITZ_IMAGE: example.com/blitz:2\n")
 	contains(t, out.Stderr, "Wrote .gitlab/ci/blitz.gitlab-ci.yml", "merge the text above into .gitlab-ci.yml")
+	lacks(t, out.Stdout, "stage:", "workflow:")
 	blitztest.Equal(t, "the pipeline", p.Read(".gitlab-ci.yml"), "mine\n")
 
 	const workflow = ".github/workflows/blitz.yml"
@@ -53,8 +56,23 @@ func TestInitOverwritesNothing(t *testing.T) {
 	p.Run("init", "jenkins").WantCode(1)
 	blitztest.Equal(t, "the link's target exists", p.Exists("elsewhere"), false)
 
-	for _, bad := range [][]string{{"github", "--action", "acme/blitz"}, {"gitlab", "--image", "a\nb: c"}, {"gitlab", "--fork-reviews"}, {"jenkins", "-d", "missing"}} {
+	for _, bad := range [][]string{{"github", "--action", "acme/blitz"}, {"gitlab", "--image", "a\nb: c"}, {"gitlab", "--fork-reviews"}, {"gitea", "--action", "ftp://a/b/c@d"}, {"jenkins", "-d", "missing"}} {
 		p.Run(append([]string{"init"}, bad...)...).WantCode(2)
+	}
+}
+
+func TestInitGiteaHidesNoOtherWorkflows(t *testing.T) {
+	t.Parallel()
+	const action = "https://git.example.com:3000/acme/blitz@v1"
+	for existing, folder := range map[string]string{
+		".github/CODEOWNERS":        ".gitea/workflows",
+		".github/workflows/ci.yml":  ".github/workflows",
+		".forgejo/workflows/ci.yml": ".forgejo/workflows",
+	} {
+		p := blitztest.New(t, files{existing: "mine\n"})
+		contains(t, p.Run("init", "gitea", "--action", action).WantCode(0).Stderr, "BLITZ_TOKEN")
+		contains(t, p.Read(folder+"/blitz.yml"), "uses: "+action+"\n")
+		contains(t, p.Run("init", "gitea", "--action", action).WantCode(0).Stderr, "up to date")
 	}
 }
 

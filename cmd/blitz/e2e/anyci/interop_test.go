@@ -36,11 +36,12 @@ func TestInteropActionlintPassesOnWhatInitWrites(t *testing.T) {
 	p.Write("action.yml", p.Read(filepath.Join(blitztest.Root(t), "action.yml")))
 	p.Commit()
 	p.Run("init", "github", "--fork-reviews").WantCode(0)
+	p.Write(".github/workflows/blitz-gitea.yml", p.Run("init", "gitea").WantCode(1).Stdout)
 	// With a local action, actionlint checks the inputs too.
-	for _, name := range []string{"blitz", "blitz-forks"} {
+	for _, name := range []string{"blitz", "blitz-forks", "blitz-gitea"} {
 		p.Write(".github/workflows/local-"+name+".yml", strings.ReplaceAll(p.Read(".github/workflows/"+name+".yml"), "OWNER/blitz@REF", "./"))
 	}
-	contains(t, program(t, p.Dir, nil, "actionlint", "-verbose"), "0 errors in 4 files")
+	contains(t, program(t, p.Dir, nil, "actionlint", "-verbose"), "0 errors in 6 files")
 }
 
 func TestInteropSARIFMeetsItsSchema(t *testing.T) {

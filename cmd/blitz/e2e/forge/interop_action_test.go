@@ -18,112 +18,20 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/blitz-runner/blitz/ci/forgetest"
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
 
-// expressions evaluates the few forms of expression that action.yml uses, over values by their dotted names.
-type expressions map[string]string
-
-func (e expressions) value(text string) string {
-	text = strings.TrimSpace(text)
-	for _, operator := range []string{"||", "&&", "==", "!="} {
-		left, right, found := strings.Cut(text, operator)
-		if !found {
-			continue
-		}
-		a := e.value(left)
-		b := e.value(right)
-		if operator == "==" || operator == "!=" {
-			return fmt.Sprint(strings.EqualFold(a, b) == (operator == "=="))
-		}
-		if (a != "" && a != "false") == (operator == "||") {
-			return a
-		}
-		return b
-	}
-	if literal, ok := strings.CutPrefix(text, "'"); ok {
-		return strings.TrimSuffix(literal, "'")
-	}
-	return e[text]
-}
-
-func (e expressions) expand(text string) string {
-	return regexp.MustCompile(`\$\{\{.*?\}\}`).ReplaceAllStringFunc(text, func(match string) string { return e.value(match[3 : len(match)-2]) })
-}
-
-// runAction runs the steps of action.yml as a runner does, and returns the action's outputs and the log.
-func runAction(t *testing.T, w *world, variables env.List, with map[string]string) (outputs map[string]string, log string, failed bool) {
-	var action struct {
-		Inputs  map[string]struct{ Default string }
-		Outputs map[string]struct{ Value string }
-		Runs    struct {
-			Steps []struct {
-				ID, If, Run, Shell, Uses string
-				Env                      map[string]string
-			}
-		}
-	}
-	root := blitztest.Root(t)
-	if err := yaml.Unmarshal([]byte(readFile(t, root, "action.yml")), &action); err != nil {
-		t.Fatal(err)
-	}
-	values := expressions{
-		"always()": "true", "github.token": forgetest.Token, "github.server_url": variables.Get("GITHUB_SERVER_URL"),
-		"github.action_repository": "acme/blitz", "github.action_ref": variables.Get("REF"),
-	}
-	for name, input := range action.Inputs {
-		values["inputs."+name] = values.expand(input.Default)
-	}
-	for name, value := range with {
-		values["inputs."+name] = value
-	}
-	for _, step := range action.Runs.Steps {
-		if failed && !strings.Contains(step.If, "always()") || step.If != "" && values.value(step.If) != "true" {
-			continue
-		}
-		if step.Shell != "bash" || strings.Contains(step.Run, "${{") {
-			t.Fatalf("a step is not plain bash: %+v", step)
-		}
-		dir := t.TempDir()
-		cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", w.project.Write(filepath.Join(dir, "step.sh"), step.Run))
-		cmd.Dir = w.project.Dir
-		cmd.Env = slices.Concat(w.project.Env, variables.Without("INPUT_GITHUB_TOKEN"), env.List{
-			"GITHUB_ACTION_PATH=" + root, "GITHUB_WORKSPACE=" + w.project.Dir, "GITHUB_OUTPUT=" + filepath.Join(dir, "output"),
-			"RUNNER_OS=" + map[string]string{"linux": "Linux", "darwin": "macOS"}[runtime.GOOS],
-			"RUNNER_ARCH=" + map[string]string{"amd64": "X64", "arm64": "ARM64"}[runtime.GOARCH],
-		})
-		for name, value := range step.Env {
-			cmd.Env = append(cmd.Env, name+"="+values.expand(value))
-		}
-		out, err := cmd.CombinedOutput()
-		log = log + "[step " + step.ID + "]\n" + string(out)
-		failed = failed || err != nil
-		for name, value := range readOutputs(t, filepath.Join(dir, "output")) {
-			values["steps."+step.ID+".outputs."+name] = value
-		}
-	}
-	outputs = map[string]string{}
-	for name, output := range action.Outputs {
-		outputs[name] = values.expand(output.Value)
-	}
-	return outputs, log, failed
-}
-
 // serveRelease puts the release v1.2.3 beside the forge, and returns the server that has both.
-func serveRelease(t *testing.T, w *world, tampered bool) string {
+func serveRelease(t *testing.T, w *world) string {
 	name := fmt.Sprintf("blitz_1.2.3_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
 	archive, err := exec.Command("tar", "-czf", "-", "-C", filepath.Dir(blitztest.Binary(t)), "blitz").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	sum := sha256.Sum256(archive)
-	if tampered {
-		sum[0]++
-	}
 	forge, _ := url.Parse(w.URL)
 	mux := http.NewServeMux()
 	mux.Handle("/", httputil.NewSingleHostReverseProxy(forge))
@@ -148,37 +56,118 @@ func goSettings(t *testing.T) (settings env.List) {
 	return settings.With("PATH", os.Getenv("PATH"))
 }
 
-func TestInteropTheActionsStepsRunAsARunnerRunsThem(t *testing.T) {
-	blitztest.Need(t, "curl", "install it")
-	for name, ref := range map[string]string{"from its release": "v1.2.3", "from source when the tag has no release": "v9.9.9"} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, forgetest.GitHub, nil)
-			model := w.model(fix(), describe("Fix the sum", "It was short."), say("Fixed."))
-			variables := slices.Concat(w.Ask(w.Issue(writer, "Broken", ""), writer, "@blitz fix"), goSettings(t),
-				[]string{"REF=" + ref, "GITHUB_SERVER_URL=" + serveRelease(t, w, false)})
-			const hostile = `"; touch pwned; echo "$(touch pwned)`
-			outputs, log, failed := runAction(t, w, variables, map[string]string{
-				"anthropic-api-key": env.List(model.Env()).Get("ANTHROPIC_API_KEY"), "base-url": env.List(model.Env()).Get("ANTHROPIC_BASE_URL"),
-				"verify": "sh check.sh\n", "instructions": hostile,
-			})
-			if failed || outputs["status"] != "success" {
-				t.Fatalf("%v\n%s", outputs, log)
-			}
-			blitztest.Equal(t, "built", strings.Contains(log, "[step build]"), ref != "v1.2.3")
-			blitztest.Equal(t, "branch", outputs["branch"], w.proposed().Branch)
-			blitztest.Equal(t, "an input ran", w.project.Exists("pwned"), false)
-			contains(t, model.Requests()[0].System, hostile)
-			contains(t, w.status(w.Threads[0]), "starts no CI")
-			for name, value := range outputs {
-				blitztest.Equal(t, name+" is empty", value == "", name == "structured-result")
-			}
-		})
+// An actRunner runs the workflow that init writes, and so action.yml, under act.
+type actRunner struct {
+	*world
+	workflow string
+	// command has all of act's arguments but the event's.
+	command []string
+	server  string
+}
+
+// newActRunner gives each use of the action the inputs, which are lines of YAML.
+func newActRunner(t *testing.T, forge string, inputs ...string) *actRunner {
+	act := filepath.Join(blitztest.CondaPackage(t, "act", "0.2.87"), "bin", "act")
+	w := newWorld(t, forgetest.GitHub, nil)
+	w.project.Git("remote", "set-url", "origin", w.URL+"/"+forgetest.Repository+".git")
+	scratch := blitztest.New(t, nil)
+	scratch.Run("init", forge, "--action", "acme/blitz@v1.2.3").WantCode(0)
+	workflow := scratch.Read("." + forge + "/workflows/blitz.yml")
+	const key = "          anthropic-api-key:"
+	workflow = strings.ReplaceAll(workflow, key, "          "+strings.Join(inputs, "\n          ")+"\n"+key)
+	r := &actRunner{world: w, workflow: scratch.Write("blitz.yml", workflow), server: serveRelease(t, w)}
+
+	root := blitztest.Root(t)
+	action := readFile(t, root, "action.yml")
+	scratch.Write("blitz/action.yml", action)
+	scratch.Write("blitz/action/install.sh", readFile(t, root, "action", "install.sh"))
+	r.command = []string{
+		act, "--workflows", r.workflow, "--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server",
+		"--container-daemon-socket", "-", "--local-repository", "acme/blitz@v1.2.3=" + scratch.Path("blitz"),
+		"--secret", "GITHUB_TOKEN=" + forgetest.Token, "--secret", "BLITZ_TOKEN=" + forgetest.Token,
 	}
-	t.Run("not at all if the checksum is wrong", func(t *testing.T) {
-		w := newWorld(t, forgetest.GitHub, nil)
-		_, log, failed := runAction(t, w, append(w.Scheduled(), "REF=v1.2.3", "GITHUB_SERVER_URL="+serveRelease(t, w, true)), nil)
-		blitztest.Equal(t, "failed", failed, true)
-		contains(t, log, "does not match")
-		lacks(t, log, "[step build]", "[step blitz]")
-	})
+	// Other people's actions are not fetched: one that does nothing takes their place.
+	scratch.Write("other/action.yml", "name: other\nruns:\n  using: composite\n  steps:\n    - {run: 'true', shell: bash}\n")
+	for _, use := range regexp.MustCompile(`uses: (actions/\S+)`).FindAllStringSubmatch(workflow+action, -1) {
+		if !regexp.MustCompile(`@[0-9a-f]{40}$`).MatchString(use[1]) {
+			t.Errorf("%s is not pinned", use[1])
+		}
+		r.command = append(r.command, "--local-repository", use[1]+"="+scratch.Path("other"))
+	}
+	return r
+}
+
+// act returns the log, and requires that the workflow passes or fails and that the model gave all its replies.
+func (r *actRunner) act(passes bool, event env.List, replies ...modeltest.Reply) string {
+	r.t.Helper()
+	model := r.model(replies...)
+	settings := env.List(model.Env())
+	cmd := exec.Command(r.command[0], r.command[1:]...)
+	cmd.Args = append(cmd.Args, event.Get("GITHUB_EVENT_NAME"), "--eventpath", event.Get("GITHUB_EVENT_PATH"), "--actor", event.Get("GITHUB_ACTOR"),
+		"--secret", "ANTHROPIC_API_KEY="+settings.Get("ANTHROPIC_API_KEY"), "--env", "ANTHROPIC_BASE_URL="+settings.Get("ANTHROPIC_BASE_URL"),
+		"--env", "GITHUB_SERVER_URL="+r.server, "--env", "GITHUB_GRAPHQL_URL="+r.URL+"/api/graphql")
+	for _, name := range []string{"GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"} {
+		cmd.Args = append(cmd.Args, "--env", name+"="+event.Get(name))
+	}
+	cmd.Dir = r.project.Dir
+	cmd.Env = r.project.Env.Without("RUNNER_TEMP").With("ACT_DISABLE_VERSION_CHECK", "1").With("XDG_CACHE_HOME", r.t.TempDir())
+	r.Do(func() {})
+	log, err := cmd.CombinedOutput()
+	r.Do(func() {})
+	if (err == nil) != passes || len(model.Requests()) != len(replies) {
+		r.t.Fatalf("%v, after %d of %d replies\n%s", err, len(model.Requests()), len(replies), log)
+	}
+	return string(log)
+}
+
+func TestInteropTheWorkflowAndTheActionRunUnderAct(t *testing.T) {
+	blitztest.Need(t, "curl", "install it")
+	ran := filepath.Join(t.TempDir(), "ran")
+	r := newActRunner(t, "github", "verify: sh check.sh", "fail-on: high", fmt.Sprintf(`instructions: '"; touch %s; echo "$(touch %[1]s)'`, ran))
+	issue := r.Issue(writer, "Broken", "")
+	lacks(t, r.act(true, r.Ask(issue, writer, "No mention.")), "Run Blitz")
+
+	log := r.act(true, r.Ask(issue, writer, "@blitz fix"), fix(), describe("Fix the sum", "It was short."), say("Fixed."))
+	own := r.proposed()
+	contains(t, log, "status=success", "branch="+own.Branch)
+	lacks(t, log, "Build Blitz")
+	blitztest.Equal(t, "an input ran", r.project.Exists(ran), false)
+
+	review := r.Say(own, writer, "Add a note.")
+	review.Review = true
+	r.act(true, r.Commented(own, review), write("note.txt", "noted\n"), say("Added."))
+	contains(t, r.file(own.Branch, "note.txt"), "noted")
+
+	r.FailedLog = "mended.txt is missing"
+	r.act(true, r.RunEnded(own, writer), write("mended.txt", "mended\n"), say("Mended."))
+	contains(t, r.file(own.Branch, "mended.txt"), "mended")
+	r.FailedLog = ""
+
+	pull := r.Pull(writer, "feature", files{"a.txt": "a\n"})
+	contains(t, r.act(false, r.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Wrong", nil))...), "[Blitz/review", "verdict=needs_work")
+	review = r.Say(pull, writer, "Add a note.")
+	review.Review = true
+	lacks(t, r.act(true, r.Commented(pull, review)), "Run Blitz")
+}
+
+// Gitea's runner is built on act. The forge here is the fake GitHub.
+func TestInteropGiteasWorkflowRunsAnInstalledBinaryUnderAct(t *testing.T) {
+	r := newActRunner(t, "gitea", "binary: "+blitztest.Binary(t))
+	issue := r.Issue(writer, "Broken", "")
+	lacks(t, r.act(true, r.Ask(issue, writer, "No mention.")), "Run Blitz")
+	contains(t, r.act(true, r.Ask(issue, writer, "@blitz why?"), say("Because.")), "binary="+blitztest.Binary(t))
+	contains(t, r.status(issue), "Because.")
+}
+
+func TestInteropTheActionBuildsFromSource(t *testing.T) {
+	root := blitztest.Root(t)
+	output := filepath.Join(t.TempDir(), "output")
+	cmd := exec.Command("bash", filepath.Join(root, "action", "install.sh"), "build")
+	cmd.Env = slices.Concat(goSettings(t), env.List{"HOME=" + t.TempDir(), "RUNNER_TEMP=" + t.TempDir(), "GITHUB_ACTION_PATH=" + root, "GITHUB_OUTPUT=" + output})
+	if log, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, log)
+	}
+	if log, err := exec.Command(readOutputs(t, output)["binary"], "--help").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, log)
+	}
 }

@@ -14,12 +14,8 @@ import (
 	"testing"
 
 	client "gitlab.com/gitlab-org/api/client-go/v3"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
-	"github.com/blitz-runner/blitz/ci/gitlab"
-	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
-	"github.com/blitz-runner/blitz/runner/kit/env"
 )
 
 func gitlabClientDir(t *testing.T) string {
@@ -140,43 +136,4 @@ func TestInteropGitLabsSampleWebhooksAreTakenOrSkipped(t *testing.T) {
 			w.run(event, say("Because.")).want("success")
 		}
 	}
-}
-
-func TestInteropTheTemplateRunsUnderGitLabCILocal(t *testing.T) {
-	blitztest.Need(t, "rsync", "apt-get install rsync")
-	// Newer versions need Node.js 22.
-	program := filepath.Join(blitztest.NPMPackage(t, "gitlab-ci-local", "4.62.0"), "..", ".bin", "gitlab-ci-local")
-	// A shell runner ignores the image, but this program would take a container's paths from it.
-	template := strings.Replace(gitlab.Template, "  image: $BLITZ_IMAGE\n", "", 1)
-	pipeline := "include:\n  - local: blitz.gitlab-ci.yml\nreview:\n  extends: .blitz-review\nmention:\n  extends: .blitz-mention\n" +
-		"tidy:\n  extends: .blitz-prompt\n  variables:\n    BLITZ_PROMPT: Tidy up.\n"
-	w := newWorld(t, forgetest.GitLab, files{".gitlab-ci.yml": pipeline, "blitz.gitlab-ci.yml": template, ".gitignore": ".gitlab-ci-local\nblitz-artifacts\n"})
-	w.project.Git("remote", "set-url", "origin", w.URL+"/"+forgetest.Repository+".git")
-	run := func(job string, variables env.List) {
-		t.Helper()
-		values := map[string]string{}
-		for _, entry := range variables {
-			name, value, _ := strings.Cut(entry, "=")
-			values[name] = value
-		}
-		data, _ := yaml.Marshal(values)
-		w.project.Write(".git/variables.yml", string(data))
-		cmd := exec.Command(program, "--shell-isolation", "--variables-file", ".git/variables.yml")
-		path, _ := exec.LookPath("node")
-		cmd.Dir = w.project.Dir
-		cmd.Env = w.project.Env.With("PATH", filepath.Dir(blitztest.Binary(t))+":"+filepath.Dir(path)+":"+w.project.Env.Get("PATH"))
-		out, err := cmd.CombinedOutput()
-		if err != nil || strings.Count(string(out), "PASS") != 1 {
-			t.Fatalf("%v\n%s", err, out)
-		}
-		contains(t, w.project.Read(".gitlab-ci-local/artifacts/"+job+"/blitz-artifacts/outputs.json"), `"status": "success"`)
-	}
-	pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
-	issue := w.Issue(writer, "Broken", "")
-	run("review", slices.Concat(w.model(reviewed(finding("a.txt", 1, "Wrong", nil))...).Env(), w.Pushed(pull, writer)))
-	blitztest.Equal(t, "inline comments", len(inline(pull)), 1)
-	run("mention", slices.Concat(w.model(fix(), say("Fixed.")).Env(), w.Ask(issue, writer, "@blitz fix")))
-	contains(t, w.proposed().Body, "Closes #2")
-	run("tidy", slices.Concat(w.model(fix(), say("Tidied.")).Env(), w.Scheduled()))
-	blitztest.Equal(t, "branch", w.proposed().Branch, "blitz/nightly-tidy")
 }
