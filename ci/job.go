@@ -13,14 +13,12 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
-
-// publishTime is how long publishing may take, after the job's own time.
-const publishTime = 5 * time.Minute
 
 // A Process is what a forge's side makes a [Job] from.
 type Process struct {
@@ -84,6 +82,8 @@ type job struct {
 	baseline *streamio.Verification
 	// cleanUp, if set, removes what setup left in the temporary folder.
 	cleanUp func()
+	// unclosed is why the checkout could not be closed, which fails even a job that is skipped.
+	unclosed error
 
 	inbox       review.Inbox
 	description description
@@ -108,27 +108,24 @@ func Run(ctx context.Context, given Job) *Outcome {
 	j.Runner.Secrets = append(j.site.Secrets(), j.Runner.Secrets...)
 	j.masker = secret.NewMasker(j.Runner.Env, j.Runner.Secrets)
 
-	err := j.start(ctx)
+	err := j.admit(ctx)
+	if err == nil {
+		// A cancelled job still publishes. The checks may run again then, in what is left of its time.
+		task := stages.Task{
+			Config:   &j.Runner,
+			Isolate:  j.inTime(j.isolate),
+			SetUp:    j.inTime(j.prepare),
+			Converse: j.converse,
+			Publish:  j.publish,
+			Deadline: j.deadline,
+			Keep:     j.leave,
+		}
+		_, err = task.Run(ctx)
+	}
+	j.status.stopShowing()
 	if reason, ok := errors.AsType[skip](err); ok {
 		j.Skipped = string(reason)
-		err = nil
-	} else if err == nil {
-		err = j.run(ctx)
-	}
-
-	j.status.stopShowing()
-
-	// A cancelled job still says so, and keeps its work. The checks may run again, in what is left of its time.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(j.deadline), 0)+publishTime)
-	defer cancel()
-	if j.Result != nil {
-		err = errors.Join(err, j.publish(ctx))
-	}
-	if j.cleanUp != nil {
-		j.cleanUp()
-	}
-	if j.checkout != nil {
-		err = errors.Join(err, j.checkout.Close())
+		err = j.unclosed
 	}
 	if j.Skipped == "" {
 		j.Summary = j.masker.Mask(j.summary(err))
@@ -139,15 +136,12 @@ func Run(ctx context.Context, given Job) *Outcome {
 		j.Skipped = ""
 		err = closed
 	}
-	if err != nil {
-		failed := streamio.NewResult(err)
-		j.Err = &streamio.Failure{Status: failed.Status, Code: failed.ExitCode, Err: errors.New(j.explain(failed.Error))}
-	}
+	j.Err = stages.Masked(err, j.masker)
 	return &j.Outcome
 }
 
-// start is everything that comes before any spend.
-func (j *job) start(ctx context.Context) (err error) {
+// admit decides whether there is anything to do, and reads the thread.
+func (j *job) admit(ctx context.Context) (err error) {
 	if j.task, err = trigger(j.Event, j.Options); err != nil {
 		return err
 	}
@@ -161,19 +155,35 @@ func (j *job) start(ctx context.Context) (err error) {
 			return skipf("%s (%s)", j.Event.Keyless, j.masker.Mask(err.Error()))
 		}
 	}
-	late := streamio.Fail(streamio.Timeout, "the job's %s ran out before the agent could start; raise the timeout", j.Runner.Timeout)
-	timed, cancel := context.WithDeadlineCause(ctx, j.deadline, late)
-	defer cancel()
-	if err = j.authorize(timed); err == nil {
-		err = j.gather(timed)
+	if err := j.inTime(j.authorize)(ctx); err != nil {
+		return err
 	}
-	if err == nil {
-		err = j.prepare(timed)
+	return j.inTime(j.gather)(ctx)
+}
+
+// inTime holds a stage that comes before the turn to the job's deadline.
+func (j *job) inTime(stage func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		late := streamio.Fail(streamio.Timeout, "the job's %s ran out before the agent could start; raise the timeout", j.Runner.Timeout)
+		ctx, cancel := context.WithDeadlineCause(ctx, j.deadline, late)
+		defer cancel()
+		err := stage(ctx)
+		if err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
 	}
-	if err != nil && timed.Err() != nil {
-		return context.Cause(timed)
+}
+
+// leave removes what the job made beside the checkout. The publisher has saved the patch.
+func (j *job) leave(*streamio.Result) error {
+	if j.cleanUp != nil {
+		j.cleanUp()
 	}
-	return err
+	if j.checkout != nil {
+		j.unclosed = j.checkout.Close()
+	}
+	return j.unclosed
 }
 
 func (j *job) note(format string, args ...any) {

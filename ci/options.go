@@ -56,6 +56,10 @@ type Policy struct {
 	AllowPaths    []string
 	MaxPatchBytes int
 	Sign, DryRun  bool
+	// Spelling is how errors name an option.
+	Spelling option.Spelling
+	// Fixed says that whoever asked has no option to change this policy with.
+	Fixed bool
 }
 
 // ReadOptions reads each option from the variable with its name in capitals,
@@ -83,10 +87,17 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 	if r.text("max-rounds") != "0" {
 		o.MaxRounds = r.count("max-rounds", 3)
 	}
-	for _, declared := range option.Of[runner.Config](option.Input) {
+	inputs := option.Of[runner.Config](option.Input)
+	for _, declared := range inputs {
 		r.read(declared, &o.Runner)
 	}
 	o.Runner.NoNotes = true // A stranger's words must not outlast the job.
+	const before = "the job's option "
+	o.Spelling.Run = inputs.Names(option.Input, before, "")
+	for _, name := range []string{"allow-paths", "max-patch-bytes"} {
+		o.Spelling.Run[name] = before + name
+	}
+	o.Runner.Spelling = o.Spelling
 	return o, r.err
 }
 

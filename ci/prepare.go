@@ -17,8 +17,8 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// prepare checks out the commit, announces the job, and runs setup and the baseline.
-func (j *job) prepare(ctx context.Context) error {
+// isolate checks out the commit, and takes the settings and instructions from the base branch.
+func (j *job) isolate(ctx context.Context) error {
 	if _, signs := j.Forge.(Signer); j.Sign && !signs {
 		return errNoSigner
 	}
@@ -33,9 +33,12 @@ func (j *job) prepare(ctx context.Context) error {
 		return skipf("the %s changes nothing", j.site.PullNoun)
 	}
 	// The files are read during the turn, which has a clock of its own.
-	if j.Runner.Project, err = j.checkout.Files(context.WithoutCancel(ctx), base); err != nil {
-		return err
-	}
+	j.Runner.Project, err = j.checkout.Files(context.WithoutCancel(ctx), base)
+	return err
+}
+
+// prepare gives the agent its rights, announces the job, and runs setup and the baseline.
+func (j *job) prepare(ctx context.Context) error {
 	if err := j.configure(); err != nil {
 		return err
 	}

@@ -14,15 +14,13 @@ import (
 )
 
 // publish posts the review and delivers the change that the turn left.
-func (j *job) publish(ctx context.Context) error {
-	var err error
-	if report := j.inbox.Report(); report != nil {
-		err = j.publishReview(ctx, report)
-		if !j.Result.IsError {
-			err = errors.Join(review.UnreadError(report.Unread), err)
-		}
-	} else if j.task.mode == reviewing && !j.Result.IsError {
-		err = errors.New("the agent gave no verdict, so the change was not reviewed")
+func (j *job) publish(ctx context.Context, result *streamio.Result) (err error) {
+	report := j.inbox.Report()
+	if !result.IsError && (report != nil || j.task.mode == reviewing) {
+		err = review.Incomplete(report, j.masker.Mask)
+	}
+	if report != nil {
+		err = errors.Join(err, j.publishReview(ctx, report))
 	}
 	if j.task.mode == working {
 		notPublished := j.publishChange(ctx)

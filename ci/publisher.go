@@ -102,8 +102,8 @@ func (p Publisher) Publish(ctx context.Context, d Delivery) (done Published, err
 		return done, unchecked
 	}
 	if len(credentials) > 0 {
-		return done, streamio.Fail(streamio.Blocked, "the change holds a secret (%s, in %s), so it was not published; if that is a made-up value, allow-paths can permit the file",
-			credentials[0].kind, p.Masker.Mask(credentials[0].path))
+		return done, streamio.Fail(streamio.Blocked, "the change holds a secret (%s, in %s), so it was not published; if that is a made-up value, %s",
+			credentials[0].kind, p.Masker.Mask(credentials[0].path), p.remedy("allow-paths", "permit the file"))
 	}
 	if err := p.check(d.Change.Own()); err != nil {
 		return done, err
@@ -170,6 +170,14 @@ func (p Publisher) savePatch(change *checkout.Change) (string, error) {
 	return SaveArtifact(p.Artifacts, "blitz.patch", p.Masker.Mask(patch))
 }
 
+// remedy names the option that lifts a refusal, if there is one.
+func (p Policy) remedy(flag, effect string) string {
+	if p.Fixed {
+		return "read the run's patch and apply it yourself"
+	}
+	return p.Spelling.Of(flag) + " can " + effect
+}
+
 func (p Publisher) holdsSecret(change *checkout.Change) bool {
 	holds := func(text string) bool { return p.Masker.Mask(text) != text }
 	return slices.ContainsFunc(change.Hunks, func(hunks checkout.Hunks) bool { return holds(hunks.Added) }) ||
@@ -181,13 +189,13 @@ func (p Publisher) check(change *checkout.Change) error {
 		return streamio.Fail(streamio.Blocked, "the change holds a secret, so it was not published")
 	}
 	if size := len(change.Patch); size > p.MaxPatchBytes {
-		return streamio.Fail(streamio.Blocked, "the patch has %d bytes and max-patch-bytes is %d, so it was not published", size, p.MaxPatchBytes)
+		return streamio.Fail(streamio.Blocked, "the patch has %d bytes and %s is %d, so it was not published", size, p.Spelling.Of("max-patch-bytes"), p.MaxPatchBytes)
 	}
 	pipeline := p.Forge.Site().Pipeline
 	for _, file := range change.Files {
 		controls := doublestar.MatchUnvalidated(guarded, strings.ToLower(file.Path)) || file.Path == pipeline
 		if controls && !p.allows(file.Path) {
-			return streamio.Fail(streamio.Blocked, "%s controls pipelines or Blitz, so the change was not published; allow-paths can permit it", file.Path)
+			return streamio.Fail(streamio.Blocked, "%s controls pipelines or Blitz, so the change was not published; %s", file.Path, p.remedy("allow-paths", "permit it"))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/kit/option"
@@ -19,15 +20,16 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// run gives the agent its one turn, and returns the error that the turn ended with.
-func (j *job) run(ctx context.Context) error {
+// converse gives the agent its one turn.
+func (j *job) converse(ctx context.Context) *streamio.Result {
+	defer j.status.stopShowing()
 	prompt := j.prompt()
 	j.Runner.Timeout = max(time.Until(j.deadline).Round(time.Second), time.Second)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	session, err := runner.Open(ctx, j.Runner)
 	if err != nil {
-		return err
+		return streamio.NewResult(err)
 	}
 	j.model = session.Model()
 	// A command has to start its prompt, so the thread joins that turn as a second message.
@@ -55,13 +57,10 @@ func (j *job) run(ctx context.Context) error {
 		return j.Progress.Send(event)
 	}))
 	j.Transcript = session.TranscriptPath()
-	switch r := j.Result; {
-	case r == nil:
-		return errors.New("the session ended without a result")
-	case r.IsError:
-		return &streamio.Failure{Status: r.Status, Code: r.ExitCode, Err: errors.New(r.Error)}
+	if j.Result == nil {
+		return streamio.NewResult(errors.New("the session ended without a result"))
 	}
-	return nil
+	return j.Result
 }
 
 // configure gives the session the rights of the task's mode, in which nothing
@@ -77,7 +76,7 @@ func (j *job) configure() (err error) {
 			o.In(c).SetZero()
 		}
 	}
-	changes := []string{"write(**)", "delete(**)", "shell(*)"}
+	changes := stages.Changes()
 	if j.task.mode == working {
 		c.Allow = slices.Concat(changes, c.Allow)
 		c.VerifyOnlyChanges = true

@@ -30,7 +30,7 @@ func (j *job) summary(failure error) string {
 	if advice := j.adviceAtLimit(failure); advice != "" {
 		add(advice)
 	} else if failure != nil {
-		add(markup.Fence("", markup.Cut(j.explain(failure.Error()), 3000)))
+		add(markup.Fence("", markup.Cut(j.masker.Mask(failure.Error()), 3000)))
 	}
 	add(j.reply())
 	add(j.listFindings())
@@ -50,11 +50,6 @@ func (j *job) summary(failure error) string {
 	}
 	add(strings.Join(append(footer, "[Run]("+j.site.RunURL+")"), " · "))
 	return strings.Join(parts, "\n\n") + "\n"
-}
-
-// explain masks an error's text, and makes its remedy one that a pipeline can apply.
-func (j *job) explain(text string) string {
-	return strings.NewReplacer("with --expose ", "with the job's option expose: ", "--allow-host: ", "allow-hosts: ").Replace(j.masker.Mask(text))
 }
 
 // adviceAtLimit takes the place of an error whose remedy is an option of the pipeline,

@@ -198,6 +198,9 @@ type Config struct {
 	// PartialText asks for text deltas as well as whole texts.
 	PartialText bool
 
+	// Spelling is how errors name an option. By default they name its flag.
+	Spelling Spelling
+
 	// prepared is what [SetUp] and [Config.InScratch] hand on to the session.
 	prepared workspace.Prepared
 }

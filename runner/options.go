@@ -33,7 +33,7 @@ func (c Config) Limits() streamio.Limits {
 }
 
 // Caps are the caps on cost and steps that the configuration sets for a whole run.
-func (c Config) Caps() limits.Caps { return session.RunCaps(c.Limits()) }
+func (c Config) Caps() limits.Caps { return session.RunCaps(c.Limits(), c.Spelling) }
 
 func (c Config) workspaceOptions(features []ext.Feature) workspace.Options {
 	options := option.Hand[workspace.Options](c)

@@ -52,7 +52,7 @@ func RunCommand(ctx context.Context, config Config, command string) (streamio.Ve
 		return streamio.Verification{}, err
 	}
 	defer w.Close()
-	ctx, clock := limits.WithTimeout(ctx, cmp.Or(config.Timeout, time.Duration(w.Settings.Limits.Timeout)), "raise --timeout")
+	ctx, clock := limits.WithTimeout(ctx, cmp.Or(config.Timeout, time.Duration(w.Settings.Limits.Timeout)), "raise "+config.Spelling.Of("timeout"))
 	defer clock.Stop()
 	return w.RunCheck(ctx, w.Sandbox, command)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/hook"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 )
 
@@ -18,4 +19,6 @@ type (
 	MCPServer = mcp.Server
 	// A Pool is a Config.Pool.
 	Pool = transport.Pool
+	// A Spelling is a Config.Spelling.
+	Spelling = option.Spelling
 )

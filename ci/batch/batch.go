@@ -16,6 +16,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 	"github.com/blitz-runner/blitz/streamio"
@@ -89,6 +90,7 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 	caps := limits.Caps{Cost: limits.USD(config.Run.MaxCostUSD), CostRemedy: "raise --max-cost-usd, which covers the whole batch"}
 	b.Run.MaxCostUSD = 0
 	b.Run.Budget = limits.NewFund(caps, 0, func(limits.Money) error { return nil })
+	b.Run.Spelling.Prompt = taskOptions().Under(option.Task, "limits").Names(option.Task, "", " in the task's line")
 	b.Run.Pool = &transport.Pool{}
 	b.Run.PreferFlex = true
 	if config.Output != "" {
@@ -114,7 +116,7 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 func (b *batch) dispatch(ctx context.Context) error {
 	ctx, b.stop = context.WithCancelCause(ctx)
 	defer b.stop(nil)
-	queue := make(chan *task)
+	queue := make(chan *entry)
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	defer close(queue)
@@ -135,7 +137,7 @@ func (b *batch) dispatch(ctx context.Context) error {
 			}
 		})
 	}
-	return b.tasks.each(context.WithoutCancel(ctx), func(t *task) error {
+	return b.tasks.each(context.WithoutCancel(ctx), func(t *entry) error {
 		if b.Shard.holds(t.key) && !b.isDone(t) {
 			queue <- t
 		}
@@ -143,7 +145,7 @@ func (b *batch) dispatch(ctx context.Context) error {
 	})
 }
 
-func (b *batch) report(t *task, result *streamio.Result, started bool) {
+func (b *batch) report(t *entry, result *streamio.Result, started bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	result.ID = t.ID

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -22,7 +23,7 @@ import (
 )
 
 // configFor leaves out the task's limits, which go with its prompt.
-func (b *batch) configFor(t *task) runner.Config {
+func (b *batch) configFor(t *entry) runner.Config {
 	run := b.Run
 	taskOptions().Under(option.Task, "").Overlay(&run, &t.Run)
 	run.Dir = filepath.Join(b.Run.Dir, t.Run.Dir)
@@ -37,7 +38,7 @@ func (b *batch) configFor(t *task) runner.Config {
 
 // hashOf sums up what a task asks for and what its answer is held to. Limits and
 // the batch's model are left out: raising them does not undo a success.
-func (b *batch) hashOf(t *task) string {
+func (b *batch) hashOf(t *entry) string {
 	run := b.configFor(t)
 	// Files of results hold hashes of exactly this text, so other options count only when they are set.
 	text := fmt.Sprintf("%q %t %q %q %q %q %q %q", t.Prompt, t.Literal, t.Run.Dir, t.Run.Model, run.JSONSchema, run.Setup, run.Verify, run.Protect)
@@ -47,7 +48,7 @@ func (b *batch) hashOf(t *task) string {
 }
 
 // describe writes out the options that the task sets and keep accepts, limits aside.
-func (t *task) describe(keep func(option.Option) bool) string {
+func (t *entry) describe(keep func(option.Option) bool) string {
 	var parts []string
 	for _, o := range taskOptions().Under(option.Task, "").Where(keep) {
 		if value := o.In(&t.Run); !value.IsZero() {
@@ -60,7 +61,7 @@ func (t *task) describe(keep func(option.Option) bool) string {
 
 // isDone reports whether an earlier run's success still stands for a task. One with
 // no hash is from a Blitz that recorded none, and is taken at its word.
-func (b *batch) isDone(t *task) bool {
+func (b *batch) isDone(t *entry) bool {
 	hash, succeeded := b.succeeded[t.key]
 	return succeeded && (hash == "" || hash == b.hashOf(t))
 }
@@ -68,7 +69,7 @@ func (b *batch) isDone(t *task) bool {
 // check counts the tasks, and finds what would keep one from starting.
 func (b *batch) check(ctx context.Context) error {
 	checked := map[digest]bool{}
-	return b.tasks.each(ctx, func(t *task) error {
+	return b.tasks.each(ctx, func(t *entry) error {
 		if !b.Shard.holds(t.key) {
 			return nil
 		}
@@ -121,49 +122,47 @@ func (b *batch) learnWorkspace(run runner.Config) error {
 
 // mayEdit reports whether a task could change files. A check may write some, and
 // an agent or a prompt command may bring a mode of its own.
-func (b *batch) mayEdit(t *task, run runner.Config) bool {
+func (b *batch) mayEdit(t *entry, run runner.Config) bool {
 	return b.workspaces[run.Dir].edits || len(run.Setup)+len(run.Verify) > 0 || run.Agent != "" || !t.Literal && strings.HasPrefix(t.Prompt, "/")
 }
 
 // isolates reports whether a task gets a worktree.
-func (b *batch) isolates(t *task, run runner.Config) bool {
+func (b *batch) isolates(t *entry, run runner.Config) bool {
 	return b.workspaces[run.Dir].inRepository && b.mayEdit(t, run)
 }
 
-func (b *batch) run(ctx context.Context, t *task, spare *worktree.Spare, cacheKey string) *streamio.Result {
+func (b *batch) run(ctx context.Context, t *entry, spare *worktree.Spare, cacheKey string) *streamio.Result {
 	run := b.configFor(t)
 	run.CacheKey = cacheKey
 	if b.Output != "" && b.mayEdit(t, run) { // It may work beside the results.
 		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{pathpolicy.Escape(b.Output), pathpolicy.Escape(b.Output + spendSuffix)})
 	}
-	if !b.isolates(t, run) {
+	task := stages.Task{
+		Config: &run,
+		Prompt: func() *streamio.User {
+			return &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Run.Limits()}
+		},
+		Sink: streamio.SinkFunc(func(event streamio.Event) error {
+			if notice, ok := event.(*streamio.Notice); ok {
+				b.mu.Lock()
+				defer b.mu.Unlock()
+				b.Watcher.Notice(t.ID, notice)
+			}
+			return nil
+		}),
+	}
+	if b.isolates(t, run) {
+		task.InScratch(filepath.Join(b.Patches, patchName(t)), spare)
+	} else {
 		run.OnlyTighterModes = b.workspaces[run.Dir].inRepository // Its checkout stays as it is.
-		return b.exec(ctx, t, run)
 	}
-	run, leave, err := run.InScratch(ctx, filepath.Join(b.Patches, patchName(t)), spare)
-	if err != nil {
-		return streamio.NewResult(err)
-	}
-	result := b.exec(ctx, t, run)
-	leave(result)
+	result, _ := task.Run(ctx) // The result tells of the error.
 	return result
-}
-
-func (b *batch) exec(ctx context.Context, t *task, run runner.Config) *streamio.Result {
-	prompt := &streamio.User{ID: t.ID, Text: t.Prompt, Literal: t.Literal, Limits: t.Run.Limits()}
-	return runner.Exec(ctx, run, prompt, streamio.SinkFunc(func(event streamio.Event) error {
-		if notice, ok := event.(*streamio.Notice); ok {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			b.Watcher.Notice(t.ID, notice)
-		}
-		return nil
-	}))
 }
 
 // patchName is the task's id if that is a plain name on any file system, and
 // otherwise what is plain in it and its digest.
-func patchName(t *task) string {
+func patchName(t *entry) string {
 	plain := strings.Map(func(r rune) rune {
 		if strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789-_.", r) {
 			return r

@@ -20,8 +20,8 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// A task is one line of the file.
-type task struct {
+// An entry is a task as its line of the file gives it.
+type entry struct {
 	ID, Prompt string
 	Literal    bool
 	// Run has the options that the line sets.
@@ -49,7 +49,7 @@ type field struct {
 var taskOptions = sync.OnceValue(func() option.List { return option.Of[runner.Config](option.Task) })
 
 // addFields has the options' keys decoded into the task's run.
-func (t *task) addFields(fields map[string]field, options option.List) {
+func (t *entry) addFields(fields map[string]field, options option.List) {
 	for _, o := range options {
 		fields[o.Key(option.Task)] = fieldOf(o, o.In(&t.Run).Addr().Interface())
 	}
@@ -88,12 +88,12 @@ func (s *schemaText) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
-func parseTask(line []byte) (*task, error) {
+func parseTask(line []byte) (*entry, error) {
 	if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
 	options := taskOptions()
-	t := &task{}
+	t := &entry{}
 	var id, limits json.RawMessage
 	fields := map[string]field{
 		"id":      {&id, ""},

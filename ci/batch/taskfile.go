@@ -47,7 +47,7 @@ func readTasks(ctx context.Context, tasks io.Reader, name string) (_ *taskFile, 
 		}
 	}
 	lines := map[digest]int{}
-	err = f.each(ctx, func(t *task) error {
+	err = f.each(ctx, func(t *entry) error {
 		if first, repeated := lines[t.key]; repeated {
 			return fmt.Errorf("the id %.60q is on line %d too; give each task its own", t.ID, first)
 		}
@@ -62,7 +62,7 @@ func readTasks(ctx context.Context, tasks io.Reader, name string) (_ *taskFile, 
 
 // each visits the tasks in order. It returns, as one usage error, the problems
 // of the lines that cannot be read and of those that visit refuses.
-func (f *taskFile) each(ctx context.Context, visit func(*task) error) error {
+func (f *taskFile) each(ctx context.Context, visit func(*entry) error) error {
 	var problems []error
 	reader := streamio.NewReader(io.NewSectionReader(f.copy, 0, math.MaxInt64))
 	for ctx.Err() == nil {
@@ -75,7 +75,7 @@ func (f *taskFile) each(ctx context.Context, visit func(*task) error) error {
 		} else if err != nil {
 			return err
 		}
-		var t *task
+		var t *entry
 		if err == nil {
 			t, err = parseTask(line)
 		}

@@ -23,6 +23,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/checkout"
 	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
@@ -63,8 +64,7 @@ func Session(ctx context.Context, r Request) (Outcome, error) {
 	defer s.close()
 	d := &delivery{Request: r, session: s}
 	if err = d.run(ctx); err != nil {
-		failed := streamio.NewResult(cmp.Or(context.Cause(ctx), err))
-		err = &streamio.Failure{Status: failed.Status, Code: failed.ExitCode, Err: errors.New(s.Masker.Mask(failed.Error))}
+		err = stages.Masked(cmp.Or(context.Cause(ctx), err), s.Masker)
 	}
 	return d.outcome, err
 }
@@ -161,9 +161,9 @@ func (d *delivery) base(ctx context.Context, branch string) (string, error) {
 	}
 	switch base = cmp.Or(base, main); {
 	case tips[base] == "":
-		return "", streamio.Fail(streamio.UsageError, "the repository has no branch %q to propose the change for; give one with --base", base)
+		return "", streamio.Fail(streamio.UsageError, "the repository has no branch %q to propose the change for; give one with %s", base, d.Spelling.Of("base"))
 	case branch == base || branch == main:
-		return "", streamio.Fail(streamio.UsageError, "%s is the base or the default branch, and Blitz only proposes changes; give another --branch", branch)
+		return "", streamio.Fail(streamio.UsageError, "%s is the base or the default branch, and Blitz only proposes changes; give another %s", branch, d.Spelling.Of("branch"))
 	}
 	return base, nil
 }
@@ -210,7 +210,7 @@ func (d *delivery) change(ctx context.Context, diff review.Diff) (*checkout.Chan
 	change, err := d.checkout.Apply(ctx, parent, patch.String(), slices.DeleteFunc(paths, func(path string) bool { return left[path] }))
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Subcommand == "apply" {
 		return nil, fmt.Errorf("the changes do not apply to %s, which lacks what they build on, has moved, or has them already; "+
-			"push that work, give another --base, or run the task again: %w", d.outcome.Base, err)
+			"push that work, give another %s, or run the task again: %w", d.outcome.Base, d.Spelling.Of("base"), err)
 	}
 	return change, err
 }

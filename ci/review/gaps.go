@@ -1,6 +1,7 @@
 package review
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -40,9 +41,16 @@ func (f File) isNew() bool {
 	return f.Path != f.OldPath || strings.Contains(header, "\nnew file mode ")
 }
 
-// UnreadError is the failure of a review whose agent did not read these files to
-// their end. It is nil if there are none.
-func UnreadError(paths []string) error {
+// Incomplete is the failure of a turn that succeeded without giving a whole review:
+// it has no report, or the agent did not read some files to their end. Otherwise it is nil.
+func Incomplete(report *Report, mask func(string) string) error {
+	if report == nil {
+		return errors.New("the agent gave no verdict, so the change was not reviewed")
+	}
+	var paths []string
+	for _, path := range report.Unread {
+		paths = append(paths, mask(path))
+	}
 	if len(paths) == 0 {
 		return nil
 	}

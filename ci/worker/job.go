@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,13 +12,12 @@ import (
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/internal/ledger"
 	"github.com/blitz-runner/blitz/ci/publish"
+	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
-
-const publishTimeout = 5 * time.Minute
 
 // A job is one run of a worker. It fills in its record.
 type job struct {
@@ -100,7 +98,7 @@ func (j *job) openLedger(day string) (*ledger.Ledger, error) {
 }
 
 // work goes from the precheck to the pull request.
-func (j *job) work(whole context.Context, run runner.Config) (err error) {
+func (j *job) work(whole context.Context, run runner.Config) error {
 	w := j.worker
 	ctx, clock := limits.WithTimeout(whole, time.Duration(j.terms.Limits.Timeout), "raise limits.timeout in "+w.File+", within workers.policy.timeout")
 	defer clock.Stop()
@@ -114,27 +112,32 @@ func (j *job) work(whole context.Context, run runner.Config) (err error) {
 		return err
 	}
 	run.ForCommit = w.Publish.On
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	task := stages.Task{Config: &run, Prompt: w.prompt, Sink: j.watch(stop), Outer: whole}
 	if w.Worktree {
-		var leave func(*streamio.Result)
-		if run, leave, err = run.InScratch(ctx, j.folder.runFile(j.Number, ".patch"), nil); err != nil {
-			return err
-		}
-		defer func() {
-			result := streamio.NewResult(err)
-			result.LeftOut = j.LeftOut
-			leave(result)
-			j.Patch = result.Patch
-			j.Kept = result.Kept
-			if err == nil && result.IsError {
-				err = errors.New(result.Error)
+		task.InScratch(j.folder.runFile(j.Number, ".patch"), nil)
+	}
+	if w.Publish.On {
+		task.Publish = func(ctx context.Context, result *streamio.Result) error {
+			if result.IsError {
+				return nil
 			}
-		}()
+			return j.publish(ctx, request)
+		}
 	}
-	if err := j.converse(ctx, run); err != nil || !w.Publish.On {
-		return err
-	}
-	ctx, clock = limits.WithTimeout(whole, publishTimeout, "the change is in the run's patch")
-	defer clock.Stop()
+	result, err := task.Run(ctx)
+	j.CostUSD = result.TotalCostUSD
+	j.Result = result.Result
+	j.StructuredResult = result.StructuredResult
+	j.FilesChanged = result.FilesChanged
+	j.LeftOut = result.LeftOut
+	j.Patch = result.Patch
+	j.Kept = result.Kept
+	return err
+}
+
+func (j *job) publish(ctx context.Context, request publish.Request) error {
 	request.SessionID = j.SessionID
 	outcome, err := publish.Session(ctx, request)
 	for _, note := range outcome.Notes {
@@ -178,14 +181,13 @@ func (j *job) pullRequest(ctx context.Context) (publish.Request, error) {
 	return publish.Request{
 		Env: j.Base.Env, Connect: j.Connect, Branch: cmp.Or(asked.Branch, ci.BranchFor("worker "+j.Worker)),
 		Base: cmp.Or(asked.Base, repo.Branch), Title: cmp.Or(asked.Title, j.worker.Description),
+		Policy: ci.Policy{Fixed: true, Spelling: j.terms.Run.Spelling},
 	}, nil
 }
 
-// converse runs the prompt, and returns how it ended.
-func (j *job) converse(ctx context.Context, run runner.Config) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	result := runner.Exec(ctx, run, j.worker.prompt(), streamio.SinkFunc(func(event streamio.Event) error {
+// watch logs the run's events. It stops a run whose workflow does not exist.
+func (j *job) watch(stop context.CancelCauseFunc) streamio.Sink {
+	return streamio.SinkFunc(func(event streamio.Event) error {
 		switch event := event.(type) {
 		case *streamio.Session: // Should the run die, its record still leads to the session.
 			j.SessionID = event.SessionID
@@ -196,17 +198,7 @@ func (j *job) converse(ctx context.Context, run runner.Config) error {
 			}
 		}
 		return j.Send(event)
-	}))
-	j.CostUSD = result.TotalCostUSD
-	j.Result = result.Result
-	j.StructuredResult = result.StructuredResult
-	j.FilesChanged = result.FilesChanged
-	j.LeftOut = result.LeftOut
-	if !result.IsError {
-		return nil
-	}
-	reason := strings.Replace(result.Error, "in the user line", "in "+j.worker.File, 1)
-	return &streamio.Failure{Status: result.Status, Code: result.ExitCode, Err: errors.New(reason)}
+	})
 }
 
 // Send adds an event to the run's log.

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 
 	"go.yaml.in/yaml/v3"
@@ -18,6 +19,18 @@ func optionsUnder(table string) option.List {
 	return option.Of[runner.Config](option.Worker).Under(option.Worker, table).Where(func(o option.Option) bool {
 		return o.Form() != option.Schema
 	})
+}
+
+// spelling names an option by its key in the worker's file, or else in the settings.
+// The file's limits are those of the prompt, so the run's come from the settings.
+func (w *Worker) spelling() option.Spelling {
+	inFile := " in " + w.File
+	names := option.Of[runner.Config](option.Setting).Names(option.Setting, "the setting ", "")
+	maps.Copy(names, optionsUnder("").Names(option.Worker, "", inFile))
+	names["max-patch-bytes"] = "a worker's limit"
+	names["base"] = "publish.base" + inFile
+	names["branch"] = "publish.branch" + inFile
+	return option.Spelling{Run: names, Prompt: optionsUnder("limits").Names(option.Worker, "", inFile)}
 }
 
 // newKeys returns the struct that the options' keys are decoded into.

@@ -36,6 +36,7 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run.StartDir = dir
 	run.OnlyTighterModes = true
 	run.PreferFlex = true
+	run.Spelling = w.spelling()
 	settings, err := config.Load(run.Workspace().Settings())
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
@@ -62,6 +63,10 @@ func runClaude(p *process, args []string) error {
 		return err
 	}
 	c := &claudeCmd{launch: launch}
+	c.spelling = option.Spelling{
+		Run:    map[string]string{"max-cost-usd": "--max-budget-usd"},
+		Prompt: map[string]string{"max-turns": "--max-turns"},
+	}
 	c.ctx, c.out = openOutput(p.ctx, p, "text")
 	c.conn = claude.NewConn(launch, p.stdin, c.out.stdout)
 	if err == nil {

@@ -21,6 +21,8 @@ type runFlags struct {
 	// Plugins holds one struct, with a field for each of options.
 	kong.Plugins
 	options option.List
+	// spelling is set by a dialect that has other names for some flags.
+	spelling option.Spelling
 
 	AppendSystemPromptFile string `group:"Instructions" placeholder:"FILE" help:"Add a file's text to the agent's instructions."`
 	Plan                   bool   `group:"Permissions" help:"Short for --permission-mode plan: change nothing."`
@@ -112,9 +114,10 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 	config.Dir = p.path(config.Dir)
 	config.StartDir = p.dir
 	config.Env = p.env
+	config.Spelling = f.spelling
 	config.Version = p.version
 	for _, o := range f.options.Where(option.Option.IsNumber) {
-		if err := positive("--"+o.Spelling(option.Flag), o.Parsed(f.Plugins[0])); err != nil {
+		if err := positive(f.spelling.Of(o.Spelling(option.Flag)), o.Parsed(f.Plugins[0])); err != nil {
 			return config, err
 		}
 	}

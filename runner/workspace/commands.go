@@ -21,17 +21,18 @@ import (
 func (w *Workspace) openSandbox() error {
 	set := w.Settings.Sandbox
 	environ := w.Options.Env
+	spelling := w.Options.Spelling
 	for _, host := range w.Hosts() {
 		if err := proxy.CheckHost(host); err != nil {
-			return fmt.Errorf("--allow-host: %w", err)
+			return fmt.Errorf("%s: %w", spelling.Of("allow-host"), err)
 		}
 	}
 	for _, name := range w.Passed() {
 		if secret.IsKey(name) {
-			return fmt.Errorf("--pass-env %s: commands never get a model key or a forge token; give them a separate credential under another name", name)
+			return fmt.Errorf("%s: commands never get a model key or a forge token; give them a separate credential under another name", spelling.With("pass-env", name))
 		}
 		if strings.Contains(name, "=") {
-			return errors.New("--pass-env takes a variable's name, not NAME=value; export the variable first")
+			return errors.New(spelling.Of("pass-env") + " takes a variable's name, not NAME=value; export the variable first")
 		}
 		w.Masker.Add(name, environ.Get(name))
 	}
@@ -42,6 +43,7 @@ func (w *Workspace) openSandbox() error {
 		Readable: set.ShellReadablePaths,
 		Exposed:  w.exposedPatterns(),
 		Paths:    w.Paths,
+		Spelling: spelling,
 		Temp:     w.Temp,
 		Cache:    filepath.Join(w.Home, "cache"),
 		MaxCache: megabytes(set.MaxCacheMB),

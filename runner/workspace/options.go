@@ -4,6 +4,7 @@ import (
 	"io/fs"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
@@ -41,6 +42,8 @@ type Options struct {
 
 	// Tools names every tool that a rule may name.
 	Tools []string
+	// Spelling is how errors name an option.
+	Spelling option.Spelling
 	// Declared are the settings that features and options add.
 	Declared []config.Declaration
 	// NeedTrust, if set, names further files of the project that need trust.

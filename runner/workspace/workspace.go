@@ -180,7 +180,7 @@ func (w *Workspace) roots() []string {
 
 func (w *Workspace) openFiles() (err error) {
 	roots := w.roots()
-	w.Files, err = safefs.Open(safefs.Config{Dir: w.Dir, AddDirs: roots[1:], ReadOnly: []string{w.Temp}, Blocked: w.Paths.Blocked, IsUserSettings: w.Paths.IsUserSettings})
+	w.Files, err = safefs.Open(safefs.Config{Dir: w.Dir, AddDirs: roots[1:], ReadOnly: []string{w.Temp}, Blocked: w.Paths.Blocked, IsUserSettings: w.Paths.IsUserSettings, Spelling: w.Options.Spelling})
 	if err != nil {
 		return err
 	}

@@ -153,12 +153,11 @@ func (line *resultLine) fail(status streamio.Status, reason string) {
 	subtypes := map[streamio.Status]string{
 		streamio.MaxTurns: "error_max_turns", streamio.MaxCost: "error_max_budget_usd", streamio.InvalidOutput: "error_max_structured_output_retries",
 	}
-	remedies := strings.NewReplacer("limits.max_turns in the user line", "--max-turns", "--max-cost-usd", "--max-budget-usd")
 	line.Subtype = cmp.Or(subtypes[status], "error_during_execution")
 	line.IsError = true
 	line.StopReason = ""
 	line.Status = status
-	line.Errors = []string{clip(remedies.Replace(reason), 4*brief)}
+	line.Errors = []string{clip(reason, 4*brief)}
 }
 
 // ExitCode ends the exchange. It returns the session's exit code, or 1 if a result had to fail here.

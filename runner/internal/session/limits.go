@@ -7,6 +7,7 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/internal/terms"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
@@ -23,16 +24,17 @@ type Limits struct {
 	stop  context.CancelCauseFunc
 	clock *limits.Clock
 	// prompt is shared by the latest prompt and the turns that Blitz starts after it.
-	prompt *limits.Budget
+	prompt   *limits.Budget
+	spelling option.Spelling
 }
 
 // RunCaps are the caps on cost and steps that some limits set for a whole run.
-func RunCaps(run streamio.Limits) limits.Caps {
+func RunCaps(run streamio.Limits, spelling option.Spelling) limits.Caps {
 	return limits.Caps{
 		Cost:        limits.USD(run.MaxCostUSD),
-		CostRemedy:  "raise --max-cost-usd",
+		CostRemedy:  "raise " + spelling.Of("max-cost-usd"),
 		Steps:       run.MaxTurns,
-		StepsRemedy: "raise --max-turns",
+		StepsRemedy: "raise " + spelling.Of("max-turns"),
 	}
 }
 
@@ -45,10 +47,10 @@ func runLimits(given streamio.Limits, settings config.Limits) streamio.Limits {
 }
 
 func newLimits(ctx context.Context, options Options, settings config.Limits) *Limits {
-	l := &Limits{Run: runLimits(options.Terms.Limits, settings)}
-	ctx, l.clock = limits.WithTimeout(ctx, time.Duration(l.Run.Timeout), "raise --timeout")
+	l := &Limits{Run: runLimits(options.Terms.Limits, settings), spelling: options.Workspace.Spelling}
+	ctx, l.clock = limits.WithTimeout(ctx, time.Duration(l.Run.Timeout), "raise "+l.spelling.Of("timeout"))
 	l.ctx, l.stop = context.WithCancelCause(ctx)
-	l.Budget = limits.New(options.Budget, RunCaps(l.Run))
+	l.Budget = limits.New(options.Budget, RunCaps(l.Run, l.spelling))
 	l.prompt = l.forPrompt(streamio.Limits{})
 	return l
 }
@@ -56,7 +58,7 @@ func newLimits(ctx context.Context, options Options, settings config.Limits) *Li
 // PromptBudget is the budget of a run's first prompt, for work that needs no session.
 func PromptBudget(given streamio.Limits, settings config.Limits) *limits.Budget {
 	l := &Limits{Run: runLimits(given, settings)}
-	l.Budget = limits.New(nil, RunCaps(l.Run))
+	l.Budget = limits.New(nil, RunCaps(l.Run, l.spelling))
 	return l.forPrompt(streamio.Limits{})
 }
 
@@ -65,8 +67,8 @@ func PromptBudget(given streamio.Limits, settings config.Limits) *limits.Budget 
 func (l *Limits) forPrompt(own streamio.Limits) *limits.Budget {
 	defaults := limits.Caps{
 		Default:     true,
-		CostRemedy:  "that is the default for one prompt; set --max-cost-usd to allow more",
-		StepsRemedy: "that is the default for one prompt; set --max-turns to allow more",
+		CostRemedy:  "that is the default for one prompt; set " + l.spelling.Of("max-cost-usd") + " to allow more",
+		StepsRemedy: "that is the default for one prompt; set " + l.spelling.Of("max-turns") + " to allow more",
 	}
 	if l.Run.MaxCostUSD == 0 && own.MaxCostUSD == 0 {
 		defaults.Cost = limits.DefaultCost
@@ -76,9 +78,9 @@ func (l *Limits) forPrompt(own streamio.Limits) *limits.Budget {
 	}
 	return limits.New(limits.New(l.Budget, defaults), limits.Caps{
 		Cost:        limits.USD(own.MaxCostUSD),
-		CostRemedy:  "raise limits.max_cost_usd in the user line",
+		CostRemedy:  "raise " + l.spelling.OfPrompt("max-cost-usd"),
 		Steps:       own.MaxTurns,
-		StepsRemedy: "raise limits.max_turns in the user line",
+		StepsRemedy: "raise " + l.spelling.OfPrompt("max-turns"),
 	})
 }
 
@@ -88,8 +90,8 @@ func (l *Limits) forPrompt(own streamio.Limits) *limits.Budget {
 func (l *Limits) forKept(kept terms.Terms, spend transcript.Spend) *limits.Budget {
 	caps := limits.Caps{
 		Steps:       kept.Limits.MaxTurns,
-		StepsRemedy: "the unfinished turn had that limit; give --max-turns to allow more",
-		CostRemedy:  "that is the rest of the unfinished turn's cap; give --max-cost-usd to allow more",
+		StepsRemedy: "the unfinished turn had that limit; give " + l.spelling.Of("max-turns") + " to allow more",
+		CostRemedy:  "that is the rest of the unfinished turn's cap; give " + l.spelling.Of("max-cost-usd") + " to allow more",
 	}
 	if kept.Cost != nil {
 		// Zero would be no cap at all.

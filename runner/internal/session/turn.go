@@ -83,7 +83,7 @@ func (s *Session) runTurn(task task) {
 func (s *Session) openTurn(ctx context.Context, task task) (context.Context, *turn, error) {
 	t := &turn{task: task, terms: s.terms, started: time.Now()}
 	result := &streamio.Result{}
-	remedy := "raise limits.timeout in the user line"
+	remedy := "raise " + s.Limits.spelling.OfPrompt("timeout")
 	if task.kept != nil {
 		t.terms = task.kept.Over(s.terms)
 		s.Limits.prompt = s.Limits.forKept(t.terms, s.Log.State().Spend)

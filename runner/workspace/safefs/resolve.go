@@ -88,7 +88,7 @@ func (w *FS) blockedError(name, path, pattern string) error {
 	if w.isUserSettings != nil && w.isUserSettings(path) {
 		return fmt.Errorf("%s is blocked because it holds the user's settings and keys, and no option opens it; ask the user about the setting", name)
 	}
-	remedy := "--expose " + w.name(path)
+	remedy := w.spelling.With("expose", w.name(path))
 	if w.rootOf(path) == nil {
 		remedy += " and --add-dir for its folder"
 	}

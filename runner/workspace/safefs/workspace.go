@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/blitz-runner/blitz/runner/kit/option"
 )
 
 // Config says what the file tools may reach.
@@ -27,6 +29,8 @@ type Config struct {
 	Blocked func(abs string) (pattern string, ok bool)
 	// IsUserSettings, if set, recognises the one blocked file that cannot be exposed.
 	IsUserSettings func(abs string) bool
+	// Spelling is how errors name an option.
+	Spelling option.Spelling
 }
 
 // An FS is a set of root folders. It is safe for concurrent use.
@@ -34,6 +38,7 @@ type FS struct {
 	roots          []*root
 	blocked        func(abs string) (string, bool)
 	isUserSettings func(abs string) bool
+	spelling       option.Spelling
 }
 
 type root struct {
@@ -46,7 +51,7 @@ type root struct {
 
 // Open checks the folders and holds the writable ones open until Close.
 func Open(cfg Config) (*FS, error) {
-	w := &FS{blocked: cfg.Blocked, isUserSettings: cfg.IsUserSettings}
+	w := &FS{blocked: cfg.Blocked, isUserSettings: cfg.IsUserSettings, spelling: cfg.Spelling}
 	if w.blocked == nil {
 		w.blocked = func(string) (string, bool) { return "", false }
 	}

@@ -157,7 +157,7 @@ func (c *cell) cannotHide(paths []string) error {
 		remedy = "It holds changes that git does not have: move them elsewhere"
 	}
 	return errors.New("commands are refused: " + name + " is a blocked path in a writable folder" + more +
-		", and cannot be hidden from them on a machine without user namespaces. " + remedy + ", or let commands read it with --expose " + name)
+		", and cannot be hidden from them on a machine without user namespaces. " + remedy + ", or let commands read it with " + c.policy.Spelling.With("expose", name))
 }
 
 // name is a path as the user would type it.

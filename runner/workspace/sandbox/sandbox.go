@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/host"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
@@ -58,6 +59,8 @@ type Policy struct {
 	// State holds what is taken out of git's folders. Commands cannot read it.
 	State string
 	Paths *pathpolicy.Policy
+	// Spelling is how errors name an option.
+	Spelling option.Spelling
 	// Env is the commands' environment, already without credentials.
 	Env env.List
 	// Network opens the whole network, and Hosts these HOST[:PORT]s.
