@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/internal/markup"
@@ -172,7 +173,10 @@ func (s *statusComment) start(ctx context.Context, capUSD float64) error {
 	// An edit is never cut off, or it could land after the final one. So it must not wait out a rate limit.
 	ctx, stop, stopped := rest.Once(context.WithoutCancel(ctx)), make(chan struct{}), make(chan struct{})
 	s.latest = make(chan []streamio.Task, 1)
-	s.stop = func() { close(stop); <-stopped }
+	s.stop = sync.OnceFunc(func() {
+		close(stop)
+		<-stopped
+	})
 	go func() {
 		defer close(stopped)
 		var pause <-chan time.Time
