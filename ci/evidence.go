@@ -70,7 +70,14 @@ func (j *job) verification() string {
 	if len(r.Verified) == 0 || r.Status != streamio.Success && r.Status != streamio.VerifyFailed {
 		return text + ". The change is not verified."
 	}
-	text += ", and " + verdict(r.Verified[len(r.Verified)-1]) + " with its change."
+	// Checks stop at the first that fails, so the two runs may have ended on different ones.
+	if last := r.Verified[len(r.Verified)-1]; last.Command == j.baseline.Command {
+		text += ", and " + verdict(last) + " with its change."
+	} else if last.ExitCode == 0 {
+		text += ". With its change, every check passed."
+	} else {
+		text += ". With its change, " + markup.Code(markup.Cut(j.masker.Mask(last.Command), 200)) + " " + verdict(last) + "."
+	}
 	switch {
 	case j.withoutFix == nil:
 	case j.withoutFix.ExitCode != 0:

@@ -17,6 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/tool"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -78,6 +79,9 @@ func (j *job) configure() (err error) {
 	}
 	changes := stages.Changes()
 	if j.task.mode == working {
+		if err := j.addRepositoryCommands(); err != nil {
+			return err
+		}
 		c.Allow = slices.Concat(changes, c.Allow)
 		c.VerifyOnlyChanges = true
 		c.Tools = append(c.Tools, j.description.tool())
@@ -106,6 +110,18 @@ func (j *job) configure() (err error) {
 		}
 	}
 	return runner.Check(*c)
+}
+
+// addRepositoryCommands adds the setup and the checks of the base branch's settings,
+// with which one pipeline can serve many repositories.
+func (j *job) addRepositoryCommands() error {
+	settings, err := config.Load(j.Runner.Workspace().Settings())
+	if err != nil {
+		return streamio.AsUsageError(err)
+	}
+	j.Runner.Setup = slices.Concat(j.Runner.Setup, settings.CI.Setup)
+	j.Runner.Verify = slices.Concat(j.Runner.Verify, settings.CI.Verify)
+	return nil
 }
 
 func readServers(given string, base fs.FS) ([]mcp.Server, error) {

@@ -267,7 +267,7 @@ func TestTheKeysThatAProjectMaySet(t *testing.T) {
 		"lower":  "limits.max_cost_usd limits.timeout limits.max_turns skills.policy.scripts workers.policy.max_cost_usd workers.policy.daily_cost_usd workers.policy.timeout workers.policy.max_turns ",
 		"trust": "model small_model effort plan_review permissions.allow permissions.auto.model permissions.auto.environment " +
 			"sandbox.shell_readable_paths sandbox.shell_writable_paths sandbox.commands.allow sandbox.commands.auto_approve compaction.threshold compaction.by_price mcp.servers mcp.tool_search " +
-			"memory.max_bytes plugins.enable workers.policy.allow_hosts web.allow_domains hooks " +
+			"memory.max_bytes plugins.enable workers.policy.allow_hosts ci.setup ci.verify web.allow_domains hooks " +
 			"fallback_model service_tier lsp.command lsp.extensions browser.enabled ",
 	}
 	if !maps.Equal(got, want) {

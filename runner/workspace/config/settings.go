@@ -51,6 +51,7 @@ type Settings struct {
 	Skills      Skills              `toml:"skills"`
 	Plugins     Plugins             `toml:"plugins"`
 	Workers     Workers             `toml:"workers"`
+	CI          CI                  `toml:"ci"`
 
 	Web Web `toml:"web"`
 
@@ -58,6 +59,12 @@ type Settings struct {
 
 	// declared points to the values of [Options.Declared], by name.
 	declared map[string]any
+}
+
+// CI has the commands that a forge job runs after those of its pipeline.
+type CI struct {
+	Setup  []string `toml:"setup" project:"trust"`
+	Verify []string `toml:"verify" project:"trust"`
 }
 
 // Limits stand in for the flags of the same names.
