@@ -15,6 +15,9 @@ import (
 // draftNotice starts the description of a pull request whose work is unfinished.
 const draftNotice = "**This is a draft because "
 
+// notCalledFinished is why a draft stays one until the agent describes it.
+const notCalledFinished = "the agent has not said that the whole task is done"
+
 // isBlitzs reports whether Blitz opened a thread, as a pull request for its own work.
 func (t *Thread) isBlitzs() bool {
 	return t != nil && t.Pull != nil && !t.Pull.Fork && t.Own && readMarker(t.Body) != nil
@@ -64,6 +67,11 @@ func (j *job) continueDraft(ctx context.Context, d *Delivery, draft *Thread, tre
 		return err
 	}
 	d.ChecksChanged = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.ChecksChanged, tests))))
+	// A small request, such as to mend a typo, succeeds without finishing the draft's task.
+	if d.Unfinished == "" && j.description.title == "" {
+		d.Unfinished = notCalledFinished
+		j.noteNotCalledFinished()
+	}
 	if len(tests) == 0 || d.Unfinished != "" {
 		return nil
 	}
@@ -73,6 +81,10 @@ func (j *job) continueDraft(ctx context.Context, d *Delivery, draft *Thread, tre
 		j.note("It stays a draft, since %s. If those changes are right, mark it ready.", d.Unfinished)
 	}
 	return nil
+}
+
+func (j *job) noteNotCalledFinished() {
+	j.note("It stays a draft, since %s. To have it go on, write %s.", notCalledFinished, markup.Code(j.Phrase+" continue"))
 }
 
 // changedChecks lists the tests and check files that a pull request's commits change.

@@ -53,13 +53,12 @@ func (j *job) gather(ctx context.Context) error {
 func (j *job) readThread(ctx context.Context) (err error) {
 	thread, err := j.Forge.Thread(ctx, j.Event)
 	if err == nil {
-		j.comments, err = j.Forge.Comments(ctx, thread)
+		j.comments, err = j.readComments(ctx, thread)
 	}
 	if err != nil {
 		j.answerUnread()
 		return fmt.Errorf("read #%d: %w", j.Event.Number, err)
 	}
-	slices.SortStableFunc(j.comments, func(a, b Comment) int { return a.Created.Compare(b.Created) })
 	j.thread = thread
 	if err := j.chooseFollowUp(ctx); err != nil {
 		return err
@@ -72,6 +71,13 @@ func (j *job) readThread(ctx context.Context) (err error) {
 		return fmt.Errorf("the title or description changed after %s asked; read it, and ask again", j.Event.Actor.Login)
 	}
 	return nil
+}
+
+// readComments returns a thread's comments, oldest first.
+func (j *job) readComments(ctx context.Context, thread *Thread) ([]Comment, error) {
+	comments, err := j.Forge.Comments(ctx, thread)
+	slices.SortStableFunc(comments, func(a, b Comment) int { return a.Created.Compare(b.Created) })
+	return comments, err
 }
 
 // unseen reports whether someone else wrote or changed a comment after the actor acted.

@@ -9,9 +9,10 @@ import (
 // issueWork says where the changes for an issue go.
 type issueWork struct {
 	branch string
-	// pull and url are set if an earlier request left the branch, with an open pull request.
-	pull *Thread
-	url  string
+	// The rest is set if an earlier request left the branch, with an open pull request.
+	pull     *Thread
+	url      string
+	comments []Comment
 }
 
 // findIssueWork chooses the first of blitz/N, blitz/N-2 and so on that has an open
@@ -53,5 +54,9 @@ func (j *job) openWork(ctx context.Context, branch, tip string) (issueWork, erro
 		return issueWork{}, err
 	}
 	pull, err := j.Forge.Thread(ctx, Event{Number: open.Number, IsPull: true, Commit: tip})
-	return issueWork{branch: branch, pull: pull, url: open.URL}, err
+	if err != nil {
+		return issueWork{}, err
+	}
+	comments, err := j.readComments(ctx, pull)
+	return issueWork{branch: branch, pull: pull, url: open.URL, comments: comments}, err
 }

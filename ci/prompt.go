@@ -54,7 +54,7 @@ func (j *job) prompt() string {
 			text = fmt.Sprintf("(%s into %s) %s", t.Pull.Branch, t.Pull.BaseBranch, text)
 		}
 		section(fmt.Sprintf("The %s #%d, by %s", kind, t.Number, t.Author), markup.Cut(markup.Visible(text), maxBody))
-		section("Its comments, oldest first", j.conversation())
+		section("Its comments, oldest first", j.conversation(j.comments))
 	}
 	if j.linked != nil {
 		section(fmt.Sprintf("The issue #%d that it is for", j.linked.Number), markup.Cut(markup.Visible(j.linked.Title+"\n\n"+j.linked.Body), maxBody))
@@ -62,9 +62,11 @@ func (j *job) prompt() string {
 	if earlier := j.issue.pull; earlier != nil {
 		fmt.Fprintf(&p, "\nThe work of an earlier request is checked out, and is in an open %s. Your changes are added to it.\n", j.site.PullNoun)
 		section("Its description", markup.Cut(markup.Visible(earlier.Body), maxComment))
+		section("Its comments and reviews, oldest first", j.conversation(j.issue.comments))
 	}
 	if j.draft() != nil {
-		p.WriteString("\nThat work is an unfinished draft. If you finish it, describe all of it with describe_change, not only your part.\n")
+		p.WriteString("\nThat work is an unfinished draft. Here describe_change marks it ready, so call that only if its whole task is done, " +
+			"also if that took no further change. Then describe all of it, not only your part.\n")
 	}
 	if len(j.toRead) < len(j.diff) {
 		p.WriteString("\nAn earlier review has read the files that are not shown, and they have not changed since.\n")
@@ -108,10 +110,10 @@ func (j *job) prompt() string {
 }
 
 // conversation gives the newest comments that fit, of those that the actor could have seen.
-func (j *job) conversation() string {
+func (j *job) conversation(comments []Comment) string {
 	var shown []string
 	var size, old, late int
-	for _, c := range slices.Backward(j.comments) {
+	for _, c := range slices.Backward(comments) {
 		if c.Edit || strings.TrimSpace(c.Body) == "" {
 			continue
 		}

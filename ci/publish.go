@@ -148,7 +148,11 @@ func (j *job) chooseBranch(ctx context.Context, d *Delivery) error {
 func (j *job) finishDraft(ctx context.Context, publisher Publisher, d Delivery) error {
 	draft := j.draft()
 	failing := j.baseline != nil && j.baseline.ExitCode != 0
-	if draft == nil || j.Result.IsError || j.description.title == "" || failing || j.DryRun {
+	if draft == nil || j.Result.IsError || failing || j.DryRun {
+		return nil
+	}
+	if j.description.title == "" {
+		j.noteNotCalledFinished()
 		return nil
 	}
 	if err := j.continueDraft(ctx, &d, draft, j.commit); err != nil {

@@ -39,7 +39,7 @@ func TestADraftThatWeakenedItsTestsIsNotMarkedReady(t *testing.T) {
 		contains(t, draft.Body, "only with the tests or check files as an earlier run changed them", "tests/sum_test.sh")
 		blitztest.Equal(t, "a draft", draft.Draft, true)
 
-		w.run(w.Ask(draft, writer, "@blitz fix it properly"), fix(), say("Done.")).want("success")
+		w.run(w.Ask(draft, writer, "@blitz fix it properly"), fix(), describe("Fix the sum", "It is fixed."), say("Done.")).want("success")
 		blitztest.Equal(t, "a draft", draft.Draft, false)
 	})
 }
