@@ -48,6 +48,8 @@ type Options struct {
 	Declared []config.Declaration
 	// NeedTrust, if set, names further files of the project that need trust.
 	NeedTrust func(o Options, asked config.Settings, project fs.FS) []string
+	// WritableBefore are the folders that the agent could write to in the run's other workspaces.
+	WritableBefore []string
 	// Masker, if set, is that of the run, which has opened a workspace before.
 	Masker *secret.Masker
 	// Notice, if set, is told what the user should know, from any goroutine.

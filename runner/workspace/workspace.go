@@ -235,7 +235,7 @@ func (w *Workspace) Closed(abs string) bool { return w.Blocked(abs) || w.Policy.
 
 // Writable lists the folders where the agent could put a program.
 func (w *Workspace) Writable() []string {
-	dirs := []string{w.Dir, w.Options.Dir}
+	dirs := append([]string{w.Dir, w.Options.Dir}, w.Options.WritableBefore...)
 	for _, dir := range slices.Concat(w.Options.AddDirs, w.Settings.Sandbox.ShellWritablePaths) {
 		dirs = append(dirs, dir, pathpolicy.Resolve(dir))
 	}

@@ -79,6 +79,7 @@ func (w *Workspace) Isolate(ctx context.Context, notice func(code, text string))
 	options.PermissionMode = ""
 	options.Prepared = Prepared{}
 	options.Notice = notice
+	options.WritableBefore = w.Writable()
 	// These errors fail only the task, so they are not wrapped with their status.
 	options, tree, err := options.EnterWorktree(ctx, "", "")
 	if err != nil {

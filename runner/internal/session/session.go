@@ -210,6 +210,7 @@ func (s *Session) Move(ctx context.Context, dir string) error {
 	old := s.Workspace
 	options := old.Options.Elsewhere(dir)
 	options.PermissionMode = string(old.Policy.Mode())
+	options.WritableBefore = old.Writable()
 	moved, err := workspace.Open(options)
 	if err != nil {
 		return err
