@@ -125,7 +125,7 @@ func Run(ctx context.Context, given Job) *Outcome {
 	j.status.stopShowing()
 	if reason, ok := errors.AsType[skip](err); ok {
 		j.Skipped = string(reason)
-		err = j.unclosed
+		err = errors.Join(j.unclosed, j.recallReviews(ctx))
 	}
 	if j.Skipped == "" {
 		j.Summary = j.masker.Mask(j.summary(err))

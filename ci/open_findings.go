@@ -144,6 +144,20 @@ func (j *job) resolveFinding(ctx context.Context, fixed openFinding) {
 	}
 }
 
+// recallReviews reads what earlier reviews found, for a job that was skipped before it
+// read the thread. Otherwise a push that gets no review would pass fail-on.
+func (j *job) recallReviews(ctx context.Context) (err error) {
+	if j.FailOn == "" || j.task.mode != reviewing || j.status != nil {
+		return nil
+	}
+	j.thread = j.bareThread()
+	if j.comments, err = j.Forge.Comments(ctx, j.thread); err != nil {
+		return fmt.Errorf("fail-on: read the earlier reviews: %w", err)
+	}
+	j.status = j.newStatusComment()
+	return nil
+}
+
 // verdict is that of the pull request's reviews so far, or "". A job that skips a
 // review has it too, or a second run of a failed job would let the change through.
 func (j *job) verdict() string {

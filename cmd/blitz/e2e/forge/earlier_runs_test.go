@@ -29,3 +29,15 @@ func TestAnApprovalNeverFallsBackToAnOlderComment(t *testing.T) {
 	w.Edit(newer, "<!-- blitz plan=1&status=second -->\n\nI would add a line.")
 	contains(t, w.run(approval).want("usage_error").summary, "changed after the approval")
 }
+
+func TestAPushThatGetsNoReviewDoesNotPassAnOpenFinding(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		w.set("fail-on", "high")
+		pull := w.Pull(stranger, "feature", files{"a.txt": "a\n"})
+		w.run(w.Pushed(pull, stranger)).skipped("no write access")
+		failed := w.run(w.Ask(pull, writer, "@blitz review"), reviewed(finding("a.txt", 1, "Wrong", nil))...)
+		w.Push(pull, files{"b.txt": "b\n"})
+		w.run(w.Pushed(pull, stranger)).want(failed.outputs["status"])
+		lacks(t, failed.outputs["status"], "success", "skipped")
+	})
+}
