@@ -183,7 +183,11 @@ func (t workerTerms) write(table io.Writer) {
 	row("Verify", t.Verify...)
 	row("Protect", t.Protect...)
 	for _, key := range slices.Sorted(maps.Keys(t.Options)) {
-		row(strings.ToUpper(key[:1])+strings.ReplaceAll(key[1:], "_", " "), fmt.Sprint(t.Options[key]))
+		values, isList := t.Options[key].([]string)
+		if !isList {
+			values = []string{fmt.Sprint(t.Options[key])}
+		}
+		row(strings.ToUpper(key[:1])+strings.ReplaceAll(key[1:], "_", " "), values...)
 	}
 	row("Each run", fmt.Sprintf("at most %s, %d steps and %s", textout.Cost(&t.MaxCostUSD), t.MaxTurns, t.Timeout))
 	row("Each day", either(t.DailyCostUSD > 0, "at most "+textout.Cost(&t.DailyCostUSD), "no cap"))

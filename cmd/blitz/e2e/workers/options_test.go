@@ -16,6 +16,11 @@ func TestAWorkerIsHeldToItsGoal(t *testing.T) {
 	bt.Contains(t, s.run(streamio.GoalUnmet, 1).Reason, "there is no data")
 }
 
+func TestAWorkersRungsAreShownOneALine(t *testing.T) {
+	s := newSite(t, "escalate_to: [ollama/second, ollama/third]")
+	bt.Contains(t, s.enable(), "Escalate to", " ollama/second\n", " ollama/third\n")
+}
+
 func TestAWorkerFallsBackToItsOtherModel(t *testing.T) {
 	s := newSite(t, "fallback_model: haiku")
 	s.Setenv("BLITZ_MAX_RETRIES", "0")
