@@ -6,33 +6,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/blitz-runner/blitz/ci/forgetest"
+	"github.com/blitz-runner/blitz/ci/pipeline"
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
 )
 
 const giteaRepo = "/repos/" + forgetest.Repository
 
-const (
-	giteaBlitzWorkflow = `on:
-  issues: {types: [opened, labeled]}
-  issue_comment: {types: [created]}
-  pull_request: {types: [opened, synchronize]}
-  pull_request_review: {types: [submitted]}
-  pull_request_review_comment: {types: [created]}
-  workflow_run: {workflows: [lint], types: [completed]}
-jobs: {blitz: {runs-on: any, steps: [{run: blitz action}]}}
-`
-	giteaLintWorkflow = `name: lint
+const giteaLintWorkflow = `name: CI
 on: {pull_request: {types: [opened, synchronize]}}
-jobs: {lint: {runs-on: any, steps: [{run: make lint}]}}
+jobs: {lint: {runs-on: ubuntu-latest, steps: [{run: make lint}]}}
 `
-)
 
 // giteaStage plays Gitea's runner, so that each event is as Gitea makes it.
 type giteaStage struct {
@@ -79,11 +70,12 @@ func newGiteaStage(t *testing.T) *giteaStage {
 		r.Header.Set("x-runner-uuid", registered.Runner.UUID)
 		r.Header.Set("x-runner-token", registered.Runner.Token)
 	}
-	g.asRunner("Register", args{"name": "test", "token": created.Token, "labels": []string{"any"}}, &registered)
+	g.asRunner("Register", args{"name": "test", "token": created.Token, "labels": []string{"ubuntu-latest"}}, &registered)
 
 	g.clone.Git("clone", "--quiet", strings.Replace(g.url, "//", "//"+writer+":"+giteaPassword+"@", 1)+"/acme/widget.git", ".")
 	g.commitToMain(storyFiles)
-	g.commitToMain(files{".gitea/workflows/blitz.yml": giteaBlitzWorkflow, ".gitea/workflows/lint.yml": giteaLintWorkflow})
+	workflow := pipeline.Gitea("acme/blitz@v1", os.DirFS(g.clone.Dir))[0]
+	g.commitToMain(files{workflow.Path: workflow.Text, ".gitea/workflows/lint.yml": giteaLintWorkflow})
 	return g
 }
 
@@ -146,7 +138,9 @@ func (g *giteaStage) askAs(login string, number int, text string) forgetest.Even
 	return g.event("issue_comment", text+`"`)
 }
 
-func (g *giteaStage) ask(number int, text string) forgetest.Event { return g.askAs(writer, number, text) }
+func (g *giteaStage) ask(number int, text string) forgetest.Event {
+	return g.askAs(writer, number, text)
+}
 
 func (g *giteaStage) commit(branch string, changed files) string {
 	g.git("checkout", "--quiet", branch)
