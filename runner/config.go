@@ -122,6 +122,9 @@ type Config struct {
 	// ProjectDir, if set, is the folder that Project came from. Its trust and
 	// saved approvals apply.
 	ProjectDir string
+	// ClaudeHome, if set, is the absolute path of the user's folder for Claude Code, such
+	// as ~/.claude. Its instructions, rules, skills, commands, agents and styles then load.
+	ClaudeHome string
 	// Version is reported in the session line.
 	Version string
 

@@ -21,6 +21,7 @@ type Options struct {
 	Project      fs.FS
 	ProjectDir   string
 	TrustProject bool
+	ClaudeHome   string
 
 	PermissionMode string
 	Allow          []string
