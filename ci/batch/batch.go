@@ -14,6 +14,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/option"
@@ -39,6 +40,16 @@ type Config struct {
 	Patches string
 	// Watcher's methods are never called at the same time.
 	Watcher Watcher
+	// Owner, if set, gives every task its workspace, in place of a worktree.
+	Owner Owner
+}
+
+// An Owner is a program that wrote the tasks, and knows more of them than their lines say.
+type Owner interface {
+	// Stage adds a task's own stages, such as a workspace and a judge of the work.
+	Stage(id string, task *stages.Task)
+	// Settled reports whether an earlier result stands, so that its task is not run again.
+	Settled(*streamio.Result) bool
 }
 
 // A Watcher shows how a batch is going.
@@ -94,7 +105,7 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 	b.Run.Pool = &transport.Pool{}
 	b.Run.PreferFlex = true
 	if config.Output != "" {
-		out, err := openOutput(config.Output, caps)
+		out, err := openOutput(config.Output, caps, b.settled)
 		if err != nil {
 			return Progress{}, streamio.Fail(streamio.UsageError, "--output: %w", err)
 		}
@@ -110,6 +121,14 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 	b.Watcher.Begin(b.progress)
 	err = b.dispatch(ctx)
 	return b.progress, errors.Join(err, b.unsent)
+}
+
+// settled reports whether an earlier result spares its task another run.
+func (b *batch) settled(result *streamio.Result) bool {
+	if b.Owner != nil {
+		return b.Owner.Settled(result)
+	}
+	return result.Status == streamio.Success
 }
 
 // dispatch holds only the running tasks in memory.

@@ -25,11 +25,11 @@ type output struct {
 	file   *os.File
 	ledger *ledger.Ledger
 	budget *limits.Budget
-	// succeeded has the task's hash for each id whose last result is a success.
+	// succeeded has the task's hash for each id whose last result stands, as a success does.
 	succeeded map[digest]string
 }
 
-func openOutput(path string, caps limits.Caps) (_ *output, err error) {
+func openOutput(path string, caps limits.Caps, settled func(*streamio.Result) bool) (_ *output, err error) {
 	stat, err := os.Stat(path)
 	if err == nil && !stat.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a plain file; name one, or leave the flag out to write to stdout", path)
@@ -56,7 +56,7 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 	if out.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
 		return nil, err
 	}
-	spent, err := out.recall()
+	spent, err := out.recall(settled)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func openOutput(path string, caps limits.Caps) (_ *output, err error) {
 
 // recall reads the earlier results and sums their cost. It drops a last line that
 // a kill cut short, and changes nothing in a file that holds anything else.
-func (o *output) recall() (spent limits.Money, err error) {
+func (o *output) recall(settled func(*streamio.Result) bool) (spent limits.Money, err error) {
 	const opening = `{"type":"result",`
 	reader := bufio.NewReader(o.file)
 	size := int64(0)
@@ -86,7 +86,7 @@ func (o *output) recall() (spent limits.Money, err error) {
 		switch {
 		case len(line) == 0:
 		case json.Unmarshal(line, &result) == nil && result.Type == result.Kind():
-			if result.Status == streamio.Success {
+			if settled(&result) {
 				o.succeeded[digestOf(result.ID)] = result.TaskHash
 			} else {
 				delete(o.succeeded, digestOf(result.ID))

@@ -128,7 +128,7 @@ func (b *batch) mayEdit(t *entry, run runner.Config) bool {
 
 // isolates reports whether a task gets a worktree.
 func (b *batch) isolates(t *entry, run runner.Config) bool {
-	return b.workspaces[run.Dir].inRepository && b.mayEdit(t, run)
+	return b.Owner == nil && b.workspaces[run.Dir].inRepository && b.mayEdit(t, run)
 }
 
 func (b *batch) run(ctx context.Context, t *entry, spare *worktree.Spare, cacheKey string) *streamio.Result {
@@ -151,7 +151,9 @@ func (b *batch) run(ctx context.Context, t *entry, spare *worktree.Spare, cacheK
 			return nil
 		}),
 	}
-	if b.isolates(t, run) {
+	if b.Owner != nil {
+		b.Owner.Stage(t.ID, &task)
+	} else if b.isolates(t, run) {
 		task.InScratch(filepath.Join(b.Patches, patchName(t)), spare)
 	} else {
 		run.OnlyTighterModes = b.workspaces[run.Dir].inRepository // Its checkout stays as it is.

@@ -25,6 +25,9 @@ func (s *Shard) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Holds reports whether the task with this id is in the shard.
+func (s Shard) Holds(id string) bool { return s.holds(digestOf(id)) }
+
 func (s Shard) holds(id digest) bool {
 	return s.Count == 0 || binary.BigEndian.Uint64(id[:])%s.Count == s.Index-1
 }
