@@ -102,13 +102,29 @@ type sessionsExport struct {
 	Output  string  `short:"o" placeholder:"FILE" help:"Write to this file, not to stdout."`
 }
 
+func (c *sessionsExport) format(parent *sessionsCmd) string {
+	switch {
+	case c.Format != nil:
+		return *c.Format
+	case parent.JSON || transcript.IsPortableName(c.Output):
+		return "portable"
+	}
+	return "markdown"
+}
+
 func (c *sessionsExport) Run(p *process, parent *sessionsCmd) error {
 	history, err := parent.read(p, c.Session)
 	if err != nil {
 		return err
 	}
-	portable := valueOf(c.Format) == "portable" || (c.Format == nil && (parent.JSON || transcript.IsPortableName(c.Output)))
-	exported := history.Export(portable, secret.NewMasker(p.env, nil).Mask)
+	masker := secret.NewMasker(p.env, nil)
+	var exported string
+	switch c.format(parent) {
+	case "markdown":
+		exported = history.Export(false, masker.Mask)
+	case "portable":
+		exported = history.Export(true, masker.Mask)
+	}
 	if c.Output != "" {
 		return os.WriteFile(p.path(c.Output), []byte(exported), 0o600)
 	}
