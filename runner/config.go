@@ -114,6 +114,8 @@ type Config struct {
 	// Env is the environment as NAME=value. Keys and BLITZ_HOME are read from
 	// it, and commands get it without its credentials.
 	Env []string
+	// CommandEnv are further variables, as NAME=value, that only commands get.
+	CommandEnv []string
 	// Secrets are further values to keep out of events, logs and requests.
 	Secrets []string
 	// Project, if set, is read for the project's settings and instructions in
@@ -154,12 +156,16 @@ type Config struct {
 	ADKPlugins []*plugin.Plugin
 	// Offer, if set, says which of the built-in tools any agent gets.
 	Offer func(tool string) bool
+	// ToolAliases send the calls of some tools, by name, to others.
+	ToolAliases map[string]ToolAlias
 	// Hooks run after those of the plugins and the settings.
 	Hooks []Hook
 	// MCPServers are used beside those of the settings and the project, and win
 	// a name. With StrictMCP they are the only ones. Run starts them.
 	MCPServers []MCPServer
 	StrictMCP  bool
+	// OptionalMCP lets the run go on without any server that does not start.
+	OptionalMCP bool
 
 	// Budget, if set, is a budget that this run shares with others.
 	Budget *limits.Budget
@@ -186,6 +192,8 @@ type Config struct {
 	// Attended says that someone answers approvals and questions until the
 	// input is closed. Otherwise, what would ask is denied.
 	Attended bool
+	// GoOnUnapproved keeps such a denial from ending the turn in the default mode.
+	GoOnUnapproved bool
 	// ApprovalTimeout denies a request that has waited so long. Zero is never.
 	ApprovalTimeout time.Duration
 	// BlockedPaths are closed to tools and commands, beside the default ones.

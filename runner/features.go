@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/feature/alias"
 	"github.com/blitz-runner/blitz/runner/feature/auto"
 	"github.com/blitz-runner/blitz/runner/feature/browser"
 	"github.com/blitz-runner/blitz/runner/feature/dialog"
@@ -70,7 +71,8 @@ func (c Config) features() featureList {
 		guard.Feature(guidance.Latest),
 		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks}),
 		goal.Feature(c.Goal),
-		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP}),
+		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP, Optional: c.OptionalMCP}),
+		alias.Feature(c.ToolAliases),
 		ladder.Feature(),
 		repeat.Feature(),
 		telemetry.Feature(),

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"github.com/blitz-runner/blitz/runner/feature/alias"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
@@ -17,6 +18,8 @@ type (
 	Hook = hook.Hook
 	// An MCPServer is one of Config.MCPServers.
 	MCPServer = mcp.Server
+	// A ToolAlias is one of Config.ToolAliases.
+	ToolAlias = alias.Alias
 	// A Pool is a Config.Pool.
 	Pool = transport.Pool
 	// A Spelling is a Config.Spelling.

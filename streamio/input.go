@@ -29,6 +29,7 @@ type User struct {
 	JSONSchema json.RawMessage `json:"json_schema,omitempty" jsonschema:"replaces --json-schema for this turn"`
 	Limits     Limits          `json:"limits,omitzero"`
 	Steer      bool            `json:"steer,omitempty" jsonschema:"join the running turn, if there is one"`
+	NoReply    bool            `json:"no_reply,omitempty" jsonschema:"only add the text to the conversation: no model is called and no answer is checked"`
 }
 
 // Image is a picture for the model: a file of the workspace, or its bytes.

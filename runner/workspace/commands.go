@@ -57,6 +57,8 @@ func (w *Workspace) openSandbox() error {
 	}
 	w.Protections = sandbox.Probe(policy)
 	w.Sandbox = sandbox.New(policy)
+	w.Masker.AddVariables(w.Options.CommandEnv)
+	w.Sandbox.Export(w.Options.CommandEnv)
 	w.Sandbox.Export(w.Options.Exported)
 	return w.CheckMode(w.Policy.Mode())
 }

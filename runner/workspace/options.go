@@ -18,6 +18,8 @@ type Options struct {
 	Env     env.List
 	Secrets []string
 
+	CommandEnv []string
+
 	Project      fs.FS
 	ProjectDir   string
 	TrustProject bool
@@ -86,5 +88,6 @@ func (o Options) Elsewhere(dir string) Options {
 	o.TrustProject = false
 	o.AddDirs = nil
 	o.Expose = nil
+	o.CommandEnv = nil
 	return o
 }

@@ -26,6 +26,8 @@ type Options struct {
 	// Given win a name. With Strict they are the only ones.
 	Given  []Server
 	Strict bool
+	// Optional makes every server an optional one.
+	Optional bool
 }
 
 // Feature adds the tools, resources and prompts of MCP servers.
@@ -78,6 +80,7 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, e
 	}
 	hub, err = New(Config{
 		Servers:    servers,
+		Optional:   options.Optional,
 		Dir:        w.Dir,
 		Project:    w.Options.Project,
 		ProjectDir: w.Options.ProjectDir,

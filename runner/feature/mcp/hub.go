@@ -23,6 +23,8 @@ import (
 type Config struct {
 	// Servers may repeat a name; the last of it wins.
 	Servers []Server
+	// Optional makes every server an optional one.
+	Optional bool
 	// Dir is the workspace, where programs start.
 	Dir string
 	// Project, if set, holds the project's trusted files in place of Dir, and
@@ -87,6 +89,7 @@ func New(config Config) (*Hub, error) {
 				return nil, fmt.Errorf("the tools of the MCP servers %q and %q would both be named mcp__%s__…; give one a prefix", other.Name, server.Name, server.label())
 			}
 		}
+		server.Optional = server.Optional || config.Optional
 		h.clients = append(h.clients, newClient(h, server))
 	}
 	return h, nil

@@ -40,7 +40,7 @@ func Feature(onlyChanges bool) ext.Feature {
 				case ext.AttemptFailed:
 					current.failedAt = ""
 				case ext.TurnEnded:
-					if event.Err == nil {
+					if prompt := event.Turn.Prompt; event.Err == nil && (prompt == nil || !prompt.NoReply) {
 						suspected.clear()
 					}
 				case ext.WorkKept:

@@ -85,7 +85,7 @@ func (p *passage) askApprover(ctx context.Context, asked *streamio.ApprovalReque
 	switch {
 	case errors.Is(err, request.ErrNobody):
 		refusal := p.deny("nobody", asked.Reason+", and "+err.Error(), verdict.Remedy)
-		if p.Policy.Mode() != permission.Default {
+		if p.GoOnUnapproved || p.Policy.Mode() != permission.Default {
 			return refusal
 		}
 		remedy := "run with --input-format stream-json to answer it"

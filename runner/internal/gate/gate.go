@@ -43,6 +43,8 @@ type Gate struct {
 	Interceptor Interceptor
 	// Keep stores the rules of an approval for the session, or for always.
 	Keep func(decision streamio.Decision, rules []string) error
+	// GoOnUnapproved lets the turn go on after a call that nobody could be asked about, in every mode.
+	GoOnUnapproved bool
 	// Transient says that no resumed run could take up these calls.
 	Transient bool
 	// BeforeChange is called before each action that is not read-only, and done after it.

@@ -90,6 +90,7 @@ func (a *agent) assemble(policy *permission.Policy) {
 		Transient:    a.parent != nil,
 		Interceptor:  s.adk.Interceptor(),
 	}
+	a.Gate.GoOnUnapproved = s.Options.GoOnUnapproved
 	a.ADK = &s.adk
 	a.checks = s.Features.Checks(a)
 	a.narrow(a.narrowings)

@@ -96,7 +96,7 @@ func (t *turn) awaitNews(ctx context.Context) (more bool, err error) {
 // schema or to other limits that came with it.
 func (t *turn) steers(prompt *streamio.User) bool {
 	sameLimits := prompt.Limits == streamio.Limits{} || (t.prompt != nil && prompt.Limits == t.prompt.Limits)
-	return prompt.Steer && prompt.JSONSchema == nil && sameLimits
+	return prompt.Steer && !prompt.NoReply && prompt.JSONSchema == nil && sameLimits
 }
 
 // takeSteering admits the prompts that steer this turn, and reports whether the

@@ -53,6 +53,7 @@ type Options struct {
 	PartialText        bool
 
 	Attended         bool
+	GoOnUnapproved   bool
 	ApprovalTimeout  time.Duration
 	PauseForApproval bool
 	AwaitPrompt      bool

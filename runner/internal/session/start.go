@@ -95,6 +95,22 @@ func (t *turn) recordPrompt(ctx context.Context) error {
 	return t.log.Append(transcript.Entry{Turn: stored})
 }
 
+// addMessage puts a prompt that wants no reply into the conversation. It starts no
+// turn in the transcript, where a success would vouch for the failed turns before it.
+func (t *turn) addMessage(ctx context.Context) error {
+	message, err := t.compose(t.prompt)
+	if err != nil {
+		return streamio.AsUsageError(err)
+	}
+	if err := t.screenPrompt(ctx, t.prompt.Text, message); err != nil {
+		return err
+	}
+	if err := loop.CloseCalls(t.log); err != nil {
+		return err
+	}
+	return t.log.Append(transcript.Entry{Message: message})
+}
+
 // expand returns the prompt that "/name args" stands for. Any other is returned as it is.
 func (t *turn) expand(ctx context.Context) (*streamio.User, error) {
 	// A turn that news has started goes on with the last prompt's work, within the same bounds.

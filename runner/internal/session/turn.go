@@ -127,6 +127,9 @@ func (t *turn) work(ctx context.Context) (err error) {
 	if err := t.takeOwnProfile(); err != nil {
 		return err
 	}
+	if t.prompt != nil && t.prompt.NoReply {
+		return t.addMessage(ctx)
+	}
 	if err := t.start(ctx); err != nil {
 		return err
 	}
