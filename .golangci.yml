@@ -52,6 +52,8 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
+        - pattern: ^exec\.Cmd\.WaitDelay$
+          msg: it fails a program that succeeded when the machine is busy; use runner/kit/child
         - pattern: ^(fmt\.Print(f|ln)?|print|println|os\.Stdout|os\.Stdin)$
           msg: the standard streams carry the protocol; send an event
         - pattern: ^os\.(Getenv|LookupEnv|Environ|ExpandEnv|Setenv|Unsetenv|Clearenv|UserHomeDir|UserCacheDir|UserConfigDir)$
@@ -103,7 +105,7 @@ linters:
         front-ends:
           files: ["${base-path}/cmd/blitz/internal/repl/**", "${base-path}/cmd/blitz/internal/textout/**", "!$test"]
           list-mode: lax
-          allow: [github.com/blitz-runner/blitz/runner/kit/env, github.com/blitz-runner/blitz/runner/kit/prose, github.com/blitz-runner/blitz/runner/kit/spelling]
+          allow: [github.com/blitz-runner/blitz/runner/kit/child, github.com/blitz-runner/blitz/runner/kit/env, github.com/blitz-runner/blitz/runner/kit/prose, github.com/blitz-runner/blitz/runner/kit/spelling]
           deny:
             - { pkg: github.com/blitz-runner/blitz/runner, desc: a front end sends inputs and receives events and nothing else }
 
@@ -115,6 +117,9 @@ linters:
       - path: ^runner/internal/credential/google\.go$
         linters: [staticcheck]
         text: "SA1019: .*CredentialsFile"
+      - path: ^runner/kit/child/child\.go$
+        linters: [forbidigo]
+        text: WaitDelay
       # These own their process, or stand outside it.
       - path: ^(cmd|action|examples|ci/release)/|_test\.go$
         linters: [forbidigo]

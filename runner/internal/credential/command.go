@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/blitz-runner/blitz/runner/kit/child"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
@@ -51,12 +52,10 @@ func run(ctx context.Context, environ env.List, program string, args ...string) 
 	if stat, err := os.Stat(environ.Home()); err == nil && stat.IsDir() {
 		command.Dir = environ.Home()
 	}
-	// A password manager may leave an agent behind that holds the pipes.
 	command.Stdout = output
 	command.Stderr = complaint
-	command.WaitDelay = time.Second
 	cancelWithChildren(command)
-	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if err := child.Run(command); err != nil {
 		said := prose.OneLine(strings.ToValidUTF8(string(complaint.Kept), ""))
 		for word := range strings.FieldsSeq(string(output.Kept)) {
 			if len(word) >= 8 { // set -x repeats the key

@@ -6,10 +6,12 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+
+	"github.com/blitz-runner/blitz/runner/kit/child"
 )
 
 // supervise runs git so that cancelling also ends its transport programs.
-// SIGTERM lets git remove its lock files; the command's WaitDelay then kills it.
+// SIGTERM lets git remove its lock files; it is killed a second later.
 func supervise(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	dieWithParent(cmd.SysProcAttr)
@@ -17,5 +19,5 @@ func supervise(cmd *exec.Cmd) error {
 	// To the kernel the parent is this thread, so it must outlive the command.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	return cmd.Run()
+	return child.Run(cmd)
 }

@@ -1,5 +1,9 @@
 package git
 
-import "os/exec"
+import (
+	"os/exec"
 
-func supervise(cmd *exec.Cmd) error { return cmd.Run() }
+	"github.com/blitz-runner/blitz/runner/kit/child"
+)
+
+func supervise(cmd *exec.Cmd) error { return child.Run(cmd) }

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
 )
 
 // A Command is one run of git.
@@ -90,7 +89,6 @@ func (g *Git) Run(ctx context.Context, c Command) ([]byte, error) {
 	if c.Stdout == nil {
 		cmd.Stdout = &stdout
 	}
-	cmd.WaitDelay = time.Second
 	err = supervise(cmd)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &Error{Subcommand: args[0], ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}

@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"github.com/blitz-runner/blitz/runner/kit/child"
 )
 
 // Shell returns the path of the shell that runs shell text.
@@ -29,7 +31,7 @@ func (s *Sandbox) Exchange(ctx context.Context, c Command, input []byte, stdout,
 	}()
 	var reading sync.WaitGroup
 	for pipe, to := range map[*os.File]io.Writer{process.Stdout: stdout, process.Stderr: stderr} {
-		reading.Go(func() { process.drain(to, pipe) })
+		reading.Go(func() { _ = child.Drain(to, pipe, process.done) }) // The exit status matters more.
 	}
 	reading.Wait()
 	if ctx.Err() != nil {

@@ -4,23 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
-	"syscall"
-	"time"
 
+	"github.com/blitz-runner/blitz/runner/kit/child"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/clean"
 )
 
-const (
-	// maxScript is the most that Linux passes in one argument.
-	maxScript = 128<<10 - 1
-	// lateOutput is how long a child, such as a tee, may write after the shell has ended.
-	lateOutput = 50 * time.Millisecond
-)
+// maxScript is the most that Linux passes in one argument.
+const maxScript = 128<<10 - 1
 
 // A Result is how shell text ended.
 type Result struct {
@@ -127,69 +121,12 @@ func (s *Sandbox) startJob(text string, variables []string, purpose use) (*Job, 
 func (s *Sandbox) Jobs() int { return int(s.jobs.Load()) }
 
 func (j *Job) collect(pipe *os.File, ended func()) {
-	j.process.drain(j.output, pipe)
+	_ = child.Drain(j.output, pipe, j.process.done) // The output takes all that it is given.
 	j.mu.Lock()
 	j.output.finish(!j.killed)
 	j.mu.Unlock()
 	ended()
 	close(j.done)
-}
-
-// drain copies a pipe until the process has ended and all that it wrote is
-// read. Children may hold the pipe for longer, and are not waited for.
-func (p *Process) drain(to io.Writer, pipe *os.File) {
-	copied := make(chan struct{})
-	go func() {
-		select {
-		case <-copied:
-			return
-		case <-p.done:
-		}
-		if pipe.SetReadDeadline(time.Now().Add(lateOutput)) != nil {
-			time.AfterFunc(10*lateOutput, func() { _ = pipe.Close() }) // Windows's pipes have no deadlines
-		}
-	}()
-	err := copyGrowing(to, pipe)
-	close(copied)
-	if err == nil {
-		_ = pipe.Close()
-		<-p.done
-		return
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		// On a busy machine the deadline can pass with the pipe still full.
-		_, _ = to.Write(readWaiting(pipe, syscall.Read))
-	}
-	<-p.done
-	go func() {
-		defer pipe.Close()
-		// A server that was left running must neither block nor get SIGPIPE.
-		_ = pipe.SetReadDeadline(time.Time{})
-		_, _ = io.Copy(io.Discard, pipe)
-	}()
-}
-
-// copyGrowing is io.Copy with a buffer that starts small, as most commands say little.
-func copyGrowing(to io.Writer, pipe *os.File) error {
-	const first = 2 << 10
-	_, err := io.CopyN(to, pipe, first)
-	if err == nil {
-		_, err = io.Copy(to, pipe)
-	} else if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
-// readWaiting returns what a pipe holds now. The type of a descriptor differs by platform.
-func readWaiting[FD ~int | ~uintptr](pipe *os.File, read func(FD, []byte) (int, error)) []byte {
-	const largestPipe = 1 << 20
-	data := make([]byte, largestPipe)
-	size := 0
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { size, _ = read(FD(fd), data) })
-	}
-	return data[:max(size, 0)]
 }
 
 // Done is closed when the shell has ended and its output has been read.

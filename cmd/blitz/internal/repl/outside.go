@@ -17,6 +17,7 @@ import (
 
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/repl/terminal"
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
+	"github.com/blitz-runner/blitz/runner/kit/child"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -29,7 +30,6 @@ func (r *repl) program(ctx context.Context, name string, args ...string) *exec.C
 	environ := r.Env.Guarded(r.status.Cwd)
 	cmd := exec.CommandContext(ctx, environ.Find(name), args...)
 	cmd.Env = environ
-	cmd.WaitDelay = frame
 	if cmd.Path == "" {
 		cmd.Err = fmt.Errorf("%s is not on the PATH, outside the workspace", name)
 	}
@@ -84,7 +84,7 @@ func (r *repl) copyText(text string) string {
 	for _, words := range [][]string{{"pbcopy"}, {"wl-copy"}, {"xclip", "-selection", "clipboard"}, {"xsel", "-ib"}} {
 		cmd := r.program(ctx, words[0], words[1:]...)
 		cmd.Stdin = strings.NewReader(text)
-		if r.Env.Get("SSH_TTY") == "" && cmd.Run() == nil {
+		if r.Env.Get("SSH_TTY") == "" && child.Run(cmd) == nil {
 			return "Copied."
 		}
 	}
@@ -136,8 +136,10 @@ func (r *repl) runStatusLine() {
 		input, _ := json.Marshal(asked) // It came from JSON.
 		cmd.Dir = asked.Cwd
 		cmd.Stdin = bytes.NewReader(input)
-		output, err := cmd.Output()
-		line, _, _ := strings.Cut(string(output), "\n")
+		var output strings.Builder
+		cmd.Stdout = &output
+		err := child.Run(cmd)
+		line, _, _ := strings.Cut(output.String(), "\n")
 		line = strings.TrimSpace(line)
 		if theme.plain {
 			line = terminal.WithoutColours(line)

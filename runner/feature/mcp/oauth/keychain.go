@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/kit/child"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
@@ -41,9 +42,10 @@ func (k keychain) run(ctx context.Context, input string, macOS, others []string)
 	command := exec.CommandContext(ctx, path, args[1:]...)
 	command.Env = secret.Scrub(k.env, nil)
 	command.Stdin = strings.NewReader(input)
-	command.WaitDelay = time.Second
-	output, _ := command.Output()
-	return output
+	var output bytes.Buffer
+	command.Stdout = &output
+	_ = child.Run(command) // It has then printed nothing.
+	return output.Bytes()
 }
 
 func (k keychain) get(ctx context.Context) []byte {
