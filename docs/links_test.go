@@ -39,7 +39,7 @@ func read(t *testing.T, root fs.FS, name string) (p page) {
 
 func manual(t *testing.T) (root fs.FS, pages []string) {
 	root = os.DirFS("..")
-	for _, pattern := range []string{"*.md", "docs/*.md", "examples/README.md", "examples/*/README.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/guide/*.md", "examples/README.md", "examples/*/README.md"} {
 		names, _ := fs.Glob(root, pattern)
 		pages = append(pages, names...)
 	}
@@ -67,12 +67,13 @@ func TestEveryRelativeLinkLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheREADMEListsEveryPage(t *testing.T) {
+func TestTheContentsListEveryPage(t *testing.T) {
+	const contents = "docs/README.md"
 	root, pages := manual(t)
-	listed := read(t, root, "README.md").links
+	listed := read(t, root, contents).links
 	for _, name := range pages {
-		if path.Dir(name) == "docs" && !slices.Contains(listed, name) {
-			t.Errorf("README.md does not link to %s", name)
+		if link, ok := strings.CutPrefix(name, "docs/"); ok && name != contents && !slices.Contains(listed, link) {
+			t.Errorf("%s does not link to %s", contents, link)
 		}
 	}
 }

@@ -21,12 +21,11 @@ func TestInitWritesWhatTheDocsShow(t *testing.T) {
 		p.Run(slices.Concat([]string{"init"}, command, []string{"--dir", "sub"})...).WantCode(0)
 	}
 	project := func(name string) string { return p.Read(filepath.Join(blitztest.Root(t), name)) }
-	for file, page := range map[string]string{
-		".github/workflows/blitz.yml": "github.md", ".github/workflows/blitz-forks.yml": "github.md",
+	for file, linked := range map[string]string{
+		".github/workflows/blitz.yml": "ci/pipeline/github.yml", ".github/workflows/blitz-forks.yml": "ci/pipeline/github-forks.yml",
 	} {
-		if !strings.Contains(project("docs/"+page), "\n"+p.Read(file)+"```\n") {
-			t.Errorf("docs/%s does not show %s as init writes it", page, file)
-		}
+		contains(t, project("docs/github.md"), "](../"+linked+")")
+		blitztest.Equal(t, file, p.Read(file), project(linked))
 	}
 	p.Write(".gitlab-ci.yml", "mine\n")
 	contains(t, project("docs/gitlab.md"), "\n"+p.Run("init", "gitlab").WantCode(1).Stdout+"```\n")
