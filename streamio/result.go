@@ -60,6 +60,7 @@ type Result struct {
 	LeftOut          []string        `json:"left_out,omitempty" jsonschema:"the turn's work that a patch or a commit lacks, such as ignored files; a folder's name ends in a slash"`
 	Kept             string          `json:"kept,omitempty" jsonschema:"in a batch, the folder with the task's work that its patch lacks"`
 	TaskHash         string          `json:"task_hash,omitempty" jsonschema:"in a batch, a digest of what the task asked for"`
+	PullRequestURL   string          `json:"pull_request_url,omitempty" jsonschema:"in a batch, the pull or merge request that a task opened or updated"`
 	Denials          []Denial        `json:"denials"`
 	Steered          []string        `json:"steered,omitempty" jsonschema:"the ids of user lines that joined this turn"`
 	Verified         []Verification  `json:"verified,omitempty" jsonschema:"the last run of each --verify command"`

@@ -4,6 +4,9 @@
 // gets exactly one result, even if a cap or a signal keeps it from starting. A
 // batch with an output file can be killed at any moment and run again: it skips
 // what succeeded and has not changed, and counts all earlier spend against its cap.
+//
+// A task may name a repository, which is cloned for as long as the task runs, and
+// may be published as a pull request. Work that only needs publishing is not done again.
 package batch
 
 import (
@@ -14,6 +17,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
@@ -38,6 +42,11 @@ type Config struct {
 	Sink   streamio.Sink
 	// Patches is the folder for the changes of tasks that have a worktree.
 	Patches string
+	// Connect opens the repository at an address. It fails with a usage error if the
+	// address is on no known forge, or that forge has no token.
+	Connect func(ctx context.Context, address string) (ci.Forge, error)
+	// Policy says what tasks may publish.
+	Policy ci.Policy
 	// Watcher's methods are never called at the same time.
 	Watcher Watcher
 	// Owner, if set, gives every task its workspace, in place of a worktree.
@@ -80,7 +89,7 @@ type batch struct {
 	Config
 	tasks      *taskFile
 	succeeded  map[digest]string
-	workspaces map[string]workspace
+	workspaces map[string]folder
 	stop       context.CancelCauseFunc
 
 	mu       sync.Mutex
@@ -97,11 +106,12 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 		return Progress{}, err
 	}
 	defer tasks.close()
-	b := &batch{Config: config, tasks: tasks, workspaces: map[string]workspace{}}
+	b := &batch{Config: config, tasks: tasks, workspaces: map[string]folder{}}
 	caps := limits.Caps{Cost: limits.USD(config.Run.MaxCostUSD), CostRemedy: "raise --max-cost-usd, which covers the whole batch"}
 	b.Run.MaxCostUSD = 0
 	b.Run.Budget = limits.NewFund(caps, 0, func(limits.Money) error { return nil })
 	b.Run.Spelling.Prompt = taskOptions().Under(option.Task, "limits").Names(option.Task, "", " in the task's line")
+	b.Policy.Spelling.Run = map[string]string{"base": "publish.base", "branch": "publish.branch"}
 	b.Run.Pool = &transport.Pool{}
 	b.Run.PreferFlex = true
 	if config.Output != "" {
@@ -146,7 +156,7 @@ func (b *batch) dispatch(ctx context.Context) error {
 			// One key for all jobs would be more than the provider's cache for a key can serve.
 			cacheKey := rand.Text()
 			for t := range queue {
-				if cause := cmp.Or(context.Cause(ctx), b.Run.Budget.Shortage()); cause != nil {
+				if cause := b.obstacle(ctx, t); cause != nil {
 					result := streamio.NewResult(cause)
 					result.Error = "not started: " + result.Error
 					b.report(t, result, false)
@@ -162,6 +172,15 @@ func (b *batch) dispatch(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// obstacle is what keeps a task from starting, or nil. Publishing costs nothing, so no cap holds it up.
+func (b *batch) obstacle(ctx context.Context, t *entry) error {
+	shortage := b.Run.Budget.Shortage()
+	if shortage != nil && b.recallWork(t) != nil {
+		shortage = nil
+	}
+	return cmp.Or(context.Cause(ctx), shortage)
 }
 
 func (b *batch) report(t *entry, result *streamio.Result, started bool) {

@@ -17,8 +17,12 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// spendSuffix makes the name of the record of spend from that of the results.
-const spendSuffix = ".spend"
+// These make names from that of the results: for the record of spend, and for the
+// folder of the work that can be published.
+const (
+	spendSuffix = ".spend"
+	workSuffix  = ".work"
+)
 
 // An output is the file of results, and what earlier runs left in it.
 type output struct {
@@ -64,6 +68,8 @@ func openOutput(path string, caps limits.Caps, settled func(*streamio.Result) bo
 	// that never ended, but may have been left behind when the results were moved.
 	if !isNew {
 		spent = max(spent, out.ledger.Spent)
+	} else if err := forgetWork(path + workSuffix); err != nil {
+		return nil, err
 	}
 	out.budget, err = out.ledger.Fund(caps, spent)
 	return out, err

@@ -26,22 +26,32 @@ import (
 func (b *batch) configFor(t *entry) runner.Config {
 	run := b.Run
 	taskOptions().Under(option.Task, "").Overlay(&run, &t.Run)
-	run.Dir = filepath.Join(b.Run.Dir, t.Run.Dir)
-	if filepath.IsAbs(t.Run.Dir) {
-		run.Dir = filepath.Clean(t.Run.Dir)
-	}
+	run.Dir = pathpolicy.Absolute(pathpolicy.Absolute(b.Run.Dir, t.Repository), t.Run.Dir)
 	if run.Model != b.Run.Model {
 		run.PriceAs = "" // That price is another model's.
 	}
 	return run
 }
 
-// hashOf sums up what a task asks for and what its answer is held to. Limits and
-// the batch's model are left out: raising them does not undo a success.
+// hashOf sums up all that a task asks for.
 func (b *batch) hashOf(t *entry) string {
+	p := t.Publish
+	if p == nil {
+		return b.hashOfWork(t)
+	}
+	sum := digestOf(fmt.Sprintf("%s %q %q %q", b.hashOfWork(t), p.Branch, p.Title, p.Body))
+	return hex.EncodeToString(sum[:8])
+}
+
+// hashOfWork sums up what the agent is asked for and what its answer is held to. Limits
+// and the batch's model are left out: raising them does not undo a success.
+func (b *batch) hashOfWork(t *entry) string {
 	run := b.configFor(t)
 	// Files of results hold hashes of exactly this text, so other options count only when they are set.
 	text := fmt.Sprintf("%q %t %q %q %q %q %q %q", t.Prompt, t.Literal, t.Run.Dir, t.Run.Model, run.JSONSchema, run.Setup, run.Verify, run.Protect)
+	if t.Repository != "" || t.base() != "" {
+		text += fmt.Sprintf(" %q %q", t.Repository, t.base())
+	}
 	counted := []string{"dir", "model", "json_schema", "setup", "verify", "protect"}
 	sum := digestOf(text + t.describe(func(o option.Option) bool { return !slices.Contains(counted, o.Spelling(option.Task)) }))
 	return hex.EncodeToString(sum[:8])
@@ -69,9 +79,10 @@ func (b *batch) isDone(t *entry) bool {
 // check counts the tasks, and finds what would keep one from starting.
 func (b *batch) check(ctx context.Context) error {
 	checked := map[digest]bool{}
+	destinations := newDestinations(b)
 	return b.tasks.each(ctx, func(t *entry) error {
-		if !b.Shard.holds(t.key) {
-			return nil
+		if err := destinations.claim(t); err != nil || !b.Shard.holds(t.key) {
+			return err
 		}
 		if b.isDone(t) {
 			b.progress.Skipped++
@@ -79,27 +90,40 @@ func (b *batch) check(ctx context.Context) error {
 		}
 		b.progress.Due++
 		run := b.configFor(t)
+		if b.cloneSource(t) != "" {
+			run = b.beforeClone(run)
+		}
 		// A list of commands or globs cannot keep a task from starting.
 		texts := t.describe(func(o option.Option) bool { return o.Type.Kind() != reflect.Slice })
-		if kind := digestOf(fmt.Sprint(texts, t.Run.MaxCostUSD > 0)); !checked[kind] {
+		if kind := digestOf(fmt.Sprint(run.Dir, texts, t.Run.MaxCostUSD > 0)); !checked[kind] {
 			checked[kind] = true
-			run.MaxCostUSD = t.Run.MaxCostUSD
-			if stat, err := os.Stat(run.Dir); t.Run.Dir != "" && (err != nil || !stat.IsDir()) {
-				return fmt.Errorf("dir: %s is not a folder", run.Dir)
-			}
-			if err := cmp.Or(runner.Check(run), b.learnWorkspace(run)); err != nil {
+			if err := b.checkRun(t, run); err != nil {
 				return err
 			}
 		}
-		if b.isolates(t, run) {
+		if b.cloneSource(t) == "" && b.isolates(t, run) {
 			b.progress.Isolated++
 		}
-		return nil
+		return destinations.check(ctx, t, run)
 	})
 }
 
-// A workspace is what is known of a folder that tasks work in.
-type workspace struct {
+func (b *batch) checkRun(t *entry, run runner.Config) error {
+	run.MaxCostUSD = t.Run.MaxCostUSD
+	if t.Repository != "" && b.cloneSource(t) == "" && !exists(filepath.Join(pathpolicy.Absolute(b.Run.Dir, t.Repository), ".git")) {
+		return fmt.Errorf("repository: %.200q is neither a URL, such as https://github.com/OWNER/NAME, nor the top folder of a repository", t.Repository)
+	}
+	if stat, err := os.Stat(run.Dir); t.Run.Dir != "" && (err != nil || !stat.IsDir()) {
+		return fmt.Errorf("dir: %s is not a folder", run.Dir)
+	}
+	if err := runner.Check(run); err != nil {
+		return err
+	}
+	return b.learnWorkspace(run)
+}
+
+// A folder is what is known of a workspace of the tasks.
+type folder struct {
 	inRepository bool
 	// edits says that something lets any task change files with nobody to approve.
 	edits bool
@@ -113,7 +137,7 @@ func (b *batch) learnWorkspace(run runner.Config) error {
 	_, outside := git.Find(run.Dir)
 	mode, err := permission.ParseMode(cmp.Or(run.PermissionMode, string(settings.PermissionMode)))
 	allows := slices.ContainsFunc(settings.Rules, func(rule permission.Entry) bool { return rule.Outcome == permission.Allow })
-	b.workspaces[run.Dir] = workspace{
+	b.workspaces[run.Dir] = folder{
 		inRepository: outside == nil,
 		edits:        mode != permission.Plan && (!mode.Within(permission.Default) || allows || len(run.Allow) > 0 || len(settings.Hooks) > 0),
 	}
@@ -134,8 +158,10 @@ func (b *batch) isolates(t *entry, run runner.Config) bool {
 func (b *batch) run(ctx context.Context, t *entry, spare *worktree.Spare, cacheKey string) *streamio.Result {
 	run := b.configFor(t)
 	run.CacheKey = cacheKey
-	if b.Output != "" && b.mayEdit(t, run) { // It may work beside the results.
-		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{pathpolicy.Escape(b.Output), pathpolicy.Escape(b.Output + spendSuffix)})
+	cloned := b.cloneSource(t) != ""
+	if b.Output != "" && (cloned || b.mayEdit(t, run)) { // It may work beside the results.
+		results := pathpolicy.Escape(b.Output)
+		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{results, results + spendSuffix, results + workSuffix})
 	}
 	task := stages.Task{
 		Config: &run,
@@ -144,23 +170,32 @@ func (b *batch) run(ctx context.Context, t *entry, spare *worktree.Spare, cacheK
 		},
 		Sink: streamio.SinkFunc(func(event streamio.Event) error {
 			if notice, ok := event.(*streamio.Notice); ok {
-				b.mu.Lock()
-				defer b.mu.Unlock()
-				b.Watcher.Notice(t.ID, notice)
+				b.notice(t, notice)
 			}
 			return nil
 		}),
 	}
-	if b.Owner != nil {
+	switch {
+	case b.Owner != nil:
 		b.Owner.Stage(t.ID, &task)
-	} else if b.isolates(t, run) {
-		task.InScratch(filepath.Join(b.Patches, patchName(t)), spare)
-	} else {
+	case cloned || t.Publish != nil || t.Repository != "" && b.isolates(t, run):
+		return (&change{batch: b, entry: t, task: task}).make(ctx, spare)
+	case b.isolates(t, run):
+		task.InScratch(b.patchOf(t), spare)
+	default:
 		run.OnlyTighterModes = b.workspaces[run.Dir].inRepository // Its checkout stays as it is.
 	}
 	result, _ := task.Run(ctx) // The result tells of the error.
 	return result
 }
+
+func (b *batch) notice(t *entry, notice *streamio.Notice) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.Watcher.Notice(t.ID, notice)
+}
+
+func (b *batch) patchOf(t *entry) string { return filepath.Join(b.Patches, patchName(t)) }
 
 // patchName is the task's id if that is a plain name on any file system, and
 // otherwise what is plain in it and its digest.

@@ -24,6 +24,10 @@ import (
 type entry struct {
 	ID, Prompt string
 	Literal    bool
+	// Repository is an address or a path.
+	Repository string
+	// Publish is nil for a task that only leaves a patch.
+	Publish *pullRequest
 	// Run has the options that the line sets.
 	Run runner.Config
 
@@ -88,30 +92,48 @@ func (s *schemaText) UnmarshalJSON(value []byte) error {
 	return nil
 }
 
-func parseTask(line []byte) (*entry, error) {
+// unread holds the values of a line that are decoded in a second step.
+type unread struct{ id, limits, publish json.RawMessage }
+
+// fields are the keys of a line.
+func (t *entry) fields(raw *unread) map[string]field {
+	fields := map[string]field{
+		"id":         {&raw.id, ""},
+		"prompt":     {&t.Prompt, "text"},
+		"literal":    {&t.Literal, "true or false"},
+		"limits":     {&raw.limits, ""},
+		"repository": {&t.Repository, "a URL or a path"},
+		"publish":    {&raw.publish, ""},
+	}
+	t.addFields(fields, taskOptions().Under(option.Task, ""))
+	return fields
+}
+
+// OptionalFields lists what a task may have beside its id and prompt.
+func OptionalFields() []string {
+	fields := (&entry{}).fields(&unread{})
+	delete(fields, "id")
+	delete(fields, "prompt")
+	return slices.Sorted(maps.Keys(fields))
+}
+
+func parseTask(line []byte) (_ *entry, err error) {
 	if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 		return nil, errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
 	options := taskOptions()
 	t := &entry{}
-	var id, limits json.RawMessage
-	fields := map[string]field{
-		"id":      {&id, ""},
-		"prompt":  {&t.Prompt, "text"},
-		"literal": {&t.Literal, "true or false"},
-		"limits":  {&limits, ""},
-	}
-	t.addFields(fields, options.Under(option.Task, ""))
+	var raw unread
 	limitFields := map[string]field{}
 	t.addFields(limitFields, options.Under(option.Task, "limits"))
-	if err := decodeObject(line, `{"id":"a","prompt":"Fix the build."}`, fields, limitFields); err != nil {
+	if err := decodeObject(line, `{"id":"a","prompt":"Fix the build."}`, t.fields(&raw), limitFields); err != nil {
 		return nil, err
 	}
-	if limits != nil {
-		if err := decodeObject(limits, `{"max_cost_usd":0.5}`, limitFields, nil); err != nil {
+	if raw.limits != nil {
+		if err := decodeObject(raw.limits, `{"max_cost_usd":0.5}`, limitFields, nil); err != nil {
 			return nil, fmt.Errorf("limits: %w", err)
 		}
-		if err := streamio.CheckLimits(limits); err != nil {
+		if err := streamio.CheckLimits(raw.limits); err != nil {
 			return nil, err
 		}
 	}
@@ -120,11 +142,18 @@ func parseTask(line []byte) (*entry, error) {
 			return nil, fmt.Errorf("%s: %w", o.Spelling(option.Task), err)
 		}
 	}
-	t.ID = textOf(id)
+	if t.Publish, err = parsePublish(raw.publish); err != nil {
+		return nil, fmt.Errorf("publish: %w", err)
+	}
+	t.Repository = strings.TrimSpace(t.Repository)
+	if err := t.checkRepository(); err != nil {
+		return nil, err
+	}
+	t.ID = textOf(raw.id)
 	t.Run.Verify = slices.DeleteFunc(t.Run.Verify, func(command string) bool { return strings.TrimSpace(command) == "" })
 	t.key = digestOf(t.ID)
 	switch {
-	case strings.TrimSpace(t.ID) == "" || !strings.ContainsRune(`"-0123456789`, rune(id[0])):
+	case strings.TrimSpace(t.ID) == "" || !strings.ContainsRune(`"-0123456789`, rune(raw.id[0])):
 		return nil, errors.New(`a task needs an "id", which is text or a number`)
 	case strings.TrimSpace(t.Prompt) == "":
 		return nil, errors.New(`a task needs a "prompt"`)

@@ -12,7 +12,7 @@ import (
 
 // Branches returns the commit of each of the remote's branches, and the name of its default one.
 func (c *Checkout) Branches(ctx context.Context) (tips map[string]string, main string, err error) {
-	listed, err := c.run(ctx, "ls-remote", "--symref", "origin", "HEAD", "refs/heads/*")
+	listed, err := c.exchange(ctx, "ls-remote", "--symref", "origin", "HEAD", "refs/heads/*")
 	tips = map[string]string{}
 	for line := range strings.SplitSeq(listed, "\n") {
 		value, name, _ := strings.Cut(line, "\t")

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -188,6 +189,12 @@ func (c *Checkout) Tips(ctx context.Context, pattern string) (map[string]string,
 // Push moves a branch of the remote forward to a commit, or makes it.
 func (c *Checkout) Push(ctx context.Context, commit, branch string) error {
 	_, err := c.exchange(ctx, "push", "--quiet", "origin", commit+":refs/heads/"+branch)
+	return err
+}
+
+// TryPush fails if the remote takes no pushes from us. It sends nothing.
+func (c *Checkout) TryPush(ctx context.Context) error {
+	_, err := c.exchange(ctx, "push", "--quiet", "--dry-run", "origin", "HEAD:refs/heads/blitz/"+rand.Text())
 	return err
 }
 

@@ -10,13 +10,11 @@ package publish
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci"
@@ -26,7 +24,9 @@ import (
 	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -43,6 +43,8 @@ type Request struct {
 	Branch, Base string
 	Title, Body  string
 	Expose       []string
+	// Evidence is Markdown that ends the description.
+	Evidence string
 	ci.Policy
 }
 
@@ -55,6 +57,9 @@ type Outcome struct {
 	Draft string
 }
 
+// ErrStale marks the error of changes that do not apply to the base branch.
+var ErrStale = errors.New("the changes do not apply")
+
 // Session publishes a session's changes. Its error is masked.
 func Session(ctx context.Context, r Request) (Outcome, error) {
 	s, err := openSession(r)
@@ -62,34 +67,67 @@ func Session(ctx context.Context, r Request) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer s.close()
-	d := &delivery{Request: r, session: s}
-	if err = d.run(ctx); err != nil {
-		err = stages.Masked(cmp.Or(context.Cause(ctx), err), s.Masker)
+	d := &delivery{Request: r, dir: s.dir, masker: s.Masker}
+	work, err := s.work(ctx, r)
+	if err == nil {
+		err = d.run(ctx, work)
 	}
-	return d.outcome, err
+	return d.outcome, d.masked(ctx, err)
+}
+
+// Deliver publishes work from any checkout of its repository, also one that was
+// made later. It keeps no patch, since the caller has the work. Its error is masked.
+func Deliver(ctx context.Context, r Request, dir string, work *Work) (Outcome, error) {
+	survey, err := r.survey(dir)
+	if err != nil {
+		return Outcome{}, err
+	}
+	d := &delivery{Request: r, dir: dir, masker: survey.Masker}
+	err = d.run(ctx, work)
+	if d.outcome.Patch != "" {
+		err = errors.Join(err, os.RemoveAll(filepath.Dir(d.outcome.Patch)))
+		d.outcome.Patch = ""
+	}
+	if errors.Is(err, ErrStale) {
+		return d.outcome, ErrStale
+	}
+	return d.outcome, d.masked(ctx, err)
+}
+
+// Check finds what would keep any change to a checkout from reaching the request's
+// Branch, so that none is paid for. Its error is masked.
+func Check(ctx context.Context, r Request, dir string) error {
+	d := &delivery{Request: r, dir: dir, masker: secret.NewMasker(r.Env, nil)}
+	err := d.connected(ctx, r.Branch, func(publisher ci.Publisher) error {
+		return publisher.MayPropose(ctx, r.Branch, d.outcome.Base)
+	})
+	return d.masked(ctx, err)
+}
+
+func (r Request) survey(dir string) (*workspace.Workspace, error) {
+	return workspace.Survey(runner.Config{Dir: dir, Env: r.Env, Expose: r.Expose}.Workspace())
 }
 
 type delivery struct {
 	Request
-	*session
+	dir      string
+	masker   *secret.Masker
 	repo     *git.Repo
 	checkout *checkout.Checkout
 	outcome  Outcome
 }
 
-func (d *delivery) run(ctx context.Context) (err error) {
+func (d *delivery) masked(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return stages.Masked(cmp.Or(context.Cause(ctx), err), d.masker)
+}
+
+// connected opens the forge and the checkout, and settles the base for a branch.
+func (d *delivery) connected(ctx context.Context, branch string, use func(ci.Publisher) error) (err error) {
 	if d.repo, err = git.Find(d.dir); err != nil {
-		return streamio.Fail(streamio.UsageError, "the session worked in %s, which is %w", d.dir, err)
-	}
-	patch, outside, err := d.patch(ctx)
-	for _, path := range outside {
-		d.leftOut(path, "it is outside the repository")
-	}
-	if err != nil || patch == "" {
-		return err
-	}
-	if err := d.learnSecrets(d.Request); err != nil {
-		return err
+		return fmt.Errorf("%s is %w", d.dir, err)
 	}
 	if d.Env, err = runner.NetworkEnv(d.Env, d.dir); err != nil {
 		return err
@@ -99,51 +137,56 @@ func (d *delivery) run(ctx context.Context) (err error) {
 		return err
 	}
 	for _, value := range forge.Site().Secrets() {
-		d.Masker.Add("forge token", value)
+		d.masker.Add("forge token", value)
 	}
 	if d.checkout, err = checkout.Open(d.dir, d.Env, forge.Site().Remote()); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.checkout.Close()) }()
-	branch := cmp.Or(d.Branch, d.defaultBranch())
 	if d.outcome.Base, err = d.base(ctx, branch); err != nil {
 		return err
 	}
-	change, err := d.change(ctx, review.ParseDiff(patch))
+	d.MaxPatchBytes = cmp.Or(d.MaxPatchBytes, DefaultMaxPatchBytes)
+	return use(ci.Publisher{Forge: forge, Checkout: d.checkout, Masker: d.masker, Policy: d.Policy})
+}
+
+func (d *delivery) run(ctx context.Context, work *Work) error {
+	for _, path := range work.Outside {
+		d.leftOut(path, "it is outside the repository")
+	}
+	if len(work.Patch) == 0 {
+		return nil
+	}
+	branch := cmp.Or(d.Branch, work.Branch)
+	return d.connected(ctx, branch, func(publisher ci.Publisher) error { return d.propose(ctx, publisher, branch, work) })
+}
+
+func (d *delivery) propose(ctx context.Context, publisher ci.Publisher, branch string, work *Work) error {
+	change, err := d.change(ctx, work)
 	if err != nil || change == nil {
 		return err
 	}
-	if d.outcome.Draft = d.unfinished(); d.outcome.Draft != "" {
+	d.outcome.Draft = work.Unfinished
+	if d.outcome.Draft != "" {
 		branch = ci.DraftBranch(branch, change)
 	}
-	artifacts, err := os.MkdirTemp("", "blitz-publish-")
-	if err != nil {
+	if publisher.Artifacts, err = os.MkdirTemp("", "blitz-publish-"); err != nil {
 		return err
 	}
-	d.MaxPatchBytes = cmp.Or(d.MaxPatchBytes, DefaultMaxPatchBytes)
 	notes := d.outcome.Notes
-	d.outcome.Published, err = ci.Publisher{Forge: forge, Checkout: d.checkout, Masker: d.Masker, Policy: d.Policy, Artifacts: artifacts}.Publish(ctx, ci.Delivery{
-		Change: change, Branch: branch, Base: d.outcome.Base, Unfinished: d.outcome.Draft, ChecksChanged: d.checksChanged(),
+	d.outcome.Published, err = publisher.Publish(ctx, ci.Delivery{
+		Change: change, Branch: branch, Base: d.outcome.Base, Unfinished: d.outcome.Draft, ChecksChanged: work.ChecksChanged,
 		// Only what the user wrote for the request itself may close an issue.
-		Title: cmp.Or(d.Title, markup.Unclosing(d.Masker.Mask(d.state.Info().Title))),
-		Body:  strings.Join(append([]string{cmp.Or(d.Body, markup.Unclosing(d.Masker.Mask(d.answer())))}, notes...), "\n\n"),
+		Title:    cmp.Or(d.Title, markup.Unclosing(work.Title)),
+		Body:     strings.Join(append([]string{cmp.Or(d.Body, markup.Unclosing(work.Answer))}, notes...), "\n\n"),
+		Evidence: func(context.Context, *checkout.Change, ci.Published) string { return d.masker.Mask(d.Evidence) },
 	})
 	d.outcome.Notes = append(notes, d.outcome.Notes...)
 	if d.outcome.Branch != "" {
 		d.outcome.Patch = ""
-		err = errors.Join(err, os.RemoveAll(artifacts))
+		err = errors.Join(err, os.RemoveAll(publisher.Artifacts))
 	}
 	return err
-}
-
-// defaultBranch is the same for runs of one task, and differs between tasks.
-func (d *delivery) defaultBranch() string {
-	if name := d.state.Identity.Name; name != "" {
-		return ci.BranchFor(name)
-	}
-	prompt := d.Masker.Mask(d.firstPrompt())
-	words := strings.Fields(strings.ToValidUTF8(prompt[:min(len(prompt), 40)], ""))
-	return fmt.Sprintf("%s-%.3x", ci.BranchFor(strings.Join(words, " ")), sha256.Sum256([]byte(prompt)))
 }
 
 // base is the branch that was asked for, or else the one that is checked out, or else the default one.
@@ -169,7 +212,7 @@ func (d *delivery) base(ctx context.Context, branch string) (string, error) {
 }
 
 // change makes the patch on the base, without the files that git would not commit.
-func (d *delivery) change(ctx context.Context, diff review.Diff) (*checkout.Change, error) {
+func (d *delivery) change(ctx context.Context, work *Work) (*checkout.Change, error) {
 	parent, err := d.checkout.Fetch(ctx, d.outcome.Base)
 	if err != nil {
 		return nil, err
@@ -178,43 +221,32 @@ func (d *delivery) change(ctx context.Context, diff review.Diff) (*checkout.Chan
 	if err != nil {
 		return nil, err
 	}
-	var paths, absolute []string
-	for _, file := range diff {
-		paths = append(paths, file.Path)
-		absolute = append(absolute, filepath.Join(d.checkout.Dir, file.Path))
-	}
-	tracked, err := git.Tracked(ctx, d.Env, absolute)
-	if err != nil {
-		return nil, err
-	}
-	ignored := d.checkout.Ignored(ctx, paths)
+	var paths []string
 	left := map[string]bool{}
 	var patch strings.Builder
-	for i, file := range diff {
+	for _, file := range review.ParseDiff(string(work.Patch)) {
 		_, absent := fs.Lstat(stored, file.Path) // Stat would read the file.
-		switch _, header, _ := strings.Cut(file.Patch, "\n"); {
+		switch because := work.Unstored[file.Path]; {
 		case left[file.Path]:
-		case absent != nil && ignored[file.Path]:
+		case absent != nil && because != "":
 			left[file.Path] = true
-			d.leftOut(file.Path, "git ignores it")
-		case absent != nil && !tracked[absolute[i]] && !strings.HasPrefix(header, "new file "):
-			left[file.Path] = true
-			d.leftOut(file.Path, "it was untracked before the session")
+			d.leftOut(file.Path, because)
 		default:
+			paths = append(paths, file.Path)
 			patch.WriteString(file.Patch)
 		}
 	}
 	if patch.Len() == 0 {
 		return nil, nil
 	}
-	change, err := d.checkout.Apply(ctx, parent, patch.String(), slices.DeleteFunc(paths, func(path string) bool { return left[path] }))
+	change, err := d.checkout.Apply(ctx, parent, patch.String(), paths)
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Subcommand == "apply" {
-		return nil, fmt.Errorf("the changes do not apply to %s, which lacks what they build on, has moved, or has them already; "+
-			"push that work, give another %s, or run the task again: %w", d.outcome.Base, d.Spelling.Of("base"), err)
+		return nil, fmt.Errorf("%w to %s, which lacks what they build on, has moved, or has them already; "+
+			"push that work, give another %s, or run the task again: %w", ErrStale, d.outcome.Base, d.Spelling.Of("base"), err)
 	}
 	return change, err
 }
 
 func (d *delivery) leftOut(path, because string) {
-	d.outcome.Notes = append(d.outcome.Notes, fmt.Sprintf("%s was left out, since %s.", markup.Code(d.Masker.Mask(path)), because))
+	d.outcome.Notes = append(d.outcome.Notes, fmt.Sprintf("%s was left out, since %s.", markup.Code(d.masker.Mask(path)), because))
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/ci/internal/markup"
-	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/changes"
@@ -36,7 +35,7 @@ func openSession(r Request) (*session, error) {
 		return nil, err
 	}
 	s := &session{log: log, state: log.State(), dir: log.Identity().Workspace}
-	if s.Workspace, err = workspace.Survey(runner.Config{Dir: s.dir, Env: r.Env, Expose: r.Expose}.Workspace()); err != nil {
+	if s.Workspace, err = r.survey(s.dir); err != nil {
 		s.close()
 		return nil, err
 	}

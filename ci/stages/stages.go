@@ -73,7 +73,7 @@ func (t *Task) Run(ctx context.Context) (*streamio.Result, error) {
 		err = failureOf(result)
 	}
 	err = errors.Join(err, unkept)
-	return failed(result, err), err
+	return Ended(result, err), err
 }
 
 func (t *Task) work(ctx context.Context) (*streamio.Result, error) {
@@ -98,7 +98,7 @@ func (t *Task) work(ctx context.Context) (*streamio.Result, error) {
 		defer clock.Stop()
 		err = errors.Join(err, t.Publish(ctx, result))
 	}
-	return failed(result, err), err
+	return Ended(result, err), err
 }
 
 // failureOf is the error that a result tells of, or nil.
@@ -109,8 +109,8 @@ func failureOf(result *streamio.Result) error {
 	return &streamio.Failure{Status: result.Status, Code: result.ExitCode, Err: errors.New(result.Error)}
 }
 
-// failed returns a copy of a result, with the status and the text of err if there is one.
-func failed(result *streamio.Result, err error) *streamio.Result {
+// Ended returns a copy of a result, with the status and the text of err if there is one.
+func Ended(result *streamio.Result, err error) *streamio.Result {
 	ended := *result
 	if err != nil {
 		failure := streamio.NewResult(err)

@@ -23,11 +23,16 @@ type batchCmd struct {
 	Patches string      `group:"Batch" placeholder:"DIR" help:"Keep each task's changes here. Default: NAME.patches, beside the output or the tasks."`
 	Shard   batch.Shard `group:"Batch" placeholder:"I/N" help:"Run only this part of the tasks, from 1/N to N/N. Each part has its own cap."`
 
+	AllowPaths    []string `group:"Publishing" sep:"none" placeholder:"PATTERN" help:"Let a pull request touch these pipeline or settings files. Repeatable."`
+	MaxPatchBytes *int     `group:"Publishing" placeholder:"N" help:"Publish no larger patch. Default: 1048576."`
+	SignedCommits bool     `group:"Publishing" help:"Commit through GitHub's API, which signs."`
+
 	runFlags `embed:""`
 }
 
 func (*batchCmd) Help() string {
-	return `A task has id and prompt, and may have dir, model, json_schema, setup, verify, protect, limits and literal.
+	return "A task has id and prompt, and may have " + strings.Join(batch.OptionalFields(), ", ") + `.
+repository is a URL or a path. publish opens a pull request, with GITHUB_TOKEN, BLITZ_GITLAB_TOKEN or BLITZ_GITEA_TOKEN.
 --max-cost-usd and --timeout cover the whole batch, and --max-turns each task.
 
 	echo '{"id":"auth","prompt":"What does package auth do?"}' > tasks.jsonl
@@ -41,6 +46,10 @@ func (c *batchCmd) Run(p *process) error {
 		return err
 	case c.Jobs < 1 || c.Jobs > maxJobs:
 		return usageError("--jobs must be from 1 to %d, not %d; for more, use --shard", maxJobs, c.Jobs)
+	}
+	policy, err := publishPolicy(c.AllowPaths, c.MaxPatchBytes, c.SignedCommits)
+	if err != nil {
+		return err
 	}
 	tasks := p.stdin
 	name := "stdin"
@@ -70,6 +79,7 @@ func (c *batchCmd) Run(p *process) error {
 	progress, err := batch.Run(ctx, batch.Config{
 		Tasks: tasks, Name: name, Shard: c.Shard, Jobs: c.Jobs, Run: run, Output: p.optionalPath(c.Output), Sink: out.sink, Watcher: view,
 		Patches: p.path(cmp.Or(c.Patches, strings.TrimSuffix(beside, filepath.Ext(beside))+".patches")),
+		Connect: p.connectAddress, Policy: policy,
 	})
 	view.end(progress)
 	_ = out.stderr.Flush() // Progress is not worth an exit code.

@@ -58,6 +58,9 @@ func (v *batchView) Result(result *streamio.Result, p batch.Progress) {
 	unstarted := p.NotStarted > v.progress.NotStarted
 	v.progress = p
 	line := fmt.Sprintf("[%d/%d] %.60s: %s", p.Ended(), p.Due, result.ID, textout.DescribeResult(result))
+	if result.PullRequestURL != "" {
+		line += " · " + result.PullRequestURL
+	}
 	switch {
 	case unstarted && p.NotStarted > 1: // The first has said why.
 	case result.IsError:

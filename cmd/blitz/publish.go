@@ -1,24 +1,17 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/blitz-runner/blitz/action"
 	"github.com/blitz-runner/blitz/ci"
-	"github.com/blitz-runner/blitz/ci/gitlab"
 	"github.com/blitz-runner/blitz/ci/publish"
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/limits"
-	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -41,7 +34,7 @@ type publishCmd struct {
 }
 
 func (*publishCmd) Help() string {
-	return `It needs GITHUB_TOKEN or BLITZ_GITLAB_TOKEN, and prints the request's address. A session that failed becomes a draft.
+	return `It needs GITHUB_TOKEN, BLITZ_GITLAB_TOKEN or BLITZ_GITEA_TOKEN, and prints the request's address. A session that failed becomes a draft.
 
 	blitz exec --name tidy --permission-mode accept-edits "Fix what the linter reports."
 	blitz publish tidy`
@@ -85,14 +78,11 @@ func (c *publishCmd) Run(p *process) error {
 }
 
 func (c *publishCmd) publish(p *process) (outcome publish.Outcome, err error) {
-	if err := positive("--max-patch-bytes", reflect.ValueOf(c.MaxPatchBytes).Elem()); err != nil {
+	policy, err := publishPolicy(c.AllowPaths, c.MaxPatchBytes, c.SignedCommits)
+	if err != nil {
 		return outcome, err
 	}
-	for _, pattern := range c.AllowPaths {
-		if !doublestar.ValidatePattern(pattern) {
-			return outcome, usageError("--allow-paths %q is no pattern; give one such as '.github/workflows/*.yml'", pattern)
-		}
-	}
+	policy.DryRun = c.DryRun
 	var id string
 	if workspace := pathpolicy.Resolve(p.path(c.Dir)); c.Session == "" {
 		id, err = sessionStore(p).Latest(workspace)
@@ -106,49 +96,19 @@ func (c *publishCmd) publish(p *process) (outcome publish.Outcome, err error) {
 	defer clock.Stop()
 	return publish.Session(ctx, publish.Request{
 		SessionID: id, Env: p.env, Connect: p.connectForge, Branch: c.Branch, Base: c.Base, Title: c.Title, Body: c.Body, Expose: c.Expose,
-		Policy: ci.Policy{AllowPaths: c.AllowPaths, MaxPatchBytes: valueOf(c.MaxPatchBytes), Sign: c.SignedCommits, DryRun: c.DryRun},
+		Policy: policy,
 	})
 }
 
-// connectForge opens the repository that origin names or, failing that, the one
-// that the pipeline's variables name. Only the variables can name a server other
-// than the two public ones, so a remote cannot draw a token to itself.
-func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, error) {
-	origin := repo.Settings()["remote.origin.url"]
-	gitLab := cmp.Or(p.env.Get("CI_SERVER_URL"), "https://gitlab.com")
-	onGitHub := repositoryOn(cmp.Or(p.env.Get("GITHUB_SERVER_URL"), "https://github.com"), origin)
-	onGitLab := repositoryOn(gitLab, origin)
-	if onGitHub == "" && onGitLab == "" {
-		onGitHub = p.env.Get("GITHUB_REPOSITORY")
-		onGitLab = cmp.Or(p.env.Get("CI_PROJECT_ID"), p.env.Get("CI_PROJECT_PATH"))
+// publishPolicy checks the flags that say what may be published.
+func publishPolicy(allowPaths []string, maxPatchBytes *int, signed bool) (ci.Policy, error) {
+	if err := positive("--max-patch-bytes", reflect.ValueOf(maxPatchBytes).Elem()); err != nil {
+		return ci.Policy{}, err
 	}
-	switch environ, err := p.networkEnv(); {
-	case err != nil:
-		return nil, err
-	case onGitHub != "":
-		return action.NewForge(ctx, environ.With("GITHUB_REPOSITORY", onGitHub))
-	case onGitLab != "":
-		return gitlab.NewForge(ctx, environ.With("CI_SERVER_URL", gitLab), onGitLab)
-	case origin == "":
-		return nil, usageError("the repository has no remote origin; add one with git remote add, or set GITHUB_REPOSITORY or CI_PROJECT_PATH")
+	for _, pattern := range allowPaths {
+		if !doublestar.ValidatePattern(pattern) {
+			return ci.Policy{}, usageError("--allow-paths %q is no pattern; give one such as '.github/workflows/*.yml'", pattern)
+		}
 	}
-	return nil, usageError("the remote origin is on no forge that Blitz knows; for your own server set GITHUB_SERVER_URL or CI_SERVER_URL, " +
-		"and if origin is elsewhere, GITHUB_REPOSITORY or CI_PROJECT_PATH too")
-}
-
-// repositoryOn returns the path of the repository that a remote names on a server, or "".
-func repositoryOn(server, remote string) string {
-	if host, path, ok := strings.Cut(remote, ":"); ok && !strings.HasPrefix(path, "//") {
-		remote = "ssh://" + host + "/" + strings.TrimPrefix(path, "/")
-	}
-	site, badServer := url.Parse(server)
-	address, badRemote := url.Parse(remote)
-	if badServer != nil || badRemote != nil || address.Host == "" || !strings.EqualFold(address.Hostname(), site.Hostname()) {
-		return ""
-	}
-	path := address.Path
-	if address.Scheme != "ssh" {
-		path = strings.TrimPrefix(path, strings.TrimSuffix(site.Path, "/")+"/")
-	}
-	return strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+	return ci.Policy{AllowPaths: allowPaths, MaxPatchBytes: valueOf(maxPatchBytes), Sign: signed}, nil
 }
