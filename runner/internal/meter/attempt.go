@@ -21,6 +21,9 @@ func (m *Model) send(ctx context.Context, call *Call, flex bool) (*model.Reply, 
 	m.lookUpLimits(ctx)
 	m.checkCache(call)
 	input := call.Gauge.measure(m, call.Request)
+	if err := m.checkFit(ctx, call, input); err != nil {
+		return nil, err
+	}
 	quote := m.quote(call.Request, input)
 	quote.Shortest = call.Gauge.shortest()
 	held, err := m.reserve(ctx, call, quote)
@@ -50,6 +53,10 @@ func (m *Model) send(ctx context.Context, call *Call, flex bool) (*model.Reply, 
 			call.notice("retry", "asking again with a limit of %d tokens on the reply: %v", lower, withoutRemedy(err))
 			return m.send(ctx, call, flex)
 		}
+		return nil, err
+	}
+	// This request may have been the one that loaded the model, and so made its window known.
+	if err := m.checkFit(ctx, call, input); err != nil {
 		return nil, err
 	}
 	if used.exact {

@@ -45,6 +45,8 @@ type Model struct {
 	ThinksAtLength bool
 	// Describe, if set, gives the limits that Spec lacks.
 	Describe func(context.Context) model.Limits
+	// CutsAt, if set, gives the window of a server that cuts a longer request without a word, or 0.
+	CutsAt func(context.Context) int64
 	// Flex asks for the provider's half-price tier first.
 	Flex bool
 

@@ -200,7 +200,7 @@ func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, erro
 	spec.Window = cmp.Or(settings.LLM[prefix].ContextWindow, spec.Window)
 	return resolved, &meter.Model{
 		Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, Flex: s.flex && resolved.Flex,
-		MinOutput: resolved.MinTokens, ThinksAtLength: resolved.ThinksAtLength(), Describe: resolved.Limits,
+		MinOutput: resolved.MinTokens, ThinksAtLength: resolved.ThinksAtLength(), Describe: resolved.Limits, CutsAt: resolved.CutsAt,
 	}, nil
 }
 

@@ -81,6 +81,9 @@ type Model struct {
 	Small string
 	// Limits, if set, asks the provider for the model's limits.
 	Limits func(context.Context) model.Limits
+	// CutsAt is set for a server that cuts a long request where others refuse it.
+	// It gives that server's window, or 0 while that is unknown.
+	CutsAt func(context.Context) int64
 
 	resale *resale
 }

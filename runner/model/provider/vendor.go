@@ -181,6 +181,9 @@ func (v vendor) open(id string, options Options) (*Model, error) {
 	}
 	m.Provider, err = v.adapter(t)
 	m.Limits = func(context.Context) model.Limits { return orLikely(model.Limits{}, m.ID) }
+	if v.name == "ollama" {
+		m.CutsAt = ollamaWindow(t.client, m.ID)
+	}
 	// The clouds, Ollama and OpenAI itself describe no limits.
 	if v.locate == nil && v.name != "ollama" && !wire.AtOpenAI(config.Base.Host) {
 		m.Limits = limitsOf(t.client, m)
