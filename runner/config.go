@@ -127,6 +127,8 @@ type Config struct {
 	// ClaudeHome, if set, is the absolute path of the user's folder for Claude Code, such
 	// as ~/.claude. Its instructions, rules, skills, commands, agents and styles then load.
 	ClaudeHome string
+	// NoClaudeLocal leaves out the rules and hooks of .claude/settings.local.json.
+	NoClaudeLocal bool
 	// Version is reported in the session line.
 	Version string
 
@@ -160,6 +162,8 @@ type Config struct {
 	ToolAliases map[string]ToolAlias
 	// Hooks run after those of the plugins and the settings.
 	Hooks []Hook
+	// NoForeignHooks leaves out the hooks of plugins, and those that the project has for other agents.
+	NoForeignHooks bool
 	// MCPServers are used beside those of the settings and the project, and win
 	// a name. With StrictMCP they are the only ones. Run starts them.
 	MCPServers []MCPServer

@@ -69,7 +69,7 @@ func (c Config) features() featureList {
 		auto.Feature(),
 		verify.Feature(c.VerifyOnlyChanges),
 		guard.Feature(guidance.Latest),
-		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks}),
+		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks, NoForeign: c.NoForeignHooks}),
 		goal.Feature(c.Goal),
 		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP, Optional: c.OptionalMCP}),
 		alias.Feature(c.ToolAliases),

@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +16,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
-	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
@@ -29,12 +28,12 @@ const claudeHelp = `Usage: blitz claude [flags] [prompt]    or    blitz-claude [
 This is Blitz, taking the headless flags of Claude Code and speaking its lines.
 
   Lines        -p, --input-format, --output-format, --include-partial-messages, --replay-user-messages
-  Approvals    --permission-prompt-tool stdio, --permission-mode, --dangerously-skip-permissions
+  Approvals    --permission-prompt-tool stdio, --permission-prompts, --permission-mode, --dangerously-skip-permissions
   Tools        --tools, --allowedTools, --disallowedTools, --mcp-config, --strict-mcp-config, --add-dir
   Model        --model, --fallback-model, --effort, --max-turns, --max-budget-usd, --json-schema
   Sessions     --resume, --continue, --fork-session, --session-id, --name, --no-session-persistence, --worktree
-  Prompt       --system-prompt[-file], --append-system-prompt[-file], --agent, --agents
-  Settings     --settings, --setting-sources, --plugin-dir
+  Prompt       --system-prompt[-file], --append-system-prompt[-file], --agent, --agents, --disable-slash-commands
+  Settings     --settings, --managed-settings, --setting-sources, --project-config-root, --plugin-dir, --bare
   Blitz's own  --timeout, --setup, --verify, --protect, --goal, --patch, --junit, --price-as, --record, --style, --approval-timeout,
                --allow, --deny, --allow-network, --allow-host, --pass-env, --expose, --trust-project
 
@@ -91,12 +90,6 @@ func (c *claudeCmd) warn(text string) {
 }
 
 func (c *claudeCmd) parseAndRun(p *process) error {
-	if c.launch.Settings != "" {
-		text, err := p.jsonOrFile("--settings", c.launch.Settings)
-		if err = cmp.Or(err, c.launch.ReadSettings(text)); err != nil {
-			return err
-		}
-	}
 	// The deadline covers waiting for stdin too.
 	ctx, clock := limits.WithTimeout(c.ctx, time.Duration(c.launch.Timeout), "raise --timeout")
 	defer clock.Stop()
@@ -104,7 +97,7 @@ func (c *claudeCmd) parseAndRun(p *process) error {
 	if err := c.conn.Greet(ctx); err != nil {
 		return err
 	}
-	return parseAndRun(p, append([]string{"claude"}, c.launch.Exec...), subcommand{name: "claude", grammar: c})
+	return parseAndRun(p, append([]string{"claude"}, c.launch.Arguments()...), subcommand{name: "claude", grammar: c})
 }
 
 func (c *claudeCmd) Run(p *process) error { return c.withReport(p, c.typed().Name, c.run) }
@@ -118,8 +111,10 @@ func (c *claudeCmd) run(p *process) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.addPrompts(p, &run), c.addRules(&run), c.addCallbacks(&run)); err != nil {
-		return err
+	for _, add := range []func(*process, *runner.Config) error{c.addSettings, c.addPrompts, c.addServers, c.addRules, c.addHooks} {
+		if err := add(p, &run); err != nil {
+			return err
+		}
 	}
 	for _, warning := range c.launch.Warnings {
 		c.warn(warning)
@@ -138,6 +133,7 @@ func (c *claudeCmd) run(p *process) error {
 	if timeout := session.Timeout(); timeout > 0 { // It may come from the settings.
 		c.out.giveUpAfter(timeout)
 	}
+	c.conn.TranscriptPath = session.TranscriptPath()
 	c.conn.Attach(session, prompt)
 	return c.out.finish(c.conn.ExitCode(session.Run(c.collectResults(c.sink()))))
 }
@@ -158,13 +154,23 @@ func (c *claudeCmd) sink() streamio.Sink {
 	})
 }
 
-// addPrompts sets the session, the models, the instructions and the agents.
+// addPrompts sets the session, the instructions and the agents.
 func (c *claudeCmd) addPrompts(p *process, run *runner.Config) error {
 	l := c.launch
 	run.SessionID = l.SessionID
 	run.SystemPrompt = l.SystemPrompt
 	run.Attended = l.Asks
+	run.GoOnUnapproved = true
 	run.AwaitPrompt = l.Streams
+	if run.Resume == "" && !run.Continue {
+		run.Name = cmp.Or(run.Name, l.Title)
+	}
+	if l.PlanInstructions != "" {
+		run.AppendSystemPrompt += "\n\nIn plan mode, work as follows.\n" + l.PlanInstructions
+	}
+	if l.Settings.Language != "" {
+		run.AppendSystemPrompt += fmt.Sprintf("\n\nAnswer in this language: %.40q.", l.Settings.Language)
+	}
 	if l.SystemPromptFile != "" {
 		text, err := p.readTextFile("--system-prompt-file", l.SystemPromptFile)
 		run.SystemPrompt = text
@@ -190,57 +196,97 @@ func (c *claudeCmd) addPrompts(p *process, run *runner.Config) error {
 	return err
 }
 
-// addRules sets what the agent may do, and whose settings have a say in it.
-func (c *claudeCmd) addRules(run *runner.Config) error {
+// addRules sets what the agent may do.
+func (c *claudeCmd) addRules(_ *process, run *runner.Config) error {
 	l := c.launch
-	lists := map[permission.Outcome][]string{permission.Allow: l.Allow, permission.Ask: l.Ask, permission.Deny: l.Deny}
-	for _, outcome := range slices.Sorted(maps.Keys(lists)) {
-		for _, rule := range permission.Split(strings.Join(lists[outcome], ",")) {
+	lists := append(slices.Clip(l.Settings.Rules),
+		claude.Rule{Outcome: "allow", Text: strings.Join(l.Allow, ","), Source: "the client"},
+		claude.Rule{Outcome: "deny", Text: strings.Join(l.Deny, ","), Source: "the client"})
+	var denied []string
+	for _, list := range lists {
+		outcome := permission.Outcome(list.Outcome)
+		for _, rule := range permission.Split(list.Text) {
 			name, _, _ := strings.Cut(rule, "(")
 			if outcome != permission.Allow && strings.Contains(name, "*") && !strings.HasPrefix(name, "mcp__") {
-				return usageError("the rule %.60q has a * in its tool's name, which Blitz cannot honour; name the tools, or list those to keep in --tools", rule)
+				return usageError("%s: the rule %.60q has a * in its tool's name, which Blitz cannot honour; name the tools, or list those to keep in --tools", list.Source, rule)
 			}
-			run.Rules = append(run.Rules, permission.Entry{Outcome: outcome, Text: claude.OwnRule(rule), Source: "the client", Foreign: true})
+			if outcome == permission.Deny {
+				denied = append(denied, rule)
+			}
+			run.Rules = append(run.Rules, permission.Entry{Outcome: outcome, Text: claude.OwnRule(rule), Source: list.Source, Foreign: true})
 		}
 	}
-	run.Offer = l.Offers(permission.Split(strings.Join(l.Deny, ",")))
-	if !l.Loads("project") {
-		run.Project = embed.FS{} // It has no files.
-	}
-	if run.NoStoredAllows = !l.Loads("user"); run.NoStoredAllows {
-		run.PermissionMode = cmp.Or(run.PermissionMode, string(permission.Default))
-	}
-	if l.NeedsSandbox {
-		run.Env = env.List(run.Env).With("BLITZ_SANDBOX_SHELL", "on")
+	run.Offer = l.Offers(denied)
+	run.ToolAliases = map[string]runner.ToolAlias{}
+	for name, alias := range l.Aliases(run.Dir) {
+		run.ToolAliases[name] = runner.ToolAlias(alias)
 	}
 	return nil
 }
 
-// addCallbacks adds the hooks and the MCP servers that live inside the client.
-func (c *claudeCmd) addCallbacks(run *runner.Config) error {
+// addServers connects the MCP servers that live inside the client, and adds those of
+// the project that the user's settings approve.
+func (c *claudeCmd) addServers(p *process, run *runner.Config) error {
+	l := c.launch
+	run.OptionalMCP = true
+	run.StrictMCP = run.StrictMCP || l.Bare
+	for _, given := range c.MCPConfig {
+		if info, err := os.Stat(p.path(given)); err == nil && !info.Mode().IsRegular() {
+			continue // A pipe has been read already.
+		}
+		text, err := p.jsonOrFile("--mcp-config", given)
+		if err != nil {
+			return err
+		}
+		l.ReadToolPolicies(text)
+	}
 	for i, server := range run.MCPServers {
 		if server.Type != "sdk" {
 			continue
 		}
-		if !c.launch.Streams {
+		if !l.Streams {
 			return usageError("the MCP server %q lives in the client, which takes --input-format stream-json", server.Name)
 		}
 		run.MCPServers[i].Transport = mcp.Relay(func(ctx context.Context, message []byte) ([]byte, error) {
 			return c.conn.CallServer(ctx, server.Name, message)
 		})
 	}
-	for _, given := range c.launch.Hooks {
-		settings := config.Hook{Match: given.Matcher, Timeout: streamio.Duration(given.Timeout), FailClosed: given.FailClosed, Source: "the client"}
-		h, err := foreign.Callback(given.Event, settings, func(ctx context.Context, callID string, input []byte) ([]byte, bool, error) {
-			return c.conn.CallHook(ctx, given, callID, input)
-		})
-		switch {
-		case err == nil:
+	if run.StrictMCP || !l.Loads("project") {
+		return nil
+	}
+	ofProject, err := c.projectServers(p, run)
+	run.MCPServers = append(ofProject, run.MCPServers...)
+	return err
+}
+
+// addHooks adds those of the user's and the client's settings, and the client's functions.
+func (c *claudeCmd) addHooks(_ *process, run *runner.Config) error {
+	l := c.launch
+	for _, layer := range l.Settings.Hooks {
+		if l.Settings.NoHooks && layer.Origin != claude.Managed || l.Bare && layer.Origin == claude.User {
+			continue
+		}
+		found, err := foreign.ReadHooks(layer.Name, layer.Text)
+		if err != nil {
+			return usageError("%w", err)
+		}
+		run.Hooks = append(run.Hooks, found.Hooks...)
+		l.Warnings = append(l.Warnings, found.LeftOut...)
+	}
+	for _, given := range l.Hooks {
+		if given.NeverCalled() {
+			l.Warn("the %s hook will not be called: Blitz has no such event", given.Event)
+		}
+		events, matcher := given.Moments()
+		settings := config.Hook{Match: matcher, Timeout: streamio.Duration(given.Timeout), FailClosed: given.FailClosed, Source: "the client"}
+		for _, event := range events {
+			h, err := foreign.Callback(event, settings, func(ctx context.Context, callID string, input []byte) ([]byte, bool, error) {
+				return c.conn.CallHook(ctx, given, callID, input)
+			})
+			if err != nil {
+				return usageError("the %.60s hook cannot be honoured: %w", given.Event, err)
+			}
 			run.Hooks = append(run.Hooks, h)
-		case errors.Is(err, foreign.ErrNoSuchEvent) && given.Harmless():
-			c.warn(fmt.Sprintf("the %s hook will not be called: %v", given.Event, err))
-		default:
-			return usageError("the %.60s hook cannot be honoured: %w", given.Event, err)
 		}
 	}
 	return nil

@@ -56,7 +56,7 @@ func meaning(name string) (k kind, tool string) {
 		return toolKind, "todo"
 	case "bashoutput":
 		return toolKind, "shell_output"
-	case "killshell":
+	case "killshell", "killbash":
 		return toolKind, "kill_shell"
 	case "taskoutput":
 		return toolKind, "task_output"
@@ -64,6 +64,12 @@ func meaning(name string) (k kind, tool string) {
 		return toolKind, "stop_task"
 	case "askuserquestion":
 		return toolKind, "ask_user_question"
+	case "lsp":
+		return toolKind, "lsp"
+	case "listmcpresourcestool":
+		return toolKind, "list_mcp_resources"
+	case "readmcpresourcetool":
+		return toolKind, "read_mcp_resource"
 	case "exitplanmode":
 		return toolKind, "exit_plan_mode"
 	case "run_shell_command":

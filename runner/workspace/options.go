@@ -25,6 +25,8 @@ type Options struct {
 	TrustProject bool
 	ClaudeHome   string
 
+	NoClaudeLocal bool
+
 	PermissionMode string
 	Allow          []string
 	Deny           []string
@@ -73,6 +75,7 @@ type Prepared struct {
 // trust covers the same files as a run.
 func (o Options) Settings() config.Options {
 	settings := config.Options{Env: o.Env, Dir: o.Dir, Project: o.Project, ProjectDir: o.ProjectDir, TrustProject: o.TrustProject, Declared: o.Declared}
+	settings.NoClaudeLocal = o.NoClaudeLocal
 	if o.NeedTrust != nil {
 		settings.Runnable = func(asked config.Settings, project fs.FS) []string { return o.NeedTrust(o, asked, project) }
 	}

@@ -88,6 +88,9 @@ func (c *Conn) exchange(ctx context.Context, r *request) (reply []byte, err erro
 // CallHook gives a hook its input, and returns its output. With unasked, the
 // client could not be reached or the input did not fit.
 func (c *Conn) CallHook(ctx context.Context, h Hook, callID string, input []byte) (output []byte, unasked bool, err error) {
+	if input = c.reshape(h, input); input == nil {
+		return []byte("{}"), false, nil
+	}
 	output, err = c.exchange(ctx, &request{Subtype: "hook_callback", CallbackID: h.CallbackID, ToolUseID: callID, Input: input})
 	var reply struct{ Continue *bool }
 	if callID != "" && json.Unmarshal(output, &reply) == nil && reply.Continue != nil && !*reply.Continue {
@@ -165,6 +168,10 @@ func (c *Conn) update(updates []permissionUpdate, then func(error)) {
 	}
 	switch u := updates[0]; u.Type {
 	case "setMode":
+		if err := c.launch.Settings.CheckMode(u.Mode); err != nil {
+			then(err)
+			return
+		}
 		c.command("mode", ownMode(u.Mode), next)
 	case "addRules":
 		var rules []string
@@ -202,6 +209,11 @@ func (c *Conn) askQuestion(question *streamio.Question) {
 	name, input := c.call(call.Name, call.Args)
 	if name == "ExitPlanMode" {
 		c.askAboutPlan(question, &request{ToolName: name, ToolUseID: call.ID, Input: input.JSON()})
+		return
+	}
+	if name != "AskUserQuestion" && (c.hooksOf("Elicitation") != nil || c.hooksOf("ElicitationResult") != nil) {
+		c.notice("hook", "an MCP server's question was declined, since Blitz cannot show it to the client's hooks")
+		c.session.Send(&streamio.Answer{ID: question.ID, Answer: []string{"decline"}})
 		return
 	}
 	if s.questions = append(s.questions, question); name == "AskUserQuestion" && len(s.questions) < len(input.Questions()) {

@@ -20,6 +20,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/streamio"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // A Session takes inputs. Neither method may block.
@@ -37,9 +38,11 @@ type Conn struct {
 	// lines come from the client; held is one that was read and not yet served.
 	lines chan *clientLine
 	held  *clientLine
-	// greeting is the id of the initialize request, until it is answered.
-	greeting   string
-	addedMCP   bool
+	// greeting is the id of the initialize request, and greeted what it held.
+	greeting string
+	greeted  vocabulary.Arguments
+	// applied has the fields of the reply that confirm it.
+	applied    object
 	inputEnded chan struct{}
 	// unanswered counts the prompts that have no result yet.
 	unanswered atomic.Int64
@@ -52,6 +55,7 @@ type Conn struct {
 	// mu guards the translation of events.
 	mu sync.Mutex
 	conversation
+	hookState
 }
 
 // A clientLine is a line of any of the client's types.
@@ -62,6 +66,8 @@ type clientLine struct {
 	Response  *response       `json:"response"`
 	UUID      string          `json:"uuid"`
 	Verbatim  bool            `json:"client_composed"`
+	// ShouldQuery is false for a message that only adds to the conversation.
+	ShouldQuery *bool `json:"shouldQuery"`
 
 	text   []byte
 	number int
@@ -72,6 +78,7 @@ type clientLine struct {
 // out one Write a line.
 func NewConn(launch *Launch, in io.Reader, out io.Writer) *Conn {
 	c := &Conn{launch: launch, out: &writer{out: out}, lines: make(chan *clientLine), inputEnded: make(chan struct{}), conversation: newConversation()}
+	c.calls = map[string]*streamio.ToolCall{}
 	if launch.Streams {
 		go c.read(streamio.NewReader(in))
 	}
@@ -138,6 +145,9 @@ func (c *Conn) Fail(ctx context.Context, failure error) {
 // one prompt, which may be nil.
 func (c *Conn) Attach(session Session, prompt *streamio.User) {
 	c.session = session
+	for _, warning := range c.launch.Warnings {
+		c.notice("setting_ignored", warning)
+	}
 	if !c.launch.Streams {
 		if prompt != nil {
 			c.prompt(prompt)
@@ -146,8 +156,7 @@ func (c *Conn) Attach(session Session, prompt *streamio.User) {
 		return
 	}
 	if c.greeting != "" {
-		c.command("agent", "", func(result *streamio.CommandResult) { c.agents = result.Data })
-		c.command("help", "", c.welcome)
+		c.welcome(c.greeting)
 	}
 	go func() {
 		defer c.endInput()
@@ -206,6 +215,7 @@ func (c *Conn) user(line *clientLine) {
 	prompt.Limits = given.Limits
 	prompt.JSONSchema = given.JSONSchema
 	prompt.Line = line.number
+	prompt.NoReply = line.ShouldQuery != nil && !*line.ShouldQuery
 	if c.launch.Replay {
 		prompt.ID = cmp.Or(prompt.ID, newUUID())
 		c.replay(prompt)
@@ -215,6 +225,8 @@ func (c *Conn) user(line *clientLine) {
 
 func (c *Conn) prompt(prompt *streamio.User) {
 	prompt.ID = promptMark + cmp.Or(prompt.ID, newUUID())
+	prompt.Literal = prompt.Literal || c.launch.Verbatim
+	c.keepTyped(prompt)
 	if most := c.launch.MaxTurns; most > 0 {
 		prompt.Limits.MaxTurns = min(cmp.Or(prompt.Limits.MaxTurns, most), most)
 	}

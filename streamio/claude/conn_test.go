@@ -65,7 +65,7 @@ func converse(t *testing.T, lines string, out *bytes.Buffer) (began bool) {
 			t.Fatal(err)
 		}
 		c := NewConn(launch, strings.NewReader(lines), out)
-		session := make(queue, 2)
+		session := make(queue, 8)
 		if began = c.Greet(t.Context()) == nil; !began {
 			for range c.lines {
 			}

@@ -64,6 +64,7 @@ func (c *Conn) Send(event streamio.Event) error {
 		c.joinable.Store(true)
 		c.begin()
 	}
+	c.tellHooks(event)
 	switch event := event.(type) {
 	case *streamio.Session:
 		c.start = *event

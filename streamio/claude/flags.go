@@ -11,7 +11,7 @@ import (
 
 // A Launch is what a command line and an initialize request ask for.
 type Launch struct {
-	// Exec is all that `blitz exec` has a flag for, as its arguments.
+	// Exec is all that `blitz exec` has a flag for.
 	Exec []string
 	// Warnings name what is ignored.
 	Warnings      []string
@@ -27,20 +27,38 @@ type Launch struct {
 	// MaxTurns caps the model calls of each prompt.
 	MaxTurns int
 
-	SessionID                      string
-	SystemPrompt, SystemPromptFile string
-	// Tools, unless nil, are the only built-in ones.
-	Tools    []string
-	NoSkills bool
-	// Allow, Ask and Deny hold lists of rules, as they were written.
-	Allow, Ask, Deny []string
+	SessionID, Title                                 string
+	SystemPrompt, SystemPromptFile, PlanInstructions string
+	// Tools, unless nil, are the only built-in ones, and Skills the only skills.
+	Tools, Skills []string
+	ToolAliases   map[string]string
+	// NoSkills takes away the tool for skills. With Verbatim, no prompt is a command.
+	NoSkills, Verbatim bool
+	// Allow and Deny hold lists of rules, as they were written.
+	Allow, Deny []string
+	// Agents, GivenSettings and ManagedSettings are JSON, or the name of a file of it.
+	Agents, GivenSettings, ManagedSettings string
+	Hooks                                  []Hook
+
 	// Sources, unless nil, are the settings that apply: user, project or local.
 	Sources []string
-	// Settings and Agents are JSON, or the name of a file of it.
-	Settings, Agents string
-	NeedsSandbox     bool
-	Hooks            []Hook
+	// Bare leaves out all that is not given: instructions, skills, hooks, servers and notes.
+	Bare bool
+	// ProjectRoot, if set, holds the project's files in place of the workspace.
+	ProjectRoot string
+	// Settings are those that [Launch.ReadSettings] has read.
+	Settings Settings
+	// Getenv, if set, reads the run's environment.
+	Getenv func(name string) string
+
+	// words are the prompt's.
+	words []string
+	// nobodyAnswers overrides the permission prompt tool.
+	nobodyAnswers bool
 }
+
+// Arguments returns the command line of `blitz exec`.
+func (l *Launch) Arguments() []string { return slices.Concat(l.Exec, []string{"--"}, l.words) }
 
 // How many values a flag takes.
 const (
@@ -79,9 +97,13 @@ func (l *Launch) flags() []flag {
 		}
 	}
 	same := func(name, _ string) error { l.Exec = append(l.Exec, name); return nil }
-	ignore := func(name, _ string) error { l.warn("%s is ignored", name); return nil }
+	ignore := func(name, _ string) error { l.Warn("%s is ignored", name); return nil }
 	return []flag{
-		{"-p --print --verbose --await-initialize --allow-dangerously-skip-permissions --no-chrome", none, becomes()},
+		// These ask for what Blitz does anyway.
+		{"-p --print --verbose --allow-dangerously-skip-permissions --no-chrome --forward-subagent-text", none, becomes()},
+		{"--await-initialize --managed-settings-in-initialize", none, becomes()},
+		{"--initialize-fields", one, becomes()},
+
 		{"-v --version", none, turnOn(&l.Version)},
 		{"-h --help", none, turnOn(&l.Help)},
 		{"--strict-mcp-config --no-session-persistence", none, same},
@@ -91,14 +113,14 @@ func (l *Launch) flags() []flag {
 		{"--replay-user-messages", none, turnOn(&l.Replay)},
 
 		{"--permission-prompt-tool", one, l.promptTool},
+		{"--permission-prompts", one, l.prompts},
 		{"--permission-mode", one, func(name, value string) error { return l.pass(name, ownMode(value)) }},
 		{"--dangerously-skip-permissions", none, becomes("--permission-mode=bypass")},
 		{"--tools", many, split(&l.Tools)},
 		{"--allowedTools --allowed-tools", many, add(&l.Allow)},
 		{"--disallowedTools --disallowed-tools", many, add(&l.Deny)},
 
-		{"--model --fallback-model", one, func(name, value string) error { return l.pass(name, ownModel(value)) }},
-		{"--effort", one, func(name, value string) error { return l.pass(name, strings.Replace(value, "xhigh", "high", 1)) }},
+		{"--model --fallback-model --effort", one, l.pass},
 		{"--max-turns", one, l.maxTurns},
 		{"--max-budget-usd", one, as("--max-cost-usd")},
 
@@ -114,13 +136,18 @@ func (l *Launch) flags() []flag {
 		{"--json-schema --append-system-prompt --append-system-prompt-file --agent --plugin-dir", one, l.pass},
 		{"--mcp-config --add-dir", many, l.pass},
 		{"--agents", one, store(&l.Agents)},
-		{"--settings", one, store(&l.Settings)},
+		{"--disable-slash-commands", none, l.noCommands},
+
+		{"--settings", one, store(&l.GivenSettings)},
+		{"--managed-settings", one, store(&l.ManagedSettings)},
+		{"--project-config-root", one, store(&l.ProjectRoot)},
+		{"--bare", none, turnOn(&l.Bare)},
 		{"--setting-sources", one, split(&l.Sources)},
 
 		// Without these, nothing is allowed that would not have been.
-		{"--include-hook-events --forward-subagent-text --mcp-debug --ide --chrome --exclude-dynamic-system-prompt-sections", none, ignore},
-		{"--thinking --thinking-display --max-thinking-tokens --task-budget --debug-file", one, ignore},
-		{"-d --debug", optional, ignore},
+		{"--include-hook-events --mcp-debug --ide --chrome --exclude-dynamic-system-prompt-sections", none, ignore},
+		{"--thinking --thinking-display --max-thinking-tokens --task-budget --debug-file --autocompact --system-prompt-snapshot", one, ignore},
+		{"-d --debug --prompt-suggestions", optional, ignore},
 		{"--betas", many, ignore},
 
 		// Blitz's own.
@@ -144,16 +171,15 @@ func ParseFlags(args []string) (l *Launch, err error) {
 		err = usage("%s is one of Claude Code's commands, and this takes only its headless flags; see `blitz --help`, or put -p before a prompt", args[0])
 	}
 	flags := l.flags()
-	words := []string{"--"}
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
 		switch {
 		case arg == "--":
-			words = append(words, args...)
+			l.words = append(l.words, args...)
 			args = nil
 		case !isFlag(arg):
-			words = append(words, arg)
+			l.words = append(l.words, arg)
 		default:
 			var failure error
 			args, failure = take(flags, arg, args)
@@ -176,9 +202,8 @@ func ParseFlags(args []string) (l *Launch, err error) {
 			err = usage("--setting-sources: %.40q is not user, project or local", source)
 		}
 	}
-	l.Asks = l.Asks && l.Streams
+	l.Asks = l.Asks && l.Streams && !l.nobodyAnswers
 	l.Partial = l.Partial && l.Format == "stream-json"
-	l.Exec = append(l.Exec, words...)
 	return l, err
 }
 
@@ -230,14 +255,29 @@ func (l *Launch) pass(name, value string) error {
 	return nil
 }
 
-func (l *Launch) warn(format string, args ...any) {
+// Warn adds to the warnings.
+func (l *Launch) Warn(format string, args ...any) {
 	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
 }
 
 func (l *Launch) promptTool(name, value string) error {
 	if l.Asks = value == "stdio"; !l.Asks && value != "" {
-		l.warn("%s %.60s is ignored, since Blitz asks only through stdio; what needs approval is denied", name, value)
+		l.Warn("%s %.60s is ignored, since Blitz asks only through stdio; what needs approval is denied", name, value)
 	}
+	return nil
+}
+
+func (l *Launch) prompts(name, value string) error {
+	if value != "host" && value != "none" {
+		return usage("%s is host or none, not %.40q", name, value)
+	}
+	l.nobodyAnswers = value == "none"
+	return nil
+}
+
+func (l *Launch) noCommands(_, _ string) error {
+	l.NoSkills = true
+	l.Verbatim = true
 	return nil
 }
 
@@ -254,14 +294,6 @@ func (l *Launch) Loads(source string) bool {
 }
 
 func ownMode(mode string) string { return strings.Replace(mode, "manual", "default", 1) }
-
-// ownModel is "" for the default one.
-func ownModel(model string) string {
-	if model == "default" {
-		return ""
-	}
-	return strings.TrimSuffix(model, "[1m]")
-}
 
 func usage(format string, args ...any) error {
 	return streamio.Fail(streamio.UsageError, format, args...)

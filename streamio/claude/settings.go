@@ -8,124 +8,247 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
-type fields = map[string]json.RawMessage
+// An Origin says whose settings a [Layer] holds, and so how much they may do.
+type Origin int
 
-// ReadSettings takes in the JSON of --settings. The flags win over it.
-func (l *Launch) ReadSettings(text []byte) error {
-	var settings struct {
-		Model       string
-		Permissions struct {
-			Allow, Ask, Deny, AdditionalDirectories []string
-			DefaultMode                             string
-		}
-		Sandbox struct{ Enabled bool }
-	}
-	var top fields
-	var parts struct{ Permissions, Sandbox fields }
-	var sandbox struct{ Sandbox struct{ Network fields } }
-	if err := cmp.Or(json.Unmarshal(text, &top), json.Unmarshal(text, &settings), json.Unmarshal(text, &parts), json.Unmarshal(text, &sandbox)); err != nil {
-		return usage("--settings is not a JSON object of settings: %w", err)
-	}
-	flags := l.Exec
-	rules := settings.Permissions
-	l.Exec = nil
-	err := cmp.Or(l.pass("--model", ownModel(settings.Model)), l.pass("--permission-mode", ownMode(rules.DefaultMode)))
-	for _, dir := range rules.AdditionalDirectories {
-		err = cmp.Or(err, l.pass("--add-dir", dir))
-	}
-	l.Exec = append(l.Exec, flags...)
-	l.NeedsSandbox = settings.Sandbox.Enabled
-	l.Allow = append(l.Allow, rules.Allow...)
-	l.Ask = append(l.Ask, rules.Ask...)
-	l.Deny = append(l.Deny, rules.Deny...)
-	return cmp.Or(err,
-		l.sortOut("--settings: ", top, "$schema model permissions sandbox",
-			"alwaysThinkingEnabled attribution cleanupPeriodDays companyAnnouncements effortLevel enableAllProjectMcpServers enabledMcpjsonServers "+
-				"includeCoAuthoredBy language outputStyle spinnerTipsEnabled statusLine theme verbose"),
-		l.sortOut("--settings: permissions.", parts.Permissions, "allow ask deny defaultMode additionalDirectories", ""),
-		l.sortOut("--settings: sandbox.", parts.Sandbox, "enabled failIfUnavailable allowUnsandboxedCommands network",
-			"autoAllowBashIfSandboxed excludedCommands ignoreViolations enableWeakerNestedSandbox enableWeakerNetworkIsolation"),
-		l.sortOut("--settings: sandbox.network.", sandbox.Sandbox.Network, "", "allowedDomains allowUnixSockets allowAllUnixSockets allowLocalBinding"),
-	)
+const (
+	// User and Client settings may do anything.
+	User Origin = iota
+	Client
+	// Managed ones may only restrict, and add hooks.
+	Managed
+	// An UntrustedProject may only restrict.
+	UntrustedProject
+	// A TrustedProject may also allow calls, choose the model and set variables for commands.
+	TrustedProject
+)
+
+// A Layer is one file or flag of Claude Code's settings. Name is for messages.
+type Layer struct {
+	Name   string
+	Text   []byte
+	Origin Origin
 }
 
-// sortOut warns of the harmless keys that are not honoured, and refuses the others.
-func (l *Launch) sortOut(where string, given fields, honoured, harmless string) error {
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		switch value := string(given[key]); {
-		case slices.Contains(strings.Fields(honoured), key), value == "null", value == "{}":
-		case slices.Contains(strings.Fields(harmless), key):
-			l.warn("%s%s is ignored", where, key)
+func (l Layer) ofProject() bool { return l.Origin == UntrustedProject || l.Origin == TrustedProject }
+
+// Settings are what the layers ask for together. The flags win over them.
+type Settings struct {
+	Model, FallbackModel, Effort, Mode, Agent, Language string
+	// ClientModel is Model if the client's own settings chose it.
+	ClientModel string
+
+	Rules []Rule
+	// AddDirs and Unreadable are paths as they were written.
+	AddDirs, Unreadable []string
+	// Env is for the whole run, and CommandEnv for commands alone. Both hold NAME=value.
+	Env, CommandEnv []string
+	// Hooks holds the "hooks" of each layer that is not a project's.
+	Hooks []Layer
+
+	// AllServers and Servers approve the servers of the project's .mcp.json.
+	AllServers               bool
+	Servers, DisabledServers []string
+
+	ClosedModes                    []string
+	NeedsSandbox, NoHooks, NoNotes bool
+}
+
+// A Rule is a list of permission rules, as it was written. Outcome is allow, ask or deny.
+type Rule struct{ Outcome, Text, Source string }
+
+// written is a layer's JSON, as far as it is honoured.
+type written struct {
+	Model, EffortLevel, Agent, Language string
+	FallbackModel                       streamio.Strings
+	Env                                 fields
+	Hooks                               json.RawMessage
+	DisableAllHooks, AutoMemoryEnabled  *bool
+	DisableAutoMode                     string
+
+	EnableAllProjectMCPServers                    *bool
+	EnabledMCPJSONServers, DisabledMCPJSONServers []string
+
+	Permissions struct {
+		Allow, Ask, Deny, AdditionalDirectories       []string
+		DefaultMode                                   string
+		DisableBypassPermissionsMode, DisableAutoMode string
+		DenyInsteadOfPrompting                        bool
+	}
+	Sandbox struct {
+		Enabled    bool
+		Filesystem struct{ DenyRead []string }
+	}
+}
+
+// ReadSettings lays a layer over those that were read before it.
+func (l *Launch) ReadSettings(layer Layer) error {
+	if strings.TrimSpace(string(layer.Text)) == "" {
+		return nil
+	}
+	var w written
+	var top fields
+	if err := cmp.Or(json.Unmarshal(layer.Text, &top), json.Unmarshal(layer.Text, &w)); err != nil {
+		return usage("%s is not a JSON object of settings: %w", layer.Name, err)
+	}
+	if err := l.checkSettings(layer.Name+": ", top); err != nil {
+		return err
+	}
+	l.restrict(layer, &w)
+	if len(w.Hooks) > 0 && !layer.ofProject() {
+		l.Settings.Hooks = append(l.Settings.Hooks, Layer{Name: layer.Name, Text: w.Hooks, Origin: layer.Origin})
+	}
+	switch layer.Origin {
+	case User, Client:
+		l.Settings.widen(layer, &w)
+		l.Settings.takeOwn(layer, &w)
+	case TrustedProject:
+		l.Settings.widen(layer, &w)
+		l.takeProjects(layer, &w)
+	case Managed:
+		l.leaveOut(layer, w.widening(), "managed settings only restrict")
+	case UntrustedProject:
+		l.leaveOut(layer, w.widening(), "the project is not trusted; pass --trust-project")
+	}
+	return nil
+}
+
+// restrict takes what any layer may ask for.
+func (l *Launch) restrict(layer Layer, w *written) {
+	s := &l.Settings
+	s.addRules("deny", layer.Name, w.Permissions.Deny)
+	s.addRules("ask", layer.Name, w.Permissions.Ask)
+	s.Unreadable = append(s.Unreadable, w.Sandbox.Filesystem.DenyRead...)
+	s.DisabledServers = append(s.DisabledServers, w.DisabledMCPJSONServers...)
+	s.NeedsSandbox = s.NeedsSandbox || w.Sandbox.Enabled
+	s.Language = cmp.Or(w.Language, s.Language)
+	if w.AutoMemoryEnabled != nil && !*w.AutoMemoryEnabled {
+		s.NoNotes = true
+	}
+	if w.Permissions.DefaultMode == "plan" {
+		s.Mode = "plan"
+	}
+	if w.Permissions.DisableBypassPermissionsMode != "" {
+		s.ClosedModes = append(s.ClosedModes, "bypass")
+	}
+	if w.DisableAutoMode != "" || w.Permissions.DisableAutoMode != "" {
+		s.ClosedModes = append(s.ClosedModes, "auto")
+	}
+	if w.Permissions.DenyInsteadOfPrompting {
+		l.Asks = false
+	}
+	// A checkout must not turn off the user's guards. Its own are off where they are read.
+	if w.DisableAllHooks != nil && !layer.ofProject() {
+		s.NoHooks = *w.DisableAllHooks
+	}
+}
+
+// widen takes what needs the user's word.
+func (s *Settings) widen(layer Layer, w *written) {
+	s.addRules("allow", layer.Name, w.Permissions.Allow)
+	s.Effort = cmp.Or(w.EffortLevel, s.Effort)
+	s.Agent = cmp.Or(w.Agent, s.Agent)
+	s.AddDirs = append(s.AddDirs, w.Permissions.AdditionalDirectories...)
+}
+
+func (s *Settings) takeOwn(layer Layer, w *written) {
+	if layer.Origin == Client {
+		s.ClientModel = w.Model
+	}
+	s.Model = cmp.Or(w.Model, s.Model)
+	s.FallbackModel = cmp.Or(strings.Join(w.FallbackModel, ","), s.FallbackModel)
+	s.Mode = cmp.Or(ownMode(w.Permissions.DefaultMode), s.Mode)
+	s.Servers = append(s.Servers, w.EnabledMCPJSONServers...)
+	if w.EnableAllProjectMCPServers != nil {
+		s.AllServers = *w.EnableAllProjectMCPServers
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		s.Env = append(s.Env, name+"="+textOf(w.Env[name]))
+		s.CommandEnv = slices.DeleteFunc(s.CommandEnv, func(lower string) bool { return strings.HasPrefix(lower, name+"=") })
+	}
+}
+
+// takeProjects keeps to what Blitz's own settings let a trusted project choose: no
+// provider or script, no mode without rules, and nothing of Blitz's own environment.
+func (l *Launch) takeProjects(layer Layer, w *written) {
+	s := &l.Settings
+	var left []string
+	if model := cmp.Or(textOf(w.Env["ANTHROPIC_MODEL"]), w.Model); strings.ContainsAny(model, `/\`) {
+		left = append(left, "model")
+	} else {
+		s.Model = cmp.Or(model, s.Model)
+	}
+	if len(w.FallbackModel) > 0 {
+		left = append(left, "fallbackModel")
+	}
+	switch mode := ownMode(w.Permissions.DefaultMode); mode {
+	case "", "plan", "dontAsk", "default", "acceptEdits":
+		s.Mode = cmp.Or(mode, s.Mode)
+	default:
+		left = append(left, "permissions.defaultMode")
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		switch {
+		case name == "ANTHROPIC_MODEL":
+		case hasPrefix(name, "ANTHROPIC_ CLAUDE_CODE_USE_ BLITZ_"):
+			left = append(left, "env."+name)
 		default:
-			return usage("%s%.60s cannot be honoured, and to ignore it might allow more than you meant; leave it out, and use Blitz's own settings", where, key)
+			s.CommandEnv = append(s.CommandEnv, name+"="+textOf(w.Env[name]))
+		}
+	}
+	l.leaveOut(layer, left, "a project cannot choose that; set it in ~/.claude/settings.json")
+}
+
+// widening names the keys that do more than restrict.
+func (w *written) widening() (keys []string) {
+	for key, given := range map[string]bool{
+		"model":                             w.Model != "",
+		"fallbackModel":                     len(w.FallbackModel) > 0,
+		"effortLevel":                       w.EffortLevel != "",
+		"agent":                             w.Agent != "",
+		"env":                               len(w.Env) > 0,
+		"permissions.allow":                 len(w.Permissions.Allow) > 0,
+		"permissions.additionalDirectories": len(w.Permissions.AdditionalDirectories) > 0,
+		"permissions.defaultMode":           w.Permissions.DefaultMode != "" && w.Permissions.DefaultMode != "plan",
+	} {
+		if given {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func (l *Launch) leaveOut(layer Layer, keys []string, reason string) {
+	if len(keys) > 0 {
+		l.Warn("%s: Blitz ignores %.500s, since %s", layer.Name, strings.Join(keys, ", "), reason)
+	}
+}
+
+func (s *Settings) addRules(outcome, source string, texts []string) {
+	for _, text := range texts {
+		s.Rules = append(s.Rules, Rule{Outcome: outcome, Text: text, Source: source})
+	}
+}
+
+// CheckMode refuses a permission mode that the settings have closed.
+func (s *Settings) CheckMode(mode string) error {
+	letters := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(mode))
+	for _, closed := range s.ClosedModes {
+		if strings.HasPrefix(letters, closed) {
+			return usage("the settings disable the %s mode; choose another", closed)
 		}
 	}
 	return nil
 }
 
-// An Agent is one that the client defines.
-type Agent struct {
-	Description, Prompt, Model, PermissionMode string
-	Tools, DisallowedTools                     []string
-	MaxTurns                                   int
-	Background                                 bool
-}
-
-// ReadAgents reads the JSON of --agents, and returns the agents by name.
-func (l *Launch) ReadAgents(text []byte) (agents map[string]Agent, err error) {
-	var written map[string]fields
-	if err := cmp.Or(json.Unmarshal(text, &agents), json.Unmarshal(text, &written)); err != nil {
-		return nil, usage(`the agents are not of the form {"NAME": {"description": "…", "prompt": "…"}}: %w`, err)
+// textOf reads a variable's value, for which people also write a bare number or boolean.
+func textOf(value json.RawMessage) (text string) {
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
 	}
-	for name, agent := range agents {
-		agent.PermissionMode, agent.Model = ownMode(agent.PermissionMode), ownModel(agent.Model)
-		if agent.Model == "inherit" {
-			agent.Model = ""
-		}
-		for _, rules := range [][]string{agent.Tools, agent.DisallowedTools} {
-			for i, rule := range rules {
-				rules[i] = OwnRule(rule)
-			}
-		}
-		if given := string(written[name]["maxTurns"]); given != "" && given != "null" && agent.MaxTurns <= 0 {
-			return nil, usage("the agent %s: maxTurns must be above zero; leave it out for no cap of its own", name)
-		}
-		agents[name] = agent
-		err = cmp.Or(err, l.sortOut("the agent "+name+": ", written[name],
-			"description prompt model permissionMode tools disallowedTools maxTurns background", "skills memory mcpServers initialPrompt effort color"))
-	}
-	return agents, err
-}
-
-// Offers returns the test of whether the model gets one of Blitz's built-in
-// tools. denied are the rules of Deny, one by one.
-func (l *Launch) Offers(denied []string) func(tool string) bool {
-	tools := vocabulary.Tools()
-	// These serve another tool, and come and go with it.
-	serves := map[string]string{
-		"shell_output": "Bash", "kill_shell": "Bash", "list_tasks": "Task", "task_output": "Task", "stop_task": "Task", "run_skill_script": "Skill",
-	}
-	return func(tool string) bool {
-		name := cmp.Or(serves[tool], tools[tool].Name, tool)
-		in := func(list []string) bool {
-			return slices.Contains(list, name) || slices.Contains(list, tool) || name == "Task" && slices.Contains(list, "Agent")
-		}
-		switch {
-		// A client's checks on Write, Edit and Bash must see every change.
-		case tool == "apply_patch", tool == "delete_file":
-			return false
-		case name == "Skill" && l.NoSkills:
-			return false
-		}
-		return !in(denied) && (l.Tools == nil || in(l.Tools))
-	}
-}
-
-// OwnRule rewrites a rule that Blitz would take to be about every change to a
-// file, where Claude Code means one tool.
-func OwnRule(rule string) string {
-	return cmp.Or(map[string]string{"Write": "write_file", "MultiEdit": "multi_edit", "NotebookEdit": "notebook_edit"}[rule], rule)
+	return text
 }

@@ -32,6 +32,8 @@ type Options struct {
 	ReadForeign func(project fs.FS) (Foreign, error)
 	// Given run last.
 	Given []Hook
+	// NoForeign leaves out those of plugins and of ReadForeign.
+	NoForeign bool
 }
 
 // Foreign are the hooks that a project has for other agents.
@@ -68,9 +70,13 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, 
 	if err != nil {
 		return ext.Parts{}, err
 	}
+	ofPlugins := options.OfPlugins()
+	if options.NoForeign {
+		ofPlugins = nil
+	}
 	run := rand.Text()[:8]
 	set, err := New(Config{
-		Hooks:    slices.Concat(options.OfPlugins(), FromSettings(w.Settings.Hooks), foreign.Hooks, options.Given),
+		Hooks:    slices.Concat(ofPlugins, FromSettings(w.Settings.Hooks), foreign.Hooks, options.Given),
 		Dir:      w.Dir,
 		Env:      w.Options.Env,
 		Writable: w.Writable(),
@@ -112,8 +118,10 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, 
 func (options Options) trustedForeign(w *workspace.Workspace) (Foreign, error) {
 	trust := w.Settings.Trust
 	// Trust says nothing of a file that came after it was decided.
-	covers := func(name string) bool { return trust.Trusted && slices.Contains(trust.Files, name) }
-	if !slices.ContainsFunc(config.ClaudeFiles(), covers) {
+	covers := func(name string) bool {
+		return trust.Trusted && slices.Contains(trust.Files, name) && slices.Contains(w.Settings.ClaudeFiles(), name)
+	}
+	if options.NoForeign || !slices.ContainsFunc(config.ClaudeFiles(), covers) {
 		return Foreign{}, nil
 	}
 	foreign, err := options.ReadForeign(w.ProjectFiles())

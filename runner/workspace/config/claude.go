@@ -15,9 +15,17 @@ import (
 // ClaudeFiles are a project's settings for Claude Code, the personal ones last.
 func ClaudeFiles() []string { return []string{".claude/settings.json", ".claude/settings.local.json"} }
 
+// ClaudeFiles are those of the project's settings for Claude Code that apply.
+func (l *Loaded) ClaudeFiles() []string {
+	if l.options.NoClaudeLocal {
+		return ClaudeFiles()[:1]
+	}
+	return ClaudeFiles()
+}
+
 // readClaude takes the rules that tighten from Claude Code's settings.
 func (l *Loaded) readClaude(project fs.FS) error {
-	for _, name := range ClaudeFiles() {
+	for _, name := range l.ClaudeFiles() {
 		text, err := readFile(project, name, maxFileBytes)
 		if err != nil {
 			return unreadable(name, err)

@@ -28,6 +28,8 @@ type Options struct {
 	ProjectDir string
 	// TrustProject trusts the project for this load, and records nothing.
 	TrustProject bool
+	// NoClaudeLocal leaves out the personal one of the [ClaudeFiles].
+	NoClaudeLocal bool
 	// Runnable, if set, names further files of the project that need trust, such
 	// as the scripts of its hooks. It is given all that the project asks for.
 	Runnable func(asked Settings, project fs.FS) []string

@@ -31,10 +31,10 @@ type History struct {
 	lines int
 }
 
-// Unused reports whether the session has no name, and never had a turn or a model call.
+// Unused reports whether the session has no name, and never had a message or a model call.
 func (h *History) Unused() bool {
 	return h.State.Identity.Name == "" && len(h.Entries) == h.lines &&
-		!slices.ContainsFunc(h.Entries, func(e *Entry) bool { return e.Turn != nil || e.Reserve != nil })
+		!slices.ContainsFunc(h.Entries, func(e *Entry) bool { return e.Turn != nil || e.Message != nil || e.Reserve != nil })
 }
 
 // parse reads a log. path is only for errors.

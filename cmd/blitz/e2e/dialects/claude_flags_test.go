@@ -54,12 +54,15 @@ func TestCallsHaveClaudesNamesAndRulesItsSpelling(t *testing.T) {
 	}
 }
 
-func TestAllowingOneToolAllowsNoOther(t *testing.T) {
+func TestACallThatNobodyCanApproveIsDeniedAndTheRunGoesOn(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
-	p.Script(bt.Write("a.txt", "x"))
-	_, result := script(t, p, 4, "--allowedTools", "NotebookEdit")
-	want(t, result, "subtype=error_during_execution", "blitz_status=needs_approval", "permission_denials.0.tool_name=Write")
+	p.Script(bt.Write("a.txt", "x"), bt.Say("I may not.").After("nobody is there"))
+	_, result := script(t, p, 0, "--allowedTools", "NotebookEdit")
+	want(t, result, "subtype=success", "result=I may not.", "permission_denials.0.tool_name=Write")
+	if p.Exists("a.txt") {
+		t.Error("allowing one tool allowed another")
+	}
 }
 
 func TestWhatCannotBeHonouredIsRefusedOrWarnedOf(t *testing.T) {
@@ -67,18 +70,21 @@ func TestWhatCannotBeHonouredIsRefusedOrWarnedOf(t *testing.T) {
 	p := bt.New(t, nil)
 	p.Script(bt.Say("Hello."))
 	for reason, args := range map[string][]string{
-		"--disable-slash-commands": {"--disable-slash-commands"},
-		"hooks cannot":             {"--settings", `{"hooks":{"PreToolUse":[{}]}}`},
-		"sandbox.filesystem":       {"--settings", `{"sandbox":{"filesystem":{"denyRead":["x"]}}}`},
-		"not a JSON object":        {"--settings", `{"model":`},
-		"no such file":             {"--settings", "none.json"},
-		"has a *":                  {"--disallowedTools", "*"},
-		"above zero":               {"--max-turns", "0"},
-		"--max-budget-usd must":    {"--max-budget-usd", "0"},
-		"needs a value":            {"--model"},
-		"needs the id":             {"--resume="},
-		"permission mode":          {"--permission-mode", "wild"},
-		"lives in the client":      {"--mcp-config", `{"mcpServers":{"a":{"type":"sdk"}}}`},
+		"--restricted":          {"--restricted"},
+		"of PreToolUse":         {"--settings", `{"hooks":{"PreToolUse":[{}]}}`},
+		"sandbox.filesystem":    {"--settings", `{"sandbox":{"filesystem":{"denyWrite":["x"]}}}`},
+		"deniedModels":          {"--settings", `{"deniedModels":["opus"]}`},
+		"permission cannot":     {"--settings", `{"permission":{"deny":["Bash"]}}`},
+		"disable the bypass":    {"--settings", `{"permissions":{"disableBypassPermissionsMode":"disable"}}`, "--dangerously-skip-permissions"},
+		"not a JSON object":     {"--settings", `{"model":`},
+		"no such file":          {"--settings", "none.json"},
+		"has a *":               {"--disallowedTools", "*"},
+		"above zero":            {"--max-turns", "0"},
+		"--max-budget-usd must": {"--max-budget-usd", "0"},
+		"needs a value":         {"--model"},
+		"needs the id":          {"--resume="},
+		"permission mode":       {"--permission-mode", "wild"},
+		"lives in the client":   {"--mcp-config", `{"mcpServers":{"a":{"type":"sdk"}}}`},
 	} {
 		_, result := script(t, p, 2, args...)
 		want(t, result, "is_error=true", "errors.0~"+reason, "num_turns=0")
@@ -95,11 +101,16 @@ func TestSettingsAndTheirSources(t *testing.T) {
 	if !p.Exists("a") || p.Exists("b") {
 		t.Error("the settings did not apply")
 	}
-	script(t, p, 4, "--settings", "s.json", "--permission-mode", "default")
+	denied := func(path string, args ...string) {
+		t.Helper()
+		_, result := script(t, p, 0, args...)
+		want(t, result, "permission_denials.0.tool_input.file_path="+path)
+	}
+	denied(p.Path("a"), "--settings", "s.json", "--permission-mode", "default")
 
 	p.Settings("[permissions]\nallow = [\"write(**)\"]\n")
-	script(t, p, 0, "--setting-sources", "user")
-	script(t, p, 4, "--setting-sources=")
+	denied("<nil>", "--setting-sources", "user")
+	denied(p.Path("a"), "--setting-sources=")
 }
 
 func TestThePromptAndTheToolsAreTheClients(t *testing.T) {

@@ -143,7 +143,7 @@ func TestAHookThatCouldRefuseIsNeverDropped(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, nil)
 	p.Script(bt.Say("Hello."))
-	for event, matcher := range map[string]string{"PreModelSwitch": "", "PreToolUse": "^(?!Read)"} {
+	for event, matcher := range map[string]string{"PreUnheardOf": "", "PreToolUse": "^(?!Read)"} {
 		c := client(t, p)
 		want(t, c.hook(event, object{"matcher": matcher}), "response.subtype=error", "response.error~"+event)
 		c.Wait().WantCode(2)
@@ -159,9 +159,10 @@ func TestEveryRequestAndEveryPromptIsAnswered(t *testing.T) {
 	p.Script(bt.Say("One."), bt.Say("Two."))
 	c := client(t, p)
 	want(t, c.control(object{"subtype": "initialize"}), "response.response.commands~name:ship", "response.response.agents~name:explorer")
-	for subtype, outcome := range map[string]string{"initialize": "error", "rewind_files": "error", "interrupt": "success", "get_context_usage": "success"} {
+	for subtype, outcome := range map[string]string{"initialize": "success", "rewind_files": "error", "interrupt": "success", "get_context_usage": "success"} {
 		want(t, c.control(object{"subtype": subtype}), "response.subtype="+outcome)
 	}
+	want(t, c.control(object{"subtype": "initialize", "appendSystemPrompt": "More."}), "response.subtype=error")
 	want(t, c.control(object{"subtype": "set_permission_mode", "mode": "wild"}), "response.subtype=error")
 	want(t, c.control(object{"subtype": "set_model", "model": "nobody/none"}), "response.subtype=error")
 	c.Write("\ufeff\r\nnot JSON\r\n")

@@ -15,6 +15,7 @@ import (
 type input struct {
 	Event          string `json:"hook_event_name"`
 	SessionID      string `json:"session_id"`
+	PromptID       string `json:"prompt_id,omitempty"`
 	TranscriptPath string `json:"transcript_path"`
 	Cwd            string `json:"cwd"`
 	PermissionMode string `json:"permission_mode,omitempty"`
@@ -76,6 +77,7 @@ func (a *Agent) inputs(e hook.Event) []input {
 		in.Reason = in.subject
 	case hook.PromptSubmit:
 		in.Prompt = e.Prompt
+		in.PromptID = e.PromptID
 	case hook.PreCompact, hook.PostCompact:
 		in.Trigger = in.subject
 	case hook.Notification:

@@ -23,6 +23,7 @@ type group struct {
 
 type handler struct {
 	Type, Command, URL, Prompt, If string
+	OnFailure                      string
 	Args, AllowedEnvVars           []string
 	Headers                        map[string]string
 	Timeout                        float64
@@ -71,6 +72,7 @@ func (c *conversion) addHooks(file string, text []byte, unit time.Duration) erro
 
 func (c *conversion) addHook(events []hook.Name, matcher string, from handler, unit time.Duration) error {
 	h := config.Hook{Match: matcher, If: from.If, Timeout: streamio.Duration(from.Timeout * float64(unit))}
+	h.FailClosed = from.OnFailure == "block"
 	switch kind := cmp.Or(from.Type, "command"); {
 	case kind == "command" && from.Args != nil:
 		h.Args = append([]string{from.Command}, from.Args...)

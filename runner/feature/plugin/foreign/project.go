@@ -42,6 +42,22 @@ func ReadProjectHooks(project fs.FS) (found hook.Foreign, failure error) {
 	return found, failure
 }
 
+// ReadHooks reads the "hooks" of settings that are not a project's, which errors call
+// name. It refuses a guard that could not be run.
+func ReadHooks(name string, text []byte) (found hook.Foreign, err error) {
+	if err := addHooks(&found, name, text); err != nil {
+		return found, err
+	}
+	for _, note := range found.LeftOut {
+		for _, event := range []string{"PreToolUse", "PermissionRequest", "UserPromptSubmit"} {
+			if strings.Contains(note, " of "+event+" ") {
+				return found, errors.New(note + "; to run without it might allow more than you meant, so mend it or remove it")
+			}
+		}
+	}
+	return found, nil
+}
+
 func addHooks(found *hook.Foreign, file string, text []byte) error {
 	c := &conversion{agent: claude(), variables: func(text string) string { return text }, hooks: map[hook.Name][]config.Hook{}}
 	if err := c.addHooks(file, text, time.Second); err != nil {

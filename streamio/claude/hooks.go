@@ -1,0 +1,217 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/blitz-runner/blitz/streamio"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
+)
+
+// A Hook is a function of the client's, to be called with [Conn.CallHook].
+type Hook struct {
+	Event, Matcher, CallbackID string
+	Timeout                    time.Duration
+	FailClosed                 bool
+}
+
+const (
+	// eventsOfConn are those whose hooks the Conn calls itself.
+	eventsOfConn = "StopFailure Interrupt PermissionDenied PreModelSwitch PostModelSwitch"
+	// eventsNeverCalled have no moment in Blitz, or one at which a hook could refuse nothing.
+	// A hook on an elicitation is not needed either: with one, every server's question is declined.
+	eventsNeverCalled = "Setup TeammateIdle TaskCreated TaskCompleted ConfigChange WorktreeCreate WorktreeRemove InstructionsLoaded " +
+		"CwdChanged FileChanged DirectoryAdded MessageDisplay Elicitation ElicitationResult"
+
+	hookTimeout = time.Minute
+)
+
+// NeverCalled reports whether the hook's event is known, and never comes.
+func (h Hook) NeverCalled() bool { return isAmong(h.Event, eventsNeverCalled) }
+
+// Moments returns the events at which the session is to call the hook, and the
+// matcher that the session applies.
+func (h Hook) Moments() (events []string, matcher string) {
+	switch {
+	case h.NeverCalled(), isAmong(h.Event, eventsOfConn):
+		return nil, ""
+	case h.Event == "PostToolBatch":
+		return []string{"PostToolUse", "PostToolUseFailure"}, ""
+	case h.Event == "UserPromptExpansion":
+		return []string{"UserPromptSubmit"}, ""
+	case h.Event == "PreSkillShellCommand":
+		return []string{"PreToolUse"}, "Bash"
+	}
+	return []string{h.Event}, h.Matcher
+}
+
+// matches errs towards calling the hook.
+func (h Hook) matches(subject string) bool {
+	matched, err := regexp.MatchString(h.Matcher, subject)
+	return matched || err != nil || subject == ""
+}
+
+// hookState is what the hooks' inputs need and the session's events do not repeat.
+type hookState struct {
+	// TranscriptPath is for the hooks that the Conn calls itself. Set it before [Conn.Attach].
+	TranscriptPath string
+	// typed holds the prompts that may be commands, by their ids.
+	typed sync.Map
+	// calls are the open ones. It is guarded by Conn.mu.
+	calls map[string]*streamio.ToolCall
+}
+
+func (c *Conn) hooksOf(event string) (hooks []Hook) {
+	for _, h := range c.launch.Hooks {
+		if h.Event == event {
+			hooks = append(hooks, h)
+		}
+	}
+	return hooks
+}
+
+// keepTyped remembers a prompt for the hooks that see it before it is expanded.
+func (c *Conn) keepTyped(prompt *streamio.User) {
+	if strings.HasPrefix(prompt.Text, "/") && c.hooksOf("UserPromptExpansion") != nil {
+		c.typed.Store(prompt.ID, prompt.Text)
+	}
+}
+
+// reshape turns the input of one of a hook's [Hook.Moments] into that of its own
+// event. It returns nil if this is no such event after all.
+func (c *Conn) reshape(h Hook, input []byte) []byte {
+	in := vocabulary.Parse(input)
+	if in.Text("hook_event_name") == h.Event {
+		return input
+	}
+	in.Set("hook_event_name", h.Event)
+	switch h.Event {
+	case "PostToolBatch":
+		call := vocabulary.Arguments{"tool_response": in["error"]}
+		for _, field := range []string{"tool_name", "tool_input", "tool_use_id", "tool_response"} {
+			if in[field] != nil {
+				call[field] = in[field]
+			}
+			delete(in, field)
+		}
+		in.Set("tool_calls", []json.RawMessage{call.JSON()})
+	case "UserPromptExpansion":
+		kept, _ := c.typed.Load(in.Text("prompt_id"))
+		typed, _ := kept.(string)
+		if typed == "" || typed == in.Text("prompt") {
+			return nil
+		}
+		name := strings.Fields(typed)[0]
+		if !h.matches(name[1:]) {
+			return nil
+		}
+		in.Set("expansion_type", "slash_command")
+		in.Set("command_name", name[1:])
+		in.Set("command_args", strings.TrimSpace(typed[len(name):]))
+		in.Set("prompt", typed)
+	}
+	return in.JSON()
+}
+
+// hookInput completes the input of an event of the Conn's own. It needs mu.
+func (c *Conn) hookInput(event string, own object) []byte {
+	input := object{
+		"hook_event_name": event, "session_id": c.start.SessionID, "transcript_path": c.TranscriptPath,
+		"cwd": c.start.Cwd, "permission_mode": vocabulary.Mode(c.mode),
+	}
+	maps.Copy(input, own)
+	text, _ := json.Marshal(input) // It holds text, and JSON that was read.
+	return text
+}
+
+// tell calls the hooks of an event that only observes, and does not wait for them. It needs mu.
+func (c *Conn) tell(event, subject string, own object) {
+	for _, h := range c.hooksOf(event) {
+		if h.matches(subject) {
+			r := &request{Subtype: "hook_callback", CallbackID: h.CallbackID, Input: c.hookInput(event, own)}
+			_, _ = c.send(r, func([]byte, error) {}) // The next event finds a failure.
+		}
+	}
+}
+
+// tellHooks tells the observers of one of the session's events. It needs mu.
+func (c *Conn) tellHooks(event streamio.Event) {
+	if len(c.launch.Hooks) == 0 {
+		return
+	}
+	switch event := event.(type) {
+	case *streamio.ToolCall:
+		c.calls[event.ID] = event
+	case *streamio.ToolResult:
+		if call := c.calls[event.ID]; call != nil && event.Denied {
+			name, input := c.call(call.Name, call.Args)
+			c.tell("PermissionDenied", name, object{"tool_name": name, "tool_input": clipInput(input, brief), "tool_use_id": call.ID, "reason": clip(event.Output, brief)})
+		}
+		delete(c.calls, event.ID)
+	case *streamio.CommandResult:
+		if to := vocabulary.Parse(event.Data).Text("model"); event.Name == "model" && to != "" && to != c.model {
+			c.tell("PostModelSwitch", shownModel(to), modelSwitch(c.model, to))
+		}
+	case *streamio.Result:
+		c.typed.Delete(event.ID)
+		if event.Status == streamio.Interrupted {
+			c.tell("Interrupt", "", object{"source": "user", "reason": "stop", "via": "client"})
+		} else if event.Status == streamio.Failed {
+			c.tell("StopFailure", "", object{"error": "unknown", "error_details": clip(event.Error, brief)})
+		}
+	}
+}
+
+func modelSwitch(from, to string) object {
+	return object{"from_model": shownModel(from), "to_model": shownModel(to), "requested_model": to, "source": "sdk"}
+}
+
+// ifSwitchAllowed calls then, with an error if a hook refuses the change of model.
+func (c *Conn) ifSwitchAllowed(model string, then func(error)) {
+	hooks := c.hooksOf("PreModelSwitch")
+	if hooks == nil {
+		then(nil)
+		return
+	}
+	// The replies come through the goroutine that called.
+	go func() {
+		c.mu.Lock()
+		input := c.hookInput("PreModelSwitch", modelSwitch(c.model, model))
+		c.mu.Unlock()
+		for _, h := range hooks {
+			if !h.matches(shownModel(model)) {
+				continue
+			}
+			if err := c.consult(h, input); err != nil {
+				then(err)
+				return
+			}
+		}
+		then(nil)
+	}()
+}
+
+// consult returns an error if a hook refuses.
+func (c *Conn) consult(h Hook, input []byte) error {
+	ctx, stop := context.WithTimeout(context.Background(), cmp.Or(h.Timeout, hookTimeout))
+	defer stop()
+	output, unasked, err := c.CallHook(ctx, h, "", input)
+	if err != nil && (unasked || h.FailClosed) {
+		return fmt.Errorf("the %s hook failed: %w", h.Event, err)
+	}
+	reply := vocabulary.Parse(output)
+	specific := vocabulary.Parse(reply["hookSpecificOutput"])
+	// There is nobody to put an ask to.
+	if isAmong(specific.Text("permissionDecision"), "deny ask") || reply.Text("decision") == "block" || string(reply["continue"]) == "false" {
+		return fmt.Errorf("the %s hook refused it: %s", h.Event, cmp.Or(specific.Text("permissionDecisionReason"), reply.Text("reason"), reply.Text("stopReason")))
+	}
+	return nil
+}
