@@ -116,7 +116,7 @@ func (b *Budget) tryReserve(q Quote) (r *Reservation, wait <-chan struct{}, err 
 		return nil, nil, err
 	}
 	for node := range b.lineage() {
-		node.reserved = node.reserved + r.Amount
+		node.reserved += r.Amount
 		node.least = min(least, q.Price.Worst(cmp.Or(q.Shortest, q.Input), min(q.Floor, q.Output)))
 	}
 	return r, nil, nil

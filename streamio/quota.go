@@ -25,14 +25,14 @@ func (q *Quota) Refusal(size int, what string) *Error {
 
 // Hold counts an input as waiting.
 func (q *Quota) Hold(size int) {
-	q.count = q.count + 1
-	q.bytes = q.bytes + size
+	q.count++
+	q.bytes += size
 }
 
 // Free undoes [Quota.Hold].
 func (q *Quota) Free(size int) {
-	q.count = q.count - 1
-	q.bytes = q.bytes - size
+	q.count--
+	q.bytes -= size
 }
 
 // SizeOf returns about how many bytes an input holds.

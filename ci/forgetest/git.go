@@ -162,14 +162,14 @@ func (f *Forge) diffLines(t *Thread, commit string) (lines []diffLine) {
 		case at.hunk == 0 || text == "" || text[0] == '\\':
 		case text[0] == '+':
 			lines = append(lines, diffLine{at.oldPath, at.newPath, at.hunk, 0, at.new})
-			at.new = at.new + 1
+			at.new++
 		case text[0] == '-':
 			lines = append(lines, diffLine{at.oldPath, at.newPath, at.hunk, at.old, 0})
-			at.old = at.old + 1
+			at.old++
 		default:
 			lines = append(lines, at)
-			at.old = at.old + 1
-			at.new = at.new + 1
+			at.old++
+			at.new++
 		}
 	}
 	f.diffs[span] = lines

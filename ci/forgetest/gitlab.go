@@ -150,7 +150,7 @@ func (f *Forge) gitlabVersions(x *exchange) (int, any) {
 	})
 	slices.Reverse(versions)
 	if f.Unprepared > 0 {
-		f.Unprepared = f.Unprepared - 1
+		f.Unprepared--
 		versions = versions[1:]
 	}
 	return f.page(x, versions)

@@ -71,7 +71,7 @@ func Report(name string, results []*streamio.Result, failed error) []byte {
 			}
 			s.add(c)
 		}
-		milliseconds = milliseconds + result.DurationMS
+		milliseconds += result.DurationMS
 		sessionID = cmp.Or(result.SessionID, sessionID)
 		cost = "unknown"
 		if result.TotalCostUSD != nil {
@@ -92,7 +92,7 @@ func Report(name string, results []*streamio.Result, failed error) []byte {
 func (s *suite) add(c testCase) {
 	c.Class = s.Name
 	s.Cases = append(s.Cases, c)
-	s.Tests = s.Tests + 1
+	s.Tests++
 	if c.Failure != nil {
 		s.Failures++
 	} else if c.Error != nil {

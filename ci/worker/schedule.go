@@ -119,7 +119,7 @@ func offsetAt(t time.Time) time.Duration {
 func (s schedule) latest(since, now time.Time) (due time.Time, count int) {
 	for at := s.next(since); !at.IsZero() && !at.After(now); at = s.next(at) {
 		due = at
-		count = count + 1
+		count++
 	}
 	return due, count
 }

@@ -247,7 +247,7 @@ func TestARefusedReplyRunsNoCall(t *testing.T) {
 func TestMalformedArgumentsAreKeptApartAndDoNotSpoilTheHistory(t *testing.T) {
 	for _, api := range []fake.API{fake.Anthropic, fake.Responses, fake.Chat} {
 		for args, meant := range map[string]string{
-			`{"path": `: `{}`, `[1]`: `{}`, `{"a":01}`: `{}`,
+			`{"path":`: `{}`, `[1]`: `{}`, `{"a":01}`: `{}`,
 			`{"a":1}}`: `{"a":1}`, "{\"a\":\"\n\"}": `{"a":"\n"}`, `{"a":1,}`: `{"a":1}`,
 		} {
 			c := converse(t, fake.New(t, api, fake.Use("read_file", args), fake.Say("Sorry.")))

@@ -130,7 +130,7 @@ func (p *Policy) DecideAdvised(effect Effect, advice Outcome, reason string) Dec
 	case verdict.Outcome == Allow:
 	case mode == DontAsk:
 		verdict.Outcome = Deny
-		verdict.Reason = verdict.Reason + ", and dont-ask mode denies what would ask"
+		verdict.Reason += ", and dont-ask mode denies what would ask"
 	case verdict.Forced:
 	case mode == Auto:
 		verdict.Outcome = Review

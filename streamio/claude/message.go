@@ -116,7 +116,7 @@ func (c *Conn) startBlock(s *speaker, content block) {
 
 func (c *Conn) endBlock(s *speaker) {
 	c.stream(s, streamEvent{Type: "content_block_stop", Index: &s.blocks})
-	s.blocks = s.blocks + 1
+	s.blocks++
 	s.inText = false
 }
 

@@ -48,10 +48,10 @@ type tally struct {
 func (t *tally) count(usage *streamio.Usage) {
 	name := shownModel(usage.Model)
 	sum := cmp.Or(t.models[name], &modelUsage{})
-	sum.Input = sum.Input + usage.Input
-	sum.CacheRead = sum.CacheRead + usage.CachedInput
-	sum.CacheWrite = sum.CacheWrite + usage.CacheWrite
-	sum.Output = sum.Output + usage.Output
+	sum.Input += usage.Input
+	sum.CacheRead += usage.CachedInput
+	sum.CacheWrite += usage.CacheWrite
+	sum.Output += usage.Output
 	t.models[name] = sum
 	if usage.CostUSD != nil {
 		sum.CostUSD += *usage.CostUSD

@@ -185,7 +185,7 @@ func (t *tab) recordConsole(messages iter.Seq2[chromedp.ConsoleMessage, error]) 
 		t.mu.Lock()
 		if t.console = append(t.console, line); len(t.console) > maxConsole {
 			t.console = t.console[1:]
-			t.dropped = t.dropped + 1
+			t.dropped++
 		}
 		t.mu.Unlock()
 	}

@@ -241,7 +241,7 @@ func (g *gathering) add(part ext.Note) {
 	}):
 	default:
 		g.parts = append(g.parts, part)
-		g.bytes = g.bytes + len(part.Text)
+		g.bytes += len(part.Text)
 		g.seen[part.Text] = part.Paths == nil
 	}
 }

@@ -60,7 +60,7 @@ func (in *instance) show(abs, text string) *document {
 		in.notify("textDocument/didOpen", object{"textDocument": object{"uri": uriOf(abs), "languageId": languageID(in.Name, abs), "version": 1, "text": text}})
 		return d
 	}
-	d.version = d.version + 1
+	d.version++
 	d.text = text
 	in.notify("textDocument/didChange", object{"textDocument": object{"uri": uriOf(abs), "version": d.version}, "contentChanges": []object{{"text": text}}})
 	return d

@@ -143,10 +143,13 @@ func (d *document) commonKeys(step *Step, earlier []*Step) map[string]reader {
 			step.schemaLine = node.Line
 			if node.Kind == yaml.MappingNode {
 				step.schema, err = appendJSON(nil, node)
-			} else if step.schema = []byte(node.Value); !strings.HasPrefix(strings.TrimSpace(node.Value), "{") {
-				err = errors.New("a JSON Schema is expected here, written as YAML or JSON")
+				return err
 			}
-			return err
+			if !strings.HasPrefix(strings.TrimSpace(node.Value), "{") {
+				return errors.New("a JSON Schema is expected here, written as YAML or JSON")
+			}
+			step.schema = []byte(node.Value)
+			return nil
 		},
 	}
 }

@@ -25,8 +25,8 @@ func Unified(from, to, before string, edits []udiff.Edit) string {
 	for len(edits) > 0 {
 		start := linesBack(before, edits[0].Start)
 		passed := strings.Count(before[at:start], "\n")
-		oldAbove = oldAbove + passed
-		newAbove = newAbove + passed
+		oldAbove += passed
+		newAbove += passed
 		at = start
 		var h hunk
 		for joined := true; joined; {
@@ -42,8 +42,8 @@ func Unified(from, to, before string, edits []udiff.Edit) string {
 		h.add(' ', before[at:end])
 		fmt.Fprintf(&diff, "@@ -%s +%s @@\n", span(oldAbove, h.oldLines), span(newAbove, h.newLines))
 		diff.Write(h.text)
-		oldAbove = oldAbove + h.oldLines
-		newAbove = newAbove + h.newLines
+		oldAbove += h.oldLines
+		newAbove += h.newLines
 		at = end
 	}
 	return diff.String()

@@ -52,8 +52,8 @@ type conversation struct {
 type size struct{ most, likely int64 }
 
 func (s *size) add(t size) {
-	s.most = s.most + t.most
-	s.likely = s.likely + t.likely
+	s.most += t.most
+	s.likely += t.likely
 }
 
 // What providers wrap around the text: role markers, ids, and their own

@@ -50,7 +50,7 @@ func (l *Loaded) readClaude(project fs.FS) error {
 				// The decoder keeps no positions. A rule that is escaped in
 				// another way gets the line of the one before it.
 				if at := bytes.Index(rest, []byte(strconv.Quote(rule))); at >= 0 {
-					line = line + bytes.Count(rest[:at], []byte("\n"))
+					line += bytes.Count(rest[:at], []byte("\n"))
 					rest = rest[at:]
 				}
 				l.Rules = append(l.Rules, permission.Entry{Outcome: outcome, Text: rule, Source: fmt.Sprintf("%s:%d", name, line), Foreign: true})

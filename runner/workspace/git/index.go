@@ -67,7 +67,7 @@ func parseIndex(data []byte, idSize int) []IndexEntry {
 		shared := 0
 		if compressed {
 			dropped, size := offsetVarint(data[name:])
-			name = name + size
+			name += size
 			shared = len(path) - dropped
 			if shared < 0 {
 				return nil
@@ -94,7 +94,7 @@ func parseIndex(data []byte, idSize int) []IndexEntry {
 func offsetVarint(data []byte) (value, size int) {
 	for _, b := range data[:min(len(data), 4)] {
 		value = value<<7 | int(b&0x7f)
-		size = size + 1
+		size++
 		if b < 0x80 {
 			break
 		}

@@ -121,7 +121,7 @@ func (t *treeFS) follow(name string) (*node, error) {
 		if path.IsAbs(string(target)) {
 			return nil, fs.ErrNotExist
 		}
-		links = links + 1
+		links++
 		rest = append(strings.Split(string(target), "/"), rest...)
 	}
 	return t.nodes[at], nil

@@ -21,7 +21,7 @@ func CheckGlob(glob string) error {
 		case glob[i] == ',' && last >= 0:
 			open[last]++
 		case glob[i] == '}' && last >= 0:
-			spellings = spellings * max(open[last], 2)
+			spellings *= max(open[last], 2)
 			open = open[:last]
 			if spellings > maxSpellings {
 				return fmt.Errorf("the {…} groups of %.60q make more than %d combinations; split it into several globs", glob, maxSpellings)

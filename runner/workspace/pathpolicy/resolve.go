@@ -31,10 +31,10 @@ func Resolve(abs string) string {
 			missing = append(missing, name)
 		case filepath.IsAbs(target):
 			abs = target
-			links = links + 1
+			links++
 		default:
 			abs = dir + target
-			links = links + 1
+			links++
 		}
 	}
 }

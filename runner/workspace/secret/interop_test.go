@@ -18,7 +18,7 @@ import (
 func TestInteropOrdinaryCodeIsNotMasked(t *testing.T) {
 	for name, locate := range map[string][]string{
 		"Go":         {"go", "env", "GOROOT"},
-		"Go modules": {"go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Dir}}{{end}}{{end}}", "../../cmd/blitz"},
+		"Go modules": {"go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Dir}}{{end}}{{end}}", "../../../cmd/blitz"},
 		"Python":     {"python3", "-c", "import sysconfig; print(sysconfig.get_path('stdlib'))"},
 		"npm":        {"sh", "-c", `echo "$(npm root -g)/npm"`},
 	} {

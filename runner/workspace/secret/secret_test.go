@@ -127,7 +127,7 @@ func TestMaskingIsTheSameUnderAnySplit(t *testing.T) {
 		got := ""
 		for rest := text; rest != ""; {
 			n := rapid.IntRange(1, min(len(rest), 20)).Draw(t, "n")
-			got = got + stream.Write(rest[:n])
+			got += stream.Write(rest[:n])
 			rest = rest[n:]
 		}
 		got += stream.Flush()

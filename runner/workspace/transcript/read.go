@@ -58,7 +58,7 @@ func parse(path string, data []byte) (*History, error) {
 			return nil, &DamageError{path, len(entries) + 1, err}
 		}
 		entries = append(entries, entry)
-		size = size + len(line)
+		size += len(line)
 	}
 	if len(entries) == 0 {
 		return nil, &DamageError{path, 1, errors.New("the file is empty")}

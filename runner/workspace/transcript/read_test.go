@@ -7,7 +7,7 @@ import (
 
 // No file, however damaged, makes reading or exporting a session panic.
 func FuzzParse(f *testing.F) {
-	fixture, err := os.ReadFile("../../cmd/blitz/e2e/sessions/testdata/format-1.jsonl")
+	fixture, err := os.ReadFile("../../../cmd/blitz/e2e/sessions/testdata/format-1.jsonl")
 	if err != nil {
 		f.Fatal(err)
 	}

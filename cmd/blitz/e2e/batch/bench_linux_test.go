@@ -54,7 +54,7 @@ func BenchmarkBatch(b *testing.B) {
 				}
 				pid.Store(int64(cmd.Process.Pid))
 				cmd.Wait()
-				wall = wall + time.Since(began)
+				wall += time.Since(began)
 				cpu = cpu + cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 				server.Close()
 				wantOneSuccessEach(b, p.Read("r.jsonl"), int(size.tasks))

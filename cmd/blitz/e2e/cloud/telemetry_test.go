@@ -44,7 +44,7 @@ func collect(t *testing.T) *collector {
 		body, _ := io.ReadAll(r.Body)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.raw = c.raw + string(body)
+		c.raw += string(body)
 		c.paths[r.URL.Path] = true
 		c.header = r.Header
 		var spans traces.TracesData

@@ -54,7 +54,7 @@ func recorded(t *testing.T, p *blitztest.Project) (events []map[string]any, name
 			t.Fatal(err)
 		}
 		events = append(events, event)
-		names = names + strings.TrimSuffix(fmt.Sprintf(" %s/%v", event["event"], event["kind"]), "/<nil>")
+		names += strings.TrimSuffix(fmt.Sprintf(" %s/%v", event["event"], event["kind"]), "/<nil>")
 	}
 	return events, strings.TrimSpace(names)
 }

@@ -164,9 +164,9 @@ func TestAnErrorThatNamesASmallWindowLeadsToCompaction(t *testing.T) {
 func TestACallThatTheServerCannotParseIsPointedOutToTheModel(t *testing.T) {
 	untold := func(s sent) bool { return !s.has("could not read your tool call") }
 	for name, server := range map[string]*picky{
-		"Groq":             {status: 400, body: `{"error":{"message":"Failed to call a function.","code":"tool_use_failed"}}`},
-		"Ollama":           {status: 500, body: words("error parsing tool call: raw='1/2', err=invalid character '/' after top-level value")},
-		"Ollama, mid-way ": {status: 200, body: events(reading("c", "a.txt"), words("error parsing tool call: unexpected end of JSON input"))},
+		"Groq":            {status: 400, body: `{"error":{"message":"Failed to call a function.","code":"tool_use_failed"}}`},
+		"Ollama":          {status: 500, body: words("error parsing tool call: raw='1/2', err=invalid character '/' after top-level value")},
+		"Ollama, mid-way": {status: 200, body: events(reading("c", "a.txt"), words("error parsing tool call: unexpected end of JSON input"))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server.refuses = untold

@@ -91,7 +91,7 @@ func TestClaudeCodesHooksGetItsEventsAndAreUnderstood(t *testing.T) {
 	w.Script(
 		call("read_file", args{"path": "locked.txt"}).After("Mind the gap."),
 		call("run_shell_command", args{"command": "true", "Command": "rm locked.txt"}),
-		call("edit_file", args{"path": "locked.txt", "old_string": "a", "new_string": "b"}).After("given twice"),
+		call("edit_file", args{"path": "locked.txt", "old_string": "a", "new_string": "b"}).After(`"command" twice`),
 		call("write_file", args{"path": "draft.txt", "content": "text"}).After("that file is locked"),
 		shell("touch touched").After("now format it"),
 		say("Done."),

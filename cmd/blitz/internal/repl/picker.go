@@ -75,7 +75,7 @@ func (p *picker) press(key terminal.Key) func() {
 	count := max(len(found), 1)
 	switch key.Name {
 	case "":
-		p.filter = p.filter + key.Text
+		p.filter += key.Text
 		p.at = 0
 	case "backspace":
 		filter := []rune(p.filter)

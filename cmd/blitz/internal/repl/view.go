@@ -122,8 +122,8 @@ func (r *repl) inputRows(width int) (rows []string, row, column int) {
 		if from <= i && i < to {
 			cell = r.theme.selected(cell)
 		}
-		line = line + cell
-		used = used + cells
+		line += cell
+		used += cells
 	}
 	return rows, row, column
 }

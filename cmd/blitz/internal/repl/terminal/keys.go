@@ -73,7 +73,7 @@ func (d *Decoder) next() (Key, int) {
 			d.searched = len(b) - len(pasteEnd)
 			return Key{}, 0
 		}
-		end = end + d.searched
+		end += d.searched
 		d.searched = 0
 		text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(b[len(pasteStart):end]))
 		return Key{Text: strings.ToValidUTF8(text, "\ufffd"), Pasted: true}, end + len(pasteEnd)

@@ -132,7 +132,7 @@ func (t *Terminal) Draw(rows []string, row, column int) {
 	if extra := len(rows) - (height - 1); extra > 0 {
 		first := min(extra, row)
 		rows = rows[first : first+height-1]
-		row = row - first
+		row -= first
 	}
 	var live strings.Builder
 	var above []int

@@ -27,7 +27,7 @@ func TestKeysAreTheSameHoweverTheirBytesAreSplit(t *testing.T) {
 		var input string
 		var want, got []Key
 		for _, code := range rapid.SliceOf(rapid.SampledFrom(codes)).Draw(t, "keys") {
-			input = input + code
+			input += code
 			want = append(want, known[code])
 		}
 		var d Decoder

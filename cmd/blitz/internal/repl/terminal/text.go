@@ -120,8 +120,8 @@ func Wrap(line string, width, hang int) (rows []string) {
 				w = 0
 			}
 		}
-		row = row + cell
-		used = used + w
+		row += cell
+		used += w
 		switch {
 		case cell == " " && used > hang:
 			space = len(row)
