@@ -55,6 +55,7 @@ func (j *job) boundFollowUp(ctx context.Context) error {
 	if !j.task.followsUp {
 		return nil
 	}
+	// Two jobs that start in the same moment do not see each other's comments, so both count as the next round.
 	rounds := 0
 	left := j.MaxThreadCostUSD
 	for _, c := range j.comments {

@@ -12,7 +12,8 @@ type Spec struct {
 }
 
 // Known returns the built-in table. Rates are in dollars per million tokens of
-// input, output, cache reads and cache writes. docs/limits.md names the sources.
+// input, output, cache reads and cache writes. They are from genai-prices 0.4.2 and
+// LiteLLM 1.115.1; where those differ, the price is the one after a promotion's end.
 func Known() []Spec {
 	claude := func(id string, r Rates, window, output int64) Spec {
 		return Spec{id, &Price{Rates: r}, window, output, 5_000}

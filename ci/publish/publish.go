@@ -5,6 +5,9 @@
 // unless a turn was killed or both edited the same lines: that makes a draft that says so. They are
 // made on the newest commit of the base branch, and pass the checks of
 // [ci.Publisher]. The work tree, its index and its branches are left alone.
+//
+// A session records the names of its exposed files and passed variables, never their
+// values. They are read again here, so a value that has changed since is not found.
 package publish
 
 import (

@@ -4,6 +4,8 @@
 // pipes, so no other program can attach to it. Its only way out is a proxy of
 // Blitz's, where the web rules judge each host and the guard each address. It
 // opens only http and https, and neither uploads nor downloads a file.
+//
+// Chromium checks certificates itself, and does not read network.ca_file.
 package browser
 
 import (

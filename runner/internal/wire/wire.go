@@ -4,6 +4,10 @@
 //
 // A reply is returned only when its stream said that it ended, and never holds
 // part of a call.
+//
+// The adapters were read against anthropic-sdk-go 2.27.0, openai-go 4.15.0, genai 1.85.0,
+// OpenRouter's SDK 0.8.19, Ollama 0.40.4 and LiteLLM 1.115.1. The words of refusals come
+// from users' reports, so one that is worded otherwise fails the turn as any 400 does.
 package wire
 
 import (

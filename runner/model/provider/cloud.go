@@ -51,7 +51,8 @@ func checkName(what, name, also string) error {
 	return nil
 }
 
-// bedrock uses the Messages API of the bedrock-runtime endpoint.
+// bedrock uses the Messages API of the bedrock-runtime endpoint. The vendors' SDKs take
+// other routes, so this one rests on AWS's user guide and on users' reports.
 func bedrock(v *vendor, id string, options Options) error {
 	if strings.HasPrefix(id, "claude-") {
 		return fmt.Errorf("Bedrock has its own names for models; write bedrock/global.anthropic.%s, or us., eu. and so on to stay in a region", id)

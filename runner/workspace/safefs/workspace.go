@@ -4,6 +4,9 @@
 // rules judge. Using that Path later follows no link at all, so a link swapped
 // in meanwhile leads neither out of the roots nor to a blocked file inside
 // them. Writes are atomic, and nothing here waits on a FIFO or a device.
+//
+// A write gives a new file the old one's name, so other hard links keep the old
+// content, extended attributes are not copied, and the folder must be writable.
 package safefs
 
 import (

@@ -13,6 +13,7 @@ const (
 // privateKeys finds the base64 of PEM, OpenSSH and PGP private keys. Each line is
 // a find of its own, so that line numbers, a diff's signs and JSON's escapes stay.
 // One of the two armour lines is enough, since a page or a hunk may lack the other.
+// Middle lines with neither look like any base64, and are not found.
 func privateKeys(text string) (found []Found) {
 	for from := 0; ; {
 		at := strings.Index(text[from:], "PRIVATE KEY")

@@ -7,6 +7,12 @@
 // kept and reported; hooks and settings then go on working for commands alone.
 // The guard also rebuilds a .git folder that a command deleted, and keeps the
 // credentials in git's configuration from commands.
+//
+// Until a command ends, the user's own git obeys what it has left, and after kill -9
+// nothing judges that. A program that hides from the kernel's counts can have its change
+// taken for the user's. A rebuilt .git lacks Git LFS's store. Commands cannot unset a
+// setting that holds for them alone, and since their hooks hold through core.hooksPath,
+// a second "pre-commit install" refuses.
 package gitguard
 
 import (

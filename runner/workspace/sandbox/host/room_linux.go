@@ -57,7 +57,8 @@ func makeRoom(c Confinement) (variables []string) {
 }
 
 // killFirst makes the kernel end a host's commands, or the host, before the program
-// when memory runs out. They inherit the score.
+// when memory runs out. They inherit the score. A cgroup with memory.oom.group, which
+// Kubernetes sets by default, is killed as a whole regardless.
 func killFirst(host int) {
 	_ = os.WriteFile("/proc/"+strconv.Itoa(host)+"/oom_score_adj", []byte("1000"), 0) // Without it, the largest goes first.
 }

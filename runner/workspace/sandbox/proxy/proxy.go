@@ -4,6 +4,10 @@
 // or by an address that an allowed name has. A CONNECT to port 53 is answered
 // by the proxy itself, with the addresses of allowed names and no others, so
 // no query leaves the machine for a name that is not allowed.
+//
+// It does not look inside TLS, so other sites at an allowed address can be reached.
+// A program with its own UDP resolver, such as one built on musl, finds a host for
+// plain TCP only by its address or in /etc/hosts.
 package proxy
 
 import (
