@@ -67,7 +67,7 @@ func (i *Inspection) Trial() (*guard.Trial, error) {
 	if err := i.Features.ReadFiles(false); err != nil {
 		return nil, err
 	}
-	budget := session.PromptBudget(i.config.Limits(), i.Workspace.Settings.Limits)
+	budget := session.PromptBudget(i.config.Limits(), i.Workspace.Settings)
 	return guard.NewTrial(i.Workspace, i.config.modelOptions(), budget), nil
 }
 

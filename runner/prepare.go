@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/worktree"
@@ -39,6 +38,8 @@ func SetUp(ctx context.Context, config Config) (_ Config, cleanUp func(), err er
 		return config, cleanUp, err
 	}
 	defer w.Close()
+	ctx, clock := w.WithTimeout(ctx, 0)
+	defer clock.Stop()
 	config.prepared.Exported, err = w.SetUp(ctx, config.Setup, config.ConfineSetup)
 	config.Setup = nil
 	return config, cleanUp, err
@@ -52,7 +53,7 @@ func RunCommand(ctx context.Context, config Config, command string) (streamio.Ve
 		return streamio.Verification{}, err
 	}
 	defer w.Close()
-	ctx, clock := limits.WithTimeout(ctx, cmp.Or(config.Timeout, time.Duration(w.Settings.Limits.Timeout)), "raise "+config.Spelling.Of("timeout"))
+	ctx, clock := w.WithTimeout(ctx, cmp.Or(config.Timeout, time.Duration(w.Settings.Limits.Timeout)))
 	defer clock.Stop()
 	return w.RunCheck(ctx, w.Sandbox, command)
 }

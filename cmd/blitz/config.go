@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
@@ -59,7 +61,7 @@ func (c *configCmd) values(p *process, key string) ([]config.Value, error) {
 func printValues(p *process, values []config.Value) error {
 	return p.printTable(func(table io.Writer) {
 		for _, value := range values {
-			fmt.Fprintf(table, "%s\t# %s\n", inert(value.String()), inert(value.Source))
+			fmt.Fprintf(table, "%s\t# %s\n", inert(value.String()), inert(value.Origin()))
 		}
 	})
 }
@@ -83,6 +85,10 @@ type configGet struct {
 
 func (c *configGet) Run(p *process, parent *configCmd) error {
 	values, err := parent.values(p, c.Key)
+	if !parent.JSON && !parent.options(p).IsTable(c.Key) {
+		// A script would take a bare bound for the value. The [policy] table has no other.
+		values = slices.DeleteFunc(values, func(v config.Value) bool { return v.Bound && !strings.HasPrefix(v.Key, "policy.") })
+	}
 	switch {
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,7 +44,7 @@ func (c *modelsCmd) Run(p *process) error {
 		Env: environ, Writable: []string{p.path(c.Dir)}, Endpoints: settings.Endpoints(), Masker: secret.NewMasker(environ, settings.Secrets()),
 	}
 	if len(c.Providers) == 0 {
-		c.Providers = provider.Configured(options)
+		c.Providers = slices.DeleteFunc(provider.Configured(options), func(name string) bool { return settings.Bounds.Check("policy.providers", name) != nil })
 	}
 	if len(c.Providers) == 0 {
 		return usageError("no provider is set up; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or name one: blitz models ollama")
@@ -64,6 +65,9 @@ func (c *modelsCmd) Run(p *process) error {
 			fmt.Fprintf(p.stderr, "blitz: %s lists no models; name yours as %[1]s/MODEL\n", c.Providers[i])
 		}
 		for _, m := range list {
+			if settings.Bounds.CheckModel(m.Name) != nil {
+				continue
+			}
 			spec, err := m.Spec(settings.Pricing, "")
 			if err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -28,6 +29,9 @@ func newProcess() *process {
 	p := &process{env: os.Environ(), dir: dir, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, version: version}
 	if home := p.env.BlitzHome(); home != "" && !filepath.IsAbs(home) {
 		p.env = p.env.With("BLITZ_HOME", p.path(home))
+	}
+	if policy := p.env.Get(config.PolicyVariable); policy != "" {
+		p.env = p.env.With(config.PolicyVariable, p.path(policy))
 	}
 
 	ctx, cancel := context.WithCancelCause(context.Background())

@@ -59,33 +59,13 @@ func (p *Policy) denied(rules []Rule, c *call) (Decision, bool) {
 		}
 		if pattern, blocked := p.config.Paths.Blocked(part.value); blocked {
 			name := p.shorten(part.value)
+			if p.config.Paths.Sealed(part.value) {
+				return Decision{Outcome: Deny, Reason: fmt.Sprintf("%s is a path that the policy blocks (%s)", name, pattern)}, true
+			}
 			return Decision{Outcome: Deny, Reason: fmt.Sprintf("%s is a blocked path (%s)", name, pattern), Remedy: "--expose " + quote(name)}, true
 		}
 	}
 	return Decision{}, false
-}
-
-// unlisted says why a call runs more than the only commands, or is "". It names
-// them, since the model has no other way to learn which it may use.
-func (p *Policy) unlisted(c *call) string {
-	if p.only == nil {
-		return ""
-	}
-	what := "a command that cannot be read"
-	if !c.unreadable() {
-		i := slices.IndexFunc(c.parts, func(part part) bool {
-			return part.kind == shellKind && !slices.ContainsFunc(p.only, func(r Rule) bool { return r.covers(c, part) })
-		})
-		if i < 0 {
-			return ""
-		}
-		what, _ = p.ruleFor(c.parts[i])
-	}
-	var listed []string
-	for _, rule := range p.only {
-		listed = append(listed, rule.Text)
-	}
-	return fmt.Sprintf("%s is not in sandbox.commands.allow (%s), which has only %.1000s", what, p.only[0].Source, strings.Join(listed, ", "))
 }
 
 func firstMatch(rules []Rule, outcome Outcome, c *call) (reason string, found bool) {

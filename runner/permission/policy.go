@@ -31,6 +31,10 @@ type Config struct {
 	Rules []Entry
 	// OnlyCommands, if any, are shell rules outside which a command is denied.
 	OnlyCommands []Entry
+	// Allowlists each hold beside those.
+	Allowlists []Allowlist
+	// Bound, if set, returns the mode that is in force in the place of one that was set.
+	Bound func(Mode) Mode
 }
 
 // A Policy holds a session's mode and rules. It is safe for concurrent use.
@@ -38,8 +42,8 @@ type Policy struct {
 	config Config
 	// owner and parent are set in a view; see [Policy.Under].
 	owner, parent *Policy
-	// only is Config.OnlyCommands.
-	only    []Rule
+	// only are Config.OnlyCommands and Config.Allowlists.
+	only    []Allowlist
 	started time.Time
 
 	mu   sync.RWMutex
@@ -56,12 +60,15 @@ func New(config Config) (*Policy, error) {
 		return nil, errors.New("a permission policy needs a workspace and a path policy")
 	}
 	p := &Policy{config: config, mode: cmp.Or(config.Mode, Default), started: time.Now()}
-	for _, entry := range config.OnlyCommands {
-		rules, err := p.Parse(entry)
-		if err != nil {
+	if own := config.OnlyCommands; len(own) > 0 {
+		if err := p.addAllowlist(Allowlist{Name: "sandbox.commands.allow", Source: own[0].Source, Kind: string(shellKind)}, own); err != nil {
 			return nil, err
 		}
-		p.only = append(p.only, rules...)
+	}
+	for _, list := range config.Allowlists {
+		if err := p.addAllowlist(list, nil); err != nil {
+			return nil, err
+		}
 	}
 	if err := p.Add(config.Rules...); err != nil {
 		return nil, err
@@ -88,6 +95,9 @@ func (p *Policy) state() (Mode, []Rule) {
 	}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
+	if p.config.Bound != nil {
+		return p.config.Bound(p.mode), p.rules
+	}
 	return p.mode, p.rules
 }
 

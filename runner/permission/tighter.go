@@ -14,3 +14,14 @@ func (m Mode) Within(limit Mode) bool {
 	}
 	return limit == Bypass
 }
+
+// AtMost returns m if it is within limit, and otherwise the nearest mode that is within both.
+func (m Mode) AtMost(limit Mode) Mode {
+	switch {
+	case m.Within(limit):
+		return m
+	case limit.Within(m):
+		return limit
+	}
+	return Default
+}

@@ -60,6 +60,10 @@ func (w *Workspace) openSandbox() error {
 	w.Masker.AddVariables(w.Options.CommandEnv)
 	w.Sandbox.Export(w.Options.CommandEnv)
 	w.Sandbox.Export(w.Options.Exported)
+	asked, _ := permission.ParseMode(w.Options.PermissionMode) // The rules' policy has checked it.
+	if err := w.checkModeBound(asked); err != nil {
+		return err
+	}
 	return w.CheckMode(w.Policy.Mode())
 }
 
@@ -73,8 +77,12 @@ func (w *Workspace) Passed() []string {
 	return slices.Concat(w.Options.PassEnv, w.Settings.Sandbox.PassEnv)
 }
 
-// CheckMode refuses the modes that lean on the sandbox, unless something confines commands.
+// CheckMode refuses a mode that the organisation's policy forbids, and those that
+// lean on the sandbox, unless something confines commands.
 func (w *Workspace) CheckMode(mode permission.Mode) error {
+	if err := w.checkModeBound(mode); err != nil {
+		return err
+	}
 	switch shell := w.Protections.Shell; {
 	case shell == sandbox.On:
 	case mode == permission.Sandboxed:
@@ -117,15 +125,16 @@ func (w *Workspace) explain(command string, result sandbox.Result) string {
 }
 
 // SetUp runs the setup commands unless they have run, and returns the variables that
-// they exported. They have the whole network, unless they are confined.
+// they exported. They have as much of the network as the policy allows, unless they are confined.
 func (w *Workspace) SetUp(ctx context.Context, commands []string, confined bool) (exported []string, err error) {
 	if len(commands) == 0 || slices.Equal(commands, w.setupDone) {
 		return nil, nil
 	}
 	online := w.Sandbox.With(func(policy *sandbox.Policy) {
 		if !confined {
-			policy.Network = true
-			policy.Hosts = nil
+			hosts, bounded := w.Settings.Bounds.Hosts()
+			policy.Network = !bounded
+			policy.Hosts = hosts
 		}
 	})
 	defer online.Close()

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"io/fs"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/option"
@@ -39,6 +40,11 @@ type Options struct {
 	PassEnv      []string
 	Expose       []string
 	BlockedPaths []string
+
+	// The limits are here only to be held against the policy.
+	MaxCostUSD float64
+	MaxTurns   int
+	Timeout    time.Duration
 
 	PatchFile string
 	ForCommit bool

@@ -91,7 +91,7 @@ func open(options Options) (*Workspace, error) {
 	if w.Notice == nil {
 		w.Notice = func(string, string) {}
 	}
-	for _, step := range []func() error{w.loadSettings, w.loadPolicy, w.learnExposed, w.openSandbox, w.openFiles} {
+	for _, step := range []func() error{w.loadSettings, w.checkBounds, w.loadPolicy, w.learnExposed, w.openSandbox, w.openFiles} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -180,7 +180,7 @@ func (w *Workspace) roots() []string {
 
 func (w *Workspace) openFiles() (err error) {
 	roots := w.roots()
-	w.Files, err = safefs.Open(safefs.Config{Dir: w.Dir, AddDirs: roots[1:], ReadOnly: []string{w.Temp}, Blocked: w.Paths.Blocked, IsUserSettings: w.Paths.IsUserSettings, Spelling: w.Options.Spelling})
+	w.Files, err = safefs.Open(safefs.Config{Dir: w.Dir, AddDirs: roots[1:], ReadOnly: []string{w.Temp}, Blocked: w.Paths.Blocked, IsUserSettings: w.Paths.IsUserSettings, IsSealed: w.Paths.Sealed, Spelling: w.Options.Spelling})
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,13 @@ import (
 
 // settings are the [browser] table.
 type settings struct {
-	Enabled bool `toml:"enabled" project:"trust"`
+	Enabled bool `toml:"enabled" project:"trust" policy:"ceiling"`
 	// Path is the program, if it is not on the PATH under a usual name.
 	Path string `toml:"path"`
 	// Visible gives it a window on the user's screen.
 	Visible bool `toml:"visible"`
 	// AllowLocal opens loopback addresses to the browser.
-	AllowLocal bool `toml:"allow_local"`
+	AllowLocal bool `toml:"allow_local" policy:"ceiling"`
 }
 
 func declaredSettings() []config.Declaration {

@@ -82,6 +82,7 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, 
 		Writable: w.Writable(),
 		Project:  w.Options.Project,
 		Policy:   w.Policy,
+		Bounds:   w.Settings.Bounds,
 		Masker:   w.Masker,
 		Judge: func(ctx context.Context, criterion string, material ...judge.Material) (check.Verdict, error) {
 			return s.Judge("")(ctx, criterion, material...)

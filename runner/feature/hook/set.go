@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/ext/check"
@@ -66,6 +67,7 @@ type Config struct {
 	// Project, if set, holds the scripts that were trusted in place of Dir.
 	Project fs.FS
 	Policy  *permission.Policy
+	Bounds  config.Bounds
 	Masker  *secret.Masker
 	// Session says where the session stands now.
 	Session func() Session
@@ -86,6 +88,8 @@ type Set struct {
 	box       *sandbox.Sandbox
 	failures  failureLog
 	observers observers
+	// forbidden has the hooks that the user was told the policy forbids.
+	forbidden sync.Map
 }
 
 // New checks the hooks and notes the content of their scripts. It starts nothing.
@@ -182,6 +186,9 @@ func (s *Set) complete(event Event) Event {
 // run returns a hook's reply, in which a refusal has a reason that names the
 // hook. Its error is what ends the turn: ctx, or a cap that a judge has reached.
 func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
+	if err := s.config.Bounds.CheckHook(h.Hook); err != nil {
+		return s.passOver(h, err), nil
+	}
 	// A notification's hook runs just when the user is at work.
 	if s.config.Running != nil && h.Event != Notification && (h.Command != "" || len(h.Args) > 0) {
 		defer s.config.Running(ctx)()
@@ -211,6 +218,18 @@ func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
 		s.config.Notice("hook", model.Excerpt(reply.Message, maxShownBytes))
 	}
 	return reply, nil
+}
+
+// passOver stands in for a hook that the policy forbids, as if it had failed.
+func (s *Set) passOver(h *Hook, why error) Reply {
+	text := fmt.Sprintf("%s is not run: %v", h, why)
+	if _, told := s.forbidden.LoadOrStore(h.String(), true); !told {
+		s.config.Notice("setting_ignored", text)
+	}
+	if h.FailClosed {
+		return Reply{Decision: permission.Deny, Reason: text + "; it is fail_closed, so remove it to go on", failed: true}
+	}
+	return Reply{}
 }
 
 // maxShownBytes bounds what a notice or a record quotes of a hook.

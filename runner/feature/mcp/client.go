@@ -68,7 +68,9 @@ func newClient(h *Hub, server Server) *client {
 		ToolListChangedHandler:   func(context.Context, *sdk.ToolListChangedRequest) { c.stale.Store(true) },
 		PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { c.stale.Store(true) },
 	})
-	if c.expanded, c.invalid = expand(&c.Server, &h.config); c.invalid != nil {
+	if c.invalid = h.config.Bounds.CheckServer(server.MCPServer); c.invalid != nil {
+		c.Optional = true // It could never start, so it would stop every run.
+	} else if c.expanded, c.invalid = expand(&c.Server, &h.config); c.invalid != nil {
 		c.invalid = &streamio.Failure{Status: streamio.UsageError, Err: c.invalid}
 	} else if c.Command != "" {
 		c.pins = pin(&c.Server, h.config.dirOf(&c.Server), h.config.filesOf(&c.Server))

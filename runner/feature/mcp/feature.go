@@ -91,6 +91,7 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, e
 		ToolSearch: w.Settings.MCP.ToolSearch,
 		Version:    s.Version,
 		Sandbox:    w.Sandbox,
+		Bounds:     w.Settings.Bounds,
 		Masker:     w.Masker,
 		Notice:     func(text string) { w.Notice("mcp", text) },
 		// A server's question is never left for a resumed run: the call that waits

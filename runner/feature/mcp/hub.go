@@ -14,6 +14,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
@@ -42,6 +43,7 @@ type Config struct {
 	ToolSearch string
 	Version    string
 
+	Bounds  config.Bounds
 	Sandbox *sandbox.Sandbox
 	Masker  *secret.Masker
 	Notice  func(text string)

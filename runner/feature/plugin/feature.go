@@ -3,7 +3,9 @@ package plugin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext"
@@ -52,7 +54,22 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 		}
 		p.borrowed = &borrowed
 	}
+	for _, given := range *p.borrowed {
+		if err := w.Settings.Bounds.CheckPlugin(given.Name); err != nil {
+			return ext.Parts{}, workspace.Forbidden("the plugin "+given.Name, err)
+		}
+	}
 	set, skipped, err := store.Load(w.Settings.Plugins, w.Settings.VouchedPlugins(), *p.borrowed)
+	if err != nil {
+		return ext.Parts{}, err
+	}
+	set = slices.DeleteFunc(set, func(one *Plugin) bool {
+		why := w.Settings.Bounds.CheckPlugin(one.Name)
+		if why != nil {
+			skipped = append(skipped, fmt.Sprintf("the plugin %s is not loaded: %v", one.Name, why))
+		}
+		return why != nil
+	})
 	p.latest = set
 	p.dir = w.Dir
 	observe := func(_ context.Context, event ext.Event) error {
@@ -63,7 +80,7 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 		}
 		return nil
 	}
-	return ext.Parts{Sources: set.Sources(w.Paths, w.Temp), Observe: observe}, err
+	return ext.Parts{Sources: set.Sources(w.Paths, w.Temp), Observe: observe}, nil
 }
 
 // Problems reads the files of the last plugin alone, with the features of a

@@ -97,7 +97,7 @@ func (c core) config(ctx context.Context, args string) (string, any, error) {
 	if !assigns && live == nil {
 		var text strings.Builder
 		for _, value := range values {
-			fmt.Fprintf(&text, "%s  # %s\n", value, value.Source)
+			fmt.Fprintf(&text, "%s  # %s\n", value, value.Origin())
 		}
 		return text.String(), values, nil
 	}

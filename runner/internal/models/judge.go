@@ -3,12 +3,15 @@ package models
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/internal/loop"
 	"github.com/blitz-runner/blitz/runner/internal/meter"
+	"github.com/blitz-runner/blitz/runner/workspace"
 )
 
 // Small returns the model for light work: the named one, or else the small one
@@ -20,10 +23,24 @@ func (s *Set) Small(name string) (Choice, error) {
 		return main, nil
 	}
 	resolved, small, err := s.Resolve(name, "")
+	// A check must not lapse for want of its judge.
+	if forbidden, ok := errors.AsType[*workspace.ForbiddenError](err); ok {
+		if _, told := s.passedOver.LoadOrStore(name, true); !told && name != main.Small {
+			s.notice("setting_ignored", fmt.Sprintf("%s takes the place of %s: %v", main.Name, name, forbidden.Why))
+		}
+		return main, nil
+	}
 	if err != nil {
 		return Choice{}, err
 	}
 	return Choice{Model: resolved, Meter: meter.New(small, nil)}, nil
+}
+
+func (s *Set) notice(code, text string) {
+	s.mu.Lock()
+	w := s.workspace
+	s.mu.Unlock()
+	w.Notice(code, text)
 }
 
 // Judge has a [Set.Small] model decide, at the cost of the account of the moment.

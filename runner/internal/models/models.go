@@ -59,6 +59,8 @@ type Set struct {
 	named bool
 	// resolved keeps one provider a name, so that a script has one position.
 	resolved map[string]*provider.Model
+	// passedOver has the small models that the user was told the policy forbids.
+	passedOver sync.Map
 }
 
 // Open chooses the model. stored is that of the session that is resumed, if any.
@@ -144,6 +146,9 @@ func (s *Set) SetEffort(level string) error {
 	if level != "" && !slices.Contains(levels, level) {
 		return spelling.Unknown("effort", level, levels)
 	}
+	if err := s.settings().Bounds.Check("effort", level); err != nil {
+		return workspace.Forbidden("the effort "+cmp.Or(level, "default"), err)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.effort = level
@@ -178,7 +183,8 @@ func (s *Set) withFallback(name, priceAs string) (Choice, error) {
 	return Choice{Model: resolved, Meter: metered}, metered.Check(s.budget)
 }
 
-// Resolve finds a model's provider and its price.
+// Resolve finds a model's provider and its price. Every model of a run comes through
+// here, and so within the organisation's policy.
 func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -187,6 +193,10 @@ func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, erro
 	if resolved == nil {
 		var err error
 		if resolved, err = provider.Resolve(name, s.providerOptions()); err != nil {
+			// Nobody should fetch a key for a model that would then be refused.
+			if forbidden := s.checkName(name); forbidden != nil && strings.Contains(name, "/") {
+				err = forbidden
+			}
 			return nil, nil, err
 		}
 		s.resolved[resolved.Name] = resolved
@@ -198,10 +208,14 @@ func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, erro
 	}
 	prefix, _, _ := strings.Cut(resolved.Name, "/")
 	spec.Window = cmp.Or(settings.LLM[prefix].ContextWindow, spec.Window)
-	return resolved, &meter.Model{
+	metered := &meter.Model{
 		Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, Flex: s.flex && resolved.Flex,
 		MinOutput: resolved.MinTokens, ThinksAtLength: resolved.ThinksAtLength(), Describe: resolved.Limits, CutsAt: resolved.CutsAt,
-	}, nil
+	}
+	if err := s.bind(resolved, metered, priceAs); err != nil {
+		return nil, nil, err
+	}
+	return resolved, metered, nil
 }
 
 func (s *Set) providerOptions() provider.Options {

@@ -8,6 +8,7 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/internal/terms"
 	"github.com/blitz-runner/blitz/runner/kit/option"
+	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
@@ -38,27 +39,47 @@ func RunCaps(run streamio.Limits, spelling option.Spelling) limits.Caps {
 	}
 }
 
-func runLimits(given streamio.Limits, settings config.Limits) streamio.Limits {
+// runLimits takes each limit from the flags or else the settings, and no higher than the policy's.
+func runLimits(given streamio.Limits, settings *config.Loaded) streamio.Limits {
+	most, _ := settings.Bounds.Limits()
 	return streamio.Limits{
-		MaxCostUSD: cmp.Or(given.MaxCostUSD, settings.MaxCostUSD),
-		MaxTurns:   cmp.Or(given.MaxTurns, settings.MaxTurns),
-		Timeout:    cmp.Or(given.Timeout, settings.Timeout),
+		MaxCostUSD: atMost(cmp.Or(given.MaxCostUSD, settings.Limits.MaxCostUSD), most.MaxCostUSD),
+		MaxTurns:   atMost(cmp.Or(given.MaxTurns, settings.Limits.MaxTurns), most.MaxTurns),
+		Timeout:    atMost(cmp.Or(given.Timeout, settings.Limits.Timeout), most.Timeout),
 	}
 }
 
-func newLimits(ctx context.Context, options Options, settings config.Limits) *Limits {
-	l := &Limits{Run: runLimits(options.Terms.Limits, settings), spelling: options.Workspace.Spelling}
-	ctx, l.clock = limits.WithTimeout(ctx, time.Duration(l.Run.Timeout), "raise "+l.spelling.Of("timeout"))
+// atMost leaves zero as it is, so that a high bound does not lift a prompt's default.
+func atMost[T ~int | ~int64 | ~float64](asked, bound T) T { return min(asked, cmp.Or(bound, asked)) }
+
+// caps are the run's or, where those are no lower, the policy's.
+func (l *Limits) caps(bounds config.Bounds) limits.Caps {
+	caps := RunCaps(l.Run, l.spelling)
+	most, remedies := bounds.Limits()
+	if cmp.Or(l.Run.MaxCostUSD, most.MaxCostUSD) == most.MaxCostUSD && most.MaxCostUSD > 0 {
+		caps.Cost = max(limits.USD(most.MaxCostUSD), 1) // Zero would be no cap at all.
+		caps.CostRemedy = remedies["max_cost_usd"]
+	}
+	if cmp.Or(l.Run.MaxTurns, most.MaxTurns) == most.MaxTurns && most.MaxTurns > 0 {
+		caps.Steps = most.MaxTurns
+		caps.StepsRemedy = remedies["max_turns"]
+	}
+	return caps
+}
+
+func newLimits(ctx context.Context, options Options, w *workspace.Workspace) *Limits {
+	l := &Limits{Run: runLimits(options.Terms.Limits, w.Settings), spelling: options.Workspace.Spelling}
+	ctx, l.clock = w.WithTimeout(ctx, time.Duration(l.Run.Timeout))
 	l.ctx, l.stop = context.WithCancelCause(ctx)
-	l.Budget = limits.New(options.Budget, RunCaps(l.Run, l.spelling))
+	l.Budget = limits.New(options.Budget, l.caps(w.Settings.Bounds))
 	l.prompt = l.forPrompt(streamio.Limits{})
 	return l
 }
 
 // PromptBudget is the budget of a run's first prompt, for work that needs no session.
-func PromptBudget(given streamio.Limits, settings config.Limits) *limits.Budget {
+func PromptBudget(given streamio.Limits, settings *config.Loaded) *limits.Budget {
 	l := &Limits{Run: runLimits(given, settings)}
-	l.Budget = limits.New(nil, RunCaps(l.Run, l.spelling))
+	l.Budget = limits.New(nil, l.caps(settings.Bounds))
 	return l.forPrompt(streamio.Limits{})
 }
 

@@ -103,7 +103,7 @@ func (s *Session) open(ctx context.Context) (err error) {
 	if s.Workspace, err = workspace.Open(options); err != nil {
 		return err
 	}
-	s.Limits = newLimits(ctx, s.Options, s.Workspace.Settings.Limits)
+	s.Limits = newLimits(ctx, s.Options, s.Workspace)
 	// Deferred first, so it ends last: it ends the run's context, which would hurry the hooks.
 	s.cleanup.Defer(s.Limits.clock.Stop)
 	s.Seam = s.newSeam()

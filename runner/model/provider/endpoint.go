@@ -47,7 +47,7 @@ func (v vendor) config(options Options) (transport.Config, error) {
 		config.Header.Set(name, value)
 	}
 	written := strings.TrimSpace(options.Env.Get(v.urlVariable))
-	if written == "" && endpoint.BaseURL != "" {
+	if endpoint.FixedURL || written == "" && endpoint.BaseURL != "" {
 		written = strings.TrimSpace(endpoint.BaseURL)
 		config.URLHint = "base_url of [llm." + v.name + "]"
 	}

@@ -48,8 +48,10 @@ type Options struct {
 // Endpoint is a provider's settings. Any of it may be empty.
 type Endpoint struct {
 	BaseURL string
-	Headers map[string]string
-	Key     string
+	// FixedURL says that BaseURL beats the provider's variable.
+	FixedURL bool
+	Headers  map[string]string
+	Key      string
 	// KeyVariable names a variable that holds the key. KeyCommand prints one, which
 	// is kept for KeyLifetime.
 	KeyVariable, KeyCommand string
@@ -79,6 +81,8 @@ type Model struct {
 	// Small names the model for light work such as judging. It is Name itself
 	// when no cheaper one is known to be there.
 	Small string
+	// MovedBy, if the server is not the provider's own, names the variable or setting that chose it.
+	MovedBy string
 	// Limits, if set, asks the provider for the model's limits.
 	Limits func(context.Context) model.Limits
 	// CutsAt is set for a server that cuts a long request where others refuse it.

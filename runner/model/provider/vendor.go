@@ -172,6 +172,10 @@ func (v vendor) open(id string, options Options) (*Model, error) {
 	if t.official && v.small != "" { // a gateway may serve only the model that was named
 		m.Small = v.name + "/" + v.small
 	}
+	// Anyone can have a resource at Azure, and serve any model there under any name.
+	if own := v.baseURL(v.defaultURL); v.name == "azure" || !t.official && (own == nil || own.String() != config.Base.String()) {
+		m.MovedBy = config.URLHint
+	}
 	// OpenAI's hosts for a region, such as eu.api.openai.com, charge more for its newer models.
 	if host := config.Base.Hostname(); wire.AtOpenAI(host) && host != "api.openai.com" && host != "mtls.api.openai.com" && wire.GPTVersion(m.ID) >= 5.4 {
 		m.resale = &resale{m.ID, regionalPrice}

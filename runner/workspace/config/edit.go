@@ -56,6 +56,9 @@ func Set(options Options, scope Scope, dotted, text string, tools []string) erro
 	if k.isTable() {
 		return streamio.Fail(streamio.UsageError, "%s is a table; set one of its keys", dotted)
 	}
+	if err := refusePolicyKey(k); err != nil {
+		return &streamio.Failure{Status: streamio.UsageError, Err: err}
+	}
 	value := k.fromText(text)
 	items, isList := value.([]any)
 	if !isList || !k.isList() {

@@ -65,8 +65,15 @@ func (o Options) parseFile(name string, text []byte, ignore func(source, key str
 		return nil, err
 	}
 	f := &file{name: name, document: document, ignore: ignore}
-	err = f.table(topKey(o.Declared), nil, document.Tree)
-	return f.settings, err
+	if err := f.table(topKey(o.Declared), nil, document.Tree); err != nil {
+		return nil, err
+	}
+	for _, s := range f.settings {
+		if err := refusePolicyKey(s.key); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.source, err)
+		}
+	}
+	return f.settings, nil
 }
 
 type file struct {
@@ -74,6 +81,8 @@ type file struct {
 	document *tomldoc.Document
 	settings []setting
 	ignore   func(source, key string)
+	// lists, if set, gets the source of each list.
+	lists map[string]string
 }
 
 // table reads the entries of a table. written is its key as the file spells it.
@@ -117,6 +126,9 @@ func (f *file) values(k key, written []string, raw any) error {
 	items, isList := raw.([]any)
 	if !isList || !k.isList() {
 		items = []any{raw}
+	}
+	if f.lists != nil && k.isList() {
+		f.lists[k.String()] = fmt.Sprintf("%s:%d", f.name, f.document.Line(written))
 	}
 	lines := f.document.ItemLines(written)
 	if len(lines) != len(items) {

@@ -36,6 +36,9 @@ type Options struct {
 	// Declared are the keys that features and options add. Without them, a file
 	// that has one is an error.
 	Declared []Declaration
+
+	// machinePolicy, if set, is a test's stand-in for the one in /etc.
+	machinePolicy string
 }
 
 func (o Options) workspace() string { return pathpolicy.Resolve(o.Dir) }
@@ -45,20 +48,21 @@ func (o Options) workspace() string { return pathpolicy.Resolve(o.Dir) }
 func (o Options) project() string { return pathpolicy.Resolve(cmp.Or(o.ProjectDir, o.Dir)) }
 
 // Loaded is the settings in force, and how they came about. Flags are the
-// caller's to lay over them.
+// caller's to lay over them, within Bounds.
 type Loaded struct {
 	Settings
 	// Rules are the permission rules of every file, and the saved approvals.
 	Rules    []permission.Entry
 	Warnings []Warning
 	Trust    Trust
+	Bounds   Bounds
 
 	options   Options
 	workspace string
 	applied   []setting
 }
 
-// A Warning tells of something in a project's files that does not apply.
+// A Warning tells of a setting that does not apply.
 type Warning struct {
 	// Code is "setting_ignored" or "untrusted".
 	Code   string `json:"code"`
@@ -79,6 +83,11 @@ func Load(options Options) (*Loaded, error) {
 }
 
 func (l *Loaded) load() error {
+	policies, err := l.options.readPolicies()
+	if err != nil {
+		return err
+	}
+	l.Bounds = Bounds{policies: policies, absolute: l.absolute}
 	user, err := l.readUser()
 	if err != nil {
 		return err
@@ -111,6 +120,9 @@ func (l *Loaded) load() error {
 	}
 	for _, s := range lowering {
 		l.lower(s)
+	}
+	for _, policy := range policies {
+		l.bind(policy)
 	}
 	if err := cmp.Or(l.checkProviders(), l.readClaude(project)); err != nil {
 		return err

@@ -36,7 +36,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 	paths, err := pathpolicy.New(pathpolicy.Config{
 		Home: home, BlitzHome: l.options.Env.BlitzHome(), Roots: roots, Protected: l.Trust.Files,
 		Blocked: slices.Concat(l.Sandbox.BlockedPaths, run.BlockedPaths, l.credentialFiles()), Exposed: slices.Concat(l.Sandbox.Expose, run.Expose),
-		Fixtures: fixture.New(l.options.Env),
+		Sealed: l.Bounds.sealed(), Policies: l.Bounds.Files(), Fixtures: fixture.New(l.options.Env),
 	})
 	if err = cmp.Or(modeErr, err); err != nil {
 		return nil, nil, &streamio.Failure{Status: streamio.UsageError, Err: err}
@@ -49,6 +49,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 	rules, err := permission.New(permission.Config{
 		Temp: temp, Checks: run.Checks, Env: l.options.Env,
 		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools, OnlyCommands: l.onlyCommands(),
+		Allowlists: l.Bounds.allowlists(), Bound: l.Bounds.Mode,
 		Rules: slices.Concat(permission.Entries(permission.Deny, "--deny", run.Deny...), permission.Entries(permission.Allow, "--allow", run.Allow...), l.Rules),
 	})
 	if err != nil {

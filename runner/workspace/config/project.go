@@ -80,17 +80,19 @@ func (l *Loaded) lower(s setting) {
 	if inForce.IsZero() {
 		inForce = s.in(withDeclared(ceilings(), l.options.Declared))
 	}
-	number := func(v reflect.Value) float64 {
-		if v.Kind() == reflect.String {
-			return float64(slices.Index(strings.Fields(s.tag.Get("oneof")), v.String()))
-		}
-		return v.Convert(reflect.TypeFor[float64]()).Float()
-	}
-	if inForce.IsZero() || number(s.value) <= number(inForce) {
+	if inForce.IsZero() || s.rank(s.value) <= s.rank(inForce) {
 		l.apply(s)
 		return
 	}
 	l.ignore(s.source, fmt.Sprintf("%s is ignored: a project can only lower the limit of %v", s, plain(inForce)), "raise it in your own settings, or with its flag")
+}
+
+// rank orders the values of a limit: a number, or one of its words.
+func (k key) rank(value reflect.Value) float64 {
+	if value.Kind() == reflect.String {
+		return float64(slices.Index(strings.Fields(k.tag.Get("oneof")), value.String()))
+	}
+	return value.Convert(reflect.TypeFor[float64]()).Float()
 }
 
 // VouchedPlugins is [Settings.Plugins] without what an untrusted project disables.

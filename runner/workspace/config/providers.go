@@ -40,13 +40,13 @@ type Network struct {
 }
 
 // Endpoints returns the [llm] tables as the providers take them.
-func (s Settings) Endpoints() map[string]provider.Endpoint {
+func (l *Loaded) Endpoints() map[string]provider.Endpoint {
 	endpoints := map[string]provider.Endpoint{}
-	for name, llm := range s.LLM {
+	for name, llm := range l.LLM {
 		endpoints[name] = provider.Endpoint{
 			BaseURL: llm.BaseURL, API: llm.API, Headers: llm.Headers, Idle: time.Duration(llm.IdleTimeout), Retries: llm.Retries,
 			Key: llm.APIKey, KeyVariable: llm.APIKeyEnv, KeyCommand: llm.APIKeyCommand, KeyLifetime: time.Duration(llm.APIKeyTTL),
-			Region: llm.Region, Project: llm.Project, Profile: llm.Profile,
+			Region: llm.Region, Project: llm.Project, Profile: llm.Profile, FixedURL: l.Bounds.setsURL(0, name),
 		}
 	}
 	return endpoints

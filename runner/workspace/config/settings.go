@@ -1,4 +1,5 @@
-// Package config reads the settings of the user, the project and the environment.
+// Package config reads the settings of the user, the project and the environment,
+// and holds them to an organisation's policy.
 //
 // A project's files come from whoever wrote the checkout. Each key of
 // [Settings] therefore has a class, and a key with none is never taken from a
@@ -22,7 +23,8 @@ import (
 //	toml     its name
 //	project  its class: "free", "lower" (a project may only lower it), "trust", or
 //	         "partly" (it applies at once, and with trust does more)
-//	env      a variable that beats every file
+//	policy   what it means in an organisation's policy; see [binding]. A "lower" key is a ceiling
+//	env      a variable that beats every file but a policy
 //	oneof    the words that it, or a map's keys, may be
 //	check    what else its value must be; see [check]
 //	secret   it is never shown
@@ -32,8 +34,8 @@ type Settings struct {
 	Model string `toml:"model" project:"trust" check:"model" env:"BLITZ_MODEL"`
 	// SmallModel serves every judge.
 	SmallModel     string          `toml:"small_model" project:"trust" check:"model"`
-	Effort         string          `toml:"effort" project:"trust" oneof:"low medium high xhigh max"`
-	PermissionMode permission.Mode `toml:"permission_mode" check:"mode"`
+	Effort         string          `toml:"effort" project:"trust" oneof:"low medium high xhigh max" policy:"ceiling"`
+	PermissionMode permission.Mode `toml:"permission_mode" check:"mode" policy:"ceiling"`
 	PlanReview     string          `toml:"plan_review" project:"trust" oneof:"agent-decides always never"`
 
 	Limits      Limits              `toml:"limits"`
@@ -54,6 +56,8 @@ type Settings struct {
 	CI          CI                  `toml:"ci"`
 
 	Web Web `toml:"web"`
+
+	Policy PolicyTable `toml:"policy"`
 
 	Hooks Hooks `toml:"hooks" project:"trust" oneof:"session_start prompt_submit pre_tool permission_request post_tool post_tool_failure subagent_start subagent_stop pre_compact post_compact notification config_change stop session_end"`
 
@@ -93,17 +97,17 @@ type Auto struct {
 // Sandbox says what commands may reach.
 type Sandbox struct {
 	// Shell is "on", "external" or "off".
-	Shell string `toml:"shell" oneof:"on external off" env:"BLITZ_SANDBOX_SHELL"`
+	Shell string `toml:"shell" oneof:"on external off" env:"BLITZ_SANDBOX_SHELL" policy:"ceiling"`
 	// MaxCacheMB bounds the commands' homes, with all that they have built and downloaded.
 	MaxCacheMB int64 `toml:"max_cache_mb" check:"positive"`
 	// ShellReadablePaths and ShellWritablePaths are absolute once loaded.
-	ShellReadablePaths []string `toml:"shell_readable_paths" project:"trust" check:"folder"`
-	ShellWritablePaths []string `toml:"shell_writable_paths" project:"trust" check:"folder"`
+	ShellReadablePaths []string `toml:"shell_readable_paths" project:"trust" check:"folder" policy:"only"`
+	ShellWritablePaths []string `toml:"shell_writable_paths" project:"trust" check:"folder" policy:"only"`
 	BlockedPaths       []string `toml:"blocked_paths" project:"free" check:"glob"`
-	AllowNetwork       bool     `toml:"allow_network"`
-	AllowHosts         []string `toml:"allow_hosts"`
-	PassEnv            []string `toml:"pass_env"`
-	Expose             []string `toml:"expose" check:"glob"`
+	AllowNetwork       bool     `toml:"allow_network" policy:"ceiling"`
+	AllowHosts         []string `toml:"allow_hosts" policy:"only"`
+	PassEnv            []string `toml:"pass_env" policy:"only"`
+	Expose             []string `toml:"expose" check:"glob" policy:"only"`
 
 	Commands Commands `toml:"commands"`
 }
@@ -112,7 +116,7 @@ type Sandbox struct {
 type Commands struct {
 	// Allow, if it has any, are the only commands that may run. It approves none.
 	// It needs trust because a project's would add to the user's.
-	Allow []string `toml:"allow" project:"trust" check:"command"`
+	Allow []string `toml:"allow" project:"trust" check:"command" policy:"beside"`
 	// Deny and AutoApprove stand for deny and allow rules.
 	Deny        []string `toml:"deny" project:"free" check:"command"`
 	AutoApprove []string `toml:"auto_approve" project:"trust" check:"command"`

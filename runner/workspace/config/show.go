@@ -20,10 +20,20 @@ type Value struct {
 	Value any    `json:"value"`
 	// Source is a file and line, a variable, or "default".
 	Source string `json:"source"`
+	// Bound marks what a policy allows at most, as against a value in force.
+	Bound bool `json:"bound,omitempty"`
 }
 
 // String writes the value as a line of TOML, in which control characters are escaped.
 func (v Value) String() string { return v.Key + " = " + tomldoc.Format(v.Value) }
+
+// Origin is the source, for people.
+func (v Value) Origin() string {
+	if v.Bound {
+		return "a bound, from " + v.Source
+	}
+	return v.Source
+}
 
 func plain(value reflect.Value) any {
 	value = reflect.Indirect(value)
@@ -37,7 +47,7 @@ func plain(value reflect.Value) any {
 }
 
 func (s setting) shown() Value {
-	shown := Value{s.String(), plain(s.value), s.source}
+	shown := Value{Key: s.String(), Value: plain(s.value), Source: s.source}
 	if s.tag.Get("secret") != "" {
 		shown.Value = hidden
 	} else if server, ok := s.value.Interface().(MCPServer); ok {
@@ -50,7 +60,7 @@ func (s setting) shown() Value {
 	return shown
 }
 
-// Values lists what is in force at or below a dotted key, or everything for "".
+// Values lists what is in force at or below a dotted key, or everything for "", and the policies' bounds on it.
 func (l *Loaded) Values(dotted string) ([]Value, error) {
 	under := topKey(l.options.Declared)
 	if dotted != "" {
@@ -73,9 +83,16 @@ func (l *Loaded) Values(dotted string) ([]Value, error) {
 			values = append(values, s.shown())
 		}
 	}
-	slices.SortStableFunc(values, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
+	for _, value := range l.Bounds.Values() {
+		if value.Bound && (dotted == "" || strings.HasPrefix(value.Key+".", under.String()+".")) {
+			values = append(values, value)
+		}
+	}
+	slices.SortStableFunc(values, byKey)
 	return values, nil
 }
+
+func byKey(a, b Value) int { return strings.Compare(a.Key, b.Key) }
 
 // IsTable reports whether a dotted key holds other keys.
 func (o Options) IsTable(dotted string) bool {

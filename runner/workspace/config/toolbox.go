@@ -9,9 +9,9 @@ import (
 // Web sets up web_fetch and web_search, and the hosts that the browser may visit.
 type Web struct {
 	// AllowPrivate opens this machine and private networks to the web tools.
-	AllowPrivate bool `toml:"allow_private"`
+	AllowPrivate bool `toml:"allow_private" policy:"ceiling"`
 	// AllowDomains and DenyDomains stand for web rules on a name and all below it.
-	AllowDomains []string `toml:"allow_domains" project:"trust" check:"domain"`
+	AllowDomains []string `toml:"allow_domains" project:"trust" check:"domain" policy:"beside"`
 	DenyDomains  []string `toml:"deny_domains" project:"free" check:"domain"`
 
 	SearchProvider string `toml:"search_provider" oneof:"brave tavily searxng"`

@@ -20,10 +20,10 @@ type WorkerPolicy struct {
 	Timeout      streamio.Duration `toml:"timeout" project:"lower" check:"positive"`
 	MaxTurns     int               `toml:"max_turns" project:"lower" check:"positive"`
 	// PermissionMode, if set, is the loosest that a worker may ask for.
-	PermissionMode permission.Mode `toml:"permission_mode" check:"mode"`
+	PermissionMode permission.Mode `toml:"permission_mode" check:"mode" policy:"ceiling"`
 	Deny           []string        `toml:"deny" project:"free"`
 	// AllowNetwork lets a worker name hosts: any, or those of AllowHosts if it has some.
-	AllowNetwork bool     `toml:"allow_network"`
-	AllowHosts   []string `toml:"allow_hosts" project:"trust"`
-	AllowPublish bool     `toml:"allow_publish"`
+	AllowNetwork bool     `toml:"allow_network" policy:"ceiling"`
+	AllowHosts   []string `toml:"allow_hosts" project:"trust" policy:"beside"`
+	AllowPublish bool     `toml:"allow_publish" policy:"ceiling"`
 }

@@ -84,7 +84,7 @@ func (p *Policy) appendClosed(found []string, name string) []string {
 	t := p.tables()
 	leadsOn := slices.ContainsFunc(p.config.Roots, func(root string) bool { return Within(resolved, root) }) ||
 		slices.ContainsFunc(t.exposed, func(e Pattern) bool { return Within(resolved, e.dir) })
-	if !leadsOn {
+	if !leadsOn || p.Sealed(resolved) {
 		if _, blocked := p.Blocked(name); blocked {
 			found = append(found, resolved)
 		}

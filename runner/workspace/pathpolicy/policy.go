@@ -27,6 +27,11 @@ type Config struct {
 	Blocked []string
 	// Exposed are paths or globs, relative to the workspace, that are not blocked.
 	Exposed []string
+	// Sealed are those of Blocked that nothing exposes.
+	Sealed []string
+	// Policies are an organisation's files, by absolute paths. They are sealed, and read-only
+	// even where git tracks them.
+	Policies []string
 	// Protected are files or folders, relative to the workspace.
 	Protected []string
 	// Fixtures may be nil.
@@ -51,6 +56,7 @@ type tables struct {
 	// zones are the roots, innermost first, and last the rest of the machine.
 	zones     []zone
 	exposed   []Pattern
+	sealed    []Pattern
 	protected []Pattern
 	// keys is the user's settings file, which nothing exposes.
 	keys string
@@ -101,6 +107,15 @@ func (p *Policy) makeTables() *tables {
 			blocked = links.add(blocked, Compile(text, c.Home, root))
 		}
 	}
+	for _, text := range c.Sealed {
+		for _, root := range c.Roots {
+			t.sealed = links.add(t.sealed, Compile(text, c.Home, root))
+		}
+	}
+	for _, name := range c.Policies {
+		t.sealed = links.add(t.sealed, Pattern{text: "the policy itself", dir: normal(name)})
+	}
+	blocked = append(blocked, t.sealed...)
 	for _, text := range c.Exposed {
 		if Compile(text, c.Home, "").isName {
 			text = "./" + text
@@ -170,6 +185,9 @@ func (p *Policy) Blocked(abs string) (pattern string, ok bool) {
 	if abs == t.keys {
 		return "BLITZ_HOME", true
 	}
+	if pattern = t.sealedBy(abs); pattern != "" {
+		return pattern, true
+	}
 	pattern = t.closedBy(abs)
 	if pattern == "" {
 		pattern = secretFile(abs)
@@ -188,6 +206,27 @@ func (p *Policy) Blocked(abs string) (pattern string, ok bool) {
 // IsUserSettings reports whether a path is the user's settings file, which holds
 // their keys and stays blocked whatever is exposed.
 func (p *Policy) IsUserSettings(abs string) bool { return normal(abs) == p.tables().keys }
+
+// Sealed reports whether an organisation's policy blocks a path, which no option then opens.
+func (p *Policy) Sealed(abs string) bool { return p.tables().sealedBy(normal(abs)) != "" }
+
+// Policies returns [Config.Policies], with their links resolved.
+func (p *Policy) Policies() (paths []string) {
+	for _, name := range p.config.Policies {
+		paths = append(paths, Resolve(name))
+	}
+	return paths
+}
+
+// sealedBy knows no zones, so a root inside a sealed folder is no way into it.
+func (t *tables) sealedBy(abs string) string {
+	for i := range t.sealed {
+		if Within(t.sealed[i].dir, abs) && t.sealed[i].match(abs) {
+			return t.sealed[i].text
+		}
+	}
+	return ""
+}
 
 func (t *tables) closedBy(abs string) string {
 	z, _ := t.zoneOf(abs)
@@ -248,6 +287,12 @@ func (p *Policy) ProtectedPaths() []string {
 	}
 	for _, name := range p.config.Protected {
 		paths = append(paths, p.abs(name))
+	}
+	// Elsewhere a change is an administrator's, and must not be taken back.
+	for _, name := range p.config.Policies {
+		if entry := filepath.Join(Resolve(filepath.Dir(name)), filepath.Base(name)); p.inRoots(entry) {
+			paths = append(paths, entry)
+		}
 	}
 	return paths
 }

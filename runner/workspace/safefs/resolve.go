@@ -88,6 +88,9 @@ func (w *FS) blockedError(name, path, pattern string) error {
 	if w.isUserSettings != nil && w.isUserSettings(path) {
 		return fmt.Errorf("%s is blocked because it holds the user's settings and keys, and no option opens it; ask the user about the setting", name)
 	}
+	if w.isSealed != nil && w.isSealed(path) {
+		return fmt.Errorf("%s is blocked by the organisation's policy (%s), and no option opens it", name, pattern)
+	}
 	remedy := w.spelling.With("expose", w.name(path))
 	if w.rootOf(path) == nil {
 		remedy += " and --add-dir for its folder"

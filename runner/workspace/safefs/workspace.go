@@ -32,6 +32,8 @@ type Config struct {
 	Blocked func(abs string) (pattern string, ok bool)
 	// IsUserSettings, if set, recognises the one blocked file that cannot be exposed.
 	IsUserSettings func(abs string) bool
+	// IsSealed, if set, recognises what an organisation's policy blocks.
+	IsSealed func(abs string) bool
 	// Spelling is how errors name an option.
 	Spelling option.Spelling
 }
@@ -41,6 +43,7 @@ type FS struct {
 	roots          []*root
 	blocked        func(abs string) (string, bool)
 	isUserSettings func(abs string) bool
+	isSealed       func(abs string) bool
 	spelling       option.Spelling
 }
 
@@ -54,7 +57,7 @@ type root struct {
 
 // Open checks the folders and holds the writable ones open until Close.
 func Open(cfg Config) (*FS, error) {
-	w := &FS{blocked: cfg.Blocked, isUserSettings: cfg.IsUserSettings, spelling: cfg.Spelling}
+	w := &FS{blocked: cfg.Blocked, isUserSettings: cfg.IsUserSettings, isSealed: cfg.IsSealed, spelling: cfg.Spelling}
 	if w.blocked == nil {
 		w.blocked = func(string) (string, bool) { return "", false }
 	}

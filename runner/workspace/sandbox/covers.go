@@ -23,7 +23,7 @@ func (c *cell) withMounts(confinement host.Confinement, hidden []string) host.Co
 		confinement.Covered = append(confinement.Covered, path)
 		confinement.Covers = append(confinement.Covers, covers[path])
 	}
-	for _, path := range gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()) {
+	for _, path := range append(gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()), c.policy.Paths.Policies()...) {
 		path = pathpolicy.Resolve(path)
 		if _, covered := covers[path]; !covered && c.found.canWrite(path) {
 			confinement.ReadOnly = append(confinement.ReadOnly, without(path, c.found.writable)...)

@@ -90,7 +90,7 @@ func seatbelt(policy Policy, found *survey, v *view, home []string) []string {
 			rule("(allow file-read-data (literal %s))", dir)
 		}
 	}
-	for _, path := range gitguard.ReadOnly(policy.Paths.ProtectedPaths()) {
+	for _, path := range append(gitguard.ReadOnly(policy.Paths.ProtectedPaths()), policy.Paths.Policies()...) {
 		rule("(deny file-write* (subpath %s))", pathpolicy.Resolve(path))
 	}
 	// Rules go by path, so renaming a folder would uncover what is in it.

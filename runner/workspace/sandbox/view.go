@@ -104,7 +104,7 @@ func (v *view) exposedPaths() (paths []string) {
 		matches, _ := doublestar.FilepathGlob(pathpolicy.Absolute(pathpolicy.Escape(base), pattern)) // a bad one was refused earlier
 		paths = append(paths, matches...)
 	}
-	return paths
+	return slices.DeleteFunc(paths, func(path string) bool { return v.policy.Paths.Sealed(pathpolicy.Resolve(path)) })
 }
 
 func (v *view) addTools() {

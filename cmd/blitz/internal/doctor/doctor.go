@@ -103,6 +103,7 @@ func (r *Report) settings(run runner.Config) *config.Loaded {
 		return nil
 	}
 	r.add("settings", OK, fmt.Sprintf("permission mode %s; rules: %d", policy.Mode(), len(policy.Rules())), "")
+	r.policy(loaded)
 	for _, line := range loaded.Translations() {
 		r.add("rule", OK, line, "")
 	}
@@ -122,6 +123,20 @@ func (r *Report) settings(run runner.Config) *config.Loaded {
 		}
 	}
 	return loaded
+}
+
+// policy lists the organisation's files, and each bound with its line.
+func (r *Report) policy(loaded *config.Loaded) {
+	for _, path := range loaded.Bounds.Files() {
+		if loaded.Sandbox.Shell == sandbox.On {
+			r.add("policy", OK, path+" applies", "")
+		} else {
+			r.add("policy", Warning, path+" applies, but with no sandbox only the file's permissions keep commands from changing it", `have it owned by another user, or set sandbox.shell = "on" in it`)
+		}
+	}
+	for _, value := range loaded.Bounds.Values() {
+		r.add("policy", OK, value.Source+": "+value.String(), "")
+	}
 }
 
 // commands reports whether a session can be set up at all.

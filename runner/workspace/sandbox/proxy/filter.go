@@ -31,6 +31,13 @@ func CheckHost(text string) error {
 	return err
 }
 
+// Covers reports whether one HOST[:PORT] allows all that another does.
+func Covers(wide, narrow string) bool {
+	outer, outerErr := parseRule(wide)
+	inner, innerErr := parseRule(narrow)
+	return outerErr == nil && innerErr == nil && outer.names(inner.host) && (outer.port == "" || outer.port == inner.port)
+}
+
 func parseRule(text string) (rule, error) {
 	host, port, err := net.SplitHostPort(strings.TrimSpace(text))
 	if err != nil {
