@@ -128,6 +128,12 @@ func (p *Project) Settings(toml string) {
 	must(p.t, os.Chmod(p.Write(filepath.Join(p.BlitzHome, ".env.toml"), toml), 0o600))
 }
 
+// Policy puts later runs under an organisation's policy.
+func (p *Project) Policy(toml string) {
+	p.t.Helper()
+	p.Setenv("BLITZ_POLICY", p.Write(filepath.Join(p.root, "policy.toml"), toml))
+}
+
 // Commit commits every file of the workspace, which first becomes a repository
 // on the branch main if it is none.
 func (p *Project) Commit() {

@@ -18,3 +18,13 @@ func TestALimitIsNamedAsTheJobsOption(t *testing.T) {
 		contains(t, w.run(w.Scheduled(), read("sum.txt")).want("max_turns").Stderr, "raise the job's option max-turns")
 	})
 }
+
+func TestNoInputLoosensThePolicy(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		w.Policy("limits.max_turns = 1\nsandbox.allow_network = false\n")
+		w.set("max-turns", "50", "prompt", "Read.")
+		contains(t, w.run(w.Scheduled(), read("sum.txt")).want("max_turns").Stderr, "the most that the policy allows")
+		w.set("allow-hosts", "a.example")
+		contains(t, w.run(w.Scheduled()).want("usage_error").summary, "is not allowed")
+	})
+}

@@ -87,3 +87,12 @@ func TestAMoveAsksAboutTrustAndBackgroundCommands(t *testing.T) {
 		t.Error("the trusted rule did not apply")
 	}
 }
+
+func TestThePolicyHoldsInEachSession(t *testing.T) {
+	p := project(t, bt.Say("Heard."))
+	p.Policy("permission_mode = 'default'\npolicy.providers = ['script']\n")
+	u := open(t, p)
+	u.types("/mode bypass"+enter, "bypass mode is not allowed")
+	u.types("/clear"+enter+"/model ollama/big"+enter, "ollama/big is not allowed")
+	u.leaves()
+}
