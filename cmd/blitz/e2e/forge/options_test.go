@@ -21,7 +21,7 @@ func TestALimitIsNamedAsTheJobsOption(t *testing.T) {
 
 func TestNoInputLoosensThePolicy(t *testing.T) {
 	onBoth(t, nil, func(t *testing.T, w *world) {
-		w.Policy("limits.max_turns = 1\nsandbox.allow_network = false\n")
+		w.project.Policy("limits.max_turns = 1\nsandbox.allow_network = false\n")
 		w.set("max-turns", "50", "prompt", "Read.")
 		contains(t, w.run(w.Scheduled(), read("sum.txt")).want("max_turns").Stderr, "the most that the policy allows")
 		w.set("allow-hosts", "a.example")

@@ -89,7 +89,7 @@ func TestSettingsAndVariablesGiveWayToThePolicy(t *testing.T) {
 	out.Want(streamio.Success)
 	session := bt.One[*streamio.Session](out)
 	bt.Equal(t, "the run", []string{session.PermissionMode, session.Sandbox.Shell, session.Sandbox.Network}, []string{"default", "on", "loopback"})
-	bt.Contains(t, out.Notices(), `BLITZ_SANDBOX_SHELL: sandbox.shell = "off" is ignored`, "allow_hosts", "audit.enabled", "shell_writable_paths", "max_turns = 9")
+	bt.Contains(t, out.Notices(), `BLITZ_SANDBOX_SHELL: sandbox.shell = 'off' is ignored`, "allow_hosts", "audit.enabled", "shell_writable_paths", "max_turns = 9")
 
 	shown := strings.Join(strings.Fields(p.Run("config").WantCode(0).Stdout), " ")
 	policy := p.Env.Get("BLITZ_POLICY")
@@ -125,7 +125,7 @@ func TestNoPriceOrServerDodgesThePolicy(t *testing.T) {
 	t.Cleanup(other.Close)
 	server := gateway(t, p, "limits.max_cost_usd = 0.2", func(*modeltest.Request) modeltest.Reply {
 		reply := modeltest.Use("list_files", bt.Args{})
-		reply.Usage = &streamio.Tokens{Input: 3000, Output: 3000}
+		reply.Usage = &streamio.Tokens{Input: 3000, Output: 6000}
 		return reply
 	})
 	p.Setenv("ANTHROPIC_BASE_URL", other.URL)
@@ -143,10 +143,10 @@ func TestNoPriceOrServerDodgesThePolicy(t *testing.T) {
 
 func TestAgentsCommandsAndJudgesKeepToThePolicysModels(t *testing.T) {
 	p := project(t, bt.Files{
-		".agents/agents/big.md":  "---\ndescription: Thinks.\nmodel: opus\n---\nThink.\n",
-		".agents/commands/go.md": "---\nmodel: opus\npermission_mode: bypass\n---\nDelegate.\n",
+		".agents/agents/big.md": "---\ndescription: Thinks.\nmodel: opus\n---\nThink.\n",
+		".blitz/commands/go.md": "---\nmodel: opus\npermission_mode: bypass\n---\nDelegate.\n",
 	})
-	replies := []modeltest.Reply{modeltest.Use("invoke_agent", bt.Args{"agent": "big", "prompt": "Think."}), modeltest.Say("Thought."), modeltest.Say("Done."), modeltest.Say("MET")}
+	replies := []modeltest.Reply{modeltest.Use("invoke_agent", bt.Args{"agent": "big", "prompt": "Think."}), modeltest.Say("Thought."), modeltest.Say("Done."), modeltest.Say("PASS")}
 	server := gateway(t, p, "permission_mode = 'accept-edits'", func(r *modeltest.Request) modeltest.Reply { return replies[min(r.Index, 3)] })
 	p.Settings("small_model = 'anthropic/claude-haiku-5-5'")
 	out := p.Exec("--trust-project", "--goal=It is done.", "/go")
