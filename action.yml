@@ -18,6 +18,9 @@ inputs:
     description: An installed Blitz to run, as a path or a name on PATH. Nothing is then downloaded or built.
   release-token:
     description: A token that can read the action's own repository, if that is private or on Gitea. By default, github-token.
+  keep-page:
+    description: Keep the session's page as an artifact, for all who can read the repository's runs. It shows what the agent read.
+    default: "true"
   model:
     description: PROVIDER/MODEL. By default, that of the first provider with a key.
   fallback-model:
@@ -138,6 +141,9 @@ outputs:
   transcript:
     description: The path of the session's transcript.
     value: ${{ steps.blitz.outputs.transcript }}
+  page:
+    description: The path of the session as one HTML page.
+    value: ${{ steps.blitz.outputs.page }}
   verdict:
     description: After a review, looks_good or needs_work.
     value: ${{ steps.blitz.outputs.verdict }}
@@ -227,3 +233,12 @@ runs:
       with:
         name: blitz-patch-${{ steps.blitz.outputs.session-id }}
         path: ${{ steps.blitz.outputs.patch }}
+
+    # Gitea and Enterprise Server refuse this version, so their workflows upload the page themselves.
+    - name: Keep the session's page
+      if: always() && inputs.keep-page == 'true' && steps.blitz.outputs.page != '' && github.server_url == 'https://github.com'
+      continue-on-error: true
+      uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+      with:
+        name: blitz-page-${{ steps.blitz.outputs.session-id }}
+        path: ${{ steps.blitz.outputs.page }}

@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -106,6 +107,7 @@ type job struct {
 func Run(ctx context.Context, given Job) *Outcome {
 	j := &job{Job: given, site: given.Forge.Site(), deadline: time.Now().Add(given.Runner.Timeout)}
 	j.Runner.Secrets = append(j.site.Secrets(), j.Runner.Secrets...)
+	j.Runner.Origin = runner.Origin{Kind: "forge", Repository: runs.NameOf(j.site.URL)}
 	j.masker = secret.NewMasker(j.Runner.Env, j.Runner.Secrets)
 
 	err := j.admit(ctx)
@@ -137,6 +139,7 @@ func Run(ctx context.Context, given Job) *Outcome {
 		err = closed
 	}
 	j.Err = stages.Masked(err, j.masker)
+	j.keepRecord(ctx)
 	return &j.Outcome
 }
 

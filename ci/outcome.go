@@ -21,7 +21,9 @@ type Outcome struct {
 	// Result is nil if the agent never ran.
 	Result     *streamio.Result
 	Transcript string
-	Findings   []review.Finding
+	// Page is the saved page of the session.
+	Page     string
+	Findings []review.Finding
 	// Verdict is "looks_good" or "needs_work", if there has been a review.
 	Verdict string
 	Published
@@ -50,7 +52,7 @@ func (o *Outcome) Outputs() map[string]string {
 	return map[string]string{
 		"status": o.Status(), "result": r.Result, "structured-result": string(r.StructuredResult), "cost-usd": cost,
 		"session-id": r.SessionID, "branch": o.Branch, "pull-request-url": o.PullURL, "transcript": o.Transcript, "patch": o.Patch,
-		"verdict": o.Verdict,
+		"verdict": o.Verdict, "page": o.Page,
 	}
 }
 

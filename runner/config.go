@@ -131,6 +131,8 @@ type Config struct {
 	NoClaudeLocal bool
 	// Version is reported in the session line.
 	Version string
+	// Origin says in `blitz runs` what started the run. Its Kind defaults to "go".
+	Origin Origin
 
 	// LLM, if set, is the model, under the name adk/NAME. Unless NAME has a known
 	// price, give it one with PriceAs or the settings.

@@ -95,6 +95,7 @@ func (c Config) sessionOptions() session.Options {
 	options.Commands = commands.Of
 	options.Terms = terms.Terms{Terms: c.terms(), Agent: c.Agent, HiddenTools: c.hiddenTools(), Limits: c.Limits()}
 	options.Version = cmp.Or(c.Version, "dev")
+	options.Origin.Kind = cmp.Or(c.Origin.Kind, "go")
 	options.Transcript = option.Hand[transcript.Choice](c)
 	options.Transcript.ID = c.SessionID
 	if c.JSONSchema != "" {

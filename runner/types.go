@@ -7,6 +7,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
 	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/model/transport"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // These are the types of Config's fields that live outside the supported API.
@@ -20,6 +21,8 @@ type (
 	MCPServer = mcp.Server
 	// A ToolAlias is one of Config.ToolAliases.
 	ToolAlias = alias.Alias
+	// An Origin is a Config.Origin.
+	Origin = transcript.Origin
 	// A Pool is a Config.Pool.
 	Pool = transport.Pool
 	// A Spelling is a Config.Spelling.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // Status says how a turn or a run ended.
@@ -36,6 +38,9 @@ var exitCodes = map[Status]int{
 	Blocked: 4, NeedsApproval: 4,
 	Interrupted: 130,
 }
+
+// Statuses lists them all, by name.
+func Statuses() []Status { return slices.Sorted(maps.Keys(exitCodes)) }
 
 // ExitCode is the process's exit code for a status. SIGTERM makes 143 of 130.
 func (s Status) ExitCode() int { return exitCodes[s] }

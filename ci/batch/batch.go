@@ -161,7 +161,9 @@ func (b *batch) dispatch(ctx context.Context) error {
 					result.Error = "not started: " + result.Error
 					b.report(t, result, false)
 				} else {
-					b.report(t, b.run(ctx, t, &spare, cacheKey), true)
+					result := b.run(ctx, t, &spare, cacheKey)
+					stages.List(b.configFor(t), result, result.PullRequestURL)
+					b.report(t, result, true)
 				}
 			}
 		})

@@ -18,6 +18,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -27,6 +28,8 @@ func (b *batch) configFor(t *entry) runner.Config {
 	run := b.Run
 	taskOptions().Under(option.Task, "").Overlay(&run, &t.Run)
 	run.Dir = pathpolicy.Absolute(pathpolicy.Absolute(b.Run.Dir, t.Repository), t.Run.Dir)
+	run.Origin.Name = t.ID
+	run.Origin.Repository = runs.NameOf(b.cloneSource(t))
 	if run.Model != b.Run.Model {
 		run.PriceAs = "" // That price is another model's.
 	}

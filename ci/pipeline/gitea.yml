@@ -24,6 +24,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: OWNER/blitz@REF
+        id: blitz
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           # A bot account's token. The job's own cannot open a pull request.
@@ -34,3 +35,10 @@ jobs:
           # Your project's commands, to install its dependencies and to check a change:
           # setup: npm ci
           # verify: npm test
+      - name: Keep the session's page
+        if: always() && steps.blitz.outputs.page != ''
+        continue-on-error: true
+        uses: actions/upload-artifact@ff15f0306b3f739f7b6fd43fb5d26cd321bd4de5 # v3.2.1; later ones refuse Gitea
+        with:
+          name: blitz-page
+          path: ${{ steps.blitz.outputs.page }}

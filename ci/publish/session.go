@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -45,24 +44,12 @@ func openSession(r Request) (*session, error) {
 // learnSecrets reads again what the session's commands were let at. With any of it
 // gone a change cannot be checked, unless the user has said where the files are now.
 func (s *session) learnSecrets(r Request) error {
-	for _, name := range s.state.Exposed.Variables {
-		value := r.Env.Get(name)
-		if value == "" {
-			return streamio.Fail(streamio.UsageError, "the session's commands had %s, which is not set; give this step the variable too, so that the change can be checked for its value", name)
-		}
-		s.Masker.Add(name, value)
+	gone := workspace.RelearnExposed(s.state.Exposed, r.Env, s.Masker)
+	if len(gone.Variables) > 0 {
+		return streamio.Fail(streamio.UsageError, "the session's commands had %s, which is not set; give this step the variable too, so that the change can be checked for its value", gone.Variables[0])
 	}
-	for _, path := range s.state.Exposed.Files {
-		// A command may have left a pipe in its place.
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			content, err := os.ReadFile(path)
-			if err != nil {
-				return err
-			}
-			s.Masker.Learn(content)
-		} else if len(r.Expose) == 0 {
-			return streamio.Fail(streamio.UsageError, "the session's commands could read %s, which is gone; name a file with the same values in --expose, so that the change can be checked for them", path)
-		}
+	if len(gone.Files) > 0 && len(r.Expose) == 0 {
+		return streamio.Fail(streamio.UsageError, "the session's commands could read %s, which is gone; name a file with the same values in --expose, so that the change can be checked for them", gone.Files[0])
 	}
 	return nil
 }

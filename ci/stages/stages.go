@@ -13,6 +13,8 @@ import (
 
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/runner/workspace/worktree"
 	"github.com/blitz-runner/blitz/streamio"
@@ -120,6 +122,17 @@ func Ended(result *streamio.Result, err error) *streamio.Result {
 		ended.Error = failure.Error
 	}
 	return &ended
+}
+
+// List tells `blitz runs` how a task ended, which the stages around its session may
+// have decided. pullURL may be empty.
+func List(config runner.Config, result *streamio.Result, pullURL string) {
+	ending := runs.Ending{Origin: config.Origin, SessionID: result.SessionID, Status: result.Status, PullURL: pullURL}
+	ending.Repository = cmp.Or(ending.Repository, config.Dir)
+	if result.Error != "" && !config.Ephemeral {
+		ending.Error = secret.NewMasker(config.Env, config.Secrets).Mask(result.Error)
+	}
+	runs.NewStore(env.List(config.Env).BlitzHome()).Conclude(ending)
 }
 
 // Masked returns an error with the status of err, and no secret in its text.

@@ -73,6 +73,7 @@ func (j *job) perform(ctx context.Context) (err error) {
 	j.log = streamio.NewWriter(log)
 
 	run := j.terms.Run
+	run.Origin = j.origin()
 	policy := j.terms.Settings.Workers.Policy
 	run.Budget = limits.New(daily, limits.Caps{
 		Cost: limits.USD(policy.MaxCostUSD), CostRemedy: "raise workers.policy.max_cost_usd",
@@ -83,6 +84,16 @@ func (j *job) perform(ctx context.Context) (err error) {
 		j.capped = today
 	}
 	return err
+}
+
+func (j *job) origin() runner.Origin { return runner.Origin{Kind: "worker", Name: j.Worker} }
+
+// list tells `blitz runs` how the job ended, unless it was skipped.
+func (j *job) list() {
+	if j.Status != Skipped {
+		result := &streamio.Result{SessionID: j.SessionID, Status: j.Status, Error: j.Reason}
+		stages.List(runner.Config{Dir: j.Dir, Env: j.Base.Env, Origin: j.origin()}, result, j.PullURL)
+	}
 }
 
 // openLedger opens a day's record of spend, and deletes those of earlier days.

@@ -198,6 +198,7 @@ func (s *Scheduler) attend(ctx context.Context, f folder, take func(*State) (*jo
 		j.Scheduler = s
 		j.folder = f
 		j.end(j.perform(ctx))
+		j.list()
 		err = errors.Join(err, f.change(func(state *State) error {
 			state.Running = 0
 			state.Capped = j.capped

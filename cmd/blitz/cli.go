@@ -37,6 +37,7 @@ func subcommands() []subcommand {
 		{"attach", detached, "Join a background run, to answer it or steer it.", &attachCmd{}},
 		{"stop", detached, "End a background run.", &stopCmd{}},
 
+		{"runs", state, "List and total all runs, with their outcome and cost.", &runsCmd{}},
 		{"sessions", state, "List, show, export, import and prune sessions.", &sessionsCmd{}},
 		{"memory", state, "List, show, edit and delete the agent's notes.", &memoryCmd{}},
 		{"worktrees", state, "List, remove and prune the worktrees that --worktree made.", &worktreesCmd{}},

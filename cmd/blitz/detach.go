@@ -84,6 +84,7 @@ func (c *execCmd) serve(p *process, run background.Run, started func(error)) err
 	if err != nil {
 		return err
 	}
+	config.Origin = runner.Origin{Kind: "background", Name: run.ID}
 	config.Attended = true
 	config.ApprovalTimeout = c.approvalTimeout(0)
 	// Not a streamio.Reader: a prompt from stdin may be longer than a line may.

@@ -21,6 +21,8 @@ type runFlags struct {
 	// Plugins holds one struct, with a field for each of options.
 	kong.Plugins
 	options option.List
+	// command is the subcommand that has these flags.
+	command string
 	// spelling is set by a dialect that has other names for some flags.
 	spelling option.Spelling
 
@@ -32,6 +34,7 @@ type runFlags struct {
 
 // declare makes the flags that a subcommand has.
 func (f *runFlags) declare(command string) {
+	f.command = command
 	if command == "claude" {
 		command = "exec"
 	}
@@ -116,6 +119,7 @@ func (f *runFlags) config(p *process) (runner.Config, error) {
 	config.Env = p.env
 	config.Spelling = f.spelling
 	config.Version = p.version
+	config.Origin.Kind = f.command
 	for _, o := range f.options.Where(option.Option.IsNumber) {
 		if err := positive(f.spelling.Of(o.Spelling(option.Flag)), o.Parsed(f.Plugins[0])); err != nil {
 			return config, err

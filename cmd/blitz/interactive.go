@@ -37,6 +37,7 @@ func (c *execCmd) converse(p *process) error {
 	if err != nil {
 		return err
 	}
+	first.Origin.Kind = "repl"
 	first.Attended = true
 	first.PartialText = true
 	first.ApprovalTimeout = c.approvalTimeout(0)

@@ -8,11 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/report"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
@@ -24,7 +27,7 @@ type sessionsCmd struct {
 
 	List   sessionsList   `cmd:"" default:"withargs" help:"List the workspace's sessions, the latest first."`
 	Show   sessionsShow   `cmd:"" help:"Show a session: its cost, its turns and what it waits for."`
-	Export sessionsExport `cmd:"" help:"Write a session as Markdown, or as one file that import takes."`
+	Export sessionsExport `cmd:"" help:"Write a session as Markdown, as a page, or as one file that import takes."`
 	Import sessionsImport `cmd:"" help:"Store an exported session for this workspace, and print its id."`
 	Prune  sessionsPrune  `cmd:"" help:"Delete the old sessions of all workspaces."`
 }
@@ -98,7 +101,7 @@ func (c *sessionsShow) Run(p *process, parent *sessionsCmd) error {
 
 type sessionsExport struct {
 	Session string  `arg:"" help:"Its id, the start of its id, or its name."`
-	Format  *string `enum:"markdown,portable" placeholder:"FORMAT" help:"markdown or portable. Default: portable with --json or a .jsonl or .json file, else markdown."`
+	Format  *string `enum:"markdown,html,portable" placeholder:"FORMAT" help:"markdown, html or portable. Default: portable with --json or a .jsonl or .json file, html for an .html file, else markdown."`
 	Output  string  `short:"o" placeholder:"FILE" help:"Write to this file, not to stdout."`
 }
 
@@ -108,6 +111,8 @@ func (c *sessionsExport) format(parent *sessionsCmd) string {
 		return *c.Format
 	case parent.JSON || transcript.IsPortableName(c.Output):
 		return "portable"
+	case report.IsPageName(c.Output):
+		return "html"
 	}
 	return "markdown"
 }
@@ -122,6 +127,12 @@ func (c *sessionsExport) Run(p *process, parent *sessionsCmd) error {
 	switch c.format(parent) {
 	case "markdown":
 		exported = history.Export(false, masker.Mask)
+	case "html":
+		var page strings.Builder
+		if err := (report.Session{ID: history.State.Identity.ID, Env: p.env}).Write(p.ctx, &page); err != nil {
+			return err
+		}
+		exported = page.String()
 	case "portable":
 		exported = history.Export(true, masker.Mask)
 	}
@@ -186,6 +197,9 @@ func (c *sessionsPrune) Run(p *process, parent *sessionsCmd) error {
 			}
 		}
 		pruned = append(pruned, info.ID)
+	}
+	if !c.DryRun {
+		runs.NewStore(p.env.BlitzHome()).Prune(time.Duration(c.OlderThan))
 	}
 	if parent.JSON {
 		return p.printJSON(pruned)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
@@ -76,4 +77,24 @@ func (w *Workspace) RecordExposure(log *transcript.Log) error {
 		return nil
 	}
 	return log.Append(transcript.Entry{Exposed: &added})
+}
+
+// RelearnExposed teaches a masker, after the run, the values that a session's commands
+// were let at. It returns the variables that are not set, and the files that cannot be read.
+func RelearnExposed(exposed transcript.Exposure, environ env.List, masker *secret.Masker) (gone transcript.Exposure) {
+	for _, name := range exposed.Variables {
+		if value := environ.Get(name); value != "" {
+			masker.Add(name, value)
+		} else {
+			gone.Variables = append(gone.Variables, name)
+		}
+	}
+	for _, path := range exposed.Files {
+		if content, err := plainfile.Read(path, plainfile.AnySize); err == nil {
+			masker.Learn(content)
+		} else {
+			gone.Files = append(gone.Files, path)
+		}
+	}
+	return gone
 }

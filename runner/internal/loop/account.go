@@ -22,6 +22,8 @@ type Account struct {
 	Log    *transcript.Log
 	Masker *secret.Masker
 	Emit   func(streamio.Event)
+	// Agent is the call that started the sub-agent whose account this is, or "".
+	Agent string
 	// Recorder, if set, saves each reply.
 	Recorder *script.Recorder
 
@@ -58,6 +60,7 @@ func (a *Account) charged(call meter.Call) meter.Call {
 		counted := usage.Purpose == "" && !usage.Estimated && slices.Equal(call.Request.Messages, a.Log.Messages())
 		_ = a.Log.Append(transcript.Entry{Settle: &transcript.Settlement{
 			Reservation: reservation, Model: usage.Model, Tokens: usage.Tokens, CostUSD: usage.CostUSD, Counted: counted,
+			Purpose: usage.Purpose, Agent: a.Agent,
 		}})
 		usage.DurationMS = time.Since(sent).Milliseconds()
 		a.Emit(usage)

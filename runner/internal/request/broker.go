@@ -234,7 +234,7 @@ func (b *Broker) ask(ctx context.Context, kind string, count int, event func(i i
 func (b *Broker) open(kind, stored, callID string, count int) (ids []string, slots []slot, misfits []*streamio.Error, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if ids, err = b.config.Log.Ask(kind, stored, count); err != nil {
+	if ids, err = b.config.Log.Ask(kind, callID, count, stored == ""); err != nil {
 		return nil, nil, nil, err
 	}
 	for _, id := range ids {

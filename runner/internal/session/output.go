@@ -32,8 +32,9 @@ type output struct {
 
 	// The rest belongs to the goroutine of Run.
 	turns int
-	// code is that of the first turn that failed.
-	code int
+	// code is that of the first turn that failed. decisive is that turn's result, or else the last.
+	code     int
+	decisive *streamio.Result
 	// end, once set, stops the run. A turn has reported it.
 	end error
 	// complete says that the last turn is over, so a deadline or a signal cuts nothing short.
@@ -80,6 +81,9 @@ func (o *output) write(event streamio.Event) {
 
 // report writes the result of a turn that ended with err, and keeps the exit code in step with it.
 func (o *output) report(result *streamio.Result, err error) {
+	if o.code == 0 {
+		o.decisive = result
+	}
 	if !errors.Is(err, inbox.ErrInterrupted) {
 		o.code = cmp.Or(o.code, result.ExitCode)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/internal/inbox"
 	"github.com/blitz-runner/blitz/runner/internal/terms"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -48,6 +49,7 @@ func (s *Session) Stop(cause error) { s.Limits.stop(cause) }
 func (s *Session) Run(sink streamio.Sink) int {
 	defer s.Close()
 	s.out.sink = sink
+	listed := runs.NewStore(s.Workspace.Home).Begin(s.Log, s.Options.Origin)
 	kept := s.start()
 	stopUrgent := s.out.urgent.start(s.serveUrgent)
 	if kept != nil {
@@ -59,6 +61,7 @@ func (s *Session) Run(sink streamio.Sink) int {
 	stopUrgent()
 	s.reportUnserved()
 	_ = s.Features.Publish(s.Limits.ctx, ext.Leaving{Reason: "exit"})
+	listed.End(s.out.decisive)
 	return s.out.exitCode()
 }
 

@@ -58,6 +58,7 @@ type Options struct {
 	PauseForApproval bool
 	AwaitPrompt      bool
 
+	Origin     transcript.Origin
 	Transcript transcript.Choice
 	// Cleared says that the session follows another, which the user has cleared.
 	Cleared bool

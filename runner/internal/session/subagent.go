@@ -48,6 +48,7 @@ func (a *agent) Delegate(ctx context.Context, profile *ext.Profile) (ext.SubAgen
 		event.Head().ParentID = child.callID
 		s.emit(event)
 	})
+	child.Account.Agent = child.callID
 	return child, nil
 }
 

@@ -185,7 +185,9 @@ func (t *turn) wrapUp(err error) error {
 	if t.recorded {
 		refused := s.Features.Publish(ctx, ext.WorkKept{Turn: t.seam})
 		err = cmp.Or(err, refused)
-		notEnded := s.Log.Append(transcript.Entry{End: streamio.NewResult(err).Status})
+		ended := s.newResult(err)
+		outcome := &transcript.Outcome{Error: ended.Error, Verified: t.seam.Result.Verified, FilesChanged: t.seam.Result.FilesChanged}
+		notEnded := s.Log.Append(transcript.Entry{End: ended.Status, Outcome: outcome})
 		err = cmp.Or(err, notEnded)
 	}
 	if t.endsRun(err) {

@@ -14,7 +14,7 @@ type Span struct{ From, To ID }
 
 // Changes is the net effect of some turns on the files.
 type Changes struct {
-	// Mask, if set, rewrites the two versions of each file for a patch.
+	// Mask, if set, rewrites the two versions of each file for a patch or a diff.
 	Mask func(name, before, after string) (string, string)
 
 	store *Store

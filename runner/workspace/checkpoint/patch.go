@@ -28,7 +28,7 @@ func (c *Changes) Diff(ctx context.Context) (string, error) {
 		file := &files[i]
 		if !file.recorded() {
 			w.printf("File %s changed, and was too large to copy or could not be read\n", quote(file.name()))
-		} else if _, err := r.write(w, file.name(), file, nil); err != nil {
+		} else if _, err := r.write(w, file.name(), file, c.Mask); err != nil {
 			return "", err
 		}
 	}

@@ -21,8 +21,7 @@ func (l *Log) Below(callID string) (*Log, error) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, fmt.Errorf("the session cannot be saved: %w", err)
 		}
-		// An imported session chose the ids of its open calls.
-		file, err := os.OpenFile(filepath.Join(dir, url.PathEscape(callID)+".jsonl"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		file, err := os.OpenFile(filepath.Join(dir, agentFile(callID)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
 			return nil, fmt.Errorf("the session cannot be saved: %w", err)
 		}
@@ -33,6 +32,19 @@ func (l *Log) Below(callID string) (*Log, error) {
 		return nil, errors.Join(err, log.Close())
 	}
 	return log, nil
+}
+
+// agentFile escapes the id, since an imported session chose those of its calls.
+func agentFile(callID string) string { return url.PathEscape(callID) + ".jsonl" }
+
+// ReadBelow returns the conversation of the sub-agent that a session's call started.
+func (s Store) ReadBelow(id, callID string) (*History, error) {
+	path := filepath.Join(s.dir, id, agentsFolder, agentFile(callID))
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, data)
 }
 
 // CallID is that of the call that started a sub-agent's conversation, or "".

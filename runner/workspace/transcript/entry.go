@@ -18,11 +18,13 @@ import (
 // Format is the version of the stored format that this package writes.
 const Format = 1
 
-// An Entry is one line of the log. Beside ID and Time it has one field set.
+// An Entry is one line of the log. Beside ID, Time and Run it has one field set.
 type Entry struct {
 	// ID is the line's number, from 1.
 	ID   int       `json:"id"`
 	Time time.Time `json:"time"`
+	// Run comes with the first entry that a run writes, whichever that is.
+	Run *RunStart `json:"run,omitempty"`
 
 	Session    *Identity      `json:"session,omitempty"`
 	Epoch      *Epoch         `json:"epoch,omitempty"`
@@ -53,6 +55,8 @@ type Entry struct {
 	Closed string `json:"closed,omitempty"`
 	// End is the status that the latest turn ended with.
 	End streamio.Status `json:"end,omitempty"`
+	// Outcome comes with End.
+	Outcome *Outcome `json:"outcome,omitempty"`
 	// Rewind is the id of a Turn entry. The conversation is again what it was
 	// before that entry; spend, numbering and checkpoints stay.
 	Rewind int `json:"rewind,omitempty"`
@@ -146,12 +150,18 @@ type Settlement struct {
 	CostUSD     *float64        `json:"cost_usd"`
 	// Counted says that Tokens are the provider's count of the conversation so far.
 	Counted bool `json:"counted,omitempty"`
+	// Purpose is that of the usage line, and Agent the call that started the sub-agent that paid.
+	Purpose string `json:"purpose,omitempty"`
+	Agent   string `json:"agent,omitempty"`
 }
 
 // A Request is the approval, or the questions, that a call waits for.
 type Request struct {
 	IDs    []string `json:"ids"`
 	CallID string   `json:"call_id"`
+	// Transient takes the place of CallID for a call that no resumed run will take
+	// up, such as a sub-agent's.
+	Transient string `json:"transient,omitempty"`
 }
 
 // TaskList replaces the agent's task list.

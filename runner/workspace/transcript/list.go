@@ -53,6 +53,19 @@ func (t Turn) Title() string {
 	return prose.OneLine(fmt.Sprintf("%.80s", t.Prompt.Message.Blocks[0].Text))
 }
 
+// IDs names all sessions, in no order. It reads none of them.
+func (s Store) IDs() ([]string, error) {
+	dir, err := os.Open(s.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	return slices.DeleteFunc(names, func(name string) bool { return !plainID(name) }), err
+}
+
 // List returns all sessions, the latest first.
 func (s Store) List() ([]Info, error) {
 	folders, err := os.ReadDir(s.dir)

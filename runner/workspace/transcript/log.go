@@ -36,6 +36,9 @@ type Log struct {
 	err    error
 
 	callPrefix string
+	// run sums the entries since [Log.BeginRun]. unmarked is its start, until an entry has carried that.
+	run      Run
+	unmarked *RunStart
 }
 
 // InMemory starts a session that is never stored. It goes on from a history,
@@ -59,11 +62,14 @@ func (l *Log) Append(entry Entry) error {
 func (l *Log) append(entry *Entry) error {
 	entry.ID = l.lines + 1
 	entry.Time = time.Now().UTC().Truncate(time.Millisecond)
+	entry.Run = l.unmarked
 	// The state moves on even when the disk does not, so costs stay true.
 	if err := l.state.apply(entry, false); err != nil {
 		return fmt.Errorf("recording the session: %w", err)
 	}
 	l.lines++
+	l.unmarked = nil
+	l.run.count(entry, l.state.Identity)
 	if l.err != nil {
 		return l.err
 	}
@@ -130,12 +136,12 @@ func (l *Log) nextID(kind string) string {
 
 // Ask records that a call waits for count requests of a kind, approval or
 // question, and returns their ids. A call that was already waiting for them
-// keeps the ids that it had.
-func (l *Log) Ask(kind, callID string, count int) ([]string, error) {
+// keeps the ids that it had. A resumed run does not ask a transient request again.
+func (l *Log) Ask(kind, callID string, count int, transient bool) ([]string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, open := range l.state.Open {
-		if open.Call.ID == callID && len(open.Requests) == count && strings.HasPrefix(open.Requests[0], kind+"-") {
+		if !transient && open.Call.ID == callID && len(open.Requests) == count && strings.HasPrefix(open.Requests[0], kind+"-") {
 			return open.Requests, nil
 		}
 	}
@@ -143,7 +149,11 @@ func (l *Log) Ask(kind, callID string, count int) ([]string, error) {
 	for i := range ids {
 		ids[i] = l.nextID(kind)
 	}
-	return ids, l.append(&Entry{Request: &Request{IDs: ids, CallID: callID}})
+	request := &Request{IDs: ids, CallID: callID}
+	if transient {
+		request = &Request{IDs: ids, Transient: callID}
+	}
+	return ids, l.append(&Entry{Request: request})
 }
 
 // Answerable reports whether the request with this id waits, or is yet to come.

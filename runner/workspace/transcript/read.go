@@ -26,6 +26,8 @@ type History struct {
 	Entries []*Entry
 	State   State
 
+	// all also holds those that a rewind took back.
+	all []*Entry
 	// raw is the log's whole lines.
 	raw   []byte
 	lines int
@@ -65,6 +67,7 @@ func parse(path string, data []byte) (*History, error) {
 	}
 	history.raw = data[:size:size]
 	history.lines = len(entries)
+	history.all = entries
 	if data[size-1] != '\n' {
 		history.raw = append(history.raw, '\n')
 	}

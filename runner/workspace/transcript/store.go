@@ -146,6 +146,13 @@ func (s Store) Remove(id string) error {
 	return errors.Join(lock.Unlock(), os.RemoveAll(dir))
 }
 
+// Busy reports whether a run has a session open. It holds the lock for a moment.
+func (s Store) Busy(id string) bool {
+	lock, err := lockFolder(filepath.Join(s.dir, id))
+	_ = lock.Unlock()
+	return errors.Is(err, ErrBusy)
+}
+
 func (s Store) has(id string) bool {
 	_, err := os.Stat(filepath.Join(s.dir, id, logFile))
 	return plainID(id) && err == nil

@@ -1,6 +1,7 @@
 package forge_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -124,6 +125,18 @@ func TestGitLabKeepsTheTranscriptWithTheArtifacts(t *testing.T) {
 	path := w.run(w.Scheduled(), say("All is tidy.")).want("success").outputs["transcript"]
 	blitztest.Equal(t, "transcript", path, w.project.Path("blitz-artifacts/transcript.jsonl"))
 	contains(t, w.project.Read(path), "All is tidy.")
+}
+
+func TestAJobKeepsItsPageAndIsListed(t *testing.T) {
+	onBoth(t, nil, func(t *testing.T, w *world) {
+		issue := w.Issue(writer, "The sum is wrong", "")
+		j := w.run(w.Ask(issue, writer, "@blitz fix"), fix(), describe("Fix the sum", "It was short."), say("Fixed.")).want("success")
+		page := w.project.Read(j.outputs["page"])
+		contains(t, page, ": The sum is wrong</h1>", `<tr class="add">`, `href="`+j.outputs["pull-request-url"])
+		lacks(t, page, forgetest.Token)
+		blitztest.Equal(t, "the page's folder", filepath.Dir(j.outputs["page"]), filepath.Dir(j.outputs["patch"]))
+		contains(t, w.project.Run("runs", "--json", "--repository", forgetest.Repository).Stdout, `"kind":"forge"`, j.outputs["pull-request-url"])
+	})
 }
 
 func TestAnEarlierStepsValuesInATrackedFileStayOutOfGit(t *testing.T) {

@@ -155,7 +155,7 @@ func TestInteropGiteasWorkflowRunsAnInstalledBinaryUnderAct(t *testing.T) {
 	r := newActRunner(t, "gitea", "binary: "+blitztest.Binary(t))
 	issue := r.Issue(writer, "Broken", "")
 	lacks(t, r.act(true, r.Ask(issue, writer, "No mention.")), "Run Blitz")
-	contains(t, r.act(true, r.Ask(issue, writer, "@blitz why?"), say("Because.")), "binary="+blitztest.Binary(t))
+	contains(t, r.act(true, r.Ask(issue, writer, "@blitz why?"), say("Because.")), "binary="+blitztest.Binary(t), "Run Main Keep the session's page")
 	contains(t, r.status(issue), "Because.")
 }
 

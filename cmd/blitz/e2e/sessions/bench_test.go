@@ -13,7 +13,9 @@ import (
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 func store(b *testing.B, p *blitztest.Project, steps int) string {
@@ -63,5 +65,36 @@ func BenchmarkListTenThousandSessions(b *testing.B) {
 	}
 	for b.Loop() {
 		p.Run("sessions", "list").WantCode(0)
+	}
+}
+
+// BenchmarkFiftyThousandRuns lists runs that were recorded as a real one is.
+func BenchmarkFiftyThousandRuns(b *testing.B) {
+	p := blitztest.New(b, nil)
+	for i := range 50_000 {
+		log, err := transcript.NewStore(p.BlitzHome).Create(&transcript.History{}, transcript.Identity{Workspace: p.Dir})
+		if err != nil {
+			b.Fatal(err)
+		}
+		origin := transcript.Origin{Kind: "batch", Name: fmt.Sprint("task-", i), Repository: fmt.Sprint("example.com/acme/service-", i%200)}
+		run := runs.NewStore(p.BlitzHome).Begin(log, origin)
+		log.Append(transcript.Entry{Epoch: &transcript.Epoch{Model: "anthropic/claude-sonnet-5-5"}})
+		log.Append(transcript.Entry{Turn: &transcript.Prompt{Message: model.UserText("Upgrade the logging library, and fix whatever breaks in this repository's tests.")}})
+		log.Append(transcript.Entry{Settle: &transcript.Settlement{CostUSD: new(0.0123)}})
+		run.End(streamio.NewResult(nil))
+		log.Close()
+	}
+	for _, flags := range []string{"--format=table", "--limit=0", "--json", "--by=repository", "--format=html"} {
+		b.Run(flags, func(b *testing.B) {
+			var cpu time.Duration
+			for b.Loop() {
+				cmd := p.Command("runs", flags)
+				if err := cmd.Run(); err != nil {
+					b.Fatal(err)
+				}
+				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			}
+			b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms")
+		})
 	}
 }
