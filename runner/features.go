@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/browser"
 	"github.com/blitz-runner/blitz/runner/feature/dialog"
 	"github.com/blitz-runner/blitz/runner/feature/driver"
+	"github.com/blitz-runner/blitz/runner/feature/filehook"
 	"github.com/blitz-runner/blitz/runner/feature/goal"
 	"github.com/blitz-runner/blitz/runner/feature/guard"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
@@ -45,13 +46,13 @@ type featureList struct {
 // their checks, and a feature can use only those above it.
 func (c Config) features() featureList {
 	plugins := plugin.NewPlugins(c.PluginDirs)
-	commands := &prompts.Commands{}
+	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes || c.NoStoredAllows}
 	guidance := instructions.NewGuidance(c.Style)
 	return featureList{plugins: plugins, all: []ext.Feature{
 		plugins.Feature(),
 		tools.Files(),
 		tools.Shell(),
-		lsp.Feature(),
+		lsp.Feature(plugins.Languages),
 		notebook.Feature(),
 		web.Feature(),
 		browser.Feature(),
@@ -70,6 +71,7 @@ func (c Config) features() featureList {
 		verify.Feature(c.VerifyOnlyChanges),
 		guard.Feature(guidance.Latest),
 		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks, NoForeign: c.NoForeignHooks}),
+		filehook.Feature(plugins.Place),
 		goal.Feature(c.Goal),
 		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP, Optional: c.OptionalMCP}),
 		alias.Feature(c.ToolAliases),

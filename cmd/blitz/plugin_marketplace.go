@@ -16,7 +16,7 @@ type marketplaceCmd struct {
 }
 
 type marketplaceAddCmd struct {
-	Source string `arg:"" help:"The URL or path of a marketplace.toml, or of a git repository or folder that has one at its top."`
+	Source string `arg:"" help:"The URL or path of a marketplace.toml or Claude Code's marketplace.json, a git repository or folder that has one, or GitHub's OWNER/REPO."`
 }
 
 func (c *marketplaceAddCmd) Run(p *process) error {

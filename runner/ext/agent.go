@@ -51,6 +51,8 @@ type Agent interface {
 	Profile() *Profile
 	// Depth is 0 for the main agent, 1 for its sub-agents, and so on.
 	Depth() int
+	// Parent is the agent that handed it its task, or nil for the main agent.
+	Parent() Agent
 	// Workspace is the session's, unless the agent has a worktree of its own.
 	Workspace() *workspace.Workspace
 	// Log is its conversation.

@@ -124,6 +124,12 @@ type Kind struct {
 	Vital bool
 	// Changed, if set, is called after each refresh that found a change.
 	Changed func()
+	// Named, if set, lists the files that go by a name, so that the user hears of two
+	// that share one. Winner returns the one that has it, and is nil for what "/name" runs.
+	Named  func() []*markdown.File
+	Winner func(name string) *markdown.File
+	// Hooks says that the frontmatter of those files may hold hooks.
+	Hooks bool
 }
 
 // A Note is one text of guidance for the agent.

@@ -53,17 +53,45 @@ func (s *Set) Reload(ctx context.Context, force bool) error {
 	return err
 }
 
-// AnnounceProblems names each broken file once for as long as it stays broken.
+// AnnounceProblems names each broken file, and each name that files share, once
+// for as long as it stays so.
 func (s *Set) AnnounceProblems() {
-	broken := map[string]bool{}
+	told := map[string]bool{}
+	tell := func(code, text string) {
+		if !s.files.told[text] && !told[text] {
+			s.workspace.Notice(code, text)
+		}
+		told[text] = true
+	}
 	for _, kind := range s.Kinds() {
+		if kind.Vital {
+			continue
+		}
 		for _, problem := range kind.Files.Problems() {
-			text := problem.Error()
-			if !kind.Vital && !s.files.told[text] && !broken[text] {
-				s.workspace.Notice("file_ignored", text)
-			}
-			broken[text] = true
+			tell("file_ignored", problem.Error())
 		}
 	}
-	s.files.told = broken
+	for _, text := range s.collisions() {
+		tell("name_collision", text)
+	}
+	s.files.told = told
+}
+
+func (s *Set) collisions() (texts []string) {
+	var prompts []*markdown.File
+	for _, kind := range s.Kinds() {
+		switch {
+		case kind.Named == nil:
+		case kind.Winner == nil:
+			prompts = append(prompts, kind.Named()...)
+		default:
+			texts = append(texts, markdown.Collisions(kind.Named(), kind.Winner)...)
+		}
+	}
+	return append(texts, markdown.Collisions(prompts, func(name string) *markdown.File {
+		if found, _ := s.FindPrompt(name); found != nil {
+			return found.File
+		}
+		return nil
+	})...)
 }

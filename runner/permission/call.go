@@ -30,6 +30,7 @@ type part struct {
 	// value is a path, a host or a name. A path that is not known is "".
 	value string
 	// alias is an MCP tool as its full name spells it, which may have a prefix or be shortened.
+	// Of a plugin's skill or agent, it is the name without the plugin's.
 	alias     string
 	protected bool
 	ofCommand bool
@@ -65,8 +66,12 @@ func (p *Policy) split(effect Effect) *call {
 			c.parts[len(c.parts)-1].alias = strings.Replace(name, "__", ":", 1)
 		}
 	}
-	add(skillKind, effect.Skill)
-	add(agentKind, effect.Agent)
+	for _, named := range []part{{kind: skillKind, value: effect.Skill}, {kind: agentKind, value: effect.Agent}} {
+		if named.value != "" {
+			_, named.alias, _ = strings.Cut(named.value, ":")
+			c.parts = append(c.parts, named)
+		}
+	}
 	if effect.Unknown && effect.MCP == "" {
 		add(toolKind, effect.Tool)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission/shellscan"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // A kind is the part of an effect that a rule looks at.
@@ -232,11 +233,34 @@ func (r *Rule) parseName(pattern string) error {
 			pattern += ":*"
 		}
 	}
-	if _, err := path.Match(pattern, ""); err != nil {
-		return fmt.Errorf("%q is not a valid glob: close each [, or put a backslash before it", pattern)
+	r.names = spellings(r.kind, pattern)
+	for _, name := range r.names {
+		if _, err := path.Match(name, ""); err != nil {
+			return fmt.Errorf("%q is not a valid glob: close each [, or put a backslash before it", pattern)
+		}
 	}
-	r.name = pattern
 	return nil
+}
+
+// spellings returns a name, and what it stands for if it is written as for Claude Code.
+func spellings(k kind, pattern string) []string {
+	names := []string{pattern}
+	switch k {
+	case agentKind:
+		for name := range strings.SplitSeq(pattern, ",") {
+			name = strings.TrimSpace(name)
+			names = append(names, name)
+			if own := vocabulary.Agents()[strings.ToLower(name)]; own != "" {
+				names = append(names, own)
+			}
+		}
+	case mcpKind:
+		// Claude Code calls a plugin's server plugin_PLUGIN_SERVER.
+		if parts := strings.SplitN(pattern, "_", 3); len(parts) == 3 && parts[0] == "plugin" {
+			names = append(names, parts[2])
+		}
+	}
+	return names
 }
 
 // HostName is the form in which hosts are compared.

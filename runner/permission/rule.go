@@ -41,7 +41,8 @@ type Rule struct {
 	all     bool
 	command shellscan.Pattern
 	paths   []pathpolicy.Pattern
-	name    string
+	// names are globs, of which any may match.
+	names []string
 }
 
 func (r Rule) String() string { return fmt.Sprintf("%s rule %s", r.Outcome, r.Text) }
@@ -127,6 +128,8 @@ func (r *Rule) matchesValue(value string) bool {
 		return false
 	}
 	// A slash is an ordinary character in these names, so * must match it.
-	matches, _ := path.Match(strings.ReplaceAll(r.name, "/", "\x00"), strings.ReplaceAll(value, "/", "\x00")) // checked when parsed
-	return matches
+	return slices.ContainsFunc(r.names, func(name string) bool {
+		matches, _ := path.Match(strings.ReplaceAll(name, "/", "\x00"), strings.ReplaceAll(value, "/", "\x00")) // checked when parsed
+		return matches
+	})
 }

@@ -19,7 +19,12 @@ import (
 func (w *Workspace) Sources(added []*markdown.Source) []*markdown.Source {
 	home := pathpolicy.Resolve(w.Home)
 	user := &markdown.Source{Origin: markdown.User, FS: markdown.Disk(home), Dir: home, Trusted: true, Blocked: w.blockedIn(home)}
-	return slices.Concat([]*markdown.Source{bundled.Source()}, added, []*markdown.Source{user, w.projectSource()})
+	sources := slices.Concat([]*markdown.Source{bundled.Source()}, added)
+	if w.Options.ClaudeHome != "" {
+		dir := pathpolicy.Resolve(w.Options.ClaudeHome)
+		sources = append(sources, &markdown.Source{Origin: markdown.User, Claude: true, FS: markdown.Disk(dir), Dir: dir, Trusted: true, Blocked: w.Blocked})
+	}
+	return append(sources, user, w.projectSource())
 }
 
 // ProjectFiles are those that the workspace's trust was decided on.

@@ -38,7 +38,7 @@ func (s *Set) Checks(agent ext.Agent) (checks []check.Check) {
 		checks = append(checks, check.Check{Name: "hook", At: check.Prompt, Decide: s.decidePrompt, Early: true})
 	}
 	if agent.Depth() == 0 && s.Has(Stop) {
-		checks = append(checks, check.Check{Name: "hook", At: check.Answer, Decide: s.decideAnswer, Retries: maxContinues})
+		checks = append(checks, s.StopCheck())
 	}
 	return checks
 }

@@ -95,6 +95,7 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, 
 			}
 			return now
 		},
+		Export:  func(ctx context.Context, script string) error { return export(ctx, w, script) },
 		Running: w.Changes.Hook,
 		Notice:  s.NoticeInTurn,
 	})

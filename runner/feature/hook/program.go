@@ -71,14 +71,19 @@ func (p *program) Handle(ctx context.Context, event Event) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	reply, err := p.run(ctx, event.Name, text, args, input)
+	var reply Reply
+	if event.Name == SessionStart && p.set.config.Export != nil {
+		reply, err = p.runWithEnvFile(ctx, func(variable string) (Reply, error) { return p.run(ctx, event.Name, text, args, input, variable) })
+	} else {
+		reply, err = p.run(ctx, event.Name, text, args, input)
+	}
 	if err != nil && len(copies) > 0 { // It may need the files beside the original.
 		err = fmt.Errorf("%w, and a copy of that one failed: %w", errTampered, err)
 	}
 	return reply, err
 }
 
-func (p *program) run(ctx context.Context, event Name, text string, args []string, input []byte) (Reply, error) {
+func (p *program) run(ctx context.Context, event Name, text string, args []string, input []byte, variables ...string) (Reply, error) {
 	if text != "" {
 		shell, err := p.set.box.Shell()
 		if err != nil {
@@ -90,7 +95,7 @@ func (p *program) run(ctx context.Context, event Name, text string, args []strin
 	}
 	stdout := prose.Head{Limit: maxReplyBytes}
 	stderr := prose.Head{Limit: maxReplyBytes}
-	code, err := p.set.box.Exchange(ctx, sandbox.Command{Args: args, Env: p.env, Unconfined: true}, append(input, '\n'), &stdout, &stderr)
+	code, err := p.set.box.Exchange(ctx, sandbox.Command{Args: args, Env: append(p.env.Without("CLAUDE_ENV_FILE"), variables...), Unconfined: true}, append(input, '\n'), &stdout, &stderr)
 	complaint := strings.ToValidUTF8(strings.TrimSpace(string(stderr.Kept)), "\ufffd")
 	if err != nil {
 		return Reply{}, err

@@ -76,6 +76,8 @@ type Config struct {
 	Judge judge.Func
 	// Notice is called from any goroutine.
 	Notice func(code, text string)
+	// Export, if set, gives commands the variables that a script exports.
+	Export func(ctx context.Context, script string) error
 	// Running, if set, is called before a program that may change files, and done after it.
 	Running func(context.Context) (done func())
 }

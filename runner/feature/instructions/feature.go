@@ -38,7 +38,7 @@ func (g *Guidance) Feature() ext.Feature {
 		g.latest = New(w.Dir, w.Settings.Memory.Files, w.Settings.Memory.MaxBytes, w.Policy.Hidden)
 		o := &opened{Guidance: g, workspace: w, session: s, set: g.latest, styles: NewStyles()}
 		return ext.Parts{
-			Files:    []ext.Kind{{Name: "instructions", Files: o.set}, {Name: "styles", Files: o.styles}},
+			Files:    []ext.Kind{{Name: "instructions", Files: o.set}, {Name: "styles", Files: o.styles, Named: o.styles.Files, Winner: lastWins}},
 			Notes:    o.notes,
 			Checks:   func(ext.Agent) []check.Check { return []check.Check{{At: check.Result, Decide: o.touch, Early: true}} },
 			Observe:  o.observe,
@@ -46,6 +46,9 @@ func (g *Guidance) Feature() ext.Feature {
 		}, nil
 	}}
 }
+
+// lastWins is the Winner of a kind that has one collection.
+func lastWins(string) *markdown.File { return nil }
 
 // opened is the guidance in one workspace.
 type opened struct {

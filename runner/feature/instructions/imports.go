@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext"
@@ -49,7 +50,13 @@ func (g *gathering) load(source *markdown.Source, name string, paths []string, d
 	}
 	for _, m := range mentions[:min(len(mentions), maxMentions)] {
 		target := path.Join(path.Dir(name), m.path)
-		if m.path[0] == '/' || m.path[0] == '~' {
+		// The user's own files often name each other as ~/.claude/NAME.
+		fromHome, isOwn := strings.CutPrefix(m.path, "~/"+filepath.Base(source.Dir)+"/")
+		isOwn = isOwn && source.Origin == markdown.User
+		if isOwn {
+			target = fromHome
+		}
+		if m.path[0] == '/' || m.path[0] == '~' && !isOwn {
 			err = errors.New("an import is a path from this file, inside its repository or folder")
 		} else if err = g.load(source, target, paths, depth+1); !m.alone && (errors.Is(err, fs.ErrNotExist) || err != nil && source.IsFolder(target)) {
 			continue

@@ -34,7 +34,7 @@ type Set struct {
 	mu      sync.Mutex
 	sources []*markdown.Source
 	reader  markdown.Reader
-	rules   *markdown.Collection[*rule]
+	rules   ruleFiles
 	// entered are the folders below the workspace in which a file was touched.
 	entered map[string]bool
 	woken   map[string]bool
@@ -45,7 +45,7 @@ type Set struct {
 // shared, if any, replace the usual names of the files that a team commits.
 func New(workspace string, shared []string, maxBytes int, hidden func(abs string) bool) *Set {
 	return &Set{
-		workspace: workspace, names: names(shared), maxBytes: maxBytes, hidden: hidden, rules: markdown.NewCollection(ruleKind(), parseRule),
+		workspace: workspace, names: names(shared), maxBytes: maxBytes, hidden: hidden, rules: newRuleFiles(),
 		entered: map[string]bool{}, woken: map[string]bool{}, found: &gathering{},
 	}
 }
@@ -53,9 +53,20 @@ func New(workspace string, shared []string, maxBytes int, hidden func(abs string
 // names are the instruction files of a folder, the most personal last.
 func names(shared []string) []string {
 	if len(shared) == 0 {
-		shared = []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "BLITZ.md", ".agents/AGENTS.md", ".claude/CLAUDE.md"}
+		shared = []string{
+			".cursorrules", ".github/copilot-instructions.md",
+			"AGENTS.override.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "BLITZ.md", ".agents/AGENTS.md", ".claude/CLAUDE.md",
+		}
 	}
 	return append(slices.Clip(shared), "CLAUDE.local.md", "BLITZ.local.md")
+}
+
+// personalFile names the instruction file in a folder of the user's.
+func personalFile(source *markdown.Source) string {
+	if source.Claude {
+		return "CLAUDE.md"
+	}
+	return "BLITZ.md"
 }
 
 // Refresh takes in what has changed, and reports whether anything has.
@@ -75,7 +86,7 @@ func (s *Set) Refresh(sources []*markdown.Source, force bool) (changed bool) {
 	s.found = &gathering{names: s.names, maxBytes: s.maxBytes, reader: &s.reader, seen: map[string]bool{}}
 	for _, source := range s.sources {
 		if source.Origin == markdown.User {
-			s.found.file(source, "BLITZ.md", nil)
+			s.found.file(source, personalFile(source), nil)
 			continue
 		}
 		for _, level := range source.Levels() {
@@ -84,7 +95,7 @@ func (s *Set) Refresh(sources []*markdown.Source, force bool) (changed bool) {
 	}
 	for _, r := range s.rules.All() {
 		if !r.checked {
-			s.found.add(ext.Note{From: r.file.Label, Text: r.file.Body, Paths: r.paths})
+			s.found.add(ext.Note{From: r.file.Label, Text: r.text, Paths: r.paths})
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(s.entered)) {

@@ -1,6 +1,7 @@
 package instructions
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +15,9 @@ import (
 )
 
 type rule struct {
-	file    *markdown.File
+	file *markdown.File
+	// text is what the agent is given.
+	text    string
 	paths   []string
 	checked bool
 	// base is the folder that a project's paths start from: the one that holds
@@ -22,8 +25,60 @@ type rule struct {
 	base string
 }
 
-func ruleKind() markdown.Kind {
-	return markdown.Kind{Folder: "rules", ProjectFolders: []string{".claude/rules", ".agents/rules", ".blitz/rules"}}
+// ruleFiles are Cursor's rules, Copilot's and the usual ones, which win a conflict.
+type ruleFiles []*markdown.Collection[*rule]
+
+func newRuleFiles() ruleFiles {
+	return ruleFiles{
+		markdown.NewCollection(markdown.Kind{ProjectFolders: []string{".cursor/rules"}, Suffix: ".mdc"}, parseEditorRule),
+		markdown.NewCollection(markdown.Kind{ProjectFolders: []string{".github/instructions"}, Suffix: ".instructions.md"}, parseEditorRule),
+		markdown.NewCollection(markdown.Kind{Folder: "rules", ProjectFolders: []string{".claude/rules", ".agents/rules", ".blitz/rules"}}, parseRule),
+	}
+}
+
+func (files ruleFiles) Refresh(sources []*markdown.Source, force bool) (changed bool) {
+	for _, c := range files {
+		changed = c.Refresh(sources, force) || changed
+	}
+	return changed
+}
+
+func (files ruleFiles) All() (rules []*rule) {
+	for _, c := range files {
+		rules = append(rules, c.All()...)
+	}
+	return rules
+}
+
+func (files ruleFiles) Problems() (problems []error) {
+	for _, c := range files {
+		problems = append(problems, c.Problems()...)
+	}
+	return problems
+}
+
+// parseEditorRule reads a rule of Cursor or Copilot. To both, one without globs applies
+// only on request, so the agent is just told of it, if it has a description.
+func parseEditorRule(file *markdown.File) (*rule, error) {
+	var front struct {
+		Description string   `yaml:"description"`
+		Globs       []string `yaml:"globs" also:"applyTo"`
+		Always      bool     `yaml:"alwaysApply"`
+	}
+	if err := file.Decode(&front); err != nil {
+		return nil, err
+	}
+	r := &rule{file: file}
+	switch {
+	case front.Always || slices.Contains(front.Globs, "**") || slices.Contains(front.Globs, "**/*"):
+		r.text = file.Body
+	case len(front.Globs) > 0:
+		r.text = file.Body
+		return r, r.setPaths("globs", front.Globs)
+	case front.Description != "":
+		r.text = fmt.Sprintf("Read %s when it fits the task: %s", file.Label, front.Description)
+	}
+	return r, nil
 }
 
 func parseRule(file *markdown.File) (*rule, error) {
@@ -42,10 +97,15 @@ func parseRule(file *markdown.File) (*rule, error) {
 		}
 	}
 	// Only a checked rule has an action or a stage, so a misspelt "when" is not passed over.
-	r := &rule{file: file, checked: file.Has("when") || file.Has("action") || file.Has("stage")}
-	for _, glob := range front.Paths {
+	r := &rule{file: file, text: file.Body, checked: file.Has("when") || file.Has("action") || file.Has("stage")}
+	return r, r.setPaths("paths", front.Paths)
+}
+
+func (r *rule) setPaths(key string, globs []string) error {
+	file := r.file
+	for _, glob := range globs {
 		if err := pathpolicy.CheckGlob(glob); err != nil {
-			return nil, file.Errorf("paths", "%w", err)
+			return file.Errorf(key, "%w", err)
 		}
 		r.paths = append(r.paths, glob)
 	}
@@ -57,7 +117,7 @@ func parseRule(file *markdown.File) (*rule, error) {
 			}
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // matches reads a glob as .gitignore does: one with no slash is a name at any

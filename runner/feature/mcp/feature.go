@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext"
-	"github.com/blitz-runner/blitz/runner/feature/prompts"
 	"github.com/blitz-runner/blitz/runner/internal/gate"
 	"github.com/blitz-runner/blitz/runner/kit/scope"
 	"github.com/blitz-runner/blitz/runner/model"
@@ -199,7 +198,7 @@ func (o *opened) invocable(prompt Prompt) *ext.Prompt {
 		if decision, denied := o.workspace.Policy.Denied(prompt.Effect); denied {
 			return nil, streamio.Fail(streamio.Blocked, "/%s is refused by the %s", prompt.Name, decision.Reason)
 		}
-		text, images, err := prompt.Get(ctx, prompts.Words(args))
+		text, images, err := prompt.Get(ctx, ext.Words(args))
 		expanded := *turn.Prompt
 		expanded.Text = text
 		expanded.Images = slices.Clone(expanded.Images)

@@ -10,8 +10,10 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/lsp"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/workspace"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
 
 // Plugins are a run's. Other features take their hooks and servers from here.
@@ -35,6 +37,24 @@ func (p *Plugins) Servers() []mcp.Server { return p.latest.Servers(p.dir) }
 
 // Hooks returns their hooks.
 func (p *Plugins) Hooks() []hook.Hook { return p.latest.Hooks(p.dir) }
+
+// Languages returns their language servers.
+func (p *Plugins) Languages() (languages []lsp.Language) {
+	for _, plugin := range p.latest {
+		languages = append(languages, plugin.languages...)
+	}
+	return languages
+}
+
+// Place gives a hook in one of a source's files the variables of its plugin, if it is one's.
+func (p *Plugins) Place(source *markdown.Source, h hook.Hook) hook.Hook {
+	for _, plugin := range p.latest {
+		if source.Origin == markdown.Plugin && source.Name == plugin.Name {
+			return plugin.place(h, p.dir)
+		}
+	}
+	return h
+}
 
 // Feature adds the plugins' hand-written files. It must come before the features that use the rest.
 func (p *Plugins) Feature() ext.Feature {
@@ -76,6 +96,15 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 		if _, started := event.(ext.Started); started {
 			for _, text := range skipped {
 				w.Notice("plugin_ignored", text)
+			}
+			// Nobody has seen a review of these.
+			for _, c := range *p.borrowed {
+				for _, note := range c.Notes {
+					w.Notice("setting_ignored", "the plugin "+c.Name+": "+note)
+				}
+			}
+			for _, text := range set.sharedServers(w.Settings.MCP.Servers) {
+				w.Notice("name_collision", text)
 			}
 		}
 		return nil

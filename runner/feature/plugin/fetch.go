@@ -207,8 +207,8 @@ func checkTree(entries []string) error {
 	for _, entry := range entries {
 		about, name, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(about)
-		if !strings.HasPrefix(fields[0], "100") {
-			return fmt.Errorf("%.200s is a link or a submodule, and a plugin may hold none; commit the files themselves", name)
+		if fields[1] != "blob" {
+			return fmt.Errorf("%.200s is a submodule, and a plugin may hold none; commit the files themselves", name)
 		}
 		size, err := strconv.ParseInt(fields[3], 10, 64)
 		total += size

@@ -28,6 +28,8 @@ var errTooLarge = fmt.Errorf("it holds more than %d files or %d MiB, which is th
 type listing struct {
 	files []listedFile
 	size  int64
+	// links holds the target of each link that is yet to be followed, by its path.
+	links map[string]string
 }
 
 type listedFile struct {
@@ -49,10 +51,10 @@ func (l *listing) add(name string, info fs.FileInfo, open func() (io.ReadCloser,
 		return fmt.Errorf("the path %.200q leads out of the plugin's folder", name)
 	case strings.ContainsFunc(name, unicode.IsControl):
 		return fmt.Errorf("the path %.200q has a control character", name)
-	case info.Mode()&fs.ModeSymlink != 0:
-		return fmt.Errorf("%.200s is a link, and a plugin may hold none; put the file itself there", name)
 	case info.IsDir() || isLitter(name):
 		return nil
+	case info.Mode()&fs.ModeSymlink != 0:
+		return l.addLink(name, open)
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%.200s is not a plain file; remove it", name)
 	case len(l.files) == MaxFiles || info.Size() < 0 || info.Size() > MaxBytes-l.size:
@@ -65,7 +67,7 @@ func (l *listing) add(name string, info fs.FileInfo, open func() (io.ReadCloser,
 func listFolder(dir string) (*listing, error) {
 	l := &listing{}
 	folder := os.DirFS(dir)
-	return l, fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -76,8 +78,19 @@ func listFolder(dir string) (*listing, error) {
 		if err != nil {
 			return err
 		}
-		return l.add(name, info, func() (io.ReadCloser, error) { return folder.Open(name) })
+		return l.add(name, info, func() (io.ReadCloser, error) {
+			// A link's content is its target, as in an archive.
+			if info.Mode()&fs.ModeSymlink != 0 {
+				target, err := fs.ReadLink(folder, name)
+				return io.NopCloser(strings.NewReader(target)), err
+			}
+			return folder.Open(name)
+		})
 	})
+	if err != nil {
+		return nil, err
+	}
+	return l, l.followLinks()
 }
 
 // listArchive can trust the sizes: reading a file past its own is an error.
@@ -93,7 +106,7 @@ func listArchive(archive *zip.Reader) (*listing, error) {
 			return nil, err
 		}
 	}
-	return l, nil
+	return l, l.followLinks()
 }
 
 func (l *listing) copyTo(ctx context.Context, dir string) error {

@@ -49,7 +49,7 @@ func (s *Store) fetch(ctx context.Context, request Request) (_ *Candidate, err e
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.stage(ctx, from, request.Import)
+	c, err := s.stage(ctx, from, request.Import, offer)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (s *Store) fetch(ctx context.Context, request Request) (_ *Candidate, err e
 	}
 	switch c.Record.Hash, err = hashFolder(c.Dir); {
 	case err != nil:
-	case offer != nil && offer.Hash != c.Record.Hash:
+	case offer != nil && offer.Hash != "" && offer.Hash != c.Record.Hash:
 		err = fmt.Errorf("its files have the hash %s, but the marketplace lists %s; tell whoever keeps %s", c.Record.Hash, offer.Hash, offer.Marketplace)
 	case request.Hash != "" && request.Hash != c.Record.Hash:
 		err = fmt.Errorf("its files have the hash %s, not %s", c.Record.Hash, request.Hash)
@@ -100,10 +100,11 @@ func (s *Store) locate(ctx context.Context, request Request) (address, *Offer, e
 	if err != nil {
 		return from, nil, err
 	}
-	return offer.from, offer, nil
+	return offer.from, offer, offer.unusable
 }
 
-func (s *Store) stage(ctx context.Context, from address, writtenFor string) (_ *Candidate, err error) {
+// stage copies a plugin, and converts it if it is another agent's. offer may be nil.
+func (s *Store) stage(ctx context.Context, from address, writtenFor string, offer *Offer) (_ *Candidate, err error) {
 	c := &Candidate{}
 	if c.work, err = s.workFolder(); err != nil {
 		return nil, err
@@ -117,12 +118,19 @@ func (s *Store) stage(ctx context.Context, from address, writtenFor string) (_ *
 	if err != nil {
 		return nil, err
 	}
+	var entry foreign.Entry
+	if offer != nil {
+		entry = offer.entry
+	}
+	if writtenFor == "" && (entry != nil || isPublishedForClaude(dir)) {
+		writtenFor = foreign.Claude
+	}
 	if writtenFor != "" {
 		agent, err := foreign.Named(writtenFor)
 		if err != nil {
 			return nil, err
 		}
-		if c.Notes, err = agent.Convert(dir, from.baseName()); err != nil {
+		if c.Notes, err = agent.Convert(dir, from.baseName(), entry); err != nil {
 			return nil, err
 		}
 	}

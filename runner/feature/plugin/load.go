@@ -20,7 +20,7 @@ type Given []*Candidate
 func (s *Store) Borrow(ctx context.Context, paths []string) (Given, error) {
 	var given Given
 	for _, name := range paths {
-		c, err := s.stage(ctx, address{path: name}, "")
+		c, err := s.stage(ctx, address{path: name}, "", nil)
 		if err == nil {
 			c.origin, c.data = name, filepath.Join(c.work, "data")
 			if given = append(given, c); given[:len(given)-1].has(c.Name) {
@@ -97,5 +97,6 @@ func (p *Plugin) keepOnlyGuards() bool {
 	p.components = slices.DeleteFunc(p.components, func(name string) bool { return name != "guardrails" || err != nil })
 	p.hooks = slices.DeleteFunc(p.hooks, func(h hook.Hook) bool { return !h.Event.Decides() })
 	p.servers = nil
+	p.languages = nil
 	return len(p.components)+len(p.hooks) > 0
 }

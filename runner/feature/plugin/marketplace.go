@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
 )
 
 const marketplaceFile = "marketplace.toml"
@@ -29,22 +31,28 @@ type Offer struct {
 	Marketplace string `json:"-"`
 	Version     string `json:"version"`
 	Description string `json:"description"`
-	Hash        string `json:"hash"`
+	// Hash is "" in a marketplace of Claude Code, which pins a commit or nothing.
+	Hash string `json:"hash"`
 
 	from address
+	// entry is set in such a marketplace, and unusable if Blitz cannot fetch its source.
+	entry    foreign.Entry
+	unusable error
 }
 
-// ReadMarketplace fetches a marketplace.toml, or a folder or repository with one at its top.
+// ReadMarketplace fetches a marketplace.toml or Claude Code's marketplace.json, or a
+// folder or repository that has one. OWNER/REPOSITORY is one on GitHub, unless it is a path.
 func (s *Store) ReadMarketplace(ctx context.Context, source, dir string) (m *Marketplace, err error) {
-	var text []byte
-	from, err := parseAddress(strings.TrimSpace(source), dir)
+	source = strings.TrimSpace(source)
+	from, err := parseAddress(source, dir)
+	if _, missing := os.Stat(from.path); err == nil && missing != nil && isRepositoryName(source) {
+		from, err = parseAddress(onGitHub(source), dir)
+	}
 	if err == nil {
-		text, err = s.marketplaceText(ctx, from)
+		m, err = s.readMarketplace(ctx, from)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no %s there", marketplaceFile)
-	} else if err == nil {
-		m, err = parseMarketplace(text, from)
+		err = fmt.Errorf("there is no %s or %s there", marketplaceFile, claudeMarketplaceFile)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the marketplace at %s: %w", Shown(source), err)
@@ -52,26 +60,53 @@ func (s *Store) ReadMarketplace(ctx context.Context, source, dir string) (m *Mar
 	return m, nil
 }
 
-func (s *Store) marketplaceText(ctx context.Context, from address) ([]byte, error) {
+func (s *Store) readMarketplace(ctx context.Context, from address) (*Marketplace, error) {
 	work, err := s.workFolder()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(work) }()
-	dir := from.path
-	switch isFile := from.hasSuffix(".toml"); {
-	case from.url == nil && isFile:
-		return readSmall(from.path)
-	case isFile:
-		dir = work
-		err = s.download(ctx, from.url, filepath.Join(work, marketplaceFile), maxTOMLBytes)
-	case from.url != nil:
-		dir, err = s.clone(ctx, from, work, marketplaceFile)
-	}
+	file, err := s.fetchMarketplace(ctx, from, work)
 	if err != nil {
 		return nil, err
 	}
-	return readSmall(filepath.Join(dir, marketplaceFile))
+	text, err := readSmall(file)
+	if err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(filepath.Ext(file), ".json") {
+		return parseClaudeMarketplace(text, from)
+	}
+	return parseMarketplace(text, from)
+}
+
+// fetchMarketplace returns the path of a marketplace's file, which it may put in work.
+func (s *Store) fetchMarketplace(ctx context.Context, from address, work string) (file string, err error) {
+	for _, suffix := range []string{".toml", ".json"} {
+		if !from.hasSuffix(suffix) {
+			continue
+		}
+		if from.url == nil {
+			return from.path, nil
+		}
+		file = filepath.Join(work, "marketplace"+suffix)
+		return file, s.download(ctx, from.url, file, maxTOMLBytes)
+	}
+	dir := from.path
+	if from.url != nil {
+		if dir, err = s.clone(ctx, from, work, marketplaceFile, claudeMarketplaceFile); err != nil {
+			return "", err
+		}
+	}
+	file = filepath.Join(dir, marketplaceFile)
+	if _, err := os.Lstat(file); err != nil {
+		file = filepath.Join(dir, claudeMarketplaceFile)
+	}
+	// A link in a repository could lead to any file of this machine.
+	if info, err := os.Lstat(file); from.url != nil && err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("its %s is a link; commit the file itself", filepath.Base(file))
+	}
+	return file, nil
 }
 
 func parseMarketplace(text []byte, from address) (*Marketplace, error) {

@@ -1,23 +1,29 @@
 // Package plugin installs and loads plugins: folders of skills, commands,
-// agents, hooks and MCP servers with a plugin.toml.
+// agents, hooks and MCP servers with a plugin.toml. One for Claude Code is converted
+// as it is copied.
 //
 // Whatever a plugin comes from, it is first copied into BLITZ_HOME, which no
 // tool or command can write to. That copy is what is reviewed, hashed and run.
-// It holds plain files only, within [MaxFiles] and [MaxBytes], and fetching it
+// It holds plain files only, a link's being copied to its place, within [MaxFiles] and [MaxBytes], and fetching it
 // runs none of them. An installed plugin whose files have changed does not load.
 package plugin
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/lsp"
 	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
@@ -34,9 +40,10 @@ type Plugin struct {
 	// components are the parts that load.
 	components []string
 	// agent, if set, is the one that its hooks were written for.
-	agent   *foreign.Agent
-	hooks   []hook.Hook
-	servers []config.MCPServer
+	agent     *foreign.Agent
+	hooks     []hook.Hook
+	servers   []config.MCPServer
+	languages []lsp.Language
 	// data is the folder that its programs may write to.
 	data string
 	// origin, if set, is the folder that it was copied from for one run.
@@ -44,7 +51,7 @@ type Plugin struct {
 }
 
 func componentNames() []string {
-	return []string{"hooks", "mcp", "skills", "commands", "agents", "workflows", "rules", "guardrails", "styles"}
+	return []string{"hooks", "mcp", "lsp", "skills", "commands", "agents", "workflows", "rules", "guardrails", "styles"}
 }
 
 func (s *Store) read(dir string) (*Plugin, error) {
@@ -66,8 +73,25 @@ func (s *Store) read(dir string) (*Plugin, error) {
 			return nil, fmt.Errorf("%s: %w", h.Source, err)
 		}
 	}
-	p.servers, err = readPart(p, "mcp", config.ParseMCPServers)
+	if p.servers, err = readPart(p, "mcp", config.ParseMCPServers); err != nil {
+		return nil, err
+	}
+	p.languages, err = readPart(p, "lsp", parseLanguages)
 	return p, err
+}
+
+func (p *Plugin) isClaudes() bool { return p.agent != nil && p.agent.Name == foreign.Claude }
+
+// parseLanguages reads tables like those below [lsp] in the settings.
+func parseLanguages(name string, text []byte) (languages []lsp.Language, _ error) {
+	var tables map[string]foreign.LanguageServer
+	if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &tables); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for _, language := range slices.Sorted(maps.Keys(tables)) {
+		languages = append(languages, lsp.Language{Name: language, Command: tables[language].Command, Extensions: tables[language].Extensions})
+	}
+	return languages, nil
 }
 
 func readPart[T any](p *Plugin, component string, parse func(name string, text []byte) (T, error)) (part T, _ error) {
@@ -127,6 +151,25 @@ func (p *Plugin) setComponents(written any) error {
 		p.components = append(p.components, name)
 	}
 	return nil
+}
+
+// isPublishedForClaude reports whether a folder is a plugin of Claude Code, which needs no
+// manifest. Without one, a part that only Blitz has shows that its plugin.toml is missing.
+func isPublishedForClaude(dir string) bool {
+	hasAny := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			_, err := os.Stat(filepath.Join(dir, name))
+			return err == nil
+		})
+	}
+	switch {
+	case hasAny(manifestFile):
+		return false
+	case hasAny(".claude-plugin"):
+		return true
+	}
+	return hasAny("commands", "skills", "agents", "hooks/hooks.json", ".mcp.json", ".lsp.json", "output-styles", "SKILL.md") &&
+		!hasAny("hooks.toml", "mcp.toml", "lsp.toml", "guardrails", "workflows", "rules", "styles", "gemini-extension.json")
 }
 
 func noManifest(dir string) error {

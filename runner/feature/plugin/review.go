@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/blitz-runner/blitz/runner/feature/filehook"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
@@ -34,7 +36,10 @@ func (p *Plugin) Review() Review {
 	for _, server := range p.servers {
 		r.Unconfined = append(r.Unconfined, describeServer(server))
 	}
-	source := &markdown.Source{Origin: markdown.Plugin, FS: markdown.Disk(p.Dir), Folders: p.components}
+	for _, language := range p.languages {
+		r.add("language server "+language.Name, []string{"runs " + language.Command})
+	}
+	source := &markdown.Source{Origin: markdown.Plugin, Claude: p.isClaudes(), FS: markdown.Disk(p.Dir), Folders: p.components}
 	for _, kind := range []struct {
 		label string
 		markdown.Kind
@@ -52,6 +57,10 @@ func (p *Plugin) Review() Review {
 		files.Refresh([]*markdown.Source{source}, false)
 		for _, f := range files.All() {
 			r.add(kind.label+f.Name, powersOf(kind.Folder, f))
+			declared, _ := filehook.Read(f) // Such a file is listed as one that will not load.
+			for _, h := range declared.Hooks {
+				r.Unconfined = append(r.Unconfined, kind.label+f.Name+": "+describeHook(h))
+			}
 		}
 	}
 	return r
@@ -71,7 +80,10 @@ func powersOf(folder string, f *markdown.File) (powers []string) {
 		return []string{"its steps may run commands"}
 	case "guardrails":
 		return []string{"sets what is blocked, and may switch off a built-in guardrail of its name"}
+	case "commands":
+		powers = prompts.Powers(f)
 	case "skills":
+		powers = prompts.Powers(f)
 		if skill := path.Dir(f.Path); f.Source.IsFolder(skill + "/scripts") {
 			names, _ := f.Source.Files(skill, MaxFiles) // The plugin holds no more.
 			names = slices.DeleteFunc(names, func(name string) bool { return path.Ext(name) == ".md" && !strings.HasPrefix(name, "scripts/") })

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/blitz-runner/blitz/runner/feature/hook"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
@@ -44,17 +44,41 @@ func (p *Plugin) variables(workspace string) map[string]string {
 // Hooks lists the plugins' hooks.
 func (s Set) Hooks(workspace string) (hooks []hook.Hook) {
 	for _, p := range s {
-		variables := p.variables(workspace)
-		names := append(slices.Collect(maps.Keys(variables)), "BLITZ_PROJECT_DIR")
 		for _, h := range p.hooks {
-			for name, value := range variables {
-				h.Env = h.Env.With(name, value)
-			}
-			h.Command = keepWhole(h.Command, names)
-			hooks = append(hooks, h)
+			hooks = append(hooks, p.place(h, workspace))
 		}
 	}
 	return hooks
+}
+
+func (p *Plugin) place(h hook.Hook, workspace string) hook.Hook {
+	names := []string{"BLITZ_PROJECT_DIR"}
+	for name, value := range p.variables(workspace) {
+		h.Env = h.Env.With(name, value)
+		names = append(names, name)
+	}
+	h.Command = keepWhole(h.Command, names)
+	return h
+}
+
+// sharedServers describes each server of a plugin whose name a later one takes.
+func (s Set) sharedServers(ofSettings []config.MCPServer) (texts []string) {
+	owners := map[string]string{}
+	take := func(name, by string) {
+		if owner := owners[name]; owner != "" {
+			texts = append(texts, fmt.Sprintf("%s and %s both have an MCP server named %s, and only the first is started", by, owner, name))
+		}
+	}
+	for _, p := range s {
+		for _, server := range p.servers {
+			take(server.Name, "the plugin "+p.Name)
+			owners[server.Name] = "the plugin " + p.Name
+		}
+	}
+	for _, server := range ofSettings {
+		take(server.Name, "the settings")
+	}
+	return texts
 }
 
 // Servers lists the plugins' MCP servers.
@@ -79,7 +103,7 @@ func (s Set) Sources(paths *pathpolicy.Policy, temp string) (sources []*markdown
 		// Messages and blocked paths go by the files that the author knows.
 		dir := pathpolicy.Resolve(cmp.Or(p.origin, p.Dir))
 		source := &markdown.Source{
-			Origin: markdown.Plugin, Name: p.Name, FS: markdown.Disk(p.Dir), Dir: dir, Folders: p.components, Trusted: true,
+			Origin: markdown.Plugin, Name: p.Name, Claude: p.isClaudes(), FS: markdown.Disk(p.Dir), Dir: dir, Folders: p.components, Trusted: true,
 			Blocked: func(abs string) bool {
 				pattern, blocked := paths.Blocked(abs)
 				return blocked && (pattern != "BLITZ_HOME" || !pathpolicy.Within(dir, abs))

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/model"
 )
 
@@ -15,14 +15,14 @@ const maxGrowth = 64 << 20
 // Expand returns the prompt with $ARGUMENTS and $1 to $9 filled in. What no
 // placeholder takes is appended, so nothing that was typed or piped is lost.
 func (p *Prompt) Expand(args string) (string, error) {
-	words, rests := cutWords(args)
+	words, rests := ext.CutWords(args)
 	var text strings.Builder
 	taken := make([]bool, len(words))
 	used := 0
 	all := false
 	for rest := p.body; rest != ""; {
 		if text.Len()-len(args) > maxGrowth {
-			return "", fmt.Errorf("/%s repeats its arguments until they add more than %d MiB; put them in a file and name it", p.Name, maxGrowth>>20)
+			return "", p.tooLarge()
 		}
 		before, after, found := strings.Cut(rest, "$")
 		text.WriteString(before)
@@ -51,11 +51,19 @@ func (p *Prompt) Expand(args string) (string, error) {
 	if left = strings.TrimSuffix(left, " "); !all && left != "" {
 		text.WriteString("\n\n" + left)
 	}
-	// Other agents run these while they expand a command. Here they pass the gate.
 	if strings.Contains(p.body, "!`") || strings.Contains(p.body, "!{") {
-		text.WriteString("\n\n" + model.Note("Where this prompt has !`command` or !{command}, first run the command, and read its output as standing there.").Text())
+		text.WriteString(inlineNote())
 	}
 	return text.String(), nil
+}
+
+// inlineNote leaves a prompt's inline commands to the agent.
+func inlineNote() string {
+	return "\n\n" + model.Note("Where this prompt has !`command` or !{command}, first run the command, and read its output as standing there.").Text()
+}
+
+func (p *Prompt) tooLarge() error {
+	return fmt.Errorf("/%s repeats its arguments until they add more than %d MiB; put them in a file and name it", p.Name, maxGrowth>>20)
 }
 
 // placeholder reads what follows a $. The position is 0 for all of the
@@ -72,25 +80,4 @@ func placeholder(text string) (position, size int) {
 		return int(text[0] - '0'), 1
 	}
 	return 0, 0
-}
-
-// cutWords returns the first words, of which quotes keep several together, and
-// what is left after none of them, one, two and so on.
-func cutWords(args string) (words, rests []string) {
-	const most = 10
-	for rests = []string{args}; args != "" && len(words) < most; {
-		word, rest, quoted := strings.Cut(args[1:], args[:1])
-		if !quoted || (args[0] != '"' && args[0] != '\'') {
-			end := strings.IndexFunc(args, unicode.IsSpace)
-			if end < 0 {
-				end = len(args)
-			}
-			word = args[:end]
-			rest = args[end:]
-		}
-		args = strings.TrimSpace(rest)
-		words = append(words, word)
-		rests = append(rests, args)
-	}
-	return words, rests
 }

@@ -3,7 +3,6 @@ package prompts
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -20,29 +19,41 @@ import (
 )
 
 // Commands are a run's prompt commands and skills.
-type Commands struct{ latest *Library }
+type Commands struct {
+	// NoApprovals keeps even a trusted file from approving calls.
+	NoApprovals bool
+
+	latest *Library
+}
 
 // Latest returns those of the workspace that was opened last, for a later feature's Open.
 func (c *Commands) Latest() *Library { return c.latest }
 
 // Feature lets "/name" run a command or a skill, and agents load skills.
 func (c *Commands) Feature() ext.Feature {
-	open := func(w *workspace.Workspace, _ *ext.Session) (ext.Parts, error) {
+	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		c.latest = NewLibrary()
-		o := &opened{library: c.latest, workspace: w}
+		o := &opened{library: c.latest, workspace: w, session: s, noApprovals: c.NoApprovals}
+		changed := func() { o.skills = o.library.Catalogue() }
 		return ext.Parts{
-			Files: []ext.Kind{{Name: "commands and skills", Files: o.library, Changed: func() { o.skills = o.library.Catalogue() }}},
+			Files: []ext.Kind{{Name: "commands and skills", Files: o.library, Changed: changed, Named: o.library.Files, Hooks: true}},
 			Notes: func() []ext.Note { return []ext.Note{{From: "skills", Text: o.skills}} },
 			Tools: o.tools,
 			Checks: func(ext.Agent) []check.Check {
 				return []check.Check{{Name: "trust", At: check.Call, Decide: allowScript, Early: true}}
 			},
 			Prompts: o,
+			Observe: func(_ context.Context, event ext.Event) error {
+				if started, ok := event.(ext.TurnStarted); ok {
+					o.takeUp(started.Turn)
+				}
+				return nil
+			},
 		}, nil
 	}
 	return ext.Feature{
 		Tools:     []string{activateTool, scriptTool},
-		NeedTrust: func(project ext.Project, _ config.Settings) []string { return NeedTrust(project.Markdown) },
+		NeedTrust: func(project ext.Project, _ config.Settings) []string { return NeedTrust(project) },
 		Open:      open,
 	}
 }
@@ -51,16 +62,11 @@ func (c *Commands) Feature() ext.Feature {
 type opened struct {
 	library   *Library
 	workspace *workspace.Workspace
+	session   *ext.Session
+	// noApprovals is [Commands.NoApprovals].
+	noApprovals bool
 	// skills is the list that agents are shown.
 	skills string
-}
-
-func (o *opened) tools(agent ext.Agent) []tool.Tool {
-	// A script would run outside a sub-agent's worktree.
-	if agent.Workspace() != o.workspace {
-		return nil
-	}
-	return o.library.Tools(o.host())
 }
 
 func (o *opened) host() Host {
@@ -95,7 +101,7 @@ func (o *opened) Find(name string) (*ext.Prompt, error) {
 	if found == nil {
 		return nil, err
 	}
-	return o.invocable(found), nil
+	return o.invocable(Listed{found.Name, found}), nil
 }
 
 // List implements [ext.Resolver].
@@ -106,7 +112,7 @@ func (o *opened) List() (all []*ext.Prompt) {
 	return all
 }
 
-func (o *opened) invocable(p *Prompt) *ext.Prompt {
+func (o *opened) invocable(p Listed) *ext.Prompt {
 	return &ext.Prompt{
 		Name:        p.Name,
 		Description: p.Description,
@@ -114,29 +120,10 @@ func (o *opened) invocable(p *Prompt) *ext.Prompt {
 		Group:       ext.Commands,
 		File:        p.File,
 		Agents:      []string{p.Agent},
-		Expand: func(_ context.Context, turn *ext.Turn, args string) (*streamio.User, error) {
-			return o.expand(p, turn, args)
+		Expand: func(ctx context.Context, turn *ext.Turn, args string) (*streamio.User, error) {
+			return o.expand(ctx, p.Prompt, turn, args)
 		},
 	}
-}
-
-// expand returns the prompt that a command stands for, and puts its overrides in force for the turn.
-func (o *opened) expand(p *Prompt, turn *ext.Turn, args string) (_ *streamio.User, err error) {
-	if decision, denied := o.workspace.Policy.Denied(permission.Effect{Tool: activateTool, Skill: p.Name}); denied && p.Skill {
-		return nil, streamio.Fail(streamio.Blocked, "/%s is refused by the %s", p.Name, decision.Reason)
-	}
-	expanded := *turn.Prompt
-	if expanded.Text, err = p.Activate(o.host(), args); err != nil {
-		return nil, err
-	}
-	if strings.TrimSpace(expanded.Text) == "" {
-		return nil, fmt.Errorf("/%s is empty without arguments; give some after it", p.Name)
-	}
-	overrides := transcript.Overrides{From: p.Label, Agent: p.Agent, Model: p.Model, Mode: p.Mode, Tools: p.AllowedTools, Disallowed: p.DisallowedTools}
-	if p.Skill {
-		overrides.Skill = p.Name
-	}
-	return &expanded, o.library.Adopt(turn, p.File, overrides)
 }
 
 // Adopt puts a file's overrides in force for a turn. It stops a stranger's checkout

@@ -3,6 +3,8 @@ package prompts
 import (
 	"strings"
 	"testing"
+
+	"github.com/blitz-runner/blitz/runner/ext"
 )
 
 // What no placeholder takes is kept, and an argument is never expanded again.
@@ -19,7 +21,7 @@ func FuzzExpand(f *testing.F) {
 		if !strings.Contains(body, "$") && !strings.HasPrefix(got, body) {
 			t.Errorf("the body %q became %q", body, got)
 		}
-		words, rests := cutWords(args)
+		words, rests := ext.CutWords(args)
 		for _, part := range append(words, rests[len(words)]) {
 			if !strings.Contains(got, part) {
 				t.Errorf("%q is not in %q", part, got)

@@ -21,6 +21,9 @@ func parseCommand(file *markdown.File) (*Prompt, error) {
 	if err := file.DecodeRestricted(p); err != nil {
 		return nil, err
 	}
+	if err := p.readDialect(); err != nil {
+		return nil, err
+	}
 	// To Claude Code, `mode: true` only moves a skill in its list.
 	if p.Mode == "true" || p.Mode == "false" {
 		p.Mode = ""
@@ -36,6 +39,28 @@ func parseCommand(file *markdown.File) (*Prompt, error) {
 		p.Model = ""
 	}
 	return p, p.finish()
+}
+
+// readDialect takes the keys whose meaning depends on whom the file was written for.
+func (p *Prompt) readDialect() error {
+	switch {
+	case p.File.Claude:
+		p.claude.Name = p.File.Value("name")
+		p.claude.Context = p.File.Value("context")
+		var front struct {
+			Names []string `yaml:"arguments"`
+		}
+		// Some authors describe their arguments here, in a form that names no position.
+		if p.File.Decode(&front) == nil {
+			p.claude.Arguments = strings.Fields(strings.Join(front.Names, " "))
+		}
+	case p.File.Has("allowed-tools") && p.File.Has("tools"):
+		return p.File.Errorf("tools", "allowed-tools and tools mean the same; keep one")
+	case p.File.Has("allowed-tools"):
+		p.Tools = p.Approved
+		p.Approved = nil
+	}
+	return nil
 }
 
 // parseGemini reads a command of Gemini CLI.

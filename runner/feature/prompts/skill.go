@@ -105,9 +105,25 @@ func (p *Prompt) copyTo(temp string, names []string) (dir, digest string, err er
 	return filepath.Join(temp, dir), digest, err
 }
 
+// listedSkills returns those that can be reached by a name.
+func (l *Library) listedSkills() []Listed {
+	all := l.skills.All()
+	won := map[string]*Prompt{}
+	for _, p := range l.skills.Winners() {
+		won[p.Name] = p
+	}
+	return list(all, func(name string) *Prompt {
+		if !strings.Contains(name, ":") {
+			return won[name]
+		}
+		found, _, _ := l.skills.Find(name)
+		return found
+	})
+}
+
 // offered lists the skills that the agent may activate.
-func (l *Library) offered() []*Prompt {
-	return slices.DeleteFunc(l.skills.Winners(), func(p *Prompt) bool { return p.ForPeople })
+func (l *Library) offered() []Listed {
+	return slices.DeleteFunc(l.listedSkills(), func(skill Listed) bool { return skill.ForPeople })
 }
 
 // Catalogue tells the agent of the skills, in one line each, or is "".

@@ -11,11 +11,10 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
-	"github.com/blitz-runner/blitz/runner/workspace/markdown"
-	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // The names of the tools.
@@ -33,83 +32,51 @@ type Host struct {
 	Shell func(ctx context.Context, command string) (tool.Result, error)
 }
 
-// Tools returns the tools that the present skills call for, which may be none.
-func (l *Library) Tools(host Host) (tools []tool.Tool) {
-	if len(l.offered()) > 0 {
-		const schema = `{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}`
-		aliases := tool.Aliases{Names: []string{"Skill"}, Args: map[string]string{"skill": "name"}}
-		tools = append(tools, tool.New(activateTool, "Load a skill's instructions.", schema, func(args struct{ Name string }) (*tool.Action, error) {
-			p, err := find(l.offered(), args.Name)
-			if err != nil {
-				return nil, err
-			}
-			return &tool.Action{Effect: permission.Effect{Skill: p.Name}, Detail: p.Name, Run: func(context.Context) (tool.Result, error) {
-				text, err := p.Activate(host, "")
-				if err != nil {
-					return tool.Result{}, err
-				}
-				return tool.Result{Output: text, Skill: p.Name}, nil
-			}}, nil
-		}).AsInert().WithAliases(aliases))
+type activateArgs struct {
+	Name string `json:"name"`
+	Args string `json:"args"`
+}
+
+// tools returns those that the present skills call for, which may be none.
+func (o *opened) tools(agent ext.Agent) (tools []tool.Tool) {
+	// A script would run outside a sub-agent's worktree.
+	if agent.Workspace() != o.workspace {
+		return nil
 	}
-	if slices.ContainsFunc(l.skills.Winners(), (*Prompt).runs) {
+	if len(o.library.offered()) > 0 {
+		const schema = `{"type":"object","properties":{"name":{"type":"string"},"args":{"type":"string"}},"required":["name"]}`
+		aliases := tool.Aliases{Names: []string{"Skill"}, Args: map[string]string{"skill": "name"}}
+		plan := func(args activateArgs) (*tool.Action, error) { return o.planActivation(agent, args) }
+		tools = append(tools, tool.New(activateTool, "Load a skill's instructions.", schema, plan).AsInert().WithAliases(aliases))
+	}
+	if slices.ContainsFunc(o.library.listedSkills(), Listed.runs) {
 		const schema = `{"type":"object","properties":{"skill":{"type":"string"},"script":{"type":"string"},` +
 			`"args":{"type":"array","items":{"type":"string"}}},"required":["skill","script"]}`
 		tools = append(tools, tool.New(scriptTool, "Run a skill's script, such as scripts/check.py, in the workspace.", schema,
-			func(args scriptArgs) (*tool.Action, error) { return l.planScript(host, args) }))
+			func(args scriptArgs) (*tool.Action, error) { return o.library.planScript(o.host(), args) }))
 	}
 	return tools
 }
 
-func find(skills []*Prompt, name string) (*Prompt, error) {
+// findSkill looks among some of the skills, first for the name that each is listed by.
+func (l *Library) findSkill(skills []Listed, name string) (*Prompt, error) {
 	var names []string
-	for _, p := range skills {
-		names = append(names, p.Name)
-		if strings.EqualFold(p.Name, name) {
-			return p, nil
+	for _, skill := range skills {
+		names = append(names, skill.Name)
+		if strings.EqualFold(skill.Name, name) {
+			return skill.Prompt, nil
+		}
+	}
+	found, _, broken := l.skills.Find(name)
+	if broken != nil {
+		return nil, broken
+	}
+	for _, skill := range skills {
+		if skill.Prompt == found || found == nil && skill.isAlsoNamed(name) {
+			return skill.Prompt, nil
 		}
 	}
 	return nil, spelling.Unknown("skill", name, names)
-}
-
-// Activate is [Prompt.Expand] and, for a skill, where its other files are.
-func (p *Prompt) Activate(host Host, args string) (string, error) {
-	const listed = 40
-	if p.File != nil && p.File.Source != nil && p.File.Source.Prepare != nil {
-		if err := p.File.Source.Prepare(p.body); err != nil {
-			return "", err
-		}
-	}
-	if !p.Skill {
-		return p.Expand(args)
-	}
-	names, err := p.files()
-	if err != nil {
-		return "", err
-	} else if len(names) <= 1 {
-		return p.Expand(args)
-	}
-	dir := p.File.Source.Abs(p.folder())
-	if p.File.Source.Origin != markdown.Project || host.Workspace == "" || !pathpolicy.Within(host.Workspace, pathpolicy.Resolve(dir)) {
-		if dir, _, err = p.copyTo(host.Temp, names); err != nil {
-			return "", err
-		}
-	}
-	placed := *p
-	placed.body = strings.NewReplacer("${CLAUDE_SKILL_DIR}", dir, "{baseDir}", dir).Replace(p.body)
-	text, err := placed.Expand(args)
-	if err != nil {
-		return "", err
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, "SKILL.md") })
-	if len(names) > listed {
-		names = append(names[:listed], "and more")
-	}
-	text += fmt.Sprintf("\n\nThe skill's other files are in %s: %s.", dir, strings.Join(names, ", "))
-	if p.runs() {
-		text += fmt.Sprintf(" Run its scripts with %s; the skill's name is %s.", scriptTool, p.Name)
-	}
-	return text, nil
 }
 
 type scriptArgs struct {
@@ -120,7 +87,7 @@ type scriptArgs struct {
 
 // planScript succeeds only for a script that the user has vouched for.
 func (l *Library) planScript(host Host, args scriptArgs) (*tool.Action, error) {
-	p, err := find(l.skills.Winners(), args.Skill)
+	p, err := l.findSkill(l.listedSkills(), args.Skill)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +105,7 @@ func (l *Library) planScript(host Host, args scriptArgs) (*tool.Action, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &tool.Action{Effect: permission.Effect{Skill: p.Name, Command: shown}, Detail: shown, Run: func(ctx context.Context) (tool.Result, error) {
+	return &tool.Action{Effect: permission.Effect{Skill: p.File.FullName(), Command: shown}, Detail: shown, Run: func(ctx context.Context) (tool.Result, error) {
 		return p.runScript(ctx, host, script, args.Args)
 	}}, nil
 }

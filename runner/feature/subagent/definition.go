@@ -8,17 +8,18 @@ package subagent
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/feature/filehook"
 	"github.com/blitz-runner/blitz/runner/feature/prompts"
 	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // A Definition is an agent: instructions, and bounds within its parent's.
@@ -69,7 +70,12 @@ type Library struct {
 
 // NewLibrary reads nothing yet. The given agents win over those of files.
 func NewLibrary(given []Definition) *Library {
-	return &Library{markdown.NewCollection(kind(), parse), given}
+	return &Library{markdown.NewCollection(kind(), func(file *markdown.File) (*Definition, error) {
+		if err := filehook.Vet(file); err != nil {
+			return nil, err
+		}
+		return parse(file)
+	}), given}
 }
 
 func kind() markdown.Kind {
@@ -82,6 +88,7 @@ func parse(file *markdown.File) (*Definition, error) {
 		return nil, err
 	}
 	agent.Name = cmp.Or(agent.Name, file.Name)
+	file.Name = strings.ToLower(agent.Name)
 	if strings.EqualFold(agent.Model, "inherit") {
 		agent.Model = ""
 	}
@@ -99,8 +106,12 @@ func parse(file *markdown.File) (*Definition, error) {
 	if file.Value("max_turns") != "" && agent.MaxTurns <= 0 {
 		return nil, file.Errorf("max_turns", "max_turns cannot be zero or negative; leave it out for no cap of its own")
 	}
-	if strings.Contains(file.Value("hooks"), "PreToolUse") {
-		return nil, file.Errorf("hooks", "an agent's own hooks are not run, so its calls would go unchecked; narrow its tools, or move the hook to the settings")
+	var front struct {
+		Skills []string `yaml:"skills"`
+	}
+	// Other programs write other things under this key.
+	if file.Decode(&front) == nil && len(front.Skills) > 0 {
+		agent.Prompt += "\n\nBefore anything else, activate these skills: " + strings.Join(front.Skills, ", ") + "."
 	}
 	return agent, nil
 }
@@ -135,7 +146,32 @@ func (l *Library) Agents() Agents {
 		}
 		agents[name] = agent
 	}
+	for _, agent := range all {
+		if agent.File != nil && agent.File.Source.Origin == markdown.Plugin {
+			agents.addFullName(agent)
+		}
+	}
 	return agents
+}
+
+// addFullName also gives a plugin's agent the name "plugin:name". It goes by that if
+// it was written for Claude Code, or another has taken the short name.
+func (a Agents) addFullName(agent *Definition) {
+	short := agent.File.Name
+	full := agent.File.FullName()
+	if taken := a[full]; taken != nil && (taken.File == nil || taken.File.Source != agent.File.Source) {
+		return
+	}
+	if a[short] == agent && !agent.File.Claude {
+		a[full] = agent
+		return
+	}
+	renamed := *agent
+	renamed.Name = full
+	a[full] = &renamed
+	if a[short] == agent {
+		a[short] = &renamed
+	}
 }
 
 // within gives the agent the bounds of the one that it replaces, on which
@@ -157,9 +193,13 @@ func (d Definition) within(replaced *Definition) *Definition {
 	return &d
 }
 
-// NeedTrust names a project's agents that may loosen the mode or name a provider.
-func NeedTrust(project fs.FS) (names []string) {
+// NeedTrust names a project's agents that have hooks, may loosen the mode or name a provider.
+func NeedTrust(project ext.Project) (names []string) {
 	markdown.NewCollection(kind(), func(file *markdown.File) (*Definition, error) {
+		if withHooks := filehook.NeedTrust(project, file); withHooks != nil {
+			names = append(names, withHooks...)
+			return nil, nil
+		}
 		if !prompts.MayLoosen(file) {
 			return nil, nil // Most files are not worth decoding twice.
 		}
@@ -168,16 +208,19 @@ func NeedTrust(project fs.FS) (names []string) {
 			names = append(names, file.Path)
 		}
 		return agent, err
-	}).Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project}}, false)
+	}).Refresh([]*markdown.Source{{Origin: markdown.Project, FS: project.Markdown}}, false)
 	return names
 }
 
 // Agents holds agents by their names in lower case. It never changes.
 type Agents map[string]*Definition
 
-// Find returns an agent; "" is the default one.
+// Find returns an agent; "" is the default one. Claude Code's names for the built-in ones do too.
 func (a Agents) Find(name string) (*Definition, error) {
 	if agent := a[strings.ToLower(cmp.Or(name, ext.DefaultAgent))]; agent != nil {
+		return agent, nil
+	}
+	if agent := a[vocabulary.Agents()[strings.ToLower(name)]]; agent != nil {
 		return agent, nil
 	}
 	return nil, spelling.Unknown("agent", name, slices.Sorted(maps.Keys(a)))
@@ -185,14 +228,15 @@ func (a Agents) Find(name string) (*Definition, error) {
 
 // Sorted lists the agents by name.
 func (a Agents) Sorted() []*Definition {
-	return slices.SortedFunc(maps.Values(a), func(x, y *Definition) int { return strings.Compare(x.Name, y.Name) })
+	sorted := slices.SortedFunc(maps.Values(a), func(x, y *Definition) int { return strings.Compare(x.Name, y.Name) })
+	return slices.Compact(sorted) // A plugin's is there under two names.
 }
 
 // Catalogue gives a line to each agent.
 func (a Agents) Catalogue() string {
 	var text strings.Builder
 	for _, agent := range a.Sorted() {
-		fmt.Fprintf(&text, "\n%.64s: %.200s", agent.Name, prose.OneLine(agent.Description))
+		fmt.Fprintf(&text, "\n%.129s: %.200s", agent.Name, prose.OneLine(agent.Description))
 	}
 	return text.String()
 }

@@ -3,7 +3,9 @@ package subagent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
+	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 )
 
 // maxDepth is how many levels of sub-agents there can be.
@@ -25,7 +28,7 @@ func Feature(given []Definition) ext.Feature {
 		o := &opened{workspace: w, session: s, library: NewLibrary(given)}
 		o.refresh()
 		return ext.Parts{
-			Files:   []ext.Kind{{Name: "agents", Files: o.library, Changed: o.refresh}},
+			Files:   []ext.Kind{{Name: "agents", Files: o.library, Changed: o.refresh, Named: o.library.Files, Winner: o.fileOf, Hooks: true}},
 			Profile: o.profile,
 			Tools:   o.tools,
 			News:    func(agent ext.Agent) []*model.Message { return o.tasksOf(agent).News(w.Masker.Mask) },
@@ -50,7 +53,7 @@ func Feature(given []Definition) ext.Feature {
 	}
 	return ext.Feature{
 		Tools:     []string{"invoke_agent", "list_tasks", "task_output", "stop_task"},
-		NeedTrust: func(project ext.Project, _ config.Settings) []string { return NeedTrust(project.Markdown) },
+		NeedTrust: func(project ext.Project, _ config.Settings) []string { return NeedTrust(project) },
 		Open:      open,
 	}
 }
@@ -69,24 +72,37 @@ func (o *opened) tools(agent ext.Agent) []tool.Tool {
 	if agent.Depth() == maxDepth {
 		return nil
 	}
-	return o.tasksOf(agent).Tools(o.agents)
+	return o.tasksOf(agent).Tools(o.agents.Catalogue(), o.lookUp)
 }
 
-// find says why an agent's file was left out, rather than that there is none.
+func (o *opened) fileOf(name string) *markdown.File {
+	if agent := o.agents[name]; agent != nil {
+		return agent.File
+	}
+	return nil
+}
+
+// lookUp says why an agent's file was left out, rather than that there is none.
+func (o *opened) lookUp(name string) (*Definition, error) {
+	name = cmp.Or(name, ext.DefaultAgent)
+	if _, _, broken := o.library.Find(name); broken != nil && o.agents[strings.ToLower(name)] == nil {
+		return nil, broken
+	}
+	return o.agents.Find(name)
+}
+
+// find returns an agent that a turn can run as.
 func (o *opened) find(name string) (*Definition, error) {
-	agent, unknown := o.agents.Find(name)
+	agent, unknown := o.lookUp(name)
 	if unknown == nil && agent.Loop != nil {
 		return nil, fmt.Errorf("%s runs its own loop, so it works only as a sub-agent; ask for it in the prompt", agent.Name)
 	}
 	if unknown == nil {
 		return agent, nil
 	}
-	if _, _, broken := o.library.Find(cmp.Or(name, ext.DefaultAgent)); broken != nil {
-		return nil, broken
-	}
-	isSlip := func(known *Definition) bool { return spelling.IsSlip(name, known.Name) }
-	// Explore is Claude Code's own.
-	if name != "Explore" && slices.ContainsFunc(o.agents.Sorted(), isSlip) {
+	_, isBroken := errors.AsType[*markdown.Error](unknown)
+	isSlip := func(known string) bool { return spelling.IsSlip(name, known) }
+	if isBroken || slices.ContainsFunc(slices.Collect(maps.Keys(o.agents)), isSlip) {
 		return nil, unknown
 	}
 	return nil, foreignError{unknown}

@@ -23,17 +23,17 @@ type taskArgs struct {
 }
 
 // Tools returns the tools that hand work to the agents.
-func (t *Tasks) Tools(agents Agents) []tool.Tool {
+func (t *Tasks) Tools(catalogue string, find func(name string) (*Definition, error)) []tool.Tool {
 	invoke := tool.Aliases{
 		Names:    []string{"Task", "Agent"},
 		Args:     map[string]string{"subagent_type": "agent", "run_in_background": "background"},
-		Comments: []string{"description"},
+		Comments: []string{"description", "model"},
 	}
 	byID := map[string]string{"task_id": "id"}
 	return []tool.Tool{
-		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+agents.Catalogue(),
+		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+catalogue,
 			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+
-				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, func(args invokeArgs) (*tool.Action, error) { return t.planInvoke(agents, args) }).WithAliases(invoke),
+				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, func(args invokeArgs) (*tool.Action, error) { return t.planInvoke(find, args) }).WithAliases(invoke),
 		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, t.planList).AsInert(),
 		tool.New("task_output", "Get a background agent's report.",
 			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput).AsInert().WithAliases(tool.Aliases{Args: byID}),
@@ -42,8 +42,8 @@ func (t *Tasks) Tools(agents Agents) []tool.Tool {
 	}
 }
 
-func (t *Tasks) planInvoke(agents Agents, args invokeArgs) (*tool.Action, error) {
-	agent, err := agents.Find(args.Agent)
+func (t *Tasks) planInvoke(find func(name string) (*Definition, error), args invokeArgs) (*tool.Action, error) {
+	agent, err := find(args.Agent)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 func Feature(commands func() *prompts.Library) ext.Feature {
 	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		o := &opened{workspace: w, session: s, library: NewLibrary(), commands: commands()}
-		return ext.Parts{Files: []ext.Kind{{Name: "workflows", Files: o.library}}, Prompts: o, Observe: o.observe}, nil
+		return ext.Parts{Files: []ext.Kind{{Name: "workflows", Files: o.library, Named: o.library.Files}}, Prompts: o, Observe: o.observe}, nil
 	}
 	return ext.Feature{
 		NeedTrust: func(project ext.Project, _ config.Settings) []string { return NeedTrust(project.Markdown) },
@@ -71,7 +71,7 @@ func (o *opened) invocable(w *Workflow) *ext.Prompt {
 		const note = "This is a workflow. Its steps come one at a time: do only the one at hand. What a step says of tools or of the answer's form holds for that step alone."
 		opening := *turn.Prompt
 		opening.Text = fmt.Sprintf("/%s %s\n\n%s", w.File.Name, w.Description, model.Note(note).Text())
-		stored := &transcript.Workflow{Name: w.File.Name, Digest: w.Digest(), Args: o.workspace.Masker.Mask(args)}
+		stored := &transcript.Workflow{Name: w.File.FullName(), Digest: w.Digest(), Args: o.workspace.Masker.Mask(args)}
 		return &opening, o.start(turn, w, stored, nil)
 	}
 	return prompt

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blitz-runner/blitz/runner/feature/prompts"
+	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/internal/request"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
@@ -55,7 +55,7 @@ type Run struct {
 // Start checks what reading the file could not, and runs nothing. recorded is
 // what an earlier run of the same turn had got to.
 func (w *Workflow) Start(args string, recorded []transcript.Step) (*Run, error) {
-	r := &Run{Workflow: w, values: values{args, prompts.Words(args), map[string]transcript.Step{}}, schemas: map[*Step]*schema.Schema{}}
+	r := &Run{Workflow: w, values: values{args, ext.Words(args), map[string]transcript.Step{}}, schemas: map[*Step]*schema.Schema{}}
 	for _, record := range recorded {
 		r.values.steps[record.ID] = record
 	}

@@ -84,6 +84,14 @@ func (l *Library) Problems() (problems []error) {
 	return problems
 }
 
+// Files lists those that loaded.
+func (l *Library) Files() (files []*markdown.File) {
+	for _, c := range l.spellings {
+		files = append(files, c.Files()...)
+	}
+	return files
+}
+
 // Find returns the workflow of a name, or nil, or why its file did not load.
 func (l *Library) Find(name string) (best *Workflow, _ error) {
 	for _, c := range l.spellings {

@@ -202,4 +202,11 @@ func (a *agent) Depth() int {
 	return a.parent.Depth() + 1
 }
 
+func (a *agent) Parent() ext.Agent {
+	if a.parent == nil {
+		return nil
+	}
+	return a.parent
+}
+
 func (a *agent) Notice(code, text string) { a.Account.Emit(&streamio.Notice{Code: code, Text: text}) }

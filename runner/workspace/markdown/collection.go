@@ -38,12 +38,14 @@ type Collection[T any] struct {
 }
 
 type slot[T any] struct {
-	name  string
-	label string
-	stamp stamp
-	text  string
-	item  T
-	err   error
+	name     string
+	fullName string
+	label    string
+	file     *File
+	stamp    stamp
+	text     string
+	item     T
+	err      error
 }
 
 // NewCollection reads nothing yet. parse is called once for each new or changed file.
@@ -72,15 +74,18 @@ func (c *Collection[T]) Refresh(sources []*Source, force bool) (changed bool) {
 }
 
 func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T] {
-	s := &slot[T]{name: found.name, label: source.Label(found.path)}
+	s := &slot[T]{name: found.name, fullName: source.qualify(found.name), label: source.Label(found.path)}
 	old := c.slots[s.label]
 	err := found.err
+	var written string
 	if err == nil {
 		if s.stamp = stampOf(found.at.info); old != nil && !force && old.stamp.holdsFor(s.stamp) {
 			return old
 		}
-		if s.text, err = source.read(found.at); err == nil && source.Rewrite != nil {
-			s.text, err = source.Rewrite(found.path, s.text)
+		written, err = source.read(found.at)
+		s.text = written
+		if err == nil && source.Rewrite != nil {
+			s.text, err = source.Rewrite(found.path, written)
 		}
 	}
 	if s.err = source.wrap(found.path, err); old != nil && old.text == s.text && (s.text != "" || fmt.Sprint(old.err) == fmt.Sprint(s.err)) {
@@ -90,12 +95,22 @@ func (c *Collection[T]) update(source *Source, found listed, force bool) *slot[T
 	if s.err != nil {
 		return s
 	}
-	file := &File{Source: source, Path: found.path, Name: found.name, Label: s.label, Text: s.text, Body: s.text, Trusted: !c.loaded && source.Trusts(found.path)}
-	if c.kind.Suffix == ".md" {
-		s.err = file.split()
+	s.file = &File{
+		Source:  source,
+		Path:    found.path,
+		Name:    found.name,
+		Label:   s.label,
+		Text:    s.text,
+		Body:    s.text,
+		Trusted: !c.loaded && source.Trusts(found.path),
+		Claude:  found.claude,
+		written: written,
+	}
+	if strings.HasSuffix(c.kind.Suffix, ".md") || c.kind.Suffix == ".mdc" {
+		s.err = s.file.split()
 	}
 	if s.err == nil {
-		s.item, s.err = c.parse(file)
+		s.item, s.err = c.parse(s.file)
 	}
 	if _, named := errors.AsType[*Error](s.err); !named {
 		s.err = source.wrap(found.path, s.err)
@@ -115,6 +130,17 @@ func (c *Collection[T]) All() []T {
 	return items
 }
 
+// Files returns the files of [Collection.All].
+func (c *Collection[T]) Files() []*File {
+	var files []*File
+	for _, s := range c.order {
+		if s.err == nil {
+			files = append(files, s.file)
+		}
+	}
+	return files
+}
+
 // Winners returns, sorted by [File.Name], the item of the last file of each
 // name. A broken file hides the others of its name.
 func (c *Collection[T]) Winners() []T {
@@ -131,9 +157,10 @@ func (c *Collection[T]) Winners() []T {
 }
 
 // Find returns the item of the last file of a name, or why that file did not load.
+// A plugin's file also has its [File.FullName].
 func (c *Collection[T]) Find(name string) (item T, found bool, err error) {
 	for _, s := range slices.Backward(c.order) {
-		if strings.EqualFold(s.name, name) {
+		if strings.EqualFold(s.name, name) || strings.EqualFold(s.fullName, name) {
 			return s.item, true, s.err
 		}
 	}

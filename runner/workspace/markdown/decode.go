@@ -133,6 +133,9 @@ func store(raw string, into reflect.Value) error {
 		into.Set(reflect.ValueOf(items))
 		return err
 	}
+	if reflect.Indirect(into).Kind() == reflect.Bool || into.Type() == reflect.TypeFor[*bool]() {
+		raw = " " + text(raw) // Other agents take "true" in quotes too.
+	}
 	node, err := parse(raw)
 	if err != nil {
 		return err

@@ -22,8 +22,22 @@ type File struct {
 	// vouched for it, and it is as it was at the collection's first refresh. So
 	// no edit, by the agent or anyone else, loosens a running session.
 	Trusted bool
+	// Claude says that the file was written for Claude Code, and means what it does there.
+	Claude bool
 
 	fields []field
+	// written is the text before [Source.Rewrite].
+	written string
+}
+
+// FullName is "plugin:name" for a plugin's file, and otherwise its name.
+func (f *File) FullName() string { return f.Source.qualify(f.Name) }
+
+// AsWritten returns the file as it was before [Source.Rewrite].
+func (f *File) AsWritten() (*File, error) {
+	original := *f
+	original.Text = f.written
+	return &original, original.split()
 }
 
 // A field is one top-level key of the frontmatter.
@@ -53,7 +67,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Parse reads a Markdown text that belongs to no source.
 func Parse(label, text string) (*File, error) {
-	file := &File{Label: label, Text: text}
+	file := &File{Label: label, Text: text, written: text}
 	return file, file.split()
 }
 

@@ -81,7 +81,7 @@ func (f *File) readFields(lines []string, opening int) (fields []field, closing 
 		if indent < 0 {
 			indent = margin
 		}
-		if len(fields) > 0 && (margin > indent || strings.ContainsRune("-]}", rune(text[0]))) {
+		if len(fields) > 0 && (margin > indent || strings.ContainsRune("-]}", rune(text[0])) || f.spills(fields[len(fields)-1], text)) {
 			ends[len(ends)-1] = i + 1
 			continue
 		}
@@ -100,6 +100,19 @@ func (f *File) readFields(lines []string, opening int) (fields []field, closing 
 		ends = append(ends, i+1)
 	}
 	return nil, 0, &Error{f.Label, opening + 1, errors.New("the frontmatter has no end; close it with a line of ---")}
+}
+
+// spills reports whether a line that is not indented goes on with the description
+// above it. Agents for Claude Code often have a dialogue there, in <example> tags.
+func (f *File) spills(above field, text string) bool {
+	if !f.Claude || Key(above.key) != "description" {
+		return false
+	}
+	if key := keyOf(text); key != "" {
+		return slices.Contains([]string{"context", "user", "assistant", "example", "examples", "commentary"}, Key(key))
+	}
+	first, _, _ := strings.Cut(text, " ")
+	return !streamio.LooksLikeRestriction(strings.Trim(first, `"':`))
 }
 
 // refuseIndentedKeys finds a restriction that its indent has made a part of the

@@ -48,6 +48,8 @@ type Source struct {
 	// Name is a plugin's name.
 	Name string
 	FS   fs.FS
+	// Claude says that all of its files were written for Claude Code.
+	Claude bool
 	// Dir is the folder on disk that FS stands for, if any.
 	Dir string
 	// Workspace is the workspace's path in a project's FS, if that starts above
@@ -90,6 +92,13 @@ func (s *Source) Label(name string) string {
 		return string(s.Origin) + ":" + name
 	}
 	return s.Abs(name)
+}
+
+func (s *Source) qualify(name string) string {
+	if s.Origin == Plugin {
+		return s.Name + ":" + name
+	}
+	return name
 }
 
 // Trusts reports whether the user has vouched for a path.

@@ -16,6 +16,8 @@ type listed struct {
 	name, path string
 	at         spot
 	err        error
+	// claude is [File.Claude].
+	claude bool
 }
 
 type walk struct {
@@ -23,21 +25,38 @@ type walk struct {
 	kind    Kind
 	top     string
 	entries int
-	found   []listed
+	// inClaude says that top lies in a project's folder for Claude Code.
+	inClaude bool
+	found    []listed
 	// seen are the folders entered: one agent's is often a link to another's.
 	seen map[string]bool
 }
 
-func (s *Source) list(kind Kind) []listed {
-	folders := []string{kind.Folder}
-	if s.Origin == Project {
-		folders = kind.ProjectFolders
+const claudeFolder = ".claude/"
+
+func (s *Source) foldersOf(kind Kind) []string {
+	switch {
+	case s.Origin == Project:
+		return kind.ProjectFolders
+	case s.Origin == User && s.Claude:
+		// The user's folder for Claude Code is laid out like a project's.
+		for _, folder := range kind.ProjectFolders {
+			if name, ok := strings.CutPrefix(folder, claudeFolder); ok {
+				return []string{name}
+			}
+		}
+		return nil
 	}
+	return []string{kind.Folder}
+}
+
+func (s *Source) list(kind Kind) []listed {
 	w := walk{source: s, kind: kind, seen: map[string]bool{}}
 	for _, level := range s.Levels() {
-		for _, folder := range folders {
+		for _, folder := range s.foldersOf(kind) {
 			w.top = path.Join(level, folder)
 			w.entries = 0
+			w.inClaude = strings.HasPrefix(folder, claudeFolder)
 			if folder == "" || s.Folders != nil && !slices.Contains(s.Folders, folder) {
 				continue
 			}
@@ -109,5 +128,9 @@ func (w *walk) enter(folder spot, rel string, depth int) {
 }
 
 func (w *walk) add(name, rel string, at spot, err error) {
-	w.found = append(w.found, listed{name: strings.ToLower(name), path: path.Join(w.top, rel), at: at, err: err})
+	// A file of Blitz's own keeps its meaning when it is reached through a link in .claude.
+	place := "/" + at.path
+	isOwn := strings.Contains(place, "/.blitz/") || strings.Contains(place, "/.agents/")
+	claude := w.source.Claude || w.inClaude && !isOwn
+	w.found = append(w.found, listed{name: strings.ToLower(name), path: path.Join(w.top, rel), at: at, err: err, claude: claude})
 }

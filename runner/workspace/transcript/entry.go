@@ -39,7 +39,10 @@ type Entry struct {
 	Repeat     *Repeat        `json:"repeat,omitempty"`
 	Step       *Step          `json:"step,omitempty"`
 	Rung       *Rung          `json:"rung,omitempty"`
-	// StepCall is a call that a workflow's step makes.
+	// Opening says that a prompt's own commands are about to run. What they change
+	// belongs to the turn that follows.
+	Opening bool `json:"opening,omitempty"`
+	// StepCall is a call that a workflow's step, or a prompt, makes.
 	StepCall *model.Call `json:"aside,omitempty"`
 	// ChecksChanged are the tests and check files that the latest turn changed.
 	ChecksChanged []string `json:"checks_changed,omitempty"`

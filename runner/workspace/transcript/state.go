@@ -199,7 +199,13 @@ func (s *State) account(e *Entry) {
 		}
 	case e.StepCall != nil:
 		s.useID(e.StepCall.ID)
+	case e.Opening:
+		s.numbers["opening"] = e.ID
+		s.numbers["turn"] = e.ID
 	case e.Turn != nil:
+		for i := len(s.Changes) - 1; i >= 0 && s.numbers["opening"] > 0 && s.Changes[i].Turn == s.numbers["opening"]; i-- {
+			s.Changes[i].Turn = e.ID
+		}
 		s.numbers["turn"] = e.ID
 		s.forgetRewinds()
 	case e.Checkpoint != nil:

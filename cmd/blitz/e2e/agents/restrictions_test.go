@@ -51,7 +51,7 @@ func TestAFileWhoseRestrictionCannotApplyDoesNotRun(t *testing.T) {
 		`audit.md:2: unknown key "mdoe"`:                         agentFile("---\nmdoe: plan\n---\nAudit."),
 		"audit.md:2: max_turns cannot be zero":                   agentFile("---\nmaxTurns: 0\n---\nAudit."),
 		"audit.md:2: readonly cannot be applied":                 agentFile("---\nreadonly: true\n---\nAudit."),
-		"audit.md:2: an agent's own hooks":                       agentFile("---\nhooks:\n  PreToolUse: []\n---\nAudit."),
+		"audit.md:2: its hooks cannot run":                       agentFile("---\nhooks:\n  PreToolUse: []\n---\nAudit."),
 		"audit.md:2: max_cost_usd cannot be applied":             commandFile("---\nmax_cost_usd: 1\n---\nAudit."),
 		`did you mean "explorer"?`:                               commandFile("---\nagent: explorr\n---\nAudit."),
 		"SKILL.md:3: allowed-tools would not apply":              {".claude/skills/audit/SKILL.md", "```\n---\nallowed-tools: Read\n---\nAudit.\n```", []string{"/audit"}},

@@ -12,10 +12,10 @@ import (
 
 func TestCommandsExpand(t *testing.T) {
 	w := newWorld(t, files{
-		".claude/commands/db/migrate.md": "\ufeff---\r\nargument-hint: [pr] [priority]\r\ndescription: Migrate: carefully\r\n---\r\nMigrate $2 then $1.\r\n",
-		".agents/workflows/fix.md":       "Project fix: $ARGUMENTS",
-		".gemini/commands/git/log.toml":  "description = \"Log\"\nprompt = \"\"\"\nExplain {{args}}.\n\"\"\"\n",
-		".blitz/commands/mode.md":        "Custom mode.",
+		".blitz/commands/db/migrate.md": "\ufeff---\r\nargument-hint: [pr] [priority]\r\ndescription: Migrate: carefully\r\n---\r\nMigrate $2 then $1.\r\n",
+		".agents/workflows/fix.md":      "Project fix: $ARGUMENTS",
+		".gemini/commands/git/log.toml": "description = \"Log\"\nprompt = \"\"\"\nExplain {{args}}.\n\"\"\"\n",
+		".blitz/commands/mode.md":       "Custom mode.",
 	})
 	w.own("commands/fix.md", "User fix.")
 	w.own("commands/mine.md", "Mine.")
@@ -42,7 +42,7 @@ func TestCommandsExpand(t *testing.T) {
 
 func TestABrokenOrMisspeltCommandSpendsNothing(t *testing.T) {
 	w := newWorld(t, files{
-		".claude/commands/review.md": "---\ndescription: x\nmode: paln\n---\nGo.", ".claude/commands/loose.md": "---\nallowed-tools: Bash(git *\n---\nGo.",
+		".claude/commands/review.md": "---\ndescription: x\nmode: paln\n---\nGo.", ".blitz/commands/loose.md": "---\nallowed-tools: Bash(git *\n---\nGo.",
 		".claude/commands/slip.md": "---\nallowed-tool: Read\n---\nGo.",
 	})
 	for prompt, reason := range map[string]string{"/review": ".claude/commands/review.md:3:", "/loose": "loose.md", "/simplfy": "/simplify", "/slip": "slip.md:2:"} {
@@ -64,7 +64,7 @@ func TestReviewIsReadOnlyForItsTurnAlone(t *testing.T) {
 }
 
 func TestAllowedToolsNarrowByArgumentAndGrantNothing(t *testing.T) {
-	w := newWorld(t, files{"a.txt": "x", ".claude/commands/n.md": "---\nallowed-tools: Read, Bash(echo:*), Bash(touch *), SlashCommand\n---\nGo."},
+	w := newWorld(t, files{"a.txt": "x", ".blitz/commands/n.md": "---\nallowed-tools: Read, Bash(echo:*), Bash(touch *), SlashCommand\n---\nGo."},
 		read("a.txt"), shell("echo hi"), shell("echo hi && ls"), write("b.txt"), shell("touch c.txt"), ok(), shell("ls"))
 	live := w.Drive("--permission-mode", "dont-ask", "--allow", "write(*)")
 	var denied []string
@@ -79,7 +79,7 @@ func TestAllowedToolsNarrowByArgumentAndGrantNothing(t *testing.T) {
 }
 
 func TestAResumedTurnKeepsItsBounds(t *testing.T) {
-	w := newWorld(t, files{"a.txt": "x", ".claude/commands/n.md": "---\nallowed-tools: Read\n---\nGo."}, read("a.txt"), write("b.txt"))
+	w := newWorld(t, files{"a.txt": "x", ".blitz/commands/n.md": "---\nallowed-tools: Read\n---\nGo."}, read("a.txt"), write("b.txt"))
 	w.Exec("--max-turns", "1", "/n").Want(streamio.MaxTurns)
 	blitztest.Equal(t, "denials", len(w.Exec("--continue", "--permission-mode", "accept-edits").Want(streamio.Success).Denials), 1)
 }

@@ -30,7 +30,7 @@ func TestAClaudeCodePluginIsConvertedWithAReport(t *testing.T) {
 	w := inParallel(t, nil)
 	dir := w.folder("source", files{
 		".claude-plugin/plugin.json": "\uFEFF" + `{"name": "Kit", "author": {"name": "x"}, "commands": ["./extra/greet.md"], "skills": "./more/",
-			"hooks": "./hooks/hooks.json", "lspServers": {}, "userConfig": {"token": {}}}`,
+			"hooks": "./hooks/hooks.json", "channels": [], "userConfig": {"token": {}}}`,
 		"extra/greet.md":         "Hello from 1, with mcp__plugin_kit_lint__rules",
 		"more/one/SKILL.md":      "The first skill.",
 		"agents/helper.md":       "---\nname: helper\ntools: Read, Grep\nmodel: inherit\ncolor: red\n---\nHelp.",
@@ -48,7 +48,7 @@ func TestAClaudeCodePluginIsConvertedWithAReport(t *testing.T) {
 	w.refuses("holds nothing", "import", "claude", w.folder("empty", files{"README.md": "x"}))
 	report := w.plugin("import", "claude", dir, "--yes")
 	contains(t, report, "command /greet", "skill one", "agent helper", "style terse", "MCP server lint", "Installed kit 0.0.0", "no event like TeammateIdle",
-		`"^(?!Read)" is not a regular expression`, `of the type "agent"`, "decides nothing", `nothing like "lspServers"`, "set CLAUDE_PLUGIN_OPTION_TOKEN")
+		`"^(?!Read)" is not a regular expression`, `of the type "agent"`, "decides nothing", `nothing like "channels"`, "set CLAUDE_PLUGIN_OPTION_TOKEN")
 	lacks(t, report, "guardrail", "touch ran", "author", "Will not load")
 	if count := strings.Count(report, "hook post_tool"); count != 1 || w.Exists(filepath.Join(dir, "plugin.toml")) {
 		t.Errorf("the hook is there %d times, or the source was changed", count)

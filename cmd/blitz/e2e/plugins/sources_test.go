@@ -70,7 +70,7 @@ func TestInstallFromGit(t *testing.T) {
 	for name, text := range kit("3", nil) {
 		repo.Write("more/kit/"+name, text)
 	}
-	os.Symlink("plugin.toml", repo.Path("link"))
+	os.Symlink("../plugin.toml", repo.Path("link"))
 	repo.Commit()
 	w.refuses("link is a link", "install", "--yes", "git+"+url)
 	w.refuses("no-such-tag", "install", "--yes", url+"#no-such-tag")

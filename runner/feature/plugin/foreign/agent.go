@@ -28,6 +28,9 @@ type Agent struct {
 	read func(*conversion) error
 }
 
+// Claude is the [Agent.Name] of Claude Code.
+const Claude = "claude"
+
 // Agents lists those whose plugins can be converted.
 func Agents() []*Agent { return []*Agent{claude(), gemini()} }
 

@@ -11,7 +11,7 @@ import (
 
 func claude() *Agent {
 	return &Agent{
-		Name: "claude", Title: "Claude Code", Manifest: ".claude-plugin/plugin.json", read: readClaude,
+		Name: Claude, Title: "Claude Code", Manifest: ".claude-plugin/plugin.json", read: readClaude,
 		events: map[hook.Name]string{
 			hook.SessionStart: "SessionStart", hook.PromptSubmit: "UserPromptSubmit", hook.PreTool: "PreToolUse",
 			hook.PermissionRequest: "PermissionRequest", hook.PostTool: "PostToolUse", hook.PostToolFailure: "PostToolUseFailure",
@@ -40,7 +40,7 @@ func readClaude(c *conversion) error {
 		c.note("the option %s: Blitz does not ask for it; set %s in the environment", name, optionVariable(name))
 	}
 	for name, what := range map[string]string{
-		".lsp.json": "language servers", "settings.json": "default settings", "bin": "programs for the PATH", "monitors": "monitors", "themes": "themes",
+		"workflows": "workflows in JavaScript", "settings.json": "default settings", "bin": "programs for the PATH", "monitors": "monitors", "themes": "themes",
 	} {
 		if c.exists(name) {
 			c.note("%s: a plugin cannot add %s", name, what)
@@ -53,6 +53,7 @@ func readClaude(c *conversion) error {
 		c.gather("commands", "commands", "commands"), c.gather("agents", "agents", "agents"), c.gather("skills", "skills", "skills"),
 		c.gather("outputStyles", "output-styles", "styles"),
 		c.each("mcpServers", ".mcp.json", c.addServers),
+		c.each("lspServers", ".lsp.json", c.addLanguages),
 		c.each("hooks", "hooks/hooks.json", func(name string, text []byte) error { return c.addHooks(name, text, time.Second) }),
 		c.dropServerPrefix(),
 	)

@@ -38,23 +38,33 @@ type conversion struct {
 	// variables respells the agent's placeholders.
 	variables func(string) string
 
-	hooks   map[hook.Name][]config.Hook
-	servers []config.MCPServer
-	notes   []string
+	hooks     map[hook.Name][]config.Hook
+	servers   []config.MCPServer
+	languages map[string]LanguageServer
+	notes     []string
+}
+
+// An Entry is what a marketplace says of a plugin. It has a manifest's keys, and may stand in for one.
+type Entry map[string]json.RawMessage
+
+// Text returns a key's value, or "" if that is no text.
+func (e Entry) Text(key string) (text string) {
+	_ = json.Unmarshal(e[key], &text)
+	return text
 }
 
 // Convert makes a Blitz plugin of the agent's in dir, a copy that holds no
-// links. name is for one that has none. The notes say what did not map.
-func (a *Agent) Convert(dir, name string) (notes []string, err error) {
+// links. name is for one that has none, and entry may be nil. The notes say what did not map.
+func (a *Agent) Convert(dir, name string, entry Entry) (notes []string, err error) {
 	c := &conversion{agent: a, dir: dir, manifest: map[string]json.RawMessage{}, hooks: map[hook.Name][]config.Hook{}}
-	if err := c.readManifest(name); err != nil {
+	if err := c.readManifest(name, entry); err != nil {
 		return nil, err
 	}
 	if err := a.read(c); err != nil {
 		return nil, err
 	}
 	for key := range c.manifest {
-		if !slices.Contains(strings.Fields("$schema author homepage repository license keywords displayName category tags"), key) {
+		if !slices.Contains(strings.Fields("$schema author homepage repository license keywords displayName category tags source strict"), key) {
 			c.note("%s: Blitz has nothing like %.70q", a.Manifest, key)
 		}
 	}
@@ -68,18 +78,22 @@ func (a *Agent) Convert(dir, name string) (notes []string, err error) {
 	if len(c.servers) > 0 {
 		c.Components, err = append(c.Components, "mcp"), errors.Join(err, c.writeTOML("mcp.toml", map[string][]config.MCPServer{"servers": c.servers}))
 	}
+	if len(c.languages) > 0 {
+		c.Components = append(c.Components, "lsp")
+		err = errors.Join(err, c.writeTOML("lsp.toml", c.languages))
+	}
 	slices.Sort(c.notes)
-	if len(c.Components) == 0 {
+	if len(c.Components) == 0 && entry == nil && !c.exists(a.Manifest) {
 		return nil, fmt.Errorf("it holds nothing of a plugin for %s that Blitz can use%s", a.Title, strings.Join(append([]string{""}, c.notes...), "; "))
 	}
 	return slices.Compact(c.notes), errors.Join(err, c.writeTOML("plugin.toml", c.heading))
 }
 
-func (c *conversion) readManifest(name string) error {
+func (c *conversion) readManifest(name string, entry Entry) error {
 	switch a := c.agent; {
-	case c.exists(a.Manifest):
+	case c.exists(a.Manifest) || entry != nil:
 	case c.exists(".claude-plugin/marketplace.json"):
-		return errors.New("it is a marketplace of Claude Code; give the folder of one of its plugins")
+		return errors.New("it is a marketplace of Claude Code; add it with `blitz plugin marketplace add`, or give the folder of one of its plugins")
 	case a.isGemini() || c.exists(gemini().Manifest): // Claude Code needs none.
 		return fmt.Errorf("it has no %s, so it is not for %s", a.Manifest, a.Title)
 	}
@@ -87,9 +101,20 @@ func (c *conversion) readManifest(name string) error {
 	if c.manifest == nil {
 		c.manifest = map[string]json.RawMessage{}
 	}
+	for key, value := range entry {
+		if c.manifest[key] == nil {
+			c.manifest[key] = value
+		} else if slices.Contains([]string{"commands", "agents", "skills", "outputStyles", "hooks", "mcpServers", "lspServers"}, key) {
+			own := c.items(key)
+			c.manifest[key] = value
+			c.manifest[key], _ = json.Marshal(append(own, c.items(key)...)) // Each is JSON already.
+		}
+	}
 	err = cmp.Or(err, c.take("name", &c.Name), c.take("version", &c.Version), c.take("description", &c.Description))
 	words := strings.FieldsFunc(strings.ToLower(cmp.Or(c.Name, name)), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' })
-	c.Name, c.Version, c.HookFormat = strings.Join(words, "-"), cmp.Or(c.Version, "0.0.0"), c.agent.Name
+	c.Name = cmp.Or(strings.ToLower(entry.Text("name")), strings.Join(words, "-"))
+	c.Version = cmp.Or(c.Version, "0.0.0")
+	c.HookFormat = c.agent.Name
 	return err
 }
 

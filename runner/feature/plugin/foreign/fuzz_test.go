@@ -27,7 +27,7 @@ func FuzzConvert(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		_, failed := agent.Convert(c.dir, "kit")
+		_, failed := agent.Convert(c.dir, "kit", nil)
 		if beside, _ := os.ReadDir(top); len(beside) != 1 {
 			t.Errorf("it wrote outside its folder: %v", beside)
 		}
