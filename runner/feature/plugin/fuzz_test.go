@@ -66,3 +66,23 @@ func FuzzKeepWhole(f *testing.F) {
 		}
 	})
 }
+
+// The same holds for one of Claude Code.
+func FuzzClaudeMarketplace(f *testing.F) {
+	for _, source := range []string{`"./a"`, `"../a"`, `{"source":"github","repo":"a/b","ref":"v1"}`, `{"source":"url","url":"file:///a","path":"../b"}`} {
+		f.Add(`{"name":"m","plugins":[{"name":"Kit","source":` + source + `}]}`)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		from, _ := parseAddress("https://host.test/m.git#main:top", "")
+		m, err := parseClaudeMarketplace([]byte(text), from)
+		if err != nil {
+			return
+		}
+		for _, offer := range m.Offers {
+			a := offer.from
+			if !filepath.IsLocal(offer.Name) || offer.unusable == nil && (a.isLocal() || checkSecure(a.url) != nil || !filepath.IsLocal(a.folder)) {
+				t.Errorf("%q is offered from %q", offer.Name, a)
+			}
+		}
+	})
+}
