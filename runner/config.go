@@ -164,7 +164,7 @@ type Config struct {
 	ToolAliases map[string]ToolAlias
 	// Hooks run after those of the plugins and the settings.
 	Hooks []Hook
-	// NoForeignHooks leaves out the hooks of plugins, and those that the project has for other agents.
+	// NoForeignHooks leaves out the hooks of plugins and of frontmatter, and those that the project has for other agents.
 	NoForeignHooks bool
 	// MCPServers are used beside those of the settings and the project, and win
 	// a name. With StrictMCP they are the only ones. Run starts them.
@@ -193,7 +193,7 @@ type Config struct {
 	// of the settings and of saved approvals do not apply.
 	Rules          []permission.Entry
 	NoStoredAllows bool
-	// OnlyTighterModes keeps even a trusted agent or command from loosening the mode.
+	// OnlyTighterModes keeps even a trusted agent or command from loosening the mode, or approving calls.
 	OnlyTighterModes bool
 	// Attended says that someone answers approvals and questions until the
 	// input is closed. Otherwise, what would ask is denied.

@@ -46,7 +46,7 @@ type featureList struct {
 // their checks, and a feature can use only those above it.
 func (c Config) features() featureList {
 	plugins := plugin.NewPlugins(c.PluginDirs)
-	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes || c.NoStoredAllows}
+	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes}
 	guidance := instructions.NewGuidance(c.Style)
 	return featureList{plugins: plugins, all: []ext.Feature{
 		plugins.Feature(),
@@ -71,7 +71,7 @@ func (c Config) features() featureList {
 		verify.Feature(c.VerifyOnlyChanges),
 		guard.Feature(guidance.Latest),
 		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks, NoForeign: c.NoForeignHooks}),
-		filehook.Feature(plugins.Place),
+		filehook.Feature(plugins.Place, c.NoForeignHooks),
 		goal.Feature(c.Goal),
 		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP, Optional: c.OptionalMCP}),
 		alias.Feature(c.ToolAliases),

@@ -15,8 +15,11 @@ import (
 )
 
 // Feature must come after that of the hooks. place gives a hook the variables of
-// the plugin that a source may stand for.
-func Feature(place func(*markdown.Source, hook.Hook) hook.Hook) ext.Feature {
+// the plugin that a source may stand for. off says that the user has turned such hooks off.
+func Feature(place func(*markdown.Source, hook.Hook) hook.Hook, off bool) ext.Feature {
+	if off {
+		return ext.Fixed(nil, ext.Parts{})
+	}
 	return ext.Feature{Open: func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		o := &opened{workspace: w, session: s, place: place}
 		return ext.Parts{Checks: o.checks, Observe: o.observe, Close: o.close}, nil
