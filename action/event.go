@@ -112,6 +112,8 @@ func (p payload) readAction(e *ci.Event, name string) {
 		e.Text = e.Title + "\n\n" + e.Body
 	case slices.Contains([]string{"opened", "reopened", "synchronize", "ready_for_review"}, p.Action) && p.Pull != nil:
 		*e = e.AsPullUpdated()
+	case p.Action == "edited" && p.Pull != nil && p.Changes.GetBase() != nil:
+		*e = e.AsPullUpdated()
 	}
 	if e.Kind == ci.Wrote && p.Action == "edited" {
 		e.Before = p.textBefore(e)

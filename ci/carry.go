@@ -21,6 +21,7 @@ func (j *job) carry(ctx context.Context, change *checkout.Change, tip string) (*
 	if err != nil || carried == nil {
 		return nil, err
 	}
+	j.carriedChecked = false
 	if !j.Result.IsError {
 		run, err := j.runChecks(ctx)
 		if err != nil {
@@ -30,6 +31,7 @@ func (j *job) carry(ctx context.Context, change *checkout.Change, tip string) (*
 			j.Result.Verified = []streamio.Verification{*run}
 			return nil, streamio.Fail(streamio.VerifyFailed, "%s moved while Blitz worked, and the change fails verify on top of that; ask again, or apply the patch", j.branch)
 		}
+		j.carriedChecked = run != nil
 	}
 	j.carriedOnto = tip
 	return carried, nil

@@ -185,6 +185,8 @@ type Pull struct {
 type Comment struct {
 	ID           int64
 	Author, Body string
+	// AuthorID is set on a forge whose CanWrite needs it.
+	AuthorID int64
 	// Own says that the token's account may have written it.
 	Own              bool
 	Created, Updated time.Time

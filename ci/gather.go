@@ -43,7 +43,11 @@ func (j *job) gather(ctx context.Context) error {
 	if err := j.boundFollowUp(ctx); err != nil {
 		return err
 	}
-	j.readLinkedIssue(ctx)
+	if j.task.mode == working && j.Event.At.IsZero() {
+		j.leaveOutStrangers(ctx)
+	} else {
+		j.readLinkedIssue(ctx)
+	}
 	if j.failures == "" && (j.pull() != nil || run != 0) {
 		j.failures = j.readFailures(ctx, run)
 	}
@@ -83,6 +87,24 @@ func (j *job) readComments(ctx context.Context, thread *Thread) ([]Comment, erro
 // unseen reports whether someone else wrote or changed a comment after the actor acted.
 func (j *job) unseen(c Comment) bool {
 	return !j.Event.At.IsZero() && c.Author != j.Event.Actor.Login && (c.Created.After(j.Event.At) || c.Updated.After(j.Event.At))
+}
+
+// leaveOutStrangers is for work that nobody started who had read the thread. It keeps
+// Blitz's comments, and those of the people whom the forge confirms to have write access.
+func (j *job) leaveOutStrangers(ctx context.Context) {
+	const maxAuthors = 30 // Each costs a call, so the newest come first.
+	writers := map[string]bool{}
+	for _, c := range slices.Backward(j.comments) {
+		if _, asked := writers[c.Author]; !asked && !c.byBlitz() && len(writers) < maxAuthors {
+			may, err := j.Forge.CanWrite(ctx, User{ID: c.AuthorID, Login: c.Author})
+			writers[c.Author] = may && err == nil
+		}
+	}
+	all := len(j.comments)
+	j.comments = slices.DeleteFunc(j.comments, func(c Comment) bool { return !c.byBlitz() && !writers[c.Author] })
+	if left := all - len(j.comments); left > 0 {
+		j.note("Nobody asked for this run, so comments of people without write access were left out: %d.", left)
+	}
 }
 
 // suitTask fits the task to the state of the thread.

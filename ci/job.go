@@ -95,6 +95,8 @@ type job struct {
 	// merged and carriedOnto are the commits that the change merges, and was made again on.
 	merged      string
 	carriedOnto string
+	// carriedChecked says that verify passed there.
+	carriedChecked bool
 	// withoutFix is how the checks ended with the change's tests alone.
 	withoutFix *streamio.Verification
 	fixed      []openFinding

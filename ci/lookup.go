@@ -98,13 +98,22 @@ func (j *job) imageTool(addresses []string) tool.Tool {
 	}).AsInert()
 }
 
-// labelTool returns propose_labels. A label can start a pipeline or a merge, so the
-// agent chooses only among those that the pipeline's author has listed.
-func (j *job) labelTool() tool.Tool {
+// offeredLabels are those that the pipeline's author has listed, since a label can start
+// a pipeline or a merge. The one that starts Blitz would let a run that may only
+// read start one that may write, on the authority of the token's account.
+func (j *job) offeredLabels() []string {
+	if j.writer && j.task.mode == working {
+		return j.Labels
+	}
+	return slices.DeleteFunc(slices.Clone(j.Labels), func(label string) bool { return strings.EqualFold(label, j.Label) })
+}
+
+// labelTool returns propose_labels, for some labels.
+func (j *job) labelTool(labels []string) tool.Tool {
 	type arguments struct {
 		Labels []string `json:"labels"`
 	}
-	listed, _ := json.Marshal(j.Labels) // Any text can be encoded.
+	listed, _ := json.Marshal(labels) // Any text can be encoded.
 	schema := `{"type":"object","required":["labels"],"properties":{"labels":{"type":"array","items":{"type":"string","enum":` + string(listed) + `}}}}`
 	return tool.New("propose_labels", "Choose the labels that fit this thread, if any do.", schema, func(args arguments) (*tool.Action, error) {
 		return &tool.Action{Detail: strings.Join(args.Labels, ", "), Run: func(context.Context) (tool.Result, error) {
@@ -138,8 +147,8 @@ func (j *job) threadTools() (tools []tool.Tool) {
 	if addresses := j.images(); len(addresses) > 0 {
 		tools = append(tools, j.imageTool(addresses))
 	}
-	if len(j.Labels) > 0 {
-		tools = append(tools, j.labelTool())
+	if labels := j.offeredLabels(); len(labels) > 0 {
+		tools = append(tools, j.labelTool(labels))
 	}
 	if j.pull() != nil && j.task.mode == working {
 		j.answers.threads = j.openThreads()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -119,6 +120,7 @@ func (j *job) updateOpenFindings(ctx context.Context, report *review.Report, fin
 	slices.SortStableFunc(open, func(a, b openFinding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	j.status.state.Set("open", encodeFindings(open))
 	j.status.state.Set("verdict", verdict)
+	j.status.state.Set("base", j.pull().BaseBranch)
 	if len(report.Unread) == 0 && !j.Result.IsError {
 		j.status.state.Set("head", j.commit)
 	}
@@ -145,11 +147,14 @@ func (j *job) resolveFinding(ctx context.Context, fixed openFinding) {
 }
 
 // recallReviews reads what earlier reviews found, for a job that was skipped before it
-// read the thread. Otherwise a push that gets no review would pass fail-on.
+// knew. Otherwise a push that gets no review, or any new label, would pass fail-on.
 func (j *job) recallReviews(ctx context.Context) (err error) {
-	if j.FailOn == "" || j.task.mode != reviewing || j.status != nil {
+	// The job of a comment in the conversation is no check of the pull request's commit.
+	isCheck := j.task.mode == reviewing || j.Event.Kind == PullUpdated || j.Event.IsPull && strings.HasPrefix(j.Event.Name, "pull_request")
+	if j.FailOn == "" || !isCheck || j.task.mode == reviewing && j.status != nil {
 		return nil
 	}
+	j.task = task{mode: reviewing}
 	j.thread = j.bareThread()
 	if j.comments, err = j.Forge.Comments(ctx, j.thread); err != nil {
 		return fmt.Errorf("fail-on: read the earlier reviews: %w", err)

@@ -73,7 +73,11 @@ func (j *job) publishChange(ctx context.Context) error {
 		j.PullURL = cmp.Or(j.PullURL, j.issue.url)
 	}
 	if j.carriedOnto != "" && j.Published.Commit != "" {
-		j.note("The branch had moved, so the change was made again on %s and checked there.", j.site.commitLink(j.carriedOnto))
+		checked := ", where nothing has checked it"
+		if j.carriedChecked {
+			checked = " and checked there"
+		}
+		j.note("The branch had moved, so the change was made again on %s%s.", j.site.commitLink(j.carriedOnto), checked)
 	}
 	return errors.Join(unresolved, err)
 }

@@ -83,13 +83,23 @@ func (j *job) newStatusComment() *statusComment {
 		s.answered = marker.Get("done") == s.event && !j.DryRun
 		s.reviews, _ = strconv.Atoi(marker.Get("runs"))
 		s.spentBefore = readDollars(marker.Get("cost"))
-		for _, kept := range []string{"cost", "round", "head", "open", "verdict"} {
+		for _, kept := range []string{"cost", "round", "head", "base", "open", "verdict"} {
 			if marker.Has(kept) {
 				s.state[kept] = marker[kept]
 			}
 		}
+		// Against another base, the same commit is another change, which no review has read.
+		if base := marker.Get("base"); base != "" && j.isRetargetedFrom(base) {
+			s.answered = false
+			s.state.Del("head")
+		}
 	}
 	return s
+}
+
+func (j *job) isRetargetedFrom(base string) bool {
+	pull := j.pull()
+	return pull != nil && pull.BaseBranch != "" && pull.BaseBranch != base
 }
 
 // answerUnread lets a person who asked hear that the thread could not be read.

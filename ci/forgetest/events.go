@@ -117,11 +117,14 @@ func (f *Forge) Opened(t *Thread) Event {
 	return f.workflow("issues", "opened", t.Author, object{"issue": f.githubIssue(t)})
 }
 
-// Label labels an issue or, on GitLab, a merge request, and returns the event.
+// Label labels a thread, and returns the event.
 func (f *Forge) Label(t *Thread, actor, label string) Event {
 	t.labels = append(t.labels, f.newComment(actor, label))
 	if f.Kind == GitLab {
 		return f.webhook(t.gitlabKind(), object{"iid": t.Number, "action": "update"}, object{"changes": object{"labels": object{"current": []object{}}}})
+	}
+	if t.Branch != "" {
+		return f.workflow("pull_request", "labeled", actor, object{"pull_request": f.githubPull(t), "label": object{"name": label}})
 	}
 	return f.workflow("issues", "labeled", actor, object{"issue": f.githubIssue(t), "label": object{"name": label}})
 }
@@ -146,6 +149,16 @@ func (f *Forge) Pushed(t *Thread, actor string) Event {
 		name += "_target"
 	}
 	return f.workflow(name, "synchronize", actor, object{"pull_request": f.githubPull(t)})
+}
+
+// Retarget gives a pull request another base, and returns the event. On GitLab that is a new pipeline's.
+func (f *Forge) Retarget(t *Thread, actor, base string) Event {
+	changes := object{"base": object{"ref": object{"from": t.Base}}}
+	t.Base = base
+	if f.Kind == GitLab {
+		return f.Pushed(t, actor)
+	}
+	return f.workflow("pull_request", "edited", actor, object{"pull_request": f.githubPull(t), "changes": changes})
 }
 
 // PushedInFork is the event of a fork's own pipeline, which gets no secrets.

@@ -58,6 +58,8 @@ type Forge struct {
 	Acted []string
 	// FailedLog, if set, is the log of a job that failed on every commit.
 	FailedLog string
+	// FailureAllowed says that a GitLab pipeline passes without that job.
+	FailureAllowed bool
 	// RefusePulls is the setting that keeps a token from opening pull requests.
 	RefusePulls bool
 	// Unprepared is how many more listings of GitLab's versions lack the newest.

@@ -63,7 +63,7 @@ func (f *Forge) serveGitLab() {
 			if f.FailedLog == "" || x.FormValue("scope[]") != "failed" {
 				return f.page(x, nil)
 			}
-			return f.page(x, []object{{"id": 77, "name": "unit tests", "failure_reason": "script_failure"}})
+			return f.page(x, []object{{"id": 77, "name": "unit tests", "failure_reason": "script_failure", "allow_failure": f.FailureAllowed}})
 		},
 		"GET /jobs/{job}/trace": func(*exchange) (int, any) { return http.StatusOK, "\x1b[31;1m" + f.FailedLog + "\x1b[0m\r\n" },
 	}

@@ -35,6 +35,8 @@ type payload struct {
 	Changes struct {
 		Title *struct{ From string } `json:"title"`
 		Body  *struct{ From string } `json:"body"`
+		// Base is set when a pull request gets another.
+		Base *struct{ From string } `json:"ref"`
 	} `json:"changes"`
 	Home struct {
 		DefaultBranch string `json:"default_branch"`
@@ -96,7 +98,7 @@ func (f *Forge) readAction(ctx context.Context, e *ci.Event, p payload) error {
 		if p.Action == "edited" {
 			e.Before = p.textBefore(e)
 		}
-	case p.Pull != nil && (slices.Contains([]string{"opened", "reopened", "synchronized"}, p.Action) || p.becameReady()):
+	case p.Pull != nil && (slices.Contains([]string{"opened", "reopened", "synchronized"}, p.Action) || p.becameReady() || p.Changes.Base != nil):
 		*e = e.AsPullUpdated()
 	}
 	return nil

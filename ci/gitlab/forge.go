@@ -196,7 +196,7 @@ func (f *Forge) Comments(ctx context.Context, t *ci.Thread) (comments []ci.Comme
 			edit := n.System && (strings.HasPrefix(n.Body, "changed the description") || strings.Contains(n.Body, "changed title from"))
 			if edit || !n.System && !n.Internal {
 				comments = append(comments, ci.Comment{
-					ID: n.ID, Author: n.Author.Username, Body: n.Body, Own: n.Author.ID == f.self.ID, Edit: edit,
+					ID: n.ID, Author: n.Author.Username, AuthorID: n.Author.ID, Body: n.Body, Own: n.Author.ID == f.self.ID, Edit: edit,
 					Created: n.CreatedAt, Updated: n.UpdatedAt, Discussion: d.ID, Place: n.Position.place(), Resolved: n.Resolved,
 				})
 			}
@@ -221,9 +221,14 @@ func (f *Forge) Failures(ctx context.Context, _ string, pipeline int64) (failure
 		ID     int64  `json:"id"`
 		Name   string `json:"name"`
 		Reason string `json:"failure_reason"`
+		// MayFail says that the pipeline passes without it.
+		MayFail bool `json:"allow_failure"`
 	}
 	jobs, err := all[job](ctx, f.api, fmt.Sprintf("%s/pipelines/%d/jobs?scope%%5B%%5D=failed", f.project, pipeline))
 	for _, job := range jobs {
+		if job.MayFail {
+			continue
+		}
 		failures = append(failures, ci.Failure{Name: job.Name, Summary: job.Reason, Log: func(ctx context.Context) (string, error) {
 			return rest.Log(ctx, f.api.HTTP, fmt.Sprintf("%s%s/jobs/%d/trace", f.api.Root, f.project, job.ID))
 		}})

@@ -9,7 +9,7 @@ on:
   pull_request_review_comment:
     types: [created]
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review, labeled]
+    types: [opened, synchronize, reopened, ready_for_review, labeled, edited]
   workflow_run:
     workflows: [CI] # those whose failures Blitz mends on its own pull requests
     types: [completed]
@@ -21,8 +21,10 @@ permissions: {}
 jobs:
   review:
     # A skipped job counts as passed, so it must not have the name of a check that you may require.
-    name: ${{ github.event_name == 'pull_request' && (github.event.action != 'labeled' || github.event.label.name == 'blitz') && 'review' || 'no review' }}
-    if: github.event_name == 'pull_request' && (github.event.action != 'labeled' || github.event.label.name == 'blitz')
+    name: ${{ github.event_name == 'pull_request' && (github.event.action != 'labeled' || github.event.label.name == 'blitz') && (github.event.action != 'edited' || github.event.changes.base) && 'review' || 'no review' }}
+    if: >-
+      github.event_name == 'pull_request' && (github.event.action != 'labeled' || github.event.label.name == 'blitz') &&
+      (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     timeout-minutes: 30
     # Reviews of one pull request take turns, and so share their summary.

@@ -101,6 +101,10 @@ func checkAgainstOpenAPI(t *testing.T, path string, calls []*forgetest.Call) {
 	}
 	used := map[string]bool{}
 	for _, call := range calls {
+		// Neither is part of the REST API.
+		if call.Route == graphQLRoute || strings.HasPrefix(call.Route, "/user-attachments/") {
+			continue
+		}
 		name := call.Method + " " + shape(call.Route)
 		operation := operations[name]
 		used[name] = true
@@ -127,6 +131,44 @@ func checkAgainstOpenAPI(t *testing.T, path string, calls []*forgetest.Call) {
 		}
 	}
 	t.Logf("%d calls of %d operations", len(calls), len(used))
+}
+
+const graphQLRoute = "/graphql"
+
+// graphQLCheck runs each request on GitHub's schema, with no data behind it, and prints the errors of each.
+const graphQLCheck = `
+const { buildClientSchema, graphqlSync } = require("graphql");
+const schema = buildClientSchema(require("./schema.json"), { assumeValid: true });
+const requests = JSON.parse(require("fs").readFileSync(0, "utf8"));
+const errors = requests.map((r) => graphqlSync({ schema, source: r.query, variableValues: r.variables }).errors ?? []);
+console.log(JSON.stringify(errors.map((list) => list.join("; "))));
+`
+
+// checkAgainstGraphQL holds each query and its variables to GitHub's schema.
+func checkAgainstGraphQL(t *testing.T, calls []*forgetest.Call) {
+	requests := []json.RawMessage{[]byte(`{"query":"{ repository(owner: \"a\", name: \"b\") { colour } }"}`)}
+	for _, call := range calls {
+		if call.Route == graphQLRoute {
+			requests = append(requests, call.Body)
+		}
+	}
+	input, _ := json.Marshal(requests)
+	contains(t, string(input), "markPullRequestReadyForReview", "reviewThreads", "resolveReviewThread")
+	cmd := exec.Command(blitztest.Need(t, "node", "install Node.js"), "--input-type=commonjs", "--eval", graphQLCheck)
+	cmd.Dir = blitztest.NPMPackage(t, "@octokit/graphql-schema", "15.26.1")
+	cmd.Stdin = bytes.NewReader(input)
+	out, err := cmd.CombinedOutput()
+	var problems []string
+	if err != nil || json.Unmarshal(out, &problems) != nil {
+		t.Fatalf("node: %v\n%s", err, out)
+	}
+	contains(t, problems[0], "colour")
+	for i, problem := range problems[1:] {
+		if problem != "" {
+			t.Errorf("%s: %s", requests[i+1], problem)
+		}
+	}
+	t.Logf("%d calls", len(requests)-1)
 }
 
 // An example is one of GitHub's, aimed at the fake: only the thread's number,

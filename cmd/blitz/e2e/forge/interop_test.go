@@ -48,6 +48,7 @@ func recordedCalls(t *testing.T) map[forgetest.Kind][]*forgetest.Call {
 			TestSignedCommitsKeepLinksBinariesModesAndDeletions, TestLaterRunsUpdateASchedulesBranchButKeepPeoplesWork,
 			TestAPositionThatTheForgeRefusesFallsBackToTheBody, TestAnIssueBecomesAVerifiedPullRequest, TestAPersonsTokenKnowsItsOwnComments,
 			TestAComparisonThatTakesTooLongStillGivesTheMergeBase, TestAPersonsUnsubmittedReviewIsNotRead,
+			TestTheAgentSeesPicturesAndOtherIssuesAndProposesLabels, TestAnIssueBecomesAPullRequestThatFinishesItself,
 		} {
 			t.Run("", test)
 		}
@@ -63,6 +64,7 @@ func TestInteropCallsAgreeWithTheForgesDescriptions(t *testing.T) {
 			checkAgainstOpenAPI(t, filepath.Join(generated, description), calls[forgetest.GitHub])
 		})
 	}
+	t.Run("GitHub's GraphQL", func(t *testing.T) { checkAgainstGraphQL(t, calls[forgetest.GitHub]) })
 	t.Run("GitLab's client", func(t *testing.T) { checkAgainstGitLabsClient(t, calls[forgetest.GitLab]) })
 }
 
