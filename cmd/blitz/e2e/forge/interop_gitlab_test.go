@@ -77,6 +77,10 @@ func checkAgainstGitLabsClient(t *testing.T, calls []*forgetest.Call) {
 	for _, source := range sources {
 		for _, match := range literal.FindAllStringSubmatch(readFile(t, source), -1) {
 			known[shape(match[1])] = true
+			// Some routes serve both projects and groups.
+			if rest, shared := strings.CutPrefix(match[1], "%s/%s/"); shared {
+				known[shape("projects/%s/"+rest)] = true
+			}
 		}
 	}
 	types := clientTypes()
