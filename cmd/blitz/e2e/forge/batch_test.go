@@ -250,3 +250,15 @@ func TestATokenGoesOnlyToItsOwnForge(t *testing.T) {
 	blitztest.Equal(t, "the forge's calls", len(f.Calls), 0)
 	f.wantNoClones()
 }
+
+func TestAPipelineFileNeedsAllowPathsAndAnIgnoredOneStaysOut(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, forgetest.GitHub)
+	f.model = f.world.model(write(".github/workflows/ci.yml", "on: push\n"), write("deps", "local\n"), say("Done."))
+	f.project.Env = append(f.project.Env, f.model.Env()...)
+	f.tasks(args{"prompt": "Add CI.", "publish": true})
+	contains(t, f.batch(4, 3, "--allow", "write(.github/workflows/ci.yml)").Error, "--allow-paths can permit it")
+	f.batch(0, 0, "--allow-paths", ".github/workflows/*")
+	blitztest.Equal(t, "files", f.Git("diff", "--name-only", "main", "blitz/raise-a"), ".github/workflows/ci.yml")
+	contains(t, f.proposed().Body, "`deps` was left out, since git ignores it.")
+}
