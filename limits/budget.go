@@ -55,6 +55,9 @@ type tree struct {
 	// fund is the root, if [NewFund] made it, and record its journal.
 	fund   *Budget
 	record func(atMost Money) error
+	// purse is set by [Budget.DrawOn], and common stands for it.
+	purse  Purse
+	common *Budget
 }
 
 // Totals sum the calls of a budget and its descendants.
@@ -168,7 +171,7 @@ func (b *Budget) NearCap() (left string, near bool) {
 	for node := range b.lineage() {
 		caps := node.caps
 		margin := node.least + node.least/2
-		if node != b.fund { // A fifth of a fund can pay for many whole runs.
+		if node != b.fund && node != b.common { // A fifth of a fund can pay for many whole runs.
 			margin = max(margin, caps.Cost/5)
 		}
 		if caps.Cost > 0 && node.left() <= margin && b.firstWarning(node, streamio.MaxCost) {

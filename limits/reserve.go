@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -67,12 +68,17 @@ func (b *Budget) Reserve(ctx context.Context, q Quote) (*Reservation, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		r, settled, err := b.tryReserve(q)
+		r, settled, err := b.tryDraw(q)
 		if settled == nil {
 			return r, err
 		}
+		var again <-chan time.Time
+		if b.purse != nil {
+			again = time.After(purseRetry)
+		}
 		select {
 		case <-settled:
+		case <-again:
 		case <-ctx.Done():
 		}
 	}
@@ -150,6 +156,14 @@ func (r *Reservation) Discount(price *Price) { r.price = price }
 func (r *Reservation) Release() { r.end(Totals{}, 0) }
 
 func (r *Reservation) end(call Totals, used Money) {
+	r.endHere(call, used)
+	if purse := r.budget.purse; purse != nil && r.Amount+used > 0 {
+		_ = purse.Settle(r.Amount, used) // The worst case stays on record.
+	}
+}
+
+// endHere ends the reservation in this process.
+func (r *Reservation) endHere(call Totals, used Money) {
 	b := r.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -24,6 +24,7 @@ type job struct {
 	*Run
 	*Scheduler
 	folder folder
+	slot   *slot
 	// hash is what the worker's must be.
 	hash string
 	// library reads the workspace's workers, at some time after the hash was enabled.
@@ -39,6 +40,7 @@ type job struct {
 }
 
 func (j *job) perform(ctx context.Context) (err error) {
+	j.refused = true
 	if j.worker, err = j.library().Get(j.Worker); err != nil {
 		return err
 	}
@@ -65,6 +67,11 @@ func (j *job) perform(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	leaveFleet, err := j.joinFleet(daily)
+	if err != nil {
+		return err
+	}
+	defer leaveFleet()
 	log, err := os.OpenFile(j.Log(j.Run), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -79,6 +86,7 @@ func (j *job) perform(ctx context.Context) (err error) {
 		Cost: limits.USD(policy.MaxCostUSD), CostRemedy: "raise workers.policy.max_cost_usd",
 		Steps: policy.MaxTurns, StepsRemedy: "raise workers.policy.max_turns",
 	})
+	j.refused = false
 	err = j.work(ctx, run)
 	if daily.Shortage() != nil {
 		j.capped = today
@@ -94,6 +102,28 @@ func (j *job) list() {
 		result := &streamio.Result{SessionID: j.SessionID, Status: j.Status, Error: j.Reason}
 		stages.List(runner.Config{Dir: j.Dir, Env: j.Base.Env, Origin: j.origin()}, result, j.PullURL)
 	}
+}
+
+// joinFleet puts the worker's budget within the cap on all workers, if there is one.
+func (j *job) joinFleet(daily *limits.Budget) (leave func(), _ error) {
+	dollars := j.slot.fleet.settings.Workers.Policy.FleetDailyCostUSD
+	if dollars == 0 {
+		return func() {}, nil
+	}
+	limit := max(limits.USD(dollars), 1) // Zero would be no cap at all.
+	purse, usedUp, err := j.slot.openPurse(j.Started, limit)
+	if err != nil {
+		return nil, err
+	}
+	if usedUp {
+		return nil, &skip{fmt.Sprintf("the daily cap of %v on all workers is used up", limit), streamio.MaxCost.ExitCode()}
+	}
+	common, err := daily.DrawOn(purse, limits.Caps{Cost: limit, CostRemedy: "that is the daily cap on all workers; raise workers.policy.fleet_daily_cost_usd, or wait for the next day"})
+	return func() {
+		if common.Shortage() != nil {
+			_ = purse.change(func(t *tally) { t.UsedUp = limit }) // Otherwise later runs start, and find out.
+		}
+	}, err
 }
 
 // openLedger opens a day's record of spend, and deletes those of earlier days.

@@ -3,16 +3,15 @@ package worker
 import (
 	"bytes"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
@@ -21,28 +20,19 @@ import (
 )
 
 const (
-	notifyTimeout = 10 * time.Second
+	// notifyTimeout allows for a machine that a hundred runs keep busy.
+	notifyTimeout = 30 * time.Second
 	// lastWords is all the time that is left after a signal.
 	lastWords = 1500 * time.Millisecond
 )
 
-// notify tells the user's command and webhook of a run that failed. It reads no
-// file of the workspace, which may be what is broken.
-func (s *Scheduler) notify(ctx context.Context, run *Run) error {
-	environ := env.List(s.Base.Env)
-	settings, err := config.Load(runner.Config{Env: environ, Dir: run.Dir, Project: embed.FS{}}.Workspace().Settings())
-	if err != nil {
-		return err
-	}
+// notify sends the user's command and webhook one digest of runs that failed.
+func notify(ctx context.Context, environ env.List, settings *config.Loaded, runs []*Run) error {
 	// A bad ca_file may be what the news is about, and must not hold it back.
 	if trusting, err := settings.Environ(); err == nil {
 		environ = trusting
 	}
-	// Chat services show text and obey mentions in it, so no model's words are there.
-	news, err := json.Marshal(struct {
-		Text string `json:"text"`
-		*Run
-	}{fmt.Sprintf("Blitz worker %s: run %d ended as %s.", run.Worker, run.Number, run.Status), run})
+	news, err := json.Marshal(newDigest(runs))
 	if err != nil {
 		return err
 	}
@@ -52,9 +42,13 @@ func (s *Scheduler) notify(ctx context.Context, run *Run) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), limit, fmt.Errorf("it took more than %v", limit))
 	defer cancel()
+	writable := slices.Clone(settings.Sandbox.ShellWritablePaths)
+	for _, run := range runs {
+		writable = append(writable, run.Dir)
+	}
 	posted := make(chan error, 1)
 	go func() { posted <- post(ctx, environ, settings.Workers.NotifyURL, news) }()
-	return errors.Join(tell(ctx, environ.Guarded(append(settings.Sandbox.ShellWritablePaths, run.Dir)...), settings.Workers.NotifyCommand, news), <-posted)
+	return errors.Join(tell(ctx, environ.Guarded(writable...), settings.Workers.NotifyCommand, news), <-posted)
 }
 
 // tell runs the user's own command: outside the sandbox, but without the keys.

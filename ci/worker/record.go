@@ -47,6 +47,9 @@ type Run struct {
 	PullURL          string          `json:"pull_request_url,omitempty"`
 	// NotifyError says why the news of a failure did not get out.
 	NotifyError string `json:"notify_error,omitempty"`
+
+	// refused says that it ended before its work began, so that Reason is Blitz's own.
+	refused bool
 }
 
 // A skip is a reason not to run. code is the exit code of a run by hand.

@@ -11,21 +11,15 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-const (
-	// onTime is how late a worker that does not catch up may still start.
-	onTime = 5 * time.Minute
-	// maxRunning bounds the sessions, processes and model calls that one tick has at a time.
-	maxRunning = 100
-)
+// onTime is how late a worker that does not catch up may still start.
+const onTime = 5 * time.Minute
 
 // A Scheduler enables and runs workers. All that it knows is in BLITZ_HOME, which
 // other processes may share.
@@ -72,50 +66,29 @@ func (s *Scheduler) Disable(name, dir string) error {
 // RunNow runs a worker whatever the time. It must have the hash or, if that is
 // empty, be as it was enabled.
 func (s *Scheduler) RunNow(ctx context.Context, w *Worker, dir, hash string) error {
-	return s.attend(ctx, s.folder(w.Name, dir), func(state *State) (*job, error) {
+	fleet, err := s.openFleet()
+	if err != nil {
+		return err
+	}
+	slot, err := fleet.takeSlot()
+	if err != nil {
+		return err
+	}
+	defer slot.release()
+	news := &reporter{scheduler: s, fleet: fleet, ctx: ctx}
+	err = s.attend(ctx, news, s.folder(w.Name, dir), func(state *State) (*job, error) {
 		state.Name = w.Name
 		state.Dir = dir
 		if hash == "" && state.Hash == "" {
 			return nil, streamio.Fail(streamio.UsageError, "%s is not enabled; read what it may do with `blitz workers show %[1]s`, then enable it or add --expect-hash %s", w.Name, w.Hash)
 		}
-		return &job{Run: &Run{}, library: s.loader(dir), hash: cmp.Or(strings.ToLower(strings.TrimSpace(hash)), state.Hash)}, nil
+		j := &job{Run: &Run{}, slot: slot, library: s.loader(dir), hash: cmp.Or(strings.ToLower(strings.TrimSpace(hash)), state.Hash)}
+		if slot == nil {
+			j.skip = &skip{fmt.Sprintf("as many workers are running as workers.policy.max_running allows (%d)", fleet.settings.Workers.Policy.MaxRunning), 1}
+		}
+		return j, nil
 	})
-}
-
-// Tick runs, side by side, the workers of every workspace that are due, and
-// returns when they have ended. How they went is for OnRun to hear.
-func (s *Scheduler) Tick(ctx context.Context) error {
-	states, err := s.scheduled()
-	problems := make([]error, len(states))
-	pooled := *s
-	pooled.Base.Pool = &transport.Pool{}
-	var running errgroup.Group
-	running.SetLimit(maxRunning)
-	// Reading a workspace's workers for each of them would take the square of their number.
-	libraries := map[string]func() Library{}
-	for i, seen := range states {
-		if seen.Running == 0 && seen.Next().After(time.Now()) {
-			continue
-		}
-		if libraries[seen.Dir] == nil {
-			libraries[seen.Dir] = s.loader(seen.Dir)
-		}
-		library := libraries[seen.Dir]
-		running.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx) // It stays due.
-			}
-			problems[i] = pooled.attend(ctx, s.folder(seen.Name, seen.Dir), func(state *State) (*job, error) {
-				if state.Hash != seen.Hash {
-					library = s.loader(seen.Dir)
-				}
-				return takeDue(state, library), nil
-			})
-			return nil
-		})
-	}
-	stopped := running.Wait()
-	return errors.Join(stopped, err, errors.Join(problems...))
+	return errors.Join(err, news.flush())
 }
 
 func (s *Scheduler) loader(dir string) func() Library {
@@ -155,7 +128,7 @@ func (s *Scheduler) scheduled() ([]State, error) {
 }
 
 // takeDue makes one job of all the times that have come since the last.
-func takeDue(state *State, library func() Library) *job {
+func takeDue(state *State, library func() Library, slot *slot) *job {
 	if state.Next().IsZero() {
 		return nil
 	}
@@ -165,7 +138,7 @@ func takeDue(state *State, library func() Library) *job {
 		return nil
 	}
 	state.Since = due.UTC()
-	j := &job{Run: &Run{Due: state.Since, Missed: count - 1}, hash: state.Hash, library: library}
+	j := &job{Run: &Run{Due: state.Since, Missed: count - 1}, hash: state.Hash, library: library, slot: slot}
 	if late := time.Since(due); late > onTime && !state.CatchUp {
 		j.skip = &skip{reason: fmt.Sprintf("it is %v late, and catch_up is off", late.Round(time.Minute))}
 	}
@@ -173,7 +146,7 @@ func takeDue(state *State, library func() Library) *job {
 }
 
 // attend records a run that died, then runs the job that take gives, if any.
-func (s *Scheduler) attend(ctx context.Context, f folder, take func(*State) (*job, error)) error {
+func (s *Scheduler) attend(ctx context.Context, news *reporter, f folder, take func(*State) (*job, error)) error {
 	var dead *Run
 	var j *job
 	lock := f.runLock()
@@ -189,23 +162,24 @@ func (s *Scheduler) attend(ctx context.Context, f folder, take func(*State) (*jo
 		return err
 	}
 	if dead != nil {
-		err = s.report(ctx, f, dead)
+		news.add(dead)
 	}
 	if j == nil {
-		return err
+		return nil
 	}
 	if j.skip == nil {
 		j.Scheduler = s
 		j.folder = f
 		j.end(j.perform(ctx))
 		j.list()
-		err = errors.Join(err, f.change(func(state *State) error {
+		err = f.change(func(state *State) error {
 			state.Running = 0
 			state.Capped = j.capped
 			return errors.Join(f.save(j.Run), lock.Unlock())
-		}))
+		})
 	}
-	return errors.Join(err, s.report(ctx, f, j.Run))
+	news.add(j.Run)
+	return err
 }
 
 // begin records the start or the skip of a job, which may be nil, and keeps the
@@ -242,16 +216,4 @@ func (f folder) begin(state *State, j *job, lock *flock.Flock) (dead *Run, err e
 	err = f.add(state, j.Run)
 	state.Running = j.Number
 	return dead, err
-}
-
-func (s *Scheduler) report(ctx context.Context, f folder, run *Run) (err error) {
-	defer s.OnRun(run)
-	if run.Status == streamio.Success || run.Status == Skipped {
-		return nil
-	}
-	if unheard := s.notify(ctx, run); unheard != nil {
-		run.NotifyError = unheard.Error()
-		return f.save(run)
-	}
-	return nil
 }

@@ -96,11 +96,9 @@ func (f folder) read() (state State, err error) {
 // a signal so that the run which the signal stops can be recorded.
 func (f folder) change(edit func(*State) error) error {
 	if err := os.MkdirAll(f.path("runs"), 0o700); err != nil {
-		return fmt.Errorf("the workers' state cannot be kept: %w; set BLITZ_HOME to a folder that can be written", err)
+		return stateError(err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	return plainfile.WithLock(ctx, f.path("state.lock"), func() error {
+	return plainfile.WithLock(context.Background(), f.path("state.lock"), func() error {
 		before, err := f.read()
 		if err != nil {
 			return err
@@ -111,6 +109,13 @@ func (f folder) change(edit func(*State) error) error {
 		}
 		return writeJSON(f.path("state.json"), state)
 	})
+}
+
+func stateError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the workers' state cannot be kept: %w; set BLITZ_HOME to a folder that can be written", err)
 }
 
 // add numbers a new record, and drops the oldest.

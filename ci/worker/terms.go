@@ -53,6 +53,9 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 		}
 		mode = loosest
 	}
+	if w.Run.PermissionMode == "" {
+		mode = settings.Bounds.Mode(mode)
+	}
 	for _, host := range w.Run.AllowHosts {
 		if !policy.AllowNetwork {
 			return nil, forbidden(w, "the host "+host, "allow_network")
@@ -60,12 +63,15 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 		if len(policy.AllowHosts) > 0 && !slices.ContainsFunc(policy.AllowHosts, func(allowed string) bool { return strings.EqualFold(allowed, host) }) {
 			return nil, forbidden(w, "the host "+host, "allow_hosts")
 		}
+		if err := settings.Bounds.Check("workers.policy.allow_hosts", host); err != nil {
+			return nil, streamio.Fail(streamio.Blocked, "%s asks for the host %s, but %s; %s", w.File, host, err.Error(), config.AskThePolicy)
+		}
 	}
 	if w.Publish.On && !policy.AllowPublish {
 		return nil, forbidden(w, "a pull request", "allow_publish")
 	}
 	optionsUnder("").Overlay(&run, &w.Run)
-	run.ConfineSetup = !policy.AllowNetwork || len(policy.AllowHosts) > 0
+	run.ConfineSetup = !policy.AllowNetwork || len(policy.AllowHosts) > 0 || settings.Bounds.Lists("workers.policy.allow_hosts")
 	run.PermissionMode = string(mode)
 	run.Allow = w.Run.Allow
 	run.Deny = slices.Concat(w.Run.Deny, policy.Deny)
@@ -73,9 +79,10 @@ func (s *Scheduler) Terms(w *Worker, dir string) (*Terms, error) {
 	run.Secrets = []string{settings.Workers.NotifyURL}
 	own := w.Run.Limits()
 	set := settings.Limits
+	most, _ := settings.Bounds.Limits()
 	return &Terms{Run: run, Settings: settings, DailyCostUSD: lowest(w.DailyCostUSD, policy.DailyCostUSD), Limits: streamio.Limits{
-		MaxCostUSD: lowest(cmp.Or(lowest(own.MaxCostUSD, set.MaxCostUSD), limits.DefaultCost.USD()), policy.MaxCostUSD),
-		MaxTurns:   lowest(cmp.Or(lowest(own.MaxTurns, set.MaxTurns), limits.DefaultSteps), policy.MaxTurns),
+		MaxCostUSD: lowest(cmp.Or(lowest(own.MaxCostUSD, set.MaxCostUSD), limits.DefaultCost.USD()), lowest(policy.MaxCostUSD, most.MaxCostUSD)),
+		MaxTurns:   lowest(cmp.Or(lowest(own.MaxTurns, set.MaxTurns), limits.DefaultSteps), lowest(policy.MaxTurns, most.MaxTurns)),
 		Timeout:    lowest(cmp.Or(lowest(own.Timeout, set.Timeout), defaultTimeout), policy.Timeout),
 	}}, nil
 }

@@ -95,16 +95,40 @@ func (c *workersShow) Run(p *process, parent *workersCmd) error {
 	return printTerms(p, parent.JSON, w, terms)
 }
 
-type workersEnable struct{ workerName }
+type workersEnable struct {
+	Name string `arg:"" optional:"" help:"The worker's folder."`
+	All  bool   `help:"Enable every worker of the workspace, and your own."`
+}
 
 func (c *workersEnable) Run(p *process, parent *workersCmd) error {
-	w, err := c.find(p, parent)
+	library := worker.Load(p.env, parent.workspace(p))
+	switch {
+	case c.All == (c.Name != ""):
+		return usageError("give either a worker's name or --all")
+	case !c.All:
+		return enableWorker(p, parent, library, c.Name)
+	}
+	// One that is broken or forbidden does not hold back the others.
+	problems := library.Problems()
+	for _, w := range library.Winners() {
+		problems = append(problems, enableWorker(p, parent, library, w.Name))
+	}
+	if len(problems) == 0 {
+		return usageError("%s has no workers; write .agents/workers/NAME/WORKER.md there, or give --dir", library.Dir)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return usageError("not every worker was enabled:\n%s", err.Error())
+	}
+	return nil
+}
+
+func enableWorker(p *process, parent *workersCmd, library worker.Library, name string) error {
+	w, err := library.Get(name)
 	if err != nil {
 		return err
 	}
 	scheduler := parent.scheduler(p)
-	dir := parent.workspace(p)
-	terms, err := scheduler.Terms(w, dir)
+	terms, err := scheduler.Terms(w, library.Dir)
 	if err != nil {
 		return err
 	}
@@ -114,7 +138,7 @@ func (c *workersEnable) Run(p *process, parent *workersCmd) error {
 	if err := printTerms(p, parent.JSON, w, terms); err != nil {
 		return err
 	}
-	state, err := scheduler.Enable(w, dir)
+	state, err := scheduler.Enable(w, library.Dir)
 	if err != nil {
 		return err
 	}

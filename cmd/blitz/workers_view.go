@@ -93,25 +93,26 @@ type workerTerms struct {
 	Dir  string `json:"dir"`
 	Hash string `json:"hash"`
 	worker.Timing
-	Model        string   `json:"model,omitempty"`
-	Agent        string   `json:"agent,omitempty"`
-	Workflow     string   `json:"workflow,omitempty"`
-	Uses         []string `json:"uses,omitempty"`
-	Mode         string   `json:"permission_mode"`
-	Allow        []string `json:"allow,omitempty"`
-	Deny         []string `json:"deny,omitempty"`
-	Hosts        []string `json:"allow_hosts,omitempty"`
-	Precheck     []string `json:"precheck,omitempty"`
-	Setup        []string `json:"setup,omitempty"`
-	Verify       []string `json:"verify,omitempty"`
-	Protect      []string `json:"protect,omitempty"`
-	MaxCostUSD   float64  `json:"max_cost_usd"`
-	DailyCostUSD float64  `json:"daily_cost_usd,omitempty"`
-	MaxTurns     int      `json:"max_turns"`
-	Timeout      string   `json:"timeout"`
-	Worktree     bool     `json:"worktree"`
-	Publish      bool     `json:"publish"`
-	Prompt       string   `json:"prompt"`
+	Model             string   `json:"model,omitempty"`
+	Agent             string   `json:"agent,omitempty"`
+	Workflow          string   `json:"workflow,omitempty"`
+	Uses              []string `json:"uses,omitempty"`
+	Mode              string   `json:"permission_mode"`
+	Allow             []string `json:"allow,omitempty"`
+	Deny              []string `json:"deny,omitempty"`
+	Hosts             []string `json:"allow_hosts,omitempty"`
+	Precheck          []string `json:"precheck,omitempty"`
+	Setup             []string `json:"setup,omitempty"`
+	Verify            []string `json:"verify,omitempty"`
+	Protect           []string `json:"protect,omitempty"`
+	MaxCostUSD        float64  `json:"max_cost_usd"`
+	DailyCostUSD      float64  `json:"daily_cost_usd,omitempty"`
+	FleetDailyCostUSD float64  `json:"fleet_daily_cost_usd,omitempty"`
+	MaxTurns          int      `json:"max_turns"`
+	Timeout           string   `json:"timeout"`
+	Worktree          bool     `json:"worktree"`
+	Publish           bool     `json:"publish"`
+	Prompt            string   `json:"prompt"`
 	// Options are those that the file sets and that have no field above, by their keys.
 	Options map[string]any `json:"options,omitempty"`
 }
@@ -133,6 +134,7 @@ func printTerms(p *process, asJSON bool, w *worker.Worker, terms *worker.Terms) 
 		Precheck: w.Precheck, Setup: run.Setup, Verify: run.Verify, Protect: run.Protect, Worktree: w.Worktree, Publish: w.Publish.On, Prompt: w.Prompt,
 		MaxCostUSD: terms.Limits.MaxCostUSD, DailyCostUSD: terms.DailyCostUSD, MaxTurns: terms.Limits.MaxTurns, Timeout: terms.Limits.Timeout.String(),
 	}
+	t.FleetDailyCostUSD = settings.Workers.Policy.FleetDailyCostUSD
 	t.Options = otherOptions(&run)
 	if settings.Sandbox.AllowNetwork {
 		t.Hosts = []string{"*"}
@@ -191,12 +193,13 @@ func (t workerTerms) write(table io.Writer) {
 	}
 	row("Each run", fmt.Sprintf("at most %s, %d steps and %s", textout.Cost(&t.MaxCostUSD), t.MaxTurns, t.Timeout))
 	row("Each day", either(t.DailyCostUSD > 0, "at most "+textout.Cost(&t.DailyCostUSD), "no cap"))
+	row("All workers", either(t.FleetDailyCostUSD > 0, "at most "+textout.Cost(&t.FleetDailyCostUSD)+" a day", ""))
 	row("Publishes", either(t.Publish, "one pull request, which later runs update", "nothing"))
 	row("Prompt", t.Prompt)
 }
 
 func describeRun(run *worker.Run) string {
-	line := fmt.Sprintf("%s, run %d: %s · %s", run.Worker, run.Number, run.Status, textout.Cost(run.CostUSD))
+	line := fmt.Sprintf("%s in %s, run %d: %s · %s", run.Worker, run.Dir, run.Number, run.Status, textout.Cost(run.CostUSD))
 	if note := runNote(run); note != "" {
 		line += " · " + note
 	}

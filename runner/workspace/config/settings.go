@@ -189,7 +189,7 @@ func defaults() Settings {
 		UI:             UI{Editor: "emacs", Theme: "dark", Notify: "desktop", NotifyAfter: streamio.Duration(30 * time.Second)},
 		Memory:         Memory{Auto: true, MaxBytes: 256 << 10},
 		Skills:         Skills{Policy: SkillPolicy{Scripts: "trusted"}},
-		Workers:        Workers{Policy: WorkerPolicy{AllowNetwork: true, AllowPublish: true}},
+		Workers:        Workers{Policy: WorkerPolicy{MaxRunning: 100, AllowNetwork: true, AllowPublish: true}},
 		Audit:          Audit{Enabled: true, MaxAgeDays: 90},
 		Compaction:     Compaction{Threshold: 0.8, ByPrice: true},
 	}

@@ -7,7 +7,7 @@ import (
 
 // Workers sets up scheduled workers.
 type Workers struct {
-	// NotifyCommand and NotifyURL hear of each run that fails.
+	// NotifyCommand and NotifyURL hear of the runs that fail.
 	NotifyCommand string       `toml:"notify_command"`
 	NotifyURL     string       `toml:"notify_url" check:"url" secret:"true" env:"BLITZ_WORKERS_NOTIFY_URL"`
 	Policy        WorkerPolicy `toml:"policy"`
@@ -15,6 +15,10 @@ type Workers struct {
 
 // WorkerPolicy bounds every worker, whatever its file asks for.
 type WorkerPolicy struct {
+	// FleetDailyCostUSD and MaxRunning bound all the workers of a BLITZ_HOME together.
+	FleetDailyCostUSD float64 `toml:"fleet_daily_cost_usd" check:"positive" policy:"ceiling"`
+	MaxRunning        int     `toml:"max_running" check:"positive" policy:"ceiling"`
+
 	MaxCostUSD   float64           `toml:"max_cost_usd" project:"lower" check:"positive"`
 	DailyCostUSD float64           `toml:"daily_cost_usd" project:"lower" check:"positive"`
 	Timeout      streamio.Duration `toml:"timeout" project:"lower" check:"positive"`

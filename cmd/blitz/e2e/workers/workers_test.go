@@ -160,7 +160,7 @@ func TestNothingWaitsAndFailuresAreTold(t *testing.T) {
 	s.Setenv("BLITZ_WORKERS_NOTIFY_URL", hook.URL+"/private-path")
 	s.Settings("permission_mode = 'accept-edits'\n[workers]\nnotify_command = '{ cat; env; } >> " + told + "'")
 	s.run(streamio.NeedsApproval, 4)
-	bt.Contains(t, <-posts, `"text":"Blitz worker job: run 1 ended as needs_approval."`)
+	bt.Contains(t, <-posts, `"text":"Blitz worker job in `+s.Dir+`: run 1 ended as needs_approval."`)
 	bt.Contains(t, s.Read(told), `"status":"needs_approval"`, "PATH=")
 	bt.Lacks(t, s.Read(told), modeltest.Key)
 
