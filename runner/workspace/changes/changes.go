@@ -58,6 +58,9 @@ type turn struct {
 	running int
 	// behind says that the span's end may lack changes of the turn's own.
 	behind bool
+	// partial says that the span's end rests on the system's reports of changes, which
+	// can miss some. One scan of every file makes up for that before changes are read.
+	partial bool
 	// written stands in for the checkpoints when they cannot be taken.
 	written map[string]bool
 	// others are the names that changed between its spans.
@@ -140,7 +143,7 @@ func failure(ctx context.Context, err error) error {
 func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (err error) {
 	switch {
 	case t.turn == nil:
-		err = t.begin(ctx)
+		err = t.begin(ctx, declared)
 	case t.turn.behind:
 	case declared:
 		err = t.leaveOutOthers(ctx, paths)
@@ -172,12 +175,15 @@ func (t *Tracker) staysBusy() bool {
 	return t.Unshared || !t.turn.tracked() || (t.Busy != nil && t.Busy())
 }
 
-func (t *Tracker) begin(ctx context.Context) error {
+func (t *Tracker) begin(ctx context.Context, declared bool) error {
 	unlock, err := t.lock(ctx)
 	if err != nil {
 		return err
 	}
 	t.closeKilledTurn(ctx)
+	if !declared && !t.Unshared {
+		t.Store.Watch()
+	}
 	began := time.Now()
 	id, err := t.Store.Take(ctx)
 	switch {
@@ -188,6 +194,7 @@ func (t *Tracker) begin(ctx context.Context) error {
 		err = t.record(transcript.Checkpoint{ID: string(id)})
 	}
 	if err != nil {
+		t.Store.StopWatching()
 		unlock()
 		return err
 	}
@@ -220,14 +227,11 @@ func (t *Tracker) record(c transcript.Checkpoint) error {
 func (t *Tracker) leaveOutOthers(ctx context.Context, only []string) (err error) {
 	turn := t.turn
 	var now checkpoint.ID
-	switch {
-	case only != nil:
+	if only != nil {
 		now, err = t.Store.AdvanceOnly(ctx, turn.span, only)
-	case t.Store.StillCurrent(turn.span.To):
-		return nil
-	default:
+	} else {
 		t.Store.Watch()
-		now, err = t.Store.Advance(ctx, turn.span, nil)
+		now, _, err = t.Store.Follow(ctx, turn.span)
 	}
 	if err != nil {
 		return err
@@ -272,13 +276,43 @@ func (t *Tracker) run(ctx context.Context, ended func()) (done func()) {
 		turn.running--
 		ended()
 		if t.turn == turn && turn.running == 0 && !t.staysBusy() {
-			_ = t.catchUp(ctx, nil) // The next checkpoint tries again, and reports a failure.
+			t.follow(ctx)
 		}
 	}
 }
 
+// follow moves the span's end past the calls that have just ended, without a scan if it can.
+func (t *Tracker) follow(ctx context.Context) {
+	turn := t.turn
+	turn.timeline.endCalls()
+	end, partial, err := t.Store.Follow(ctx, turn.span)
+	if err != nil {
+		return // The next checkpoint tries again, and reports a failure.
+	}
+	turn.span.To = end
+	turn.behind = false
+	turn.partial = partial
+}
+
+// prepareScan has the next checkpoint scan every file, if the span's end is partial.
+// What someone else has changed since the last call is left out first.
+func (t *Tracker) prepareScan(ctx context.Context) error {
+	turn := t.turn
+	if turn.behind || !turn.partial {
+		return nil
+	}
+	if err := t.leaveOutOthers(ctx, nil); err != nil {
+		return err
+	}
+	turn.behind = true
+	return nil
+}
+
 // catchUp moves the span's end past all that the turn has changed.
 func (t *Tracker) catchUp(ctx context.Context, hurry <-chan struct{}) error {
+	if err := t.prepareScan(ctx); err != nil {
+		return err
+	}
 	turn := t.turn
 	if !turn.behind || !turn.tracked() {
 		return nil
@@ -293,6 +327,7 @@ func (t *Tracker) catchUp(ctx context.Context, hurry <-chan struct{}) error {
 	}
 	turn.span.To = end
 	turn.behind = !idle
+	turn.partial = false
 	return nil
 }
 

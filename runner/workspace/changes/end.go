@@ -79,6 +79,10 @@ func (t *Tracker) finish(ctx context.Context, ended *Ended) error {
 	defer stopCopying()
 	ctx, cancel := Graced(ctx, checkpointGrace)
 	defer cancel()
+	if err := t.prepareScan(ctx); err != nil {
+		return err
+	}
+	t.Store.StopWatching() // That takes the system a while, which the scan can use.
 	if err := t.catchUp(ctx, copying.Done()); err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ type folder struct {
 	lender *lender
 	// ignored is true if it is entered only for the files that git tracks in it.
 	ignored bool
+	// reports, if set, are all that has changed in it.
+	reports *reports
 
 	entries  []entry
 	children []*folder
@@ -39,7 +41,7 @@ func (t *taking) scan(ctx context.Context, root string, l *lender) ([]entry, err
 	if userIgnore != "" {
 		userIgnore = pathpolicy.Resolve(userIgnore)
 	}
-	top := &folder{path: root, prefix: l.prefix, lender: l, rules: ignore.Above(root, root, userIgnore)}
+	top := &folder{path: root, prefix: l.prefix, lender: l, rules: ignore.Above(root, root, userIgnore), reports: t.reports.within(root)}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var visit func(f *folder) error
@@ -48,6 +50,9 @@ func (t *taking) scan(ctx context.Context, root string, l *lender) ([]entry, err
 			return err
 		}
 		for _, child := range f.children {
+			if t.reuse(child) {
+				continue
+			}
 			if !group.TryGo(func() error { return visit(child) }) {
 				if err := visit(child); err != nil {
 					return err
@@ -65,6 +70,9 @@ func (t *taking) scan(ctx context.Context, root string, l *lender) ([]entry, err
 }
 
 func (f *folder) flatten(all []entry) []entry {
+	if len(f.children) == 0 {
+		return append(all, f.entries...)
+	}
 	children := f.children
 	for i := range f.entries {
 		all = append(all, f.entries[i])
@@ -123,9 +131,15 @@ func (t *taking) list(ctx context.Context, f *folder) error {
 	sortEntries(f.entries)
 	for i := range f.entries {
 		if e := &f.entries[i]; e.isDir() && e.flags&opaque == 0 {
+			path := base + e.name[len(f.prefix):len(e.name)-1]
 			f.children = append(f.children, &folder{
-				path: base + e.name[len(f.prefix):len(e.name)-1], prefix: e.name, self: e,
-				rules: f.rules, lender: f.lender, ignored: slices.Contains(ignoredFolders, e.name),
+				path:    path,
+				prefix:  e.name,
+				self:    e,
+				rules:   f.rules,
+				lender:  f.lender,
+				ignored: slices.Contains(ignoredFolders, e.name),
+				reports: f.reports.within(path),
 			})
 		}
 	}

@@ -49,7 +49,9 @@ func (s *Store) AdvanceOnly(ctx context.Context, span Span, paths []string) (ID,
 		}
 		found = append(found, e)
 	}
-	return t.amend(ctx, found)
+	id, err := t.amend(ctx, found)
+	s.passWatch(span.To, id)
+	return id, err
 }
 
 // Include makes a span's start cover files that a tool is about to write, given
@@ -73,6 +75,9 @@ func (s *Store) Include(ctx context.Context, id ID, paths ...string) (ID, error)
 		passedOver := e.hasContent() && e.pack == "" && t.pack.fits(e.size)
 		return known && !passedOver
 	})))
+	if extended != id {
+		s.watched = "" // What it added may lie in a folder that is not watched.
+	}
 	return cmp.Or(extended, id), err
 }
 
@@ -95,6 +100,7 @@ func (s *Store) Seal(ctx context.Context, span Span) (ID, error) {
 	id, err := s.save(sealed, t.previous, t.pack)
 	if err == nil {
 		s.hold(sealed)
+		s.passWatch(span.To, id)
 	}
 	return id, err
 }

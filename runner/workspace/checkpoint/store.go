@@ -78,7 +78,7 @@ type Store struct {
 	// touched says, for the checkpoints that the running turn has marked as used,
 	// which existed then. held are those that its spans need, and no pruning removes.
 	touched, held map[ID]bool
-	// watcher may be nil. watched is the latest scan, if all that it covers is watched.
+	// watcher may be nil. watched is the latest checkpoint, if all that it covers is watched.
 	watcher *watcher
 	watched ID
 }

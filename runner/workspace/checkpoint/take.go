@@ -45,6 +45,8 @@ type taking struct {
 	previous *snapshot
 	// first is the start of the span that this one ends, if it ends one.
 	first *snapshot
+	// reports, if set, are all that has changed since previous.
+	reports *reports
 	// hurry, once it is closed, leaves the files that are still unread without a copy.
 	hurry <-chan struct{}
 	// loading is the reading that goes on beside a turn's first scan, which
@@ -79,7 +81,9 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 	}()
 	s := t.store
 	s.watched = ""
-	s.watcher.drain() // The scan sees what has changed up to here.
+	if t.reports == nil {
+		s.watcher.drain() // The scan sees what has changed up to here.
+	}
 	snap := &snapshot{roots: s.config.Roots}
 	if t.closing {
 		t.vanished = s.vanishedFrom(t.first)

@@ -1,14 +1,18 @@
 package checkpoint
 
-// watchFromEntries is the size from which a scan costs more than watching.
-const watchFromEntries = 2000
+import (
+	"context"
+	"path/filepath"
+	"sort"
+	"strings"
+)
 
-// Watch has the following scans of a large workspace ask the system to report
-// changes, for [Store.StillCurrent]. It lasts until [Store.StopWatching].
+// Watch has the following scans ask the system to report changes, for
+// [Store.Follow]. It lasts until [Store.StopWatching].
 func (s *Store) Watch() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if last := s.recent[0]; s.watcher == nil && last != nil && len(last.entries) >= watchFromEntries {
+	if s.watcher == nil {
 		s.watcher = newWatcher()
 	}
 }
@@ -22,16 +26,81 @@ func (s *Store) StopWatching() {
 	s.watched = ""
 }
 
-// StillCurrent reports whether a checkpoint is the latest scan, and the system has
-// reported no change since that began. If it is false, only a scan can tell.
-//
-// The system reports no write to a mapped file that stays open, so this must not
-// stand in for the scan after a command.
-func (s *Store) StillCurrent(id ID) bool {
+// Follow is [Store.Advance] that, if it can, looks only where the system has
+// reported a change. It then says that the result is partial: the system reports no
+// write to a mapped file that stays open, and none through a new hard link, so only
+// a later Advance is sure to hold everything.
+func (s *Store) Follow(ctx context.Context, span Span) (id ID, partial bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watcher.drain() {
-		s.watched = ""
+	paths, complete := s.watcher.drain()
+	partial = complete && s.watched == span.To
+	if partial && len(paths) == 0 {
+		return span.To, true, nil
 	}
-	return s.watched != "" && s.watched == id
+	s.watched = ""
+	t, err := s.continuing(span)
+	if err != nil {
+		return "", false, err
+	}
+	defer t.pack.discard()
+	if partial {
+		t.reports = newReports(paths)
+	}
+	id, err = t.run(ctx)
+	return id, partial, err
+}
+
+// passWatch has [Store.Follow] go on from a checkpoint that was made of another without a scan.
+func (s *Store) passWatch(from, to ID) {
+	if s.watched == from {
+		s.watched = to
+	}
+}
+
+// reports say where something has changed since the previous checkpoint, by absolute path.
+type reports struct {
+	// changed are files, and folders in which anything may differ.
+	changed map[string]bool
+	// above are the folders that lead to them.
+	above map[string]bool
+}
+
+func newReports(paths []string) *reports {
+	r := &reports{changed: map[string]bool{}, above: map[string]bool{}}
+	for _, path := range paths {
+		if name := filepath.Base(path); name == ".gitignore" || name == ".git" {
+			path = filepath.Dir(path) // These decide what is covered below them.
+		}
+		r.changed[path] = true
+		for dir := filepath.Dir(path); !r.above[dir]; dir = filepath.Dir(dir) {
+			r.above[dir] = true
+		}
+	}
+	return r
+}
+
+// within returns the reports that hold in a folder: nil if all of it must be scanned.
+func (r *reports) within(dir string) *reports {
+	if r == nil || r.changed[dir] {
+		return nil
+	}
+	return r
+}
+
+// reuse fills a folder in which nothing has changed, at any depth, from the
+// previous checkpoint. It reports whether it could.
+func (t *taking) reuse(f *folder) bool {
+	if f.reports == nil || f.reports.above[f.path] {
+		return false
+	}
+	all := t.previous.entries
+	at := search(all, f.prefix)
+	if at == len(all) || all[at] != *f.self {
+		return false
+	}
+	rest := all[at+1:]
+	f.entries = rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i].name, f.prefix) })]
+	t.seen.Add(int64(len(f.entries)))
+	return true
 }

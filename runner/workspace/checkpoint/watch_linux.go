@@ -1,10 +1,13 @@
 package checkpoint
 
 import (
+	"encoding/binary"
 	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +21,10 @@ type watcher struct {
 	most int
 	// incomplete is set for good once a folder could not be watched.
 	incomplete atomic.Bool
+
+	mu sync.Mutex
+	// dirs gives the path of each watch's folder when it was last added.
+	dirs map[int]string
 }
 
 // newWatcher returns nil if the system has none to give.
@@ -35,7 +42,7 @@ func newWatcher() *watcher {
 		return nil
 	}
 	// The user's editors and servers draw on the same limit.
-	return &watcher{fd: fd, most: limit / 8}
+	return &watcher{fd: fd, most: limit / 8, dirs: map[int]string{}}
 }
 
 // add watches a folder's entries. Call it before the folder is read, so that no
@@ -49,7 +56,11 @@ func (w *watcher) add(dir string) {
 	number, err := unix.InotifyAddWatch(w.fd, dir, changes|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
 	if err != nil || number > w.most || !isLocal(dir) {
 		w.incomplete.Store(true)
+		return
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.dirs[number] = dir
 }
 
 // isLocal reports whether every write to a folder passes through this kernel, which
@@ -69,21 +80,37 @@ func isLocal(dir string) bool {
 // complete reports whether every folder that was added is watched.
 func (w *watcher) complete() bool { return w != nil && !w.incomplete.Load() }
 
-// drain reports whether anything may have changed since it was last called.
-func (w *watcher) drain() (changed bool) {
+// drain returns the paths that have changed since it was last called, and whether
+// those are all.
+func (w *watcher) drain() (paths []string, complete bool) {
 	if w == nil {
-		return true
+		return nil, false
 	}
-	var events [16 << 10]byte
-	// A busy writer could keep the queue from ever being empty. What is left in it
-	// only costs a scan.
-	for range 64 {
-		if _, err := unix.Read(w.fd, events[:]); errors.Is(err, unix.EAGAIN) {
-			break
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	complete = true
+	var buffer [16 << 10]byte
+	// A busy writer could keep the queue from ever being empty.
+	for range 256 {
+		n, err := unix.Read(w.fd, buffer[:])
+		if err != nil {
+			return paths, complete && errors.Is(err, unix.EAGAIN)
 		}
-		changed = true
+		for rest := buffer[:n]; len(rest) > 0; {
+			var event unix.InotifyEvent
+			if _, err := binary.Decode(rest, binary.NativeEndian, &event); err != nil {
+				return nil, false
+			}
+			end := unix.SizeofInotifyEvent + int(event.Len)
+			name := unix.ByteSliceToString(rest[unix.SizeofInotifyEvent:end])
+			rest = rest[end:]
+			dir, known := w.dirs[int(event.Wd)]
+			// The event that says that the queue overflowed belongs to no watch.
+			complete = complete && known
+			paths = append(paths, filepath.Join(dir, name))
+		}
 	}
-	return changed
+	return nil, false
 }
 
 func (w *watcher) close() {

@@ -5,8 +5,8 @@ package checkpoint
 // A watcher is always nil here, so every question takes a scan.
 type watcher struct{}
 
-func newWatcher() *watcher      { return nil }
-func (*watcher) add(string)     {}
-func (*watcher) complete() bool { return false }
-func (*watcher) drain() bool    { return true }
-func (*watcher) close()         {}
+func newWatcher() *watcher               { return nil }
+func (*watcher) add(string)              {}
+func (*watcher) complete() bool          { return false }
+func (*watcher) drain() ([]string, bool) { return nil, false }
+func (*watcher) close()                  {}

@@ -114,3 +114,12 @@ func TestLeftOutTellsNewFilesFromOldOnesInAnIgnoredFolder(t *testing.T) {
 	}, nil, "--verify", "touch build/deep/coverage")
 	blitztest.Equal(t, "left_out", out.Want(streamio.Success).LeftOut, []string{"build/deep/report.md", "deps/"})
 }
+
+func TestAWriteThatTheSystemDoesNotReportIsStillTheTurns(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"src/a.txt": "old\n", "mine.txt": "old\n", "out/keep": "", ".gitignore": "out/\n"})
+	p.Commit()
+	out, _ := meanwhile(t, p, []modeltest.Reply{run("ln src/a.txt out/a; echo new >> out/a; rm out/a")},
+		map[int]func(){1: func() { p.Write("mine.txt", "new\n") }})
+	blitztest.Equal(t, "files_changed", out.Want(streamio.Success).FilesChanged, []string{"src/a.txt"})
+}
