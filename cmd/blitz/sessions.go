@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/cmd/blitz/internal/atif"
 	"github.com/blitz-runner/blitz/cmd/blitz/internal/textout"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/report"
@@ -27,7 +28,7 @@ type sessionsCmd struct {
 
 	List   sessionsList   `cmd:"" default:"withargs" help:"List the workspace's sessions, the latest first."`
 	Show   sessionsShow   `cmd:"" help:"Show a session: its cost, its turns and what it waits for."`
-	Export sessionsExport `cmd:"" help:"Write a session as Markdown, as a page, or as one file that import takes."`
+	Export sessionsExport `cmd:"" help:"Write a session as Markdown, as a page, as a trajectory, or as one file that import takes."`
 	Import sessionsImport `cmd:"" help:"Store an exported session for this workspace, and print its id."`
 	Prune  sessionsPrune  `cmd:"" help:"Delete the old sessions of all workspaces."`
 }
@@ -101,7 +102,7 @@ func (c *sessionsShow) Run(p *process, parent *sessionsCmd) error {
 
 type sessionsExport struct {
 	Session string  `arg:"" help:"Its id, the start of its id, or its name."`
-	Format  *string `enum:"markdown,html,portable" placeholder:"FORMAT" help:"markdown, html or portable. Default: portable with --json or a .jsonl or .json file, html for an .html file, else markdown."`
+	Format  *string `enum:"markdown,html,portable,atif" placeholder:"FORMAT" help:"markdown, html, portable, or atif for benchmark tools. Default: portable with --json or a .jsonl or .json file, html for an .html file, else markdown."`
 	Output  string  `short:"o" placeholder:"FILE" help:"Write to this file, not to stdout."`
 }
 
@@ -133,6 +134,10 @@ func (c *sessionsExport) Run(p *process, parent *sessionsCmd) error {
 			return err
 		}
 		exported = page.String()
+	case "atif":
+		if exported, err = atif.Export(sessionStore(p), history, masker, p.version); err != nil {
+			return err
+		}
 	case "portable":
 		exported = history.Export(true, masker.Mask)
 	}
