@@ -27,6 +27,14 @@ func (c Config) InScratch(ctx context.Context, patch string, spare *worktree.Spa
 	return c.movedTo(options), leave, err
 }
 
+// Sealed returns the same run, with commands whose home is in a folder that no other
+// run uses. They see none of the user's build and download caches, and the settings
+// open to them neither the network nor another folder for writing.
+func (c Config) Sealed(home string) Config {
+	c.prepared.SealedHome = home
+	return c
+}
+
 // SetUp runs a configuration's Setup ahead of its session, for a caller that has
 // work to do between the two. It returns the configuration to go on with. Call
 // cleanUp after the last use of that, also if there is an error.

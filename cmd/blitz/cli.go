@@ -26,6 +26,7 @@ func subcommands() []subcommand {
 		{"review", work, "Review the change in a work tree.", &reviewCmd{}},
 		{"publish", work, "Turn a session's changes into a pull or merge request.", &publishCmd{}},
 		{"batch", work, "Run many independent tasks under one cap.", &batchCmd{}},
+		{"eval", work, "Measure models on the repository's own past fixes.", &evalCmd{}},
 		{"workers", work, "Enable, run and schedule prompts that recur.", &workersCmd{}},
 		{"action", work, "Run as a step of a GitHub workflow.", &actionCmd{}},
 		{"ci", work, "Run as a job of a GitLab pipeline.", &ciCmd{}},

@@ -34,12 +34,19 @@ type runFlags struct {
 
 // declare makes the flags that a subcommand has.
 func (f *runFlags) declare(command string) {
-	f.command = command
 	if command == "claude" {
-		command = "exec"
+		f.declareAs(command, "exec")
+	} else {
+		f.declareAs(command, command)
 	}
+}
+
+// declareAs gives a subcommand the flags of another, less some.
+func (f *runFlags) declareAs(command, other string, without ...string) {
+	f.command = command
 	f.options = option.Of[runner.Config](option.Flag).Where(func(o option.Option) bool {
-		return o.Tag.Get("commands") == "" || o.Lists("commands", command)
+		has := o.Tag.Get("commands") == "" || o.Lists("commands", other)
+		return has && !slices.Contains(without, o.Spelling(option.Flag))
 	})
 	f.Plugins = kong.Plugins{f.options.NewStruct(func(o option.Option) (reflect.Type, string) {
 		if o.IsNumber() { // A pointer tells a zero from a flag that was left out.

@@ -55,6 +55,10 @@ func (w *Workspace) openSandbox() error {
 		Masker:   w.Masker,
 		Notice:   func(text string) { w.Notice("sandbox", text) },
 	}
+	if w.Options.SealedHome != "" {
+		policy.Sealed = true
+		policy.Cache = w.Options.SealedHome
+	}
 	w.Protections = sandbox.Probe(policy)
 	w.Sandbox = sandbox.New(policy)
 	w.Masker.AddVariables(w.Options.CommandEnv)

@@ -75,6 +75,8 @@ type Prepared struct {
 	Exported []string
 	// Scratch is set in a worktree that is deleted after the run.
 	Scratch *Scratch
+	// SealedHome is described at runner.Config.Sealed.
+	SealedHome string
 }
 
 // Settings says how the settings are loaded, so that whatever shows or records

@@ -121,6 +121,11 @@ func (w *Workspace) loadSettings() (err error) {
 	if w.Settings, err = config.Load(w.SettingsOptions()); err != nil {
 		return err
 	}
+	if w.Options.SealedHome != "" {
+		w.Settings.Sandbox.AllowNetwork = false
+		w.Settings.Sandbox.AllowHosts = nil
+		w.Settings.Sandbox.ShellWritablePaths = nil
+	}
 	environ, err := w.Settings.Environ()
 	if err != nil {
 		return err

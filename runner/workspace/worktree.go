@@ -77,7 +77,7 @@ func (w *Workspace) Isolate(ctx context.Context, notice func(code, text string))
 	options := w.Options
 	options.Dir = w.Dir
 	options.PermissionMode = ""
-	options.Prepared = Prepared{}
+	options.Prepared = Prepared{SealedHome: options.SealedHome}
 	options.Notice = notice
 	options.WritableBefore = w.Writable()
 	// These errors fail only the task, so they are not wrapped with their status.

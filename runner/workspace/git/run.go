@@ -116,7 +116,7 @@ func confine(args []string) ([]string, error) {
 		// Without --file it sees only the private configuration.
 		return args, nil
 	case "apply", "cat-file", "check-attr", "check-ignore", "check-ref-format", "checkout-index", "commit-tree", "diff-tree",
-		"fetch", "for-each-ref", "grep", "hash-object", "log", "ls-files", "ls-remote", "ls-tree", "merge-base", "mktree", "push",
+		"fetch", "for-each-ref", "grep", "hash-object", "index-pack", "log", "ls-files", "ls-remote", "ls-tree", "merge-base", "mktree", "pack-objects", "push",
 		"read-tree", "rev-list", "rev-parse", "show", "symbolic-ref", "update-index", "update-ref", "write-tree":
 		return args, nil
 	}

@@ -42,6 +42,9 @@ const (
 	fullSuffix = ".full"
 )
 
+// sharedSuffix ends the name of the folder that a repository's homes share.
+const sharedSuffix = "-shared"
+
 func (r *run) takeHome(policy Policy, found *survey) (*home, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,7 +63,7 @@ func (r *run) takeHome(policy Policy, found *survey) (*home, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !found.canWrite(builds) {
+	if !found.canWrite(builds) && !policy.Sealed {
 		go pruneIfDue(builds, policy.MaxCache)
 	}
 	r.home = h
@@ -78,7 +81,7 @@ func (r *run) releaseHome() {
 
 // lockHome takes the first home of a repository that no other run has.
 func lockHome(stem string) (*home, error) {
-	h := &home{shared: stem + "-shared", furnished: map[string]map[string]string{}}
+	h := &home{shared: stem + sharedSuffix, furnished: map[string]map[string]string{}}
 	if _, err := os.Stat(h.shared + fullSuffix); err == nil {
 		discardIfFree(h.shared)
 	}
@@ -142,6 +145,9 @@ func (h *home) leaveLayers(c *cell) {
 // projectKey is the same for the clones of a repository, which it knows by their
 // origin. A clone keeps the key that it first had, since a command can change its remote.
 func projectKey(policy Policy) string {
+	if policy.Sealed {
+		return sealedKey
+	}
 	repo, err := git.Find(policy.Roots[0])
 	if err != nil {
 		return shortHash(policy.Roots[0])

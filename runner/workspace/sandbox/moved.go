@@ -45,11 +45,14 @@ func (c *cell) moveHome() (writable []string, err error) {
 	m.placeStores()
 	m.lendOpened()
 	m.lendGo()
-	m.lendNpm()
 	m.letPnpmReinstall()
 	m.lendPython()
-	m.lendRust()
-	m.lendJava()
+	m.lendWrappers()
+	if !c.policy.Sealed {
+		m.lendNpm()
+		m.lendRust()
+		m.lendJava()
+	}
 	// Cargo also reads the settings of each folder above the workspace, and stops at one that it cannot.
 	for _, name := range []string{".cargo/config.toml", ".cargo/config"} {
 		if path := filepath.Join(c.view.user.home, name); c.view.copyOf(path, false) == readSettings(path) {
@@ -115,7 +118,7 @@ func (m movedHome) lendGo() {
 	}
 	// Without this, rm -r could not clear the cache.
 	m.setenv("GOFLAGS", strings.TrimSpace(u.setting("GOFLAGS")+" -modcacherw"))
-	if downloads := u.locate("go/pkg/mod/cache/download"); isFolder(downloads) {
+	if downloads := u.locate("go/pkg/mod/cache/download"); isFolder(downloads) && !m.policy.Sealed {
 		const goDefault = "https://proxy.golang.org,direct"
 		m.setenv("GOPROXY", "file://"+downloads+","+m.view.withoutCredentials(cmp.Or(u.setting("GOPROXY"), goDefault)))
 	}
@@ -177,11 +180,17 @@ func (m movedHome) lendJava() {
 	if caches := m.view.user.locate(".gradle/caches"); isFolder(caches) && !m.opens(".gradle/caches") {
 		m.setenv("GRADLE_RO_DEP_CACHE", caches)
 	}
-	m.lendEach(".gradle/wrapper/dists", 3)
 	if m.hasFile("pom.xml") {
 		const anyDepth = 32
-		m.lendEach(".m2/wrapper/dists", 2)
 		m.lendEach(".m2/repository", anyDepth)
+	}
+}
+
+// lendWrappers lends the versions of Gradle and Maven that their wrappers have downloaded.
+func (m movedHome) lendWrappers() {
+	m.lendEach(".gradle/wrapper/dists", 3)
+	if m.hasFile("pom.xml") {
+		m.lendEach(".m2/wrapper/dists", 2)
 	}
 }
 

@@ -59,7 +59,7 @@ func (c *cell) overlayHome() ([]host.Mount, error) {
 		case s.kind == sharedCache:
 			// The user has none, so the repository's other runs are the ones to learn from.
 			mounts, err = c.mountOwn(mounts, c.home.shared, s.variable, users)
-		case isMoved && s.kind != installed:
+		case isMoved && s.kind != installed, slices.Contains(v.emptied, resolved):
 			mounts, err = c.mountOwn(mounts, filepath.Join(c.home.dir, "home"), s.path, users)
 		}
 		if err != nil {

@@ -56,6 +56,9 @@ type Policy struct {
 	// set, bounds their bytes.
 	Cache    string
 	MaxCache int64
+	// Sealed keeps from commands what was built or downloaded elsewhere: the user's
+	// caches, the machine's /tmp and other runs' folders. Cache is then this run's alone.
+	Sealed bool
 	// State holds what is taken out of git's folders. Commands cannot read it.
 	State string
 	Paths *pathpolicy.Policy

@@ -32,6 +32,9 @@ func canCreateIn(dir string) bool {
 // sharedTemp returns the machine's /tmp, for commands that can have none of their own.
 // That is all or nothing, so it stays closed if it holds what has to be kept from them.
 func (v *view) sharedTemp() []string {
+	if v.policy.Sealed {
+		return nil
+	}
 	temp := pathpolicy.Resolve("/tmp")
 	environ := v.policy.Env
 	// A pipeline's runner obeys the files of its own folders.

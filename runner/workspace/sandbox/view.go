@@ -62,6 +62,9 @@ func newView(policy Policy, found *survey, gitFiles []string, gitConfig string) 
 		v.emptied = append(v.emptied, filepath.Dir(own))
 		v.open(own)
 	}
+	if policy.Sealed {
+		v.emptied = append(v.emptied, pathpolicy.Resolve(TempDir(policy.Env)))
+	}
 	if v.home != "" && !v.opensHome() && !slices.Contains(v.system, v.home) {
 		v.emptied = append(v.emptied, v.home) // it may lie in a system folder
 	}
@@ -109,8 +112,14 @@ func (v *view) exposedPaths() (paths []string) {
 
 func (v *view) addTools() {
 	for _, s := range stores() {
-		if s.kind != parent {
-			v.addTool(v.user.locate(s.path), true)
+		switch users := v.user.locate(s.path); {
+		case v.policy.withholds(s):
+			// It may lie in a system folder. One in the home is out of sight already.
+			if dir := pathpolicy.Resolve(users); isFolder(users) && withinAny(slices.Concat(v.system, v.opened), dir) && !v.isTooWide(dir) {
+				v.emptied = append(v.emptied, dir)
+			}
+		case s.kind != parent:
+			v.addTool(users, true)
 		}
 	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(toolchains(v.policy.Env, v.writable)))) {
