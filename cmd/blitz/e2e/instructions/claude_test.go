@@ -57,7 +57,7 @@ func TestAResumedTurnKeepsItsApprovals(t *testing.T) {
 
 func TestASkillApprovesNothingForAnAgentThatMerelyChoseIt(t *testing.T) {
 	w := newWorld(t, files{".claude/skills/s/SKILL.md": "---\nallowed-tools: Write\ndisallowed-tools: Bash(ls:*)\n---\nSay $0: !`echo $0`"},
-		modeltest.Use("Skill", args{"skill": "s", "args": "hi"}), write("a.txt"), shell("ls"), ok(), ok(), activate("s"), write("a.txt"))
+		modeltest.Use("Skill", args{"skill": "s", "args": "hi"}), write("a.txt"), shell("ls"), ok(), activate("s"), write("a.txt"))
 	flags := []string{"--trust-project", "--permission-mode", "dont-ask", "Go."}
 	blitztest.Equal(t, "denied", denied(w.Exec(flags...).Want(streamio.Success)), "a.txt|ls")
 	blitztest.Contains(t, w.request(1).Newest(), "Say hi: hi")
@@ -132,7 +132,7 @@ func TestAFileWhoseGuardCannotRunIsRefused(t *testing.T) {
 }
 
 func TestAForkedSkillRunsInItsAgent(t *testing.T) {
-	w := newWorld(t, files{".claude/skills/look/SKILL.md": "---\ncontext: fork\nagent: Explore\n---\nlook-body"},
+	w := newWorld(t, files{".claude/skills/look/SKILL.md": "---\ndescription: Looks.\ncontext: fork\nagent: Explore\n---\nlook-body"},
 		activate("look"), write("a.txt"), modeltest.Say("the report"))
 	blitztest.Equal(t, "denied", denied(w.Exec("--permission-mode", "accept-edits", "Go.").Want(streamio.Success)), "a.txt")
 	blitztest.Equal(t, "the result", w.request(3).Newest(), "the report")
