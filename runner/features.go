@@ -46,7 +46,7 @@ type featureList struct {
 // their checks, and a feature can use only those above it.
 func (c Config) features() featureList {
 	plugins := plugin.NewPlugins(c.PluginDirs)
-	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes}
+	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes, NoShell: !c.hasOwnShell()}
 	guidance := instructions.NewGuidance(c.Style)
 	return featureList{plugins: plugins, all: []ext.Feature{
 		plugins.Feature(),
@@ -94,4 +94,11 @@ func (c Config) hiddenTools() []string {
 	return slices.DeleteFunc(ToolNames(), func(name string) bool {
 		return strings.Contains(name, "_mcp_") || name == progress.GiveUpTool || name == transcript.RecallTool || c.Offer(name)
 	})
+}
+
+// hasOwnShell reports whether the agent's commands are run here, by the built-in tool.
+func (c Config) hasOwnShell() bool {
+	const name = "run_shell_command"
+	_, aliased := c.ToolAliases[name]
+	return !aliased && (c.Offer == nil || c.Offer(name))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/feature/hook"
+	"github.com/blitz-runner/blitz/runner/feature/plugin/foreign"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 )
 
@@ -22,10 +23,14 @@ func (s *Store) Borrow(ctx context.Context, paths []string) (Given, error) {
 	for _, name := range paths {
 		c, err := s.stage(ctx, address{path: name}, "", nil)
 		if err == nil {
-			c.origin, c.data = name, filepath.Join(c.work, "data")
-			if given = append(given, c); given[:len(given)-1].has(c.Name) {
+			c.origin = name
+			c.data = filepath.Join(c.work, "data")
+			// No review has shown the user what the conversion left out.
+			err = foreign.RefuseLostGuards(c.Notes)
+			if given.has(c.Name) {
 				err = fmt.Errorf("another is also named %s; give one of them", c.Name)
 			}
+			given = append(given, c)
 		}
 		if err != nil {
 			given.Discard()

@@ -22,6 +22,8 @@ import (
 type Commands struct {
 	// NoApprovals keeps even a trusted file from approving calls.
 	NoApprovals bool
+	// NoShell leaves inline commands to the agent, whose shell is hidden or is another tool.
+	NoShell bool
 
 	latest *Library
 }
@@ -33,7 +35,7 @@ func (c *Commands) Latest() *Library { return c.latest }
 func (c *Commands) Feature() ext.Feature {
 	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		c.latest = NewLibrary()
-		o := &opened{library: c.latest, workspace: w, session: s, noApprovals: c.NoApprovals}
+		o := &opened{library: c.latest, workspace: w, session: s, run: c}
 		changed := func() { o.skills = o.library.Catalogue() }
 		return ext.Parts{
 			Files: []ext.Kind{{Name: "commands and skills", Files: o.library, Changed: changed, Named: o.library.Files, Hooks: true}},
@@ -63,8 +65,7 @@ type opened struct {
 	library   *Library
 	workspace *workspace.Workspace
 	session   *ext.Session
-	// noApprovals is [Commands.NoApprovals].
-	noApprovals bool
+	run       *Commands
 	// skills is the list that agents are shown.
 	skills string
 }

@@ -93,6 +93,10 @@ func (u *use) text(ctx context.Context, turn *ext.Turn, args string) (string, er
 
 func (p *Prompt) hasInlineCommands() bool { return p.File.Claude && len(cutPieces(p.body)) > 1 }
 
+func (o *opened) runsInline(p *Prompt) bool {
+	return p.File.Trusted && !o.run.NoShell && p.hasInlineCommands()
+}
+
 // expand returns the prompt that a command stands for, and puts its overrides in force for the turn.
 func (o *opened) expand(ctx context.Context, p *Prompt, turn *ext.Turn, args string) (*streamio.User, error) {
 	effect := permission.Effect{Tool: activateTool, Skill: p.File.FullName()}
@@ -115,7 +119,7 @@ func (o *opened) expand(ctx context.Context, p *Prompt, turn *ext.Turn, args str
 	o.approve(turn, u)
 
 	var runner *ext.Turn
-	if p.File.Trusted && p.hasInlineCommands() {
+	if o.runsInline(p) {
 		runner = turn
 		if err := turn.Log().Append(transcript.Entry{Opening: true}); err != nil {
 			return nil, streamio.Fail(streamio.Failed, "%w", err)
@@ -137,7 +141,7 @@ func (o *opened) approve(turn *ext.Turn, u *use) {
 	const ignored = "%s: allowed-tools approves nothing, since %s"
 	switch {
 	case len(u.Approved) == 0:
-	case o.noApprovals:
+	case o.run.NoApprovals:
 		turn.Notice("setting_ignored", fmt.Sprintf(ignored, u.Label, "in this run a file can only tighten the rules; set the run's own"))
 	case !u.File.Trusted:
 		turn.Notice("setting_ignored", fmt.Sprintf(ignored, u.Label, "the file is not trusted, or has changed in this session; see blitz trust"))
@@ -235,7 +239,7 @@ func (o *opened) activate(ctx context.Context, agent ext.Agent, p *Prompt, args 
 		o.approve(turn, u)
 	}
 	// The turn's gate is the main agent's, and lacks a sub-agent's bounds.
-	if !p.File.Trusted || agent.Depth() > 0 {
+	if !o.runsInline(p) || agent.Depth() > 0 {
 		turn = nil
 	}
 	text, err := u.text(ctx, turn, strings.TrimSpace(args))

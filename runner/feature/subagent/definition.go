@@ -139,6 +139,9 @@ func (l *Library) Agents() Agents {
 	vouched := Agents{}
 	for _, agent := range all {
 		name := strings.ToLower(agent.Name)
+		if agent.yieldsShortName() {
+			continue
+		}
 		if !agent.ofProject || agent.Trusted {
 			vouched[name] = agent
 		} else if replaced := vouched[name]; replaced != nil {
@@ -152,6 +155,16 @@ func (l *Library) Agents() Agents {
 		}
 	}
 	return agents
+}
+
+// yieldsShortName reports whether an agent would replace a built-in one by accident:
+// to Claude Code, a plugin's is known only by its full name.
+func (d *Definition) yieldsShortName() bool {
+	if d.File == nil || !d.File.Claude || d.File.Source.Origin != markdown.Plugin {
+		return false
+	}
+	isSame := func(own *Definition) bool { return own.Name == d.File.Name }
+	return vocabulary.Agents()[d.File.Name] != "" || slices.ContainsFunc(builtIn(), isSame)
 }
 
 // addFullName also gives a plugin's agent the name "plugin:name". It goes by that if

@@ -108,11 +108,11 @@ func (f *File) spills(above field, text string) bool {
 	if !f.Claude || Key(above.key) != "description" {
 		return false
 	}
-	if key := keyOf(text); key != "" {
-		return slices.Contains([]string{"context", "user", "assistant", "example", "examples", "commentary"}, Key(key))
+	key, _, hasColon := strings.Cut(text, ":")
+	if !hasColon || slices.Contains([]string{"Context", "user", "assistant", "User", "Assistant", "Example", "Examples"}, key) {
+		return true
 	}
-	first, _, _ := strings.Cut(text, " ")
-	return !streamio.LooksLikeRestriction(strings.Trim(first, `"':`))
+	return strings.ContainsAny(key, " <") && !streamio.LooksLikeRestriction(key)
 }
 
 // refuseIndentedKeys finds a restriction that its indent has made a part of the

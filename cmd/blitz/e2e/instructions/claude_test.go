@@ -179,3 +179,26 @@ func TestFilesThatShareANameAreAnnounced(t *testing.T) {
 	blitztest.Contains(t, notices, "name_collision: .claude/skills/x/SKILL.md and .claude/commands/x.md", ".claude/agents/b.md and .claude/agents/a.md")
 	blitztest.Lacks(t, notices, "copy")
 }
+
+func TestTheUsersFilesForClaudeCodeLoadOnlyForItsClients(t *testing.T) {
+	w := newWorld(t, files{".claude/commands/x.md": "project-command"})
+	for name, text := range (files{
+		"CLAUDE.md":         "own-instructions\n@~/.claude/more.md\n@.credentials.json",
+		"more.md":           "own-import",
+		".credentials.json": "own-credentials",
+		"rules/a.md":        "own-rule",
+		"commands/x.md":     "own-command $0 !`echo ran`",
+		"skills/s/SKILL.md": "own-skill",
+		"agents/helper.md":  "---\ndescription: own-agent\n---\nHelp.",
+	}) {
+		w.Write(w.Home+"/.claude/"+name, text)
+	}
+	w.Run("claude", "-p", "--setting-sources", "user,project", "/x a").WantCode(0)
+	blitztest.Contains(t, string(w.last().Body), "own-instructions", "own-import", "own-rule", "own-command a ran", "own-skill", "own-agent")
+	blitztest.Lacks(t, string(w.last().Body), "own-credentials", "project-command")
+
+	w.Run("claude", "-p", "/x a", "--setting-sources", "user", "--tools", "Read").WantCode(0)
+	blitztest.Contains(t, w.last().Newest(), "own-command a !`echo ran`")
+	w.succeed("/x")
+	blitztest.Lacks(t, string(w.last().Body), "own-instructions", "own-rule", "own-command", "own-skill", "own-agent")
+}

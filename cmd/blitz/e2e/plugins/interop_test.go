@@ -49,7 +49,7 @@ func TestInteropPluginsOfClaudeCodesRepository(t *testing.T) {
 }
 
 // eachLoads installs each plugin that a marketplace holds itself. Those that need no
-// network then start a run, which must offer all of their commands, skills and agents.
+// network then run each of their commands, skills and agents.
 func eachLoads(t *testing.T, dir string) {
 	var marketplace struct {
 		Name    string
@@ -71,38 +71,36 @@ func eachLoads(t *testing.T, dir string) {
 			w.plugin("marketplace", "add", dir)
 			review := w.install(entry.Name + "@" + marketplace.Name)
 			lacks(t, review, "Will not load", "It adds nothing")
-			// The hooks of security-guidance install a package, and call a model.
-			if strings.Contains(review, "MCP server") || entry.Name == "security-guidance" {
+			// Each server is remote, or is downloaded as it starts. That hook installs a package.
+			if strings.Contains(review, "\n  MCP server ") || strings.Contains(review, "ensure_agent_sdk.py") {
 				t.Log("installed, and not run: it needs the network")
 				return
 			}
-			w.offersAllOf(entry.Name, filepath.Join(dir, folder))
+			w.runsAllOf(entry.Name, filepath.Join(dir, folder))
 		})
 	}
 }
 
-func (w world) offersAllOf(name, dir string) {
+func (w world) runsAllOf(name, dir string) {
+	w.Commit()
 	w.Script(say("ok"))
-	live := w.Drive()
-	offered := ""
-	for _, command := range []string{"help", "agent"} {
-		live.Send(&streamio.Command{Name: command})
-		offered += blitztest.Next[*streamio.CommandResult](live).Text
-	}
-	live.Send(&streamio.User{Text: "Hello."})
-	out := live.Finish()
-	out.Want(streamio.Success)
-	lacks(w.t, out.Notices(), "file_ignored", "plugin_ignored", "hook_failed")
-	for _, pattern := range []string{"commands/*.md", "agents/*.md", "skills/*/SKILL.md"} {
+	lacks(w.t, w.Exec("Hello.").WantCode(0).Notices(), "file_ignored", "plugin_ignored", "hook_failed")
+	for _, pattern := range []string{"commands/*.md", "skills/*/SKILL.md", "agents/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join(dir, pattern))
 		for _, path := range paths {
-			contains(w.t, offered, name+":"+strings.TrimSuffix(filepath.Base(strings.TrimSuffix(path, "/SKILL.md")), ".md"))
+			full := name + ":" + strings.TrimSuffix(filepath.Base(strings.TrimSuffix(path, "/SKILL.md")), ".md")
+			switch {
+			case strings.HasPrefix(pattern, "agents"):
+				w.Exec("--agent", full, "Hello.").Want(streamio.Success)
+			case strings.HasSuffix(full, ":ralph-loop"):
+				// Its script keeps its state in .claude, which no command may write to.
+				contains(w.t, w.Exec("/"+full+" this").Notices(), "ralph-loop.local.md was undone")
+			default:
+				out := w.Exec("/" + full + " this")
+				out.Want(streamio.Success)
+				lacks(w.t, out.Notices(), "no_command")
+			}
 		}
-	}
-	// Only a run reads the rules in an agent's list of tools.
-	agents, _ := filepath.Glob(filepath.Join(dir, "agents/*.md"))
-	for _, path := range agents {
-		w.Exec("--agent", name+":"+strings.TrimSuffix(filepath.Base(path), ".md"), "Hello.").Want(streamio.Success)
 	}
 }
 

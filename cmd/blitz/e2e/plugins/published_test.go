@@ -18,7 +18,7 @@ func TestClaudeCodesPluginsLoadAsPublishedAndKeepTheirNamesApart(t *testing.T) {
 		"agents/helper.md":           "---\ndescription: Helps:\n\n<example>\nuser: a\nuser: b\n</example>\ntools: Read\n---\nHelp.",
 		"hooks/hooks.json":           hooksJSON(on("TeammateIdle", "", "true")),
 	})
-	two := w.folder("two", files{"commands/go.md": "Second $0", "agents/helper.md": "Help more."})
+	two := w.folder("two", files{"commands/go.md": "Second $0", "agents/helper.md": "Help more.", "agents/coder.md": "---\ntools: Read\n---\nNot the default."})
 	flags := []string{"--plugin-dir", one, "--plugin-dir", two, "--permission-mode", "accept-edits", "--deny", "Skill(one:tip)"}
 	w.Script(
 		call("invoke_agent", args{"agent": "one:helper", "prompt": "Write."}).After("First x"),
@@ -31,8 +31,12 @@ func TestClaudeCodesPluginsLoadAsPublishedAndKeepTheirNamesApart(t *testing.T) {
 	out := w.Exec(append(flags, "/one:go x")...)
 	out.Want(streamio.Success)
 	contains(t, out.Notices(), "the second is still one:go", "the second is still one:helper", "the plugin one: hooks/hooks.json: Blitz has no event like TeammateIdle")
-	w.Script(say("ok").After("Second x"))
+	w.Script(blitztest.Write("a.txt", "x").After("Second x"), say("Done."))
 	w.Exec(append(flags, "/go x")...).Want(streamio.Success)
+	blitztest.Equal(t, "written by the built-in agent", w.Exists("a.txt"), true)
+
+	w.folder("two", files{"hooks/hooks.json": hooksJSON(on("PreToolUse", "^(?!Read)", "exit 2"))})
+	contains(t, w.Exec(append(flags, "Go.")...).Want(streamio.UsageError).Error, "a hook of PreToolUse is left out")
 }
 
 func TestAPluginsSkillRunsItsHookFromWhereTheAgentCannotWrite(t *testing.T) {

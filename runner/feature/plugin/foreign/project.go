@@ -48,14 +48,19 @@ func ReadHooks(name string, text []byte) (found hook.Foreign, err error) {
 	if err := addHooks(&found, name, text); err != nil {
 		return found, err
 	}
-	for _, note := range found.LeftOut {
+	return found, RefuseLostGuards(found.LeftOut)
+}
+
+// RefuseLostGuards returns an error if a conversion's notes tell of a guard that was left out.
+func RefuseLostGuards(notes []string) error {
+	for _, note := range notes {
 		for _, event := range []string{"PreToolUse", "PermissionRequest", "UserPromptSubmit"} {
 			if strings.Contains(note, " of "+event+" ") {
-				return found, errors.New(note + "; to run without it might allow more than you meant, so mend it or remove it")
+				return errors.New(note + "; to run without it might allow more than you meant, so mend it or remove it")
 			}
 		}
 	}
-	return found, nil
+	return nil
 }
 
 func addHooks(found *hook.Foreign, file string, text []byte) error {
