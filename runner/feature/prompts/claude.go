@@ -32,19 +32,21 @@ func (p *Prompt) isAlsoNamed(name string) bool {
 	return p.claude.Name != "" && strings.EqualFold(p.claude.Name, name)
 }
 
-var (
-	// placeholders matches $NAME, $1 and $ARGUMENTS[1], with the backslashes before them.
-	// It takes in the rest of $1st and $1.50, which then stand for nothing.
-	placeholders = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(\\*)\$(ARGUMENTS\[\d+\]|ARGUMENTS|\d+[.,]\d|\w+)`)
-	})
-	// awkPrograms matches where $1 is a field.
-	awkPrograms = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[gmn]?awk\b[^'\n|]*'[^'\n]*\{[^'\n]*'`) })
-	// inlineCommands matches a block that opens with ```!, and !`command` at the start of a word.
-	inlineCommands = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?s)```!\\s*(.*?)\\s*```|(?:^|\\s)(!`[^`]+`)")
-	})
-)
+// placeholders matches $NAME, $1 and $ARGUMENTS[1], with the backslashes before them.
+// It takes in the rest of $1st and $1.50, which then stand for nothing.
+func placeholders() *regexp.Regexp {
+	return regexp.MustCompile(`(\\*)\$(ARGUMENTS\[\d+\]|ARGUMENTS|\d+[.,]\d|\w+)`)
+}
+
+// awkPrograms matches where $1 is a field.
+func awkPrograms() *regexp.Regexp {
+	return regexp.MustCompile(`\b[gmn]?awk\b[^'\n|]*'[^'\n]*\{[^'\n]*'`)
+}
+
+// inlineCommands matches a block that opens with ```!, and !`command` at the start of a word.
+func inlineCommands() *regexp.Regexp {
+	return regexp.MustCompile("(?s)```!\\s*(.*?)\\s*```|(?:^|\\s)(!`[^`]+`)")
+}
 
 // A piece of a prompt is text, or an inline command.
 type piece struct {
