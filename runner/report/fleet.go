@@ -8,6 +8,7 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // The fleet's page has at most this many runs or totals in a table, and days in its plot.
@@ -20,6 +21,7 @@ type fleetPage struct {
 	// Repositories counts them.
 	Repositories   int
 	Waiting, Shown []row
+	Causes         []*cause
 	Days           []bar
 	DearestDayUSD  float64
 	Tables         []table
@@ -38,6 +40,16 @@ type bar struct {
 	Percent float64
 }
 
+// A cause is a status and an error that failed runs have in common.
+type cause struct {
+	Status streamio.Status
+	Error  string
+	Runs   int
+	// Where names the first few of their repositories, and Elsewhere says that there are more.
+	Where     []string
+	Elsewhere bool
+}
+
 type table struct {
 	Field       string
 	First, Rest []bar
@@ -46,7 +58,7 @@ type table struct {
 }
 
 // Fleet writes a page of runs, which come the latest first: what waits for an answer,
-// the totals, and the latest runs.
+// why runs failed, the totals, and the latest runs.
 func Fleet(w io.Writer, all []*runs.Run, masker *secret.Masker) error {
 	page := &fleetPage{Total: runs.Sum(all)}
 	repositories := runs.Totals(all, "repository")
@@ -61,6 +73,7 @@ func Fleet(w io.Writer, all []*runs.Run, masker *secret.Masker) error {
 		}
 	}
 	if len(all) > 0 {
+		page.Causes = causesOf(all, names)
 		page.From = all[len(all)-1].Started
 		page.To = all[0].Started
 		page.Days, page.DearestDayUSD = barsOf(everyDay(all), nil)
@@ -72,6 +85,33 @@ func Fleet(w io.Writer, all []*runs.Run, masker *secret.Masker) error {
 	return render(w, "fleet.html", page, masker)
 }
 
+// causesOf returns the most frequent ones, so that one revoked key shows as one line.
+func causesOf(all []*runs.Run, names map[string]string) (causes []*cause) {
+	const named = 5
+	known := map[[2]string]*cause{}
+	for _, run := range all {
+		if !run.Failed() {
+			continue
+		}
+		key := [2]string{string(run.Status), run.Error}
+		if known[key] == nil {
+			known[key] = &cause{Status: run.Status, Error: run.Error}
+			causes = append(causes, known[key])
+		}
+		c := known[key]
+		c.Runs++
+		switch name := names[run.Repository]; {
+		case slices.Contains(c.Where, name):
+		case len(c.Where) < named:
+			c.Where = append(c.Where, name)
+		default:
+			c.Elsewhere = true
+		}
+	}
+	slices.SortStableFunc(causes, func(a, b *cause) int { return b.Runs - a.Runs })
+	return causes[:min(len(causes), firstRows)]
+}
+
 // shortNames gives each repository its last name, unless another has that too.
 func shortNames(repositories []*runs.Total) map[string]string {
 	uses := map[string]int{}
@@ -81,7 +121,7 @@ func shortNames(repositories []*runs.Total) map[string]string {
 	names := map[string]string{}
 	for _, total := range repositories {
 		names[total.Key] = total.Key
-		if name := filepath.Base(total.Key); uses[name] == 1 && filepath.IsAbs(total.Key) {
+		if name := filepath.Base(total.Key); uses[name] == 1 {
 			names[total.Key] = name
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace/runs"
@@ -87,7 +86,13 @@ func firstLine(text string) string {
 	return short
 }
 
-func usd(amount float64) string { return limits.USD(amount).String() }
+// usd gives small amounts the same decimals, so that a column of them can be compared.
+func usd(amount float64) string {
+	if amount > 0 && amount < 1 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
 
 func price(amount *float64) string {
 	if amount == nil {

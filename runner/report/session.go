@@ -38,6 +38,8 @@ type sessionPage struct {
 	Details transcript.Details
 	Turns   []*turn
 	Answer  string
+	// Denied are the first few calls that were.
+	Denied []*call
 	// Checked is the latest turn that ran checks, if any. ChangedSince says that a later one changed files.
 	Checked       *turn
 	ChangedSince  bool
@@ -77,6 +79,18 @@ func (s Session) Write(ctx context.Context, w io.Writer) error {
 	return render(w, "session.html", page, masker)
 }
 
+func (p *sessionPage) noteDenied(steps []*step) {
+	const most = 10
+	for _, step := range steps {
+		for _, call := range step.Calls {
+			if call.Verdict() == "denied" && len(p.Denied) < most {
+				p.Denied = append(p.Denied, call)
+			}
+			p.noteDenied(call.Below)
+		}
+	}
+}
+
 // sumUp finds the outcome in the turns.
 func (p *sessionPage) sumUp() {
 	last := &turn{Status: unfinished}
@@ -84,6 +98,7 @@ func (p *sessionPage) sumUp() {
 		last = turn
 		p.Title = cmp.Or(p.Title, turn.Prompt)
 		p.Took += turn.Took
+		p.noteDenied(turn.Steps)
 		p.ChangedSince = p.ChangedSince || len(turn.FilesChanged) > 0
 		if len(turn.Verified) > 0 {
 			p.Checked = turn

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -305,7 +306,9 @@ func (s *story) newCall(made *model.Call) *call {
 	var args map[string]json.RawMessage
 	_ = json.Unmarshal(made.Args, &args) // They are always an object.
 	values := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(args)) {
+	// The model's own order reads best: a path, the old text, the new.
+	place := func(name string) int { return bytes.Index(made.Args, []byte(`"`+name+`"`)) }
+	for _, name := range slices.SortedFunc(maps.Keys(args), func(a, b string) int { return place(a) - place(b) }) {
 		var value string
 		if json.Unmarshal(args[name], &value) != nil {
 			value = string(args[name])

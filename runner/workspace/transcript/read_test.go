@@ -18,6 +18,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		history.State.Details()
+		history.Runs()
 		history.Export(false, func(text string) string { return text })
 		if _, err := parse("log", history.raw); err != nil {
 			t.Fatalf("what was read does not read again: %v", err)

@@ -94,7 +94,7 @@ func TestRunsOfEveryKindAreListedFilteredAndTotalled(t *testing.T) {
 	blitztest.Contains(t, p.Run("runs", "--day", "today").WantCode(2).Stderr, "such as")
 
 	p.Run("runs", "-o", "fleet.html").WantCode(0)
-	blitztest.Contains(t, pageText(t, p.Read("fleet.html")), "7 runs in 1 repository", "By hand.", "has changed", "By model")
+	inOrder(t, pageText(t, p.Read("fleet.html")), "7 runs in 1 repository", "failures", "has changed", "By model", "By hand.")
 
 	p.Run("sessions", "prune", "--older-than", "0").WantCode(0)
 	blitztest.Equal(t, "after pruning", len(listRuns(t, p)), 0)
