@@ -29,7 +29,7 @@ func (b *batch) configFor(t *entry) runner.Config {
 	taskOptions().Under(option.Task, "").Overlay(&run, &t.Run)
 	run.Dir = pathpolicy.Absolute(pathpolicy.Absolute(b.Run.Dir, t.Repository), t.Run.Dir)
 	run.Origin.Name = t.ID
-	run.Origin.Repository = runs.NameOf(b.cloneSource(t))
+	run.Origin.Repository = cmp.Or(runs.NameOf(b.cloneSource(t)), run.Dir)
 	if run.Model != b.Run.Model {
 		run.PriceAs = "" // That price is another model's.
 	}

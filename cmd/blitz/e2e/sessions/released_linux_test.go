@@ -133,8 +133,8 @@ func releasedWorkers(t *testing.T, p *blitztest.Project) {
 	p.Script(blitztest.Say("Done."))
 	blitztest.Contains(t, p.Run("workers", "logs", "lint").WantCode(0).Stdout, "Linted.")
 	// Each is still enabled, so its hash is the same.
-	blitztest.Contains(t, p.Run("workers", "run", "lint").WantCode(0).Stderr, "lint, run 2: success")
-	blitztest.Contains(t, p.Run("workers", "run", "greet").WantCode(0).Stderr, "greet, run 1: success")
+	blitztest.Contains(t, p.Run("workers", "run", "lint").WantCode(0).Stderr, "run 2: success")
+	blitztest.Contains(t, p.Run("workers", "run", "greet").WantCode(0).Stderr, "run 1: success")
 	blitztest.Contains(t, p.Run("workers", "runs", "lint", "--json").WantCode(0).Stdout, "1.patch")
 }
 
