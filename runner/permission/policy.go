@@ -2,6 +2,7 @@ package permission
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -23,8 +24,10 @@ type Config struct {
 	// Checks are the commands that verify a turn.
 	Checks []string
 	// Env is where git is found.
-	Env   env.List
-	Paths *pathpolicy.Policy
+	Env env.List
+	// Context, if set, ends the wait for git.
+	Context context.Context
+	Paths   *pathpolicy.Policy
 	// Tools are the names that a rule may use bare. Include tools that exist
 	// but are not offered in this session, so that one file serves every run.
 	Tools []string

@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path/filepath"
@@ -37,8 +38,9 @@ func (p *Policy) gitMayShowHidden(c *call, reader part) bool {
 			return true
 		}
 	}
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	// Giving up means a question, which fails a run that nobody attends, so load must not reach this.
+	const patience = 30 * time.Second
+	ctx, cancel := context.WithTimeout(cmp.Or(p.config.Context, context.Background()), patience)
 	defer cancel()
 	return slices.ContainsFunc(reader.plain.Dirs(), func(dir string) bool {
 		shown, err := git.Shown(ctx, p.config.Env, pathpolicy.Resolve(dir), reader.reading.Args)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
@@ -63,6 +64,8 @@ type Options struct {
 	WritableBefore []string
 	// Masker, if set, is that of the run, which has opened a workspace before.
 	Masker *secret.Masker
+	// Context, if set, ends with the run.
+	Context context.Context
 	// Notice, if set, is told what the user should know, from any goroutine.
 	Notice func(code, text string)
 }

@@ -160,6 +160,7 @@ func (w *Workspace) loadPolicy() (err error) {
 		Tools:        o.Tools,
 		Temp:         w.Temp,
 		Checks:       o.Verify,
+		Context:      o.Context,
 	})
 	if err != nil {
 		return err

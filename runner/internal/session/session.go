@@ -101,6 +101,7 @@ func Open(ctx context.Context, options Options) (*Session, error) {
 func (s *Session) open(ctx context.Context) (err error) {
 	options := s.Options.Workspace
 	options.Notice = s.notice
+	options.Context = ctx
 	if s.Workspace, err = workspace.Open(options); err != nil {
 		return err
 	}

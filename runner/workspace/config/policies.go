@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/permission"
@@ -22,6 +23,8 @@ type Run struct {
 	// Temp is the commands' temporary folder, and Checks are the commands that verify a turn.
 	Temp   string
 	Checks []string
+	// Context, if set, ends with the run.
+	Context context.Context
 }
 
 // Policies makes a run's policies from the settings and its flags. Its errors
@@ -47,7 +50,7 @@ func (l *Loaded) Policies(run Run) (*pathpolicy.Policy, *permission.Policy, erro
 		temp = cmp.Or(run.Temp, "/tmp/blitz-run")
 	}
 	rules, err := permission.New(permission.Config{
-		Temp: temp, Checks: run.Checks, Env: l.options.Env,
+		Temp: temp, Checks: run.Checks, Env: l.options.Env, Context: run.Context,
 		Mode: mode, Roots: roots, Home: home, Paths: paths, Tools: run.Tools, OnlyCommands: l.onlyCommands(),
 		Allowlists: l.Bounds.allowlists(), Bound: l.Bounds.Mode,
 		Rules: slices.Concat(permission.Entries(permission.Deny, "--deny", run.Deny...), permission.Entries(permission.Allow, "--allow", run.Allow...), l.Rules),

@@ -84,7 +84,8 @@ func (l *Loaded) Values(dotted string) ([]Value, error) {
 		}
 	}
 	for _, value := range l.Bounds.Values() {
-		if value.Bound && (dotted == "" || strings.HasPrefix(value.Key+".", under.String()+".")) {
+		inForce := slices.ContainsFunc(values, func(v Value) bool { return !v.Bound && v.Key == value.Key && v.Source == value.Source })
+		if value.Bound && !inForce && (dotted == "" || strings.HasPrefix(value.Key+".", under.String()+".")) {
 			values = append(values, value)
 		}
 	}

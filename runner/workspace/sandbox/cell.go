@@ -156,8 +156,11 @@ func (c *cell) cannotHide(paths []string) error {
 	if _, tracked := c.found.staged[paths[0]]; tracked {
 		remedy = "It holds changes that git does not have: move them elsewhere"
 	}
+	if !c.policy.Paths.Sealed(paths[0]) {
+		remedy += ", or let commands read it with " + c.policy.Spelling.With("expose", name)
+	}
 	return errors.New("commands are refused: " + name + " is a blocked path in a writable folder" + more +
-		", and cannot be hidden from them on a machine without user namespaces. " + remedy + ", or let commands read it with " + c.policy.Spelling.With("expose", name))
+		", and cannot be hidden from them on a machine without user namespaces. " + remedy)
 }
 
 // name is a path as the user would type it.

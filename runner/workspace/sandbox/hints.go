@@ -117,7 +117,15 @@ func (c *cell) standInHint(path string) string {
 	if c.found.staged[path] != "" {
 		shown = "git has it"
 	}
-	return fmt.Sprintf("%s is a blocked path, and shows as %s; the user can open it with --expose %[1]s", c.name(path), shown)
+	return fmt.Sprintf("%s is a blocked path, and shows as %s; %s", c.name(path), shown, c.opener("it", path))
+}
+
+// opener says how a blocked path can be opened, and calls it what.
+func (c *cell) opener(what, path string) string {
+	if c.policy.Paths.Sealed(path) {
+		return "the organisation's policy keeps " + what + " closed"
+	}
+	return "the user can open " + what + " with --expose " + c.name(path)
 }
 
 // pathHint explains an error by the last path in its line that the sandbox closes.
@@ -131,7 +139,7 @@ func (c *cell) pathHint(line string, denied bool) string {
 		if strings.Contains(line, "resource busy") {
 			dir := c.abs(word)
 			if at := slices.IndexFunc(c.standIns, func(path string) bool { return path != dir && pathpolicy.Within(dir, path) }); at >= 0 {
-				return fmt.Sprintf("%s cannot be moved or removed, since it holds a blocked path; the user can open that with --expose %s", c.name(dir), c.name(c.standIns[at]))
+				return fmt.Sprintf("%s cannot be moved or removed, since it holds a blocked path; %s", c.name(dir), c.opener("that", c.standIns[at]))
 			}
 		}
 		if !strings.ContainsAny(word, "/.") {
@@ -160,7 +168,7 @@ func (c *cell) closedHint(path string, denied bool) string {
 	case denied && withinAny(c.standIns, path):
 		return c.standInHint(path)
 	case info != nil && blocked && !c.found.canWrite(path):
-		return fmt.Sprintf("%s is a blocked path; the user can open it with --expose %[1]s", c.name(path))
+		return c.name(path) + " is a blocked path; " + c.opener("it", path)
 	case info != nil && info.Mode()&(os.ModeSocket|os.ModeDevice) != 0 && !c.found.canWrite(path):
 		return fmt.Sprintf("the machine's Unix sockets and devices are closed; the user can open this one by adding %s to sandbox.shell_writable_paths", path)
 	case info != nil && !c.shows(path) && !(denied && isOwn) && !c.leadsToShown(path):

@@ -236,7 +236,7 @@ func TestTheAgentCannotChangeThePolicyOrOpenWhatItBlocks(t *testing.T) {
 			out := p.Exec("--permission-mode=bypass", "--allow=write(org/policy.toml)", "--expose=org/policy.toml", "--expose=a.tfstate", "--expose="+vault, "Go.")
 			outputs := strings.Join(out.ToolOutputs(), "\n")
 			bt.Contains(t, outputs, "blocked by the organisation's policy", "ran")
-			bt.Lacks(t, outputs, "canary", "REDACTED")
+			bt.Lacks(t, outputs, "canary", "REDACTED", "--expose")
 			bt.Equal(t, "the policy", p.Read("org/policy.toml"), policy)
 		})
 	}
