@@ -47,7 +47,7 @@ func (c *Commands) Feature() ext.Feature {
 			Prompts: o,
 			Observe: func(_ context.Context, event ext.Event) error {
 				if started, ok := event.(ext.TurnStarted); ok {
-					o.takeUp(started.Turn)
+					return o.takeUp(started.Turn)
 				}
 				return nil
 			},

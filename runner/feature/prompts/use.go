@@ -167,8 +167,8 @@ func (o *opened) addRules(turn *ext.Turn, outcome permission.Outcome, label stri
 }
 
 // takeUp brings back, in a resumed session, the hooks of the files that it has used,
-// and the approvals of the file that an unfinished turn began with.
-func (o *opened) takeUp(turn *ext.Turn) {
+// and the rules that files gave an unfinished turn.
+func (o *opened) takeUp(turn *ext.Turn) error {
 	state := turn.Log().State()
 	for _, past := range state.Turns {
 		if overrides := past.Prompt.Overrides; overrides != nil {
@@ -176,13 +176,21 @@ func (o *opened) takeUp(turn *ext.Turn) {
 		}
 	}
 	for _, skill := range state.Skills {
-		if p, _, _ := o.library.skills.Find(skill.Name); p != nil {
-			filehook.Activate(o.workspace, p.Label)
+		p, _, _ := o.library.skills.Find(skill.Name)
+		if p == nil {
+			continue
+		}
+		filehook.Activate(o.workspace, p.Label)
+		// The transcript does not say in which turn it was activated, so it may be this one.
+		if turn.Prompt == nil && p.File.Claude {
+			if err := o.addRules(turn, permission.Deny, p.Label, p.DisallowedTools...); err != nil {
+				return err
+			}
 		}
 	}
 	began := state.LastTurn().Prompt.Overrides
 	if turn.Prompt != nil || began == nil {
-		return
+		return nil
 	}
 	for _, listed := range o.library.Commands() {
 		if listed.Label != began.From || listed.Approved == nil {
@@ -192,6 +200,7 @@ func (o *opened) takeUp(turn *ext.Turn) {
 			o.approve(turn, u)
 		}
 	}
+	return nil
 }
 
 func (o *opened) planActivation(agent ext.Agent, args activateArgs) (*tool.Action, error) {

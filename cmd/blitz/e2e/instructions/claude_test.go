@@ -55,6 +55,12 @@ func TestAResumedTurnKeepsItsApprovals(t *testing.T) {
 	blitztest.Equal(t, "written", w.Exists("b.txt"), true)
 }
 
+func TestAResumedTurnKeepsWhatAnActivatedSkillRulesOut(t *testing.T) {
+	w := newWorld(t, files{".claude/skills/s/SKILL.md": "---\ndisallowed-tools: Bash\n---\nGo."}, activate("s"), shell("ls"))
+	w.Exec("--max-turns", "1", "Go.").Want(streamio.MaxTurns)
+	blitztest.Equal(t, "denied", denied(w.Exec("--continue").Want(streamio.Success)), "ls")
+}
+
 func TestASkillApprovesNothingForAnAgentThatMerelyChoseIt(t *testing.T) {
 	w := newWorld(t, files{".claude/skills/s/SKILL.md": "---\nallowed-tools: Write\ndisallowed-tools: Bash(ls:*)\n---\nSay $0: !`echo $0`"},
 		modeltest.Use("Skill", args{"skill": "s", "args": "hi"}), write("a.txt"), shell("ls"), ok(), activate("s"), write("a.txt"))
