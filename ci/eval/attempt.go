@@ -9,14 +9,17 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/stages"
 	"github.com/blitz-runner/blitz/runner"
+	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/runs"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
 // Stage has an attempt run in a copy of its task's parent, and be judged afterwards.
 func (m *measurement) Stage(id string, stage *stages.Task) {
 	t := m.attempts[id].task
+	stage.Config.Spelling.Prompt = map[string]string{"timeout": "--task-timeout"}
 	stage.Converse = func(ctx context.Context) *streamio.Result {
 		run, err := m.withPatch(*stage.Config, t.short()+"-"+shortDigest(id)+".patch")
 		if err != nil {
@@ -61,6 +64,8 @@ func (l *lab) conclude(ctx context.Context, t *task, done work, result *streamio
 		setStatus(result, fmt.Errorf("not judged: %w", err))
 		return
 	case verdict.passed():
+		ending := runs.Ending{SessionID: result.SessionID, Status: streamio.Success, Overrules: result.IsError}
+		runs.NewStore(env.List(l.run.Env).BlitzHome()).Conclude(ending)
 		setStatus(result, nil)
 	case result.Status == streamio.MaxCost && batchCapped, !capped && !isAgentsOwn(result.Status):
 		result.Error = "not judged: " + result.Error

@@ -38,7 +38,7 @@ func install(t *testing.T) string {
 	if _, err := os.Stat(filepath.Join(dir, "bin", "harbor")); err != nil {
 		python := filepath.Join(bt.CondaPackage(t, "python", "3.12"), "bin", "python")
 		run(t, nil, python, "-m", "venv", dir)
-		run(t, nil, filepath.Join(dir, "bin", "pip"), "install", "--quiet", "harbor=="+harborVersion, "mypy==2.5.0", "ruff==0.17.8")
+		run(t, nil, filepath.Join(dir, "bin", "pip"), "install", "--quiet", "--no-compile", "harbor=="+harborVersion, "mypy==2.5.0", "ruff==0.17.8")
 	}
 	return filepath.Join(dir, "bin")
 }

@@ -144,6 +144,8 @@ type Ending struct {
 	Status    streamio.Status
 	Error     string
 	PullURL   string
+	// Overrules says that the task succeeded although its run did not.
+	Overrules bool
 }
 
 // Conclude has the last word on a task's run, or lists a task that had no session.
@@ -160,7 +162,7 @@ func (s Store) Conclude(e Ending) {
 		run.Repository = RepositoryOf(e.Repository)
 		run.Started = now
 		run.CostUSD = new(0.0)
-	case e.Status == streamio.Success && e.PullURL == "":
+	case e.Status == streamio.Success && e.PullURL == "" && !e.Overrules:
 		return // The run's own line says as much.
 	}
 	_ = s.add(line{Run: run, Amends: e.SessionID != ""})

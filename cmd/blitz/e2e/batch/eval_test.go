@@ -144,6 +144,15 @@ func TestEvalMeasuresALadderInASubfolderOnTestsThatLiveInTheCode(t *testing.T) {
 	bt.Equal(t, "the cheat", tally(report.Models[1]), [4]int{0, 1, 0, 0})
 }
 
+func TestEvalCountsAFixThatTheOldTestsRefuse(t *testing.T) {
+	t.Parallel()
+	p := withFix(t, bt.New(t, nil))
+	commit(p, "Make double triple", bt.Files{"lib.sh": "double() { echo $(($1 * 3)); }\n", "tests/two.sh": "[ $(double 2) = 6 ]\n"})
+	score := measure(t, p, 0, "--commits", "1", scripted(p, "fixes", `echo 'double() { echo $((3 * $1)); }' > lib.sh`)).Models[0]
+	bt.Equal(t, "the score", tally(score), [4]int{1, 0, 0, 0})
+	bt.Contains(t, p.Run("runs").WantCode(0).Stdout, "success")
+}
+
 func TestEvalsShardsShareOutTheTasks(t *testing.T) {
 	t.Parallel()
 	p := withFix(t, bt.New(t, nil))
