@@ -7,6 +7,7 @@
 package runner
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
@@ -101,6 +102,14 @@ type Config struct {
 	Continue bool `flag:"continue" commands:"exec" xor:"resume" group:"Sessions" help:"Go on with this workspace's latest session."`
 
 	Fork bool `flag:"fork" commands:"exec" group:"Sessions" help:"Go on in a copy, and leave the original as it is."`
+
+	// ResumeAt is the entry of a line that was written with Details.
+	ResumeAt int `flag:"resume-at" commands:"exec" group:"Sessions" placeholder:"ENTRY" help:"Go on from this entry of the stored session; --include-details shows entries."`
+	// Details asks for prompt, thought and sub_agent lines, for diffs, and for the entries of lines.
+	Details bool `flag:"include-details" commands:"exec" group:"Sessions" help:"Also write prompts, thoughts, sub-agents' starts and ends, diffs and entries."`
+
+	// ThoughtSummaries asks the providers that hide reasoning for a summary of it.
+	ThoughtSummaries bool `flag:"thought-summaries" commands:"exec" group:"Sessions" help:"Ask Claude and Gemini for their reasoning as text, for --include-details."`
 
 	Name string `flag:"name" commands:"exec" group:"Sessions" placeholder:"NAME" help:"Name the session, for --resume."`
 	// Ephemeral keeps the session off the disk.
@@ -212,6 +221,9 @@ type Config struct {
 	// AwaitPrompt says that the caller starts every turn: a stored one is never
 	// taken up, and a run with no prompt is no error.
 	AwaitPrompt bool
+	// MCPRelay, if set, hands a JSON-RPC message to a server of the type "sdk" that
+	// the mcp command has added, and returns its response.
+	MCPRelay func(ctx context.Context, server string, message []byte) ([]byte, error)
 	// PartialText asks for text deltas as well as whole texts.
 	PartialText bool
 

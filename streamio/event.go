@@ -38,6 +38,7 @@ type Header struct {
 	Turn     int    `json:"turn,omitempty" jsonschema:"counts this run's turns from 1; absent outside a turn"`
 	Agent    string `json:"agent,omitempty" jsonschema:"the sub-agent that the line is from"`
 	ParentID string `json:"parent_id,omitempty" jsonschema:"the call that started that sub-agent"`
+	Entry    int    `json:"entry,omitempty" jsonschema:"with --include-details, how far the transcript had got; --resume-at goes on from there"`
 }
 
 // Head returns the header, for reading or filling in.
@@ -55,6 +56,7 @@ type Session struct {
 	Sandbox        Sandbox     `json:"sandbox"`
 	Tools          []string    `json:"tools"`
 	MCPServers     []MCPServer `json:"mcp_servers,omitempty"`
+	ResumedFrom    string      `json:"resumed_from,omitempty" jsonschema:"the stored session that this run resumes or forks"`
 }
 
 // MCPServer says how a server's start went.
@@ -99,6 +101,7 @@ type ToolResult struct {
 	DurationMS int64  `json:"duration_ms"`
 	ExitCode   *int   `json:"exit_code,omitempty"`
 	Denied     bool   `json:"denied,omitempty" jsonschema:"the call was refused and did not run"`
+	Diff       string `json:"diff,omitempty" jsonschema:"with --include-details, what a file tool changed"`
 }
 
 // ApprovalRequest waits for an [Approval] with its ID.
@@ -177,6 +180,9 @@ type Notice struct {
 	Header
 	Code string `json:"code"`
 	Text string `json:"text"`
+	// TokensBefore and TokensAfter size a conversation that was shortened.
+	TokensBefore int64 `json:"tokens_before,omitempty"`
+	TokensAfter  int64 `json:"tokens_after,omitempty"`
 }
 
 // CommandResult answers a [Command].
@@ -218,5 +224,6 @@ func newEvents() []Event {
 	return []Event{
 		&Session{}, &Text{}, &ToolCall{}, &ToolResult{}, &ApprovalRequest{}, &Question{}, &ToolRequest{}, &RequestClosed{},
 		&Usage{}, &Tasks{}, &WorkflowStep{}, &Notice{}, &CommandResult{}, &Error{}, &Result{},
+		&Prompt{}, &Thought{}, &SubAgent{},
 	}
 }

@@ -32,7 +32,7 @@ type User struct {
 	NoReply    bool            `json:"no_reply,omitempty" jsonschema:"only add the text to the conversation: no model is called and no answer is checked"`
 }
 
-// Image is a picture for the model: a file of the workspace, or its bytes.
+// Image is a picture for the model or, in a prompt, a PDF: a file of the workspace, or its bytes.
 // On the pipe, a plain string is a path.
 type Image struct {
 	Path      string `json:"path,omitempty"`

@@ -28,7 +28,7 @@ func Schema() []byte {
 	}
 	defs["user"].Properties["message"] = &jsonschema.Schema{
 		Type: "object", Required: []string{"content"},
-		Description: "in place of text: content is a string, or a list of text and image blocks",
+		Description: "in place of text: content is a string, or a list of text, image and document blocks",
 	}
 	encoded, err := json.MarshalIndent(&jsonschema.Schema{
 		Schema: "https://json-schema.org/draft/2020-12/schema",

@@ -31,7 +31,8 @@ This is Blitz, taking the headless flags of Claude Code and speaking its lines.
   Approvals    --permission-prompt-tool stdio, --permission-prompts, --permission-mode, --dangerously-skip-permissions
   Tools        --tools, --allowedTools, --disallowedTools, --mcp-config, --strict-mcp-config, --add-dir
   Model        --model, --fallback-model, --effort, --max-turns, --max-budget-usd, --json-schema
-  Sessions     --resume, --continue, --fork-session, --session-id, --name, --no-session-persistence, --worktree
+  Sessions     --resume, --continue, --fork-session, --session-id, --name, --no-session-persistence, --worktree,
+               --resume-session-at, --resume-drops-turn
   Prompt       --system-prompt[-file], --append-system-prompt[-file], --agent, --agents, --disable-slash-commands
   Settings     --settings, --managed-settings, --setting-sources, --project-config-root, --plugin-dir, --bare
   Blitz's own  --timeout, --setup, --verify, --protect, --goal, --patch, --junit, --price-as, --record, --style, --approval-timeout,
@@ -75,14 +76,10 @@ func runClaude(p *process, args []string) error {
 		return err
 	}
 	c.warn(err.Error())
-	if c.writesLines() {
+	if c.launch.WritesLines() {
 		c.conn.Fail(p.ctx, err)
 	}
 	return c.out.finish(streamio.NewResult(err).ExitCode)
-}
-
-func (c *claudeCmd) writesLines() bool {
-	return c.launch.Streams || strings.HasSuffix(c.launch.Format, "json")
 }
 
 func (c *claudeCmd) warn(text string) {
@@ -125,6 +122,9 @@ func (c *claudeCmd) run(p *process) error {
 			return err
 		}
 	}
+	if err := c.addSession(p, &run, prompt); err != nil {
+		return err
+	}
 	session, leave, err := c.openSession(c.ctx, run, p.stderr)
 	if err != nil {
 		return err
@@ -135,13 +135,13 @@ func (c *claudeCmd) run(p *process) error {
 	}
 	c.conn.TranscriptPath = session.TranscriptPath()
 	c.conn.Attach(session, prompt)
-	return c.out.finish(c.conn.ExitCode(session.Run(c.collectResults(c.sink()))))
+	return c.out.finish(c.conn.ExitCode(session.Run(c.collectResults(c.sink(prompt)))))
 }
 
 // sink writes text as exec does. Notices that no line carries go to stderr.
-func (c *claudeCmd) sink() streamio.Sink {
+func (c *claudeCmd) sink(prompt *streamio.User) streamio.Sink {
 	switch {
-	case !c.writesLines():
+	case !c.launch.WritesLines() && !claude.IsLocalCommand(prompt):
 		return c.out.sink
 	case c.launch.Format == "stream-json":
 		return c.conn

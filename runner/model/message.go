@@ -43,7 +43,7 @@ type Block struct {
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 
-// Image is a PNG, JPEG, GIF or WebP picture or, in a result, a PDF.
+// Image is a PNG, JPEG, GIF or WebP picture, or a PDF.
 type Image struct {
 	MediaType string `json:"media_type"`
 	Data      []byte `json:"data"`

@@ -50,10 +50,15 @@ type Request struct {
 	SharedSystem int
 	// Flex asks for the provider's half-price tier, which may be slow or refuse.
 	Flex bool
+	// ThoughtSummaries asks for reasoning as text where that turns no reasoning on.
+	ThoughtSummaries bool
 
 	// OnText, if set, receives each piece of the reply's text as it arrives.
 	// It may block for as long as the reader of the events is slow.
 	OnText func(delta string)
+	// OnThought, if set, receives each whole stretch of reasoning that came as text,
+	// before what follows it.
+	OnThought func(text string)
 	// OnNotice, if set, hears of a retry or of a tool that had to be dropped.
 	OnNotice func(code, text string)
 }

@@ -118,22 +118,42 @@ func (p *Policy) SetMode(mode Mode) {
 }
 
 // Add adds all of the entries' rules, or none of them.
-func (p *Policy) Add(entries ...Entry) error {
+func (p *Policy) Add(entries ...Entry) error { return p.Replace(nil, entries) }
+
+// Replace takes back entries that were added, and adds others, in one step or not at all.
+func (p *Policy) Replace(old, entries []Entry) error {
 	if p.owner != nil {
-		return p.owner.Add(entries...)
+		return p.owner.Replace(old, entries)
 	}
-	var added []Rule
-	for _, entry := range entries {
-		rules, err := p.Parse(entry)
-		if err != nil {
-			return err
-		}
-		added = append(added, rules...)
+	added, err := p.parseAll(entries)
+	if err != nil {
+		return err
+	}
+	removed, err := p.parseAll(old)
+	if err != nil {
+		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.rules = slices.Concat(p.rules, added)
+	rules := slices.Clone(p.rules)
+	for _, gone := range removed {
+		if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Entry == gone.Entry }); i >= 0 {
+			rules = slices.Delete(rules, i, i+1)
+		}
+	}
+	p.rules = slices.Concat(rules, added)
 	return nil
+}
+
+func (p *Policy) parseAll(entries []Entry) (all []Rule, _ error) {
+	for _, entry := range entries {
+		rules, err := p.Parse(entry)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rules...)
+	}
+	return all, nil
 }
 
 // Remove drops the rules with this text and source, and reports whether there were any.

@@ -73,6 +73,8 @@ type Result struct {
 	// Skill, if set, names the skill whose instructions Output is. They are not
 	// cut, and stay when the conversation is compacted.
 	Skill string
+	// Diff, if set, returns what the call changed. It is for the user, not the model.
+	Diff func() (string, error)
 }
 
 // New makes a tool whose arguments are decoded into A. The schema is written

@@ -26,6 +26,8 @@ type request struct {
 	Reason   string `json:"decision_reason,omitempty"`
 	AgentID  string `json:"agent_id,omitempty"`
 
+	Suggestions []permissionUpdate `json:"permission_suggestions,omitempty"`
+
 	CallbackID string          `json:"callback_id,omitempty"`
 	ServerName string          `json:"server_name,omitempty"`
 	Message    json.RawMessage `json:"message,omitempty"`
@@ -112,11 +114,17 @@ type verdict struct {
 	UpdatedInput       vocabulary.Arguments
 	UpdatedPermissions []permissionUpdate
 	Interrupt          bool
+
+	// decision says for how long an approval holds.
+	decision streamio.Decision
 }
 
 type permissionUpdate struct {
-	Type, Behavior, Mode string
-	Rules                []struct{ ToolName, RuleContent string }
+	Type        string           `json:"type"`
+	Behavior    string           `json:"behavior,omitempty"`
+	Mode        string           `json:"mode,omitempty"`
+	Rules       []permissionRule `json:"rules,omitempty"`
+	Destination string           `json:"destination"`
 }
 
 // canUseTool asks for the requests with these ids. All that is not a clear yes is a no.
@@ -137,6 +145,7 @@ func (c *Conn) canUseTool(r *request, ids []string, then func(v *verdict, allowe
 			then(v, false)
 			return
 		}
+		v.decision = takeSuggested(v, r.Suggestions)
 		c.update(v.UpdatedPermissions, func(err error) {
 			if err != nil {
 				v.Message = "the permissions that came with the approval cannot be applied: " + err.Error()
@@ -172,6 +181,10 @@ func (c *Conn) update(updates []permissionUpdate, then func(error)) {
 			then(err)
 			return
 		}
+		if err := c.launch.Settings.CheckMode(u.Mode); err != nil {
+			then(err)
+			return
+		}
 		c.command("mode", ownMode(u.Mode), next)
 	case "addRules":
 		var rules []string
@@ -188,10 +201,11 @@ func (c *Conn) askApproval(asked *streamio.ApprovalRequest) {
 	tool := c.tools[asked.Tool]
 	name, shown := c.call(asked.Tool, asked.Args)
 	r := &request{ToolName: name, ToolUseID: asked.CallID, Input: shown.JSON(), Reason: clip(asked.Reason, brief), AgentID: asked.ParentID}
+	r.Suggestions = c.suggestions(asked)
 	c.canUseTool(r, []string{asked.ID}, func(v *verdict, allowed bool) {
 		answer := &streamio.Approval{ID: asked.ID, Decision: streamio.Deny, Reason: v.Message}
 		if allowed {
-			answer.Decision = streamio.Once
+			answer.Decision = v.decision
 			answer.Reason = ""
 		}
 		// Clients send the input back even if they have not changed it.

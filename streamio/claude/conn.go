@@ -49,6 +49,9 @@ type Conn struct {
 	// joinable says that a prompt would join the running turn.
 	joinable atomic.Bool
 
+	// resumes says that the client has named a stored session.
+	resumes bool
+
 	replies  awaited[*response]
 	commands awaited[*streamio.CommandResult]
 
@@ -78,7 +81,6 @@ type clientLine struct {
 // out one Write a line.
 func NewConn(launch *Launch, in io.Reader, out io.Writer) *Conn {
 	c := &Conn{launch: launch, out: &writer{out: out}, lines: make(chan *clientLine), inputEnded: make(chan struct{}), conversation: newConversation()}
-	c.calls = map[string]*streamio.ToolCall{}
 	if launch.Streams {
 		go c.read(streamio.NewReader(in))
 	}
@@ -207,7 +209,11 @@ func (c *Conn) reject(line *clientLine, bad *streamio.LineError) {
 func (c *Conn) user(line *clientLine) {
 	input, bad := streamio.DecodeInput(line.text)
 	if bad != nil {
+		next := c.awaitRewind()
 		c.reject(line, bad)
+		if next != nil {
+			c.serve(next)
+		}
 		return
 	}
 	given := input.(*streamio.User)
@@ -231,6 +237,10 @@ func (c *Conn) prompt(prompt *streamio.User) {
 		prompt.Limits.MaxTurns = min(cmp.Or(prompt.Limits.MaxTurns, most), most)
 	}
 	first := c.unanswered.Add(1) == 1
+	if IsLocalCommand(prompt) {
+		c.runLocalCommand(prompt)
+		return
+	}
 	c.session.Send(prompt)
 	if !first {
 		return

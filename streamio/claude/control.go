@@ -52,6 +52,9 @@ func (c *Conn) control(id string, text []byte) {
 		c.respond(id, nil, errors.New("the request is not an object of the expected form"))
 		return
 	}
+	if c.controlSession(id, text) {
+		return
+	}
 	ask := func(command, args string, reply func(data []byte) object) {
 		c.command(command, args, func(result *streamio.CommandResult) {
 			if result.IsError {

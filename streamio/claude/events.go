@@ -29,11 +29,25 @@ type conversation struct {
 	speakers map[string]*speaker
 	// requests maps Blitz's ids to those of the control requests.
 	requests map[string]string
+	// calls are the open ones.
+	calls map[string]openCall
+	tasks map[string]*task
+	// entry is how far the transcript had got at the latest event that told.
+	entry int
+	files sessionFiles
 	tally
 }
 
 func newConversation() conversation {
-	return conversation{tools: vocabulary.Tools(), speakers: map[string]*speaker{}, requests: map[string]string{}, tally: tally{models: map[string]*modelUsage{}}}
+	return conversation{
+		tools:    vocabulary.Tools(),
+		speakers: map[string]*speaker{},
+		requests: map[string]string{},
+		calls:    map[string]openCall{},
+		tasks:    map[string]*task{},
+		files:    sessionFiles{last: map[string]*string{}, turns: map[string]int{}},
+		tally:    tally{models: map[string]*modelUsage{}},
+	}
 }
 
 // head has the fields of every line of the conversation.
@@ -65,12 +79,18 @@ func (c *Conn) Send(event streamio.Event) error {
 		c.begin()
 	}
 	c.tellHooks(event)
+	c.entry = cmp.Or(event.Head().Entry, c.entry)
 	switch event := event.(type) {
 	case *streamio.Session:
 		c.start = *event
 		c.model = event.Model
 		c.mode = event.PermissionMode
+		c.openSession(event)
 		c.beginIfAsked()
+	case *streamio.Prompt:
+		c.keepPrompt(event)
+	case *streamio.Thought:
+		c.thought(event)
 	case *streamio.Text:
 		c.text(event)
 	case *streamio.Usage:
@@ -90,6 +110,7 @@ func (c *Conn) Send(event streamio.Event) error {
 		c.withdraw(c.requests[event.ID])
 	case *streamio.Notice:
 		c.notice(event.Code, event.Text)
+		c.compacted(event)
 		if event.Code == "mode" {
 			c.command("mode", "", nil)
 		}
@@ -100,6 +121,7 @@ func (c *Conn) Send(event streamio.Event) error {
 	case *streamio.Result:
 		c.endTurn(event)
 	}
+	c.followTasks(event)
 	return c.out.failure()
 }
 
@@ -108,6 +130,7 @@ func (c *Conn) commandResult(result *streamio.CommandResult) {
 		now := vocabulary.Parse(result.Data)
 		c.mode, c.model = cmp.Or(now.Text("mode"), c.mode), cmp.Or(now.Text("model"), c.model)
 	}
+	c.noteServers(result)
 	c.commands.settle(result.ID, result)
 }
 
@@ -155,7 +178,7 @@ func (c *Conn) begin() {
 		Servers       []server `json:"mcp_servers"`
 		SlashCommands []string `json:"slash_commands"`
 		Version       string   `json:"blitz_version"`
-	}{c.head("system", "init"), c.start.Cwd, shownModel(c.model), vocabulary.Mode(c.mode), tools, servers, append([]string{}, c.slashCommands...), c.start.Version})
+	}{c.head("system", "init"), c.start.Cwd, shownModel(c.model), vocabulary.Mode(c.mode), tools, servers, append(localCommands(), c.slashCommands...), c.start.Version})
 	for _, notice := range c.early {
 		c.writeNotice(notice)
 	}

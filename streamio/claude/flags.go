@@ -27,6 +27,10 @@ type Launch struct {
 	// MaxTurns caps the model calls of each prompt.
 	MaxTurns int
 
+	// ResumeAt and DropsTurn are uuids of messages.
+	ResumeAt, DropsTurn string
+	ThinkingDisplay     string
+
 	SessionID, Title                                 string
 	SystemPrompt, SystemPromptFile, PlanInstructions string
 	// Tools, unless nil, are the only built-in ones, and Skills the only skills.
@@ -128,6 +132,9 @@ func (l *Launch) flags() []flag {
 		{"-c --continue", none, becomes("--continue")},
 		{"--fork-session", none, becomes("--fork")},
 		{"--session-id", one, store(&l.SessionID)},
+		{"--thinking-display", one, store(&l.ThinkingDisplay)},
+		{"--resume-session-at", one, store(&l.ResumeAt)},
+		{"--resume-drops-turn", one, store(&l.DropsTurn)},
 		{"-n --name", one, as("--name")},
 		{"-w --worktree", optional, func(_, value string) error { return same(strings.TrimSuffix("--worktree="+value, "="), "") }},
 
@@ -146,7 +153,7 @@ func (l *Launch) flags() []flag {
 
 		// Without these, nothing is allowed that would not have been.
 		{"--include-hook-events --mcp-debug --ide --chrome --exclude-dynamic-system-prompt-sections", none, ignore},
-		{"--thinking --thinking-display --max-thinking-tokens --task-budget --debug-file --autocompact --system-prompt-snapshot", one, ignore},
+		{"--thinking --max-thinking-tokens --task-budget --debug-file --autocompact --system-prompt-snapshot", one, ignore},
 		{"-d --debug --prompt-suggestions", optional, ignore},
 		{"--betas", many, ignore},
 
@@ -287,6 +294,9 @@ func (l *Launch) maxTurns(name, value string) (err error) {
 	}
 	return nil
 }
+
+// WritesLines reports whether the output is JSON.
+func (l *Launch) WritesLines() bool { return l.Streams || strings.HasSuffix(l.Format, "json") }
 
 // Loads reports whether the settings of a source are wanted.
 func (l *Launch) Loads(source string) bool {

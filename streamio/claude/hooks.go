@@ -65,8 +65,6 @@ type hookState struct {
 	TranscriptPath string
 	// typed holds the prompts that may be commands, by their ids.
 	typed sync.Map
-	// calls are the open ones. It is guarded by Conn.mu.
-	calls map[string]*streamio.ToolCall
 }
 
 func (c *Conn) hooksOf(event string) (hooks []Hook) {
@@ -148,14 +146,10 @@ func (c *Conn) tellHooks(event streamio.Event) {
 		return
 	}
 	switch event := event.(type) {
-	case *streamio.ToolCall:
-		c.calls[event.ID] = event
 	case *streamio.ToolResult:
-		if call := c.calls[event.ID]; call != nil && event.Denied {
-			name, input := c.call(call.Name, call.Args)
-			c.tell("PermissionDenied", name, object{"tool_name": name, "tool_input": clipInput(input, brief), "tool_use_id": call.ID, "reason": clip(event.Output, brief)})
+		if call := c.calls[event.ID]; event.Denied {
+			c.tell("PermissionDenied", call.name, object{"tool_name": call.name, "tool_input": clipInput(call.input, brief), "tool_use_id": event.ID, "reason": clip(event.Output, brief)})
 		}
-		delete(c.calls, event.ID)
 	case *streamio.CommandResult:
 		if to := vocabulary.Parse(event.Data).Text("model"); event.Name == "model" && to != "" && to != c.model {
 			c.tell("PostModelSwitch", shownModel(to), modelSwitch(c.model, to))

@@ -183,6 +183,11 @@ func (c *Conn) commandsOf(data []byte) []object {
 	commands := []object{}
 	c.slashCommands = nil
 	for _, command := range listed {
+		if slices.Contains(localCommands(), command.Name) {
+			commands = append(commands, object{"name": command.Name, "description": command.Help, "argumentHint": command.Usage})
+		}
+	}
+	for _, command := range listed {
 		if name, isPrompt := strings.CutPrefix(command.Name, "/"); isPrompt {
 			commands = append(commands, object{"name": name, "description": clip(command.Help, 300), "argumentHint": clip(command.Usage, 100)})
 			c.slashCommands = append(c.slashCommands, name)

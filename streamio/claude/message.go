@@ -7,6 +7,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/streamio"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 // A speaker is an agent, and the message that it is in the middle of.
@@ -32,6 +33,8 @@ type messageLine struct {
 	Parent  *string `json:"parent_tool_use_id"`
 	Message message `json:"message"`
 	Replay  bool    `json:"isReplay,omitempty"`
+	// Outcome is a call's result as an object.
+	Outcome json.RawMessage `json:"tool_use_result,omitempty"`
 }
 
 type message struct {
@@ -46,6 +49,9 @@ type message struct {
 type block struct {
 	Type string  `json:"type"`
 	Text *string `json:"text,omitempty"`
+
+	Thinking  *string `json:"thinking,omitempty"`
+	Signature *string `json:"signature,omitempty"`
 
 	ID    string          `json:"id,omitempty"`
 	Name  string          `json:"name,omitempty"`
@@ -69,6 +75,7 @@ type streamEvent struct {
 type delta struct {
 	Type       string `json:"type,omitempty"`
 	Text       string `json:"text,omitempty"`
+	Thinking   string `json:"thinking,omitempty"`
 	JSON       string `json:"partial_json,omitempty"`
 	StopReason string `json:"stop_reason,omitempty"`
 }
@@ -103,7 +110,9 @@ func (c *Conn) message(s *speaker, content ...block) message {
 }
 
 func (c *Conn) say(s *speaker, content block) {
-	c.emit(&messageLine{head: c.head("assistant", ""), Parent: s.parent, Message: c.message(s, content)})
+	line := &messageLine{head: c.head("assistant", ""), Parent: s.parent, Message: c.message(s, content)}
+	c.keepMessage(line)
+	c.emit(line)
 }
 
 func (c *Conn) startBlock(s *speaker, content block) {
@@ -183,6 +192,44 @@ func (c *Conn) text(text *streamio.Text) {
 	}
 }
 
+// thought writes a thinking block. Its signature is empty: only Blitz sends reasoning back.
+func (c *Conn) thought(thought *streamio.Thought) {
+	s := c.speaker(thought.ParentID)
+	if s.settled {
+		c.endMessage(s)
+	}
+	text := clip(thought.Text, room)
+	if c.launch.Partial {
+		if s.inText {
+			c.endBlock(s)
+		}
+		c.startBlock(s, block{Type: "thinking", Thinking: new(""), Signature: new("")})
+		c.stream(s, streamEvent{Type: "content_block_delta", Index: &s.blocks, Delta: &delta{Type: "thinking_delta", Thinking: text}})
+		defer c.endBlock(s)
+	}
+	c.say(s, block{Type: "thinking", Thinking: &text, Signature: new("")})
+}
+
+// An openCall is one that has no result yet, as Claude Code has it.
+type openCall struct {
+	name  string
+	input vocabulary.Arguments
+}
+
+// outcome returns a result as an object, or nil if that would not fit beside its text.
+func (c *Conn) outcome(result *streamio.ToolResult, failed bool) json.RawMessage {
+	call := c.calls[result.ID]
+	delete(c.calls, result.ID)
+	outcome := encode(vocabulary.Outcome{Tool: call.name, Input: call.input, Output: result.Output, Diff: result.Diff}.Structured())
+	if failed {
+		outcome = encode("Error: " + result.Output)
+	}
+	if len(outcome)+len(encode(result.Output)) > room {
+		return nil
+	}
+	return outcome
+}
+
 func (c *Conn) toolCall(call *streamio.ToolCall) {
 	s := c.speaker(call.ParentID)
 	s.lastCall = call
@@ -190,6 +237,7 @@ func (c *Conn) toolCall(call *streamio.ToolCall) {
 	s.called = true
 	c.callBegins(&call.Header)
 	name, input := c.call(call.Name, call.Args)
+	c.calls[call.ID] = openCall{name, input}
 	use := block{Type: "tool_use", ID: call.ID, Name: name, Input: clipInput(input, room)}
 	if !c.launch.Partial {
 		c.say(s, use)
@@ -215,7 +263,9 @@ func (c *Conn) toolResult(result *streamio.ToolResult) {
 	c.callEnds(&result.Header)
 	failed := result.IsError || result.ExitCode != nil && *result.ExitCode != 0
 	content := block{Type: "tool_result", ToolUseID: result.ID, Content: clip(result.Output, room), IsError: &failed}
-	c.emit(&messageLine{head: c.head("user", ""), Parent: s.parent, Message: message{Role: "user", Content: []block{content}}})
+	line := &messageLine{head: c.head("user", ""), Parent: s.parent, Message: message{Role: "user", Content: []block{content}}, Outcome: c.outcome(result, failed)}
+	c.keepMessage(line)
+	c.emit(line)
 }
 
 func (c *Conn) replay(prompt *streamio.User) {

@@ -40,6 +40,8 @@ type Settings struct {
 	Model, FallbackModel, Effort, Mode, Agent, Language string
 	// ClientModel is Model if the client's own settings chose it.
 	ClientModel string
+	// ClientAllows are the allow rules of those settings.
+	ClientAllows []string
 
 	Rules []Rule
 	// AddDirs and Unreadable are paths as they were written.
@@ -157,6 +159,7 @@ func (s *Settings) widen(layer Layer, w *written) {
 func (s *Settings) takeOwn(layer Layer, w *written) {
 	if layer.Origin == Client {
 		s.ClientModel = w.Model
+		s.ClientAllows = w.Permissions.Allow
 	}
 	s.Model = cmp.Or(w.Model, s.Model)
 	s.FallbackModel = cmp.Or(strings.Join(w.FallbackModel, ","), s.FallbackModel)

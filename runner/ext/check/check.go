@@ -93,6 +93,8 @@ type Verdict struct {
 	Output  string
 	// Args, at [Call], replace the call's, which then starts again at the top.
 	Args []byte
+	// Replacement, at [Result], is what the later checks and the model get in the result's place.
+	Replacement *string
 	// Status is how the turn ends if an answer is denied for good.
 	Status streamio.Status
 	// Final says that no further work could mend a denial.

@@ -73,7 +73,7 @@ func (s *Set) decideCall(ctx context.Context, h *Hook, agent string, subject che
 		return check.Verdict{}, nil
 	}
 	reply, err := s.run(ctx, h, event)
-	verdict := check.Verdict{Outcome: reply.Decision, Args: reply.UpdatedArgs, Advice: s.context(reply)}
+	verdict := check.Verdict{Outcome: reply.Decision, Args: reply.UpdatedArgs, Replacement: reply.UpdatedOutput, Advice: s.context(reply)}
 	because := strings.TrimSuffix(": "+s.bounded(reply.Reason), ": ")
 	switch reply.Decision {
 	case permission.Deny:

@@ -23,6 +23,8 @@ type Reply struct {
 	Reason   string
 	// UpdatedArgs replace a call's arguments.
 	UpdatedArgs json.RawMessage
+	// UpdatedOutput, unless nil, replaces a call's result.
+	UpdatedOutput *string
 	// Context is for the agent, and Message for the user.
 	Context, Message string
 	// Continue keeps an agent going that has given its answer.
@@ -38,6 +40,7 @@ type written struct {
 	Decision    string          `json:"decision"`
 	Reason      string          `json:"reason"`
 	UpdatedArgs json.RawMessage `json:"updated_args"`
+	Output      *string         `json:"updated_output"`
 	Context     string          `json:"additional_context"`
 	Message     string          `json:"system_message"`
 	Continue    bool            `json:"continue"`
@@ -86,7 +89,7 @@ func ParseReply(event Name, output []byte) (Reply, error) {
 
 func (w *written) reply() (Reply, error) {
 	reply := Reply{
-		Reason: cmp.Or(w.Reason, w.Claude.Reason), Continue: w.Continue,
+		Reason: cmp.Or(w.Reason, w.Claude.Reason), Continue: w.Continue, UpdatedOutput: w.Output,
 		Context: cmp.Or(w.Context, w.Claude.Context), Message: cmp.Or(w.Message, w.ClaudeMessage),
 	}
 	switch decision := strings.ToLower(strings.TrimSpace(cmp.Or(w.Claude.Decision, w.Decision))); decision {

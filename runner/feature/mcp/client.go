@@ -39,6 +39,8 @@ type client struct {
 	// offer is nil until the server has started. stale says that it has another by now.
 	offer atomic.Pointer[offer]
 	stale atomic.Bool
+	// off says that the session has turned the server off, or removed it.
+	off atomic.Bool
 	// dialing is held by the one who opens a session.
 	dialing chan struct{}
 
@@ -79,6 +81,8 @@ func newClient(h *Hub, server Server) *client {
 	}
 	return c
 }
+
+func (c *client) enabled() bool { return !c.Disabled && !c.off.Load() }
 
 func (c *client) withStartupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	limit := cmp.Or(time.Duration(c.StartupTimeout), defaultStartupTimeout)
@@ -126,6 +130,8 @@ func (c *client) connected(ctx context.Context) (*link, error) {
 	switch {
 	case c.invalid != nil:
 		return nil, c.invalid
+	case !c.enabled():
+		return nil, errors.New("the user has turned it off; do without it")
 	case c.hub.ctx.Err() != nil:
 		return nil, errors.New("the run is over")
 	case old != nil && failure == nil && old.alive():
@@ -136,7 +142,7 @@ func (c *client) connected(ctx context.Context) (*link, error) {
 	if old != nil {
 		old.close()
 	}
-	if c.offer.Load() != nil {
+	if c.offer.Load() != nil && (old != nil || failure != nil) {
 		c.mu.Lock()
 		c.restarts++
 		c.mu.Unlock()

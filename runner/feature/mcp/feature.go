@@ -27,22 +27,31 @@ type Options struct {
 	Strict bool
 	// Optional makes every server an optional one.
 	Optional bool
+	// Relay, if set, reaches the servers of the type "sdk" that the mcp command adds.
+	Relay func(ctx context.Context, server string, message []byte) ([]byte, error)
 }
 
 // Feature adds the tools, resources and prompts of MCP servers.
 func Feature(options Options) ext.Feature {
+	off := map[string]bool{}
 	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		hub, err := options.open(w, s)
 		if err != nil {
 			return ext.Parts{}, err
 		}
-		o := &opened{hub: hub, workspace: w}
+		for _, c := range hub.all() {
+			c.off.Store(off[c.Name])
+		}
+		o := &opened{hub: hub, workspace: w, options: &options, off: off}
 		return ext.Parts{
 			Tools:   func(agent ext.Agent) []tool.Tool { return hub.Tools(agent.Profile().Name) },
 			System:  func(agent ext.Agent) string { return hub.Instructions(agent.Profile().Name) },
 			Prompts: o,
 			Status:  o.status,
 			Observe: o.observe,
+			Commands: []ext.Command{{
+				Name: "mcp", Usage: "[enable|disable|reconnect NAME|set JSON]", Help: "List the MCP servers, or change them for this run.", Light: true, Run: o.command,
+			}},
 		}, nil
 	}
 	return ext.Feature{
@@ -72,11 +81,6 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, e
 			return nil, err
 		}
 	}
-	environ := w.Options.Env
-	// They run unconfined, so the agent must not be able to supply a program.
-	if len(servers) > 0 {
-		environ = environ.Guarded(w.Writable()...)
-	}
 	hub, err = New(Config{
 		Servers:    servers,
 		Optional:   options.Optional,
@@ -85,7 +89,8 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, e
 		ProjectDir: w.Options.ProjectDir,
 		Trusted:    w.Settings.Trust.Trusted,
 		Temp:       w.Temp,
-		Env:        environ,
+		Env:        w.Options.Env,
+		Writable:   w.Writable(),
 		Keys:       slices.Concat(w.Options.Secrets, w.Settings.Secrets()),
 		ToolSearch: w.Settings.MCP.ToolSearch,
 		Version:    s.Version,
@@ -112,6 +117,9 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, e
 type opened struct {
 	hub       *Hub
 	workspace *workspace.Workspace
+	// options and off, the names of those that are turned off, outlast a move.
+	options *Options
+	off     map[string]bool
 }
 
 func (o *opened) observe(ctx context.Context, event ext.Event) error {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/model/transport"
@@ -37,6 +38,8 @@ type Config struct {
 	// Temp is where long results are saved. It is made on first need.
 	Temp string
 	Env  env.List
+	// Writable are the folders that the agent can write to, which servers lack on their PATH.
+	Writable []string
 	// Keys are model keys and forge tokens beside those that Env names as such.
 	Keys []string
 	// ToolSearch is "auto", "always" or "never". Empty is "auto".
@@ -69,11 +72,14 @@ func (c *Config) filesOf(server *Server) fs.FS {
 
 // A Hub holds a session's servers. It is safe for concurrent use.
 type Hub struct {
-	config  Config
-	clients []*client
+	config Config
+	// clients is replaced, never changed, so a reader needs no lock.
+	clients atomic.Pointer[[]*client]
 	http    func() *http.Transport
-	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
+	// guardEnv is called before each server is added.
+	guardEnv func()
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
 }
 
 // New starts nothing.
@@ -81,29 +87,45 @@ func New(config Config) (*Hub, error) {
 	h := &Hub{config: config, http: sync.OnceValue(func() *http.Transport {
 		return &http.Transport{Proxy: transport.Proxy(config.Env), TLSClientConfig: transport.TLS(config.Env), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 8, DisableCompression: true}
 	})}
+	// Servers run unconfined, so the agent must not be able to supply a program.
+	h.guardEnv = sync.OnceFunc(func() { h.config.Env = config.Env.Guarded(config.Writable...) })
 	h.ctx, h.cancel = context.WithCancel(context.Background())
-	for i, server := range config.Servers {
-		if slices.ContainsFunc(config.Servers[i+1:], func(later Server) bool { return later.Name == server.Name }) {
+	clients, err := h.withServers(nil, config.Servers)
+	if err != nil {
+		return nil, err
+	}
+	h.clients.Store(&clients)
+	return h, nil
+}
+
+// withServers adds to clients one for each server. It is the way of every server
+// into a hub, at the start or later.
+func (h *Hub) withServers(clients []*client, servers []Server) ([]*client, error) {
+	for i, server := range servers {
+		if slices.ContainsFunc(servers[i+1:], func(later Server) bool { return later.Name == server.Name }) {
 			continue
 		}
-		for _, other := range h.clients {
+		for _, other := range clients {
 			if other.label() == server.label() && !other.Disabled && !server.Disabled {
 				return nil, fmt.Errorf("the tools of the MCP servers %q and %q would both be named mcp__%s__…; give one a prefix", other.Name, server.Name, server.label())
 			}
 		}
-		server.Optional = server.Optional || config.Optional
-		h.clients = append(h.clients, newClient(h, server))
+		server.Optional = server.Optional || h.config.Optional
+		h.guardEnv()
+		clients = append(clients, newClient(h, server))
 	}
-	return h, nil
+	return clients, nil
 }
 
+func (h *Hub) all() []*client { return *h.clients.Load() }
+
 // Empty reports whether there is no server at all.
-func (h *Hub) Empty() bool { return len(h.clients) == 0 }
+func (h *Hub) Empty() bool { return len(h.all()) == 0 }
 
 func (h *Hub) each(work func(*client)) {
 	var working sync.WaitGroup
-	for _, c := range h.clients {
-		if !c.Disabled {
+	for _, c := range h.all() {
+		if c.enabled() {
 			working.Go(func() { work(c) })
 		}
 	}
@@ -125,8 +147,8 @@ func (h *Hub) Start(ctx context.Context) error {
 
 // Skipped says which optional servers did not start, and why.
 func (h *Hub) Skipped() (skipped []string) {
-	for _, c := range h.clients {
-		if _, _, failure := c.state(); c.Optional && !c.Disabled && c.offer.Load() == nil {
+	for _, c := range h.all() {
+		if _, _, failure := c.state(); c.Optional && c.enabled() && c.offer.Load() == nil {
 			skipped = append(skipped, fmt.Sprintf("the optional MCP server %s is left out: %v", c.Name, cmp.Or(c.invalid, failure)))
 		}
 	}
@@ -160,12 +182,12 @@ func (h *Hub) Refresh(ctx context.Context) (changed bool) {
 
 // ready lists the servers that have started.
 func (h *Hub) ready() []*client {
-	return slices.DeleteFunc(slices.Clone(h.clients), func(c *client) bool { return c.offer.Load() == nil })
+	return slices.DeleteFunc(slices.Clone(h.all()), func(c *client) bool { return c.offer.Load() == nil || !c.enabled() })
 }
 
 func (h *Hub) find(name string) (*client, error) {
 	var names []string
-	for _, c := range h.clients {
+	for _, c := range h.all() {
 		names = append(names, c.Name)
 		if c.Name == name {
 			return c, nil
@@ -178,7 +200,7 @@ func (h *Hub) find(name string) (*client, error) {
 func (h *Hub) Close() {
 	h.cancel()
 	h.each((*client).close)
-	if slices.ContainsFunc(h.clients, func(c *client) bool { return c.URL != "" }) {
+	if slices.ContainsFunc(h.all(), func(c *client) bool { return c.URL != "" }) {
 		h.http().CloseIdleConnections()
 	}
 }

@@ -35,6 +35,8 @@ type Server struct {
 
 	// own marks a server of the user's settings, and project one of the project's.
 	own, project bool
+	// added marks one that the mcp command has set.
+	added bool
 }
 
 // kind names the transport, for people.

@@ -44,7 +44,7 @@ func (s Status) Health() string {
 // Statuses describes every server.
 func (h *Hub) Statuses() []Status {
 	statuses := []Status{}
-	for _, c := range h.clients {
+	for _, c := range h.all() {
 		statuses = append(statuses, c.status())
 	}
 	return statuses
@@ -70,7 +70,7 @@ func (h *Hub) Probe(ctx context.Context, name string) {
 
 func (c *client) status() Status {
 	s := Status{MCPServer: c.Shown(false), Transport: c.kind(), Source: c.Source, Status: "pending", Tools: []string{}, Prompts: []string{}, LoggedIn: c.login.Exists()}
-	if o := c.offer.Load(); o != nil {
+	if o := c.offer.Load(); o != nil && c.enabled() {
 		for _, t := range o.tools {
 			s.Tools = append(s.Tools, t.Name)
 		}
@@ -84,7 +84,7 @@ func (c *client) status() Status {
 	}
 	_, unauthorized := errors.AsType[*LoginError](failure)
 	switch {
-	case c.Disabled:
+	case !c.enabled():
 		s.Status = "disabled"
 	case unauthorized:
 		s.Status = "needs-auth"

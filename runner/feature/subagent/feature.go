@@ -46,7 +46,7 @@ func Feature(given []Definition) ext.Feature {
 				return nil
 			},
 			Commands: []ext.Command{
-				{Name: "tasks", Help: "List the running turn's sub-agents.", Light: true, Run: o.tasksCommand},
+				{Name: "tasks", Usage: "[stop ID]", Help: "List the running turn's sub-agents, or stop one.", Light: true, Run: o.tasksCommand},
 				{Name: "agent", Usage: "[NAME]", Help: "List the agents, or go on as one.", Run: o.agentCommand},
 			},
 		}, nil
@@ -158,7 +158,27 @@ type listedTask struct {
 	Waiting []string `json:"waiting,omitempty"`
 }
 
-func (o *opened) tasksCommand(context.Context, string) (string, any, error) {
+func (o *opened) stopTask(args string) (string, any, error) {
+	id, stops := strings.CutPrefix(args, "stop ")
+	if !stops {
+		return "", nil, errors.New("give stop and a task's id, or nothing to list them")
+	}
+	turn := o.session.Turn()
+	if turn == nil {
+		return "", nil, errors.New("no turn is running, and so no task")
+	}
+	task, err := o.tasksOf(turn.Agent).find(strings.TrimSpace(id))
+	if err != nil {
+		return "", nil, err
+	}
+	task.stop(errStopped)
+	return "The task is being stopped.", nil, nil
+}
+
+func (o *opened) tasksCommand(_ context.Context, args string) (string, any, error) {
+	if args != "" {
+		return o.stopTask(args)
+	}
 	var tasks []Status
 	if turn := o.session.Turn(); turn != nil {
 		tasks = o.tasksOf(turn.Agent).List()

@@ -52,6 +52,8 @@ type task struct {
 	report ext.Report
 	// owed says that the parent has yet to hear of its end.
 	owed bool
+	// announce writes a sub_agent line with its state.
+	announce func()
 }
 
 // Tasks are those of one agent in one turn. They are safe for concurrent use.
@@ -85,6 +87,10 @@ func (t *Tasks) start(ctx context.Context, job Job, background bool) (*task, err
 		work:   work, done: make(chan struct{}), owed: background,
 	}
 	ctx, started.stop = context.WithCancelCause(ctx)
+	started.announce = func() {
+		tool.ScopeOf(ctx).Emit(&streamio.SubAgent{ID: started.ID, Name: started.Agent, State: started.State, Background: background})
+	}
+	started.announce()
 	t.all = append(t.all, started)
 	go func() {
 		defer started.stop(nil)
@@ -104,6 +110,7 @@ func (t *Tasks) finish(ended *task, report ext.Report) {
 	case report.Err != nil:
 		ended.State = "failed"
 	}
+	ended.announce()
 	close(ended.done)
 	select {
 	case t.ended <- struct{}{}:

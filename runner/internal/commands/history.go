@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -123,6 +124,7 @@ func (c core) afterRestore(ctx context.Context, restored checkpoint.Restored, no
 
 func (c core) rewind(ctx context.Context, args string) (text string, _ any, err error) {
 	args, force := ext.CutFlag(args, "--force")
+	args, dryRun := ext.CutFlag(args, "--dry-run")
 	state := c.Log.State()
 	if args == "" {
 		prompts := state.Details().Prompts
@@ -137,6 +139,9 @@ func (c core) rewind(ctx context.Context, args string) (text string, _ any, err 
 		return "", nil, err
 	}
 	turn := state.Turns[n-1]
+	if dryRun {
+		return c.previewRewind(ctx, turn)
+	}
 	data := rewound{Files: []string{}}
 	what = cmp.Or(strings.ReplaceAll(strings.ToLower(strings.Join(strings.Fields(what), "-")), "summarise", "summarize"), "both")
 	switch what {
@@ -164,12 +169,30 @@ func (c core) rewind(ctx context.Context, args string) (text string, _ any, err 
 	return strings.TrimSpace(fmt.Sprintf("The conversation is back to before prompt %d. %s", n, text)), data, c.rewindTo(ctx, turn)
 }
 
+// previewRewind says what a turn and the later ones did to files.
+func (c core) previewRewind(ctx context.Context, turn transcript.Turn) (string, any, error) {
+	changes, err := c.Workspace.Changes.Since(ctx, turn.Entry)
+	if err != nil {
+		return "", nil, err
+	}
+	diff, err := changes.Diff(ctx)
+	return cmp.Or(diff, "No file has changed since."), rewound{Files: append([]string{}, changes.Paths()...)}, err
+}
+
 func (c core) rewindTo(ctx context.Context, turn transcript.Turn) error {
 	_ = c.Features.Publish(ctx, ext.Rewound{})
 	return c.Log.Rewind(turn.Entry)
 }
 
+// turnNumber reads the number of a prompt, or "@" and the entry of its prompt line.
 func turnNumber(text string, state *transcript.State) (int, error) {
+	if digits, isEntry := strings.CutPrefix(text, "@"); isEntry {
+		entry, _ := strconv.Atoi(digits) // No turn has the entry 0.
+		if i := slices.IndexFunc(state.Turns, func(turn transcript.Turn) bool { return turn.Entry == entry }); i >= 0 {
+			return i + 1, nil
+		}
+		return 0, fmt.Errorf("no prompt of the conversation has the entry %.40q; rewind alone lists them", digits)
+	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 || n > len(state.Turns) {
 		return 0, fmt.Errorf("%q is not the number of a prompt; the session has %d, and rewind alone lists them", text, len(state.Turns))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/goccy/go-json"
+
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
@@ -52,6 +54,10 @@ func (c core) permissions(_ context.Context, args string) (string, any, error) {
 	verb, rule, _ := strings.Cut(args, " ")
 	switch rule = strings.TrimSpace(rule); {
 	case verb == "" || verb == "list":
+	case verb == "set":
+		if err := c.replaceRules(rule); err != nil {
+			return "", nil, err
+		}
 	case verb == "remove":
 		if !policy.Remove(rule, "session") {
 			return "", nil, fmt.Errorf("%q was not added in this session; `blitz permissions remove` takes a rule out of the settings", rule)
@@ -80,6 +86,28 @@ func (c core) permissions(_ context.Context, args string) (string, any, error) {
 		text += fmt.Sprintf("\nonly  %s (%s)", entry.Text, entry.Source)
 	}
 	return text, rules, nil
+}
+
+// replaceRules puts rules in the place of those that it was last given.
+func (c core) replaceRules(text string) error {
+	var lists map[permission.Outcome][]string
+	misfit := errors.New(`give lists of rules, as in {"allow": ["shell(make *)"], "ask": [], "deny": []}`)
+	if json.Unmarshal([]byte(text), &lists) != nil {
+		return misfit
+	}
+	var entries []permission.Entry
+	for _, outcome := range []permission.Outcome{permission.Deny, permission.Ask, permission.Allow} {
+		entries = append(entries, permission.Entries(outcome, "session", lists[outcome]...)...)
+		delete(lists, outcome)
+	}
+	if len(lists) > 0 {
+		return misfit
+	}
+	if err := c.Workspace.Policy.Replace(*c.setRules, entries); err != nil {
+		return err
+	}
+	*c.setRules = entries
+	return nil
 }
 
 func (c core) config(ctx context.Context, args string) (string, any, error) {

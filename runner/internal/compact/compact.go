@@ -194,6 +194,6 @@ func (c *Compactor) apply(compaction transcript.Compaction, before int64, code, 
 		}
 	}
 	after, _, _ := c.Size()
-	c.Emit(&streamio.Notice{Code: code, Text: fmt.Sprintf("%s: from about %d tokens to %d", what, before, after)})
+	c.Emit(&streamio.Notice{Code: code, Text: fmt.Sprintf("%s: from about %d tokens to %d", what, before, after), TokensBefore: before, TokensAfter: after})
 	return nil
 }

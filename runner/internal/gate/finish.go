@@ -65,9 +65,17 @@ func (p *passage) finish(ctx context.Context, result tool.Result, err error, too
 	}
 	p.Emit(&streamio.ToolResult{
 		ID: p.call.ID, Name: p.call.Name, Output: outcome.Output, IsError: result.IsError,
-		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: outcome.Denial != nil,
+		DurationMS: entry.DurationMS, ExitCode: result.ExitCode, Denied: outcome.Denial != nil, Diff: p.diffOf(result),
 	})
 	return outcome
+}
+
+func (p *passage) diffOf(result tool.Result) string {
+	if !p.Diffs || result.Diff == nil {
+		return ""
+	}
+	diff, _ := result.Diff() // The change is made, whether or not it can be shown.
+	return p.Masker.Redact(diff)
 }
 
 // annotate adds to a result what others have said of its call.

@@ -47,6 +47,8 @@ type Gate struct {
 	GoOnUnapproved bool
 	// Transient says that no resumed run could take up these calls.
 	Transient bool
+	// Diffs adds to a result's line what its call changed.
+	Diffs bool
 	// BeforeChange is called before each action that is not read-only, and done after it.
 	BeforeChange func(context.Context, permission.Effect) (done func(), err error)
 }

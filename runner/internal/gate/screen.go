@@ -2,10 +2,12 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/blitz-runner/blitz/runner/ext/check"
+	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/streamio"
@@ -117,6 +119,14 @@ func (p *passage) screenResult(ctx context.Context, result tool.Result) (tool.Re
 			reason = p.Masker.Mask(err.Error())
 		case verdict.Denies():
 			err = p.audit("withhold", c.Name, reason)
+		case verdict.Replacement != nil:
+			output := model.Excerpt(p.Masker.Redact(cmp.Or(*verdict.Replacement, "(no output)")), maxStored)
+			result = tool.Result{Output: output, IsError: result.IsError, ExitCode: result.ExitCode}
+			subject.Call.Result = result
+			if err := p.audit("replace", c.Name, reason); err != nil {
+				return tool.Result{Output: "The call ran, but its result is withheld: " + err.Error(), IsError: true}, err
+			}
+			continue
 		default:
 			continue
 		}

@@ -20,6 +20,7 @@ type Agent struct {
 	// Request holds all that the model is sent but the messages.
 	Request     model.Request
 	PartialText bool
+	Thoughts    bool
 	// CompactAt is the share of the window at which the conversation is shortened.
 	CompactAt float64
 	// CompactByPrice has it shortened sooner where that costs less.
@@ -96,6 +97,9 @@ func (a *Agent) generate(ctx context.Context, account *Account, censor check.Cen
 		request.OnNotice = deltas.notice
 		if a.PartialText {
 			request.OnText = deltas.write
+		}
+		if a.Thoughts {
+			request.OnThought = deltas.think
 		}
 		reply, err := account.Generate(ctx, a.Meter, meter.Call{Request: request, Gauge: &a.gauge})
 		deltas.end(reply != nil)

@@ -31,6 +31,13 @@ func (d *deltas) show(text string) {
 	}
 }
 
+// think shows reasoning. No check ever judges it, so it gets only what deltas get.
+func (d *deltas) think(thought string) {
+	if shown := d.censor.Deltas()(d.account.Masker.Mask(thought), true); shown != "" {
+		d.account.Emit(&streamio.Thought{Text: shown})
+	}
+}
+
 // end closes the deltas so far. Those of a broken reply get their whole text
 // here, and what was held back of them is dropped: it may be part of a secret.
 func (d *deltas) end(whole bool) {

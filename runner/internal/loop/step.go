@@ -131,6 +131,9 @@ func (t *Turn) brief(ctx context.Context, advice string) error {
 		if err := t.Agent.Log.Append(transcript.Entry{Message: message}); err != nil {
 			return err
 		}
+		if t.Heard != nil {
+			t.Heard(message)
+		}
 	}
 	return nil
 }

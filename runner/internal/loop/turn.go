@@ -40,6 +40,8 @@ type Turn struct {
 	Guidance func(context.Context) *model.Message
 	// Incoming returns the messages that join the turn before its next step.
 	Incoming func(context.Context) []*model.Message
+	// Heard, if set, is told of each of those once it is stored.
+	Heard func(*model.Message)
 	// More is asked after an answer, and may wait. It reports whether the agent
 	// has more to hear in this turn, from the user or from its tasks.
 	More func(context.Context) (bool, error)

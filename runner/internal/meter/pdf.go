@@ -28,18 +28,34 @@ func (m *Model) readable(messages []*model.Message) []*model.Message {
 	}
 	plain := slices.Clone(messages)
 	for i, message := range messages {
-		if !holdsPDF(message) {
-			continue
+		if holdsPDF(message) {
+			plain[i] = withoutPDFs(message)
 		}
-		result := *message.Result()
-		result.Output += "\n[The PDF is left out, since this model is not known to take PDFs. Get its text with a command.]"
-		result.Images = slices.DeleteFunc(slices.Clone(result.Images), model.Image.IsPDF)
-		plain[i] = &model.Message{Role: message.Role, Blocks: []model.Block{{Result: &result}}}
 	}
 	return plain
 }
 
+func withoutPDFs(message *model.Message) *model.Message {
+	const leftOut = "\n[The PDF is left out, since this model is not known to take PDFs. Get its text with a command.]"
+	plain := &model.Message{Role: message.Role, Blocks: slices.Clone(message.Blocks)}
+	for i, block := range plain.Blocks {
+		if isPDF(block) {
+			plain.Blocks[i] = model.Block{Text: leftOut}
+		} else if block.Result != nil {
+			result := *block.Result
+			result.Output += leftOut
+			result.Images = slices.DeleteFunc(slices.Clone(result.Images), model.Image.IsPDF)
+			plain.Blocks[i] = model.Block{Result: &result}
+		}
+	}
+	return plain
+}
+
+func isPDF(block model.Block) bool { return block.Image != nil && block.Image.IsPDF() }
+
 func holdsPDF(message *model.Message) bool {
-	result := message.Result()
-	return result != nil && slices.ContainsFunc(result.Images, model.Image.IsPDF)
+	if result := message.Result(); result != nil {
+		return slices.ContainsFunc(result.Images, model.Image.IsPDF)
+	}
+	return slices.ContainsFunc(message.Blocks, isPDF)
 }

@@ -88,6 +88,7 @@ func (a *agent) assemble(policy *permission.Policy) {
 		Keep:         a.keepApproval,
 		BeforeChange: a.workspace.AroundChange,
 		Transient:    a.parent != nil,
+		Diffs:        s.Options.Details,
 		Interceptor:  s.adk.Interceptor(),
 	}
 	a.Gate.GoOnUnapproved = s.Options.GoOnUnapproved
@@ -138,6 +139,8 @@ func (a *agent) equip() error {
 	a.Agent.Request.CacheKey = path.Join(cmp.Or(s.Options.Models.CacheKey, s.Seam.ID()), a.log.CallID())
 	if a.parent == nil {
 		a.Agent.PartialText = s.Options.PartialText
+		a.Agent.Thoughts = s.Options.Details
+		a.Agent.Request.ThoughtSummaries = s.Options.Details && s.Options.ThoughtSummaries
 		a.Agent.OnCompact = a.aroundCompaction
 	}
 	return nil

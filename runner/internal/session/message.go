@@ -12,6 +12,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/internal/inbox"
 	"github.com/blitz-runner/blitz/runner/internal/tools/file"
+	"github.com/blitz-runner/blitz/runner/internal/wire"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -29,7 +30,8 @@ func (t *turn) compose(prompt *streamio.User) (*model.Message, error) {
 		}
 		message.Blocks = append(message.Blocks, model.Block{Text: text})
 	}
-	images, err := file.LoadImages(t.workspace.Files, prompt.Images)
+	files := file.Options{Workspace: t.workspace.Files, Mask: t.workspace.Masker.Mask, PDFs: wire.TakesPDFs(t.ModelName)}
+	images, err := files.LoadAttachments(prompt.Images)
 	for _, image := range images {
 		message.Blocks = append(message.Blocks, model.Block{Image: &image})
 	}
@@ -114,8 +116,35 @@ func (t *turn) takeSteering(ctx context.Context) bool {
 			continue
 		}
 		t.steering = append(t.steering, message)
+		t.unannounced = append(t.unannounced, steer{prompt, message})
 		t.seam.Steering = append(t.seam.Steering, message.Text())
 		t.seam.Result.Steered = append(t.seam.Result.Steered, prompt.ID)
 	}
 	return len(t.steering) > 0
+}
+
+// A steer is a prompt that steers the turn, with the message that it became.
+type steer struct {
+	prompt  *streamio.User
+	message *model.Message
+}
+
+// heard announces a message that has just been stored, if it is a steering prompt's.
+func (t *turn) heard(message *model.Message) {
+	if len(t.unannounced) > 0 && t.unannounced[0].message == message {
+		t.announcePrompt(t.unannounced[0].prompt, message, true)
+		t.unannounced = t.unannounced[1:]
+	}
+}
+
+func (t *turn) announcePrompt(prompt *streamio.User, message *model.Message, joined bool) {
+	if !t.session.Options.Details || ext.IsWakeUp(prompt) {
+		return
+	}
+	line := &streamio.Prompt{ID: prompt.ID, Text: message.Blocks[0].Text, Joined: joined}
+	line.Entry = t.log.State().LastTurn().Entry
+	if joined {
+		line.Entry = t.log.Len()
+	}
+	t.session.emit(line)
 }

@@ -110,6 +110,16 @@ func (s *Session) emit(event streamio.Event) {
 	if t := s.turn.Load(); t != nil {
 		event.Head().Turn = t.seam.Number
 	}
+	switch event.(type) {
+	case *streamio.Thought, *streamio.Text, *streamio.ToolCall, *streamio.ToolResult:
+		if s.Options.Details {
+			event.Head().Entry = s.Log.Len()
+		}
+	case *streamio.SubAgent:
+		if !s.Options.Details {
+			return
+		}
+	}
 	s.out.write(event)
 	switch event.(type) {
 	case *streamio.ApprovalRequest, *streamio.Question:

@@ -80,6 +80,7 @@ func (s *Session) start() (kept *terms.Kept) {
 		Protocol:       streamio.Protocol,
 		Version:        s.Options.Version,
 		SessionID:      s.Seam.ID(),
+		ResumedFrom:    s.Log.From,
 		Model:          s.ModelName(),
 		Cwd:            s.Workspace.Dir,
 		PermissionMode: string(s.Workspace.Policy.Mode()),

@@ -51,6 +51,8 @@ type Options struct {
 	AppendSystemPrompt string
 	OnlyTighterModes   bool
 	PartialText        bool
+	Details            bool
+	ThoughtSummaries   bool
 
 	Attended         bool
 	GoOnUnapproved   bool

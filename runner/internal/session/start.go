@@ -92,7 +92,11 @@ func (t *turn) recordPrompt(ctx context.Context) error {
 	}
 	stored.Terms = t.storedTerms()
 	defer t.termsStored.Store(true)
-	return t.log.Append(transcript.Entry{Turn: stored})
+	if err := t.log.Append(transcript.Entry{Turn: stored}); err != nil {
+		return err
+	}
+	t.announcePrompt(t.prompt, message, false)
+	return nil
 }
 
 // addMessage puts a prompt that wants no reply into the conversation. It starts no
@@ -108,7 +112,11 @@ func (t *turn) addMessage(ctx context.Context) error {
 	if err := loop.CloseCalls(t.log); err != nil {
 		return err
 	}
-	return t.log.Append(transcript.Entry{Message: message})
+	if err := t.log.Append(transcript.Entry{Message: message}); err != nil {
+		return err
+	}
+	t.announcePrompt(t.prompt, message, true)
+	return nil
 }
 
 // expand returns the prompt that "/name args" stands for. Any other is returned as it is.

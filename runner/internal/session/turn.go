@@ -48,6 +48,8 @@ type turn struct {
 	standingNotes []string
 	// steering holds the prompts that have joined the turn, until its next step.
 	steering []*model.Message
+	// unannounced are those of them that are not in the transcript yet.
+	unannounced []steer
 	// termsStored says that the transcript's latest terms are this turn's, and
 	// recorded that the turn has started in it.
 	termsStored atomic.Bool
@@ -107,6 +109,7 @@ func (s *Session) openTurn(ctx context.Context, task task) (context.Context, *tu
 	unprepared := s.Features.Publish(ctx, ext.Preparing{})
 	t.agent = s.newMainAgent(s.Features.Within(s.Limits.prompt))
 	t.Incoming = t.incoming
+	t.Heard = t.heard
 	t.More = t.awaitNews
 	t.NearCap = t.nearCap
 	unequipped := t.equip()

@@ -51,6 +51,7 @@ type Body struct {
 type head struct {
 	system, effort, cacheKey string
 	sharedSystem             int
+	summaries                bool
 	tools                    []model.ToolSpec
 	encoded                  []byte
 }
@@ -60,9 +61,12 @@ type head struct {
 func (a *Adapter) NewBody(req *model.Request, encodeHead func(*model.Request) []byte) *Body {
 	h := a.head.Load()
 	if h == nil || h.system != req.System || h.effort != req.Effort || h.cacheKey != req.CacheKey || h.sharedSystem != req.SharedSystem ||
-		!slices.EqualFunc(h.tools, req.Tools, sameSpec) {
-		h = &head{system: req.System, effort: req.Effort, cacheKey: req.CacheKey, sharedSystem: req.SharedSystem, tools: slices.Clone(req.Tools)}
-		h.encoded = encodeHead(&model.Request{System: h.system, SharedSystem: h.sharedSystem, Effort: h.effort, CacheKey: h.cacheKey, Tools: h.tools, OnNotice: req.OnNotice})
+		h.summaries != req.ThoughtSummaries || !slices.EqualFunc(h.tools, req.Tools, sameSpec) {
+		h = &head{system: req.System, effort: req.Effort, cacheKey: req.CacheKey, sharedSystem: req.SharedSystem, summaries: req.ThoughtSummaries, tools: slices.Clone(req.Tools)}
+		h.encoded = encodeHead(&model.Request{
+			System: h.system, SharedSystem: h.sharedSystem, Effort: h.effort, CacheKey: h.cacheKey, Tools: h.tools,
+			ThoughtSummaries: h.summaries, OnNotice: req.OnNotice,
+		})
 		a.head.Store(h)
 	}
 	pieces := make([][]byte, 0, 2*len(req.Messages)+8)

@@ -56,6 +56,8 @@ type Draft struct {
 
 	origin  string
 	request *model.Request
+	// thought is the reasoning that has not been passed on yet.
+	thought []byte
 }
 
 // Add starts a part after the others.
@@ -68,10 +70,41 @@ func (d *Draft) Add(kind Kind) *Part {
 // Append adds a delta to a part, and passes it on if it is text.
 func (d *Draft) Append(part *Part, delta string) {
 	part.Body = append(part.Body, delta...)
-	d.Received += len(delta)
-	if part.Kind == Text && delta != "" && d.request.OnText != nil {
-		d.request.OnText(delta)
+	if part.Kind == Reasoning {
+		d.Think(delta)
+		return
 	}
+	d.Received += len(delta)
+	if part.Kind == Text && delta != "" {
+		d.endThought()
+		if d.request.OnText != nil {
+			d.request.OnText(delta)
+		}
+	}
+}
+
+// Think takes a delta of reasoning, which need not belong to a part.
+func (d *Draft) Think(delta string) {
+	d.Received += len(delta)
+	if d.request.OnThought != nil {
+		d.thought = append(d.thought, delta...)
+	}
+}
+
+// Note says that the latest reasoning was meant for the user, and so is no thought.
+func (d *Draft) Note(text string) {
+	if d.request.ThoughtSummaries { // The two then look alike.
+		return
+	}
+	d.Notes = append(d.Notes, text)
+	d.thought = bytes.TrimSuffix(d.thought, []byte(text))
+}
+
+func (d *Draft) endThought() {
+	if thought := bytes.TrimSpace(d.thought); len(thought) > 0 {
+		d.request.OnThought(string(bytes.ToValidUTF8(thought, nil)))
+	}
+	d.thought = nil
 }
 
 // Full reports whether the reply is larger than any that is accepted.
@@ -100,6 +133,7 @@ func (d *Draft) AtLimit() bool {
 
 // Reply returns the finished reply.
 func (d *Draft) Reply() *model.Reply {
+	d.endThought()
 	reply := &model.Reply{Message: &model.Message{Role: model.Assistant, Origin: d.origin}, Stop: d.Stop, Reason: d.Reason, Tokens: d.tokens(), Flex: d.Flex}
 	reply.Notes = d.Notes
 	if d.Tokens.Output == 0 && d.Received > 0 {

@@ -27,8 +27,9 @@ type geminiRequest struct {
 	GenerationConfig struct {
 		MaxOutputTokens int
 		ThinkingConfig  struct {
-			ThinkingLevel  string
-			ThinkingBudget int
+			ThinkingLevel   string
+			ThinkingBudget  int
+			IncludeThoughts bool
 		}
 	}
 }

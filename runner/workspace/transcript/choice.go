@@ -14,6 +14,8 @@ type Choice struct {
 	Resume   string
 	Continue bool
 	Fork     bool
+	// ResumeAt, if set, is the last entry of the conversation that is kept.
+	ResumeAt int
 	Name     string
 	// ID, if set, is the one that a new session or a fork gets.
 	ID string
@@ -34,6 +36,8 @@ func (s Store) Choose(c Choice, workspace string) (_ *Log, err error) {
 		stored, err = s.Latest(workspace)
 	case c.Fork:
 		err = errors.New("--fork copies a stored session; add --resume or --continue")
+	case c.ResumeAt != 0:
+		err = errors.New("--resume-at names an entry of a stored session; add --resume or --continue")
 	}
 	if err != nil {
 		return nil, err
@@ -41,6 +45,44 @@ func (s Store) Choose(c Choice, workspace string) (_ *Log, err error) {
 	if err := s.checkID(c, stored, workspace); err != nil {
 		return nil, err
 	}
+	cut := 0
+	if c.ResumeAt != 0 {
+		if cut, err = s.cutAfter(stored, c.ResumeAt); err != nil {
+			return nil, err
+		}
+	}
+	log, err := s.openChoice(c, stored, workspace)
+	if err != nil {
+		return nil, err
+	}
+	log.From = stored
+	if cut != 0 {
+		if err := log.Rewind(cut); err != nil {
+			return nil, errors.Join(err, log.Close())
+		}
+	}
+	return log, nil
+}
+
+// cutAfter returns the first entry after a given one that changed the conversation, or
+// 0. What comes between, such as the end of a turn, belongs to the part that is kept.
+func (s Store) cutAfter(id string, entry int) (int, error) {
+	history, err := s.Read(id)
+	if err != nil {
+		return 0, err
+	}
+	if entry < 1 || entry > history.lines {
+		return 0, fmt.Errorf("--resume-at %d is no entry of the session, which has %d", entry, history.lines)
+	}
+	for _, e := range history.all[entry:] {
+		if e.Turn != nil || e.Message != nil || e.Compact != nil || e.Rung != nil || e.Rewind != 0 {
+			return e.ID, nil
+		}
+	}
+	return 0, nil
+}
+
+func (s Store) openChoice(c Choice, stored, workspace string) (_ *Log, err error) {
 	if stored != "" && !c.Fork && !c.Ephemeral {
 		return s.Open(stored)
 	}

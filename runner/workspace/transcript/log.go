@@ -28,6 +28,9 @@ type medium interface {
 // A Log is an open session, with this process as its one writer. It is safe
 // for concurrent use.
 type Log struct {
+	// From is the stored session that [Store.Choose] resumed or forked, if any.
+	From string
+
 	mu     sync.Mutex
 	medium medium
 	state  State
@@ -171,6 +174,13 @@ func (l *Log) Messages() []*model.Message {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clip(l.state.Messages)
+}
+
+// Len is the id of the latest entry.
+func (l *Log) Len() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lines
 }
 
 // Seen returns the digest of a file as the agent last saw it, or "".

@@ -25,14 +25,21 @@ func program(t *testing.T, dir string, env []string, args ...string) {
 	}
 }
 
-func TestInteropThePythonAgentSDKDrivesBlitz(t *testing.T) {
-	t.Parallel()
+// pythonWithSDK returns an interpreter that has the Agent SDK.
+func pythonWithSDK(t *testing.T) string {
+	t.Helper()
 	dir := t.TempDir()
 	program(t, dir, nil, "python3", "-m", "venv", "venv")
 	python := filepath.Join(dir, "venv", "bin", "python")
-	link := filepath.Join(dir, "blitz-claude")
 	// Unlike its wheels, the package's source does not bundle Claude Code.
 	program(t, dir, nil, python, "-m", "pip", "install", "--quiet", "--no-binary", "claude-agent-sdk", "claude-agent-sdk==0.2.205")
+	return python
+}
+
+func TestInteropThePythonAgentSDKDrivesBlitz(t *testing.T) {
+	t.Parallel()
+	python := pythonWithSDK(t)
+	link := filepath.Join(t.TempDir(), "blitz-claude")
 	if err := os.Symlink(bt.Binary(t), link); err != nil {
 		t.Fatal(err)
 	}

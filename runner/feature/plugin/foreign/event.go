@@ -24,7 +24,7 @@ type input struct {
 	ToolName     string          `json:"tool_name,omitempty"`
 	ToolInput    json.RawMessage `json:"tool_input,omitempty"`
 	ToolUseID    string          `json:"tool_use_id,omitempty"`
-	ToolResponse *response       `json:"tool_response,omitempty"`
+	ToolResponse any             `json:"tool_response,omitempty"`
 	Error        string          `json:"error,omitempty"`
 
 	Prompt           string `json:"prompt,omitempty"`
@@ -42,13 +42,8 @@ type input struct {
 	subject string
 }
 
+// A response is a result as Gemini CLI gives it.
 type response struct {
-	Stdout   *string `json:"stdout,omitempty"`
-	Stderr   *string `json:"stderr,omitempty"`
-	FilePath string  `json:"filePath,omitempty"`
-	Content  string  `json:"content,omitempty"`
-	Success  bool    `json:"success,omitempty"`
-
 	LLMContent    *string `json:"llmContent,omitempty"`
 	ReturnDisplay *string `json:"returnDisplay,omitempty"`
 	Error         string  `json:"error,omitempty"`
@@ -156,16 +151,15 @@ func (a *Agent) call(in input, e hook.Event, tool string, args vocabulary.Argume
 	switch {
 	case e.Name != hook.PostTool && e.Name != hook.PostToolFailure:
 	case a.isGemini():
-		in.ToolResponse = (&response{LLMContent: &e.Result, ReturnDisplay: &e.Result})
+		response := &response{LLMContent: &e.Result, ReturnDisplay: &e.Result}
 		if e.Name == hook.PostToolFailure {
-			in.ToolResponse.Error = e.Result
+			response.Error = e.Result
 		}
+		in.ToolResponse = response
 	case e.Name == hook.PostToolFailure:
 		in.Error = e.Result
-	case tool == "run_shell_command":
-		in.ToolResponse = &response{Stdout: &e.Result, Stderr: new("")}
 	default:
-		in.ToolResponse = &response{FilePath: shown.Text("file_path"), Content: e.Result, Success: true}
+		in.ToolResponse = vocabulary.Outcome{Tool: in.ToolName, Input: shown, Output: e.Result}.Structured()
 	}
 	return in
 }

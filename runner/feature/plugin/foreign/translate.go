@@ -80,6 +80,7 @@ func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Repl
 		}
 		all.Reason, all.Context, all.Message = join(all.Reason, reply.Reason), join(all.Context, reply.Context), join(all.Message, reply.Message)
 		all.UpdatedArgs = reply.UpdatedArgs
+		all.UpdatedOutput = cmp.Or(reply.UpdatedOutput, all.UpdatedOutput)
 		all.Continue = reply.Continue
 	}
 	return all, failure
@@ -142,10 +143,9 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		if refuses && !a.isGemini() {
 			reply.Decision, reply.Context = "", join(reply.Reason, reply.Context)
 		}
-		// A hook replaces a result to hide something in it.
+		// A hook replaces a result to hide something in it, so even a misshapen one is used.
 		if instead := cmp.Or(string(out.Specific.Output), string(out.Specific.MCPOutput)); instead != "" && instead != "null" {
-			reply.Decision = permission.Deny
-			reply.Reason = "it gives this in its place: " + instead
+			reply.UpdatedOutput = new(vocabulary.OutputOf(a.tools[event.Tool].Name, []byte(instead)))
 		}
 	default:
 		reply.Decision = ""

@@ -170,7 +170,7 @@ func (o Options) changing(effect permission.Effect, detail string, work func(*dr
 				return result, err
 			}
 			o.sawWritten(d)
-			return tool.Result{Output: d.report}, nil
+			return tool.Result{Output: d.report, Diff: d.diff}, nil
 		},
 	}
 }

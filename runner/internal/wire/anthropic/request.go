@@ -87,6 +87,9 @@ func (p *Provider) encodeHead(req *model.Request, stream bool) []byte {
 	if notesInThinking(p.ID) {
 		h.Thinking = &thinking{Type: "adaptive", Display: "updates"}
 	}
+	if h.Thinking != nil && h.Thinking.Type == "adaptive" && req.ThoughtSummaries {
+		h.Thinking.Display = "summarized"
+	}
 	if strings.TrimSpace(req.System) != "" {
 		h.System = []block{{Type: "text", Text: req.System}}
 		if req.CacheKey != "" {

@@ -140,7 +140,7 @@ func (d *decoder) start(index int, raw json.RawMessage) error {
 		open.part.Name = b.Name
 		open.part.Opaque = wire.Keep(b.Extra)
 		if d.notes && d.thought != "" {
-			d.draft.Notes = append(d.draft.Notes, d.thought)
+			d.draft.Note(d.thought)
 		}
 	case "thinking":
 		open.thinking = true

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,8 +51,9 @@ type generationConfig struct {
 }
 
 type thinkingConfig struct {
-	Level  string `json:"thinkingLevel,omitempty"`
-	Budget int    `json:"thinkingBudget,omitempty"`
+	Level   string `json:"thinkingLevel,omitempty"`
+	Budget  int    `json:"thinkingBudget,omitempty"`
+	Include bool   `json:"includeThoughts,omitempty"`
 }
 
 // foreignSignature is what the API asks for on a call that Gemini did not make.
@@ -87,6 +89,11 @@ func (p *Provider) config(req *model.Request) generationConfig {
 		config.Thinking = &thinkingConfig{Level: "XHIGH"}
 	default:
 		config.Thinking = &thinkingConfig{Level: "HIGH"}
+	}
+	// Not every older model thinks, and one that does not refuses this.
+	if req.ThoughtSummaries && (config.Thinking != nil || !p.older) {
+		config.Thinking = cmp.Or(config.Thinking, &thinkingConfig{})
+		config.Thinking.Include = true
 	}
 	return config
 }

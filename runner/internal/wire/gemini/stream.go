@@ -115,7 +115,7 @@ func (d *decoder) add(p part) {
 		d.signature = nil
 		return
 	case p.Thought:
-		d.draft.Received += len(p.Text)
+		d.draft.Think(p.Text)
 		return
 	case p.Text != "" && (d.text == nil || d.text.Opaque != nil && d.signature != nil):
 		d.text = d.draft.Add(wire.Text)

@@ -79,7 +79,7 @@ func (d *decoder) Decode(data []byte) error {
 	case "response.function_call_arguments.delta":
 		d.draft.Append(d.part(wire.Call, e.Index, e.ItemID), e.Delta)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
-		d.draft.Received += len(e.Delta)
+		d.draft.Think(e.Delta)
 	case "response.output_item.added", "response.output_item.done":
 		return d.item(e.Item, e.Index, e.Type == "response.output_item.done")
 	case "response.completed", "response.incomplete", "response.failed":
