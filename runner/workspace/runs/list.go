@@ -32,6 +32,10 @@ type listing struct {
 	found []line
 }
 
+func newListing(s Store, size int) *listing {
+	return &listing{Store: s, byID: make(map[string]*Run, size), latest: make(map[string]*Run, size), covered: make(map[string]bool, size)}
+}
+
 // List returns all runs, the latest first, and why any session could not be read.
 // identify, which may be nil, can fill in what other records know of a run of [UnknownKind].
 func (s Store) List(identify func(*Run)) (_ []*Run, unread []error, err error) {
@@ -44,15 +48,14 @@ func (s Store) List(identify func(*Run)) (_ []*Run, unread []error, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	size := len(sessions)
-	l := &listing{Store: s, byID: make(map[string]*Run, size), latest: make(map[string]*Run, size), covered: make(map[string]bool, size)}
+	l := newListing(s, len(sessions))
 	if err := l.readDays(); err != nil {
 		return nil, nil, err
 	}
 	for _, run := range open {
 		l.addOpen(run)
 	}
-	stored := make(map[string]bool, size)
+	stored := make(map[string]bool, len(sessions))
 	for _, id := range sessions {
 		stored[id] = true
 		if l.covered[id] {
