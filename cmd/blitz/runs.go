@@ -185,7 +185,7 @@ func printRuns(p *process, shown []*runs.Run, total runs.Total) error {
 			}
 			fmt.Fprintf(table, "%.8s\t%s\t%s\t%s\t%s\t%s\t%s\n", textout.Line(cmp.Or(run.SessionID, "-")), run.Started.Local().Format("2006-01-02 15:04"),
 				textout.Line(run.Kind+" "+run.Name), textout.Line(string(run.Status)), textout.Cost(run.CostUSD),
-				textout.Line(filepath.Base(run.Repository)), textout.Line(about))
+				textout.Line(filepath.Base(run.Repository)), textout.Defuse(textout.Line(about)))
 		}
 	})
 	if err != nil {

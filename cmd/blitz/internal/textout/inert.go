@@ -39,7 +39,8 @@ func Line(text string) string {
 			break
 		}
 	}
-	return strings.NewReplacer("\n", " ⏎ ", "\t", " ").Replace(Inert(text))
+	// A strings.Replacer takes longer to build than a long table can afford for each cell.
+	return strings.ReplaceAll(strings.ReplaceAll(Inert(text), "\n", " ⏎ "), "\t", " ")
 }
 
 // Defuse puts a backslash into whatever a CI runner would take for a command:
