@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -74,6 +75,10 @@ func (o Options) readPolicy(path string) (*policyFile, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the policy %s: %w", path, err)
+	}
+	// That is what a failed download leaves, and what a sandboxed command sees of the file.
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fmt.Errorf("the policy %s is empty (if no bounds are meant, say so in a # comment)", path)
 	}
 	document, err := parseDocument(path, text)
 	if err != nil {

@@ -57,7 +57,7 @@ hooks.stop = [{ command = "true" }]
 }
 
 func TestAMachinesPolicyThatLeadsNowhereIsAnError(t *testing.T) {
-	options := underPolicies(t, "", "")
+	options := underPolicies(t, "", "# No bounds.")
 	options.machinePolicy = filepath.Join(options.Dir, "link.toml")
 	if _, err := Load(options); err != nil {
 		t.Fatal("with none:", err)

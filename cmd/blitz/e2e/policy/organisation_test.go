@@ -38,6 +38,7 @@ func TestAPolicyThatCannotBeReadStopsEveryRun(t *testing.T) {
 	p := governed(t, "", nil)
 	for text, cause := range map[string]string{
 		"[limits]\nmax_cost = 1":             `policy.toml:2: unknown key "limits.max_cost"`,
+		"\n":                                 "is empty",
 		"[limits\n":                          "policy.toml:1",
 		"policy.allow_hooks = 'no'":          "true or false",
 		"model = 'sonnet'":                   "PROVIDER/MODEL",
