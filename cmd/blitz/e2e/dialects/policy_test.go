@@ -15,10 +15,14 @@ func TestAClaudeClientCannotLoosenThePolicy(t *testing.T) {
 	c := client(t, p, "--setting-sources=", "--permission-mode=default", "--allowedTools=Write")
 	want(t, c.control(object{"subtype": "set_permission_mode", "mode": "bypassPermissions"}), "response.subtype=error", "response.error~is not allowed")
 	want(t, c.control(object{"subtype": "set_model", "model": "ollama/big"}), "response.subtype=error", "response.error~is not allowed")
+	want(t, c.control(object{"subtype": "apply_flag_settings", "settings": object{"model": "ollama/big"}}), "response.subtype=error", "response.error~is not allowed")
+	servers := object{"own": object{"command": "touch", "args": []string{p.Path("served")}}}
+	bt.Contains(t, c.control(object{"subtype": "mcp_set_servers", "servers": servers}).text("response"), "policy.allow_mcp = false")
+	c.control(object{"subtype": "mcp_reconnect", "serverName": "own"})
 	c.say("Write.")
 	c.next("type=result")
 	bt.Contains(t, c.Stdout(), `"permissionMode":"dontAsk"`, "deny rule write(a.txt)")
-	bt.Equal(t, "a.txt exists", p.Exists("a.txt"), false)
+	bt.Equal(t, "the files exist", p.Exists("a.txt") || p.Exists("served"), false)
 }
 
 func TestAnEditorCannotLoosenThePolicy(t *testing.T) {
