@@ -181,6 +181,8 @@ type Config struct {
 	StrictMCP  bool
 	// OptionalMCP lets the run go on without any server that does not start.
 	OptionalMCP bool
+	// Elicit, if set, answers the servers' requests for input in place of question events.
+	Elicit Elicitor
 
 	// Budget, if set, is a budget that this run shares with others.
 	Budget *limits.Budget

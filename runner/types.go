@@ -19,6 +19,8 @@ type (
 	Hook = hook.Hook
 	// An MCPServer is one of Config.MCPServers.
 	MCPServer = mcp.Server
+	// An Elicitor is a Config.Elicit.
+	Elicitor = mcp.Elicitor
 	// A ToolAlias is one of Config.ToolAliases.
 	ToolAlias = alias.Alias
 	// An Origin is a Config.Origin.

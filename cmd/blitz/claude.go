@@ -229,6 +229,9 @@ func (c *claudeCmd) addRules(_ *process, run *runner.Config) error {
 func (c *claudeCmd) addServers(p *process, run *runner.Config) error {
 	l := c.launch
 	run.OptionalMCP = true
+	if l.Streams {
+		run.Elicit = c.conn.Elicit
+	}
 	run.StrictMCP = run.StrictMCP || l.Bare
 	for _, given := range c.MCPConfig {
 		if info, err := os.Stat(p.path(given)); err == nil && !info.Mode().IsRegular() {

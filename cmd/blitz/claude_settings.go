@@ -25,6 +25,10 @@ import (
 
 const maxClaudeSettingsBytes = 1 << 20
 
+// unreadVariables would change what Claude Code sends or shows. The SDKs' toolConfig sets the last three.
+const unreadVariables = "ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_SMALL_FAST_MODEL CLAUDE_CODE_SUBAGENT_MODEL CLAUDE_CODE_MAX_OUTPUT_TOKENS MAX_THINKING_TOKENS " +
+	"CLAUDE_CODE_QUESTION_PREVIEW_FORMAT CLAUDE_CODE_QUESTION_EXTENDED CLAUDE_CODE_QUESTION_OPTIONAL_DESCRIPTIONS"
+
 // addSettings reads Claude Code's settings from the sources that the client asks
 // for, the weakest first, and applies them below the flags.
 func (c *claudeCmd) addSettings(p *process, run *runner.Config) error {
@@ -194,9 +198,9 @@ func (c *claudeCmd) addVariables(run *runner.Config) {
 	if l.Settings.NeedsSandbox {
 		environ = environ.With("BLITZ_SANDBOX_SHELL", "on")
 	}
-	for _, name := range []string{"ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_MAX_OUTPUT_TOKENS", "MAX_THINKING_TOKENS"} {
+	for name := range strings.FieldsSeq(unreadVariables) {
 		if environ.Get(name) != "" {
-			l.Warn("%s is ignored; use Blitz's own settings", name)
+			l.Warn("%s is ignored", name)
 		}
 	}
 	run.Env = environ

@@ -35,7 +35,7 @@ type request struct {
 
 // send writes a request. then is called as its response is read, so what it
 // does comes before the lines behind that, and before the end of input.
-func (c *Conn) send(r *request, then func(reply []byte, err error)) (id string, err error) {
+func (c *Conn) send(r any, then func(reply []byte, err error)) (id string, err error) {
 	id = c.replies.add(func(r *response) {
 		if r.Subtype == "success" {
 			then(r.Response, nil)
@@ -57,7 +57,7 @@ func (c *Conn) withdraw(id string) {
 }
 
 // exchange waits for the reply to a request.
-func (c *Conn) exchange(ctx context.Context, r *request) (reply []byte, err error) {
+func (c *Conn) exchange(ctx context.Context, r any) (reply []byte, err error) {
 	type outcome struct {
 		reply []byte
 		err   error
@@ -223,11 +223,6 @@ func (c *Conn) askQuestion(question *streamio.Question) {
 	name, input := c.call(call.Name, call.Args)
 	if name == "ExitPlanMode" {
 		c.askAboutPlan(question, &request{ToolName: name, ToolUseID: call.ID, Input: input.JSON()})
-		return
-	}
-	if name != "AskUserQuestion" && (c.hooksOf("Elicitation") != nil || c.hooksOf("ElicitationResult") != nil) {
-		c.notice("hook", "an MCP server's question was declined, since Blitz cannot show it to the client's hooks")
-		c.session.Send(&streamio.Answer{ID: question.ID, Answer: []string{"decline"}})
 		return
 	}
 	if s.questions = append(s.questions, question); name == "AskUserQuestion" && len(s.questions) < len(input.Questions()) {

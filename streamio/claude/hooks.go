@@ -25,11 +25,10 @@ type Hook struct {
 
 const (
 	// eventsOfConn are those whose hooks the Conn calls itself.
-	eventsOfConn = "StopFailure Interrupt PermissionDenied PreModelSwitch PostModelSwitch"
+	eventsOfConn = "StopFailure Interrupt PermissionDenied PreModelSwitch PostModelSwitch Elicitation ElicitationResult"
 	// eventsNeverCalled have no moment in Blitz, or one at which a hook could refuse nothing.
-	// A hook on an elicitation is not needed either: with one, every server's question is declined.
 	eventsNeverCalled = "Setup TeammateIdle TaskCreated TaskCompleted ConfigChange WorktreeCreate WorktreeRemove InstructionsLoaded " +
-		"CwdChanged FileChanged DirectoryAdded MessageDisplay Elicitation ElicitationResult"
+		"CwdChanged FileChanged DirectoryAdded MessageDisplay"
 
 	hookTimeout = time.Minute
 )
@@ -65,6 +64,8 @@ type hookState struct {
 	TranscriptPath string
 	// typed holds the prompts that may be commands, by their ids.
 	typed sync.Map
+	// replied says that a model has replied in this turn. Conn.mu guards it.
+	replied bool
 }
 
 func (c *Conn) hooksOf(event string) (hooks []Hook) {
@@ -78,7 +79,7 @@ func (c *Conn) hooksOf(event string) (hooks []Hook) {
 
 // keepTyped remembers a prompt for the hooks that see it before it is expanded.
 func (c *Conn) keepTyped(prompt *streamio.User) {
-	if strings.HasPrefix(prompt.Text, "/") && c.hooksOf("UserPromptExpansion") != nil {
+	if strings.HasPrefix(prompt.Text, "/") && len(c.launch.Hooks) > 0 {
 		c.typed.Store(prompt.ID, prompt.Text)
 	}
 }
@@ -102,21 +103,51 @@ func (c *Conn) reshape(h Hook, input []byte) []byte {
 		}
 		in.Set("tool_calls", []json.RawMessage{call.JSON()})
 	case "UserPromptExpansion":
-		kept, _ := c.typed.Load(in.Text("prompt_id"))
-		typed, _ := kept.(string)
-		if typed == "" || typed == in.Text("prompt") {
-			return nil
-		}
-		name := strings.Fields(typed)[0]
-		if !h.matches(name[1:]) {
+		typed, name, args := c.typedCommand(in.Text("prompt_id"))
+		if typed == "" || typed == in.Text("prompt") || !h.matches(name) {
 			return nil
 		}
 		in.Set("expansion_type", "slash_command")
-		in.Set("command_name", name[1:])
-		in.Set("command_args", strings.TrimSpace(typed[len(name):]))
+		in.Set("command_name", name)
+		in.Set("command_args", args)
 		in.Set("prompt", typed)
+	case "PreSkillShellCommand":
+		name, invoker := c.runningCommand(in.Text("prompt_id"))
+		if name == "" {
+			return nil
+		}
+		in.Set("command_name", name)
+		in.Set("invoked_by", invoker)
 	}
 	return in.JSON()
+}
+
+// typedCommand returns a prompt as it was typed, and its parts, if it began with a slash.
+func (c *Conn) typedCommand(promptID string) (typed, name, args string) {
+	kept, found := c.typed.Load(promptID)
+	if !found {
+		return "", "", ""
+	}
+	typed, _ = kept.(string)
+	word := strings.Fields(typed)[0]
+	return typed, word[1:], strings.TrimSpace(typed[len(word):])
+}
+
+// runningCommand names the command or skill that is being expanded, if any. A
+// shell call that comes now is one of its inline commands.
+func (c *Conn) runningCommand(promptID string) (name, invoker string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.replied {
+		_, name, _ = c.typedCommand(promptID)
+		return name, "user"
+	}
+	for _, call := range c.calls {
+		if call.name == "Skill" {
+			return call.input.Text("skill"), "claude"
+		}
+	}
+	return "", ""
 }
 
 // hookInput completes the input of an event of the Conn's own. It needs mu.
@@ -146,6 +177,8 @@ func (c *Conn) tellHooks(event streamio.Event) {
 		return
 	}
 	switch event := event.(type) {
+	case *streamio.Usage:
+		c.replied = c.replied || event.Purpose == ""
 	case *streamio.ToolResult:
 		if call := c.calls[event.ID]; event.Denied {
 			c.tell("PermissionDenied", call.name, object{"tool_name": call.name, "tool_input": clipInput(call.input, brief), "tool_use_id": event.ID, "reason": clip(event.Output, brief)})
@@ -156,6 +189,7 @@ func (c *Conn) tellHooks(event streamio.Event) {
 		}
 	case *streamio.Result:
 		c.typed.Delete(event.ID)
+		c.replied = false
 		if event.Status == streamio.Interrupted {
 			c.tell("Interrupt", "", object{"source": "user", "reason": "stop", "via": "client"})
 		} else if event.Status == streamio.Failed {
@@ -184,7 +218,7 @@ func (c *Conn) ifSwitchAllowed(model string, then func(error)) {
 			if !h.matches(shownModel(model)) {
 				continue
 			}
-			if err := c.consult(h, input); err != nil {
+			if _, err := c.consult(context.Background(), h, input); err != nil {
 				then(err)
 				return
 			}
@@ -193,19 +227,19 @@ func (c *Conn) ifSwitchAllowed(model string, then func(error)) {
 	}()
 }
 
-// consult returns an error if a hook refuses.
-func (c *Conn) consult(h Hook, input []byte) error {
-	ctx, stop := context.WithTimeout(context.Background(), cmp.Or(h.Timeout, hookTimeout))
+// consult returns the hookSpecificOutput of a hook's reply, or an error if the hook refuses.
+func (c *Conn) consult(ctx context.Context, h Hook, input []byte) (specific vocabulary.Arguments, err error) {
+	ctx, stop := context.WithTimeout(ctx, cmp.Or(h.Timeout, hookTimeout))
 	defer stop()
 	output, unasked, err := c.CallHook(ctx, h, "", input)
 	if err != nil && (unasked || h.FailClosed) {
-		return fmt.Errorf("the %s hook failed: %w", h.Event, err)
+		return nil, fmt.Errorf("the %s hook failed: %w", h.Event, err)
 	}
 	reply := vocabulary.Parse(output)
-	specific := vocabulary.Parse(reply["hookSpecificOutput"])
+	specific = vocabulary.Parse(reply["hookSpecificOutput"])
 	// There is nobody to put an ask to.
 	if isAmong(specific.Text("permissionDecision"), "deny ask") || reply.Text("decision") == "block" || string(reply["continue"]) == "false" {
-		return fmt.Errorf("the %s hook refused it: %s", h.Event, cmp.Or(specific.Text("permissionDecisionReason"), reply.Text("reason"), reply.Text("stopReason")))
+		return nil, fmt.Errorf("the %s hook refused it: %s", h.Event, cmp.Or(specific.Text("permissionDecisionReason"), reply.Text("reason"), reply.Text("stopReason")))
 	}
-	return nil
+	return specific, nil
 }

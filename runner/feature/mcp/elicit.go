@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/goccy/go-json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/blitz-runner/blitz/runner/model"
@@ -31,7 +32,10 @@ func (c *client) elicit(ctx context.Context, request *sdk.ElicitRequest) (*sdk.E
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
 
-	result, err := c.put(asking, request.Params)
+	result, err := c.handOver(asking, request.Params)
+	if result == nil && err == nil {
+		result, err = c.put(asking, request.Params)
+	}
 	if err != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -39,6 +43,27 @@ func (c *client) elicit(ctx context.Context, request *sdk.ElicitRequest) (*sdk.E
 		return &sdk.ElicitResult{Action: decline}, nil
 	}
 	return result, nil
+}
+
+// An Elicitor answers a server's request for the user's input. params and result are
+// MCP's JSON. With neither a result nor an error, the request is put as questions.
+type Elicitor func(ctx context.Context, server string, params []byte) (result []byte, err error)
+
+// handOver gives a request to the caller's Elicitor, if there is one.
+func (c *client) handOver(ctx context.Context, params *sdk.ElicitParams) (*sdk.ElicitResult, error) {
+	config := &c.hub.config
+	if config.Elicit == nil {
+		return nil, nil
+	}
+	text, err := json.Marshal(params)
+	if err != nil {
+		return nil, err
+	}
+	if text, err = config.Elicit(ctx, c.Name, config.Masker.MaskJSON(text)); text == nil || err != nil {
+		return nil, err
+	}
+	result := &sdk.ElicitResult{}
+	return result, json.Unmarshal(text, result)
 }
 
 // callOf finds the tool call that a request belongs to. The older protocols do

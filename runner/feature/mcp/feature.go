@@ -27,6 +27,7 @@ type Options struct {
 	Strict bool
 	// Optional makes every server an optional one.
 	Optional bool
+	Elicit   Elicitor
 	// Relay, if set, reaches the servers of the type "sdk" that the mcp command adds.
 	Relay func(ctx context.Context, server string, message []byte) ([]byte, error)
 }
@@ -94,6 +95,7 @@ func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, e
 		Keys:       slices.Concat(w.Options.Secrets, w.Settings.Secrets()),
 		ToolSearch: w.Settings.MCP.ToolSearch,
 		Version:    s.Version,
+		Elicit:     options.Elicit,
 		Sandbox:    w.Sandbox,
 		Bounds:     w.Settings.Bounds,
 		Masker:     w.Masker,

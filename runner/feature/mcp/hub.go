@@ -52,6 +52,8 @@ type Config struct {
 	Notice  func(text string)
 	// Ask puts a server's questions to the user, for the call that ctx belongs to.
 	Ask func(ctx context.Context, questions ...*streamio.Question) ([][]string, error)
+	// Elicit, if set, is asked first.
+	Elicit Elicitor
 }
 
 // dirOf is where a server starts. A project's starts where it was trusted, and

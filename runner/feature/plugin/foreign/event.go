@@ -57,6 +57,7 @@ func (a *Agent) inputs(e hook.Event) []input {
 		in.Timestamp = time.Now().UTC().Format(time.RFC3339)
 	} else {
 		in.PermissionMode = vocabulary.Mode(e.PermissionMode)
+		in.PromptID = e.PromptID
 	}
 	switch e.Name {
 	case hook.SessionStart:
@@ -72,7 +73,6 @@ func (a *Agent) inputs(e hook.Event) []input {
 		in.Reason = in.subject
 	case hook.PromptSubmit:
 		in.Prompt = e.Prompt
-		in.PromptID = e.PromptID
 	case hook.PreCompact, hook.PostCompact:
 		in.Trigger = in.subject
 	case hook.Notification:
