@@ -136,7 +136,7 @@ type Config struct {
 	// ClaudeHome, if set, is the absolute path of the user's folder for Claude Code, such
 	// as ~/.claude. Its instructions, rules, skills, commands, agents and styles then load.
 	ClaudeHome string
-	// NoClaudeLocal leaves out the rules and hooks of .claude/settings.local.json.
+	// NoClaudeLocal leaves out .claude/settings.local.json and CLAUDE.local.md.
 	NoClaudeLocal bool
 	// Version is reported in the session line.
 	Version string
@@ -161,6 +161,8 @@ type Config struct {
 	NoNotes bool
 	// Agents are further agents, which win over those of files.
 	Agents []Agent
+	// OnlySkills, unless nil, names the skills that agents are offered.
+	OnlySkills []string
 	// Tools are offered beside the built-in ones, and pass the same gate. A call
 	// that describes no effect asks, unless its tool is Inert or a rule allows it by name.
 	Tools []tool.Tool

@@ -46,7 +46,7 @@ type featureList struct {
 // their checks, and a feature can use only those above it.
 func (c Config) features() featureList {
 	plugins := plugin.NewPlugins(c.PluginDirs)
-	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes, NoShell: !c.hasOwnShell()}
+	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes, NoShell: !c.hasOwnShell(), OnlySkills: c.OnlySkills}
 	guidance := instructions.NewGuidance(c.Style)
 	return featureList{plugins: plugins, all: []ext.Feature{
 		plugins.Feature(),

@@ -56,7 +56,15 @@ type Session struct {
 	Sandbox        Sandbox     `json:"sandbox"`
 	Tools          []string    `json:"tools"`
 	MCPServers     []MCPServer `json:"mcp_servers,omitempty"`
+	Skills         []string    `json:"skills,omitempty"`
+	Plugins        []Plugin    `json:"plugins,omitempty"`
 	ResumedFrom    string      `json:"resumed_from,omitempty" jsonschema:"the stored session that this run resumes or forks"`
+}
+
+// Plugin is one that the run has loaded.
+type Plugin struct {
+	Name string `json:"name"`
+	Path string `json:"path"`
 }
 
 // MCPServer says how a server's start went.

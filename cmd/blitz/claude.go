@@ -53,6 +53,13 @@ type claudeCmd struct {
 }
 
 func runClaude(p *process, args []string) error {
+	// Pipelines set up plugins with these two, and Claude Code asks nothing either.
+	switch {
+	case len(args) > 2 && args[0] == "plugin" && args[1] == "install":
+		return dispatch(p, append(args, "--yes"))
+	case len(args) > 2 && slices.Equal(args[:3], []string{"plugin", "marketplace", "add"}):
+		return dispatch(p, args)
+	}
 	launch, err := claude.ParseFlags(args)
 	switch {
 	case launch.Help:
@@ -217,6 +224,10 @@ func (c *claudeCmd) addRules(_ *process, run *runner.Config) error {
 		}
 	}
 	run.Offer = l.Offers(denied)
+	run.OnlySkills = l.Skills
+	if l.NoSkills {
+		run.OnlySkills = []string{}
+	}
 	run.ToolAliases = map[string]runner.ToolAlias{}
 	for name, alias := range l.Aliases(run.Dir) {
 		run.ToolAliases[name] = runner.ToolAlias(alias)

@@ -80,11 +80,25 @@ func (c *Conn) control(id string, text []byte) {
 		ask("status", "", serverStatus)
 	case "get_context_usage":
 		ask("context", "", c.contextUsage)
+	case "reload_skills":
+		c.command("reload", "", nil)
+		c.queue("help", "", func(help *streamio.CommandResult) {
+			c.respond(id, object{"skills": c.commandsOf(help.Data)}, failureOf(help))
+		})
 	case "initialize":
 		c.greetAgain(id, text)
 	default:
-		c.respond(id, nil, fmt.Errorf("Blitz does not support the request %.60q", request.Subtype))
+		c.refuse(id, request.Subtype)
 	}
+}
+
+// refuse gives a notice too, since some of the SDKs' methods hide the error.
+func (c *Conn) refuse(id, subtype string) {
+	err := fmt.Errorf("Blitz does not support the request %.60q", subtype)
+	c.mu.Lock()
+	c.notice("unknown_request", err.Error())
+	c.mu.Unlock()
+	c.respond(id, nil, err)
 }
 
 func (c *Conn) setModel(id, model string) {

@@ -155,6 +155,20 @@ func (c *Conn) beginIfAsked() {
 	}
 }
 
+type initLine struct {
+	head
+	Cwd           string            `json:"cwd"`
+	Model         string            `json:"model"`
+	Mode          string            `json:"permissionMode"`
+	Tools         []string          `json:"tools"`
+	Servers       []server          `json:"mcp_servers"`
+	SlashCommands []string          `json:"slash_commands"`
+	Agents        []string          `json:"agents"`
+	Skills        []string          `json:"skills"`
+	Plugins       []streamio.Plugin `json:"plugins"`
+	Version       string            `json:"blitz_version"`
+}
+
 // begin writes the init line that each turn starts with.
 func (c *Conn) begin() {
 	if c.begun {
@@ -169,16 +183,19 @@ func (c *Conn) begin() {
 	for _, s := range c.start.MCPServers {
 		servers = append(servers, server{Name: s.Name, Status: s.Status})
 	}
-	c.emit(&struct {
-		head
-		Cwd           string   `json:"cwd"`
-		Model         string   `json:"model"`
-		Mode          string   `json:"permissionMode"`
-		Tools         []string `json:"tools"`
-		Servers       []server `json:"mcp_servers"`
-		SlashCommands []string `json:"slash_commands"`
-		Version       string   `json:"blitz_version"`
-	}{c.head("system", "init"), c.start.Cwd, shownModel(c.model), vocabulary.Mode(c.mode), tools, servers, append(localCommands(), c.slashCommands...), c.start.Version})
+	c.emit(&initLine{
+		head:          c.head("system", "init"),
+		Cwd:           c.start.Cwd,
+		Model:         shownModel(c.model),
+		Mode:          vocabulary.Mode(c.mode),
+		Tools:         tools,
+		Servers:       servers,
+		SlashCommands: append(localCommands(), c.slashCommands...),
+		Agents:        c.agentNames(),
+		Skills:        append([]string{}, c.start.Skills...),
+		Plugins:       append([]streamio.Plugin{}, c.start.Plugins...),
+		Version:       c.start.Version,
+	})
 	for _, notice := range c.early {
 		c.writeNotice(notice)
 	}

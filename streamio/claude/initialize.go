@@ -70,7 +70,9 @@ func (c *Conn) initialize(text []byte) error {
 	l.addHooks(&request)
 	l.Skills = request.Skills
 	l.NoSkills = l.NoSkills || request.Skills != nil && len(request.Skills) == 0
-	l.SystemPrompt = cmp.Or(strings.Join(request.SystemPrompt, "\n\n"), l.SystemPrompt)
+	// The boundary marks where Claude Code's cache may end, and is no part of the prompt.
+	blocks := slices.DeleteFunc(request.SystemPrompt, func(block string) bool { return block == "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__" })
+	l.SystemPrompt = cmp.Or(strings.Join(blocks, "\n\n"), l.SystemPrompt)
 	l.PlanInstructions = request.PlanModeInstructions
 	l.Title = request.Title
 	l.ToolAliases = request.ToolAliases
@@ -161,6 +163,16 @@ func (c *Conn) welcome(id string) {
 		maps.Copy(reply, c.applied)
 		c.respond(id, reply, nil)
 	})
+}
+
+func (c *Conn) agentNames() []string {
+	var data struct{ Agents []struct{ Name string } }
+	_ = json.Unmarshal(c.agents, &data) // There is none before an initialize request.
+	names := []string{}
+	for _, agent := range data.Agents {
+		names = append(names, agent.Name)
+	}
+	return names
 }
 
 // modelsOf reads the data of the models command. The session's own model comes first.

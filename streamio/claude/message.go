@@ -216,6 +216,15 @@ type openCall struct {
 	input vocabulary.Arguments
 }
 
+// denial is the sentence that clients look for in the result of a call that was denied.
+func (call openCall) denial() string {
+	what := call.name
+	if call.name == "Bash" {
+		what += " with command " + clip(call.input.Text("command"), brief)
+	}
+	return "Permission to use " + what + " has been denied."
+}
+
 // outcome returns a result as an object, or nil if that would not fit beside its text.
 func (c *Conn) outcome(result *streamio.ToolResult, failed bool) json.RawMessage {
 	call := c.calls[result.ID]
@@ -262,7 +271,11 @@ func (c *Conn) toolResult(result *streamio.ToolResult) {
 	c.endMessage(s)
 	c.callEnds(&result.Header)
 	failed := result.IsError || result.ExitCode != nil && *result.ExitCode != 0
-	content := block{Type: "tool_result", ToolUseID: result.ID, Content: clip(result.Output, room), IsError: &failed}
+	output := result.Output
+	if result.Denied {
+		output = c.calls[result.ID].denial() + "\n" + output
+	}
+	content := block{Type: "tool_result", ToolUseID: result.ID, Content: clip(output, room), IsError: &failed}
 	line := &messageLine{head: c.head("user", ""), Parent: s.parent, Message: message{Role: "user", Content: []block{content}}, Outcome: c.outcome(result, failed)}
 	c.keepMessage(line)
 	c.emit(line)

@@ -36,6 +36,9 @@ func (g *Guidance) Latest() *Set { return g.latest }
 func (g *Guidance) Feature() ext.Feature {
 	return ext.Feature{Open: func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		g.latest = New(w.Dir, w.Settings.Memory.Files, w.Settings.Memory.MaxBytes, w.Policy.Hidden)
+		if w.Options.NoClaudeLocal {
+			g.latest.names = slices.DeleteFunc(g.latest.names, func(name string) bool { return name == "CLAUDE.local.md" })
+		}
 		o := &opened{Guidance: g, workspace: w, session: s, set: g.latest, styles: NewStyles()}
 		return ext.Parts{
 			Files:    []ext.Kind{{Name: "instructions", Files: o.set}, {Name: "styles", Files: o.styles, Named: o.styles.Files, Winner: lastWins}},

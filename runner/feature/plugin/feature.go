@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // Plugins are a run's. Other features take their hooks and servers from here.
@@ -93,6 +95,11 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 	p.latest = set
 	p.dir = w.Dir
 	observe := func(_ context.Context, event ext.Event) error {
+		if starting, ok := event.(ext.Starting); ok && starting.Line != nil {
+			for _, one := range set {
+				starting.Line.Plugins = append(starting.Line.Plugins, streamio.Plugin{Name: one.Name, Path: cmp.Or(one.origin, one.Dir)})
+			}
+		}
 		if _, started := event.(ext.Started); started {
 			for _, text := range skipped {
 				w.Notice("plugin_ignored", text)

@@ -24,6 +24,8 @@ type Commands struct {
 	NoApprovals bool
 	// NoShell leaves inline commands to the agent, whose shell is hidden or is another tool.
 	NoShell bool
+	// OnlySkills, unless nil, names the skills that agents are offered.
+	OnlySkills []string
 
 	latest *Library
 }
@@ -35,6 +37,7 @@ func (c *Commands) Latest() *Library { return c.latest }
 func (c *Commands) Feature() ext.Feature {
 	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		c.latest = NewLibrary()
+		c.latest.only = c.OnlySkills
 		o := &opened{library: c.latest, workspace: w, session: s, run: c}
 		changed := func() { o.skills = o.library.Catalogue() }
 		return ext.Parts{
@@ -48,6 +51,11 @@ func (c *Commands) Feature() ext.Feature {
 			Observe: func(_ context.Context, event ext.Event) error {
 				if started, ok := event.(ext.TurnStarted); ok {
 					return o.takeUp(started.Turn)
+				}
+				if starting, ok := event.(ext.Starting); ok && starting.Line != nil {
+					for _, skill := range o.library.listedSkills() {
+						starting.Line.Skills = append(starting.Line.Skills, skill.Name)
+					}
 				}
 				return nil
 			},

@@ -49,6 +49,8 @@ type Prompt struct {
 // run beside any other use of it.
 type Library struct {
 	commands, gemini, skills *markdown.Collection[*Prompt]
+	// only is [Commands.OnlySkills].
+	only []string
 }
 
 func commandKind() markdown.Kind {

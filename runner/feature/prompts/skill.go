@@ -112,13 +112,20 @@ func (l *Library) listedSkills() []Listed {
 	for _, p := range l.skills.Winners() {
 		won[p.Name] = p
 	}
-	return list(all, func(name string) *Prompt {
+	listed := list(all, func(name string) *Prompt {
 		if !strings.Contains(name, ":") {
 			return won[name]
 		}
 		found, _, _ := l.skills.Find(name)
 		return found
 	})
+	return slices.DeleteFunc(listed, func(skill Listed) bool { return l.only != nil && !slices.ContainsFunc(l.only, skill.answersTo) })
+}
+
+// answersTo takes a name with or without that of the skill's plugin.
+func (skill Listed) answersTo(name string) bool {
+	bare := strings.TrimPrefix(name, skill.File.Source.Name+":")
+	return strings.EqualFold(bare, skill.Prompt.Name) || strings.EqualFold(name, skill.Name) || skill.isAlsoNamed(name)
 }
 
 // offered lists the skills that the agent may activate.

@@ -3,7 +3,9 @@
 package dialects_test
 
 import (
+	"cmp"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -34,6 +36,17 @@ type job struct {
 	entry  workflowStep
 	// values are those of the expressions, such as steps.ID.outputs.NAME.
 	values map[string]string
+}
+
+func newJob(t *testing.T, p *bt.Project, model *modeltest.Server, checkout, bin string) *job {
+	var action struct {
+		Runs struct{ Steps []workflowStep }
+	}
+	dir := filepath.Join(checkout, "base-action")
+	readYAML(t, filepath.Join(dir, "action.yml"), &action)
+	p.Env = p.Env.With("PATH", bin+":"+p.Env.Get("PATH")).With("RUNNER_TEMP", p.Home).With("DO_NOT_TRACK", "1")
+	values := map[string]string{"github.workspace": checkout, "env.ANTHROPIC_BASE_URL": model.URL}
+	return &job{t: t, project: p, action: dir, entry: action.Runs.Steps[len(action.Runs.Steps)-1], values: values}
 }
 
 func readYAML(t *testing.T, path string, into any) {
@@ -90,16 +103,15 @@ func (j *job) useAction(step workflowStep) {
 
 // installAction checks the action out and installs what it needs. It returns the checkout and the folder of bun.
 func installAction(t *testing.T) (checkout, bin string) {
-	repository := os.Getenv("CLAUDE_CODE_ACTION")
-	if repository == "" {
-		t.Skip("set CLAUDE_CODE_ACTION to the URL or the path of a clone of github.com/anthropics/claude-code-action")
-	}
 	if runtime.GOOS+"/"+runtime.GOARCH != "linux/amd64" {
 		t.Skip("the package of bun is that for linux/amd64")
 	}
 	checkout = t.TempDir()
 	program(t, checkout, nil, "git", "init", "--quiet")
-	program(t, checkout, nil, "git", "fetch", "--quiet", "--depth=1", repository, actionCommit)
+	repository := cmp.Or(os.Getenv("CLAUDE_CODE_ACTION_DIR"), "https://github.com/anthropics/claude-code-action")
+	if out, err := exec.CommandContext(t.Context(), "git", "-C", checkout, "fetch", "--depth=1", repository, actionCommit).CombinedOutput(); err != nil {
+		t.Skipf("the action cannot be fetched; set CLAUDE_CODE_ACTION_DIR to a clone of it: %v\n%s", err, out)
+	}
 	program(t, checkout, nil, "git", "checkout", "--quiet", "FETCH_HEAD")
 	for _, dir := range []string{"base-action", "base-action/test/mcp-test"} {
 		// The optional dependencies are Claude Code itself.
@@ -111,10 +123,7 @@ func installAction(t *testing.T) (checkout, bin string) {
 func TestInteropTheBaseActionPassesItsOwnWorkflows(t *testing.T) {
 	t.Parallel()
 	checkout, bin := installAction(t)
-	var action struct {
-		Runs struct{ Steps []workflowStep }
-	}
-	readYAML(t, filepath.Join(checkout, "base-action", "action.yml"), &action)
+	t.Run("plugins", func(t *testing.T) { installsAPluginAndRunsItsCommand(t, checkout, bin) })
 
 	echo := func(text string) modeltest.Reply {
 		return modeltest.Use("run_shell_command", bt.Args{"command": "echo " + text})
@@ -145,9 +154,7 @@ func TestInteropTheBaseActionPassesItsOwnWorkflows(t *testing.T) {
 			readYAML(t, filepath.Join(checkout, ".github", "workflows", "test-"+file+".yml"), &workflow)
 			p := bt.New(t, nil)
 			s := modeltest.New(t, modeltest.Anthropic, replies...)
-			p.Env = p.Env.With("PATH", bin+":"+p.Env.Get("PATH")).With("RUNNER_TEMP", p.Home).With("DO_NOT_TRACK", "1")
-			j := &job{t: t, project: p, action: filepath.Join(checkout, "base-action"), entry: action.Runs.Steps[len(action.Runs.Steps)-1]}
-			j.values = map[string]string{"github.workspace": checkout, "env.ANTHROPIC_BASE_URL": s.URL}
+			j := newJob(t, p, s, checkout, bin)
 			for _, step := range workflow.Jobs[id].Steps {
 				if step.Uses == "./base-action" {
 					j.useAction(step)
@@ -160,4 +167,17 @@ func TestInteropTheBaseActionPassesItsOwnWorkflows(t *testing.T) {
 			}
 		})
 	}
+}
+
+func installsAPluginAndRunsItsCommand(t *testing.T, checkout, bin string) {
+	p := bt.New(t, bt.Files{
+		"market/.claude-plugin/marketplace.json": `{"name": "ours", "owner": {"name": "us"}, "plugins": [{"name": "kit", "source": "./kit"}]}`,
+		"market/kit/.claude-plugin/plugin.json":  `{"name": "kit"}`,
+		"market/kit/commands/ship.md":            "Ship it.",
+	})
+	s := modeltest.New(t, modeltest.Anthropic, modeltest.Say("Shipped."))
+	j := newJob(t, p, s, checkout, bin)
+	j.useAction(workflowStep{ID: "ship", With: map[string]string{"prompt": "/kit:ship", "plugin_marketplaces": "./market", "plugins": "kit@ours"}})
+	bt.Equal(t, "conclusion", j.values["steps.ship.outputs.conclusion"], "success")
+	bt.Contains(t, s.Requests()[0].Newest(), "Ship it.")
 }

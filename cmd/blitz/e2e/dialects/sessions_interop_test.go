@@ -34,29 +34,41 @@ func obedient(r *modeltest.Request) modeltest.Reply {
 	return reply
 }
 
-// runWithSDK runs a file of testdata, which gets the path of blitz-claude in CLI_PATH.
-func runWithSDK(t *testing.T, file string, env []string, interpreter ...string) {
+// claudeLink returns the path of a blitz-claude.
+func claudeLink(t *testing.T) string {
 	t.Helper()
 	link := filepath.Join(t.TempDir(), "blitz-claude")
 	if err := os.Symlink(bt.Binary(t), link); err != nil {
 		t.Fatal(err)
 	}
+	return link
+}
+
+// runWithSDK runs a file of testdata, which gets the path of blitz-claude in CLI_PATH.
+func runWithSDK(t *testing.T, model func(*modeltest.Request) modeltest.Reply, file string, env []string, interpreter ...string) {
+	t.Helper()
 	p := bt.New(t, nil)
-	s := modeltest.Serve(t, modeltest.Anthropic, obedient)
+	s := modeltest.Serve(t, modeltest.Anthropic, model)
 	cases, _ := filepath.Abs(filepath.Join("testdata", file))
-	env = append(append(p.Env.With("CLI_PATH", link).With("BLITZ_MODEL", s.Model()), s.Env()...), env...)
+	env = append(append(p.Env.With("CLI_PATH", claudeLink(t)).With("BLITZ_MODEL", s.Model()), s.Env()...), env...)
 	program(t, p.Dir, env, append(interpreter, cases)...)
+}
+
+// typeScriptSDK returns a folder in which the Agent SDK is installed.
+func typeScriptSDK(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	// The optional dependencies are Claude Code itself.
+	program(t, dir, nil, "npm", "install", "--silent", "--ignore-scripts", "--omit=optional", "--prefix", dir, "@anthropic-ai/claude-agent-sdk@0.3.358")
+	return dir
 }
 
 func TestInteropTheTypeScriptSDKHasItsSessionsAndControls(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
-	// The optional dependencies are Claude Code itself.
-	program(t, dir, nil, "npm", "install", "--silent", "--ignore-scripts", "--omit=optional", "--prefix", dir, "@anthropic-ai/claude-agent-sdk@0.3.358")
-	runWithSDK(t, "sdk_sessions.mjs", []string{"SDK_DIR=" + dir}, "node", "--test-reporter=dot")
+	runWithSDK(t, obedient, "sdk_sessions.mjs", []string{"SDK_DIR=" + typeScriptSDK(t)}, "node", "--test-reporter=dot")
 }
 
 func TestInteropThePythonSDKHasItsSessionsAndControls(t *testing.T) {
 	t.Parallel()
-	runWithSDK(t, "sdk_sessions.py", nil, pythonWithSDK(t), "-B")
+	runWithSDK(t, obedient, "sdk_sessions.py", nil, pythonWithSDK(t), "-B")
 }

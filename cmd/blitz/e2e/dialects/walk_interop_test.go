@@ -59,7 +59,7 @@ func candid(r *modeltest.Request) modeltest.Reply {
 func walk(t *testing.T, file string, env []string, interpreter ...string) {
 	t.Helper()
 	written := filepath.Join(t.TempDir(), "outcomes.json")
-	runWithModel(t, candid, file, append(env, "OUTCOMES="+written), interpreter...)
+	runWithSDK(t, candid, file, append(env, "OUTCOMES="+written), interpreter...)
 	var outcomes map[string]string
 	text, _ := os.ReadFile(written)
 	if err := json.Unmarshal(text, &outcomes); err != nil {
