@@ -156,6 +156,20 @@ func TestAServerThatDoesNotStartIsReportedAsFailed(t *testing.T) {
 	want(t, lines[0], "mcp_servers=[map[name:off status:disabled] map[name:ours status:failed]]")
 }
 
+func TestInitSaysWhatHasLoadedAndADenialHasClaudesWords(t *testing.T) {
+	t.Parallel()
+	skill := func(name string) string { return "---\nname: " + name + "\ndescription: Does it.\n---\nDo " + name + "." }
+	p := bt.New(t, bt.Files{"kit/.claude-plugin/plugin.json": `{"name": "kit"}`, "kit/skills/pdf/SKILL.md": skill("pdf"), ".claude/skills/docx/SKILL.md": skill("docx")})
+	p.Script(bt.Call("activate_skill", bt.Args{"name": "docx"}), bt.Shell("echo hi").After("unknown skill"), bt.Say("Done."))
+	c := client(t, p, "--plugin-dir", "kit", "--disallowedTools", "Bash(echo:*)")
+	c.control(object{"subtype": "initialize", "skills": []string{"kit:pdf"}})
+	c.say("Go.")
+	want(t, c.next("subtype=init"), "skills.0~pdf", "plugins.0.name=kit", "plugins.0.path="+p.Path("kit"), "agents~explorer")
+	c.next("message.content.0.content~Permission to use Bash with command echo hi has been denied.")
+	want(t, c.next("type=result"), "subtype=success")
+	c.Finish()
+}
+
 func TestABareRunHasOnlyWhatItIsGiven(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, bt.Files{"CLAUDE.md": "Use tabs."})

@@ -46,7 +46,7 @@ func candid(r *modeltest.Request) modeltest.Reply {
 	case order == "FAIL":
 		return modeltest.Reply{Status: http.StatusBadRequest}
 	case order == "NO" && strings.Contains(r.Model, "opus"):
-		return modeltest.Reply{Status: http.StatusNotFound}
+		return modeltest.Reply{Status: http.StatusServiceUnavailable, RetryAfter: "0"}
 	}
 	for _, tool := range r.Tools {
 		tools = append(tools, tool.Name)

@@ -185,7 +185,7 @@ const options = {
     let notices;
     await live({ ...withServer, ...poet, cwd, hooks, includePartialMessages: true, extraArgs: { "trust-project": null } }, async ({ q, say, send, until }) => {
       notices = (await say("/ship")).notices;
-      for (const prompt of [write("a"), shell("cat none"), call("mcp__asking__ask", {}), delegate, "FAIL", "/compact"]) await say(prompt);
+      for (const prompt of [write("a"), shell("cat none"), call("mcp__asking__ask", {}), delegate, "FAIL", "SAY A summary.", "/compact"]) await say(prompt);
       await q.setModel("haiku");
       send("ENDLESS");
       await until((m) => m.type === "stream_event");

@@ -179,8 +179,9 @@ async def connects() -> None:
 async def interrupts(c: Client) -> None:
     await c.query("ENDLESS")
     await until(c, lambda m: isinstance(m, StreamEvent))
-    await c.interrupt()
-    expect("error_during_execution", (await until(c, lambda m: isinstance(m, ResultMessage))).subtype)
+    # The SDK reads no response while its queue of messages is full.
+    _, result = await asyncio.gather(c.interrupt(), until(c, lambda m: isinstance(m, ResultMessage)))
+    expect("error_during_execution", result.subtype)
 
 
 async def sets_mode(c: Client) -> None:
