@@ -182,7 +182,7 @@ func (c *claudeCmd) addVariables(run *runner.Config) {
 	for _, entry := range l.Settings.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		// Where Blitz finds its own settings and policy is settled before any are read.
-		if name == "BLITZ_HOME" || name == "BLITZ_POLICY" {
+		if slices.Contains([]string{"HOME", "USERPROFILE", "BLITZ_HOME", config.PolicyVariable}, name) {
 			l.Warn("env.%s is ignored; set it in the environment itself", name)
 		} else {
 			environ = environ.With(name, value)

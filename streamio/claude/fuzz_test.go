@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -10,6 +11,24 @@ func FuzzFlags(f *testing.F) {
 	f.Fuzz(func(t *testing.T, args string) {
 		if launch, err := ParseFlags(strings.Split(args, "\n")); launch == nil && err == nil {
 			t.Error("there is neither a launch nor an error")
+		}
+	})
+}
+
+// Whatever an untrusted project writes, it gains nothing by it.
+func FuzzUntrustedSettings(f *testing.F) {
+	f.Add(`{"env":{"A":1},"model":"script/x","hooks":{"Stop":[]},"permissions":{"allow":["Bash"],"deny":["Read"],"defaultMode":"plan"}}`)
+	f.Add(`{"enableAllProjectMcpServers":true,"disableAllHooks":true,"Permissions":{"additionalDirectories":["/"]}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var l Launch
+		if l.ReadSettings(Layer{Text: []byte(text), Origin: UntrustedProject}) != nil {
+			return
+		}
+		s := l.Settings
+		allows := slices.ContainsFunc(s.Rules, func(rule Rule) bool { return rule.Outcome == "allow" })
+		lists := len(s.Env) + len(s.CommandEnv) + len(s.AddDirs) + len(s.Hooks) + len(s.Servers)
+		if allows || lists > 0 || s.AllServers || s.NoHooks || s.Model+s.FallbackModel+s.Agent+s.Effort != "" || s.Mode != "" && s.Mode != "plan" {
+			t.Errorf("it gains by %+v", s)
 		}
 	})
 }

@@ -158,7 +158,9 @@ func TestAServerThatDoesNotStartIsReportedAsFailed(t *testing.T) {
 
 func TestInitSaysWhatHasLoadedAndADenialHasClaudesWords(t *testing.T) {
 	t.Parallel()
-	skill := func(name string) string { return "---\nname: " + name + "\ndescription: Does it.\n---\nDo " + name + "." }
+	skill := func(name string) string {
+		return "---\nname: " + name + "\ndescription: Does it.\n---\nDo " + name + "."
+	}
 	p := bt.New(t, bt.Files{"kit/.claude-plugin/plugin.json": `{"name": "kit"}`, "kit/skills/pdf/SKILL.md": skill("pdf"), ".claude/skills/docx/SKILL.md": skill("docx")})
 	p.Script(bt.Call("activate_skill", bt.Args{"name": "docx"}), bt.Shell("echo hi").After("unknown skill"), bt.Say("Done."))
 	c := client(t, p, "--plugin-dir", "kit", "--disallowedTools", "Bash(echo:*)")

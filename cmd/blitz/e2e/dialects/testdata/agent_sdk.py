@@ -235,8 +235,8 @@ class Cases(unittest.IsolatedAsyncioTestCase):
         await self.fails(self.options(say("Never said.", "text that is not there")), "error_during_execution", 1)
 
     async def test_an_option_that_cannot_be_honoured_says_so(self):
-        with self.assertRaisesRegex(Exception, "cannot honour --resume-session-at"):
-            await self.ask(self.options(resume_session_at="x"))
+        with self.assertRaisesRegex(Exception, "cannot honour --restricted"):
+            await self.ask(self.options(extra_args={"restricted": None}))
 
 
 if __name__ == "__main__":
