@@ -198,6 +198,7 @@ func TestWhatCannotBePublishedCostsNothing(t *testing.T) {
 	f := newFleet(t, forgetest.GitHub)
 	task := args{"prompt": "echo two >> sum.txt", "publish": true}
 	with := func(name string, value any) args { return args{"prompt": "true", "publish": true, name: value} }
+	f.project.Write("r.jsonl", "") // Some refusals come before the batch makes it, and any may be the first.
 	for want, tasks := range map[string][]args{
 		"line 1 publishes to the branch":  {with("publish", args{"branch": "x"}), {"id": "b", "prompt": "true", "publish": args{"branch": "x"}}},
 		"git allows no branch":            {with("publish", args{"branch": "a..b"})},
