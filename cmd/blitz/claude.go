@@ -30,13 +30,14 @@ This is Blitz, taking the headless flags of Claude Code and speaking its lines.
   Lines        -p, --input-format, --output-format, --include-partial-messages, --replay-user-messages
   Approvals    --permission-prompt-tool stdio, --permission-prompts, --permission-mode, --dangerously-skip-permissions
   Tools        --tools, --allowedTools, --disallowedTools, --mcp-config, --strict-mcp-config, --add-dir
-  Model        --model, --fallback-model, --effort, --max-turns, --max-budget-usd, --json-schema
+  Model        --model, --fallback-model, --effort, --max-turns, --max-budget-usd, --json-schema, --thinking-display
   Sessions     --resume, --continue, --fork-session, --session-id, --name, --no-session-persistence, --worktree,
                --resume-session-at, --resume-drops-turn
   Prompt       --system-prompt[-file], --append-system-prompt[-file], --agent, --agents, --disable-slash-commands
   Settings     --settings, --managed-settings, --setting-sources, --project-config-root, --plugin-dir, --bare
   Blitz's own  --timeout, --setup, --verify, --protect, --goal, --patch, --junit, --price-as, --record, --style, --approval-timeout,
                --allow, --deny, --allow-network, --allow-host, --pass-env, --expose, --trust-project
+  Ignored      --thinking, --max-thinking-tokens, --task-budget, --betas, --include-hook-events, --debug and the like
 
 docs/claude-code.md lists what differs.
 `

@@ -250,6 +250,10 @@ func (c *claudeCmd) projectServers(p *process, run *runner.Config) (chosen []run
 		case server.Command != "":
 			server.Cwd = cmp.Or(server.Cwd, ".") // As a trusted project's would.
 		}
+		// The notice of an untrusted project says that this file does not apply.
+		if !server.Disabled && !run.TrustProject {
+			c.launch.Warn("the MCP server %s of .mcp.json runs even if the project is not trusted, since your settings enable it", server.Name)
+		}
 		chosen = append(chosen, server)
 	}
 	return chosen, nil

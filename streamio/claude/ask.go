@@ -181,10 +181,6 @@ func (c *Conn) update(updates []permissionUpdate, then func(error)) {
 			then(err)
 			return
 		}
-		if err := c.launch.Settings.CheckMode(u.Mode); err != nil {
-			then(err)
-			return
-		}
 		c.command("mode", ownMode(u.Mode), next)
 	case "addRules":
 		var rules []string

@@ -226,6 +226,7 @@ func (c *Conn) user(line *clientLine) {
 		prompt.ID = cmp.Or(prompt.ID, newUUID())
 		c.replay(prompt)
 	}
+	c.sendPreface(line.text, prompt)
 	c.prompt(prompt)
 }
 

@@ -119,7 +119,11 @@ func (c *Conn) Send(event streamio.Event) error {
 	case *streamio.Error:
 		c.inputError(event)
 	case *streamio.Result:
-		c.endTurn(event)
+		if event.ID == prefaceID {
+			c.endPreface(event)
+		} else {
+			c.endTurn(event)
+		}
 	}
 	c.followTasks(event)
 	return c.out.failure()

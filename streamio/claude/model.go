@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const shortNames = "sonnet opus haiku fable"
+
 // ownModel is "" for the default one.
 func ownModel(model string) string {
 	if model == "default" {
@@ -17,7 +19,7 @@ func ownModel(model string) string {
 // Code's users pin its short names and choose a cloud. A name with a provider is Blitz's already.
 func (l *Launch) ModelName(name string) string {
 	name = ownModel(strings.TrimSpace(name))
-	if isAmong(name, "sonnet opus haiku fable") {
+	if isAmong(name, shortNames) {
 		name = cmp.Or(ownModel(l.variable("ANTHROPIC_DEFAULT_"+strings.ToUpper(name)+"_MODEL")), name)
 	}
 	if cloud := l.cloud(); cloud != "" && name != "" && !hasProvider(name) {
@@ -43,7 +45,7 @@ func (l *Launch) StartModel(flag string) string {
 	}
 	// A gateway that speaks Anthropic's API has names of its own.
 	name := l.ModelName(theirs)
-	if hasProvider(name) || isAmong(name, "sonnet opus haiku") || name == "" {
+	if hasProvider(name) || isAmong(name, shortNames) || name == "" {
 		return name
 	}
 	return "anthropic/" + name

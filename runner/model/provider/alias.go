@@ -8,6 +8,8 @@ func Unalias(name string) string {
 	switch short := strings.ToLower(name); short {
 	case "haiku":
 		return "claude-haiku-5-5"
+	case "fable":
+		return "claude-fable-5-2"
 	case "sonnet", "opus":
 		return "claude-" + short + "-5-6"
 	}

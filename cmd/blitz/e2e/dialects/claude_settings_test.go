@@ -145,6 +145,18 @@ func TestAMessageThatWantsNoReplyIsKeptForTheNext(t *testing.T) {
 	bt.Contains(t, string(s.Requests()[0].Body), "The sky is blue.")
 }
 
+func TestACommandMayBeTheLastBlockOfAMessage(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{".claude/commands/ship.md": "Ship $ARGUMENTS."})
+	s := served(t, p, modeltest.Say("Shipped."))
+	c := client(t, p)
+	c.send(object{"type": "user", "message": object{"content": []object{{"type": "text", "text": "The build is green."}, {"type": "text", "text": "/ship it"}}}})
+	lines := parse(t, c.Finish().WantCode(0).Stdout)
+	bt.Equal(t, "results", len(matching(lines, "type=result")), 1)
+	bt.Equal(t, "init lines", len(matching(lines, "subtype=init")), 1)
+	bt.Contains(t, s.Requests()[0].Newest(), "The build is green.", "Ship it.")
+}
+
 func TestAServerThatDoesNotStartIsReportedAsFailed(t *testing.T) {
 	t.Parallel()
 	p := bt.New(t, bt.Files{".mcp.json": `{"mcpServers": {"off": {"command": "false"}, "ours": {"command": "false"}}}`})
