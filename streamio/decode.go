@@ -60,14 +60,12 @@ func badLine(format string, args ...any) *LineError {
 func DecodeInput(line []byte) (Input, *LineError) {
 	const example = `write one object a line, such as {"type":"user","text":"Fix the build."}`
 	if bytes.IndexByte(line, 0) >= 0 {
-		return nil, badLine("the line holds NUL bytes, as UTF-16 does; send UTF-8")
+		return nil, salvage(badLine("the line holds NUL bytes, as UTF-16 does; send UTF-8"), line).ifNamed()
 	}
 	kind, err := typeOf(line)
 	if err != nil {
-		bad := badLine("the line is not a JSON object (%v); %s", err, example)
 		// Such as one whose cap is NaN: its sender still waits for a result.
-		bad.Prompt = bytes.Contains(line, []byte(`"type":"user"`)) || bytes.Contains(line, []byte(`"type": "user"`))
-		return nil, bad
+		return nil, salvage(badLine("the line is not a JSON object (%v); %s", err, example), line)
 	}
 	if kind == "" {
 		return nil, badLine("the line has no type; %s", example)
@@ -181,8 +179,9 @@ func asRefusedPrompt(bad *LineError, line []byte) *LineError {
 	var head struct {
 		ID string `json:"id"`
 	}
-	_ = json.Unmarshal(line, &head) // An id that is no string is left out.
+	_ = json.Unmarshal(line, &head) // Then it may be a number.
+	bad = salvage(bad, line)
 	bad.Prompt = true
-	bad.ID = head.ID
+	bad.ID = cmp.Or(head.ID, bad.ID)
 	return bad
 }

@@ -58,6 +58,8 @@ func (r *Reader) LineNumber() int { return r.line }
 
 func (r *Reader) rawLine() ([]byte, error) {
 	var line []byte
+	// dropped reads a line that is too long, from the moment that this is known.
+	var dropped *salvager
 	size := 0
 	for {
 		piece, err := r.source.ReadSlice('\n')
@@ -65,6 +67,12 @@ func (r *Reader) rawLine() ([]byte, error) {
 		size += len(piece)
 		if size <= MaxLine+len("\r\n") {
 			line = append(line, piece...)
+		} else {
+			if dropped == nil {
+				dropped = &salvager{}
+				dropped.read(line)
+			}
+			dropped.read(piece)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
@@ -75,7 +83,11 @@ func (r *Reader) rawLine() ([]byte, error) {
 		r.line++
 		if size > len(line) || len(bytes.TrimRight(line, "\r\n")) > MaxLine {
 			message := fmt.Sprintf("the line has %d bytes and the limit is %d MiB; put the content in a file and name it", size, MaxLine>>20)
-			return nil, &LineError{Source: Source{Line: r.line}, Code: "line_too_long", Message: message}
+			bad := &LineError{Source: Source{Line: r.line}, Code: "line_too_long", Message: message}
+			if dropped == nil {
+				return nil, salvage(bad, line).ifNamed()
+			}
+			return nil, dropped.mark(bad).ifNamed()
 		}
 		return line, nil
 	}

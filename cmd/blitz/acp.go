@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,6 +35,8 @@ func (c *acpCmd) Run(p *process) error {
 	run.Attended = true
 	run.AwaitPrompt = true
 	run.PartialText = true
+	run.Details = true
+	run.ThoughtSummaries = true
 	run.Budget = limits.New(nil, run.Caps())
 	ctx, out := openOutput(p.ctx, p, "stream-json")
 	ctx, clock := limits.WithTimeout(ctx, run.Timeout, "raise --timeout")
@@ -73,7 +76,22 @@ func (h editorHost) Open(ctx context.Context, request acp.Request) (acp.Session,
 			run.MCPServers = append(run.MCPServers, mcp.Server{MCPServer: server})
 		}
 	}
-	return runner.Open(ctx, run)
+	session, err := runner.Open(ctx, run)
+	if err != nil {
+		return nil, cmp.Or(asNoKey(err), err)
+	}
+	return session, nil
+}
+
+// CheckKey leaves any other fault to the session that meets it.
+func (h editorHost) CheckKey() error { return asNoKey(runner.Check(h.run)) }
+
+// asNoKey returns nil for an error that is not about a missing key.
+func asNoKey(err error) error {
+	if _, noKey := errors.AsType[model.NoKeyError](err); noKey {
+		return &acp.NoKeyError{Err: err}
+	}
+	return nil
 }
 
 func (h editorHost) Stored(dir string) (stored []acp.Stored, err error) {

@@ -72,7 +72,10 @@ func (a *agent) Initialize(_ context.Context, request sdk.InitializeRequest) (sd
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		AgentInfo:       &sdk.Implementation{Name: "blitz", Title: new("Blitz"), Version: a.version},
-		AuthMethods:     []sdk.AuthMethod{},
+		AuthMethods: []sdk.AuthMethod{{Agent: &sdk.AuthMethodAgent{
+			Id: keyMethod, Name: "Use a model's key",
+			Description: new("Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY in this agent's environment and restart it, or put a key in Blitz's settings."),
+		}}},
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:        true,
 			McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
@@ -92,7 +95,7 @@ func (a *agent) NewSession(_ context.Context, request sdk.NewSessionRequest) (sd
 	}
 	// A client drops the updates of a session whose id it does not know yet.
 	a.wire.after(string(s.id), s.release)
-	return sdk.NewSessionResponse{SessionId: s.id, Modes: s.modes()}, nil
+	return sdk.NewSessionResponse{SessionId: s.id, Modes: s.modes(), ConfigOptions: s.currentOptions()}, nil
 }
 
 func (a *agent) LoadSession(_ context.Context, request sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
@@ -106,7 +109,7 @@ func (a *agent) LoadSession(_ context.Context, request sdk.LoadSessionRequest) (
 		return sdk.LoadSessionResponse{}, failure(err)
 	}
 	s.replay(past)
-	return sdk.LoadSessionResponse{Modes: s.modes()}, nil
+	return sdk.LoadSessionResponse{Modes: s.modes(), ConfigOptions: s.currentOptions()}, nil
 }
 
 func (a *agent) ResumeSession(_ context.Context, request sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
@@ -114,7 +117,7 @@ func (a *agent) ResumeSession(_ context.Context, request sdk.ResumeSessionReques
 	if err != nil {
 		return sdk.ResumeSessionResponse{}, err
 	}
-	return sdk.ResumeSessionResponse{Modes: s.modes()}, nil
+	return sdk.ResumeSessionResponse{Modes: s.modes(), ConfigOptions: s.currentOptions()}, nil
 }
 
 func (a *agent) reopen(id sdk.SessionId, request Request, servers []sdk.McpServer) (*session, error) {
@@ -275,11 +278,17 @@ func (a *agent) ListSessions(_ context.Context, request sdk.ListSessionsRequest)
 	return list, failure(err)
 }
 
-// Blitz offers none of these: its keys come from the environment.
+const keyMethod = "key"
 
-func (*agent) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
-	return sdk.AuthenticateResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodAuthenticate)
+// Authenticate only looks again, since keys come from the environment and the settings.
+func (a *agent) Authenticate(_ context.Context, request sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
+	if request.MethodId != keyMethod {
+		return sdk.AuthenticateResponse{}, invalid("the only way to log in is %q", keyMethod)
+	}
+	return sdk.AuthenticateResponse{}, failure(a.host.CheckKey())
 }
+
+// Blitz offers neither of these.
 
 func (*agent) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
 	return sdk.LogoutResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodLogout)
@@ -287,8 +296,4 @@ func (*agent) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, er
 
 func (*agent) DeleteSession(context.Context, sdk.DeleteSessionRequest) (sdk.DeleteSessionResponse, error) {
 	return sdk.DeleteSessionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionDelete)
-}
-
-func (*agent) SetSessionConfigOption(context.Context, sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
-	return sdk.SetSessionConfigOptionResponse{}, sdk.NewMethodNotFound(sdk.AgentMethodSessionSetConfigOption)
 }

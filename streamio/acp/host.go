@@ -11,6 +11,8 @@ import (
 type Host interface {
 	// Open prepares a session that ends with ctx.
 	Open(ctx context.Context, request Request) (Session, error)
+	// CheckKey returns a [NoKeyError] if no session could be opened for want of a key.
+	CheckKey() error
 	// Past returns what was said in a stored session.
 	Past(id string) ([]Said, error)
 	// Stored lists the sessions of a workspace or, with "", all; the latest first.
@@ -51,3 +53,9 @@ type Stored struct {
 	ID, Dir, Title string
 	Updated        time.Time
 }
+
+// A NoKeyError is how a [Host] says that the model has no key.
+type NoKeyError struct{ Err error }
+
+func (e *NoKeyError) Error() string { return e.Err.Error() }
+func (e *NoKeyError) Unwrap() error { return e.Err }

@@ -36,6 +36,7 @@ type session struct {
 	// asking has what withdraws each open request.
 	asking map[string]context.CancelFunc
 	screen
+	choices
 }
 
 func newSession(a *agent, run Session, end context.CancelCauseFunc) *session {
@@ -70,6 +71,11 @@ func (s *session) start() error {
 	if err != nil {
 		return err
 	}
+	for _, name := range []string{"models", "model", "effort"} {
+		if _, err := s.command(context.Background(), name, ""); err != nil {
+			return err
+		}
+	}
 	var listed []struct{ Name, Usage, Help string }
 	_ = json.Unmarshal(help.Data, &listed) // Blitz wrote it.
 	commands := []sdk.AvailableCommand{}
@@ -93,10 +99,14 @@ func (s *session) start() error {
 func (s *session) modes() *sdk.SessionModeState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return &sdk.SessionModeState{CurrentModeId: sdk.SessionModeId(s.mode), AvailableModes: availableModes()}
+}
+
+func availableModes() []sdk.SessionMode {
 	mode := func(id sdk.SessionModeId, name, description string) sdk.SessionMode {
 		return sdk.SessionMode{Id: id, Name: name, Description: &description}
 	}
-	return &sdk.SessionModeState{CurrentModeId: sdk.SessionModeId(s.mode), AvailableModes: []sdk.SessionMode{
+	return []sdk.SessionMode{
 		mode("default", "Ask", "Ask before changing files or running commands"),
 		mode("accept-edits", "Accept edits", "Change the workspace's files without asking"),
 		mode("plan", "Plan", "Read and plan, but change nothing"),
@@ -104,7 +114,7 @@ func (s *session) modes() *sdk.SessionModeState {
 		mode("dont-ask", "Don't ask", "Refuse what no rule allows"),
 		mode("sandboxed", "Sandboxed", "Edit files and run commands in the sandbox without asking"),
 		mode("bypass", "Bypass", "Ask nothing, within the sandbox and the deny rules"),
-	}}
+	}
 }
 
 // retryInterrupt is how often a cancelled prompt's interrupt is sent again. The
@@ -227,7 +237,7 @@ func (s *session) Send(event streamio.Event) error {
 	case *streamio.Error:
 		s.deliver(event.ID, event)
 	case *streamio.CommandResult:
-		s.noteMode(event)
+		s.noteChoices(event)
 		s.deliver(event.ID, event)
 	case *streamio.Result:
 		s.endTurn()
@@ -252,7 +262,7 @@ func (s *session) deliver(id string, event streamio.Event) bool {
 
 func (s *session) noteMode(result *streamio.CommandResult) {
 	var now struct{ Mode string }
-	if result.Name == "mode" && json.Unmarshal(result.Data, &now) == nil && now.Mode != s.mode {
+	if json.Unmarshal(result.Data, &now) == nil && now.Mode != s.mode {
 		s.mode = now.Mode
 		s.show(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: sdk.SessionModeId(now.Mode)}})
 	}

@@ -88,6 +88,8 @@ func (s *session) showEvent(event streamio.Event) {
 		if event.ParentID == "" { // A sub-agent's answer is its call's result.
 			s.showText(event)
 		}
+	case *streamio.Thought:
+		s.show(sdk.UpdateAgentThoughtText(event.Text + "\n\n"))
 	case *streamio.ToolCall:
 		s.showCall(event)
 	case *streamio.ToolResult:

@@ -25,6 +25,8 @@ const (
 	invalidRequest = -32600
 	invalidParams  = -32602
 	internalError  = -32603
+	// authRequired is the protocol's own. Editors answer it by showing the ways to log in.
+	authRequired = -32000
 )
 
 func invalid(format string, args ...any) error {
@@ -36,7 +38,11 @@ func failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return sdk.NewRequestError(internalError, err.Error(), map[string]any{"status": streamio.NewResult(err).Status})
+	code := internalError
+	if _, noKey := errors.AsType[*NoKeyError](err); noKey {
+		code = authRequired
+	}
+	return sdk.NewRequestError(code, err.Error(), map[string]any{"status": streamio.NewResult(err).Status})
 }
 
 // maxCancels is well below the 1,024 waiting notifications at which the SDK hangs up.

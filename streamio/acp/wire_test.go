@@ -21,6 +21,8 @@ func (h stuckHost) Open(context.Context, Request) (Session, error) {
 	return nil, errors.New("no session")
 }
 
+func (stuckHost) CheckKey() error { return nil }
+
 func (stuckHost) Past(string) ([]Said, error) { return nil, nil }
 
 func (h stuckHost) Stored(string) ([]Stored, error) {

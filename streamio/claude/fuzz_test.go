@@ -32,3 +32,12 @@ func FuzzUntrustedSettings(f *testing.F) {
 		}
 	})
 }
+
+func FuzzASessionsFileHasAChainThatEnds(f *testing.F) {
+	f.Add(`{"type":"user","uuid":"a","parentUuid":"a","blitz":{"entry":3}}` + "\n" + `{"type":"blitz-branch","parentUuid":"a"}` + "\n{")
+	f.Fuzz(func(t *testing.T, file string) {
+		if chain := parseHistory([]byte(file)).chain(); len(chain) > strings.Count(file, "\n")+1 {
+			t.Errorf("the chain has %d messages", len(chain))
+		}
+	})
+}

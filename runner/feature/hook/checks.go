@@ -50,7 +50,7 @@ func (s *Set) decidePrompt(ctx context.Context, prompt check.Subject) (check.Ver
 // decideCall runs one hook on a call of an agent, which is "" for the main one.
 func (s *Set) decideCall(ctx context.Context, h *Hook, agent string, subject check.Subject) (check.Verdict, error) {
 	call := subject.Call
-	isResult := h.Event == PostTool || h.Event == PostToolFailure
+	isResult := h.Event.isOfResult()
 	failed := call.Result.IsError || call.Result.ExitCode != nil && *call.Result.ExitCode != 0
 	event := Event{
 		Name:     h.Event,
@@ -68,11 +68,16 @@ func (s *Set) decideCall(ctx context.Context, h *Hook, agent string, subject che
 		return check.Verdict{}, nil
 	}
 	event = s.complete(event)
-	if isResult && h.Translate == nil {
+	if isResult && h.Translate == nil && !h.Wait {
 		s.enqueue(h, event)
 		return check.Verdict{}, nil
 	}
 	reply, err := s.run(ctx, h, event)
+	// The call cannot be taken back, so the agent hears the objection beside its result.
+	if h.Wait && reply.Decision == permission.Deny && !reply.failed {
+		reply.Decision = ""
+		reply.Context = strings.TrimSpace(cmp.Or(reply.Reason, "It objects to this call, and gave no reason.") + "\n" + reply.Context)
+	}
 	verdict := check.Verdict{Outcome: reply.Decision, Args: reply.UpdatedArgs, Replacement: reply.UpdatedOutput, Advice: s.context(reply)}
 	because := strings.TrimSuffix(": "+s.bounded(reply.Reason), ": ")
 	switch reply.Decision {

@@ -2,9 +2,10 @@
 // in an agent's work.
 //
 // A hook that decides is waited for, within its time-out. One that observes
-// runs in the background, in order, and never delays the agent. A hook that
-// fails is recorded and has no say, unless it is to fail closed. Programs run
-// outside the sandbox, without model keys and forge tokens, and end with the run.
+// runs in the background, in order, and never delays the agent, unless it asks to be
+// waited for after a call. A hook that fails is recorded and has no say, unless it
+// is to fail closed. Programs run outside the sandbox, without model keys and forge
+// tokens, and end with the run.
 package hook
 
 import (
@@ -49,6 +50,8 @@ func Names() []Name {
 func (n Name) Decides() bool {
 	return slices.Contains([]Name{PromptSubmit, PreTool, PermissionRequest, Stop}, n)
 }
+
+func (n Name) isOfResult() bool { return n == PostTool || n == PostToolFailure }
 
 func (n Name) isOfCall() bool {
 	return slices.Contains([]Name{PreTool, PermissionRequest, PostTool, PostToolFailure}, n)

@@ -69,7 +69,9 @@ func ParseReply(event Name, output []byte) (Reply, error) {
 	}
 	if !bytes.HasPrefix(object, []byte("{")) || !json.Valid(object) {
 		// A refusal with a slip in it must not pass for silence.
-		if event.Decides() && (bytes.HasPrefix(output, []byte("{")) || bytes.Contains(output, []byte(`"decision"`))) {
+		refuses := event.Decides() && (bytes.HasPrefix(output, []byte("{")) || bytes.Contains(output, []byte(`"decision"`)))
+		replaces := event.isOfResult() && bytes.HasPrefix(output, []byte("{")) && bytes.Contains(output, []byte(`"updated_output"`))
+		if refuses || replaces {
 			return Reply{}, fmt.Errorf("its reply is not one JSON object: %.200q", output)
 		}
 		return plain, nil

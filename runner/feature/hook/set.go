@@ -138,7 +138,9 @@ func (h *Hook) checkKeys() error {
 	switch {
 	case h.Translate != nil:
 		return nil
-	case h.FailClosed && !h.Event.Decides() && h.Event != SessionStart:
+	case h.Wait && !h.Event.isOfResult():
+		return errors.New("wait is for post_tool and post_tool_failure, and hooks that can block are always waited for; remove it")
+	case h.FailClosed && !h.Event.Decides() && h.Event != SessionStart && !h.Wait:
 		return errors.New("this event only observes, so fail_closed has nothing to block; remove it")
 	case (h.Event == PromptSubmit || h.Event == Stop) && h.Match != "" && h.Match != "*":
 		return errors.New("this event has no tool and no kind for match to look at; remove it")
@@ -205,7 +207,11 @@ func (s *Set) run(ctx context.Context, h *Hook, event Event) (Reply, error) {
 	if judge.EndsTurn(err) {
 		return Reply{}, err
 	}
-	if err == nil && reply.Decision == permission.Deny && !h.Event.Decides() && h.Translate == nil {
+	unheard := !h.Event.Decides() && h.Translate == nil && !h.Wait
+	if err == nil && unheard && reply.UpdatedOutput != nil {
+		err = errors.New("its updated_output was not used; that takes a post_tool hook with wait = true")
+	}
+	if err == nil && unheard && reply.Decision == permission.Deny {
 		err = fmt.Errorf("this event cannot be blocked: %s", cmp.Or(reply.Reason, "it gave no reason"))
 	}
 	if err != nil {

@@ -61,15 +61,6 @@ type offer struct {
 
 func newClient(h *Hub, server Server) *client {
 	c := &client{Server: server, hub: h, dialing: make(chan struct{}, 1)}
-	c.sdk = sdk.NewClient(&sdk.Implementation{Name: "blitz", Version: cmp.Or(h.config.Version, "dev")}, &sdk.ClientOptions{
-		// No roots: with them, a file server would leave the folders that it was given.
-		Capabilities: &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{
-			Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{},
-		}},
-		ElicitationHandler:       c.elicit,
-		ToolListChangedHandler:   func(context.Context, *sdk.ToolListChangedRequest) { c.stale.Store(true) },
-		PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { c.stale.Store(true) },
-	})
 	if c.invalid = h.config.Bounds.CheckServer(server.MCPServer); c.invalid != nil {
 		c.Optional = true // It could never start, so it would stop every run.
 	} else if c.expanded, c.invalid = expand(&c.Server, &h.config); c.invalid != nil {
@@ -79,6 +70,16 @@ func newClient(h *Hub, server Server) *client {
 	} else if c.URL != "" && !hasAuthorization(c.Headers) {
 		c.login = h.openLogin(c.expanded.URL)
 	}
+	can := &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{
+		Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{},
+	}}
+	c.sdk = sdk.NewClient(&sdk.Implementation{Name: "blitz", Version: cmp.Or(h.config.Version, "dev")}, &sdk.ClientOptions{
+		Capabilities:             can,
+		ElicitationHandler:       c.elicit,
+		ToolListChangedHandler:   func(context.Context, *sdk.ToolListChangedRequest) { c.stale.Store(true) },
+		PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { c.stale.Store(true) },
+	})
+	c.offerRoot(can)
 	return c
 }
 

@@ -31,7 +31,7 @@ type entry struct {
 	Disabled, Optional          bool
 	Enabled                     *bool
 	Timeout, StartupTimeout     json.Number
-	Prefix                      string
+	Prefix, Roots               string
 	Agents, IncludeTools        []string
 	ExcludeTools, DisabledTools []string
 	OAuth                       struct {
@@ -105,9 +105,12 @@ func parseEntry(name string, raw []byte) (Server, error) {
 	server := Server{Disabled: e.Disabled || e.Enabled != nil && !*e.Enabled, MCPServer: config.MCPServer{
 		Name: strings.TrimSpace(name), Command: strings.TrimSpace(e.Command), Env: texts(e.Env), Cwd: e.Cwd,
 		URL: strings.TrimSpace(cmp.Or(e.HTTPURL, e.URL, e.ServerURL)), Headers: texts(e.Headers), ClientID: e.OAuth.ClientID, CallbackPort: e.OAuth.CallbackPort,
-		Prefix: e.Prefix, Agents: e.Agents, IncludeTools: e.IncludeTools, ExcludeTools: append(e.ExcludeTools, e.DisabledTools...),
+		Prefix: e.Prefix, Roots: e.Roots, Agents: e.Agents, IncludeTools: e.IncludeTools, ExcludeTools: append(e.ExcludeTools, e.DisabledTools...),
 		Optional: e.Optional, Timeout: duration(e.Timeout), StartupTimeout: duration(e.StartupTimeout),
 	}}
+	if !slices.Contains([]string{"", "workspace", "none"}, e.Roots) {
+		return server, fmt.Errorf("roots is workspace or none, not %.40q", e.Roots)
+	}
 	for _, arg := range e.Args {
 		server.Args = append(server.Args, string(arg))
 	}

@@ -167,6 +167,9 @@ func (geminiFormat) stream(out *output) []frame {
 		case block.kind == KindReasoning:
 			last["thoughtSignature"] = sign(out.request.Model, KindText, "")
 			thoughts = int64(len(block.text) / tokenBytes)
+			if strings.Contains(string(out.request.Body), `"includeThoughts":true`) {
+				frames = append(frames, frame{data: chunk(object{"text": block.text, "thought": true})})
+			}
 		case block.kind == KindText:
 			for _, piece := range block.pieces {
 				frames = append(frames, frame{data: chunk(object{"text": piece}), size: len(piece)})

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -33,7 +34,7 @@ func (v vendor) config(options Options) (transport.Config, error) {
 	}
 	signer := v.signer(options)
 	if endpoint.KeyVariable != "" && (signer == nil || signer == v.chain) {
-		return config, fmt.Errorf("the variable that api_key_env of [llm.%s] names is not set; set it to the key", v.name)
+		return config, model.NoKeyError("the variable that api_key_env of [llm." + v.name + "] names is not set; set it to the key")
 	}
 	if signer != nil {
 		if err := signer.equip(&config, options); err != nil {
@@ -55,7 +56,7 @@ func (v vendor) config(options Options) (transport.Config, error) {
 		return config, fmt.Errorf("%s is not an http:// or https:// URL; write one such as %s", config.URLHint, cmp.Or(v.defaultURL, "https://gateway.example"))
 	}
 	if v.isOfficial(config) && signer == nil && len(config.Header) == 0 {
-		return config, fmt.Errorf("%s needs a key; set %s", v.name, config.KeyHint)
+		return config, model.NoKeyError(v.name + " needs a key; set " + config.KeyHint)
 	}
 	if endpoint.Retries != nil && *endpoint.Retries < 0 {
 		return config, fmt.Errorf("retries of [llm.%s] is negative; write 0 for none", v.name)

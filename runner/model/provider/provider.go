@@ -139,7 +139,7 @@ func resolve(name string, options Options) (*Model, error) {
 		}
 	}
 	if name == "" {
-		return nil, errors.New("no model key is set; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, " +
+		return nil, model.NoKeyError("no model key is set; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, " +
 			"or use a model that needs none: --model ollama/MODEL or --model script/FILE")
 	}
 	return nil, unknownProvider(name, prefix, id, append(names(options.vendors()), "script"))

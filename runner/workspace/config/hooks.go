@@ -35,6 +35,8 @@ type Hook struct {
 	AllowedEnvVars []string          `toml:"allowed_env_vars,omitempty" json:"allowed_env_vars,omitempty"`
 	Timeout        streamio.Duration `toml:"timeout,omitempty" json:"timeout,omitempty" check:"positive"`
 	FailClosed     bool              `toml:"fail_closed,omitempty" json:"fail_closed,omitempty"`
+	// Wait has a call's result wait for the hook, which then has a say in it.
+	Wait bool `toml:"wait,omitempty" json:"wait,omitempty"`
 
 	// Source is its file and line.
 	Source string `toml:"-" json:"-"`

@@ -45,6 +45,10 @@ type MCPServer struct {
 	IncludeTools []string `toml:"include_tools,omitempty" json:"include_tools,omitempty"`
 	ExcludeTools []string `toml:"exclude_tools,omitempty" json:"exclude_tools,omitempty"`
 
+	// Roots says whether it is given the workspace as its root. By default it is,
+	// unless its definition names a folder.
+	Roots string `toml:"roots,omitempty" json:"roots,omitempty" oneof:"workspace none"`
+
 	// AutoApprove stands for an allow rule on all of its tools. Only settings can have it.
 	AutoApprove bool `toml:"auto_approve,omitempty" json:"auto_approve,omitempty"`
 

@@ -1,6 +1,25 @@
 package vocabulary
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-json"
+)
+
+func FuzzAReplacedOutputIsTheOneThatWasShown(f *testing.F) {
+	f.Add("1\tone\n2\ttwo\n", "@@ -1 +1,2 @@\n-a\n+b\n+c\n")
+	f.Fuzz(func(t *testing.T, output, diff string) {
+		output = strings.ToValidUTF8(output, "")
+		for _, tool := range []string{"Read", "Edit", "Grep", "Task", "WebFetch", "mcp__a__b"} {
+			structured, err := json.Marshal(Outcome{Tool: tool, Output: output, Diff: diff}.Structured())
+			got := OutputOf(tool, structured)
+			if err != nil || got != output && tool != "Read" && tool != "Edit" {
+				t.Errorf("%s: %q came back as %q: %v", tool, output, got, err)
+			}
+		}
+	})
+}
 
 func TestArgumentsGoToClaudesFormAndBack(t *testing.T) {
 	for _, c := range []struct{ tool, args, input, back string }{

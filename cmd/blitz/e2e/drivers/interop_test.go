@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
@@ -26,6 +27,36 @@ func TestInteropTheExampleDriversRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The page's commands generate the types, and its driver must pass the type checker.
+func TestInteropTheDriverOfTheDocsRunsOnGeneratedTypes(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, nil)
+	page := p.Read(filepath.Join(blitztest.Root(t), "docs", "driving.md"))
+	block := func(language string) string {
+		_, rest, _ := strings.Cut(page, "```"+language+"\n")
+		code, _, _ := strings.Cut(rest, "```")
+		return code
+	}
+	path := filepath.Dir(blitztest.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
+	shell := func(environment []string, script string) string {
+		cmd := exec.Command("sh", "-ec", script)
+		cmd.Dir = p.Dir
+		cmd.Env = append(environment, "PATH="+path)
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return string(output)
+	}
+	p.Write("package.json", `{"type": "module"}`)
+	p.Write("driver.ts", block("ts"))
+	shell(os.Environ(), "npm install --silent --ignore-scripts json-schema-to-typescript@18.2.0 typescript@7.1.2 @types/node@20\n"+
+		block("sh")+"npx tsc --strict --module nodenext --types node driver.ts")
+	p.Script(blitztest.Write("hello.txt", "hello\n"), blitztest.Call("ask_user_question", blitztest.Args{"question": "More?"}), blitztest.Say("Added."))
+	blitztest.Equal(t, "output", shell(p.Env, "node driver.js"), "success Added.\n")
+	blitztest.Equal(t, "hello.txt", p.Read("hello.txt"), "hello\n")
 }
 
 // The command host is the importing program itself, started again.

@@ -123,6 +123,14 @@ func TestInteropServerFilesystem(t *testing.T) {
 	}
 }
 
+func TestInteropServerFilesystemTakesTheWorkspaceAsItsRoot(t *testing.T) {
+	w := newWorld(t)
+	w.Write("a.txt", "apple\n")
+	// The server asks for the roots only after it has started.
+	w.Script(bt.Shell("sleep 2"), bt.Call("mcp__db__read_text_file", bt.Args{"path": w.Path("a.txt")}), bt.Say("Done.").After("apple"))
+	w.Exec(flags(program(w.node("server-filesystem", serversVersion)...), "--allow", "shell(sleep *)", "Go.")...).Want(streamio.Success)
+}
+
 func TestInteropNpxTakesNoPackageFromAnUntrustedCheckout(t *testing.T) {
 	w := newWorld(t)
 	npx := bt.Need(t, "npx", "install Node.js")

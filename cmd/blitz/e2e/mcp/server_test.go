@@ -106,6 +106,13 @@ func newServer(traits ...string) *mcp.Server {
 	fixed := func(name string, result func() *mcp.CallToolResult) {
 		add(mcp.Tool{Name: name}, func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult { return result() })
 	}
+	if slices.Contains(traits, "rooted") {
+		add(mcp.Tool{Name: "roots"}, func(ctx context.Context, request *mcp.CallToolRequest) *mcp.CallToolResult {
+			listed, _ := request.Session.ListRoots(ctx, nil) //nolint:staticcheck // Servers still ask.
+			roots, _ := json.Marshal(listed)
+			return text("%s", roots)
+		})
+	}
 	add(mcp.Tool{Name: "echo", InputSchema: json.RawMessage(`{"type":"object","properties":{"n":{"type":"integer"}}}`)}, echo)
 	add(mcp.Tool{Name: "look", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}, echo)
 	add(mcp.Tool{Name: "table.drop"}, echo)

@@ -105,7 +105,7 @@ func TestClaudeCodesHooksGetItsEventsAndAreUnderstood(t *testing.T) {
 	lacks(t, out.Notices(), "hook_failed")
 	contains(t, w.Read("events"), `"hook_event_name":"SessionStart"`, `"source":"startup"`, `"prompt":"Go."`, `"permission_mode":"default"`, `"cwd":"`+w.Dir,
 		`"tool_name":"Bash","tool_input":{"command":"touch touched"}`, `"content":"text","file_path":"`+w.Path("draft.txt"),
-		`"tool_response":{"filePath":"`+w.Path("final.txt"), `"last_assistant_message":"Tested."`)
+		`"tool_response":{"content":"text","filePath":"`+w.Path("final.txt"), `"last_assistant_message":"Tested."`)
 	lacks(t, w.Read("events"), `"Read"`)
 	contains(t, w.Exec("Please halt.").Want(streamio.Blocked).Error, "not today")
 }

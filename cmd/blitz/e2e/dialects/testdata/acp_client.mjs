@@ -38,6 +38,7 @@ async function withBlitz(work) {
       const clientCapabilities = { elicitation: { form: {} } };
       const hello = await agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
       assert.equal(hello.protocolVersion, PROTOCOL_VERSION);
+      await agent.request(methods.agent.authenticate, { methodId: hello.authMethods[0].id });
       return work(agent);
     });
   blitz.stdin.end();
@@ -46,8 +47,11 @@ async function withBlitz(work) {
 }
 
 const sessionId = await withBlitz(async (agent) => {
-  const { sessionId, modes } = await agent.request(session.new, { cwd, mcpServers: [] });
+  const { sessionId, modes, configOptions } = await agent.request(session.new, { cwd, mcpServers: [] });
   assert.equal(modes.currentModeId, "default");
+  assert.deepEqual(configOptions.map((option) => option.category), ["mode", "model", "thought_level"]);
+  const picked = await agent.request(session.setConfigOption, { sessionId, configId: "effort", value: "low" });
+  assert.equal(picked.configOptions[2].currentValue, "low");
   const prompt = async (...prompt) => (await agent.request(session.prompt, { sessionId, prompt })).stopReason;
 
   const selection = { type: "resource", resource: { uri: `file://${cwd}/a.txt#L1:1`, text: "the selection" } };
