@@ -76,7 +76,7 @@ type sampleFlags struct {
 
 func (f *sampleFlags) read(p *process) (text string, err error) {
 	if text = strings.Join(withoutDash(f.Sample), " "); text == "" && !isTerminal(p.stdin) {
-		text, err = readStdin(p.ctx, p.stdin, len(f.Sample) > 0)
+		text, err = withStdin(p.ctx, "", p.stdin, len(f.Sample) > 0)
 	}
 	if err == nil && strings.TrimSpace(text) == "" {
 		err = usageError("there is no sample; give it as an argument, or on stdin")

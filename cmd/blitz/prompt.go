@@ -44,12 +44,12 @@ func (c *execCmd) readPrompt(ctx context.Context, p *process) (*streamio.User, e
 		words = words[1:]
 		wait = true
 	}
-	piped, err := readStdin(ctx, p.stdin, wait)
+	typed := strings.TrimSpace(c.Prompt + " " + strings.Join(words, " "))
+	text, err := withStdin(ctx, typed+"\n\n", p.stdin, wait)
 	if err != nil {
 		return nil, err
 	}
-	typed := strings.TrimSpace(c.Prompt + " " + strings.Join(words, " "))
-	prompt := &streamio.User{Text: strings.TrimSpace(typed + "\n\n" + piped)}
+	prompt := &streamio.User{Text: strings.TrimSpace(text)}
 	for _, name := range c.Image {
 		data, err := awaitInput(ctx, "--image", func() ([]byte, error) { return readImage(p.path(name)) })
 		if err != nil {
@@ -76,11 +76,11 @@ func readImage(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, streamio.MaxLine))
 }
 
-// readStdin returns the text of a file or a pipe on stdin. A terminal is read
-// only when the user asked to wait for it.
-func readStdin(ctx context.Context, stdin *os.File, wait bool) (string, error) {
+// withStdin returns start, followed by the text of a file or a pipe on stdin. A
+// terminal is read only when the user asked to wait for it.
+func withStdin(ctx context.Context, start string, stdin *os.File, wait bool) (string, error) {
 	if stat, err := stdin.Stat(); err != nil || (stat.Mode()&fs.ModeCharDevice != 0 && !wait) {
-		return "", nil
+		return start, nil
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -92,7 +92,7 @@ func readStdin(ctx context.Context, stdin *os.File, wait bool) (string, error) {
 		defer silence.Stop()
 		source = io.TeeReader(stdin, keepAlive{silence})
 	}
-	return awaitInput(ctx, "stdin", func() (string, error) { return readText(source) })
+	return awaitInput(ctx, "stdin", func() (string, error) { return appendText(start, source) })
 }
 
 // awaitInput gives up on a read when ctx ends. Any name may be a pipe's or a
@@ -125,11 +125,23 @@ func (k keepAlive) Write(p []byte) (int, error) {
 }
 
 // readText reads UTF-8, or the UTF-16 that a BOM announces.
-func readText(source io.Reader) (string, error) {
-	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxText+1))
+func readText(source io.Reader) (string, error) { return appendText("", source) }
+
+// appendText joins the pieces once, at the end: a buffer that grew to 100 MB would
+// leave several times as much behind.
+func appendText(start string, source io.Reader) (string, error) {
+	text := pieces{start}
+	decoded := transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	size, err := io.Copy(&text, io.LimitReader(decoded, maxText+1))
 	if size > maxText {
 		return "", fmt.Errorf("it is larger than %d MiB; put it in the workspace and name the file in the prompt", maxText>>20)
 	}
-	return text.String(), err
+	return strings.Join(text, ""), err
+}
+
+type pieces []string
+
+func (p *pieces) Write(data []byte) (int, error) {
+	*p = append(*p, string(data))
+	return len(data), nil
 }

@@ -161,7 +161,7 @@ func (c *sessionsImport) Run(p *process, parent *sessionsCmd) error {
 	name := filepath.Base(c.File)
 	if c.File == "-" {
 		name = "stdin"
-		text, err = readStdin(p.ctx, p.stdin, true)
+		text, err = withStdin(p.ctx, "", p.stdin, true)
 	} else {
 		text, err = p.readTextFile("import", c.File)
 	}

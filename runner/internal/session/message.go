@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,7 +57,7 @@ func (t *turn) fit(text string) (string, error) {
 	path := filepath.Join(t.workspace.Temp, "input-"+rand.Text()[:6]+".txt")
 	err := os.MkdirAll(t.workspace.Temp, 0o700)
 	if err == nil {
-		err = os.WriteFile(path, []byte(text), 0o600)
+		err = saveText(path, text)
 	}
 	if err != nil {
 		return "", fmt.Errorf("the input is too large for the model and cannot be saved: %w", err)
@@ -64,6 +65,16 @@ func (t *turn) fit(text string) (string, error) {
 	t.Notice("large_input", fmt.Sprintf("the input has %d bytes, too many for the model; it gets the start and the end, and can search the rest", len(text)))
 	note := fmt.Sprintf("This input was too large to show. All %d lines are in %s; use grep and read_file on it.", strings.Count(text, "\n")+1, path)
 	return model.Excerpt(text, int(min(window/2, shownBytes))) + "\n\n" + model.Note(note).Text(), nil
+}
+
+// saveText does not make the copy that [os.WriteFile] would need.
+func saveText(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }
 
 // addNote ends a prompt's message with words of Blitz's own.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -201,11 +200,7 @@ func (l *Log) Identity() Identity {
 func (l *Log) State() *State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	state := l.state
-	state.Open, state.Turns, state.Changes = slices.Clone(state.Open), slices.Clone(state.Turns), slices.Clone(state.Changes)
-	state.Undone = slices.Clone(state.Undone)
-	state.Spend.reserved = maps.Clone(state.Spend.reserved)
-	return &state
+	return l.state.lend()
 }
 
 // History reads the whole log back.

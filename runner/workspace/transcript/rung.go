@@ -43,13 +43,14 @@ func (s *State) climb(rung *Rung) error {
 	if len(s.Turns) == 0 || len(s.Open) > 0 || rung.Account == nil {
 		return errors.New("the end of an attempt does not fit the conversation")
 	}
+	s.own()
 	for i, was := range s.opening.turns {
 		s.Turns[i].Index = was.Index
 	}
 	s.Messages = withoutReasoning(slices.Concat(s.opening.messages, s.opening.steering))
 	s.Tasks = nil
 	s.seen = nil
-	turn := &s.Turns[len(s.Turns)-1]
+	turn := s.editLastTurn()
 	turn.Rungs = append(slices.Clip(turn.Rungs), rung.Ended)
 	turn.SpentBeforeRungUSD = s.Spend.KnownUSD()
 	return s.add(rung.Account)

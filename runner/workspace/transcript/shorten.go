@@ -21,6 +21,7 @@ func (s *State) compact(c *Compaction) error {
 			return errors.New("a summary parts a call from its result")
 		}
 		middle = []*model.Message{model.UserText(c.Summary)}
+		s.own()
 		for i := range s.Turns {
 			if turn := &s.Turns[i]; turn.Index >= c.To {
 				turn.Index += 1 - (c.To - c.From)

@@ -44,6 +44,36 @@ type State struct {
 	// seen sums up the Seen entries.
 	seen    map[string]string
 	opening opening
+	// lent says that a copy of the state shares Turns and Changes.
+	lent bool
+}
+
+// lend returns a copy that later entries do not change. Turns and Changes grow with
+// the session and are read far more often than changed, so they are copied only then.
+func (s *State) lend() *State {
+	s.lent = true
+	state := *s
+	state.Turns = slices.Clip(s.Turns)
+	state.Changes = slices.Clip(s.Changes)
+	state.Open = slices.Clone(s.Open)
+	state.Undone = slices.Clone(s.Undone)
+	state.Spend.reserved = maps.Clone(s.Spend.reserved)
+	return &state
+}
+
+// own must come before a change to an item of Turns or Changes.
+func (s *State) own() {
+	if s.lent {
+		s.Turns = append(make([]Turn, 0, len(s.Turns)+1), s.Turns...)
+		s.Changes = slices.Clone(s.Changes)
+		s.lent = false
+	}
+}
+
+// editLastTurn returns the latest turn, to be changed.
+func (s *State) editLastTurn() *Turn {
+	s.own()
+	return &s.Turns[len(s.Turns)-1]
 }
 
 // An OpenCall is a call whose reply is not fully answered yet.
@@ -134,15 +164,15 @@ func (s *State) apply(e *Entry, dead bool) error {
 	case e.Repeat != nil:
 		return s.repeat(e.Repeat)
 	case e.End != "" && len(s.Turns) > 0:
-		s.Turns[len(s.Turns)-1].Status = e.End
+		s.editLastTurn().Status = e.End
 	case e.ChecksChanged != nil && len(s.Turns) > 0:
-		s.Turns[len(s.Turns)-1].ChecksChanged = e.ChecksChanged
+		s.editLastTurn().ChecksChanged = e.ChecksChanged
 	case e.Goal != nil && len(s.Turns) > 0:
-		s.Turns[len(s.Turns)-1].Goal = *e.Goal
+		s.editLastTurn().Goal = *e.Goal
 	case e.Terms != nil && len(s.Turns) > 0:
-		s.Turns[len(s.Turns)-1].Terms = *e.Terms
+		s.editLastTurn().Terms = *e.Terms
 	case e.Step != nil && len(s.Turns) > 0:
-		turn := &s.Turns[len(s.Turns)-1]
+		turn := s.editLastTurn()
 		// A resumed workflow is under way again, however its last run ended.
 		turn.Steps = append(turn.Steps, *e.Step)
 		turn.Status = ""
@@ -179,6 +209,7 @@ func (s *State) account(e *Entry) {
 		s.Grants = nil
 		s.Exposed = Exposure{}
 		s.forgetUndoneChanges()
+		s.own()
 		for i := range s.Turns {
 			s.Turns[i].Terms.Imported = true
 		}
@@ -204,6 +235,7 @@ func (s *State) account(e *Entry) {
 		s.numbers["turn"] = e.ID
 	case e.Turn != nil:
 		for i := len(s.Changes) - 1; i >= 0 && s.numbers["opening"] > 0 && s.Changes[i].Turn == s.numbers["opening"]; i-- {
+			s.own()
 			s.Changes[i].Turn = e.ID
 		}
 		s.numbers["turn"] = e.ID
@@ -220,6 +252,7 @@ func (s *State) account(e *Entry) {
 }
 
 func (s *State) checkpoint(c *Checkpoint) {
+	s.own()
 	last := &Change{}
 	if len(s.Changes) > 0 {
 		last = &s.Changes[len(s.Changes)-1]

@@ -3,6 +3,7 @@
 package pipe_test
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,6 +27,10 @@ func slowPatch(t *testing.T) (live *bt.Live, hold func() (release func())) {
 	return p.Drive("--permission-mode", "accept-edits", "--patch", fifo), func() func() {
 		patch, err := os.Open(fifo)
 		if err != nil {
+			t.Fatal(err)
+		}
+		// The next turn gets a pipe of its own, or a slow reader would take its patch too.
+		if err := errors.Join(os.Remove(fifo), syscall.Mkfifo(fifo, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		return func() {
