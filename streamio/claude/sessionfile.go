@@ -54,6 +54,8 @@ type history struct {
 	records map[string]*record
 	// last is the message that the next one follows, or nil.
 	last *string
+	// foreign says that Claude Code itself has gone on with the session since.
+	foreign bool
 }
 
 // sessionFiles are those of one session. The Conn's lock guards them.
@@ -99,6 +101,9 @@ func parseHistory(data []byte) *history {
 		case r.Place != nil && r.UUID != "":
 			h.records[r.UUID] = r
 			h.last = &r.UUID
+			h.foreign = false
+		case r.Type == "assistant":
+			h.foreign = true
 		}
 	}
 	return h
@@ -192,6 +197,9 @@ func (c *Conn) openSession(start *streamio.Session) {
 	defer c.keepTitle(c.launch.Title)
 	if f.past == nil {
 		return
+	}
+	if f.past.foreign {
+		c.notice("session_file", "the model does not get the turns that Claude Code has added to this session")
 	}
 	chain := f.past.chain()
 	f.last[""] = f.past.last

@@ -71,7 +71,7 @@ func TestInteropTheOfficialACPClientCompletesASession(t *testing.T) {
 	program(t, module.Dir, nil, "npm", "install", "--silent", "--ignore-scripts", "@agentclientprotocol/sdk@2.14.0", "zod@4")
 	p := bt.New(t, bt.Files{"a.txt": "old\n"})
 	p.Script(
-		bt.Call("todo", bt.Args{"tasks": []object{{"content": "Edit", "status": "in_progress"}}}).After("the selection"),
+		bt.Call("todo", bt.Args{"tasks": []object{{"content": "Edit", "status": "done"}}}).After("the selection"),
 		bt.Call("edit_file", bt.Args{"path": "a.txt", "old_string": "old", "new_string": "new"}),
 		bt.Call("ask_user_question", bt.Args{"question": "Which?", "options": []string{"a", "b"}}), bt.Say("Edited.").After("Answer: b"),
 		bt.Shell("touch started; sleep 600"), bt.Say("Still here."))
