@@ -1,10 +1,11 @@
 // Package changes follows what a session's turns do to the workspace's files.
 //
 // A turn that only reads costs nothing here. One that changes something takes
-// the workspace's lock and a checkpoint first, and another after each call. What
-// changes while no call is running is someone else's: it ends the turn's span,
-// and the next call starts another. The transcript holds the ends of each span,
-// so undo works after a resume.
+// the workspace's lock and a checkpoint first, and another after each call. Until a
+// command runs, those hold only the files that tools write. What changes while no
+// call is running is someone else's: it ends the turn's span, and the next call
+// starts another. The transcript holds the ends of each span, so undo works after
+// a resume.
 package changes
 
 import (
@@ -58,6 +59,8 @@ type turn struct {
 	running int
 	// behind says that the span's end may lack changes of the turn's own.
 	behind bool
+	// narrow says that the span covers only the files that tools have named.
+	narrow bool
 	// partial says that the span's end rests on the system's reports of changes, which
 	// can miss some. One scan of every file makes up for that before changes are read.
 	partial bool
@@ -141,9 +144,13 @@ func failure(ctx context.Context, err error) error {
 
 // prepare brings the open span up to the moment before a call.
 func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (err error) {
+	// A patch or a commit must know which files git ignores, which takes a scan.
+	narrow := declared && !t.exported() && !t.othersUnseen()
 	switch {
 	case t.turn == nil:
-		err = t.begin(ctx, declared)
+		err = t.begin(ctx, narrow)
+	case t.turn.narrow && !narrow:
+		err = t.widen(ctx)
 	case t.turn.behind:
 	case declared:
 		err = t.leaveOutOthers(ctx, paths)
@@ -171,36 +178,28 @@ func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (e
 }
 
 // staysBusy reports whether changes between calls count as the turn's.
-func (t *Tracker) staysBusy() bool {
-	return t.Unshared || !t.turn.tracked() || (t.Busy != nil && t.Busy())
-}
+func (t *Tracker) staysBusy() bool { return t.othersUnseen() || !t.turn.tracked() }
 
-func (t *Tracker) begin(ctx context.Context, declared bool) error {
+// othersUnseen reports whether nobody else works here, or a command of ours may at any time.
+func (t *Tracker) othersUnseen() bool { return t.Unshared || (t.Busy != nil && t.Busy()) }
+
+func (t *Tracker) begin(ctx context.Context, narrow bool) error {
 	unlock, err := t.lock(ctx)
 	if err != nil {
 		return err
 	}
 	t.closeKilledTurn(ctx)
-	if !declared && !t.Unshared {
-		t.Store.Watch()
-	}
+	t.Store.BeginTurn()
 	began := time.Now()
-	id, err := t.Store.Take(ctx)
-	switch {
-	case errors.Is(err, checkpoint.ErrTooLarge) && !t.exported():
-		t.Notice("checkpoint", fmt.Sprintf("no checkpoint could be taken, so undo and files_changed may miss changes of this turn: %v", err))
-		err = nil
-	case err == nil:
-		err = t.record(transcript.Checkpoint{ID: string(id)})
-	}
+	id, err := t.take(ctx, narrow)
 	if err != nil {
-		t.Store.StopWatching()
 		unlock()
 		return err
 	}
 	t.turn = &turn{
 		unlock:   unlock,
 		span:     checkpoint.Span{From: id, To: id},
+		narrow:   narrow,
 		written:  map[string]bool{},
 		others:   map[string]bool{},
 		timeline: timeline{began: began},
@@ -208,6 +207,46 @@ func (t *Tracker) begin(ctx context.Context, declared bool) error {
 	if t.Store.HasUncoveredFolder(id) {
 		t.turn.timeline.quiet = began
 	}
+	return nil
+}
+
+// take records the start of a span. It returns no id if the workspace is too large.
+func (t *Tracker) take(ctx context.Context, narrow bool) (id checkpoint.ID, err error) {
+	if narrow {
+		id, err = t.Store.TakeNone()
+	} else {
+		if !t.Unshared {
+			t.Store.Watch()
+		}
+		id, err = t.Store.Take(ctx)
+	}
+	if err == nil {
+		return id, t.record(transcript.Checkpoint{ID: string(id)})
+	}
+	t.Store.StopWatching()
+	if errors.Is(err, checkpoint.ErrTooLarge) && !t.exported() {
+		t.Notice("checkpoint", fmt.Sprintf("no checkpoint could be taken, so undo and files_changed may miss changes of this turn: %v", err))
+		return "", nil
+	}
+	return "", err
+}
+
+// widen ends a narrow span, and starts one that covers every file.
+func (t *Tracker) widen(ctx context.Context) error {
+	turn := t.turn
+	if err := t.catchUp(ctx, nil); err != nil {
+		return err
+	}
+	if err := t.seal(ctx); err != nil {
+		return err
+	}
+	id, err := t.take(ctx, false)
+	if err != nil {
+		return err
+	}
+	turn.closed = append(turn.closed, turn.span)
+	turn.span = checkpoint.Span{From: id, To: id}
+	turn.narrow = false
 	return nil
 }
 

@@ -33,7 +33,7 @@ func (t *Tracker) closeKilledTurn(ctx context.Context) {
 	if t.Unshared || t.Notice == nil {
 		return
 	}
-	if changes, err := t.Store.Changes(ctx, span); err == nil && len(changes.Paths()) > 0 {
+	if changes, err := t.Store.Changes(ctx, t.closedSpans(last.Turn)...); err == nil && len(changes.Paths()) > 0 {
 		t.Notice("checkpoint", "a turn was killed before its end, so its changes cannot be told from edits made since; "+
 			"all changes to these files count as its own, also in a patch: "+Names(changes.Paths()))
 	}

@@ -30,6 +30,7 @@ func must(t fataler, errs ...error) {
 
 func turn(ctx context.Context, t fataler, s *checkpoint.Store, work func()) checkpoint.Span {
 	t.Helper()
+	s.BeginTurn()
 	from, err := s.Take(ctx)
 	must(t, err)
 	work()

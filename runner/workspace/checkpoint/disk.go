@@ -143,7 +143,9 @@ func (s *Store) save(snap, previous *snapshot, p *pack) (ID, error) {
 	settle(snap.entries, snap.id)
 	settle(snap.rescued, snap.id)
 	s.remember(snap)
-	overwrite(s.workspaceFile("latest"), snap.id)
+	if snap.scanned() {
+		overwrite(s.workspaceFile("latest"), snap.id)
+	}
 	s.touched[snap.id] = true
 	p.keep(snap.id)
 	s.prune(size, p.kept)

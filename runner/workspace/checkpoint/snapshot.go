@@ -20,6 +20,14 @@ type snapshot struct {
 	base *snapshot
 }
 
+// unscanned is the name of an entry that says that only the snapshot's own entries
+// are known. No file has it, and it sorts first.
+const unscanned = ""
+
+func (snap *snapshot) scanned() bool {
+	return len(snap.entries) == 0 || snap.entries[0].name != unscanned
+}
+
 // An entry is a file, a link, or a folder, whose name ends in a slash.
 type entry struct {
 	name string
@@ -118,7 +126,7 @@ func (s *Store) stateIn(snap *snapshot, name string) (state entry, known bool) {
 			break
 		}
 	}
-	return state, rootOf(snap.roots, s.pathOf(name)) != ""
+	return state, snap.scanned() && rootOf(snap.roots, s.pathOf(name)) != ""
 }
 
 // pair visits each name of two sorted lists once, with nil for a missing side.

@@ -24,17 +24,34 @@ const (
 	borrowFromBytes = 2 << 20
 )
 
-// Take records the files as they are before a turn's first change.
-func (s *Store) Take(ctx context.Context) (ID, error) {
+// BeginTurn lets pruning remove what only earlier turns needed.
+func (s *Store) BeginTurn() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.touched)
 	clear(s.held)
+}
+
+// Take records the files as they are, as the start of a span.
+func (s *Store) Take(ctx context.Context) (ID, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	t := &taking{store: s, started: time.Now(), pack: s.newPack()}
 	defer t.pack.discard()
 	defer t.loading.Wait()
 	t.loading.Go(func() { t.previous = s.latest() })
 	return t.run(ctx)
+}
+
+// TakeNone stands in for [Store.Take] while a turn's calls name all that they change. It
+// covers no file until [Store.Include] adds it, and so needs no scan.
+func (s *Store) TakeNone() (ID, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pack := s.newPack()
+	defer pack.discard()
+	snap := &snapshot{roots: s.config.Roots, entries: []entry{{name: unscanned, flags: opaque}}}
+	return s.save(snap, &snapshot{}, pack)
 }
 
 // A taking is one checkpoint in the making.

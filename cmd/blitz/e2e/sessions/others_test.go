@@ -123,3 +123,32 @@ func TestAWriteThatTheSystemDoesNotReportIsStillTheTurns(t *testing.T) {
 		map[int]func(){1: func() { p.Write("mine.txt", "new\n") }})
 	blitztest.Equal(t, "files_changed", out.Want(streamio.Success).FilesChanged, []string{"src/a.txt"})
 }
+
+func TestEditsBeforeAndAfterTheFirstCommandAreUndoneTogether(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"a.txt": "old\n", "gone.txt": "old\n", "mine.txt": "old\n", ".gitignore": "*.log\n"})
+	p.Commit()
+	use(p, modeltest.Serve(t, modeltest.Anthropic, func(r *modeltest.Request) modeltest.Reply {
+		if r.Index == 4 {
+			p.Write("mine.txt", "new\n")
+		}
+		return []modeltest.Reply{
+			modeltest.Use("edit_file", args{"path": "a.txt", "old_string": "old", "new_string": "new"}),
+			modeltest.Use("delete_file", args{"path": "gone.txt"}),
+			modeltest.Use("write_file", args{"path": "new/dir/b.log", "content": "b\n"}),
+			modeltest.Use("write_file", args{"path": "passing.txt", "content": "c\n"}),
+			run("echo more | tee -a a.txt new/dir/b.log; rm passing.txt"),
+			modeltest.Say("Done."),
+		}[r.Index]
+	}))
+	result := p.Exec("--permission-mode", "bypass", "Go.").Want(streamio.Success)
+	blitztest.Equal(t, "files_changed", result.FilesChanged, []string{"a.txt", "gone.txt", "new/dir/b.log"})
+
+	live := p.Drive("--continue")
+	defer live.Finish()
+	command(t, live, "undo")
+	blitztest.Equal(t, "status", p.Git("status", "--porcelain", "--ignored"), "M mine.txt")
+	if _, err := os.Stat(p.Path("new")); err == nil {
+		t.Error("the folder that the turn made is still there")
+	}
+}
