@@ -167,7 +167,7 @@ func TestAMistakenRuleIsAnError(t *testing.T) {
 	if p.Add(permission.Entry{Outcome: deny, Text: "Bsah(rm *)", Foreign: true}) == nil {
 		t.Error("a slip in another agent's file was passed over")
 	}
-	if err := p.Add(permission.Entry{Outcome: deny, Text: "SlashCommand(x), LSP, EnterWorktree", Foreign: true}); err != nil || len(p.Rules()) > 0 {
+	if err := p.Add(permission.Entry{Outcome: deny, Text: "SlashCommand(x), EnterWorktree", Foreign: true}); err != nil || len(p.Rules()) > 0 {
 		t.Errorf("another agent's tool gives %v, and the rules are %v", err, p.Rules())
 	}
 }

@@ -53,6 +53,8 @@ func (l *Loaded) bind(policy *policyFile) {
 			if !isDefault {
 				l.replace(bound, fmt.Errorf("the policy sets it (%s)", bound.source))
 			}
+		case only, beside:
+			// These grant nothing, so the settings stay as they are.
 		}
 	}
 }
