@@ -28,11 +28,11 @@ type billed struct {
 	*fixture
 	server *modeltest.Server
 	price  *limits.Price
-	// lateBy moves the server's clock ahead of the turn's.
-	lateBy time.Duration
 
 	mu    sync.Mutex
 	usage []*streamio.Usage
+	// lateBy moves the server's clock ahead of the turn's.
+	lateBy time.Duration
 }
 
 // onFakeClock runs a test of a turn with about 20,000 tokens of instructions. The
@@ -47,6 +47,8 @@ func onFakeClock(t *testing.T, id string, replies []modeltest.Reply, test func(*
 	synctest.Test(t, func(t *testing.T) {
 		b := &billed{fixture: newFixture(t, []string{say("unused")}), server: server, price: spec.Price}
 		client := transport.New(transport.Config{Base: base, Idle: time.Minute, Authorize: func(r *http.Request) error {
+			b.mu.Lock()
+			defer b.mu.Unlock()
 			r.Close = true
 			r.Header.Set("X-Api-Key", modeltest.Key)
 			r.Header.Set("Date", time.Now().Add(b.lateBy).UTC().Format(http.TimeFormat))
@@ -152,7 +154,9 @@ func TestARequestWithAThinkingBudgetIsNotRefreshed(t *testing.T) {
 func TestARefreshThatMissesIsTheLastOfItsWait(t *testing.T) {
 	onFakeClock(t, sonnet, oneCall(), func(t *testing.T, b *billed) {
 		b.work = func(string) (tool.Result, error) {
+			b.mu.Lock()
 			b.lateBy = time.Minute
+			b.mu.Unlock()
 			time.Sleep(time.Hour)
 			return tool.Result{Output: "done"}, nil
 		}
