@@ -26,9 +26,7 @@ func (t *Tracker) Settle(ctx context.Context, entry int) (*checkpoint.Changes, e
 		if err := t.seal(ctx); err != nil {
 			return nil, err
 		}
-		turn.closed = append(turn.closed, turn.span)
-		turn.span.From = turn.span.To
-		if err := t.record(transcript.Checkpoint{ID: string(turn.span.From)}); err != nil {
+		if err := t.startSpan(turn.span.To); err != nil {
 			return nil, err
 		}
 		return t.Store.Changes(ctx, t.closedSpans(entry)...)

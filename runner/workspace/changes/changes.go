@@ -145,7 +145,8 @@ func failure(ctx context.Context, err error) error {
 // prepare brings the open span up to the moment before a call.
 func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (err error) {
 	// A patch or a commit must know which files git ignores, which takes a scan.
-	narrow := declared && !t.exported() && !t.othersUnseen()
+	// A new ignore rule needs one too, or what it hides would have no copy when a command runs.
+	narrow := declared && !t.exported() && !t.othersUnseen() && !slices.ContainsFunc(paths, isIgnoreFile)
 	switch {
 	case t.turn == nil:
 		err = t.begin(ctx, narrow)
@@ -174,8 +175,10 @@ func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (e
 		return err
 	}
 	turn.span.From = start
-	return t.record(transcript.Checkpoint{ID: string(start)})
+	return t.recordStart(start)
 }
+
+func isIgnoreFile(path string) bool { return filepath.Base(path) == ".gitignore" }
 
 // staysBusy reports whether changes between calls count as the turn's.
 func (t *Tracker) staysBusy() bool { return t.othersUnseen() || !t.turn.tracked() }
@@ -192,7 +195,11 @@ func (t *Tracker) begin(ctx context.Context, narrow bool) error {
 	t.Store.BeginTurn()
 	began := time.Now()
 	id, err := t.take(ctx, narrow)
+	if err == nil {
+		err = t.recordStart(id)
+	}
 	if err != nil {
+		t.Store.StopWatching()
 		unlock()
 		return err
 	}
@@ -210,7 +217,7 @@ func (t *Tracker) begin(ctx context.Context, narrow bool) error {
 	return nil
 }
 
-// take records the start of a span. It returns no id if the workspace is too large.
+// take makes the checkpoint that starts a span. It returns no id if the workspace is too large.
 func (t *Tracker) take(ctx context.Context, narrow bool) (id checkpoint.ID, err error) {
 	if narrow {
 		id, err = t.Store.TakeNone()
@@ -221,7 +228,7 @@ func (t *Tracker) take(ctx context.Context, narrow bool) (id checkpoint.ID, err 
 		id, err = t.Store.Take(ctx)
 	}
 	if err == nil {
-		return id, t.record(transcript.Checkpoint{ID: string(id)})
+		return id, nil
 	}
 	t.Store.StopWatching()
 	if errors.Is(err, checkpoint.ErrTooLarge) && !t.exported() {
@@ -237,17 +244,30 @@ func (t *Tracker) widen(ctx context.Context) error {
 	if err := t.catchUp(ctx, nil); err != nil {
 		return err
 	}
-	if err := t.seal(ctx); err != nil {
-		return err
-	}
+	// The span stays open during the scan, so that a run killed then is known to have been.
 	id, err := t.take(ctx, false)
 	if err != nil {
 		return err
 	}
-	turn.closed = append(turn.closed, turn.span)
-	turn.span = checkpoint.Span{From: id, To: id}
+	if err := t.seal(ctx); err != nil {
+		return err
+	}
 	turn.narrow = false
-	return nil
+	return t.startSpan(id)
+}
+
+// startSpan opens a span after the one that has just been sealed.
+func (t *Tracker) startSpan(from checkpoint.ID) error {
+	t.turn.closed = append(t.turn.closed, t.turn.span)
+	t.turn.span = checkpoint.Span{From: from, To: from}
+	return t.recordStart(from)
+}
+
+func (t *Tracker) recordStart(id checkpoint.ID) error {
+	if id == "" {
+		return nil
+	}
+	return t.record(transcript.Checkpoint{ID: string(id)})
 }
 
 func (t *Tracker) lock(ctx context.Context) (func(), error) {
@@ -275,6 +295,9 @@ func (t *Tracker) leaveOutOthers(ctx context.Context, only []string) (err error)
 	if err != nil {
 		return err
 	}
+	if err := t.claimUnreported(ctx, now); err != nil {
+		return err
+	}
 	others, err := t.Store.Differing(turn.span.To, now)
 	if err != nil {
 		return err
@@ -289,9 +312,26 @@ func (t *Tracker) leaveOutOthers(ctx context.Context, only []string) (err error)
 	if err := t.seal(ctx); err != nil {
 		return err
 	}
-	turn.closed = append(turn.closed, turn.span)
-	turn.span = checkpoint.Span{From: now, To: now}
-	return t.record(transcript.Checkpoint{ID: string(now)})
+	return t.startSpan(now)
+}
+
+// claimUnreported moves a partial span's end past the writes that the system did not
+// report and a later checkpoint has come upon. They would pass for someone else's.
+func (t *Tracker) claimUnreported(ctx context.Context, later checkpoint.ID) error {
+	turn := t.turn
+	if !turn.partial {
+		return nil
+	}
+	paths, err := t.Store.Unreported(turn.span.To, later)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	end, err := t.Store.AdvanceOnly(ctx, turn.span, paths)
+	if err != nil {
+		return err
+	}
+	turn.span.To = end
+	return nil
 }
 
 // seal records the end of the open span.
@@ -385,11 +425,12 @@ func (t *Tracker) UpToNow(ctx context.Context, entry int) (*checkpoint.Changes, 
 	if t.turn == nil {
 		return t.Since(ctx, entry)
 	}
+	// This may close a span, so it comes before they are listed.
+	if err := t.catchUp(ctx, nil); err != nil {
+		return nil, failure(ctx, err)
+	}
 	spans := t.closedSpans(entry)
 	if t.turn.tracked() {
-		if err := t.catchUp(ctx, nil); err != nil {
-			return nil, failure(ctx, err)
-		}
 		spans = append(spans, t.turn.span)
 	}
 	return t.Store.Changes(ctx, spans...)

@@ -22,6 +22,7 @@ func (s *Store) Advance(ctx context.Context, span Span, hurry <-chan struct{}) (
 	}
 	defer t.pack.discard()
 	t.hurry = hurry
+	s.watcher.drain() // The scan sees what has changed up to here.
 	return t.run(ctx)
 }
 

@@ -40,6 +40,7 @@ func (s *Store) Take(ctx context.Context) (ID, error) {
 	defer t.pack.discard()
 	defer t.loading.Wait()
 	t.loading.Go(func() { t.previous = s.latest() })
+	s.watcher.drain() // The scan sees what has changed up to here.
 	return t.run(ctx)
 }
 
@@ -98,9 +99,6 @@ func (t *taking) run(ctx context.Context) (_ ID, err error) {
 	}()
 	s := t.store
 	s.watched = ""
-	if t.reports == nil {
-		s.watcher.drain() // The scan sees what has changed up to here.
-	}
 	snap := &snapshot{roots: s.config.Roots}
 	if t.closing {
 		t.vanished = s.vanishedFrom(t.first)

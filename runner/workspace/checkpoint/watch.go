@@ -51,6 +51,26 @@ func (s *Store) Follow(ctx context.Context, span Span) (id ID, partial bool, err
 	return id, partial, err
 }
 
+// Unreported lists, by absolute path, the watched files that were written between the
+// two latest checkpoints without a report.
+func (s *Store) Unreported(from, to ID) (paths []string, err error) {
+	if from == to {
+		return nil, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	earlier, later, err := s.loadEnds(Span{From: from, To: to})
+	if err != nil {
+		return nil, err
+	}
+	pair(earlier.entries, later.entries, func(old, now *entry) {
+		if old != nil && now != nil && old.hasContent() && now.hasContent() && !old.same(now) {
+			paths = append(paths, s.pathOf(now.name))
+		}
+	})
+	return s.watcher.unreported(paths), nil
+}
+
 // passWatch has [Store.Follow] go on from a checkpoint that was made of another without a scan.
 func (s *Store) passWatch(from, to ID) {
 	if s.watched == from {
@@ -78,6 +98,16 @@ func newReports(paths []string) *reports {
 		}
 	}
 	return r
+}
+
+// include reports whether they name a path, or a folder that it is in.
+func (r *reports) include(path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if r.changed[path] {
+			return true
+		}
+	}
+	return false
 }
 
 // within returns the reports that hold in a folder: nil if all of it must be scanned.

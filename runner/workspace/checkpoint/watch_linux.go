@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,6 +26,15 @@ type watcher struct {
 	mu sync.Mutex
 	// dirs gives the path of each watch's folder when it was last added.
 	dirs map[int]string
+	// queued has been read from the system since the last drain, which returned drained.
+	queued, drained batch
+}
+
+// A batch is the paths of some events.
+type batch struct {
+	paths []string
+	// lossy says that there were more.
+	lossy bool
 }
 
 // newWatcher returns nil if the system has none to give.
@@ -88,29 +98,58 @@ func (w *watcher) drain() (paths []string, complete bool) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	complete = true
+	w.read()
+	w.drained = w.queued
+	w.queued = batch{}
+	return w.drained.paths, !w.drained.lossy
+}
+
+// unreported returns those of some files that are watched, and that no event has
+// named since the drain before the last.
+func (w *watcher) unreported(files []string) []string {
+	if w == nil || len(files) == 0 {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.read()
+	if w.drained.lossy || w.queued.lossy {
+		return nil
+	}
+	watched := make(map[string]bool, len(w.dirs))
+	for _, dir := range w.dirs {
+		watched[dir] = true
+	}
+	reported := newReports(slices.Concat(w.drained.paths, w.queued.paths))
+	return slices.DeleteFunc(files, func(file string) bool { return !watched[filepath.Dir(file)] || reported.include(file) })
+}
+
+// read moves the system's events to queued.
+func (w *watcher) read() {
 	var buffer [16 << 10]byte
 	// A busy writer could keep the queue from ever being empty.
 	for range 256 {
 		n, err := unix.Read(w.fd, buffer[:])
 		if err != nil {
-			return paths, complete && errors.Is(err, unix.EAGAIN)
+			w.queued.lossy = w.queued.lossy || !errors.Is(err, unix.EAGAIN)
+			return
 		}
 		for rest := buffer[:n]; len(rest) > 0; {
 			var event unix.InotifyEvent
 			if _, err := binary.Decode(rest, binary.NativeEndian, &event); err != nil {
-				return nil, false
+				w.queued.lossy = true
+				return
 			}
 			end := unix.SizeofInotifyEvent + int(event.Len)
 			name := unix.ByteSliceToString(rest[unix.SizeofInotifyEvent:end])
 			rest = rest[end:]
 			dir, known := w.dirs[int(event.Wd)]
 			// The event that says that the queue overflowed belongs to no watch.
-			complete = complete && known
-			paths = append(paths, filepath.Join(dir, name))
+			w.queued.lossy = w.queued.lossy || !known
+			w.queued.paths = append(w.queued.paths, filepath.Join(dir, name))
 		}
 	}
-	return nil, false
+	w.queued.lossy = true
 }
 
 func (w *watcher) close() {

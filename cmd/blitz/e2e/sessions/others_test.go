@@ -152,3 +152,75 @@ func TestEditsBeforeAndAfterTheFirstCommandAreUndoneTogether(t *testing.T) {
 		t.Error("the folder that the turn made is still there")
 	}
 }
+
+func TestAWriteThatTheSystemDoesNotReportIsNeverTakenForTheUsers(t *testing.T) {
+	t.Parallel()
+	hidden := run("ln src/a.txt out/a; echo new >> out/a; rm out/a")
+	for name, test := range map[string]struct {
+		calls []modeltest.Reply
+		saved string
+	}{
+		"the link stays":            {calls: []modeltest.Reply{run("ln src/a.txt lib/b.log; echo new >> lib/b.log; ln src/a.txt lib/c.txt")}},
+		"the user saves beside it":  {calls: []modeltest.Reply{hidden}, saved: "src/mine.txt"},
+		"a tool edits it next":      {calls: []modeltest.Reply{hidden, modeltest.Use("edit_file", args{"path": "src/a.txt", "old_string": "old", "new_string": "older"})}},
+		"a tool writes out of view": {calls: []modeltest.Reply{hidden, modeltest.Use("write_file", args{"path": "out/report", "content": "r\n"})}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := blitztest.New(t, files{"src/a.txt": "old\n", "lib/keep": "", "out/keep": "", ".gitignore": "out/\n*.log\n"})
+			p.Commit()
+			out, patch := meanwhile(t, p, test.calls, map[int]func(){1: func() {
+				if test.saved != "" {
+					p.Write(test.saved, "mine\n")
+				}
+			}})
+			out.Want(streamio.Success)
+			blitztest.Contains(t, p.Read(patch), "a/src/a.txt", "\n+new\n")
+			blitztest.Lacks(t, p.Read(patch), "mine")
+			blitztest.Lacks(t, out.Stdout, "someone else")
+		})
+	}
+}
+
+func TestTheUsersSaveDoesNotHideTheTurnsChangesFromItsChecks(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"check.sh": "exit 1\n", "mine.txt": "old\n"})
+	p.Commit()
+	out, _ := meanwhile(t, p, []modeltest.Reply{run("echo 'exit 0' > check.sh")},
+		map[int]func(){1: func() { p.Write("mine.txt", "new\n") }}, "--verify", "sh check.sh", "--protect", "check.sh")
+	out.Want(streamio.VerifyFailed)
+}
+
+func TestFilesThatAnEditIgnoresAreStillCovered(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"a.txt": "old\n"})
+	p.Commit()
+	p.Write("data/only-copy.csv", "1\n")
+	use(p, modeltest.Serve(t, modeltest.Anthropic, func(r *modeltest.Request) modeltest.Reply {
+		return []modeltest.Reply{
+			modeltest.Use("write_file", args{"path": "b.txt", "content": "b\n"}),
+			modeltest.Use("write_file", args{"path": ".gitignore", "content": "data/\n"}),
+			run("rm -r data"),
+			modeltest.Say("Done."),
+		}[r.Index]
+	}))
+	result := p.Exec("--permission-mode", "bypass", "Go.").Want(streamio.Success)
+	blitztest.Equal(t, "files_changed", result.FilesChanged, []string{".gitignore", "b.txt", "data/only-copy.csv"})
+
+	live := p.Drive("--continue")
+	defer live.Finish()
+	command(t, live, "undo")
+	blitztest.Equal(t, "status", p.Git("status", "--porcelain", "-uall"), "?? data/only-copy.csv")
+}
+
+func TestTheUsersSaveInAFolderThatIsNotWatchedIsNotTheTurns(t *testing.T) {
+	t.Parallel()
+	p := blitztest.New(t, files{"a.txt": "old\n", "out/keep": "", ".gitignore": "out/\n"})
+	p.Commit()
+	_, patch := meanwhile(t, p, []modeltest.Reply{
+		run("echo new > a.txt"),
+		modeltest.Use("write_file", args{"path": "out/report", "content": "agent\n"}),
+	}, map[int]func(){2: func() { p.Write("out/report", "mine\n") }})
+	blitztest.Contains(t, p.Read(patch), "+agent")
+	blitztest.Lacks(t, p.Read(patch), "mine")
+}
