@@ -145,8 +145,7 @@ func failure(ctx context.Context, err error) error {
 // prepare brings the open span up to the moment before a call.
 func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (err error) {
 	// A patch or a commit must know which files git ignores, which takes a scan.
-	// A new ignore rule needs one too, or what it hides would have no copy when a command runs.
-	narrow := declared && !t.exported() && !t.othersUnseen() && !slices.ContainsFunc(paths, isIgnoreFile)
+	narrow := declared && !t.exported() && !t.othersUnseen() && !slices.ContainsFunc(paths, checkpoint.NeedsScan)
 	switch {
 	case t.turn == nil:
 		err = t.begin(ctx, narrow)
@@ -177,8 +176,6 @@ func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (e
 	turn.span.From = start
 	return t.recordStart(start)
 }
-
-func isIgnoreFile(path string) bool { return filepath.Base(path) == ".gitignore" }
 
 // staysBusy reports whether changes between calls count as the turn's.
 func (t *Tracker) staysBusy() bool { return t.othersUnseen() || !t.turn.tracked() }

@@ -390,3 +390,13 @@ func TestRunsThatShareAStoreTakeTurns(t *testing.T) {
 	p.undo("log", spans...)
 	p.Want("cat log", "")
 }
+
+func TestOnlyAFileThatIsTooLargeToCopyNeedsAScan(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "large.bin")
+	for size, want := range map[int64]bool{64 << 20: false, 64<<20 + 1: true} {
+		must(t, os.WriteFile(path, nil, 0o600), os.Truncate(path, size))
+		if got := checkpoint.NeedsScan(path); got != want {
+			t.Errorf("%d bytes: got %v", size, got)
+		}
+	}
+}

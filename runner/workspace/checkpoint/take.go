@@ -55,6 +55,17 @@ func (s *Store) TakeNone() (ID, error) {
 	return s.save(snap, &snapshot{}, pack)
 }
 
+// NeedsScan reports whether [Store.TakeNone] will not do before a change to a file. A new
+// ignore rule would hide files from the scan that comes later, and only a scan
+// borrows from git what is too large to copy.
+func NeedsScan(path string) bool {
+	if filepath.Base(path) == ".gitignore" {
+		return true
+	}
+	st, err := lstat(path)
+	return err == nil && st.size > maxFileSize
+}
+
 // A taking is one checkpoint in the making.
 type taking struct {
 	store   *Store
