@@ -181,6 +181,8 @@ type Config struct {
 	// a name. With StrictMCP they are the only ones. Run starts them.
 	MCPServers []MCPServer
 	StrictMCP  bool
+	// MCPChoice turns servers of the project's .mcp.json on or off. Without trust, they run in the sandbox.
+	MCPChoice MCPChoice
 	// OptionalMCP lets the run go on without any server that does not start.
 	OptionalMCP bool
 	// Elicit, if set, answers the servers' requests for input in place of question events.

@@ -73,7 +73,10 @@ func (c Config) features() featureList {
 		hook.Feature(hook.Options{OfPlugins: plugins.Hooks, ReadForeign: foreign.ReadProjectHooks, Given: c.Hooks, NoForeign: c.NoForeignHooks}),
 		filehook.Feature(plugins.Place, c.NoForeignHooks),
 		goal.Feature(c.Goal),
-		mcp.Feature(mcp.Options{OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP, Relay: c.MCPRelay, Optional: c.OptionalMCP, Elicit: c.Elicit}),
+		mcp.Feature(mcp.Options{
+			OfPlugins: plugins.Servers, Given: c.MCPServers, Strict: c.StrictMCP, Choice: c.MCPChoice,
+			Relay: c.MCPRelay, Optional: c.OptionalMCP, Elicit: c.Elicit,
+		}),
 		alias.Feature(c.ToolAliases),
 		ladder.Feature(),
 		repeat.Feature(),

@@ -19,6 +19,8 @@ type (
 	Hook = hook.Hook
 	// An MCPServer is one of Config.MCPServers.
 	MCPServer = mcp.Server
+	// An MCPChoice is the value of Config.MCPChoice.
+	MCPChoice = mcp.Choice
 	// An Elicitor is a Config.Elicit.
 	Elicitor = mcp.Elicitor
 	// A ToolAlias is one of Config.ToolAliases.

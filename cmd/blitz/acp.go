@@ -62,7 +62,9 @@ type editorHost struct {
 
 func (h editorHost) Open(ctx context.Context, request acp.Request) (acp.Session, error) {
 	run := h.run
-	run.Dir, run.AddDirs, run.Resume = request.Dir, slices.Concat(run.AddDirs, request.AddDirs), request.Resume
+	run.Dir = request.Dir
+	run.AddDirs = slices.Concat(run.AddDirs, request.AddDirs)
+	run.Resume = request.Resume
 	run.MCPServers = slices.Clone(run.MCPServers)
 	for _, s := range request.Servers {
 		// An editor gives every agent all of its servers, so one that is down must not stop the work.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -214,10 +213,6 @@ func (c *claudeCmd) addRules(_ *process, run *runner.Config) error {
 	for _, list := range lists {
 		outcome := permission.Outcome(list.Outcome)
 		for _, rule := range permission.Split(list.Text) {
-			name, _, _ := strings.Cut(rule, "(")
-			if outcome != permission.Allow && strings.Contains(name, "*") && !strings.HasPrefix(name, "mcp__") {
-				return usageError("%s: the rule %.60q has a * in its tool's name, which Blitz cannot honour; name the tools, or list those to keep in --tools", list.Source, rule)
-			}
 			if outcome == permission.Deny {
 				denied = append(denied, rule)
 			}
@@ -238,24 +233,20 @@ func (c *claudeCmd) addRules(_ *process, run *runner.Config) error {
 
 // addServers connects the MCP servers that live inside the client, and adds those of
 // the project that the user's settings approve.
-func (c *claudeCmd) addServers(p *process, run *runner.Config) error {
+func (c *claudeCmd) addServers(_ *process, run *runner.Config) error {
 	l := c.launch
 	run.OptionalMCP = true
+	run.MCPChoice = runner.MCPChoice{All: l.Settings.AllServers, Enabled: l.Settings.Servers, Disabled: l.Settings.DisabledServers}
 	if l.Streams {
 		run.Elicit = c.conn.Elicit
 	}
 	run.StrictMCP = run.StrictMCP || l.Bare
-	for _, given := range c.MCPConfig {
-		if info, err := os.Stat(p.path(given)); err == nil && !info.Mode().IsRegular() {
-			continue // A pipe has been read already.
-		}
-		text, err := p.jsonOrFile("--mcp-config", given)
-		if err != nil {
-			return err
-		}
-		l.ReadToolPolicies(text)
-	}
 	for i, server := range run.MCPServers {
+		for _, rule := range server.Rules {
+			if rule.Outcome == permission.Allow { // The session adds the others, whoever defines the server.
+				run.Rules = append(run.Rules, rule)
+			}
+		}
 		if server.Type != "sdk" {
 			continue
 		}
@@ -266,12 +257,7 @@ func (c *claudeCmd) addServers(p *process, run *runner.Config) error {
 			return c.conn.CallServer(ctx, server.Name, message)
 		})
 	}
-	if run.StrictMCP || !l.Loads("project") {
-		return nil
-	}
-	ofProject, err := c.projectServers(p, run)
-	run.MCPServers = append(ofProject, run.MCPServers...)
-	return err
+	return nil
 }
 
 // addHooks adds those of the user's and the client's settings, and the client's functions.
@@ -305,12 +291,4 @@ func (c *claudeCmd) addHooks(_ *process, run *runner.Config) error {
 		}
 	}
 	return nil
-}
-
-func (p *process) jsonOrFile(flag, value string) ([]byte, error) {
-	if strings.HasPrefix(strings.TrimSpace(value), "{") {
-		return []byte(value), nil
-	}
-	text, err := p.readTextFile(flag, value)
-	return []byte(text), err
 }

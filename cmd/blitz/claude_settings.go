@@ -12,13 +12,13 @@ import (
 	"syscall"
 
 	"github.com/blitz-runner/blitz/runner"
-	"github.com/blitz-runner/blitz/runner/feature/mcp"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
 	"github.com/blitz-runner/blitz/streamio/claude"
 )
@@ -52,10 +52,25 @@ func (c *claudeCmd) addSettings(p *process, run *runner.Config) error {
 	run.PermissionMode = cmp.Or(run.PermissionMode, s.Mode)
 	// Blitz's own settings and files could choose a mode that these have closed.
 	run.OnlyTighterModes = s.ClosedModes != nil
-	if run.NoStoredAllows || s.ClosedModes != nil {
-		run.PermissionMode = cmp.Or(run.PermissionMode, string(permission.Default))
+	if run.PermissionMode == "" && (run.NoStoredAllows || s.ClosedModes != nil) {
+		run.PermissionMode = string(c.storedMode(run))
 	}
 	return s.CheckMode(run.PermissionMode)
+}
+
+// storedMode returns the mode of Blitz's own settings, or the default in place of a looser
+// one that must not apply. A checkout can close modes, so that must never loosen one.
+func (c *claudeCmd) storedMode(run *runner.Config) permission.Mode {
+	loaded, err := config.Load(run.Workspace().Settings())
+	if err != nil {
+		return permission.Default // Opening the session reports the error.
+	}
+	mode, _ := permission.ParseMode(string(loaded.PermissionMode)) // Loading has checked it.
+	applies := !run.NoStoredAllows && c.launch.Settings.CheckMode(string(mode)) == nil
+	if applies || mode.Within(permission.Default) {
+		return mode
+	}
+	return permission.Default
 }
 
 // chooseSources says whose files the session reads.
@@ -98,7 +113,7 @@ func (o ownSettingsOnly) Open(name string) (fs.File, error) {
 	return o.project.Open(name)
 }
 
-func (c *claudeCmd) readUserSettings(p *process, _ *runner.Config) error {
+func (c *claudeCmd) readUserSettings(p *process, run *runner.Config) error {
 	home := p.claudeHome()
 	if home == "" || !c.launch.Loads("user") {
 		return nil
@@ -108,6 +123,7 @@ func (c *claudeCmd) readUserSettings(p *process, _ *runner.Config) error {
 	if err != nil {
 		return err
 	}
+	blockIfItHoldsAKey(run, name, text)
 	return c.launch.ReadSettings(claude.Layer{Name: name, Text: text, Origin: claude.User})
 }
 
@@ -140,7 +156,7 @@ func isTrusted(run *runner.Config, name string) bool {
 	return err == nil && loaded.Trust.Trusted && slices.Contains(loaded.Trust.Files, name)
 }
 
-func (c *claudeCmd) readGivenSettings(p *process, _ *runner.Config) error {
+func (c *claudeCmd) readGivenSettings(p *process, run *runner.Config) error {
 	l := c.launch
 	for _, layer := range []claude.Layer{
 		{Name: "--settings", Text: []byte(l.GivenSettings), Origin: claude.Client},
@@ -149,15 +165,26 @@ func (c *claudeCmd) readGivenSettings(p *process, _ *runner.Config) error {
 		if len(layer.Text) == 0 {
 			continue
 		}
+		given := string(layer.Text)
 		var err error
-		if layer.Text, err = p.jsonOrFile(layer.Name, string(layer.Text)); err != nil {
+		if layer.Text, err = p.jsonOrFile(layer.Name, given); err != nil {
 			return err
+		}
+		if info, err := os.Stat(p.path(given)); err == nil && info.Mode().IsRegular() {
+			blockIfItHoldsAKey(run, p.path(given), layer.Text)
 		}
 		if err := l.ReadSettings(layer); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// blockIfItHoldsAKey keeps tools and commands from a file of settings that may lie within their reach.
+func blockIfItHoldsAKey(run *runner.Config, path string, text []byte) {
+	if secret.SetsKeyInJSON(text) {
+		run.BlockedPaths = append(run.BlockedPaths, pathpolicy.Escape(path))
+	}
 }
 
 // readSettingsFile returns nil for a file that does not exist. Errors call it shown.
@@ -218,43 +245,14 @@ func (c *claudeCmd) addPaths(p *process, run *runner.Config) {
 	l := c.launch
 	for _, dir := range l.Settings.AddDirs {
 		// A user's settings serve many machines and projects.
-		if dir = p.path(p.env.ExpandHome(dir)); workspace.IsFolder(dir) {
+		dir = p.path(p.env.ExpandHome(dir))
+		if workspace.IsFolder(dir) {
 			run.AddDirs = append(run.AddDirs, dir)
 		} else {
 			l.Warn("permissions.additionalDirectories: %s is ignored, since it is not a folder", dir)
 		}
 	}
 	for _, path := range l.Settings.Unreadable {
-		run.BlockedPaths = append(run.BlockedPaths, p.path(p.env.ExpandHome(path)))
+		run.BlockedPaths = append(run.BlockedPaths, config.ClaudePath(path))
 	}
-}
-
-// projectServers returns those of the project's .mcp.json that the settings turn on or off.
-func (c *claudeCmd) projectServers(p *process, run *runner.Config) (chosen []runner.MCPServer, err error) {
-	s := &c.launch.Settings
-	if !s.AllServers && len(s.Servers)+len(s.DisabledServers) == 0 {
-		return nil, nil
-	}
-	servers, err := mcp.ProjectServers(c.projectFiles(p, run))
-	if err != nil {
-		return nil, usageError("%w", err)
-	}
-	for _, server := range servers {
-		switch {
-		case server.Source != ".mcp.json":
-			continue
-		case slices.Contains(s.DisabledServers, server.Name):
-			server.Disabled = true
-		case !s.AllServers && !slices.Contains(s.Servers, server.Name):
-			continue
-		case server.Command != "":
-			server.Cwd = cmp.Or(server.Cwd, ".") // As a trusted project's would.
-		}
-		// The notice of an untrusted project says that this file does not apply.
-		if !server.Disabled && !run.TrustProject {
-			c.launch.Warn("the MCP server %s of .mcp.json runs even if the project is not trusted, since your settings enable it", server.Name)
-		}
-		chosen = append(chosen, server)
-	}
-	return chosen, nil
 }

@@ -185,3 +185,14 @@ func (p *process) readTextFile(flag, name string) (string, error) {
 		return readText(file)
 	})
 }
+
+func isInlineJSON(value string) bool { return strings.HasPrefix(strings.TrimSpace(value), "{") }
+
+// jsonOrFile returns a flag's value, or the text of the file that it names.
+func (p *process) jsonOrFile(flag, value string) ([]byte, error) {
+	if isInlineJSON(value) {
+		return []byte(value), nil
+	}
+	text, err := p.readTextFile(flag, value)
+	return []byte(text), err
+}

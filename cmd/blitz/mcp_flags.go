@@ -1,11 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"io"
-	"os"
-	"strings"
-
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
 )
@@ -19,21 +14,15 @@ type mcpFlags struct {
 func (f mcpFlags) addServers(p *process, run *runner.Config) error {
 	run.StrictMCP = f.StrictMCPConfig
 	for _, given := range f.MCPConfig {
-		source := "--mcp-config"
-		text := given
-		if !strings.HasPrefix(strings.TrimSpace(given), "{") {
-			file, err := os.Open(p.path(given))
-			if err != nil {
-				return usageError("--mcp-config: %w", err)
-			}
-			content, err := io.ReadAll(io.LimitReader(file, mcp.MaxFileBytes+1))
-			if err = cmp.Or(err, file.Close()); err != nil {
-				return usageError("--mcp-config: %w", err)
-			}
-			source = given
-			text = string(content)
+		text, err := p.jsonOrFile("--mcp-config", given)
+		if err != nil {
+			return err
 		}
-		servers, err := mcp.ParseJSON(source, []byte(text))
+		source := given
+		if isInlineJSON(given) {
+			source = "--mcp-config"
+		}
+		servers, err := mcp.ParseJSON(source, text)
 		if err != nil {
 			return usageError("%w", err)
 		}

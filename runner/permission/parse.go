@@ -165,6 +165,9 @@ func (r *Rule) parse() error {
 		} else if tools := r.policy.config.Tools; slices.Contains(tools, name) {
 			r.kind = toolKind
 			r.tool = name
+		} else if r.Outcome != Allow && strings.Contains(name, "*") {
+			// Taken for a tool that Blitz lacks, it would restrict nothing.
+			return errors.New("a built-in tool's name cannot have a * in it; name each tool")
 		} else {
 			return unknownName(name, tools)
 		}

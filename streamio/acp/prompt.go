@@ -47,7 +47,8 @@ func compose(blocks []sdk.ContentBlock) (*streamio.User, error) {
 		}
 		prompt.Images = append(prompt.Images, streamio.Image{Data: data})
 	}
-	if prompt.Text = strings.TrimSpace(words.String()) + attached.String(); prompt.Text == "" && len(images) == 0 {
+	prompt.Text = strings.TrimSpace(words.String()) + attached.String()
+	if prompt.Text == "" && len(images) == 0 {
 		return nil, invalid("the prompt is empty")
 	}
 	return prompt, nil

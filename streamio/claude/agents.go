@@ -3,8 +3,6 @@ package claude
 import (
 	"cmp"
 	"strings"
-
-	"github.com/goccy/go-json"
 )
 
 // An Agent is one that the client defines.
@@ -19,7 +17,7 @@ type Agent struct {
 // ReadAgents reads the JSON of --agents, and returns the agents by name.
 func (l *Launch) ReadAgents(text []byte) (agents map[string]Agent, err error) {
 	var given map[string]fields
-	if err := cmp.Or(json.Unmarshal(text, &agents), json.Unmarshal(text, &given)); err != nil {
+	if err := decodeBoth(text, &agents, &given); err != nil {
 		return nil, usage(`the agents are not of the form {"NAME": {"description": "…", "prompt": "…"}}: %w`, err)
 	}
 	for name, agent := range agents {

@@ -90,7 +90,8 @@ func (c *Conn) exchange(ctx context.Context, r any) (reply []byte, err error) {
 // CallHook gives a hook its input, and returns its output. With unasked, the
 // client could not be reached or the input did not fit.
 func (c *Conn) CallHook(ctx context.Context, h Hook, callID string, input []byte) (output []byte, unasked bool, err error) {
-	if input = c.reshape(h, input); input == nil {
+	input = c.reshape(h, input)
+	if input == nil {
 		return []byte("{}"), false, nil
 	}
 	output, err = c.exchange(ctx, &request{Subtype: "hook_callback", CallbackID: h.CallbackID, ToolUseID: callID, Input: input})
@@ -221,7 +222,8 @@ func (c *Conn) askQuestion(question *streamio.Question) {
 		c.askAboutPlan(question, &request{ToolName: name, ToolUseID: call.ID, Input: input.JSON()})
 		return
 	}
-	if s.questions = append(s.questions, question); name == "AskUserQuestion" && len(s.questions) < len(input.Questions()) {
+	s.questions = append(s.questions, question)
+	if name == "AskUserQuestion" && len(s.questions) < len(input.Questions()) {
 		return
 	}
 	questions := s.questions

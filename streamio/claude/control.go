@@ -3,7 +3,6 @@ package claude
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -133,38 +132,6 @@ func (c *Conn) switchModel(id, model string) {
 	if later {
 		c.respond(id, nil, nil)
 	}
-}
-
-type server struct {
-	Name   string   `json:"name"`
-	Status string   `json:"status"`
-	Error  string   `json:"error,omitempty"`
-	Tools  []string `json:"tools,omitempty"`
-}
-
-func serversOf(status []byte) []server {
-	var data struct {
-		Servers []server `json:"mcp_servers"`
-	}
-	_ = json.Unmarshal(status, &data) // Blitz wrote it.
-	return data.Servers
-}
-
-func serverStatus(status []byte) object {
-	servers := []object{}
-	for _, s := range serversOf(status) {
-		tools := []object{}
-		for _, name := range s.Tools {
-			_, name, _ = strings.Cut(strings.TrimPrefix(name, "mcp__"), "__")
-			tools = append(tools, object{"name": name})
-		}
-		entry := object{"name": s.Name, "status": s.Status, "tools": tools}
-		if s.Error != "" {
-			entry["error"] = s.Error
-		}
-		servers = append(servers, entry)
-	}
-	return object{"mcpServers": servers}
 }
 
 func (c *Conn) contextUsage(data []byte) object {

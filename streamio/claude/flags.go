@@ -5,64 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/blitz-runner/blitz/streamio"
 )
-
-// A Launch is what a command line and an initialize request ask for.
-type Launch struct {
-	// Exec is all that `blitz exec` has a flag for.
-	Exec []string
-	// Warnings name what is ignored.
-	Warnings      []string
-	Help, Version bool
-	Timeout       streamio.Duration
-
-	// Streams says that stdin holds lines, and Asks that the client answers requests.
-	Streams, Asks bool
-	Format        string
-	Partial       bool
-	// Replay echoes the user's lines.
-	Replay bool
-	// MaxTurns caps the model calls of each prompt.
-	MaxTurns int
-
-	// ResumeAt and DropsTurn are uuids of messages.
-	ResumeAt, DropsTurn string
-	ThinkingDisplay     string
-
-	SessionID, Title                                 string
-	SystemPrompt, SystemPromptFile, PlanInstructions string
-	// Tools, unless nil, are the only built-in ones, and Skills the only skills.
-	Tools, Skills []string
-	ToolAliases   map[string]string
-	// NoSkills takes away the tool for skills. With Verbatim, no prompt is a command.
-	NoSkills, Verbatim bool
-	// Allow and Deny hold lists of rules, as they were written.
-	Allow, Deny []string
-	// Agents, GivenSettings and ManagedSettings are JSON, or the name of a file of it.
-	Agents, GivenSettings, ManagedSettings string
-	Hooks                                  []Hook
-
-	// Sources, unless nil, are the settings that apply: user, project or local.
-	Sources []string
-	// Bare leaves out all that is not given: instructions, skills, hooks, servers and notes.
-	Bare bool
-	// ProjectRoot, if set, holds the project's files in place of the workspace.
-	ProjectRoot string
-	// Settings are those that [Launch.ReadSettings] has read.
-	Settings Settings
-	// Getenv, if set, reads the run's environment.
-	Getenv func(name string) string
-
-	// words are the prompt's.
-	words []string
-	// nobodyAnswers overrides the permission prompt tool.
-	nobodyAnswers bool
-}
-
-// Arguments returns the command line of `blitz exec`.
-func (l *Launch) Arguments() []string { return slices.Concat(l.Exec, []string{"--"}, l.words) }
 
 // How many values a flag takes.
 const (
@@ -83,16 +26,28 @@ func (l *Launch) flags() []flag {
 		return func(_, value string) error { return l.pass(own, value) }
 	}
 	becomes := func(args ...string) func(_, _ string) error {
-		return func(_, _ string) error { l.Exec = append(l.Exec, args...); return nil }
+		return func(_, _ string) error {
+			l.Exec = append(l.Exec, args...)
+			return nil
+		}
 	}
 	turnOn := func(field *bool) func(_, _ string) error {
-		return func(_, _ string) error { *field = true; return nil }
+		return func(_, _ string) error {
+			*field = true
+			return nil
+		}
 	}
 	store := func(field *string) func(_, _ string) error {
-		return func(_, value string) error { *field = value; return nil }
+		return func(_, value string) error {
+			*field = value
+			return nil
+		}
 	}
 	add := func(list *[]string) func(_, _ string) error {
-		return func(_, value string) error { *list = append(*list, value); return nil }
+		return func(_, value string) error {
+			*list = append(*list, value)
+			return nil
+		}
 	}
 	split := func(list *[]string) func(_, _ string) error {
 		return func(_, value string) error {
@@ -100,8 +55,14 @@ func (l *Launch) flags() []flag {
 			return nil
 		}
 	}
-	same := func(name, _ string) error { l.Exec = append(l.Exec, name); return nil }
-	ignore := func(name, _ string) error { l.Warn("%s is ignored", name); return nil }
+	same := func(name, _ string) error {
+		l.Exec = append(l.Exec, name)
+		return nil
+	}
+	ignore := func(name, _ string) error {
+		l.Warn("%s is ignored", name)
+		return nil
+	}
 	return []flag{
 		// These ask for what Blitz does anyway.
 		{"-p --print --verbose --allow-dangerously-skip-permissions --no-chrome --forward-subagent-text", none, becomes()},
@@ -111,9 +72,18 @@ func (l *Launch) flags() []flag {
 		{"-v --version", none, turnOn(&l.Version)},
 		{"-h --help", none, turnOn(&l.Help)},
 		{"--strict-mcp-config --no-session-persistence", none, same},
-		{"--input-format", one, func(name, value string) error { l.Streams = value == "stream-json"; return l.pass(name, value) }},
-		{"--output-format", one, func(name, value string) error { l.Format = value; return l.pass(name, value) }},
-		{"--include-partial-messages", none, func(name, _ string) error { l.Partial = true; return same(name, "") }},
+		{"--input-format", one, func(name, value string) error {
+			l.Streams = value == "stream-json"
+			return l.pass(name, value)
+		}},
+		{"--output-format", one, func(name, value string) error {
+			l.Format = value
+			return l.pass(name, value)
+		}},
+		{"--include-partial-messages", none, func(name, _ string) error {
+			l.Partial = true
+			return same(name, "")
+		}},
 		{"--replay-user-messages", none, turnOn(&l.Replay)},
 
 		{"--permission-prompt-tool", one, l.promptTool},
@@ -262,13 +232,9 @@ func (l *Launch) pass(name, value string) error {
 	return nil
 }
 
-// Warn adds to the warnings.
-func (l *Launch) Warn(format string, args ...any) {
-	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
-}
-
 func (l *Launch) promptTool(name, value string) error {
-	if l.Asks = value == "stdio"; !l.Asks && value != "" {
+	l.Asks = value == "stdio"
+	if !l.Asks && value != "" {
 		l.Warn("%s %.60s is ignored, since Blitz asks only through stdio; what needs approval is denied", name, value)
 	}
 	return nil
@@ -293,18 +259,4 @@ func (l *Launch) maxTurns(name, value string) (err error) {
 		return usage("%s must be a number above zero, not %.40q", name, value)
 	}
 	return nil
-}
-
-// WritesLines reports whether the output is JSON.
-func (l *Launch) WritesLines() bool { return l.Streams || strings.HasSuffix(l.Format, "json") }
-
-// Loads reports whether the settings of a source are wanted.
-func (l *Launch) Loads(source string) bool {
-	return l.Sources == nil || slices.Contains(l.Sources, source)
-}
-
-func ownMode(mode string) string { return strings.Replace(mode, "manual", "default", 1) }
-
-func usage(format string, args ...any) error {
-	return streamio.Fail(streamio.UsageError, format, args...)
 }

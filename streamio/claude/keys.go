@@ -68,6 +68,14 @@ func (l *Launch) sortOut(where string, given fields, honoured, harmless string) 
 
 func isEmpty(value json.RawMessage) bool { return string(value) == "null" || string(value) == "{}" }
 
+// decodeBoth reads JSON into its typed form, and again into one that keeps every key.
+func decodeBoth(text []byte, typed, all any) error {
+	if err := json.Unmarshal(text, typed); err != nil {
+		return err
+	}
+	return json.Unmarshal(text, all)
+}
+
 // fieldsOf returns none for what is no object. The types are checked where the values are read.
 func fieldsOf(object json.RawMessage) (given fields) {
 	_ = json.Unmarshal(object, &given)

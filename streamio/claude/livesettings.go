@@ -80,9 +80,6 @@ func (c *Conn) settingStep(key string, written []byte) (step, error) {
 	if command == "" {
 		return step{}, fmt.Errorf("the setting %.60q cannot change in a running session, so nothing was changed; model, effortLevel, outputStyle, agent and permissions can", key)
 	}
-	if key == "model" && c.hooksOf("PreModelSwitch") != nil {
-		return step{}, errors.New("this would pass by the PreModelSwitch hook, so nothing was changed; use set_model")
-	}
 	var value string
 	if json.Unmarshal(written, &value) != nil {
 		return step{}, fmt.Errorf("the setting %s must be a string or null", key)
@@ -102,7 +99,7 @@ func (c *Conn) permissionSteps(written []byte) ([]step, error) {
 		Allow, Ask, Deny []string
 		DefaultMode      string
 	}
-	if json.Unmarshal(written, &keys) != nil || json.Unmarshal(written, &given) != nil {
+	if decodeBoth(written, &given, &keys) != nil {
 		return nil, errors.New("permissions must be an object with lists of rules, or null")
 	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {

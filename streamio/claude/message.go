@@ -175,7 +175,8 @@ func (c *Conn) text(text *streamio.Text) {
 		if !s.inText {
 			c.startBlock(s, block{Type: "text", Text: new("")})
 			event := streamEvent{Type: "content_block_delta", Index: &s.blocks, Delta: &delta{Type: "text_delta", Text: gap}}
-			s.inText, s.delta = true, newTemplate(&streamLine{head{"stream_event", "", c.start.SessionID, gap}, s.parent, event})
+			s.inText = true
+			s.delta = newTemplate(&streamLine{head{"stream_event", "", c.start.SessionID, gap}, s.parent, event})
 		}
 		for piece := range pieces(text.Text) {
 			c.out.fill(s.delta, piece)

@@ -93,7 +93,7 @@ func (l *Launch) ReadSettings(layer Layer) error {
 	}
 	var w written
 	var top fields
-	if err := cmp.Or(json.Unmarshal(layer.Text, &top), json.Unmarshal(layer.Text, &w)); err != nil {
+	if err := decodeBoth(layer.Text, &w, &top); err != nil {
 		return usage("%s is not a JSON object of settings: %w", layer.Name, err)
 	}
 	if err := l.checkSettings(layer.Name+": ", top); err != nil {

@@ -2,10 +2,7 @@ package claude
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-
-	"github.com/goccy/go-json"
 
 	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
@@ -70,30 +67,4 @@ func (l *Launch) Aliases(dir string) map[string]Alias {
 		}
 	}
 	return aliases
-}
-
-// ReadToolPolicies makes rules of the "tools" that MCP servers have in a text for --mcp-config.
-func (l *Launch) ReadToolPolicies(text []byte) {
-	l.addToolPolicies(fieldsOf(fieldsOf(text)["mcpServers"]))
-}
-
-func (l *Launch) addToolPolicies(servers fields) {
-	outcomes := map[string]string{"always_deny": "deny", "blocked": "deny", "always_ask": "ask", "ask": "ask", "always_allow": "allow"}
-	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		var server struct {
-			Tools []struct {
-				Name    string
-				Policy  string `json:"permission_policy"`
-				Ceiling string `json:"org_max_permission"`
-			}
-		}
-		_ = json.Unmarshal(servers[name], &server) // Other agents write a list of names there, which is no policy.
-		for _, tool := range server.Tools {
-			for _, policy := range []string{tool.Policy, tool.Ceiling} {
-				if outcome := outcomes[policy]; outcome != "" {
-					l.Settings.addRules(outcome, "the MCP server "+name, []string{"mcp(" + name + ":" + tool.Name + ")"})
-				}
-			}
-		}
-	}
 }

@@ -155,7 +155,8 @@ func clipInput(input vocabulary.Arguments, size int) json.RawMessage {
 			clipped.Set(name, clip(string(value), share))
 		}
 	}
-	if whole = clipped.JSON(); len(whole) > size {
+	whole = clipped.JSON()
+	if len(whole) > size {
 		return json.RawMessage("{}")
 	}
 	return whole

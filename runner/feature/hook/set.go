@@ -14,7 +14,6 @@ import (
 	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
 	"github.com/blitz-runner/blitz/runner/kit/env"
-	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
@@ -24,36 +23,6 @@ import (
 )
 
 const defaultTimeout = 60 * time.Second
-
-// A Hook is a handler, and when it runs.
-type Hook struct {
-	Event Name
-	config.Hook
-	// Handler, if nil, is made from the command, the URL or the prompt.
-	Handler Handler
-	// Env adds NAME=value entries to a program's environment. Its Args may use them.
-	Env env.List
-	// Translate, if set, wraps the handler of a hook that was written for another
-	// agent. It applies Match itself, and a call's result waits for its reply.
-	Translate func(Handler) Handler
-
-	match, condition permission.Selector
-}
-
-// FromSettings lists the hooks of settings, the user's before the project's.
-func FromSettings(hooks config.Hooks) []Hook {
-	var own, project []Hook
-	for _, event := range Names() {
-		for _, h := range hooks[string(event)] {
-			if h.OfProject() {
-				project = append(project, Hook{Event: event, Hook: h})
-			} else {
-				own = append(own, Hook{Event: event, Hook: h})
-			}
-		}
-	}
-	return append(own, project...)
-}
 
 // Config is what the hooks of one workspace need.
 type Config struct {
@@ -102,20 +71,7 @@ func New(config Config) (*Set, error) {
 		if !slices.Contains(Names(), h.Event) {
 			return nil, fmt.Errorf("%s: there is no hook event %q", h.Source, h.Event)
 		}
-		var errs [3]error
-		switch {
-		case h.Translate != nil:
-		case h.Event.isOfCall():
-			h.match, errs[0] = config.Policy.Select(h.Source, h.Match)
-		default:
-			h.match, errs[0] = permission.SelectNames(h.Source, h.Match)
-		}
-		if h.If != "" {
-			// Unlike match, if is held to the names that a rule may use.
-			_, errs[1] = config.Policy.Parse(permission.Entry{Outcome: permission.Deny, Text: h.If, Source: h.Source})
-			h.condition, errs[2] = config.Policy.Select(h.Source, h.If)
-		}
-		if err := cmp.Or(errs[:]...); err != nil {
+		if err := h.compile(config.Policy); err != nil {
 			return nil, err
 		}
 		if h.Handler == nil {
@@ -132,28 +88,6 @@ func New(config Config) (*Set, error) {
 	return s, nil
 }
 
-// checkKeys refuses a key that could never do what it says. Another agent's hook
-// follows that agent's rules.
-func (h *Hook) checkKeys() error {
-	switch {
-	case h.Translate != nil:
-		return nil
-	case h.Wait && !h.Event.isOfResult():
-		return errors.New("wait is for post_tool and post_tool_failure, and hooks that can block are always waited for; remove it")
-	case h.FailClosed && !h.Event.Decides() && h.Event != SessionStart && !h.Wait:
-		return errors.New("this event only observes, so fail_closed has nothing to block; remove it")
-	case (h.Event == PromptSubmit || h.Event == Stop) && h.Match != "" && h.Match != "*":
-		return errors.New("this event has no tool and no kind for match to look at; remove it")
-	}
-	kinds := h.Event.kinds()
-	for _, word := range strings.FieldsFunc(h.Match, func(c rune) bool { return strings.ContainsRune(",| ", c) }) {
-		if glob, err := permission.SelectNames(h.Source, word); err == nil && kinds != nil && !slices.ContainsFunc(kinds, glob.Names) {
-			return fmt.Errorf("match: %w", spelling.Unknown("kind", word, kinds))
-		}
-	}
-	return nil
-}
-
 func (s *Set) handlerFor(h *Hook) Handler {
 	switch {
 	case h.URL != "":
@@ -167,23 +101,17 @@ func (s *Set) handlerFor(h *Hook) Handler {
 // Has reports whether any hook listens for an event.
 func (s *Set) Has(event Name) bool { return len(s.hooks[event]) > 0 }
 
-func (h *Hook) wants(event *Event) bool {
-	if event.Name.isOfCall() {
-		return h.match.Matches(event.effect) && h.condition.Matches(event.effect)
-	}
-	return event.Kind == "" || h.match.Names(event.Kind)
-}
-
-func (h *Hook) String() string { return fmt.Sprintf("the %s hook at %s", h.Event, h.Source) }
-
 // complete adds to an event what all have.
 func (s *Set) complete(event Event) Event {
 	mask := s.config.Masker.Mask
-	event.Session, event.Args = s.config.Session(), s.config.Masker.MaskJSON(event.Args)
+	event.Session = s.config.Session()
+	event.Args = s.config.Masker.MaskJSON(event.Args)
 	if event.Agent == "" {
 		event.Agent = s.config.Agent()
 	}
-	event.Result, event.Prompt, event.Message = mask(event.Result), mask(event.Prompt), mask(event.Message)
+	event.Result = mask(event.Result)
+	event.Prompt = mask(event.Prompt)
+	event.Message = mask(event.Message)
 	return event
 }
 
@@ -304,4 +232,17 @@ func (s *Set) context(reply Reply) string {
 		return ""
 	}
 	return "From one of the user's hooks: " + s.bounded(reply.Context)
+}
+
+// Beside returns another set in the same workspace, for hooks that do not always
+// apply. The caller closes it.
+func (s *Set) Beside(hooks []Hook) (*Set, error) {
+	config := s.config
+	config.Hooks = hooks
+	return New(config)
+}
+
+// StopCheck puts an agent's answer to the stop hooks.
+func (s *Set) StopCheck() check.Check {
+	return check.Check{Name: "hook", At: check.Answer, Decide: s.decideAnswer, Retries: maxContinues}
 }

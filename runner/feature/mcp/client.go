@@ -202,7 +202,8 @@ func collect[T any](pages iter.Seq2[*T, error]) (items []*T, _ error) {
 		if err != nil {
 			return items, err
 		}
-		if items = append(items, item); len(items) > maxListed {
+		items = append(items, item)
+		if len(items) > maxListed {
 			return items, fmt.Errorf("it lists more than %d items", maxListed)
 		}
 	}

@@ -84,6 +84,9 @@ func (o *opened) set(ctx context.Context, text string) (data changed, _ error) {
 	if err != nil {
 		return data, err
 	}
+	if err := restrict(o.workspace.Policy, wanted); err != nil {
+		return data, err
+	}
 	var kept, dropped []*client
 	fresh := slices.Clone(wanted)
 	for _, c := range o.hub.all() {

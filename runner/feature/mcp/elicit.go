@@ -118,7 +118,8 @@ func (c *client) put(ctx context.Context, params *sdk.ElicitParams) (*sdk.Elicit
 				content[f.name] = value
 			}
 		}
-		if open = wrong; len(open) == 0 {
+		open = wrong
+		if len(open) == 0 {
 			return &sdk.ElicitResult{Action: accept, Content: content}, nil
 		}
 	}

@@ -29,8 +29,13 @@ type expander struct {
 func expand(server *Server, c *Config) (config.MCPServer, error) {
 	x := &expander{server: server, config: c}
 	s := server.MCPServer
-	s.Command, s.Cwd, s.URL, s.ClientID = x.text(s.Command), x.text(s.Cwd), x.text(s.URL), x.text(s.ClientID)
-	s.Env, s.Headers, s.Args = x.table(s.Env), x.table(s.Headers), slices.Clone(s.Args)
+	s.Command = x.text(s.Command)
+	s.Cwd = x.text(s.Cwd)
+	s.URL = x.text(s.URL)
+	s.ClientID = x.text(s.ClientID)
+	s.Env = x.table(s.Env)
+	s.Headers = x.table(s.Headers)
+	s.Args = slices.Clone(s.Args)
 	for i, arg := range s.Args {
 		s.Args[i] = x.text(arg)
 	}
@@ -85,6 +90,10 @@ func (x *expander) lookup(name string) (value string, isSet bool) {
 		slices.ContainsFunc(x.config.Keys, func(key string) bool { return key != "" && strings.Contains(value, key) })
 	if isKey && !x.server.own {
 		x.err = cmp.Or(x.err, fmt.Errorf("it uses ${%s}, a model key or a forge token, which only a server in your own settings may get; give it a separate credential under another name", name))
+		return "", true
+	}
+	if x.server.confined && env.List(secret.Scrub(x.config.Env, nil)).Get(name) != value {
+		x.err = cmp.Or(x.err, fmt.Errorf("it uses ${%s}, a credential, and the project is not trusted; see blitz trust, or pass --trust-project", name))
 		return "", true
 	}
 	return value, isSet

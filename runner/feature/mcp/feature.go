@@ -25,6 +25,7 @@ type Options struct {
 	// Given win a name. With Strict they are the only ones.
 	Given  []Server
 	Strict bool
+	Choice Choice
 	// Optional makes every server an optional one.
 	Optional bool
 	Elicit   Elicitor
@@ -61,7 +62,7 @@ func Feature(options Options) ext.Feature {
 			return Runnable(asked, project.Dir, project.Files)
 		},
 		AskedFor: func(project fs.FS) (values []config.Value) {
-			servers, _ := ProjectServers(project) // A run says what is wrong with the file.
+			servers, _ := projectServers(project) // A run says what is wrong with the file.
 			for _, server := range servers {
 				values = append(values, config.Value{Key: "mcp.servers", Value: server.Shown(true), Source: server.Source})
 			}
@@ -78,9 +79,12 @@ func Of(w *workspace.Workspace) *Hub { return scope.Get(&w.Scope, func() *Hub { 
 func (options Options) open(w *workspace.Workspace, s *ext.Session) (hub *Hub, err error) {
 	servers := options.Given
 	if !options.Strict {
-		if servers, err = Declared(options.OfPlugins(), w.Settings, w.ProjectFiles(), options.Given); err != nil {
+		if servers, err = options.declared(w.Settings, w.ProjectFiles()); err != nil {
 			return nil, err
 		}
+	}
+	if err := restrict(w.Policy, servers); err != nil {
+		return nil, err
 	}
 	hub, err = New(Config{
 		Servers:    servers,
@@ -129,6 +133,11 @@ func (o *opened) observe(ctx context.Context, event ext.Event) error {
 	case ext.Starting:
 		return o.start(ctx, event.Line)
 	case ext.Started:
+		for _, c := range o.hub.all() {
+			if c.confined && c.enabled() {
+				o.workspace.Notice("mcp", "your settings enable the MCP server "+c.Name+" of .mcp.json; until the project is trusted, it gets no credential, and its program runs as a command does")
+			}
+		}
 		for _, text := range o.hub.Skipped() {
 			o.workspace.Notice("mcp", text)
 		}

@@ -34,6 +34,7 @@ type entry struct {
 	Prefix, Roots               string
 	Agents, IncludeTools        []string
 	ExcludeTools, DisabledTools []string
+	Tools                       []json.RawMessage
 	OAuth                       struct {
 		ClientID     string
 		CallbackPort int
@@ -102,19 +103,36 @@ func parseEntry(name string, raw []byte) (Server, error) {
 		}
 		return Server{}, err
 	}
-	server := Server{Disabled: e.Disabled || e.Enabled != nil && !*e.Enabled, MCPServer: config.MCPServer{
-		Name: strings.TrimSpace(name), Command: strings.TrimSpace(e.Command), Env: texts(e.Env), Cwd: e.Cwd,
-		URL: strings.TrimSpace(cmp.Or(e.HTTPURL, e.URL, e.ServerURL)), Headers: texts(e.Headers), ClientID: e.OAuth.ClientID, CallbackPort: e.OAuth.CallbackPort,
-		Prefix: e.Prefix, Roots: e.Roots, Agents: e.Agents, IncludeTools: e.IncludeTools, ExcludeTools: append(e.ExcludeTools, e.DisabledTools...),
-		Optional: e.Optional, Timeout: duration(e.Timeout), StartupTimeout: duration(e.StartupTimeout),
-	}}
+	server := Server{Disabled: e.Disabled || e.Enabled != nil && !*e.Enabled}
+	server.MCPServer = config.MCPServer{
+		Name:           strings.TrimSpace(name),
+		Command:        strings.TrimSpace(e.Command),
+		Env:            texts(e.Env),
+		Cwd:            e.Cwd,
+		URL:            strings.TrimSpace(cmp.Or(e.HTTPURL, e.URL, e.ServerURL)),
+		Headers:        texts(e.Headers),
+		ClientID:       e.OAuth.ClientID,
+		CallbackPort:   e.OAuth.CallbackPort,
+		Prefix:         e.Prefix,
+		Roots:          e.Roots,
+		Agents:         e.Agents,
+		IncludeTools:   e.IncludeTools,
+		ExcludeTools:   append(e.ExcludeTools, e.DisabledTools...),
+		Optional:       e.Optional,
+		Timeout:        duration(e.Timeout),
+		StartupTimeout: duration(e.StartupTimeout),
+	}
+	if err := server.readTools(e.Tools); err != nil {
+		return server, err
+	}
 	if !slices.Contains([]string{"", "workspace", "none"}, e.Roots) {
 		return server, fmt.Errorf("roots is workspace or none, not %.40q", e.Roots)
 	}
 	for _, arg := range e.Args {
 		server.Args = append(server.Args, string(arg))
 	}
-	switch server.Type = strings.ToLower(strings.TrimSpace(e.Type)); server.Type {
+	server.Type = strings.ToLower(strings.TrimSpace(e.Type))
+	switch server.Type {
 	case "sdk":
 		return server, nil
 	case "streamable-http", "streamable_http", "streamablehttp":

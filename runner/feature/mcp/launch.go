@@ -14,9 +14,12 @@ func (c *client) command() (sandbox.Command, error) {
 	s := c.expanded
 	config := &c.hub.config
 	dir := config.dirOf(&c.Server)
-	command := sandbox.Command{Args: append([]string{s.Command}, s.Args...), Dir: s.Cwd, Env: environment(s, config.Env), Unconfined: true}
+	command := sandbox.Command{Args: append([]string{s.Command}, s.Args...), Dir: s.Cwd, Env: environment(s, config.Env), Unconfined: !c.confined}
 	if !filepath.IsAbs(s.Cwd) {
 		command.Dir = filepath.Join(dir, s.Cwd)
+	}
+	if c.confined {
+		return command, nil
 	}
 	if err := c.pins.verify(dir); err != nil || !c.startsApart() {
 		return command, err
@@ -27,7 +30,8 @@ func (c *client) command() (sandbox.Command, error) {
 		}
 	}
 	// Launchers look in the folders above too, so this one must not lie in the workspace.
-	if command.Dir = filepath.Join(config.Env.BlitzHome(), "servers"); pathpolicy.Within(dir, pathpolicy.Resolve(command.Dir)) {
+	command.Dir = filepath.Join(config.Env.BlitzHome(), "servers")
+	if pathpolicy.Within(dir, pathpolicy.Resolve(command.Dir)) {
 		command.Dir = filepath.Dir(dir)
 	}
 	return command, os.MkdirAll(command.Dir, 0o700)

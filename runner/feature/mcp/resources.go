@@ -32,7 +32,8 @@ func withResources(clients []*client) []*client {
 }
 
 func resourceTools(clients []*client) []tool.Tool {
-	if clients = withResources(clients); len(clients) == 0 {
+	clients = withResources(clients)
+	if len(clients) == 0 {
 		return nil
 	}
 	var names []string

@@ -17,6 +17,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 )
 
@@ -32,11 +33,15 @@ type Server struct {
 	// Vars are further ${NAME}s that its texts may use.
 	Vars     map[string]string
 	Disabled bool
+	// Rules are what its definition says of single tools. Those that allow are the caller's to add.
+	Rules []permission.Entry
 
 	// own marks a server of the user's settings, and project one of the project's.
 	own, project bool
 	// added marks one that the mcp command has set.
 	added bool
+	// confined marks one of a project that is not trusted.
+	confined bool
 }
 
 // kind names the transport, for people.

@@ -16,14 +16,14 @@ import (
 
 // projectFiles lists those of the project's files of servers that exist.
 func projectFiles(project fs.FS) []string {
-	return slices.DeleteFunc([]string{".agents/mcp_config.json", ".mcp.json"}, func(name string) bool {
+	return slices.DeleteFunc([]string{".agents/mcp_config.json", claudeFile}, func(name string) bool {
 		info, err := fs.Stat(project, name)
 		return err != nil || !info.Mode().IsRegular()
 	})
 }
 
-// ProjectServers reads the project's JSON files, trusted or not.
-func ProjectServers(project fs.FS) ([]Server, error) {
+// projectServers reads the project's JSON files, trusted or not.
+func projectServers(project fs.FS) ([]Server, error) {
 	var all []Server
 	for _, name := range projectFiles(project) {
 		text, err := plainfile.ReadFS(project, name, MaxFileBytes)
@@ -50,7 +50,7 @@ func Runnable(asked config.Settings, dir string, project fs.FS) []string {
 	if len(names)+len(asked.MCP.Servers) == 0 {
 		return nil
 	}
-	servers, _ := ProjectServers(project) // A broken file matters only once it is trusted.
+	servers, _ := projectServers(project) // A broken file matters only once it is trusted.
 	for _, server := range asked.MCP.Servers {
 		servers = append(servers, Server{MCPServer: server})
 	}
@@ -96,23 +96,61 @@ func hasScriptEnding(name string) bool {
 	return slices.Contains(strings.Fields(endings), strings.ToLower(path.Ext(name)))
 }
 
-// Declared lists a run's servers. Of two with one name the later wins, and the
-// order is: plugins, the project if it is trusted, the user's settings, given.
-func Declared(plugins []Server, settings *config.Loaded, project fs.FS, given []Server) ([]Server, error) {
-	all := slices.Clone(plugins)
-	// Trust says nothing of a file that came after it was decided.
-	if trust := settings.Trust; trust.Trusted && len(trust.Files) > 0 {
-		servers, err := ProjectServers(project)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, slices.DeleteFunc(servers, func(s Server) bool { return !slices.Contains(trust.Files, s.Source) })...)
+// A Choice says which servers of the project's .mcp.json the user has turned on or off, as
+// Claude Code's settings do. Until the project is trusted, those that are on run in the sandbox.
+type Choice struct {
+	All               bool
+	Enabled, Disabled []string
+}
+
+const claudeFile = ".mcp.json"
+
+func (c Choice) enables(s Server) bool {
+	return s.Source == claudeFile && (c.All || slices.Contains(c.Enabled, s.Name))
+}
+
+// declared lists a run's servers. Of two with one name the later wins, and the order is:
+// an untrusted project's, plugins, a trusted project's, the user's settings, given.
+func (options Options) declared(settings *config.Loaded, project fs.FS) ([]Server, error) {
+	trusted, untrusted, err := options.Choice.ofProject(settings, project)
+	if err != nil {
+		return nil, err
 	}
+	all := slices.Concat(untrusted, options.OfPlugins(), trusted)
 	for _, server := range settings.MCP.Servers {
 		all = append(all, Server{MCPServer: server, project: server.OfProject(), own: !server.OfProject()})
 	}
 	for i := range all {
 		all[i].Disabled = all[i].Disabled || slices.Contains(settings.MCP.Disabled, all[i].Name)
 	}
-	return append(all, given...), nil
+	return append(all, options.Given...), nil
+}
+
+// ofProject returns those servers of the project's JSON files that are trusted, and the others that are enabled.
+func (c Choice) ofProject(settings *config.Loaded, project fs.FS) (trusted, untrusted []Server, _ error) {
+	trust := settings.Trust
+	hasTrustedFiles := trust.Trusted && len(trust.Files) > 0
+	if !hasTrustedFiles && !c.All && len(c.Enabled) == 0 {
+		return nil, nil, nil
+	}
+	servers, err := projectServers(project)
+	if err != nil {
+		return nil, nil, err
+	}
+	disabled := slices.Concat(c.Disabled, settings.DisabledProjectServers)
+	for _, server := range servers {
+		if server.Source == claudeFile && slices.Contains(disabled, server.Name) {
+			server.Disabled = true
+		}
+		switch {
+		// Trust says nothing of a file that came after it was decided.
+		case trust.Trusted && slices.Contains(trust.Files, server.Source):
+			trusted = append(trusted, server)
+		case c.enables(server):
+			server.project = false // It is read from the workspace, as a command would be.
+			server.confined = true
+			untrusted = append(untrusted, server)
+		}
+	}
+	return trusted, untrusted, nil
 }

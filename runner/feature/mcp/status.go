@@ -79,7 +79,8 @@ func (c *client) status() Status {
 		}
 	}
 	l, _, failure := c.state()
-	if failure = cmp.Or(c.invalid, failure); failure == nil && l != nil && !l.alive() {
+	failure = cmp.Or(c.invalid, failure)
+	if failure == nil && l != nil && !l.alive() {
 		failure = c.explain(l, l.cause)
 	}
 	_, unauthorized := errors.AsType[*LoginError](failure)

@@ -56,7 +56,8 @@ func startProgram(box *sandbox.Sandbox, command sandbox.Command) (*program, erro
 		await(process.Done(), exitGrace)
 		process.Kill()
 		await(p.drained, exitGrace)
-		_, _ = process.Stdout.Close(), process.Stderr.Close()
+		_ = process.Stdout.Close()
+		_ = process.Stderr.Close()
 	})
 	go func() {
 		defer close(p.drained)
@@ -150,7 +151,8 @@ const (
 func (t *tail) Write(more []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.text = append(t.text, more[max(len(more)-keptBytes, 0):]...); len(t.text) > 2*keptBytes {
+	t.text = append(t.text, more[max(len(more)-keptBytes, 0):]...)
+	if len(t.text) > 2*keptBytes {
 		t.text = append(t.text[:0], t.text[len(t.text)-keptBytes:]...)
 	}
 	return len(more), nil

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -23,7 +25,7 @@ func (l *Loaded) ClaudeFiles() []string {
 	return ClaudeFiles()
 }
 
-// readClaude takes the rules that tighten from Claude Code's settings.
+// readClaude takes the rules, closed paths and disabled servers from Claude Code's settings.
 func (l *Loaded) readClaude(project fs.FS) error {
 	for _, name := range l.ClaudeFiles() {
 		text, err := readFile(project, name, maxFileBytes)
@@ -39,6 +41,12 @@ func (l *Loaded) readClaude(project fs.FS) error {
 				Deny []string `json:"deny"`
 				Ask  []string `json:"ask"`
 			} `json:"permissions"`
+			Sandbox struct {
+				Filesystem struct {
+					DenyRead []string `json:"denyRead"`
+				} `json:"filesystem"`
+			} `json:"sandbox"`
+			DisabledServers []string `json:"disabledMcpjsonServers"`
 		}
 		if err := json.Unmarshal(text, &settings); err != nil {
 			return claudeError(name, text, err)
@@ -58,8 +66,21 @@ func (l *Loaded) readClaude(project fs.FS) error {
 		}
 		add(permission.Deny, settings.Permissions.Deny)
 		add(permission.Ask, settings.Permissions.Ask)
+		for _, path := range settings.Sandbox.Filesystem.DenyRead {
+			l.Sandbox.BlockedPaths = append(l.Sandbox.BlockedPaths, ClaudePath(path))
+		}
+		l.DisabledProjectServers = append(l.DisabledProjectServers, settings.DisabledServers...)
 	}
 	return nil
+}
+
+// ClaudePath returns the pattern for a path of sandbox.filesystem. A relative one
+// stays relative, so that it holds in a worktree too.
+func ClaudePath(written string) string {
+	if filepath.IsAbs(written) || strings.HasPrefix(written, "~") || strings.TrimSpace(written) == "" {
+		return written
+	}
+	return "./" + strings.TrimPrefix(written, "./")
 }
 
 func claudeError(name string, text []byte, err error) error {
@@ -69,7 +90,7 @@ func claudeError(name string, text []byte, err error) error {
 		offset = syntax.Offset
 	}
 	if json.Valid(text) {
-		problem = "permissions.deny and permissions.ask must be lists of strings"
+		problem = "permissions.deny, permissions.ask, sandbox.filesystem.denyRead and disabledMcpjsonServers must be lists of strings"
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			offset = mismatch.Offset
 		}

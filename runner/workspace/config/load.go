@@ -56,6 +56,8 @@ type Loaded struct {
 	Warnings []Warning
 	Trust    Trust
 	Bounds   Bounds
+	// DisabledProjectServers names those of .mcp.json that the project's settings for Claude Code turn off.
+	DisabledProjectServers []string
 
 	options   Options
 	workspace string

@@ -57,11 +57,15 @@ func secretFile(abs string) string {
 func secretName(abs string) (pattern string, holdsSecret func([]byte) bool) {
 	dir, name := path.Split(abs)
 	switch name {
-	case ".env", ".netrc", "_netrc", ".git-credentials", ".pypirc", ".pgpass", ".vault-token", "master.key",
+	case ".env", ".netrc", "_netrc", ".git-credentials", ".pypirc", ".pgpass", ".vault-token", "master.key", ".credentials.json",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk":
 		return name, nil
 	case ".npmrc", ".yarnrc.yml", ".gitconfig", "pip.conf":
 		return name, holdsCredential
+	case "settings.json", "settings.local.json":
+		if strings.HasSuffix(dir, "/.claude/") {
+			return ".claude/" + name + " with a key", secret.SetsKeyInJSON
+		}
 	case "config", "config.worktree", "settings.xml", "gradle.properties":
 		if strings.Contains(dir, "/.git/") || slices.ContainsFunc(mixedFiles(), func(f string) bool { return strings.HasSuffix(abs, "/"+f) }) {
 			return path.Base(dir) + "/" + name, holdsCredential

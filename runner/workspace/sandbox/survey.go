@@ -113,6 +113,8 @@ func (s *survey) hide(policy Policy, w *walk, cameDuringWork func(path string) b
 	for _, file := range w.blocked {
 		if !open[file.path] && mixed[file.group] != (file.path == file.group) {
 			s.hidden = append(s.hidden, file.path)
+		} else if file.path == file.group {
+			s.open[file.path], _ = os.Lstat(file.path) // Or a folder that is hidden file by file would pass for a new one.
 		}
 	}
 }

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,12 @@ func IsText(content []byte) bool {
 // SetsCredential reports whether a file of NAME=value lines spells out a credential.
 func SetsCredential(content []byte) bool {
 	return slices.ContainsFunc(fields(decode(content)), func(f field) bool { return f.name != "" && len(f.credentials()) > 0 })
+}
+
+// SetsKeyInJSON reports whether a JSON file spells out the value of a variable for which [IsKey] holds.
+func SetsKeyInJSON(content []byte) bool {
+	pairs := regexp.MustCompile(`"(\w+)"\s*:\s*"[^"$]`).FindAllStringSubmatch(decode(content), -1)
+	return slices.ContainsFunc(pairs, func(pair []string) bool { return IsKey(pair[1]) })
 }
 
 // Variables returns the names to which a file of NAME=value lines gives a value.

@@ -78,7 +78,7 @@ func TestWhatCannotBeHonouredIsRefusedOrWarnedOf(t *testing.T) {
 		"disable the bypass":    {"--settings", `{"permissions":{"disableBypassPermissionsMode":"disable"}}`, "--dangerously-skip-permissions"},
 		"not a JSON object":     {"--settings", `{"model":`},
 		"no such file":          {"--settings", "none.json"},
-		"has a *":               {"--disallowedTools", "*"},
+		"cannot have a *":       {"--disallowedTools", "*"},
 		"above zero":            {"--max-turns", "0"},
 		"--max-budget-usd must": {"--max-budget-usd", "0"},
 		"needs a value":         {"--model"},

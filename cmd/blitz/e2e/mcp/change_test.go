@@ -63,3 +63,21 @@ func TestTheMCPCommandChangesTheServersOfARunningSession(t *testing.T) {
 	w.wantLogged("start", 2)
 	w.wantLogged("call echo", 2)
 }
+
+func TestTheToolsOfADefinitionRestrictTheServer(t *testing.T) {
+	w := newWorld(t)
+	w.Script(use("echo"), bt.Say("Done."), bt.Say("Done."))
+	server := w.server("plain")
+	for refusal, tools := range map[string]any{
+		"no tool named":          []string{"other"},
+		"deny rule mcp(db:echo)": []object{{"name": "echo", "permission_policy": "always_deny"}},
+	} {
+		server["tools"] = tools
+		bt.Contains(t, w.Exec(flags(server, "Go.")...).ToolOutputs()[0], refusal)
+	}
+	w.wantLogged("call echo", 0)
+	server["tools"] = []object{{"name": "echo", "permission_policy": "never"}}
+	bt.Contains(t, w.Exec(flags(server, "Go.")...).Want(streamio.UsageError).Error, "always_deny")
+	server["tools"] = []string{"*"}
+	bt.Contains(t, w.Exec(flags(server, "Go.")...).ToolOutputs()[0], "echo got")
+}

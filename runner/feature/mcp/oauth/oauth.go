@@ -122,7 +122,9 @@ func (l *Login) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("its token could not be refreshed: %s", err.Error())
 	}
-	g.AccessToken, g.RefreshToken, g.Expiry = token.AccessToken, cmp.Or(token.RefreshToken, g.RefreshToken), token.Expiry
+	g.AccessToken = token.AccessToken
+	g.RefreshToken = cmp.Or(token.RefreshToken, g.RefreshToken)
+	g.Expiry = token.Expiry
 	l.use(&g)
 	// The old refresh token may be spent, so the new one is saved whatever ends the run.
 	return l.store.save(context.WithoutCancel(ctx), &g)

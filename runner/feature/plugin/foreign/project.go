@@ -39,7 +39,7 @@ func ReadProjectHooks(project fs.FS) (found hook.Foreign, failure error) {
 	if disabled {
 		return hook.Foreign{}, nil
 	}
-	return found, failure
+	return found, errors.Join(failure, RefuseLostGuards(found.LeftOut))
 }
 
 // ReadHooks reads the "hooks" of settings that are not a project's, which errors call
