@@ -161,6 +161,12 @@ type Config struct {
 	NoNotes bool
 	// Agents are further agents, which win over those of files.
 	Agents []Agent
+	// AgentsChooseModels lets an agent hand a task to haiku, sonnet or opus, where the session's provider has them.
+	AgentsChooseModels bool
+	// ModelOfFile, if set, turns the model that a command or an agent names into the one to use.
+	ModelOfFile func(name string) string
+	// RefusedCommands are names that fail as "/name", unless a file defines them. Others go to the model as text.
+	RefusedCommands []string
 	// OnlySkills, unless nil, names the skills that agents are offered.
 	OnlySkills []string
 	// Tools are offered beside the built-in ones, and pass the same gate. A call

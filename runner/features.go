@@ -46,7 +46,7 @@ type featureList struct {
 // their checks, and a feature can use only those above it.
 func (c Config) features() featureList {
 	plugins := plugin.NewPlugins(c.PluginDirs)
-	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes, NoShell: !c.hasOwnShell(), OnlySkills: c.OnlySkills}
+	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes, NoShell: !c.hasOwnShell(), OnlySkills: c.OnlySkills, Refused: c.RefusedCommands}
 	guidance := instructions.NewGuidance(c.Style)
 	return featureList{plugins: plugins, all: []ext.Feature{
 		plugins.Feature(),
@@ -61,7 +61,7 @@ func (c Config) features() featureList {
 		notes.Feature(c.NoNotes),
 		commands.Feature(),
 		guidance.Feature(),
-		subagent.Feature(c.Agents),
+		subagent.Feature(c.Agents, c.AgentsChooseModels),
 		workflow.Feature(commands.Latest),
 		situation.Feature(c.terms()),
 		dialog.Feature(),

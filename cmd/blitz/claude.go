@@ -20,6 +20,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/config"
 	"github.com/blitz-runner/blitz/streamio"
 	"github.com/blitz-runner/blitz/streamio/claude"
+	"github.com/blitz-runner/blitz/streamio/claude/vocabulary"
 )
 
 const claudeHelp = `Usage: blitz claude [flags] [prompt]    or    blitz-claude [flags] [prompt]
@@ -220,6 +221,7 @@ func (c *claudeCmd) addRules(_ *process, run *runner.Config) error {
 		}
 	}
 	run.Offer = l.Offers(denied)
+	run.RefusedCommands = vocabulary.Commands()
 	run.OnlySkills = l.Skills
 	if l.NoSkills {
 		run.OnlySkills = []string{}

@@ -239,6 +239,8 @@ func (c *claudeCmd) addModels(run *runner.Config) {
 	run.Model = l.StartModel(run.Model)
 	run.FallbackModel = l.FallbackName(cmp.Or(run.FallbackModel, l.Settings.FallbackModel))
 	run.Effort = cmp.Or(run.Effort, l.Settings.Effort)
+	run.ModelOfFile = l.ModelName
+	run.AgentsChooseModels = true
 }
 
 func (c *claudeCmd) addPaths(p *process, run *runner.Config) {

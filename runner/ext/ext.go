@@ -92,6 +92,8 @@ type Parts struct {
 	Profile func(name string) (*Profile, error)
 	// Prompts are what "/name" can stand for.
 	Prompts Resolver
+	// RefusedPrompts are names that must not pass for text if they stand for nothing.
+	RefusedPrompts []string
 	// Timer starts turns while the session is idle.
 	Timer    Timer
 	Commands []Command

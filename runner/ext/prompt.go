@@ -91,6 +91,9 @@ func (s *Set) Invocation(typed *streamio.User) (found *Prompt, args string, err 
 		return found, args, err
 	}
 	const asText = "To send it as text, put a word before it or set literal"
+	if slices.ContainsFunc(s.parts, func(parts Parts) bool { return slices.Contains(parts.RefusedPrompts, name) }) {
+		return nil, "", fmt.Errorf("/%s is another agent's own command, which Blitz does not run, so nothing has changed. %s", name, asText)
+	}
 	// Whoever gives this as a run's one prompt expects the command, and not a bill.
 	if _, unknown := s.FindCommand(name); unknown == nil && !s.session.Attended {
 		return nil, "", fmt.Errorf("/%s is a built-in command, which a prompt never runs; use it in the REPL, or as a command line with --input-format stream-json. %s", name, asText)

@@ -23,6 +23,20 @@ type claudeKeys struct {
 	Context string
 }
 
+// IgnoredKeys returns a notice's text if a file, which may be nil, is for Claude Code and has some of the keys.
+func IgnoredKeys(file *markdown.File, keys ...string) string {
+	if file == nil || !file.Claude {
+		return ""
+	}
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		return !file.Has(key) || slices.Contains([]string{"inherit", "bash", "false"}, file.Value(key)) // These ask for nothing.
+	})
+	if len(keys) == 0 {
+		return ""
+	}
+	return file.Label + ": Blitz ignores " + strings.Join(keys, ", ")
+}
+
 func isClaudeHome(source *markdown.Source) bool {
 	return source.Origin == markdown.User && source.Claude
 }

@@ -26,6 +26,8 @@ type Commands struct {
 	NoShell bool
 	// OnlySkills, unless nil, names the skills that agents are offered.
 	OnlySkills []string
+	// Refused are the names of another agent's own commands.
+	Refused []string
 
 	latest *Library
 }
@@ -47,7 +49,8 @@ func (c *Commands) Feature() ext.Feature {
 			Checks: func(ext.Agent) []check.Check {
 				return []check.Check{{Name: "trust", At: check.Call, Decide: allowScript, Early: true}}
 			},
-			Prompts: o,
+			Prompts:        o,
+			RefusedPrompts: c.Refused,
 			Observe: func(_ context.Context, event ext.Event) error {
 				if started, ok := event.(ext.TurnStarted); ok {
 					return o.takeUp(started.Turn)

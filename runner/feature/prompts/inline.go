@@ -70,6 +70,10 @@ func (n inliner) run(ctx context.Context, command string) (string, error) {
 	ended := make(chan sandbox.Result, 1)
 	run := shell.New(shell.Config{Sandbox: w.Sandbox, Ended: func(result sandbox.Result) { ended <- result }}).RunTool()
 	passed := n.turn.Pass(ctx, call, w.CommandTools(run)[0], check.Check{Name: "policy", At: check.Approval, Decide: refuseToAsk})
+	var result sandbox.Result
+	if len(ended) > 0 {
+		result = <-ended
+	}
 	switch {
 	case passed.End != nil:
 		return "", passed.End
@@ -77,7 +81,11 @@ func (n inliner) run(ctx context.Context, command string) (string, error) {
 		return "", context.Cause(ctx)
 	case passed.Denial != nil:
 		return "", streamio.Fail(streamio.Blocked, "%s: its command `%.200s` was refused: %s", n.label, command, passed.Denial.Reason)
-	case passed.IsError && (len(ended) == 0 || !onlyFoundNothing(command, <-ended)):
+	case result.Undone:
+		// The rest of the prompt, and the plugin's hooks, count on what it wrote.
+		const text = "%s cannot work in Blitz: its command `%.200s` changes a protected file, which was undone. To keep an agent at a task, use --goal or --verify"
+		return "", streamio.Fail(streamio.Blocked, text, n.label, command)
+	case passed.IsError && !onlyFoundNothing(command, result):
 		return "", &inlineError{fmt.Errorf("%s: its command `%.200s` failed: %s", n.label, command, model.Excerpt(passed.Output, 2000))}
 	}
 	return strings.TrimSpace(passed.Output), nil

@@ -47,6 +47,7 @@ func (p *Prompt) readDialect() error {
 	case p.File.Claude:
 		p.claude.Name = p.File.Value("name")
 		p.claude.Context = p.File.Value("context")
+		p.Description = strings.TrimSpace(p.Description + " " + p.File.Value("when_to_use"))
 		var front struct {
 			Names []string `yaml:"arguments"`
 		}

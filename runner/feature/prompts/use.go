@@ -117,6 +117,10 @@ func (o *opened) expand(ctx context.Context, p *Prompt, turn *ext.Turn, args str
 	}
 	filehook.Activate(o.workspace, p.Label)
 	o.approve(turn, u)
+	noticeIgnored(turn, p)
+	if p.claude.Context == "fork" && len(turn.Log().Messages()) > 0 {
+		turn.Notice("setting_ignored", p.Label+": context: fork is ignored, so it sees this conversation; to keep that from it, ask the agent to use the skill, or start a new session")
+	}
 
 	var runner *ext.Turn
 	if o.runsInline(p) {
@@ -209,10 +213,9 @@ func (o *opened) planActivation(agent ext.Agent, args activateArgs) (*tool.Actio
 		return nil, err
 	}
 	action := &tool.Action{Effect: permission.Effect{Skill: p.File.FullName(), InOrder: true}, Detail: p.File.FullName()}
-	// A sub-agent does the work itself, so that skills cannot start each other without end.
 	var fork *ext.Profile
-	if p.claude.Context == "fork" && agent.Depth() == 0 {
-		if fork, err = o.session.Features().Profile(p.Agent); err != nil {
+	if p.forks(agent) {
+		if fork, err = o.forkOf(p); err != nil {
 			return nil, fmt.Errorf("%s: %w", p.Label, err)
 		}
 		action.Effect.Agent = fork.Name
@@ -230,6 +233,28 @@ func (o *opened) planActivation(agent ext.Agent, args activateArgs) (*tool.Actio
 	return action, nil
 }
 
+// forks is false for a sub-agent, which does the work itself, so that skills cannot start each other without end.
+func (p *Prompt) forks(agent ext.Agent) bool { return p.claude.Context == "fork" && agent.Depth() == 0 }
+
+// forkOf returns the sub-agent that carries a skill out.
+func (o *opened) forkOf(skill *Prompt) (*ext.Profile, error) {
+	agent, err := o.session.Features().Profile(skill.Agent)
+	if err != nil || skill.Model == "" {
+		return agent, err
+	}
+	fork := *agent
+	fork.Model = skill.Model
+	fork.Trusted = skill.File.Trusted
+	return &fork, nil
+}
+
+// noticeIgnored names the keys of a file for Claude Code that this use of it does not honour.
+func noticeIgnored(turn *ext.Turn, p *Prompt, more ...string) {
+	if text := IgnoredKeys(p.File, append(more, "effort", "shell")...); text != "" {
+		turn.Notice("setting_ignored", text)
+	}
+}
+
 // activate returns the text of a skill that an agent has chosen.
 func (o *opened) activate(ctx context.Context, agent ext.Agent, p *Prompt, args string) (string, error) {
 	u, err := o.prepare(p)
@@ -238,6 +263,11 @@ func (o *opened) activate(ctx context.Context, agent ext.Agent, p *Prompt, args 
 	}
 	filehook.Activate(o.workspace, p.Label)
 	turn := o.session.Turn()
+	if p.forks(agent) {
+		noticeIgnored(turn, p)
+	} else {
+		noticeIgnored(turn, p, "model")
+	}
 	if p.File.Claude {
 		if err := o.addRules(turn, permission.Deny, p.Label, p.DisallowedTools...); err != nil {
 			return "", err

@@ -36,7 +36,12 @@ func (o *opened) delegate(ctx context.Context, parent ext.Agent, job Job) (Work,
 	if job.Isolated && parent.Policy().Mode() == permission.Plan {
 		return Work{}, errors.New("plan mode makes no worktree; leave out isolation")
 	}
-	child, err := parent.Delegate(ctx, job.Agent.profile())
+	profile := o.profileOf(job.Agent)
+	if job.Model != "" {
+		profile.Model = job.Model
+		profile.Trusted = false // A model's choice must not take the work to another provider.
+	}
+	child, err := parent.Delegate(ctx, profile)
 	if err != nil {
 		return Work{}, err
 	}

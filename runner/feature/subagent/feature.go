@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/blitz-runner/blitz/runner/ext"
+	"github.com/blitz-runner/blitz/runner/feature/prompts"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -22,10 +24,10 @@ import (
 const maxDepth = 3
 
 // Feature adds agents of the user's own, and the tools that hand them work. The
-// given agents win over those of files.
-func Feature(given []Definition) ext.Feature {
+// given agents win over those of files. With chooseModels, an agent can name a task's model.
+func Feature(given []Definition, chooseModels bool) ext.Feature {
 	open := func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
-		o := &opened{workspace: w, session: s, library: NewLibrary(given)}
+		o := &opened{workspace: w, session: s, library: NewLibrary(given), chooseModels: chooseModels}
 		o.refresh()
 		return ext.Parts{
 			Files:   []ext.Kind{{Name: "agents", Files: o.library, Changed: o.refresh, Named: o.library.Files, Winner: o.fileOf, Hooks: true}},
@@ -64,6 +66,10 @@ type opened struct {
 	session   *ext.Session
 	library   *Library
 	agents    Agents
+
+	chooseModels bool
+	// told holds the notices that have been given.
+	told sync.Map
 }
 
 func (o *opened) refresh() { o.agents = o.library.Agents() }
@@ -72,7 +78,7 @@ func (o *opened) tools(agent ext.Agent) []tool.Tool {
 	if agent.Depth() == maxDepth {
 		return nil
 	}
-	return o.tasksOf(agent).Tools(o.agents.Catalogue(), o.lookUp)
+	return o.tasksOf(agent).Tools(o.agents.Catalogue(), o.lookUp, o.chooseModels)
 }
 
 func (o *opened) fileOf(name string) *markdown.File {
@@ -118,7 +124,16 @@ func (o *opened) profile(name string) (*ext.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return agent.profile(), nil
+	return o.profileOf(agent), nil
+}
+
+// profileOf also says, once, what Blitz leaves out of the agent's file.
+func (o *opened) profileOf(agent *Definition) *ext.Profile {
+	text := prompts.IgnoredKeys(agent.File, "effort", "mcpServers", "memory", "initialPrompt", "omitClaudeMd")
+	if _, told := o.told.LoadOrStore(text, true); text != "" && !told {
+		o.session.NoticeInTurn("setting_ignored", text)
+	}
+	return agent.profile()
 }
 
 func (d *Definition) profile() *ext.Profile {

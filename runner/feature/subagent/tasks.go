@@ -24,6 +24,8 @@ type Job struct {
 	Agent    *Definition
 	Prompt   string
 	Isolated bool
+	// Model, if set, takes the place of the agent's own.
+	Model string
 }
 
 // Work is a job that is ready to run.

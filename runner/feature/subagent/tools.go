@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
 )
@@ -15,6 +16,7 @@ type invokeArgs struct {
 	Prompt     string `json:"prompt"`
 	Background bool   `json:"background"`
 	Isolation  string `json:"isolation"`
+	Model      string `json:"model"`
 }
 
 type taskArgs struct {
@@ -22,8 +24,18 @@ type taskArgs struct {
 	WaitSeconds float64 `json:"wait_seconds"`
 }
 
-// Tools returns the tools that hand work to the agents.
-func (t *Tasks) Tools(catalogue string, find func(name string) (*Definition, error)) []tool.Tool {
+// Tools returns the tools that hand work to the agents. With chooseModel, a call can name its task's model.
+func (t *Tasks) Tools(catalogue string, find func(name string) (*Definition, error), chooseModel bool) []tool.Tool {
+	modelArgument := ""
+	if chooseModel {
+		modelArgument = `"model":{"type":"string","description":"haiku, sonnet or opus; only if you were told which"},`
+	}
+	plan := func(args invokeArgs) (*tool.Action, error) {
+		if !chooseModel || args.Model == "inherit" {
+			args.Model = ""
+		}
+		return t.planInvoke(find, args)
+	}
 	invoke := tool.Aliases{
 		Names:    []string{"Task", "Agent"},
 		Args:     map[string]string{"subagent_type": "agent", "run_in_background": "background"},
@@ -32,8 +44,8 @@ func (t *Tasks) Tools(catalogue string, find func(name string) (*Definition, err
 	byID := map[string]string{"task_id": "id"}
 	return []tool.Tool{
 		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+catalogue,
-			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+
-				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, func(args invokeArgs) (*tool.Action, error) { return t.planInvoke(find, args) }).WithAliases(invoke),
+			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+modelArgument+
+				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, plan).WithAliases(invoke),
 		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, t.planList).AsInert(),
 		tool.New("task_output", "Get a background agent's report.",
 			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput).AsInert().WithAliases(tool.Aliases{Args: byID}),
@@ -50,7 +62,10 @@ func (t *Tasks) planInvoke(find func(name string) (*Definition, error), args inv
 	if strings.TrimSpace(args.Prompt) == "" {
 		return nil, fmt.Errorf("the prompt is empty; %s sees nothing else", agent.Name)
 	}
-	job := Job{Agent: agent, Prompt: args.Prompt, Isolated: args.Isolation == "worktree" || agent.Isolation == "worktree"}
+	if args.Model != "" && provider.Unalias(args.Model) == args.Model {
+		return nil, fmt.Errorf("the model %.40q is not haiku, sonnet or opus; leave it out for the agent's own", args.Model)
+	}
+	job := Job{Agent: agent, Prompt: args.Prompt, Model: args.Model, Isolated: args.Isolation == "worktree" || agent.Isolation == "worktree"}
 	background := args.Background || agent.Background
 	return &tool.Action{
 		Effect: permission.Effect{Agent: agent.Name}, Detail: agent.Name + ": " + args.Prompt,

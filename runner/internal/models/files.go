@@ -14,6 +14,9 @@ import (
 // FromFile resolves a model that a file names, and gives it a meter with no fallback.
 // Unless the file is trusted, it must be of the session's provider, and have a price.
 func (s *Set) FromFile(name string, trusted bool) (Choice, error) {
+	if s.options.ModelOfFile != nil {
+		name = cmp.Or(s.options.ModelOfFile(name), s.Current().Name)
+	}
 	name = provider.Unalias(name)
 	// A script's replies would run as if the user's own model had given them.
 	if !trusted && strings.HasPrefix(vendorOf(name), "script") {
@@ -27,7 +30,7 @@ func (s *Set) FromFile(name string, trusted bool) (Choice, error) {
 	switch {
 	case trusted:
 	case vendorOf(resolved.Name) != vendorOf(s.Current().Name):
-		err = errors.New("a file that is not trusted cannot change the provider")
+		err = errors.New("without trust, it cannot change the provider")
 	case choice.Meter.Unpriced() != "":
 		err = errors.New("it has no known price, so no cap on cost would hold")
 	}

@@ -30,6 +30,7 @@ type Options struct {
 	PriceAs       string
 	StartDir      string
 	Pool          *transport.Pool
+	ModelOfFile   func(string) string
 	// Given, if set, is the model, and needs no name resolved.
 	Given *provider.Model
 }
@@ -188,7 +189,11 @@ func (s *Set) withFallback(name, priceAs string) (Choice, error) {
 func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	name = provider.Unalias(name)
+	inUse := ""
+	if s.current.Model != nil {
+		inUse = s.current.Name
+	}
+	name = provider.UnaliasOnCloud(provider.Unalias(name), inUse)
 	resolved := s.resolved[name]
 	if resolved == nil {
 		var err error

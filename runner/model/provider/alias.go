@@ -1,6 +1,9 @@
 package provider
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // Unalias spells out the short names that files written for Claude Code give
 // as their model. Any other name is returned as it is.
@@ -12,6 +15,25 @@ func Unalias(name string) string {
 		return "claude-fable-5-2"
 	case "sonnet", "opus":
 		return "claude-" + short + "-5-6"
+	}
+	return name
+}
+
+// UnaliasOnCloud does the same after the name of a cloud that lists Anthropic's models.
+// On Bedrock, the result keeps to the regions of beside, which is the model in use or "".
+func UnaliasOnCloud(name, beside string) string {
+	cloud, short, _ := strings.Cut(name, "/")
+	id := Unalias(short)
+	switch {
+	case id == short:
+	case cloud == "vertex-anthropic":
+		return cloud + "/" + id
+	case cloud == "bedrock" && !strings.HasPrefix(beside, "bedrock/"):
+		return "bedrock/global.anthropic." + id
+	case cloud == "bedrock":
+		if scope, _, known := strings.Cut(path.Base(beside), "anthropic."); known {
+			return "bedrock/" + scope + "anthropic." + id
+		}
 	}
 	return name
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/blitz-runner/blitz/runner/kit/child"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/clean"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/gitguard"
 )
 
 // maxScript is the most that Linux passes in one argument.
@@ -29,6 +31,8 @@ type Result struct {
 	// NotStarted says that the shell could not parse the text, or could not
 	// find or execute a program that the text itself names.
 	NotStarted bool
+	// Undone says that it changed a protected file, and that this was taken back.
+	Undone bool
 }
 
 // A Job is shell text that is running or has run.
@@ -157,6 +161,7 @@ func (j *Job) Read() (Result, error) {
 	result.Killed = j.killed
 	result.NotStarted = j.shellComplained(code, result.Output)
 	if cell := j.process.cell; cell != nil {
+		result.Undone = slices.ContainsFunc(j.process.reports, gitguard.TellsOfUndoing)
 		for _, note := range append(cell.hints(j.text, result), j.process.reports...) {
 			result.Output = strings.TrimSuffix(result.Output, "\n") + "\n[sandbox: " + clean.Text(note) + "]\n"
 		}

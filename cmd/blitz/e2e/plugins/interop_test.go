@@ -94,7 +94,7 @@ func (w world) runsAllOf(name, dir string) {
 				w.Exec("--agent", full, "Hello.").Want(streamio.Success)
 			case strings.HasSuffix(full, ":ralph-loop"):
 				// Its script keeps its state in .claude, which no command may write to.
-				contains(w.t, w.Exec("/"+full+" this").Notices(), "ralph-loop.local.md was undone")
+				contains(w.t, w.Exec("/"+full+" this").Want(streamio.Blocked).Error, "cannot work in Blitz")
 			default:
 				out := w.Exec("/" + full + " this")
 				out.Want(streamio.Success)

@@ -7,10 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
+
+const wasUndone = " was undone, because hooks, git's settings and protected files can run code outside the sandbox"
+
+// TellsOfUndoing reports whether a report says that a command's change was taken back.
+func TellsOfUndoing(report string) bool { return strings.Contains(report, wasUndone) }
 
 // takeBack keeps the commands' versions, puts the replacements in their places and says so.
 func (g *Guard) takeBack(refusals []refusal, worksInside bool) (reports []string) {
@@ -35,7 +41,7 @@ func (g *Guard) takeBack(refusals []refusal, worksInside bool) (reports []string
 	if len(paths) == 0 {
 		return reports
 	}
-	report := fmt.Sprintf("a command's change to %s was undone, because hooks, git's settings and protected files can run code outside the sandbox", listPaths(paths))
+	report := "a command's change to " + listPaths(paths) + wasUndone
 	if worksInside {
 		report += "; the hooks and settings go on working for this run's commands"
 	}
