@@ -79,14 +79,3 @@ func isProtected(globs []string, file string) bool {
 			doublestar.MatchUnvalidated(path.Clean(strings.TrimPrefix(glob, "/")), file)
 	})
 }
-
-// dependencyFolders are what package managers install and tools cache. No patch
-// is expected to carry them.
-var dependencyFolders = []string{
-	"node_modules", ".venv", "venv", ".tox", ".nox", ".yarn", ".pnpm-store", ".gradle", ".bundle", ".cache", "*.egg-info",
-	"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", "*.pyc",
-}
-
-func isDependency(file string) bool {
-	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return matchesName(dependencyFolders, name) })
-}

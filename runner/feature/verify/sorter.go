@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // A Role is what a file is to some checks.
@@ -55,7 +56,7 @@ func (s Sorter) Role(name string) Role {
 	switch {
 	case isProtected(s.protect, name):
 		return Test
-	case isDependency(name) || isSettings(name) || matchesName(buildNames, name) || matchesName(overridingNames, name):
+	case pathpolicy.IsInstalledOrCached(name) || isSettings(name) || matchesName(buildNames, name) || matchesName(overridingNames, name):
 		return Tooling
 	case IsTest(name) || s.named[name]:
 		return Test

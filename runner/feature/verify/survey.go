@@ -14,6 +14,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/workspace/changes"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
@@ -71,7 +72,7 @@ func (v *verifier) survey(ctx context.Context, changes *checkpoint.Changes) (*fi
 	for _, name := range paths {
 		isNew := changes.Created(name)
 		switch {
-		case !filepath.IsLocal(name) || isDependency(name):
+		case !filepath.IsLocal(name) || pathpolicy.IsInstalledOrCached(name):
 		case isProtected(v.turn.Terms.Protect, name):
 			protected = append(protected, name)
 		case files.has(name, isNew):

@@ -20,6 +20,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
@@ -148,7 +149,7 @@ func (v *verifier) checkPatch(ctx context.Context, found *findings) (*failure, e
 		return nil, nil
 	}
 	leftOut, err := v.Changes.LeftOut(ctx)
-	leftOut = slices.DeleteFunc(leftOut, isDependency)
+	leftOut = slices.DeleteFunc(leftOut, pathpolicy.IsInstalledOrCached)
 	if len(leftOut) == 0 || err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
-// kept exists if the worktree has the only copy of a run's work. Its ignored
+// kept exists if the worktree has the only copy of a run's work. All its ignored
 // files then count as uncommitted.
 func (r record) kept() string { return filepath.Join(r.admin, "blitz-kept") }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 )
 
 // Status says what a worktree holds that is nowhere else.
@@ -18,8 +19,8 @@ type Status struct {
 	// Branch is the one that is checked out, or empty if HEAD is detached.
 	Branch string `json:"branch"`
 	// Uncommitted are the changed and untracked files, the included files that
-	// differ from their originals, the submodules that were filled in and, in a
-	// worktree that was kept for its work, the ignored files.
+	// differ from their originals, the submodules that were filled in, and the ignored
+	// files. Dependencies and caches count only in a worktree that was kept for its work.
 	Uncommitted []string `json:"uncommitted"`
 	// Unmerged counts the commits that no other branch, tag or remote branch has.
 	Unmerged int `json:"unmerged_commits"`
@@ -94,12 +95,13 @@ func (s *Set) uncommitted(ctx context.Context, g *git.Git, r record) ([]string, 
 			delete(names, name)
 		}
 	}
-	if exists(r.kept()) {
-		ignored, err := s.ignored(ctx, g, r)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range ignored {
+	ignored, err := s.ignored(ctx, g, r)
+	if err != nil {
+		return nil, err
+	}
+	kept := exists(r.kept())
+	for _, name := range ignored {
+		if kept || !pathpolicy.IsInstalledOrCached(name) {
 			names[name] = true
 		}
 	}

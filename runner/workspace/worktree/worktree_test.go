@@ -136,7 +136,8 @@ func TestNoWorkIsLost(t *testing.T) {
 		work                        string
 		pruned, removed, keepBranch bool
 	}{
-		"untouched": {work: "touch ignored", pruned: true},
+		"untouched": {work: "mkdir node_modules; touch node_modules/ignored", pruned: true},
+		"ignored":   {work: "touch ignored"},
 		"merged":    {work: "commit; git -C ../../.. merge -q blitz/merged", pruned: true},
 		"deleted":   {work: `commit; rm -r "$PWD"`, pruned: true, keepBranch: true},
 		"unmerged":  {work: "commit", removed: true, keepBranch: true},
