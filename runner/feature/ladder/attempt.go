@@ -11,6 +11,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/changes"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
 	"github.com/blitz-runner/blitz/runner/workspace/secret/masking"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -94,7 +95,33 @@ func (c *climb) keepSomeWork(stopping context.Context) {
 		return
 	}
 	if err := tracker.TakeBack(ctx, entry, c.takenBack.Reversed()); err == nil {
-		c.turn.Notice("escalate", c.model+" changed no file, so the earlier attempt is back in the workspace")
+		_ = c.session.Log.Append(transcript.Entry{Reinstated: new(true)}) // The turn's end reports a log that fails.
+		c.turn.Notice("escalate", c.model+" had changed no file when it ended, so the earlier attempt is back in the workspace")
 		c.session.Inbox.Note("The earlier model's changes are in the files again: " + changes.Names(c.takenBack.Paths()))
 	}
+}
+
+// takeBackAgain undoes [climb.keepSomeWork] for a turn that goes on. Its model has
+// been told that it starts from the original files.
+func (c *climb) takeBackAgain(ctx context.Context) error {
+	if !c.stored().Reinstated {
+		return nil
+	}
+	tracker := c.workspace.Changes
+	entry := c.stored().Entry
+	attempt, err := tracker.Settle(ctx, entry)
+	if err == nil {
+		err = tracker.TakeBack(ctx, entry, attempt)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		c.turn.Notice("escalate", c.model+" goes on from the earlier attempt's files: "+err.Error())
+		c.session.Inbox.Note("The earlier model's changes are in the files again: check them, and keep only what is right.")
+	case len(attempt.Paths()) > 0:
+		c.takenBack = attempt
+		c.turn.Notice("escalate", c.model+" goes on from the original files, so the earlier attempt is taken back again")
+	}
+	return c.session.Log.Append(transcript.Entry{Reinstated: new(false)})
 }

@@ -29,7 +29,7 @@ func Feature() ext.Feature {
 	return ext.Feature{Open: func(w *workspace.Workspace, s *ext.Session) (ext.Parts, error) {
 		// current is nil while the running turn has no ladder.
 		var current *climb
-		observe := func(_ context.Context, event ext.Event) error {
+		observe := func(ctx context.Context, event ext.Event) error {
 			switch event := event.(type) {
 			case ext.TurnOpened:
 				current = nil
@@ -43,7 +43,10 @@ func Feature() ext.Feature {
 					return nil
 				}
 				current = &climb{workspace: w, session: s, turn: event.Turn}
-				return current.enterRung()
+				if err := current.enterRung(); err != nil {
+					return err
+				}
+				return current.takeBackAgain(ctx)
 			case ext.TurnEnded:
 				if current != nil {
 					event.Result.Rungs = append(current.stored().Rungs, current.outcome(event.Err))

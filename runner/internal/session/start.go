@@ -143,6 +143,7 @@ func (t *turn) resume(ctx context.Context) error {
 	state := t.log.State()
 	stored := state.LastTurn()
 	t.seam.Result.ID = stored.Prompt.ID
+	t.workspace.Changes.Resume()
 	if err := t.Agent.Meter.Check(t.Account.Budget); err != nil {
 		return err
 	}

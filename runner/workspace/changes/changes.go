@@ -45,8 +45,10 @@ type Tracker struct {
 
 	mu sync.Mutex
 	// turn is set from the running turn's first change to its end.
-	turn  *turn
-	patch patchFile
+	turn *turn
+	// resumed says that an earlier run began the running turn.
+	resumed bool
+	patch   patchFile
 }
 
 // A turn is what is known of the running turn's changes.
@@ -75,6 +77,12 @@ func (t *turn) tracked() bool            { return t.span.From != "" }
 func (t *turn) spans() []checkpoint.Span { return append(slices.Clip(t.closed), t.span) }
 
 func (t *Tracker) exported() bool { return t.ForPatch || t.ForCommit }
+
+// needsCheckpoints reports whether the turn's result would be wrong without them. Checks
+// need them to notice a weakened test.
+func (t *Tracker) needsCheckpoints() bool {
+	return t.exported() || len(t.Log.State().LastTurn().Terms.Verify) > 0
+}
 
 // Call prepares for a call that may change files. Unless it fails, the caller
 // must call done as soon as the call has returned.
@@ -228,7 +236,7 @@ func (t *Tracker) take(ctx context.Context, narrow bool) (id checkpoint.ID, err 
 		return id, nil
 	}
 	t.Store.StopWatching()
-	if errors.Is(err, checkpoint.ErrTooLarge) && !t.exported() {
+	if errors.Is(err, checkpoint.ErrTooLarge) && !t.needsCheckpoints() {
 		t.Notice("checkpoint", fmt.Sprintf("no checkpoint could be taken, so undo and files_changed may miss changes of this turn: %v", err))
 		return "", nil
 	}
@@ -422,15 +430,14 @@ func (t *Tracker) UpToNow(ctx context.Context, entry int) (*checkpoint.Changes, 
 	if t.turn == nil {
 		return t.Since(ctx, entry)
 	}
+	if !t.turn.tracked() {
+		return nil, failure(ctx, checkpoint.ErrTooLarge)
+	}
 	// This may close a span, so it comes before they are listed.
 	if err := t.catchUp(ctx, nil); err != nil {
 		return nil, failure(ctx, err)
 	}
-	spans := t.closedSpans(entry)
-	if t.turn.tracked() {
-		spans = append(spans, t.turn.span)
-	}
-	return t.Store.Changes(ctx, spans...)
+	return t.Store.Changes(ctx, append(t.closedSpans(entry), t.turn.span)...)
 }
 
 func (t *Tracker) current(ctx context.Context) (*checkpoint.Changes, error) {

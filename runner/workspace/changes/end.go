@@ -42,12 +42,15 @@ type Ended struct {
 func (t *Tracker) End(ctx context.Context) (Ended, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// Without checkpoints, the files that this run's tools wrote are all that is known.
+	resumed := t.resumed && (t.turn == nil || t.turn.tracked())
+	t.resumed = false
 	ended, err := t.endOpenTurn(ctx)
 	if err != nil {
 		return ended, err
 	}
-	if err := t.includeKilledPart(ctx, &ended); err != nil {
-		t.Notice("checkpoint", fmt.Sprintf("files_changed lacks what the turn changed before it was killed: %v", err))
+	if err := t.includeEarlierRuns(ctx, &ended, resumed); err != nil {
+		t.Notice("checkpoint", fmt.Sprintf("files_changed lacks what the turn changed in an earlier run: %v", err))
 	}
 	return ended, nil
 }

@@ -2,7 +2,6 @@ package changes
 
 import (
 	"context"
-	"slices"
 
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
@@ -39,19 +38,23 @@ func (t *Tracker) closeKilledTurn(ctx context.Context) {
 	}
 }
 
-// includeKilledPart widens the files of a turn that went on after a kill to those of
-// the whole turn, since the killed run wrote no result to name them.
-func (t *Tracker) includeKilledPart(ctx context.Context, ended *Ended) error {
+// Resume says that the transcript's latest turn goes on.
+func (t *Tracker) Resume() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.resumed = true
+}
+
+// includeEarlierRuns makes the files of a resumed turn those of the whole turn. Otherwise they
+// would lack what an earlier run changed, and name what this one has only taken back.
+func (t *Tracker) includeEarlierRuns(ctx context.Context, ended *Ended, resumed bool) error {
 	ctx, cancel := Graced(ctx, checkpointGrace)
 	defer cancel()
 	t.closeKilledTurn(ctx)
-	state := t.Log.State()
-	last := state.LastTurn()
-	wasKilled := func(change transcript.Change) bool { return change.Late && change.Turn == last.Entry }
-	if last.Status != "" || !slices.ContainsFunc(state.Changes, wasKilled) {
+	if !resumed {
 		return nil
 	}
-	changes, err := t.Since(ctx, last.Entry)
+	changes, err := t.Since(ctx, t.Log.State().LastTurn().Entry)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,8 @@ type Entry struct {
 	Repeat     *Repeat        `json:"repeat,omitempty"`
 	Step       *Step          `json:"step,omitempty"`
 	Rung       *Rung          `json:"rung,omitempty"`
+	// Reinstated sets [Turn.Reinstated].
+	Reinstated *bool `json:"reinstated,omitempty"`
 	// Opening says that a prompt's own commands are about to run. What they change
 	// belongs to the turn that follows.
 	Opening bool `json:"opening,omitempty"`

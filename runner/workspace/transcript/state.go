@@ -97,6 +97,7 @@ type Turn struct {
 	Index int
 	// Status is empty for a turn that never ended.
 	Status        streamio.Status
+	Error         string
 	Goal          string
 	ChecksChanged []string
 	Terms         Terms
@@ -106,6 +107,8 @@ type Turn struct {
 	// what the session had spent when the present attempt began.
 	Rungs              []streamio.Rung
 	SpentBeforeRungUSD float64
+	// Reinstated says that the files hold the last of Rungs, for want of newer work.
+	Reinstated bool
 }
 
 // A Change is a pair of checkpoints around a turn or, if someone else changed files
@@ -145,6 +148,8 @@ func (s *State) apply(e *Entry, dead bool) error {
 		return err
 	case e.Rung != nil:
 		return s.climb(e.Rung)
+	case e.Reinstated != nil && len(s.Turns) > 0:
+		s.editLastTurn().Reinstated = *e.Reinstated
 	case e.Message != nil:
 		s.opening.note(e.Message)
 		s.noteSkill(e.Message.Result())
@@ -164,7 +169,11 @@ func (s *State) apply(e *Entry, dead bool) error {
 	case e.Repeat != nil:
 		return s.repeat(e.Repeat)
 	case e.End != "" && len(s.Turns) > 0:
-		s.editLastTurn().Status = e.End
+		turn := s.editLastTurn()
+		turn.Status = e.End
+		if e.Outcome != nil {
+			turn.Error = e.Outcome.Error
+		}
 	case e.ChecksChanged != nil && len(s.Turns) > 0:
 		s.editLastTurn().ChecksChanged = e.ChecksChanged
 	case e.Goal != nil && len(s.Turns) > 0:

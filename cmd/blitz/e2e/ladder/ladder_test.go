@@ -233,3 +233,31 @@ func TestABatchsTaskClimbsInItsWorktree(t *testing.T) {
 	bt.Lacks(t, w.Read(result.Patch), "extra.txt")
 	bt.Contains(t, w.Read(result.Rungs[0].Patch), "+wrong")
 }
+
+func TestAStoppedTurnResumesAsIfItHadNotStopped(t *testing.T) {
+	wrong := shell("echo wrong > answer.txt; touch junk.txt")
+	stall := modeltest.Reply{Text: "Well.", Fault: modeltest.Stall}
+	right := []modeltest.Reply{shell("echo right > answer.txt"), say("Done.")}
+	for name, c := range map[string]struct {
+		cheap, strong []modeltest.Reply
+		stopAt        int
+	}{
+		"on the first rung":           {[]modeltest.Reply{wrong, stall, giveUp()}, right, 2},
+		"before the second has begun": {[]modeltest.Reply{wrong, giveUp()}, []modeltest.Reply{stall, right[0], right[1]}, 3},
+		"after the second has worked": {[]modeltest.Reply{wrong, giveUp()}, []modeltest.Reply{right[0], stall, right[1]}, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, c.cheap, c.strong)
+			live := w.Drive(climbing()...)
+			live.Send(&streamio.User{Text: "Find the answer."})
+			live.Until("a model stalls", func() bool { return len(w.asked(cheap))+len(w.asked(strong)) == c.stopAt })
+			live.Signal(syscall.SIGTERM)
+			live.Wait()
+
+			result := w.Exec(climbing("--continue")...).Want(streamio.Success)
+			bt.Equal(t, "rungs", outcomes(result), []string{cheap + " incomplete", strong + " success"})
+			bt.Equal(t, "files", result.FilesChanged, []string{"answer.txt"})
+			bt.Equal(t, "the workspace", strings.TrimSpace(w.Git("status", "--short")), "M answer.txt")
+		})
+	}
+}
