@@ -18,6 +18,14 @@ const draftNotice = "**This is a draft because "
 // notCalledFinished is why a draft stays one until the agent describes it.
 const notCalledFinished = "the agent has not said that the whole task is done"
 
+// GaveUp completes "This is a draft because" from the error of an incomplete turn.
+// The reason is a model's text, which must neither act on the forge nor end the sentence.
+func GaveUp(failure string) string {
+	const gaveUp = "the agent gave up"
+	reason := strings.TrimPrefix(failure, gaveUp+": ")
+	return gaveUp + ": " + markup.Code(markup.Unclosing(markup.Cut(reason, 1000)))
+}
+
 // isBlitzs reports whether Blitz opened a thread, as a pull request for its own work.
 func (t *Thread) isBlitzs() bool {
 	return t != nil && t.Pull != nil && !t.Pull.Fork && t.Own && readMarker(t.Body) != nil

@@ -86,6 +86,9 @@ type job struct {
 	// unclosed is why the checkout could not be closed, which fails even a job that is skipped.
 	unclosed error
 
+	// needsNoReview says that the commit has no change that an earlier review has not read.
+	needsNoReview bool
+
 	inbox       review.Inbox
 	description description
 	answers     answers

@@ -11,6 +11,7 @@ import (
 
 	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/ci/review"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 // maxOpenBytes bounds the findings that a comment's marker keeps: about eighty.
@@ -68,6 +69,7 @@ func (j *job) narrowReview(ctx context.Context) error {
 		return !found
 	})
 	if len(j.toRead)+len(j.openFindings())+len(j.inbox.Found) == 0 {
+		j.needsNoReview = true
 		return skip("none of the changed files differs from what the last review read")
 	}
 	if len(j.toRead) < len(j.diff) {
@@ -155,8 +157,11 @@ func (j *job) recallReviews(ctx context.Context) (err error) {
 		return nil
 	}
 	j.task = task{mode: reviewing}
-	j.thread = j.bareThread()
-	if j.comments, err = j.Forge.Comments(ctx, j.thread); err != nil {
+	j.thread, err = j.Forge.Thread(ctx, j.Event)
+	if err == nil {
+		j.comments, err = j.Forge.Comments(ctx, j.thread)
+	}
+	if err != nil {
 		return fmt.Errorf("fail-on: read the earlier reviews: %w", err)
 	}
 	j.status = j.newStatusComment()
@@ -175,14 +180,33 @@ func (j *job) verdict() string {
 	return ""
 }
 
+// gates reports whether the job is a check that a merge may depend on.
+func (j *job) gates() bool { return j.FailOn != "" && j.task.mode == reviewing }
+
 // gate fails a review job that fail-on is to fail.
 func (j *job) gate() error {
-	if j.FailOn == "" || j.task.mode != reviewing {
+	if !j.gates() {
 		return nil
 	}
 	var gravest review.Severity
 	if open := j.openFindings(); len(open) > 0 {
 		gravest = open[0].Severity
 	}
-	return review.Gate(j.verdict(), gravest, j.FailOn, "fail-on")
+	if err := review.Gate(j.verdict(), gravest, j.FailOn, "fail-on"); err != nil {
+		return err
+	}
+	if j.Skipped != "" && j.isUnreviewed() {
+		return streamio.Fail(streamio.Failed, "fail-on passes only a commit that has been reviewed, and this job skipped it: %s. "+
+			"Someone with write access can comment %q, and then run this job again", j.Skipped, j.Phrase+" review")
+	}
+	return nil
+}
+
+// isUnreviewed reports whether a commit that could be merged has had no whole review.
+func (j *job) isUnreviewed() bool {
+	pull := j.pull()
+	if pull == nil || j.status == nil || pull.Closed || pull.Moved || j.needsNoReview {
+		return false
+	}
+	return j.status.state.Get("head") != pull.Head
 }

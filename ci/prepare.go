@@ -30,6 +30,7 @@ func (j *job) isolate(ctx context.Context) error {
 		return err
 	}
 	if j.task.mode == reviewing && j.Event.Kind == PullUpdated && len(j.diff) == 0 {
+		j.needsNoReview = true
 		return skipf("the %s changes nothing", j.site.PullNoun)
 	}
 	// The files are read during the turn, which has a clock of its own.
@@ -102,12 +103,18 @@ func (j *job) checkOut(ctx context.Context) (base string, err error) {
 			return "", err
 		}
 	}
-	j.Runner.Dir = j.checkout.Dir
+	return j.switchToCommit(ctx)
+}
 
+// switchToCommit leaves the pipeline's checkout alone if it holds changes that would be lost.
+func (j *job) switchToCommit(ctx context.Context) (base string, err error) {
+	j.Runner.Dir = j.checkout.Dir
+	branch := j.branch
 	if base, err = j.fetch(ctx); err != nil {
 		return "", err
 	}
-	if j.Event.Pushed && !j.foreign() && !j.task.followsUp {
+	// A review pushes nothing, so it starts no loop, and fail-on needs one of every commit.
+	if j.Event.Pushed && !j.foreign() && !j.task.followsUp && !j.gates() {
 		message, err := j.checkout.Message(ctx, j.commit)
 		if err != nil {
 			return "", err
@@ -116,7 +123,17 @@ func (j *job) checkOut(ctx context.Context) (base string, err error) {
 			return "", skip("Blitz made the commit itself")
 		}
 	}
-	return base, j.checkout.Switch(ctx, j.commit)
+	inTheWay := j.checkout.Switch(ctx, j.commit)
+	if inTheWay == nil || j.checkout.IsOwn() || ctx.Err() != nil {
+		return base, inTheWay
+	}
+	j.note("The job's checkout could not move to %.7s and keep what earlier steps changed, so Blitz worked in a fresh clone. "+
+		"Put what the agent needs in `setup`. Git said: %s", j.commit, markup.Code(markup.Cut(j.masker.Mask(inTheWay.Error()), 300)))
+	if err := j.checkout.UseEmpty(); err != nil {
+		return "", err
+	}
+	j.branch = branch
+	return j.switchToCommit(ctx)
 }
 
 func (j *job) fetch(ctx context.Context) (base string, err error) {

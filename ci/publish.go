@@ -109,7 +109,7 @@ func (j *job) newDelivery(change *checkout.Change) Delivery {
 	case streamio.VerifyFailed:
 		d.Unfinished = "it fails `verify`"
 	case streamio.Incomplete:
-		d.Unfinished = "the agent gave up"
+		d.Unfinished = GaveUp(j.masker.Mask(j.Result.Error))
 	case streamio.MaxCost, streamio.Timeout, streamio.MaxTurns:
 		d.Unfinished = fmt.Sprintf("the agent was stopped by its limit (`%s`)", j.Result.Status)
 	default:

@@ -62,6 +62,9 @@ func Open(dir string, environ env.List, remote git.Remote) (c *Checkout, err err
 	return c, nil
 }
 
+// IsOwn reports whether the work tree is Blitz's own, and not the pipeline's.
+func (c *Checkout) IsOwn() bool { return c.fresh }
+
 // UseEmpty leaves the pipeline's work tree as it is, and goes on in an empty
 // repository, which [Checkout.Close] removes.
 func (c *Checkout) UseEmpty() error {
@@ -129,13 +132,13 @@ func (c *Checkout) Fetch(ctx context.Context, branch string, more ...string) (st
 	return tip, err
 }
 
-// Switch checks out a commit. If the work tree is at it already, what earlier
-// steps changed there stays.
+// Switch checks out a commit, and keeps what earlier steps changed in the work tree.
+// If that is in the commit's way, it fails and changes nothing.
 func (c *Checkout) Switch(ctx context.Context, commit string) error {
 	if c.repo.Head == commit {
 		return nil
 	}
-	_, err := c.run(ctx, "checkout", "--force", "--detach", commit, "--")
+	_, err := c.run(ctx, "checkout", "--no-overwrite-ignore", "--detach", commit, "--")
 	return err
 }
 

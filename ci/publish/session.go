@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/ci/internal/markup"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/workspace"
@@ -99,6 +100,9 @@ func (s *session) unfinished() string {
 		}
 	}
 	for _, turn := range judged {
+		if turn.Status == streamio.Incomplete && turn.Error != "" {
+			return ci.GaveUp(s.Masker.Mask(turn.Error))
+		}
 		if turn.Status != streamio.Success {
 			return fmt.Sprintf("the agent did not finish (`%s`)", cmp.Or(turn.Status, "killed"))
 		}

@@ -156,7 +156,7 @@ func TestTheGuideToAnyPipelineFailsItsJobWithADraft(t *testing.T) {
 	paste(t, c.Project, blocks(t, "pipeline.md", "sh", 3)[0], mend(), giveUp).WantCode(1)
 	pull := c.proposal(t)
 	blitztest.Equal(t, "a draft", pull.Draft, true)
-	contains(t, pull.Body, "did not finish (`incomplete`)")
+	contains(t, pull.Body, "gave up: `The docs are still wrong.`")
 }
 
 func TestTheGuideToADrivingProgram(t *testing.T) {

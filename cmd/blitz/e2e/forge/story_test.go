@@ -193,7 +193,9 @@ func (s *story) aReviewAndFailedChecksAreAnsweredUnasked() {
 	contains(t, mend.prompt(), "The checks fail on your work", "lint wants lint.txt")
 	blitztest.Equal(t, "the mend", s.show("lint.txt"), "mended")
 
-	s.job().run(s.failChecks(number)).skipped("has used the rounds")
+	// Nothing has reviewed the mend, so fail-on does not pass it.
+	spent := s.job().run(s.failChecks(number)).want("error")
+	contains(t, spent.Stdout+spent.Stderr, "has used the rounds")
 	contains(t, s.lastPosted(number, ""), "To have it go on")
 }
 

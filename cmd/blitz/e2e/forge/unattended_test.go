@@ -45,7 +45,7 @@ func TestASkippedEventDoesNotPassAnOpenFinding(t *testing.T) {
 	w := on(t, forgetest.GitHub, nil)
 	w.set("fail-on", "high")
 	pull := w.Pull(writer, "feature", files{"a.txt": "a\n"})
-	w.run(w.Label(pull, writer, "docs")).skipped("the label is not")
+	w.run(w.Label(pull, writer, "docs")).want("error")
 	w.run(w.Pushed(pull, writer), reviewed(finding("a.txt", 1, "Wrong", nil))...).want("error")
 	w.run(w.Label(pull, writer, "docs")).want("error")
 	w.run(fakeStage{w}.review(pull.Number, "a.txt", 1, "Why?")).want("error")
