@@ -136,6 +136,8 @@ type Config struct {
 	// ClaudeHome, if set, is the absolute path of the user's folder for Claude Code, such
 	// as ~/.claude. Its instructions, rules, skills, commands, agents and styles then load.
 	ClaudeHome string
+	// ClaudePlugins are those that Claude Code has installed, and that this run loads as it does PluginDirs.
+	ClaudePlugins ClaudePlugins
 	// NoClaudeLocal leaves out .claude/settings.local.json and CLAUDE.local.md.
 	NoClaudeLocal bool
 	// Version is reported in the session line.

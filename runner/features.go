@@ -45,7 +45,7 @@ type featureList struct {
 // features lists them in order. That is the order of their tools, their notes and
 // their checks, and a feature can use only those above it.
 func (c Config) features() featureList {
-	plugins := plugin.NewPlugins(c.PluginDirs)
+	plugins := plugin.NewPlugins(c.PluginDirs, c.ClaudePlugins)
 	commands := &prompts.Commands{NoApprovals: c.OnlyTighterModes, NoShell: !c.hasOwnShell(), OnlySkills: c.OnlySkills, Refused: c.RefusedCommands}
 	guidance := instructions.NewGuidance(c.Style)
 	return featureList{plugins: plugins, all: []ext.Feature{

@@ -4,6 +4,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/feature/alias"
 	"github.com/blitz-runner/blitz/runner/feature/hook"
 	"github.com/blitz-runner/blitz/runner/feature/mcp"
+	"github.com/blitz-runner/blitz/runner/feature/plugin"
 	"github.com/blitz-runner/blitz/runner/feature/subagent"
 	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/model/transport"
@@ -25,6 +26,8 @@ type (
 	Elicitor = mcp.Elicitor
 	// A ToolAlias is one of Config.ToolAliases.
 	ToolAlias = alias.Alias
+	// ClaudePlugins are Config.ClaudePlugins.
+	ClaudePlugins = plugin.OfClaude
 	// An Origin is a Config.Origin.
 	Origin = transcript.Origin
 	// A Pool is a Config.Pool.

@@ -266,7 +266,7 @@ func (c *claudeCmd) addServers(_ *process, run *runner.Config) error {
 func (c *claudeCmd) addHooks(_ *process, run *runner.Config) error {
 	l := c.launch
 	for _, layer := range l.Settings.Hooks {
-		if l.Settings.NoHooks && layer.Origin != claude.Managed || l.Bare && layer.Origin == claude.User {
+		if l.Settings.NoHooks && layer.Origin != claude.Managed && layer.Origin != claude.Machine || l.Bare && layer.Origin == claude.User {
 			continue
 		}
 		found, err := foreign.ReadHooks(layer.Name, layer.Text)

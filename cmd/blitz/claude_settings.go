@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"embed"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
@@ -36,7 +34,7 @@ func (c *claudeCmd) addSettings(p *process, run *runner.Config) error {
 	if root := run.ProjectDir; root != "" && !workspace.IsFolder(root) {
 		return usageError("--project-config-root: %s is not a folder", root)
 	}
-	for _, read := range []func(*process, *runner.Config) error{c.readUserSettings, c.readProjectSettings, c.readGivenSettings} {
+	for _, read := range []func(*process, *runner.Config) error{c.readUserSettings, c.readProjectSettings, c.readGivenSettings, c.readMachineSettings} {
 		if err := read(p, run); err != nil {
 			return err
 		}
@@ -44,11 +42,15 @@ func (c *claudeCmd) addSettings(p *process, run *runner.Config) error {
 	c.addVariables(run)
 	c.addModels(run)
 	c.addPaths(p, run)
+	c.nameStoredServers(p, run)
 
 	s := &c.launch.Settings
 	run.Agent = cmp.Or(run.Agent, s.Agent)
 	run.NoNotes = s.NoNotes || c.launch.Bare
 	run.NoForeignHooks = s.NoHooks
+	if !c.launch.Bare {
+		run.ClaudePlugins = runner.ClaudePlugins{Home: p.claudeHome(), Enabled: s.Plugins}
+	}
 	run.PermissionMode = cmp.Or(run.PermissionMode, s.Mode)
 	// Blitz's own settings and files could choose a mode that these have closed.
 	run.OnlyTighterModes = s.ClosedModes != nil
@@ -190,7 +192,7 @@ func blockIfItHoldsAKey(run *runner.Config, path string, text []byte) {
 // readSettingsFile returns nil for a file that does not exist. Errors call it shown.
 func readSettingsFile(files fs.FS, name, shown string) ([]byte, error) {
 	content, err := plainfile.ReadFS(files, name, maxClaudeSettingsBytes)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if isAbsent(err) {
 		return nil, nil
 	}
 	text := ""

@@ -18,7 +18,7 @@ type fields = map[string]json.RawMessage
 
 const (
 	honouredSettings = "$schema model fallbackModel effortLevel agent language env hooks disableAllHooks autoMemoryEnabled disableAutoMode " +
-		"enableAllProjectMcpServers enabledMcpjsonServers disabledMcpjsonServers permissions sandbox"
+		"enableAllProjectMcpServers enabledMcpjsonServers disabledMcpjsonServers enabledPlugins permissions sandbox"
 	// restrictingPrefixes begin the names of the settings that restrict. Claude Code
 	// has hundreds of others, and adds more each month.
 	restrictingPrefixes = "disable denied allowManaged allowed blocked strict force enforce locked max required available " +

@@ -24,6 +24,8 @@ const (
 	UntrustedProject
 	// A TrustedProject may also allow calls, choose the model and set variables for commands.
 	TrustedProject
+	// The Machine's are its administrator's. They may do anything, and are read last.
+	Machine
 )
 
 // A Layer is one file or flag of Claude Code's settings. Name is for messages.
@@ -48,6 +50,8 @@ type Settings struct {
 	AddDirs, Unreadable []string
 	// Env is for the whole run, and CommandEnv for commands alone. Both hold NAME=value.
 	Env, CommandEnv []string
+	// Plugins says of each NAME@MARKETPLACE whether it is on.
+	Plugins map[string]bool
 	// Hooks holds the "hooks" of each layer that is not a project's.
 	Hooks []Layer
 
@@ -70,6 +74,7 @@ type written struct {
 	Hooks                               json.RawMessage
 	DisableAllHooks, AutoMemoryEnabled  *bool
 	DisableAutoMode                     string
+	EnabledPlugins                      fields
 
 	EnableAllProjectMCPServers                    *bool
 	EnabledMCPJSONServers, DisabledMCPJSONServers []string
@@ -104,16 +109,16 @@ func (l *Launch) ReadSettings(layer Layer) error {
 		l.Settings.Hooks = append(l.Settings.Hooks, Layer{Name: layer.Name, Text: w.Hooks, Origin: layer.Origin})
 	}
 	switch layer.Origin {
-	case User, Client:
+	case User, Client, Machine:
 		l.Settings.widen(layer, &w)
 		l.Settings.takeOwn(layer, &w)
 	case TrustedProject:
 		l.Settings.widen(layer, &w)
 		l.takeProjects(layer, &w)
 	case Managed:
-		l.leaveOut(layer, w.widening(), "managed settings only restrict")
+		l.leaveOut(layer, w.widening(layer.Origin), "managed settings only restrict")
 	case UntrustedProject:
-		l.leaveOut(layer, w.widening(), "the project is not trusted; pass --trust-project")
+		l.leaveOut(layer, w.widening(layer.Origin), "the project is not trusted; pass --trust-project")
 	}
 	return nil
 }
@@ -145,6 +150,17 @@ func (l *Launch) restrict(layer Layer, w *written) {
 	// A checkout must not turn off the user's guards. Its own are off where they are read.
 	if w.DisableAllHooks != nil && !layer.ofProject() {
 		s.NoHooks = *w.DisableAllHooks
+	}
+	for id, value := range w.EnabledPlugins {
+		// A plugin may hold guards too, so a project needs trust to turn one off.
+		on := isOn(value)
+		if layer.Origin == UntrustedProject || layer.Origin == Managed && on {
+			continue
+		}
+		if s.Plugins == nil {
+			s.Plugins = map[string]bool{}
+		}
+		s.Plugins[id] = on
 	}
 }
 
@@ -206,12 +222,13 @@ func (l *Launch) takeProjects(layer Layer, w *written) {
 }
 
 // widening names the keys that do more than restrict.
-func (w *written) widening() (keys []string) {
+func (w *written) widening(origin Origin) (keys []string) {
 	for key, given := range map[string]bool{
 		"model":                             w.Model != "",
 		"fallbackModel":                     len(w.FallbackModel) > 0,
 		"effortLevel":                       w.EffortLevel != "",
 		"agent":                             w.Agent != "",
+		"enabledPlugins":                    len(w.EnabledPlugins) > 0 && (origin != Managed || slices.ContainsFunc(slices.Collect(maps.Values(w.EnabledPlugins)), isOn)),
 		"env":                               len(w.Env) > 0,
 		"permissions.allow":                 len(w.Permissions.Allow) > 0,
 		"permissions.additionalDirectories": len(w.Permissions.AdditionalDirectories) > 0,
@@ -255,3 +272,6 @@ func textOf(value json.RawMessage) (text string) {
 	}
 	return text
 }
+
+// isOn reads a value of enabledPlugins, which may also be a list of versions.
+func isOn(value json.RawMessage) bool { return string(value) != "false" && !isEmpty(value) }

@@ -22,14 +22,19 @@ import (
 type Plugins struct {
 	// dirs are those that the run loads whether or not they are installed.
 	dirs     []string
+	ofClaude OfClaude
 	borrowed *Given
+	// notBorrowed tells of Claude Code's plugins that were left out.
+	notBorrowed []string
 	// latest are the plugins of the workspace that was opened last, which is dir.
 	latest Set
 	dir    string
 }
 
 // NewPlugins takes the folders of plugins that the run loads without installing them.
-func NewPlugins(dirs []string) *Plugins { return &Plugins{dirs: dirs} }
+func NewPlugins(dirs []string, ofClaude OfClaude) *Plugins {
+	return &Plugins{dirs: dirs, ofClaude: ofClaude}
+}
 
 // Latest returns the plugins of the workspace that was opened last.
 func (p *Plugins) Latest() Set { return p.latest }
@@ -74,14 +79,20 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 		if err != nil {
 			return ext.Parts{}, err
 		}
-		p.borrowed = &borrowed
+		enabled, skipped, err := store.borrowEnabled(s.Context, p.ofClaude, w, borrowed)
+		if err != nil {
+			borrowed.Discard()
+			return ext.Parts{}, err
+		}
+		p.borrowed = new(append(enabled, borrowed...))
+		p.notBorrowed = skipped
 	}
 	for _, given := range *p.borrowed {
 		if err := w.Settings.Bounds.CheckPlugin(given.Name); err != nil {
 			return ext.Parts{}, workspace.Forbidden("the plugin "+given.Name, err)
 		}
 	}
-	set, skipped, err := store.Load(w.Settings.Plugins, w.Settings.VouchedPlugins(), *p.borrowed)
+	set, skipped, err := store.Load(w.Settings.Plugins, w.Settings.VouchedPlugins(), p.ofClaude, *p.borrowed)
 	if err != nil {
 		return ext.Parts{}, err
 	}
@@ -101,7 +112,7 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 			}
 		}
 		if _, started := event.(ext.Started); started {
-			for _, text := range skipped {
+			for _, text := range slices.Concat(p.notBorrowed, skipped) {
 				w.Notice("plugin_ignored", text)
 			}
 			// Nobody has seen a review of these.

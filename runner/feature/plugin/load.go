@@ -21,23 +21,34 @@ type Given []*Candidate
 func (s *Store) Borrow(ctx context.Context, paths []string) (Given, error) {
 	var given Given
 	for _, name := range paths {
-		c, err := s.stage(ctx, address{path: name}, "", nil)
-		if err == nil {
-			c.origin = name
-			c.data = filepath.Join(c.work, "data")
-			// No review has shown the user what the conversion left out.
-			err = foreign.RefuseLostGuards(c.Notes)
-			if given.has(c.Name) {
-				err = fmt.Errorf("another is also named %s; give one of them", c.Name)
-			}
-			given = append(given, c)
-		}
+		c, err := s.borrow(ctx, name, nil, given)
 		if err != nil {
 			given.Discard()
 			return nil, fmt.Errorf("the plugin in %s: %w", name, err)
 		}
+		given = append(given, c)
 	}
 	return given, nil
+}
+
+// borrow copies one plugin, to stand beside others. offer may be nil.
+func (s *Store) borrow(ctx context.Context, path string, offer *Offer, others Given) (*Candidate, error) {
+	c, err := s.stage(ctx, address{path: path}, "", offer)
+	if err != nil {
+		return nil, err
+	}
+	c.origin = path
+	c.data = filepath.Join(c.work, "data")
+	// No review has shown the user what the conversion left out.
+	err = foreign.RefuseLostGuards(c.Notes)
+	if others.has(c.Name) {
+		err = fmt.Errorf("another is also named %s; give one of them", c.Name)
+	}
+	if err != nil {
+		c.Discard()
+		return nil, err
+	}
+	return c, nil
 }
 
 func (g Given) has(name string) bool {
@@ -60,7 +71,7 @@ func (r *Record) Loads(choice config.Plugins) bool {
 // Load returns the plugins of a workspace: those installed, by name, and then
 // those given. It says which were left out that should have loaded. A plugin
 // that is off by choice, but not by the part of it that is vouched for, keeps its guards.
-func (s *Store) Load(choice, vouched config.Plugins, given Given) (set Set, skipped []string, err error) {
+func (s *Store) Load(choice, vouched config.Plugins, ofClaude OfClaude, given Given) (set Set, skipped []string, err error) {
 	x, err := s.readIndex()
 	if err != nil {
 		return nil, nil, err
@@ -70,8 +81,9 @@ func (s *Store) Load(choice, vouched config.Plugins, given Given) (set Set, skip
 			skipped = append(skipped, "plugins.enable: "+err.Error())
 		}
 	}
+	turnedOff := ofClaude.turnsOff(x)
 	for _, r := range x.records() {
-		if !r.Loads(vouched) || given.has(r.Name) {
+		if !r.Loads(vouched) || slices.Contains(turnedOff, r.Name) || given.has(r.Name) {
 			continue
 		}
 		if !s.Intact(r) {

@@ -1,6 +1,7 @@
 package dialects_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,4 +99,70 @@ func TestKeysThatAreLeftOutOfAFileAreNamed(t *testing.T) {
 	all := notices(parse(t, c.Finish().Stdout)) + "\n"
 	bt.Contains(t, all, "a.md: Blitz ignores mcpServers, memory\n", "SKILL.md: Blitz ignores effort\n")
 	bt.Equal(t, "notices of the fork", strings.Count(all, "context: fork"), 1)
+}
+
+// installForClaude lays a plugin out as Claude Code does, as guard@acme.
+func installForClaude(p *bt.Project, hook string) {
+	plugins := filepath.Join(p.Home, ".claude", "plugins")
+	dir := filepath.Join(plugins, "cache", "acme", "guard", "1.0.0")
+	p.Write(filepath.Join(dir, "hooks", "hooks.json"), `{"hooks": {"PreToolUse": [{"matcher": "Write", "hooks": [`+hook+`]}]}}`)
+	p.Write(filepath.Join(plugins, "installed_plugins.json"), fmt.Sprintf(`{"version": 2, "plugins": {"guard@acme": [{"scope": "user", "installPath": %q}]}}`, dir))
+}
+
+func TestAPluginThatClaudeCodeHasEnabledLoads(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{".claude/settings.json": `{"enabledPlugins": {"guard@acme": false}}`})
+	installForClaude(p, `{"type": "command", "command": "exit 2"}`)
+	userSettings(p, `{"enabledPlugins": {"guard@acme": true, "gone@acme": true, "off@acme": false}, "permissions": {"allow": ["Write"]}}`)
+	p.Script(bt.Write("a", "x"), bt.Say("Done."))
+	lines, result := script(t, p, 0)
+	want(t, lines[0], "plugins.0.name=guard")
+	bt.Equal(t, "denied", deniedFiles(result), "a")
+	bt.Contains(t, notices(lines), "blitz plugin install gone@acme", "ignores enabledPlugins, since the project is not trusted")
+	bt.Lacks(t, notices(lines), "off@acme")
+	for _, flag := range []string{"--trust-project", "--bare"} {
+		_, result = script(t, p, 0, flag)
+		bt.Equal(t, flag, deniedFiles(result), "")
+	}
+
+	installForClaude(p, `{"type": "agent", "prompt": "Is it safe?"}`)
+	_, result = script(t, p, 2)
+	want(t, result, "errors.0~guard@acme", "errors.0~set it to false")
+}
+
+func TestAMachinesManagedSettingsBindEveryRun(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	dir := t.TempDir()
+	p.Setenv("BLITZ_CLAUDE_MANAGED_DIR", dir)
+	p.Write(filepath.Join(dir, "CLAUDE.md"), "The firm's rule.")
+	p.Write(filepath.Join(dir, "managed-mcp.json"), "{}")
+	p.Write(filepath.Join(dir, "managed-settings.json"), `{"permissions": {"deny": ["Edit(a)"], "disableBypassPermissionsMode": "disable"}}`)
+	p.Write(filepath.Join(dir, "managed-settings.d", "10-hooks.json"),
+		`{"hooks": {"PreToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "if grep -q forbidden-word; then exit 2; fi"}]}]}}`)
+	write := func(name, content string) modeltest.Reply {
+		return modeltest.Use("write_file", object{"path": name, "content": content})
+	}
+	s := served(t, p, write("a", "x"), write("b", "forbidden-word"), write("c", "x"), modeltest.Say("Done."))
+	lines, result := script(t, p, 0, "--allowedTools", "Write", "--setting-sources=", "--bare", "--settings", `{"disableAllHooks": true}`,
+		"--mcp-config", `{"mcpServers": {"mine": {"command": "true"}}}`)
+	bt.Equal(t, "denied", deniedFiles(result), "a b")
+	bt.Equal(t, "servers", lines[0].text("mcp_servers"), "[]")
+	bt.Contains(t, s.Requests()[0].System, "The firm's rule.")
+
+	_, result = script(t, p, 2, "--dangerously-skip-permissions")
+	want(t, result, "errors.0~disable the bypass")
+	p.Write(filepath.Join(dir, "managed-settings.json"), `{"allowManagedPermissionRulesOnly": true}`)
+	_, result = script(t, p, 2)
+	want(t, result, "errors.0~allowManagedPermissionRulesOnly cannot be honoured")
+}
+
+func TestServersThatClaudeCodeHasStoredAreNamed(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	const stored = `{"mcpServers": {"mine": {"command": "a"}}, "projects": {%q: {"mcpServers": {"here": {"command": "b"}}}, "/else": {"mcpServers": {"there": {}}}}}`
+	p.Write(filepath.Join(p.Home, ".claude.json"), fmt.Sprintf(stored, p.Dir))
+	p.Script(bt.Say("Done."))
+	lines, _ := script(t, p, 0)
+	bt.Contains(t, notices(lines), "MCP servers (here, mine)")
 }
