@@ -16,6 +16,7 @@ import (
 	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -220,10 +221,17 @@ func (j *job) pullRequest(ctx context.Context) (publish.Request, error) {
 		return publish.Request{}, fmt.Errorf("publish: %w", err)
 	}
 	return publish.Request{
-		Env: j.Base.Env, Connect: j.Connect, Branch: cmp.Or(asked.Branch, ci.BranchFor("worker "+j.Worker)),
+		Env: j.Base.Env, Connect: j.Connect, Branch: cmp.Or(asked.Branch, j.defaultBranch(repo)),
 		Base: cmp.Or(asked.Base, repo.Branch), Title: cmp.Or(asked.Title, j.worker.Description),
 		Policy: ci.Policy{Fixed: true, Spelling: j.terms.Run.Spelling},
 	}, nil
+}
+
+// defaultBranch names the workspace's folder too, unless that is the repository's top. Workers
+// of one name in two projects of a repository would otherwise replace each other's pull request.
+func (j *job) defaultBranch(repo *git.Repo) string {
+	folder := strings.TrimPrefix(pathpolicy.Resolve(j.Dir), pathpolicy.Resolve(repo.WorkTree))
+	return ci.BranchFor("worker " + j.Worker + " " + folder)
 }
 
 // watch logs the run's events. It stops a run whose workflow does not exist.

@@ -325,6 +325,14 @@ func TestLaterRunsUpdateOnePullRequest(t *testing.T) {
 		}
 	})
 	bt.Contains(t, forge.Git("show", "blitz/worker-job:b.txt"), "good again")
+
+	// A worker of the same name in another project of the repository has its own.
+	s.Write("api/"+file, s.Read(file))
+	writes("good too")
+	s.Commit()
+	s.Run("workers", "enable", "job", "--dir", "api").WantCode(0)
+	s.Run("workers", "run", "job", "--dir", "api").WantCode(0)
+	bt.Contains(t, forge.Git("show", "blitz/worker-job:b.txt", "blitz/worker-job-api:api/b.txt"), "good again", "good too")
 }
 
 func TestABadKeyIsNamedWithItsLine(t *testing.T) {
