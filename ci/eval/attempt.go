@@ -6,8 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/blitz-runner/blitz/ci/stages"
+	"github.com/blitz-runner/blitz/limits"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/runner/kit/env"
 	"github.com/blitz-runner/blitz/runner/workspace/markdown"
@@ -20,6 +22,7 @@ import (
 func (m *measurement) Stage(id string, stage *stages.Task) {
 	t := m.attempts[id].task
 	stage.Config.Spelling.Prompt = map[string]string{"timeout": "--task-timeout"}
+	stage.Config.Origin.Name = t.short() // The id is too wide for a list of runs, which has the model anyway.
 	stage.Converse = func(ctx context.Context) *streamio.Result {
 		run, err := m.withPatch(*stage.Config, t.short()+"-"+shortDigest(id)+".patch")
 		if err != nil {
@@ -30,15 +33,30 @@ func (m *measurement) Stage(id string, stage *stages.Task) {
 			return streamio.NewResult(err)
 		}
 		defer copied.remove()
-		result := runner.Exec(ctx, copied.run, stage.Prompt(), stage.Sink)
+		var hurried atomic.Bool
+		result := runner.Exec(ctx, copied.run, stage.Prompt(), streamio.SinkFunc(func(event streamio.Event) error {
+			if notice, ok := event.(*streamio.Notice); ok && notice.Code == "near_limit" && isNearlySpent(run.Budget) {
+				hurried.Store(true)
+			}
+			return stage.Sink.Send(event)
+		}))
+		if hurried.Load() && isAgentsOwn(result.Status) {
+			setStatus(result, streamio.Fail(streamio.MaxCost, "the agent was told to wrap up, since the cap on all attempts was near; run again with a higher one"))
+		}
 		if _, err := os.Stat(run.PatchFile); err == nil {
 			result.Patch = run.PatchFile
 		}
 		result.Verified = nil // These were the parent's tests.
 		done := work{files: markdown.Disk(copied.run.Dir), changed: result.FilesChanged}
-		m.lab.conclude(ctx, t, done, result, run.Budget.Shortage() != nil)
+		m.lab.conclude(ctx, t, done, result, hurried.Load() || run.Budget.Shortage() != nil)
 		return result
 	}
+}
+
+// isNearlySpent asks through a new budget, since each is warned only once.
+func isNearlySpent(fund *limits.Budget) bool {
+	_, near := limits.New(fund, limits.Caps{}).NearCap()
+	return near
 }
 
 // withPatch keeps an attempt's changes, where no other attempt can read them.

@@ -179,3 +179,18 @@ func TestEvalRefusesWhatItCannotMeasure(t *testing.T) {
 	p.Setenv("BLITZ_SANDBOX_SHELL", "external")
 	bt.Contains(t, p.Run("eval", "--verify", "true").WantCode(2).Stderr, "needs the sandbox")
 }
+
+func TestAnAttemptThatTheCapOnAllHurriedIsNotJudged(t *testing.T) {
+	p, _ := project(t, "", func(r *modeltest.Request) modeltest.Reply {
+		reply := modeltest.Use("write_file", bt.Args{"path": strings.Repeat("a", r.Index+1), "content": "a"})
+		if strings.Contains(string(r.Body), "Wrap up") {
+			reply = modeltest.Use("give_up", bt.Args{"reason": "No money is left."})
+		}
+		reply.Usage = &streamio.Tokens{Input: 5, Output: min(150, int64(r.MaxTokens))}
+		return reply
+	})
+	withFix(t, p)
+	score := measure(t, p, 3, "--commits", "1", "--max-cost-usd", "0.025").Models[0]
+	bt.Equal(t, "the tally", tally(score), [4]int{0, 0, 0, 1})
+	bt.Contains(t, score.Attempts[0].Error, "told to wrap up")
+}
