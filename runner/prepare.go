@@ -35,6 +35,13 @@ func (c Config) Sealed(home string) Config {
 	return c
 }
 
+// Among returns the same run, for a checkout that shares a folder with those of other
+// runs. Its commands see nothing else of that folder, even if it lies in one that they may read.
+func (c Config) Among(folder string) Config {
+	c.prepared.Among = folder
+	return c
+}
+
 // SetUp runs a configuration's Setup ahead of its session, for a caller that has
 // work to do between the two. It returns the configuration to go on with. Call
 // cleanUp after the last use of that, also if there is an error.

@@ -35,7 +35,7 @@ type Config struct {
 	Shard Shard
 	Jobs  int
 	// Run is each task's run, before the task's own fields. Its MaxCostUSD caps
-	// all of them together.
+	// all of them together, as does an organisation's policy.
 	Run runner.Config
 	// Output is the file that results are added to. Without one, Sink gets them.
 	Output string
@@ -78,6 +78,8 @@ type Progress struct {
 	Succeeded, Failed, NotStarted int
 	// SpentUSD includes earlier runs. It is nil if a price is unknown.
 	SpentUSD *float64
+	// CapUSD is zero if the batch as a whole has no cap.
+	CapUSD float64
 	// ExitCode is that of the first task that failed.
 	ExitCode int
 }
@@ -90,7 +92,13 @@ type batch struct {
 	tasks      *taskFile
 	succeeded  map[digest]string
 	workspaces map[string]folder
-	stop       context.CancelCauseFunc
+	// hasClones says that some task has its clone among the patches.
+	hasClones bool
+	// localDirs has the workspaces of the other tasks.
+	localDirs map[string]bool
+	// schemas has the text of each schema's file, as it was first read.
+	schemas sync.Map
+	stop    context.CancelCauseFunc
 
 	mu       sync.Mutex
 	progress Progress
@@ -106,8 +114,12 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 		return Progress{}, err
 	}
 	defer tasks.close()
-	b := &batch{Config: config, tasks: tasks, workspaces: map[string]folder{}}
-	caps := limits.Caps{Cost: limits.USD(config.Run.MaxCostUSD), CostRemedy: "raise --max-cost-usd, which covers the whole batch"}
+	b := &batch{Config: config, tasks: tasks, workspaces: map[string]folder{}, localDirs: map[string]bool{}}
+	caps, lowered, err := capOf(config.Run)
+	if err != nil {
+		return Progress{}, err
+	}
+	b.progress.CapUSD = caps.Cost.USD()
 	b.Run.MaxCostUSD = 0
 	b.Run.Budget = limits.NewFund(caps, 0, func(limits.Money) error { return nil })
 	b.Run.Spelling.Prompt = taskOptions().Under(option.Task, "limits").Names(option.Task, "", " in the task's line")
@@ -127,8 +139,14 @@ func Run(ctx context.Context, config Config) (Progress, error) {
 	if err := b.check(ctx); err != nil {
 		return Progress{}, err
 	}
+	if err := b.prepareClones(); err != nil {
+		return Progress{}, err
+	}
 	b.progress.SpentUSD = b.Run.Budget.Totals().CostUSD()
 	b.Watcher.Begin(b.progress)
+	if lowered != nil {
+		b.Watcher.Notice("--max-cost-usd", lowered)
+	}
 	err = b.dispatch(ctx)
 	return b.progress, errors.Join(err, b.unsent)
 }

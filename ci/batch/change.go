@@ -180,6 +180,9 @@ func (c *change) request() publish.Request {
 
 // publish opens or updates the pull request, and names it in the work's result.
 func (c *change) publish(ctx context.Context, done *finishedWork) error {
+	if err := c.batch.rememberBranch(c.entry); err != nil {
+		c.notice("another prompt would get another pull request, since the branch cannot be recorded: " + err.Error())
+	}
 	request := c.request()
 	request.Evidence = evidence(done)
 	var outcome publish.Outcome

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/goccy/go-json"
 
-	"github.com/blitz-runner/blitz/ci"
 	"github.com/blitz-runner/blitz/runner"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -50,16 +48,6 @@ func (t *entry) base() string {
 		return ""
 	}
 	return t.Publish.Base
-}
-
-// branchOf is the same in every run of a task, whatever its prompt, so that a later
-// run finds its pull request. The file's name keeps batches with the same ids apart.
-func (b *batch) branchOf(t *entry) string {
-	if t.Publish.Branch != "" {
-		return t.Publish.Branch
-	}
-	file := filepath.Base(b.Name)
-	return ci.BranchFor(fmt.Sprintf("%.40s %.80s", strings.TrimSuffix(file, filepath.Ext(file)), t.ID))
 }
 
 // destinations checks, before any spend, where the tasks are to be published.

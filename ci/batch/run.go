@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,49 +35,6 @@ func (b *batch) configFor(t *entry) runner.Config {
 	return run
 }
 
-// hashOf sums up all that a task asks for.
-func (b *batch) hashOf(t *entry) string {
-	p := t.Publish
-	if p == nil {
-		return b.hashOfWork(t)
-	}
-	sum := digestOf(fmt.Sprintf("%s %q %q %q", b.hashOfWork(t), p.Branch, p.Title, p.Body))
-	return hex.EncodeToString(sum[:8])
-}
-
-// hashOfWork sums up what the agent is asked for and what its answer is held to. Limits
-// and the batch's model are left out: raising them does not undo a success.
-func (b *batch) hashOfWork(t *entry) string {
-	run := b.configFor(t)
-	// Files of results hold hashes of exactly this text, so other options count only when they are set.
-	text := fmt.Sprintf("%q %t %q %q %q %q %q %q", t.Prompt, t.Literal, t.Run.Dir, t.Run.Model, run.JSONSchema, run.Setup, run.Verify, run.Protect)
-	if t.Repository != "" || t.base() != "" {
-		text += fmt.Sprintf(" %q %q", t.Repository, t.base())
-	}
-	counted := []string{"dir", "model", "json_schema", "setup", "verify", "protect"}
-	sum := digestOf(text + t.describe(func(o option.Option) bool { return !slices.Contains(counted, o.Spelling(option.Task)) }))
-	return hex.EncodeToString(sum[:8])
-}
-
-// describe writes out the options that the task sets and keep accepts, limits aside.
-func (t *entry) describe(keep func(option.Option) bool) string {
-	var parts []string
-	for _, o := range taskOptions().Under(option.Task, "").Where(keep) {
-		if value := o.In(&t.Run); !value.IsZero() {
-			parts = append(parts, fmt.Sprintf(" %s=%#v", o.Spelling(option.Task), value))
-		}
-	}
-	slices.Sort(parts) // The order of the declarations may change.
-	return strings.Join(parts, "")
-}
-
-// isDone reports whether an earlier run's success still stands for a task. One with
-// no hash is from a Blitz that recorded none, and is taken at its word.
-func (b *batch) isDone(t *entry) bool {
-	hash, succeeded := b.succeeded[t.key]
-	return succeeded && (hash == "" || hash == b.hashOf(t))
-}
-
 // check counts the tasks, and finds what would keep one from starting.
 func (b *batch) check(ctx context.Context) error {
 	checked := map[digest]bool{}
@@ -87,6 +43,7 @@ func (b *batch) check(ctx context.Context) error {
 		if err := destinations.claim(t); err != nil || !b.Shard.holds(t.key) {
 			return err
 		}
+		b.hasClones = b.hasClones || b.cloneSource(t) != ""
 		if b.isDone(t) {
 			b.progress.Skipped++
 			return nil
@@ -95,6 +52,8 @@ func (b *batch) check(ctx context.Context) error {
 		run := b.configFor(t)
 		if b.cloneSource(t) != "" {
 			run = b.beforeClone(run)
+		} else {
+			b.localDirs[run.Dir] = true
 		}
 		// A list of commands or globs cannot keep a task from starting.
 		texts := t.describe(func(o option.Option) bool { return o.Type.Kind() != reflect.Slice })
@@ -162,6 +121,7 @@ func (b *batch) run(ctx context.Context, t *entry, spare *worktree.Spare, cacheK
 	run := b.configFor(t)
 	run.CacheKey = cacheKey
 	cloned := b.cloneSource(t) != ""
+	run = b.apartFromClones(t, run)
 	if b.Output != "" && (cloned || b.mayEdit(t, run)) { // It may work beside the results.
 		results := pathpolicy.Escape(b.Output)
 		run.BlockedPaths = slices.Concat(run.BlockedPaths, []string{results, results + spendSuffix, results + workSuffix})

@@ -15,7 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/streamio"
 )
 
-// workEnding ends the name of each file in the folder of finished work.
+// workEnding ends the name of a file that has finished work.
 const workEnding = ".work.json"
 
 // finishedWork is what a task's successful turn made. It is stored before it is published,
@@ -28,8 +28,8 @@ type finishedWork struct {
 	Work   *publish.Work    `json:"work"`
 }
 
-func (b *batch) workFile(t *entry) string {
-	return filepath.Join(b.Output+workSuffix, strings.TrimSuffix(patchName(t), ".patch")+workEnding)
+func (b *batch) workFile(t *entry, ending string) string {
+	return filepath.Join(b.Output+workSuffix, strings.TrimSuffix(patchName(t), ".patch")+ending)
 }
 
 // storeWork does nothing without an output, which is what a batch goes on from.
@@ -44,7 +44,7 @@ func (b *batch) storeWork(t *entry, done *finishedWork) error {
 	if err := os.MkdirAll(b.Output+workSuffix, 0o700); err != nil {
 		return err
 	}
-	return plainfile.Replace(b.workFile(t), text, 0o600)
+	return plainfile.Replace(b.workFile(t, workEnding), text, 0o600)
 }
 
 // recallWork returns the work that a task only has to publish, or nil.
@@ -53,7 +53,7 @@ func (b *batch) recallWork(t *entry) *finishedWork {
 		return nil
 	}
 	var done finishedWork
-	text, err := plainfile.Read(b.workFile(t), plainfile.AnySize)
+	text, err := plainfile.Read(b.workFile(t, workEnding), plainfile.AnySize)
 	if err != nil || json.Unmarshal(text, &done) != nil || done.Hash != b.hashOfWork(t) || done.Result == nil || done.Work == nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func forgetWork(folder string) error {
 		return nil
 	}
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), workEnding) {
+		if strings.HasSuffix(entry.Name(), workEnding) || strings.HasSuffix(entry.Name(), suffixEnding) {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
 		}
 	}

@@ -75,7 +75,7 @@ func (c *batchCmd) Run(p *process) error {
 		ctx = read
 	}
 	beside := cmp.Or(c.Output, name)
-	view := newBatchView(out.stderr, textout.Detect(p.env, p.stdout, p.stderr).Live, run.MaxCostUSD)
+	view := newBatchView(out.stderr, textout.Detect(p.env, p.stdout, p.stderr).Live)
 	progress, err := batch.Run(ctx, batch.Config{
 		Tasks: tasks, Name: name, Shard: c.Shard, Jobs: c.Jobs, Run: run, Output: p.optionalPath(c.Output), Sink: out.sink, Watcher: view,
 		Patches: p.path(cmp.Or(c.Patches, strings.TrimSuffix(beside, filepath.Ext(beside))+".patches")),

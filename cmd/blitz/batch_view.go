@@ -21,17 +21,16 @@ const (
 // A batchView shows a batch's progress: a line for each task or, on a terminal,
 // a bar and a line for each failure.
 type batchView struct {
-	out    io.Writer
-	live   bool
-	capUSD float64
+	out  io.Writer
+	live bool
 
 	began    time.Time
 	progress batch.Progress
 	noticed  map[string]time.Time
 }
 
-func newBatchView(out io.Writer, live bool, capUSD float64) *batchView {
-	return &batchView{out: out, live: live, capUSD: capUSD, noticed: map[string]time.Time{}}
+func newBatchView(out io.Writer, live bool) *batchView {
+	return &batchView{out: out, live: live, noticed: map[string]time.Time{}}
 }
 
 func (v *batchView) Begin(p batch.Progress) {
@@ -101,8 +100,8 @@ func (v *batchView) show(line string) {
 }
 
 func (v *batchView) spend() string {
-	if v.capUSD > 0 {
-		return textout.Cost(v.progress.SpentUSD) + " of " + textout.Cost(&v.capUSD)
+	if v.progress.CapUSD > 0 {
+		return textout.Cost(v.progress.SpentUSD) + " of " + textout.Cost(&v.progress.CapUSD)
 	}
 	return textout.Cost(v.progress.SpentUSD)
 }

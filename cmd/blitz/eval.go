@@ -98,7 +98,7 @@ func (c *evalCmd) Run(p *process) error {
 	run.Timeout = 0
 
 	_, out := openOutput(ctx, p, "stream-json")
-	view := evalView{newBatchView(out.stderr, textout.Detect(p.env, p.stdout, p.stderr).Live, run.MaxCostUSD)}
+	view := evalView{newBatchView(out.stderr, textout.Detect(p.env, p.stdout, p.stderr).Live)}
 	config := eval.Config{
 		Run: run, Ladders: ladders, Commits: c.Commits, Ref: c.Ref, TaskTimeout: time.Duration(c.TaskTimeout),
 		Shard: c.Shard, Jobs: c.Jobs, Output: p.optionalPath(c.Output), Watcher: view,

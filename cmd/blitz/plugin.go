@@ -48,7 +48,7 @@ type pluginListCmd struct {
 type listedPlugin struct {
 	plugin.Record
 	Dir string `json:"dir"`
-	// State is "enabled", "disabled" or "changed", in this workspace.
+	// State is "enabled", "disabled", "changed" or "forbidden", in this workspace.
 	State string `json:"state"`
 }
 
@@ -66,9 +66,12 @@ func (c *pluginListCmd) Run(p *process) error {
 		for _, r := range records {
 			row := listedPlugin{*r, store.Dir(r), "enabled"}
 			row.Source = plugin.Shown(r.Source)
-			if !store.Intact(r) {
+			switch {
+			case settings.Bounds.CheckPlugin(r.Name) != nil:
+				row.State = "forbidden"
+			case !store.Intact(r):
 				row.State = "changed"
-			} else if !r.Loads(settings.Plugins) {
+			case !r.Loads(settings.Plugins):
 				row.State = "disabled"
 			}
 			rows = append(rows, row)
@@ -81,7 +84,7 @@ func (c *pluginListCmd) Run(p *process) error {
 		return p.printTable(func(w io.Writer) {
 			fmt.Fprintln(w, "NAME\tVERSION\tSTATE\tSOURCE\tDESCRIPTION")
 			for _, row := range rows {
-				if row.State != "changed" && row.Enabled != (row.State == "enabled") {
+				if row.State == "enabled" && !row.Enabled || row.State == "disabled" && row.Enabled {
 					row.State += " here"
 				}
 				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", row.Name, row.Version, row.State, inert(row.Source), inert(textout.Line(row.Description)))

@@ -51,6 +51,7 @@ func (w *Workspace) openSandbox() error {
 		Env:      secret.Scrub(environ, w.Passed()),
 		Network:  w.Options.AllowNetwork || set.AllowNetwork,
 		Hosts:    w.Hosts(),
+		Among:    w.Options.Among,
 		ProxyEnv: environ,
 		Masker:   w.Masker,
 		Notice:   func(text string) { w.Notice("sandbox", text) },

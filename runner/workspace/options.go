@@ -80,6 +80,8 @@ type Prepared struct {
 	Scratch *Scratch
 	// SealedHome is described at runner.Config.Sealed.
 	SealedHome string
+	// Among is described at runner.Config.Among.
+	Among string
 }
 
 // Settings says how the settings are loaded, so that whatever shows or records

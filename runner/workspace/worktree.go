@@ -77,7 +77,7 @@ func (w *Workspace) Isolate(ctx context.Context, notice func(code, text string))
 	options := w.Options
 	options.Dir = w.Dir
 	options.PermissionMode = ""
-	options.Prepared = Prepared{SealedHome: options.SealedHome}
+	options.Prepared = Prepared{SealedHome: options.SealedHome, Among: options.Among}
 	options.Notice = notice
 	options.WritableBefore = w.Writable()
 	// These errors fail only the task, so they are not wrapped with their status.

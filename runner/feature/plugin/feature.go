@@ -106,7 +106,13 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 	p.latest = set
 	p.dir = w.Dir
 	observe := func(_ context.Context, event ext.Event) error {
-		if starting, ok := event.(ext.Starting); ok && starting.Line != nil {
+		starting, isStarting := event.(ext.Starting)
+		if isStarting { // No sooner, since installing the missing one opens a workspace too.
+			if err := p.checkRequired(w.Settings.Bounds.RequiredPlugins(), set); err != nil {
+				return err
+			}
+		}
+		if starting.Line != nil {
 			for _, one := range set {
 				starting.Line.Plugins = append(starting.Line.Plugins, streamio.Plugin{Name: one.Name, Path: cmp.Or(one.origin, one.Dir)})
 			}
@@ -128,6 +134,20 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 		return nil
 	}
 	return ext.Parts{Sources: set.Sources(w.Paths, w.Temp), Observe: observe}, nil
+}
+
+// checkRequired stops a run that lacks a plugin of the policy's, or has another in its place.
+func (p *Plugins) checkRequired(names []string, set Set) error {
+	for _, name := range names {
+		name = strings.ToLower(name)
+		if p.borrowed.has(name) {
+			return workspace.Forbidden("another plugin named "+name, errors.New("the policy has the installed one in plugins.enable"))
+		}
+		if !slices.ContainsFunc(set, func(one *Plugin) bool { return one.Name == name }) {
+			return streamio.Fail(streamio.UsageError, "the policy enables the plugin %s, which is not installed or has changed since; run `blitz plugin install` or `blitz plugin update %[1]s`", name)
+		}
+	}
+	return nil
 }
 
 // Problems reads the files of the last plugin alone, with the features of a

@@ -59,10 +59,14 @@ func (l *Loaded) bind(policy *policyFile) {
 	}
 }
 
-// checkSetting refuses an item that the policy does not list, and a price that would hide spend from its cap.
+// checkSetting refuses an item that the policy does not list, a price that would hide
+// spend from its cap, and the disabling of its own plugin.
 func (b Bounds) checkSetting(policy *policyFile, s setting) error {
 	if source := policy.capsCost(); source != "" && s.path[0] == "pricing" && strings.HasSuffix(s.name(), "_per_mtok") {
 		return ownPrices(source)
+	}
+	if s.String() == "plugins.disable" {
+		return policy.checkDisabling(s.value.String())
 	}
 	if s.binding() == only {
 		return b.checkItem(policy, s.String(), s.value.String())

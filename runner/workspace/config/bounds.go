@@ -112,6 +112,22 @@ func (b Bounds) Limits() (lowest streamio.Limits, remedies map[string]string) {
 	return streamio.Limits{MaxCostUSD: kept.Limits.MaxCostUSD, MaxTurns: kept.Limits.MaxTurns, Timeout: kept.Limits.Timeout}, remedies
 }
 
+// BatchCost returns the lowest cap on a whole batch and its remedy, or zero. A policy that
+// gives none holds a batch to its cap on a run, which many tasks would otherwise multiply.
+func (b Bounds) BatchCost() (dollars float64, remedy string) {
+	for _, policy := range b.policies {
+		bound, found := policy.find("policy.batch_cost_usd")
+		if !found {
+			bound, found = policy.find("limits.max_cost_usd")
+		}
+		if found && (dollars == 0 || bound.value.Float() < dollars) {
+			dollars = bound.value.Float()
+			remedy = "that is the most that the policy allows a whole batch (" + bound.source + "); ask whoever keeps it for a higher policy.batch_cost_usd"
+		}
+	}
+	return dollars, remedy
+}
+
 // Hosts returns those that commands may reach at most, if the network is bounded.
 func (b Bounds) Hosts() (hosts []string, bounded bool) {
 	for _, policy := range b.policies {
@@ -192,6 +208,22 @@ func (b Bounds) CheckPlugin(name string) error {
 		return err
 	}
 	return b.Check("policy.allow_plugins", true)
+}
+
+// RequiredPlugins are those that a policy enables. They may hold its guards, so no run goes without them.
+func (b Bounds) RequiredPlugins() (names []string) {
+	for _, policy := range b.policies {
+		names = append(names, policy.items("plugins.enable")...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return b.CheckPlugin(name) != nil })
+}
+
+// checkDisabling refuses to turn off a plugin that a policy enables.
+func (p *policyFile) checkDisabling(name string) error {
+	if slices.ContainsFunc(p.items("plugins.enable"), func(on string) bool { return strings.EqualFold(on, name) }) {
+		return fmt.Errorf("the policy has it in plugins.enable (%s)", p.lists["plugins.enable"])
+	}
+	return nil
 }
 
 func (b Bounds) checkOff(dotted, name string) error {

@@ -32,6 +32,8 @@ type PolicyTable struct {
 	AllowHooks   bool     `toml:"allow_hooks" policy:"beside"`
 	AllowPlugins bool     `toml:"allow_plugins" policy:"beside"`
 	AllowMCP     bool     `toml:"allow_mcp" policy:"beside"`
+	// BatchCostUSD caps all tasks of a batch together, in place of limits.max_cost_usd.
+	BatchCostUSD float64 `toml:"batch_cost_usd" check:"positive" policy:"beside"`
 }
 
 // A policyFile is one policy as it was read, with what its keys imply.

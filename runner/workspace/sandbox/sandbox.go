@@ -59,6 +59,8 @@ type Policy struct {
 	// Sealed keeps from commands what was built or downloaded elsewhere: the user's
 	// caches, the machine's /tmp and other runs' folders. Cache is then this run's alone.
 	Sealed bool
+	// Among, if set, holds the workspace and those of other runs. Commands see only their own.
+	Among string
 	// State holds what is taken out of git's folders. Commands cannot read it.
 	State string
 	Paths *pathpolicy.Policy

@@ -62,6 +62,9 @@ func newView(policy Policy, found *survey, gitFiles []string, gitConfig string) 
 		v.emptied = append(v.emptied, filepath.Dir(own))
 		v.open(own)
 	}
+	if policy.Among != "" {
+		v.emptied = append(v.emptied, pathpolicy.Resolve(policy.Among))
+	}
 	if policy.Sealed {
 		v.emptied = append(v.emptied, pathpolicy.Resolve(TempDir(policy.Env)))
 	}

@@ -38,3 +38,23 @@ func TestATaskCannotSetWhatIsTheUsersAlone(t *testing.T) {
 		bt.Contains(t, p.Run(batch()...).WantCode(2).Stderr, "unknown field")
 	}
 }
+
+func TestOtherInstructionsAnotherFolderOrAnEditedSchemaRunATaskAgain(t *testing.T) {
+	p, server := project(t, `{"id":"a","prompt":"Go."}`, func(*modeltest.Request) modeltest.Reply { return modeltest.Say("{}") })
+	p.Write("other/a.txt", "a\n")
+	flags := []string{"-o", "r.jsonl"}
+	wantOneRun := func(what string) {
+		t.Helper()
+		before := len(server.Requests())
+		p.Run(batch(flags...)...).WantCode(0)
+		p.Run(batch(flags...)...).WantCode(0)
+		bt.Equal(t, "requests after "+what, len(server.Requests())-before, 1)
+	}
+	p.Write("answer.json", `{"type":"object"}`)
+	for _, flag := range []string{"--json-schema=answer.json", "--dir=other", "--append-system-prompt=Be brief.", "--agent=explorer"} {
+		flags = append(flags, flag)
+		wantOneRun(flag)
+	}
+	p.Write("answer.json", `{"type":"object","maxProperties":3}`)
+	wantOneRun("an edit of the schema")
+}

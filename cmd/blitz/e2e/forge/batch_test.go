@@ -104,16 +104,32 @@ func TestABatchOpensAPullRequestAndLaterRunsUpdateIt(t *testing.T) {
 		task["publish"] = args{"title": "Count on"}
 		f.tasks(task)
 		contains(t, f.batch(0, 0).PullRequestURL, f.URL)
-		blitztest.Equal(t, "the file", f.file("blitz/raise-a", "sum.txt"), "one\ntwo")
+		blitztest.Equal(t, "the file", f.file(f.proposed().Branch, "sum.txt"), "one\ntwo")
 		contains(t, f.proposed().Body, "It is done.", "these checks passed: `grep -q two sum.txt`")
 
 		task["prompt"] = "echo two, three >> sum.txt"
 		f.tasks(task)
 		f.batch(0, 2)
-		blitztest.Equal(t, "the updated file", f.file("blitz/raise-a", "sum.txt"), "one\ntwo, three")
+		blitztest.Equal(t, "the updated file", f.file(f.proposed().Branch, "sum.txt"), "one\ntwo, three")
 		blitztest.Equal(t, "threads", len(f.Threads), 1)
 		f.wantNoClones()
 	})
+}
+
+func TestAnotherBatchOfTheSameNameGetsItsOwnPullRequest(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, forgetest.GitHub)
+	anew := func(prompt string) string {
+		os.Remove(f.project.Path("r.jsonl"))
+		f.tasks(args{"prompt": prompt, "publish": true})
+		return f.batch(0, 2).PullRequestURL
+	}
+	first := anew("echo two >> sum.txt")
+	branch := f.proposed().Branch
+	anew("echo b >> api/a.txt")
+	blitztest.Equal(t, "the first change", f.file(branch, "sum.txt"), "one\ntwo")
+	blitztest.Equal(t, "the first one's request, with no results kept", anew("echo two >> sum.txt"), first)
+	blitztest.Equal(t, "threads", len(f.Threads), 2)
 }
 
 func TestAFailedPublishIsRepeatedWithoutAModelOrASession(t *testing.T) {
@@ -122,7 +138,7 @@ func TestAFailedPublishIsRepeatedWithoutAModelOrASession(t *testing.T) {
 	f.RefusePulls = true
 	f.tasks(args{"prompt": `printf 'caf\351\n' >> a.txt`, "dir": "api", "publish": true})
 	failed := f.batch(1, 2)
-	contains(t, failed.Error, "blitz/raise-a is pushed, but has no pull request")
+	contains(t, failed.Error, "blitz/raise-a-", " is pushed, but has no pull request")
 	contains(t, f.project.Read(failed.Patch), "api/a.txt")
 	f.wantNoClones()
 
@@ -142,15 +158,15 @@ func TestWorkThatNoLongerAppliesIsDoneAgain(t *testing.T) {
 	contains(t, f.batch(4, 2, "--max-patch-bytes", "10").Error, "--max-patch-bytes is 10")
 	f.Commit("main", files{"sum.txt": "uno\n"})
 	f.batch(0, 2)
-	blitztest.Equal(t, "the file", f.file("blitz/raise-a", "sum.txt"), "uno\ntwo")
+	blitztest.Equal(t, "the file", f.file(f.proposed().Branch, "sum.txt"), "uno\ntwo")
 }
 
 func TestABatchLeavesAPersonsWorkOnItsBranchAlone(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, forgetest.GitHub)
-	const branch = "blitz/raise-a"
 	f.tasks(args{"prompt": "echo two >> sum.txt", "publish": true})
 	f.batch(0, 2)
+	branch := f.proposed().Branch
 	own := f.Tip(branch)
 	added := f.Commit(branch, files{"sum.txt": "mine\n"})
 	amended := f.Git("commit-tree", added+"^{tree}", "-p", "main", "-m", f.Git("log", "-1", "--format=%B", own))
@@ -260,6 +276,6 @@ func TestAPipelineFileNeedsAllowPathsAndAnIgnoredOneStaysOut(t *testing.T) {
 	f.tasks(args{"prompt": "Add CI.", "publish": true})
 	contains(t, f.batch(4, 3, "--allow", "write(.github/workflows/ci.yml)").Error, "--allow-paths can permit it")
 	f.batch(0, 0, "--allow-paths", ".github/workflows/*")
-	blitztest.Equal(t, "files", f.Git("diff", "--name-only", "main", "blitz/raise-a"), ".github/workflows/ci.yml")
+	blitztest.Equal(t, "files", f.Git("diff", "--name-only", "main", f.proposed().Branch), ".github/workflows/ci.yml")
 	contains(t, f.proposed().Body, "`deps` was left out, since git ignores it.")
 }

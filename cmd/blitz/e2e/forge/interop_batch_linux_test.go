@@ -87,8 +87,10 @@ func TestInteropOneBatchOpensTwoHundredPullRequestsThoughItIsKilled(t *testing.T
 		var pulls []struct{ Title string }
 		g.call("acme", "GET", "/repos/acme/"+name+"/pulls?state=all", nil, &pulls)
 		blitztest.Equal(t, name+"'s pull requests", pulls, []struct{ Title string }{{title}})
+		var pull struct{ Head struct{ Ref string } }
+		g.call("acme", "GET", "/repos/acme/"+name+"/pulls/1", nil, &pull)
 		var file struct{ Content []byte }
-		g.call("acme", "GET", "/repos/acme/"+name+"/contents/OWNERS?ref=blitz/raise-"+name, nil, &file)
+		g.call("acme", "GET", "/repos/acme/"+name+"/contents/OWNERS?ref="+pull.Head.Ref, nil, &file)
 		blitztest.Equal(t, name+"'s file", string(file.Content), owners)
 	}
 	for i := range repositories {
