@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata/api.txt")
+var update = flag.Bool("update", false, "rewrite api.txt")
 
 // supported are the packages of the supported API, as docs/driving.md lists them.
 var supported = []string{"runner", "runner/adk", "runner/model", "runner/permission", "runner/tool", "streamio", "limits"}
@@ -46,7 +46,7 @@ func TestTheSupportedAPIChangesOnlyOnPurpose(t *testing.T) {
 	slices.Sort(lines)
 	lines = slices.Compact(lines)
 
-	const golden = "testdata/api.txt"
+	const golden = "api.txt"
 	if *update {
 		os.WriteFile(golden, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
 	}
