@@ -39,6 +39,11 @@ func (s *Store) Follow(ctx context.Context, span Span) (id ID, partial bool, err
 		return span.To, true, nil
 	}
 	s.watched = ""
+	defer func() {
+		if err != nil {
+			s.watcher.undrain()
+		}
+	}()
 	t, err := s.continuing(span)
 	if err != nil {
 		return "", false, err
@@ -51,24 +56,16 @@ func (s *Store) Follow(ctx context.Context, span Span) (id ID, partial bool, err
 	return id, partial, err
 }
 
-// Unreported lists, by absolute path, the watched files that were written between the
-// two latest checkpoints without a report.
-func (s *Store) Unreported(from, to ID) (paths []string, err error) {
-	if from == to {
-		return nil, nil
-	}
+// Unreported takes names that have changed since the checkpoint before the latest. It
+// returns the absolute paths of those that are watched, and yet were not reported.
+func (s *Store) Unreported(names []string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	earlier, later, err := s.loadEnds(Span{From: from, To: to})
-	if err != nil {
-		return nil, err
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = s.pathOf(name)
 	}
-	pair(earlier.entries, later.entries, func(old, now *entry) {
-		if old != nil && now != nil && old.hasContent() && now.hasContent() && !old.same(now) {
-			paths = append(paths, s.pathOf(now.name))
-		}
-	})
-	return s.watcher.unreported(paths), nil
+	return s.watcher.unreported(paths)
 }
 
 // passWatch has [Store.Follow] go on from a checkpoint that was made of another without a scan.

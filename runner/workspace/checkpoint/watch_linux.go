@@ -104,6 +104,17 @@ func (w *watcher) drain() (paths []string, complete bool) {
 	return w.drained.paths, !w.drained.lossy
 }
 
+// undrain has the next drain return the last one's paths too.
+func (w *watcher) undrain() {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queued.paths = slices.Concat(w.drained.paths, w.queued.paths)
+	w.queued.lossy = w.queued.lossy || w.drained.lossy
+}
+
 // unreported returns those of some files that are watched, and that no event has
 // named since the drain before the last.
 func (w *watcher) unreported(files []string) []string {

@@ -1,6 +1,7 @@
 package checkpoint_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -100,4 +101,21 @@ func TestFollowingMissesNoRandomChange(t *testing.T) {
 			r.Fatalf("following missed %q; partial: %v", missed, partial)
 		}
 	})
+}
+
+func TestACheckpointThatIsCutShortLosesNoReport(t *testing.T) {
+	p := newProject(t, gittest.New(t), "touch saved")
+	f := startFollowing(t, p.config)
+	defer f.store.StopWatching()
+	p.Sh("echo more >> saved")
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	if _, _, err := f.store.Follow(stopped, f.span); err == nil {
+		t.Fatal("a stopped checkpoint was taken")
+	}
+	_, _, err := f.store.Follow(t.Context(), f.span)
+	must(t, err)
+	if paths := f.store.Unreported([]string{"saved"}); len(paths) > 0 {
+		t.Errorf("%q count as unreported", paths)
+	}
 }

@@ -10,4 +10,5 @@ func (*watcher) add(string)                   {}
 func (*watcher) complete() bool               { return false }
 func (*watcher) drain() ([]string, bool)      { return nil, false }
 func (*watcher) unreported([]string) []string { return nil }
+func (*watcher) undrain()                     {}
 func (*watcher) close()                       {}
