@@ -13,7 +13,7 @@ import (
 )
 
 // configured is like policy, for a run with more than a mode and rules.
-func configured(t *testing.T, dir string, config permission.Config, rules ...string) *permission.Policy {
+func configured(t testing.TB, dir string, config permission.Config, rules ...string) *permission.Policy {
 	t.Helper()
 	config.Roots = []string{dir}
 	config.Home = filepath.Dir(dir) + "/home"

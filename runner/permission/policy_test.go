@@ -44,21 +44,7 @@ func workspace(t testing.TB) string {
 // policy takes rules written as "deny shell(git push *)".
 func policy(t testing.TB, dir string, mode permission.Mode, rules ...string) *permission.Policy {
 	t.Helper()
-	home := filepath.Dir(dir) + "/home"
-	paths, err := pathpolicy.New(pathpolicy.Config{Home: home, Roots: []string{dir}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	config := permission.Config{Mode: mode, Roots: []string{dir}, Home: home, Paths: paths, Tools: []string{"todo", "deploy", "write_file"}}
-	for _, rule := range rules {
-		outcome, text, _ := strings.Cut(rule, " ")
-		config.Rules = append(config.Rules, permission.Entry{Outcome: permission.Outcome(outcome), Text: text, Source: "test"})
-	}
-	p, err := permission.New(config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
+	return configured(t, dir, permission.Config{Mode: mode, Tools: []string{"todo", "deploy", "write_file"}}, rules...)
 }
 
 func shell(command string) effect { return effect{Tool: "run_shell_command", Command: command} }

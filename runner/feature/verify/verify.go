@@ -17,6 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/ext"
 	"github.com/blitz-runner/blitz/runner/ext/check"
 	"github.com/blitz-runner/blitz/runner/internal/judge"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
@@ -246,10 +247,4 @@ func (v *verifier) run(ctx context.Context, box *sandbox.Sandbox, command string
 }
 
 // List names some files in a sentence.
-func List(files []string) string {
-	const most = 10
-	if len(files) <= most {
-		return strings.Join(files, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(files[:most], ", "), len(files)-most)
-}
+func List(files []string) string { return prose.List(files, 10) }

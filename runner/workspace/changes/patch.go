@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/secret/masking"
@@ -69,13 +69,7 @@ func (t *Tracker) WritePatch(ctx context.Context, to Destination, secrets *maski
 }
 
 // Names lists the first few of some files, for a message.
-func Names(names []string) string {
-	const shown = 20
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func Names(names []string) string { return prose.List(names, 20) }
 
 func (t *Tracker) updatePatch(ctx context.Context, changes *checkpoint.Changes, to Destination) (checkpoint.Gaps, error) {
 	file, err := t.openPatch(to)

@@ -11,18 +11,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
 
 // A ConflictError lists the files that someone changed after the turns did.
 type ConflictError struct{ Paths []string }
 
 func (e *ConflictError) Error() string {
-	const shown = 10
-	list := strings.Join(e.Paths[:min(shown, len(e.Paths))], ", ")
-	if len(e.Paths) > shown {
-		list += fmt.Sprintf(" and %d more", len(e.Paths)-shown)
-	}
-	return "nothing was restored, because later changes to " + list + " would be lost; revert or move them first"
+	return "nothing was restored, because later changes to " + prose.List(e.Paths, 10) + " would be lost; revert or move them first"
 }
 
 // Restored says what [Changes.Restore] did.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
 )
 
@@ -60,12 +60,9 @@ func (s *Set) Prune(ctx context.Context) ([]Outcome, error) {
 
 // atRisk names the work that would go with the folder.
 func (s Status) atRisk() string {
-	const shown = 3
 	switch {
-	case len(s.Uncommitted) > shown:
-		return fmt.Sprintf("it has uncommitted work in %s and %d more", strings.Join(s.Uncommitted[:shown], ", "), len(s.Uncommitted)-shown)
 	case len(s.Uncommitted) > 0:
-		return "it has uncommitted work in " + strings.Join(s.Uncommitted, ", ")
+		return "it has uncommitted work in " + prose.List(s.Uncommitted, 3)
 	case s.Branch == "" && s.Unmerged > 0:
 		return "it has commits that may be on no branch"
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
 	"github.com/blitz-runner/blitz/streamio"
 )
@@ -112,14 +113,10 @@ func describeFiles(paths []string) string {
 		return "no files changed"
 	}
 	var names []string
-	for _, path := range paths[:min(len(paths), most)] {
+	for _, path := range paths {
 		names = append(names, Line(path))
 	}
-	text := spelling.Count(len(paths), "file") + " changed: " + strings.Join(names, ", ")
-	if len(paths) > most {
-		text += fmt.Sprintf(" and %d more", len(paths)-most)
-	}
-	return text
+	return spelling.Count(len(paths), "file") + " changed: " + prose.List(names, most)
 }
 
 // Cost writes an amount in USD, with the digits that a small one needs.

@@ -19,13 +19,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/prose"
 )
 
 // Config names what to guard. Its paths have their links resolved.
@@ -223,10 +223,4 @@ func (g *Guard) Close() (reports []string) {
 	return reports
 }
 
-func listPaths(paths []string) string {
-	const named = 3
-	if len(paths) > named {
-		return fmt.Sprintf("%s and %d more", strings.Join(paths[:named], ", "), len(paths)-named)
-	}
-	return strings.Join(paths, ", ")
-}
+func listPaths(paths []string) string { return prose.List(paths, 3) }
