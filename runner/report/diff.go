@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
@@ -33,6 +34,8 @@ type diffFile struct {
 	Added, Removed int
 	// Cut counts the lines that are not shown.
 	Cut int
+	// crlf and lf say which ends its changed lines have.
+	crlf, lf bool
 }
 
 type diffLine struct {
@@ -96,10 +99,12 @@ func (d *diff) parse(text string) {
 	var old, now int
 	inHunk := false
 	for line := range strings.Lines(text) {
+		if inHunk && (line[0] == '+' || line[0] == '-') {
+			file.noteEnding(line)
+		}
 		line = strings.TrimRight(line, "\r\n")
 		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			// Both names are the same, and may hold spaces.
-			file = &diffFile{Name: strings.Replace(names[:len(names)/2], "a/", "", 1)}
+			file = &diffFile{Name: nameIn(names)}
 			d.Files = append(d.Files, file)
 			inHunk = false
 			continue
@@ -116,7 +121,7 @@ func (d *diff) parse(text string) {
 			d.show(file, diffLine{Class: "hunk", Text: line})
 		case !inHunk:
 			if !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
-				file.Remarks = append(file.Remarks, strings.TrimSuffix(line, " mode 100644"))
+				file.Remarks = append(file.Remarks, strings.Replace(line, " file mode 100644", " file", 1))
 			}
 		case strings.HasPrefix(line, "+"):
 			d.show(file, diffLine{"add", 0, now, line})
@@ -135,6 +140,30 @@ func (d *diff) parse(text string) {
 			old++
 			now++
 		}
+	}
+}
+
+// nameIn reads the two names of a header. They are the same, and may hold spaces or be quoted.
+func nameIn(names string) string {
+	name := names[:len(names)/2]
+	if unquoted, err := strconv.Unquote(name); err == nil {
+		name = unquoted
+	}
+	return strings.TrimPrefix(name, "a/")
+}
+
+// noteEnding explains lines that would look the same before and after.
+func (f *diffFile) noteEnding(line string) {
+	if f.crlf && f.lf {
+		return
+	}
+	if strings.HasSuffix(line, "\r\n") {
+		f.crlf = true
+	} else {
+		f.lf = true
+	}
+	if f.crlf && f.lf {
+		f.Remarks = append(f.Remarks, "line endings differ")
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,4 +22,13 @@ func FuzzDiff(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAChangeThatShowsInNoLineIsNamed(t *testing.T) {
+	var d diff
+	d.parse(`diff --git "a/q\042t" "b/q\042t"` + "\nold mode 100755\nnew mode 100644\n@@ -1 +1 @@\n-x\r\n+x\n")
+	want := []string{"old mode 100755", "new mode 100644", "line endings differ"}
+	if file := d.Files[0]; file.Name != `q"t` || !slices.Equal(file.Remarks, want) {
+		t.Errorf("%q has the remarks %q", file.Name, file.Remarks)
+	}
 }
