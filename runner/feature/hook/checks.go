@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext"
@@ -16,7 +17,7 @@ import (
 const maxContinues = 5
 
 // Checks returns the hooks that have a say in an agent's work. Only the main agent
-// has prompts and answers that they see.
+// has prompts that they see.
 func (s *Set) Checks(agent ext.Agent) (checks []check.Check) {
 	name := ""
 	if agent.Depth() > 0 {
@@ -40,8 +41,17 @@ func (s *Set) Checks(agent ext.Agent) (checks []check.Check) {
 	if agent.Depth() == 0 && s.Has(Stop) {
 		checks = append(checks, s.StopCheck())
 	}
+	if agent.Depth() > 0 && slices.ContainsFunc(s.hooks[SubagentStop], (*Hook).judgesTask) {
+		decide := func(ctx context.Context, answer check.Subject) (check.Verdict, error) {
+			return s.decideStop(ctx, Event{Name: SubagentStop, Agent: name, Kind: name}, answer)
+		}
+		checks = append(checks, check.Check{Name: "hook", At: check.Answer, Decide: decide, Retries: maxContinues})
+	}
 	return checks
 }
+
+// judgesTask is true of Claude Code's SubagentStop, which can send a sub-agent back. Blitz's own only observes.
+func (h *Hook) judgesTask() bool { return h.Event == SubagentStop && h.Translate != nil }
 
 func (s *Set) decidePrompt(ctx context.Context, prompt check.Subject) (check.Verdict, error) {
 	return s.gather(ctx, Event{Name: PromptSubmit, Prompt: prompt.Text}, "the prompt was not sent")
@@ -101,12 +111,21 @@ func (s *Set) mayAllow(h *Hook, effect permission.Effect) bool {
 	return h.match.Covers(effect) && h.condition.Covers(effect) && !s.config.Policy.ChangesProtected(effect)
 }
 
-// decideAnswer runs the stop hooks. A wish to go on is dropped when the retries
-// are used up, while a refusal then fails the turn.
 func (s *Set) decideAnswer(ctx context.Context, answer check.Subject) (check.Verdict, error) {
+	return s.decideStop(ctx, Event{Name: Stop}, answer)
+}
+
+// decideStop runs the hooks of an agent's answer. A wish to go on is dropped when the retries
+// are used up, while a refusal then fails the turn.
+func (s *Set) decideStop(ctx context.Context, event Event, answer check.Subject) (check.Verdict, error) {
+	event.Result = answer.Text
+	event.Continued = answer.Retried
 	var wishes, refusals []string
-	for _, h := range s.hooks[Stop] {
-		reply, err := s.run(ctx, h, s.complete(Event{Name: Stop, Result: answer.Text, Continued: answer.Retried}))
+	for _, h := range s.hooks[event.Name] {
+		if event.Name == SubagentStop && (!h.judgesTask() || !h.wants(&event)) {
+			continue
+		}
+		reply, err := s.run(ctx, h, s.complete(event))
 		switch {
 		case err != nil:
 			return check.Verdict{}, err

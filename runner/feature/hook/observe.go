@@ -39,7 +39,7 @@ type observation struct {
 // Observe hands an event to its hooks, and does not wait for them.
 func (s *Set) Observe(event Event) {
 	for _, h := range s.hooks[event.Name] {
-		if h.wants(&event) {
+		if h.wants(&event) && !h.judgesTask() {
 			s.enqueue(h, s.complete(event))
 		}
 	}

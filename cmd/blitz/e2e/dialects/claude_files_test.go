@@ -166,3 +166,15 @@ func TestServersThatClaudeCodeHasStoredAreNamed(t *testing.T) {
 	lines, _ := script(t, p, 0)
 	bt.Contains(t, notices(lines), "MCP servers (here, mine)")
 }
+
+func TestASubagentStopHookSendsItsAgentBack(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	userSettings(p, `{"hooks": {"SubagentStop": [{"matcher": "tester", "hooks": [
+		{"type": "command", "command": "grep -q Tested && exit; echo run the tests >&2; exit 2"}]}]}}`)
+	task := func(agent string) bt.Reply { return bt.Call("Task", bt.Args{"subagent_type": agent, "prompt": "Go."}) }
+	p.Script(task("tester"), bt.Say("Ready."), bt.Say("Tested.").After("run the tests"),
+		task("Explore").After("Tested."), bt.Say("Seen."), bt.Say("Done.").After("Seen."))
+	_, result := script(t, p, 0, "--agents", `{"tester": {"description": "Tests.", "prompt": "Test."}}`)
+	want(t, result, "result=Done.")
+}

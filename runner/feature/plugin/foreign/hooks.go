@@ -100,9 +100,9 @@ func (c *conversion) addHook(events []hook.Name, matcher string, from handler, u
 		c.hooks[event] = append(c.hooks[event], checked[string(events[0])]...)
 	}
 	switch name := c.agent.events[events[0]]; events[0] {
-	case hook.Stop:
+	case hook.Stop, hook.SubagentStop:
 		c.note("%s: its hooks can send the agent back five times in a turn, and the transcript that they are shown is in Blitz's format", name)
-	case hook.SubagentStart, hook.SubagentStop, hook.PreCompact:
+	case hook.SubagentStart, hook.PreCompact:
 		c.note("%s: its hooks run in the background, and their replies have no say", name)
 	case hook.SessionEnd, hook.Notification, hook.PostCompact:
 	default:

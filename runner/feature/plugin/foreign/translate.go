@@ -135,7 +135,7 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		}
 		return a.restoreArguments(event, reply)
 	case hook.PromptSubmit:
-	case hook.Stop:
+	case hook.Stop, hook.SubagentStop:
 		reply.Decision = ""
 		reply.Continue = refuses && !stops
 	case hook.PostTool, hook.PostToolFailure:
