@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -12,6 +13,17 @@ import (
 
 // version is set by the linker.
 var version = "dev"
+
+// ownVersion is the module's after `go install`, which gives the linker none.
+func ownVersion() string {
+	if version != "dev" {
+		return version
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Sum != "" {
+		return strings.TrimPrefix(build.Main.Version, "v")
+	}
+	return version
+}
 
 func main() {
 	silenceOpenTelemetry()

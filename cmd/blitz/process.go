@@ -26,7 +26,7 @@ type process struct {
 
 func newProcess() *process {
 	dir, _ := os.Getwd() // Without one, opening the workspace says what is wrong.
-	p := &process{env: os.Environ(), dir: dir, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, version: version}
+	p := &process{env: os.Environ(), dir: dir, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, version: ownVersion()}
 	if home := p.env.BlitzHome(); home != "" && !filepath.IsAbs(home) {
 		p.env = p.env.With("BLITZ_HOME", p.path(home))
 	}
