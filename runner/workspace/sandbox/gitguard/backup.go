@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // maxInMemory is the size up to which a backup reads a file. It holds a larger one
@@ -71,8 +75,14 @@ func (b *backup) update() {
 
 // isObject reports whether a name is that of a loose object or a pack, which never change.
 func isObject(name string) bool {
-	dir, base := filepath.Split(name)
-	return filepath.Base(filepath.Dir(filepath.Clean(dir))) == "objects" && (len(filepath.Base(dir)) == 2 || strings.HasPrefix(base, "pack-"))
+	dir := filepath.Dir(name)
+	isPack := filepath.Base(filepath.Dir(dir)) == "objects" && strings.HasPrefix(filepath.Base(name), "pack-")
+	return isPack || isLooseFolder(dir)
+}
+
+// isLooseFolder is false of a branch's folder that merely has such a name, whose files change.
+func isLooseFolder(name string) bool {
+	return filepath.Base(filepath.Dir(name)) == "objects" && len(filepath.Base(name)) == 2 && !strings.Contains(name, "refs/")
 }
 
 // isLeftOut names what git can do without, and the stores of large files, which could use up the open files.
@@ -84,6 +94,7 @@ func isLeftOut(name string) bool {
 
 func (b *backup) save(root *os.Root, dir string, files map[string]*savedFile) {
 	entries, _ := fs.ReadDir(root.FS(), ".")
+	var loose []string
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Name())
 		old := b.files[name]
@@ -91,6 +102,8 @@ func (b *backup) save(root *os.Root, dir string, files map[string]*savedFile) {
 		case old != nil && isObject(name):
 			files[name] = old
 		case isLeftOut(name):
+		case entry.IsDir() && isLooseFolder(name):
+			loose = append(loose, entry.Name())
 		case entry.IsDir():
 			if inner, err := root.OpenRoot(entry.Name()); err == nil {
 				files[name] = &savedFile{mode: fs.ModeDir}
@@ -109,6 +122,50 @@ func (b *backup) save(root *os.Root, dir string, files map[string]*savedFile) {
 			}
 		}
 	}
+	b.saveLoose(root, dir, loose, files)
+}
+
+// saveLoose reads folders of loose objects side by side: a repository that is never
+// packed has tens of thousands, and the first command waits for them.
+func (b *backup) saveLoose(root *os.Root, dir string, folders []string, files map[string]*savedFile) {
+	found := make([]map[string]*savedFile, len(folders))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, folder := range folders {
+		group.Go(func() error {
+			found[i] = b.readLoose(root, folder, filepath.Join(dir, folder))
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for _, some := range found {
+		maps.Copy(files, some)
+	}
+}
+
+func (b *backup) readLoose(root *os.Root, folder, dir string) map[string]*savedFile {
+	inner, err := root.OpenRoot(folder)
+	if err != nil {
+		return nil
+	}
+	defer inner.Close()
+	list, err := inner.Open(".")
+	if err != nil {
+		return nil
+	}
+	defer list.Close()
+	names, _ := list.Readdirnames(-1) // Listing with types would stat each one.
+	files := make(map[string]*savedFile, len(names)+1)
+	files[dir] = &savedFile{mode: fs.ModeDir}
+	for _, base := range names {
+		name := dir + string(filepath.Separator) + base
+		if old := b.files[name]; old != nil {
+			files[name] = old
+		} else if saved := saveFile(inner, base, stamp{}); saved != nil {
+			files[name] = saved
+		}
+	}
+	return files
 }
 
 func saveFile(root *os.Root, name string, now stamp) *savedFile {
