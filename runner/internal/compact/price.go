@@ -70,7 +70,7 @@ func (c *Compactor) economise(ctx context.Context, tokens int64) error {
 		return nil
 	}
 	drop, dropped := c.Window.oldOutput(messages)
-	if t.pays(dropped, t.rewrite(tokens-dropped.tokens), tokens) {
+	if t.pays(dropped, t.rewrite(cachedWeight(messages)-dropped.tokens), tokens) {
 		return c.apply(drop, tokens, "output_dropped", "old tool output cost more to keep than to drop")
 	}
 	if len(messages) < c.Window.noSummaryUntil {
@@ -131,4 +131,18 @@ func (c *Compactor) summariseToSave(ctx context.Context, from, to int) error {
 
 func (c *Compactor) noSummary(why error) {
 	c.Emit(&streamio.Notice{Code: "not_compacted", Text: fmt.Sprintf("the conversation was not summarised: %v", why)})
+}
+
+// cachedWeight is how much of the cache a change to the conversation can lose. The
+// instructions and tools stay cached, and the latest step has yet to be written.
+func cachedWeight(messages []*model.Message) (tokens int64) {
+	var unsent int64
+	for _, message := range messages {
+		if message.Role == model.Assistant {
+			tokens += unsent
+			unsent = 0
+		}
+		unsent += weigh(message)
+	}
+	return tokens
 }
