@@ -57,7 +57,7 @@ func (c Config) features() featureList {
 		web.Feature(),
 		browser.Feature(),
 		progress.Feature(),
-		recall.Feature(),
+		recall.Feature(c.Offer != nil),
 		notes.Feature(c.NoNotes),
 		commands.Feature(),
 		guidance.Feature(),

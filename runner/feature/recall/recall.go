@@ -1,8 +1,7 @@
 // Package recall lets an agent read back what was dropped from its conversation or summarised.
 //
 // It reads the agent's own transcript, so it works after a resume, a fork or an
-// import, and shows only what the agent has been shown before. The tool is
-// offered from the first compaction on.
+// import, and shows only what the agent has been shown before.
 package recall
 
 import (
@@ -17,9 +16,18 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
-// Feature adds the recall tool.
-func Feature() ext.Feature {
-	tools := func(agent ext.Agent) []tool.Tool { return []tool.Tool{newTool(agent)} }
+// Feature adds the recall tool. A tool that is listed late costs the cache of the whole
+// prompt, so the main agent gets it from the start, unless the user chose its tools.
+// Other agents seldom run that long, and get it with their first compaction.
+func Feature(toolsChosen bool) ext.Feature {
+	tools := func(agent ext.Agent) []tool.Tool {
+		t := newTool(agent)
+		if toolsChosen || agent.Depth() > 0 {
+			t.Unlisted = true
+			t.ListWhen = transcript.NeedsRecall
+		}
+		return []tool.Tool{t}
+	}
 	return ext.Fixed([]string{transcript.RecallTool}, ext.Parts{Tools: tools})
 }
 
@@ -33,8 +41,6 @@ func newTool(agent ext.Agent) tool.Tool {
 	t := tool.New(transcript.RecallTool, "Read dropped output again, as it was then.", schema, func(args recallArgs) (*tool.Action, error) {
 		return &tool.Action{Detail: args.ID, Run: func(context.Context) (tool.Result, error) { return recall(agent, args) }}, nil
 	})
-	t.Unlisted = true
-	t.ListWhen = transcript.NeedsRecall
 	return t.AsInert()
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/provider"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/tool"
@@ -46,12 +47,25 @@ func (t *Tasks) Tools(catalogue string, find func(name string) (*Definition, err
 		tool.New("invoke_agent", "Hand a self-contained task to an agent, which sees only your prompt. Calls in one reply run together. Agents:"+catalogue,
 			`{"type":"object","properties":{"agent":{"type":"string"},"prompt":{"type":"string"},"background":{"type":"boolean"},`+modelArgument+
 				`"isolation":{"type":"string","enum":["worktree"]}},"required":["prompt"]}`, plan).WithAliases(invoke),
-		tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, t.planList).AsInert(),
-		tool.New("task_output", "Get a background agent's report.",
-			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput).AsInert().WithAliases(tool.Aliases{Args: byID}),
-		tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`,
-			t.planStop).AsInert().WithAliases(tool.Aliases{Names: []string{"TaskStop"}, Args: byID}),
+		forBackground(tool.New("list_tasks", "List background agents.", `{"type":"object","properties":{}}`, t.planList)),
+		forBackground(tool.New("task_output", "Get a background agent's report.",
+			`{"type":"object","properties":{"id":{"type":"string"},"wait_seconds":{"type":"number"}},"required":["id"]}`, t.planOutput)).WithAliases(tool.Aliases{Args: byID}),
+		forBackground(tool.New("stop_task", "Stop a background agent.", `{"type":"object","properties":{"id":{"type":"string"}},"required":["id"]}`,
+			t.planStop)).WithAliases(tool.Aliases{Names: []string{"TaskStop"}, Args: byID}),
 	}
+}
+
+// startedOpening begins the result of a call that leaves an agent in the background.
+const startedOpening = "Started as task "
+
+// forBackground lists a tool only once there is a background agent to use it on, since few sessions start one.
+func forBackground(t tool.Tool) tool.Tool {
+	t.Unlisted = true
+	t.ListWhen = func(message *model.Message) bool {
+		result := message.Result()
+		return result != nil && strings.HasPrefix(result.Output, startedOpening)
+	}
+	return t.AsInert()
 }
 
 func (t *Tasks) planInvoke(find func(name string) (*Definition, error), args invokeArgs) (*tool.Action, error) {
@@ -75,7 +89,7 @@ func (t *Tasks) planInvoke(find func(name string) (*Definition, error), args inv
 				return tool.Result{}, err
 			}
 			if background {
-				return tool.Result{Output: fmt.Sprintf("Started as task %s. You get its report when it ends, also if you answer before that.", started.ID)}, nil
+				return tool.Result{Output: startedOpening + started.ID + ". You get its report when it ends, also if you answer before that."}, nil
 			}
 			<-started.done
 			return t.collect(started)

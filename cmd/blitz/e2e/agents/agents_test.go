@@ -155,8 +155,10 @@ func TestTheResultWaitsForBackgroundWork(t *testing.T) {
 			<-answered
 			return modeltest.Say("There are 42.")
 		case step == 0:
+			blitztest.Equal(t, "task_output is offered with no task", request.Offers("task_output"), false)
 			return modeltest.Use("invoke_agent", args{"prompt": "Count.", "background": true})
 		case step == 1:
+			blitztest.Equal(t, "task_output is offered with a task", request.Offers("task_output"), true)
 			return modeltest.Use("task_output", args{"id": "call-1"})
 		case step == 2:
 			blitztest.Contains(t, request.Newest(), "still running")
