@@ -133,7 +133,7 @@ func (a *agent) equip() error {
 	}
 	a.Agent.CompactAt = a.workspace.Settings.Compaction.Threshold
 	a.Agent.CompactByPrice = a.workspace.Settings.Compaction.ByPrice
-	a.Agent.OnShortened = a.enterEpoch // The tool that reads back what went is listed from then on.
+	a.Agent.OnShortened = a.enterEpoch // An agent that lacks the tool to read back what went gets it now.
 	a.Agent.Request.Tools = toolbox.Specs
 	a.Agent.Request.Effort = s.Models.Effort()
 	a.Agent.Request.CacheKey = path.Join(cmp.Or(s.Options.Models.CacheKey, s.Seam.ID()), a.log.CallID())

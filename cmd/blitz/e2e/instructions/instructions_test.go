@@ -131,7 +131,7 @@ func TestEditsApplyFromTheNextMessage(t *testing.T) {
 
 	blitztest.Equal(t, "compact failed", command(live, "compact").IsError, false)
 	say(live, "Four.")
-	blitztest.Contains(t, w.last().System, "use-gaps")
+	blitztest.Contains(t, w.last().Newest(), "use-gaps")
 
 	w.Write(".blitz/rules/bad.md", "---\npaths: [a\n---\nx")
 	blitztest.Contains(t, command(live, "reload").Text, "AGENTS.md (8 bytes)", ".blitz/rules/bad.md:2: paths: the list has no closing ]")
