@@ -1,7 +1,9 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -99,8 +101,9 @@ func (l *Launch) ReadSettings(layer Layer) error {
 	var w written
 	var top fields
 	if err := decodeBoth(layer.Text, &w, &top); err != nil {
-		return usage("%s is not a JSON object of settings: %w", layer.Name, err)
+		return unreadable(layer, err)
 	}
+	w.Permissions.DefaultMode = usualMode(w.Permissions.DefaultMode)
 	if err := l.checkSettings(layer.Name+": ", top); err != nil {
 		return err
 	}
@@ -121,6 +124,16 @@ func (l *Launch) ReadSettings(layer Layer) error {
 		l.leaveOut(layer, w.widening(layer.Origin), "the project is not trusted; pass --trust-project")
 	}
 	return nil
+}
+
+func unreadable(layer Layer, err error) error {
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+	if !isSyntax || json.Valid(layer.Text) {
+		return usage("%s is not a JSON object of settings: %w", layer.Name, err)
+	}
+	before := layer.Text[:min(max(int(syntax.Offset), 0), len(layer.Text))]
+	line := 1 + bytes.Count(before, []byte("\n"))
+	return usage("%s is not a JSON object of settings: line %d: %w; JSON has no comments, and no comma after a last item", layer.Name, line, err)
 }
 
 // restrict takes what any layer may ask for.
@@ -256,13 +269,26 @@ func (s *Settings) addRules(outcome, source string, texts []string) {
 
 // CheckMode refuses a permission mode that the settings have closed.
 func (s *Settings) CheckMode(mode string) error {
-	letters := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(mode))
 	for _, closed := range s.ClosedModes {
-		if strings.HasPrefix(letters, closed) {
+		if strings.HasPrefix(modeLetters(mode), closed) {
 			return usage("the settings disable the %s mode; choose another", closed)
 		}
 	}
 	return nil
+}
+
+func modeLetters(mode string) string {
+	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(mode))
+}
+
+// usualMode respells the modes that a project may choose, so that "Plan" is not taken for one that it may not.
+func usualMode(written string) string {
+	for _, mode := range []string{"plan", "dontAsk", "default", "acceptEdits"} {
+		if modeLetters(written) == modeLetters(mode) {
+			return mode
+		}
+	}
+	return written
 }
 
 // textOf reads a variable's value, for which people also write a bare number or boolean.

@@ -137,3 +137,14 @@ func TestAHookCanRefuseAModelThatComesInSettings(t *testing.T) {
 	want(t, c.next("response.request_id=m"), "response.error~too dear")
 	c.Finish()
 }
+
+func TestAProjectsModeMayBeSpeltAnyWay(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{".claude/settings.json": `{"permissions": {"defaultMode": "Plan "}}`})
+	p.Script(bt.Say("Hello."))
+	lines, _ := script(t, p, 0)
+	want(t, lines[0], "permissionMode=plan")
+	p.Write(".claude/settings.json", `{"permissions": {"defaultMode": "accept-edits"}}`)
+	lines, _ = script(t, p, 0, "--trust-project")
+	want(t, lines[0], "permissionMode=acceptEdits")
+}

@@ -42,9 +42,9 @@ func TestEachSourceOfSettingsAppliesWhenItIsAskedFor(t *testing.T) {
 		_, result := script(t, p, 0, "--permission-mode", "acceptEdits", flag)
 		bt.Equal(t, flag, deniedFiles(result), denied)
 	}
-	userSettings(p, `{"permissions": {"deny": ["Bash"],}}`)
+	userSettings(p, "{\n"+`"permissions": {"deny": ["Bash"],}}`)
 	_, result := script(t, p, 2)
-	want(t, result, "errors.0~settings.json is not a JSON object")
+	want(t, result, "errors.0~settings.json is not a JSON object", "errors.0~line 2", "errors.0~no comma")
 }
 
 func TestAProjectWidensNothingUntilItIsTrusted(t *testing.T) {
