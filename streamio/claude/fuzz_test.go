@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/goccy/go-json"
 )
 
 func FuzzFlags(f *testing.F) {
@@ -38,6 +40,25 @@ func FuzzASessionsFileHasAChainThatEnds(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string) {
 		if chain := parseHistory([]byte(file)).chain(); len(chain) > strings.Count(file, "\n")+1 {
 			t.Errorf("the chain has %d messages", len(chain))
+		}
+	})
+}
+
+// Settings that change in a session run only the commands that set them, and open no closed mode.
+func FuzzLivePermissions(f *testing.F) {
+	f.Add(`{"allow": ["Write"], "deny": ["Bash(rm *)"], "defaultMode": "bypass Permissions"}`)
+	f.Add(`{"ask": null, "defaultMode": "manual"}`)
+	f.Fuzz(func(t *testing.T, written string) {
+		c := &Conn{launch: &Launch{Settings: Settings{ClosedModes: []string{"bypass"}}}}
+		steps, _ := c.permissionSteps([]byte(written))
+		for _, s := range steps {
+			rules, setsRules := strings.CutPrefix(s.args, "set ")
+			if s.name == "permissions" && setsRules && json.Valid([]byte(rules)) {
+				continue
+			}
+			if s.name != "mode" || strings.HasPrefix(strings.ToLower(strings.TrimSpace(s.args)), "bypass") {
+				t.Errorf("it runs %+v", s)
+			}
 		}
 	})
 }

@@ -61,3 +61,13 @@ func FuzzStrings(f *testing.F) {
 		}
 	})
 }
+
+// No file makes the reader panic, or gives an outline without pages.
+func FuzzRead(f *testing.F) {
+	f.Add([]byte("%PDF-1.4\n1 0 obj<</Type/Page>>endobj\n2 0 obj<</Length 9>>stream\nBT(a)TjET\nendstream endobj\n%%EOF"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if outline, err := Read(data); err == nil && outline.Pages < 1 {
+			t.Errorf("the outline is %+v", outline)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package secret_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -19,6 +20,17 @@ func FuzzExposedFile(f *testing.F) {
 			if got := masker.Mask("It is " + value + "."); strings.Contains(got, value) {
 				t.Errorf("%q is not learnt", line)
 			}
+		}
+	})
+}
+
+// A key in a file of settings is found, whatever else the file sets.
+func FuzzKeyInJSON(f *testing.F) {
+	f.Add(`a": "`, "sk-1")
+	f.Fuzz(func(t *testing.T, other, key string) {
+		text, _ := json.Marshal(map[string]any{"A": other, "env": map[string]string{"A": other, "ANTHROPIC_API_KEY": key}})
+		if spelt := key != "" && key[0] != '$'; secret.SetsKeyInJSON(text) != spelt {
+			t.Errorf("%s is taken to hold a key: %v", text, !spelt)
 		}
 	})
 }
