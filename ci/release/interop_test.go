@@ -35,13 +35,6 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 	return output
 }
 
-func need(t *testing.T, program, source string) {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		t.Skipf("%s is not on the PATH; get it from %s", program, source)
-	}
-}
-
 func TestInteropEachWayToInstallRunsTheMainJob(t *testing.T) {
 	clone := t.TempDir()
 	run(t, clone, nil, "git", "clone", "--quiet", blitztest.Root(t), ".")
@@ -78,7 +71,7 @@ type forge struct {
 }
 
 func newForge(t *testing.T) *forge {
-	need(t, "cosign", "github.com/sigstore/cosign")
+	blitztest.Need(t, "cosign", "get it from github.com/sigstore/cosign")
 	f := &forge{t: t, dir: t.TempDir()}
 	server := httptest.NewServer(http.FileServer(http.Dir(f.dir)))
 	t.Cleanup(server.Close)
@@ -155,14 +148,19 @@ func TestInteropTheInstallScriptVerifiesWhatCosignSigned(t *testing.T) {
 }
 
 func TestInteropLintersAcceptTheReleaseFiles(t *testing.T) {
-	for source, command := range map[string][]string{
-		"github.com/rhysd/actionlint":  {"actionlint", ".github/workflows/ci.yml", ".github/workflows/release.yml"},
-		"github.com/hadolint/hadolint": {"hadolint", "Dockerfile"},
-		"shellcheck.net":               {"shellcheck", ".ci/run", "ci/release/install.sh", "ci/release/sign.sh", "examples/demo/run.sh"},
-	} {
-		t.Run(command[0], func(t *testing.T) {
-			need(t, command[0], source)
-			run(t, blitztest.Root(t), nil, command[0], command[1:]...)
-		})
+	root := blitztest.Root(t)
+	fromConda := func(t *testing.T, name, version string) string {
+		return filepath.Join(blitztest.CondaPackage(t, name, version), "bin", name)
 	}
+	t.Run("actionlint", func(t *testing.T) {
+		run(t, root, nil, fromConda(t, "actionlint", "1.7.12"), ".github/workflows/ci.yml", ".github/workflows/release.yml")
+	})
+	t.Run("hadolint", func(t *testing.T) {
+		run(t, root, nil, blitztest.Need(t, "hadolint", "get it from github.com/hadolint/hadolint"), "Dockerfile")
+	})
+	t.Run("shellcheck", func(t *testing.T) {
+		// The dollar signs in single quotes are jq's and Blitz's.
+		args := append([]string{"--exclude=SC2016"}, tracked(t, "*.sh", ".ci/run")...)
+		run(t, root, nil, fromConda(t, "shellcheck", "0.11.0"), args...)
+	})
 }

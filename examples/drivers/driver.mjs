@@ -8,8 +8,13 @@ const blitz = spawn("blitz", ["exec", "--input-format", "stream-json", "--allow"
 });
 blitz.on("exit", (code) => (process.exitCode = code ?? 1));
 const lines = createInterface({ input: blitz.stdout })[Symbol.asyncIterator]();
+/** @param {object} line */
 const send = (line) => blitz.stdin.write(JSON.stringify(line) + "\n");
 
+/**
+ * @param {string} text
+ * @param {object} [options]
+ */
 async function turn(text, options) {
   send({ type: "user", text, ...options });
   for (let line = await lines.next(); !line.done; line = await lines.next()) {

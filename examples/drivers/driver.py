@@ -3,17 +3,19 @@
 import json
 import subprocess
 import sys
+from typing import Any
 
 blitz = subprocess.Popen(
     ["blitz", "exec", "--input-format", "stream-json", "--allow", "mcp(driver:*)", *sys.argv[1:]],
     stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
 
 
-def send(**line):
+def send(**line: object) -> None:
     print(json.dumps(line), file=blitz.stdin, flush=True)
 
 
-def turn(text, **options):
+def turn(text: str, **options: object) -> Any:
+    assert blitz.stdout
     send(type="user", text=text, **options)
     for line in blitz.stdout:
         event = json.loads(line)
@@ -39,5 +41,5 @@ send(type="tools", tools=[{
 print(turn("Resolve ticket 7.")["result"])
 schema = {"type": "object", "properties": {"files": {"type": "array", "items": {"type": "string"}}}, "required": ["files"]}
 print("files:", *turn("Which files did you change?", json_schema=schema)["structured_result"]["files"])
-blitz.stdin.close()
-sys.exit(blitz.wait())
+blitz.communicate()  # This closes its input, which ends the run.
+sys.exit(blitz.returncode)

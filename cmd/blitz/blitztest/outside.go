@@ -4,13 +4,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
-// Need returns the path of another project's program, or skips the test.
+// Need returns the path of another project's program. Without it, an interop test
+// fails, since nothing else checks what it does, and any other test is skipped.
 func Need(t testing.TB, program, remedy string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
+	if err != nil && strings.HasPrefix(t.Name(), "TestInterop") {
+		t.Fatalf("%s is missing; %s", program, remedy)
+	}
 	if err != nil {
 		t.Skipf("%s is missing; %s", program, remedy)
 	}

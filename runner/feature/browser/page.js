@@ -62,7 +62,7 @@ globalThis.blitz ??= (() => {
 
   function find(target) {
     const number = /^\[?(\d+)\]?$/.exec(target);
-    const element = number ? numbered[number[1] - 1]?.deref() : document.querySelector(target);
+    const element = number ? numbered[Number(number[1]) - 1]?.deref() : document.querySelector(target);
     if (!element?.isConnected) throw `the page has no element ${target}; read it again for the present numbers`;
     if (element.disabled) throw `${target} is disabled`;
     if (!element.checkVisibility({ visibilityProperty: true })) throw `${target} is not visible`;

@@ -38,6 +38,8 @@ func newBench(t testing.TB, can abilities, change func(*Policy)) *bench {
 	b.write(filepath.Join(b.work, "README"), "hello\n")
 	b.write(filepath.Join(b.home, ".ssh", "id_rsa"), "canary-ssh\n")
 	state := filepath.Join(b.home, ".blitz")
+	// Pruning runs in the background, and would write while the folder is being removed.
+	b.write(filepath.Join(state, "cache", "builds", "pruned"), "")
 	paths, err := pathpolicy.New(pathpolicy.Config{Home: b.home, BlitzHome: state, Roots: []string{b.work}})
 	if err != nil {
 		t.Fatal(err)

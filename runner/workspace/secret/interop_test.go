@@ -25,7 +25,7 @@ func TestInteropOrdinaryCodeIsNotMasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			listed, err := exec.Command(locate[0], locate[1:]...).Output()
 			if err != nil {
-				t.Skipf("%s is not installed: %v", name, err)
+				t.Fatalf("%s is missing; install it: %v", name, err)
 			}
 			var code, tests tally
 			for _, root := range slices.Compact(slices.Sorted(strings.SplitSeq(strings.TrimSpace(string(listed)), "\n"))) {

@@ -15,13 +15,10 @@ import (
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 )
 
-// program runs another project's program, and skips the test if it is missing.
+// program runs another project's program.
 func program(t *testing.T, dir string, environ []string, command ...string) string {
 	t.Helper()
-	if _, err := exec.LookPath(command[0]); err != nil {
-		t.Skipf("install %s to run this test", command[0])
-	}
-	cmd := exec.Command(command[0], command[1:]...)
+	cmd := exec.Command(blitztest.Need(t, command[0], "install it"), command[1:]...)
 	cmd.Dir = dir
 	cmd.Env = environ
 	out, err := cmd.CombinedOutput()

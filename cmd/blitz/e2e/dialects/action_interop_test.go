@@ -110,7 +110,7 @@ func installAction(t *testing.T) (checkout, bin string) {
 	program(t, checkout, nil, "git", "init", "--quiet")
 	repository := cmp.Or(os.Getenv("CLAUDE_CODE_ACTION_DIR"), "https://github.com/anthropics/claude-code-action")
 	if out, err := exec.CommandContext(t.Context(), "git", "-C", checkout, "fetch", "--depth=1", repository, actionCommit).CombinedOutput(); err != nil {
-		t.Skipf("the action cannot be fetched; set CLAUDE_CODE_ACTION_DIR to a clone of it: %v\n%s", err, out)
+		t.Fatalf("the action cannot be fetched; set CLAUDE_CODE_ACTION_DIR to a clone of it: %v\n%s", err, out)
 	}
 	program(t, checkout, nil, "git", "checkout", "--quiet", "FETCH_HEAD")
 	for _, dir := range []string{"base-action", "base-action/test/mcp-test"} {

@@ -30,7 +30,7 @@ func TestInteropConformance(t *testing.T) {
 	w := newWorld(t)
 	node := w.node("conformance", "0.1.16")
 	if exec.Command(node[0], "-e", `process.exit(require("fs").globSync ? 0 : 1)`).Run() != nil {
-		t.Skip("the suite needs Node.js 22 or later")
+		node[0] = filepath.Join(bt.CondaPackage(t, "nodejs", "22"), "bin", "node") // The suite needs 22 or later.
 	}
 	suite := func(variables []string, args ...string) (string, error) {
 		command := exec.Command(node[0], append(node[1:], args...)...)

@@ -75,10 +75,7 @@ func startLlamaServer(t *testing.T) string {
 	server := filepath.Join(dir, "env", "bin", "llama-server")
 	weights := filepath.Join(dir, "smollm2-360m.gguf")
 	if _, err := os.Stat(server); err != nil {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			t.Skip("needs micromamba, to install llama.cpp from conda-forge: https://mamba.readthedocs.io")
-		}
-		run(t, "micromamba", "create", "-y", "-p", filepath.Join(dir, "env"), "-c", "conda-forge", "llama.cpp=*=cpu*")
+		run(t, blitztest.Need(t, "micromamba", "it would install llama.cpp"), "create", "-y", "-p", filepath.Join(dir, "env"), "-c", "conda-forge", "llama.cpp=*=cpu*")
 	}
 	if _, err := os.Stat(weights); err != nil {
 		convertModel(t, weights)
@@ -95,7 +92,7 @@ func convertModel(t *testing.T, weights string) {
 	for _, name := range []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"} {
 		response, err := http.Get(weightsURL + name)
 		if err != nil || response.StatusCode != http.StatusOK {
-			t.Skipf("cannot download %s%s", weightsURL, name)
+			t.Fatalf("cannot download %s%s; put the converted model at %s", weightsURL, name, weights)
 		}
 		file, _ := os.Create(filepath.Join(scratch, name))
 		if _, err := io.Copy(file, response.Body); err != nil {

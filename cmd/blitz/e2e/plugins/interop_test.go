@@ -26,7 +26,7 @@ func checkout(t *testing.T, variable, name, commit string) string {
 	dir := t.TempDir()
 	for _, words := range [][]string{{"init"}, {"fetch", "--depth=1", "https://github.com/anthropics/" + name, commit}, {"checkout", "FETCH_HEAD"}} {
 		if out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir}, words...)...).CombinedOutput(); err != nil {
-			t.Skipf("%s cannot be cloned; set %s to a checkout of it: %v\n%s", name, variable, err, out)
+			t.Fatalf("%s cannot be cloned; set %s to a checkout of it: %v\n%s", name, variable, err, out)
 		}
 	}
 	return dir

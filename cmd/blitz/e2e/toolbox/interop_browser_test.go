@@ -181,7 +181,7 @@ func TestInteropASubAgentHasItsOwnBrowserAndNothingIsLeft(t *testing.T) {
 // serveInSandbox is a command that serves the workspace on the commands' loopback.
 func serveInSandbox(t *testing.T) (start blitztest.Reply, address string) {
 	if err := exec.Command("/usr/bin/python3", "-c", "").Run(); err != nil {
-		t.Skip("/usr/bin/python3 is missing")
+		t.Fatal("/usr/bin/python3 is missing; install the system's package of Python")
 	}
 	// The port is one that this test has just held, in case the commands share the machine's loopback.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

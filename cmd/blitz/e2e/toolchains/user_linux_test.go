@@ -116,7 +116,7 @@ func (s programs) provide(t testing.TB, p *blitztest.Project, needed program) {
 		install.Args = append(install.Args, packages...)
 		if output, err := install.CombinedOutput(); err != nil {
 			_ = os.RemoveAll(prefix)
-			t.Skipf("%s cannot be installed: %v\n%s", needed.conda, err, output)
+			t.Fatalf("%s cannot be installed: %v\n%s", needed.conda, err, output)
 		}
 	}
 	p.Setenv("PATH", filepath.Join(prefix, "bin")+":"+p.Env.Get("PATH"))

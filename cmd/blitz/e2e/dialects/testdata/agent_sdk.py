@@ -7,11 +7,25 @@ import tempfile
 import unittest
 import uuid
 from pathlib import Path
+from typing import ClassVar
 
 from claude_agent_sdk import (
-    AgentDefinition, AssistantMessage, ClaudeAgentOptions, ClaudeSDKClient, HookMatcher, PermissionResultAllow,
-    PermissionResultDeny, ProcessError, ResultMessage, StreamEvent, ToolResultBlock, ToolUseBlock,
-    UserMessage, create_sdk_mcp_server, query, tool,
+    AgentDefinition,
+    AssistantMessage,
+    ClaudeAgentOptions,
+    ClaudeSDKClient,
+    HookMatcher,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ProcessError,
+    ResultMessage,
+    StreamEvent,
+    ToolResultBlock,
+    ToolUseBlock,
+    UserMessage,
+    create_sdk_mcp_server,
+    query,
+    tool,
 )
 
 
@@ -186,7 +200,7 @@ class Cases(unittest.IsolatedAsyncioTestCase):
         messages = await self.ask(self.options(say(text)))
         self.assertEqual("".join(m.content[0].text for m in of(AssistantMessage, messages)), text)
 
-    SCHEMA = {"type": "json_schema", "schema": {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}}
+    SCHEMA: ClassVar = {"type": "json_schema", "schema": {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}}
 
     async def test_structured_output(self):
         messages = await self.ask(self.options(say("Seven."), say('{"n": 7}'), output_format=self.SCHEMA))
