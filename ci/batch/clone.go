@@ -54,12 +54,22 @@ func claimClone(ctx context.Context, patch string, run runner.Config) (*clone, e
 		} else if !free {
 			continue
 		}
-		if !exists(c.kept()) && c.saveKilledWork(ctx, patch+".killed", run) == nil && plainfile.RemoveAll(c.repository()) == nil {
+		if c.holdsLock() && !exists(c.kept()) && c.saveKilledWork(ctx, patch+".killed", run) == nil && plainfile.RemoveAll(c.repository()) == nil {
 			return c, nil
 		}
 		_ = c.lock.Unlock() // The folder stays as it is.
 	}
 	return nil, context.Cause(ctx)
+}
+
+// holdsLock is false if another batch deleted the lock's file, with its clone, just before it was taken.
+func (c *clone) holdsLock() bool {
+	held, err := c.lock.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(c.lock.Path())
+	return err == nil && os.SameFile(held, named)
 }
 
 // saveKilledWork writes what the worktree of a killed run differs in, without blocked files and secrets.
@@ -129,7 +139,10 @@ func (c *clone) release() {
 	}
 	_ = os.Remove(c.working())
 	_ = plainfile.RemoveAll(c.repository())
+	err := os.Remove(c.lock.Path())
 	_ = c.lock.Unlock()
-	_ = os.Remove(c.lock.Path())
+	if err != nil { // Windows deletes no open file.
+		_ = os.Remove(c.lock.Path())
+	}
 	_ = os.Remove(c.folder)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/goccy/go-json"
@@ -68,7 +67,7 @@ func (d *destinations) claim(t *entry) error {
 	if t.Publish == nil {
 		return nil
 	}
-	address := strings.ToLower(strings.TrimSuffix(strings.TrimRight(d.addressOf(t), "/"), ".git"))
+	address := identityOf(d.addressOf(t))
 	key := digestOf(address + " " + d.branchOf(t))
 	if first, taken := d.lines[key]; taken && address != "" {
 		return fmt.Errorf("publish: line %d publishes to the branch %s of this repository too; give each task its own", first, d.branchOf(t))

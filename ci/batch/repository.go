@@ -30,6 +30,14 @@ func serverOf(address string) string {
 	return host
 }
 
+// identityOf is the same for every spelling of a repository's address, SSH's and HTTP's alike.
+func identityOf(address string) string {
+	if parsed, err := git.ParseAddress(address); err == nil && isAddress(address) {
+		address = parsed.Hostname() + parsed.Path
+	}
+	return strings.ToLower(strings.TrimSuffix(strings.TrimRight(address, "/"), ".git"))
+}
+
 // needsToken reports whether an address is one of SSH's, for which Blitz uses its forge's HTTP.
 func needsToken(address string) bool {
 	scheme, _, _ := strings.Cut(strings.ToLower(address), "://")

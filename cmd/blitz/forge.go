@@ -102,11 +102,8 @@ func (p *process) connectForge(ctx context.Context, repo *git.Repo) (ci.Forge, e
 // repositoryOn returns the path of the repository that a remote names on a server's
 // host, or "". SSH has a port of its own, which counts as the same.
 func repositoryOn(server, remote string) (repository string, samePort bool) {
-	if host, path, ok := strings.Cut(remote, ":"); ok && !strings.HasPrefix(path, "//") {
-		remote = "ssh://" + host + "/" + strings.TrimPrefix(path, "/")
-	}
 	site, badServer := url.Parse(server)
-	address, badRemote := url.Parse(remote)
+	address, badRemote := git.ParseAddress(remote)
 	if badServer != nil || badRemote != nil || address.Host == "" || !strings.EqualFold(address.Hostname(), site.Hostname()) {
 		return "", false
 	}

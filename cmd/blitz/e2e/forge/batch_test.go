@@ -214,9 +214,13 @@ func TestWhatCannotBePublishedCostsNothing(t *testing.T) {
 	f := newFleet(t, forgetest.GitHub)
 	task := args{"prompt": "echo two >> sum.txt", "publish": true}
 	with := func(name string, value any) args { return args{"prompt": "true", "publish": true, name: value} }
+	onBranch := func(id, repository string) args {
+		return args{"id": id, "prompt": "true", "repository": repository, "publish": args{"branch": "twice"}}
+	}
 	f.project.Write("r.jsonl", "") // Some refusals come before the batch makes it, and any may be the first.
 	for want, tasks := range map[string][]args{
 		"line 1 publishes to the branch":  {with("publish", args{"branch": "x"}), {"id": "b", "prompt": "true", "publish": args{"branch": "x"}}},
+		"publishes to the branch twice":   {onBranch("a", "https://127.0.0.1/acme/widget"), onBranch("b", "git@127.0.0.1:Acme/widget.git")},
 		"git allows no branch":            {with("publish", args{"branch": "a..b"})},
 		`unknown field "titel"`:           {with("publish", args{"titel": "A"})},
 		"has a user or a password":        {with("repository", "https://me:hunter2@127.0.0.1/a/b")},
