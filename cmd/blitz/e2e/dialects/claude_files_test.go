@@ -178,3 +178,12 @@ func TestASubagentStopHookSendsItsAgentBack(t *testing.T) {
 	_, result := script(t, p, 0, "--agents", `{"tester": {"description": "Tests.", "prompt": "Test."}}`)
 	want(t, result, "result=Done.")
 }
+
+func TestAnAnswerThatAStopHookStillBlocksIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, nil)
+	userSettings(p, `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo the tests fail >&2; exit 2"}]}]}}`)
+	p.Script(slices.Repeat([]bt.Reply{bt.Say("Done.")}, 6)...)
+	_, result := script(t, p, 4)
+	want(t, result, "is_error=true", "num_turns=6")
+}

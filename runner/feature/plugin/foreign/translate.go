@@ -81,7 +81,6 @@ func (t translator) Handle(ctx context.Context, event hook.Event) (all hook.Repl
 		all.Reason, all.Context, all.Message = join(all.Reason, reply.Reason), join(all.Context, reply.Context), join(all.Message, reply.Message)
 		all.UpdatedArgs = reply.UpdatedArgs
 		all.UpdatedOutput = cmp.Or(reply.UpdatedOutput, all.UpdatedOutput)
-		all.Continue = reply.Continue
 	}
 	return all, failure
 }
@@ -136,8 +135,10 @@ func (a *Agent) understand(event hook.Event, reply hook.Reply) hook.Reply {
 		return a.restoreArguments(event, reply)
 	case hook.PromptSubmit:
 	case hook.Stop, hook.SubagentStop:
-		reply.Decision = ""
-		reply.Continue = refuses && !stops
+		// Here, "continue": false lets the agent stop, whatever else the reply says.
+		if stops {
+			reply.Decision = ""
+		}
 	case hook.PostTool, hook.PostToolFailure:
 		// Gemini CLI withholds the result. Claude Code adds the reason to it.
 		if refuses && !a.isGemini() {
