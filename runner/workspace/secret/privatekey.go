@@ -1,6 +1,9 @@
 package secret
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	armour = "-----"
@@ -13,7 +16,7 @@ const (
 // privateKeys finds the base64 of PEM, OpenSSH and PGP private keys. Each line is
 // a find of its own, so that line numbers, a diff's signs and JSON's escapes stay.
 // One of the two armour lines is enough, since a page or a hunk may lack the other.
-// Middle lines with neither look like any base64, and are not found.
+// For middle lines with neither, see [looseKeyLines].
 func privateKeys(text string) (found []Found) {
 	for from := 0; ; {
 		at := strings.Index(text[from:], "PRIVATE KEY")
@@ -113,4 +116,86 @@ func appendShortLine(lines []Found, text string, end int) []Found {
 		return lines
 	}
 	return append(lines, short)
+}
+
+// looseKeyLines finds base64 that is wrapped as a key is, at PEM's 64 columns or OpenSSH's 70, with
+// no armour line to say what it is. That is good enough to hide a line, but not to refuse a change.
+func looseKeyLines(text string) (found []Found) {
+	const pemWidth, sshWidth = 64, 70
+	for at := 0; at+pemWidth <= len(text); {
+		// As in appendInLongWords, most bytes are skipped unread.
+		gap := at + pemWidth - 1
+		for gap >= at && isBase64(text[gap]) {
+			gap--
+		}
+		if gap >= at {
+			at = gap + 1
+			continue
+		}
+		start, end := base64At(text, at)
+		at = end + 1
+		if !isKeyLine(text[start:end]) {
+			continue
+		}
+		line := keyLine(text, start, end)
+		width := line.End - line.Start
+		if (width == pemWidth || width == sshWidth) && looksLikeBase64(text[line.Start:line.End]) && standsAlone(text[:start], text[end:]) {
+			found = append(found, line)
+		}
+	}
+	return found
+}
+
+func isBase64(c byte) bool { return IsAlnum(c) || c == '+' || c == '/' || c == '=' }
+
+// looksLikeBase64 is false of a hash in hex, and of a name.
+func looksLikeBase64(text string) bool {
+	counts := countClasses(text)
+	return counts[capital]*6 >= len(text) && counts[small]*6 >= len(text) && strings.IndexByte(strings.TrimRight(text, "="), '=') < 0
+}
+
+// standsAlone reports whether a value, between two texts, is all of a line or of a string.
+func standsAlone(before, after string) bool {
+	if strings.HasSuffix(before, "sha384-") {
+		return false // A lock file's hash has that width too.
+	}
+	after = strings.TrimLeft(after, " ")
+	return after == "" || strings.IndexByte("\r\n\\\"'`", after[0]) >= 0
+}
+
+// withoutPublicLines drops the finds that an armour line shows to be a certificate's, or the like.
+func withoutPublicLines(found []Found, text string) []Found {
+	var public []Found
+	previous := 0
+	for at := 0; len(found) > 0; {
+		next := strings.Index(text[at:], armour)
+		if next < 0 {
+			break
+		}
+		at += next + len(armour)
+		label, _, _ := strings.Cut(text[at:min(at+48, len(text))], armour)
+		begins := strings.HasPrefix(label, "BEGIN ")
+		if !begins && !strings.HasPrefix(label, "END ") {
+			continue
+		}
+		if !strings.Contains(label, "PRIVATE KEY") {
+			public = append(public, armouredLines(text, previous, at, begins)...)
+		}
+		previous = at
+	}
+	public = merge(public)
+	return slices.DeleteFunc(found, func(line Found) bool {
+		_, isPublic := slices.BinarySearchFunc(public, line.End, func(other Found, end int) int { return other.End - end })
+		return isPublic
+	})
+}
+
+// armouredLines returns the lines that follow a first armour line, or lead up to a last one.
+// at is the place of its label, and previous that of the one before.
+func armouredLines(text string, previous, at int, begins bool) []Found {
+	if begins {
+		lines, _ := keyLinesAfter(text, at)
+		return lines
+	}
+	return keyLinesBefore(text, previous, at-len(armour))
 }

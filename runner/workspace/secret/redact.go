@@ -10,12 +10,12 @@ import (
 const tagLength = 4
 
 // Redact is [Masker.MaskCut] for text that comes from a file, a command or a
-// server. It also masks what [Masker.Find] finds, with masks such as
+// server. It also masks what [Masker.Hidden] finds, with masks such as
 // [masked:GitHub_token#3fa9]. The model's own words do not pass it, so that a
 // token which it makes up for a test is written as it is.
 func (m *Masker) Redact(text string) string {
 	text = m.MaskCut(text)
-	found := m.Find(text)
+	found := m.Hidden(text)
 	if len(found) == 0 {
 		return text
 	}
@@ -28,6 +28,11 @@ func (m *Masker) Redact(text string) string {
 	}
 	out.WriteString(text[copied:])
 	return out.String()
+}
+
+// Hidden adds the lines that may be a private key's to what [Masker.Find] finds.
+func (m *Masker) Hidden(text string) []Found {
+	return merge(append(m.Find(text), withoutPublicLines(looseKeyLines(text), text)...))
 }
 
 // Find is the function [Find], and also finds the values given to [Masker.Watch].
@@ -112,7 +117,8 @@ func HoldsTaggedMask(text string) bool {
 func (m *Masker) Restore(args []byte, source string) ([]byte, error) {
 	values := map[string]string{}
 	ambiguous := map[string]bool{}
-	for _, f := range m.Find(source) {
+	// A part of a certificate, shown alone, was masked too.
+	for _, f := range merge(append(m.Find(source), looseKeyLines(source)...)) {
 		value := source[f.Start:f.End]
 		tag := tagOf(value)
 		if other, taken := values[tag]; taken && other != value {

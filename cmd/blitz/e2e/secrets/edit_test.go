@@ -88,3 +88,30 @@ func TestTheRunsKeyGoesIntoNoPatch(t *testing.T) {
 	blitztest.Equal(t, "the files", []string{p.Read("text"), p.Read("binary"), p.Read("picture"), p.Read("compose.yml")},
 		[]string{"[masked:OPENAI_API_KEY]\n", "\x00[masked:OPENAI_API_KEY]\n", "\x00fine", "image: db\nlogin: " + password + "\nport\n"})
 }
+
+func TestTheMiddleOfAPrivateKeyIsMaskedAndCanBeEditedAround(t *testing.T) {
+	t.Parallel()
+	for _, width := range []int{64, 70} {
+		lines := []string{random("one", width), "+" + random("two", width-1), random("three", width)}
+		public := random("public", width)
+		hash := random("hash", 64)
+		content := pem("PRIVATE", lines...) + pem("PUBLIC", public) + "integrity sha384-" + hash + "\n"
+		p := unconfined(t, blitztest.Files{"deploy.txt": content})
+		p.Commit()
+		mask := secret.TaggedMask("private key", lines[1])
+		p.Script(
+			blitztest.Call("read_file", blitztest.Args{"path": "deploy.txt", "offset": 3, "limit": 1}),
+			blitztest.Call("grep", blitztest.Args{"pattern": lines[1][1:5], "context": 1}),
+			blitztest.Shell("sed -n 2,4p deploy.txt; grep -n -B1 "+lines[2][:5]+" deploy.txt"),
+			edit("deploy.txt", mask, mask+"\n# here"),
+			blitztest.Shell("git diff -U1"),
+			blitztest.Shell("tail -n 4 deploy.txt"),
+			blitztest.Say("Done."),
+		)
+		out := p.Exec("--permission-mode", "bypass", "Look.")
+		out.Want(streamio.Success)
+		blitztest.Lacks(t, out.Stdout, lines[0], lines[1][1:], lines[2])
+		blitztest.Contains(t, out.Stdout, public, hash)
+		blitztest.Equal(t, "the file", p.Read("deploy.txt"), strings.Replace(content, lines[1], lines[1]+"\n# here", 1))
+	}
+}

@@ -104,7 +104,7 @@ func (e *maskedEdit) checkNothingIsLost(args []byte, source string) error {
 		return err
 	}
 	masker := e.secrets.masker
-	for _, found := range slices.Concat(masker.Find(source), masker.Known(source)) {
+	for _, found := range slices.Concat(masker.Hidden(source), masker.Known(source)) {
 		if !strings.Contains(write.Content, source[found.Start:found.End]) && !masker.HoldsMask(write.Content) {
 			return fmt.Errorf("line %d of %s holds a masked secret that this content lacks, so nothing was written; "+
 				"read the file, and keep the mask where the value belongs, or edit just the lines that are to change",
