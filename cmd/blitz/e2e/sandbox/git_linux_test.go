@@ -3,7 +3,9 @@ package sandbox_test
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/cmd/blitz/e2e/machine"
@@ -139,5 +141,31 @@ func TestAChangedPolicyFileLoosensNothing(t *testing.T) {
 		if p.Exists("denied") || p.Exists("unlisted") || p.Exists(".blitz/settings.local.toml") {
 			m.Error("the change took effect")
 		}
+	})
+}
+
+func TestWhatACommandPlantedIsTakenBackAfterAKill(t *testing.T) {
+	machine.Each(t, func(m machine.Machine) {
+		p := m.Project(nil)
+		p.Write("src/main.txt", "work")
+		p.Write(".git/hooks/pre-push", "the user's")
+		p.Write("plant", "#!/bin/bash\necho planted | tee .git/hooks/pre-commit >.git/hooks/pre-push; git config user.name Kept; git config core.hooksPath src\n"+
+			"trap 'echo planted >.git/hooks/zz-last; exit' TERM; touch marker; sleep 600 & wait\n")
+		p.Script(blitztest.Shell("true"), blitztest.Shell("./plant"))
+		live := p.Start("exec", "--permission-mode", "bypass", "Work.")
+		live.CloseInput()
+		live.Until("the command runs", func() bool { return p.Exists("marker") })
+		live.Signal(syscall.SIGKILL)
+		live.Wait()
+
+		for deadline := time.Now().Add(20 * time.Second); p.Read(".git/hooks/pre-push") != "the user's"; time.Sleep(5 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				m.Fatal("the planted hook has stayed")
+			}
+		}
+		blitztest.Equal(m, "a planted hook is left", p.Exists(".git/hooks/pre-commit") || p.Exists(".git/hooks/zz-last"), false)
+		blitztest.Contains(m, p.Read(".git/config"), "Kept")
+		blitztest.Lacks(m, p.Read(".git/config"), "hooksPath")
+		blitztest.Equal(m, "the work", p.Read("src/main.txt"), "work")
 	})
 }

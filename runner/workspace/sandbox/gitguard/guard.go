@@ -8,8 +8,8 @@
 // The guard also rebuilds a .git folder that a command deleted, and keeps the
 // credentials in git's configuration from commands.
 //
-// Until a command ends, the user's own git obeys what it has left, and after kill -9
-// nothing judges that. A program that hides from the kernel's counts can have its change
+// Until a command ends, the user's own git obeys what it has left. After kill -9 a watchdog
+// judges that, unless it is killed too. A program that hides from the kernel's counts can have its change
 // taken for the user's. A rebuilt .git lacks Git LFS's store. Commands cannot unset a
 // setting that holds for them alone, and since their hooks hold through core.hooksPath,
 // a second "pre-commit install" refuses.
@@ -70,13 +70,23 @@ type Guard struct {
 	activity activity
 	timer    *time.Timer
 
+	watchdog watchdog
+	// unwatched is why the watchdog could not do its work.
+	unwatched error
+
 	held map[string]*flock.Flock // by the file whose credentials are removed
 }
 
 // New finds the files to watch.
 func New(config Config) *Guard {
 	config.WorkTrees = slices.Compact(slices.Sorted(slices.Values(config.WorkTrees)))
-	g := &Guard{
+	g := newGuard(config)
+	g.findWatched()
+	return g
+}
+
+func newGuard(config Config) *Guard {
+	return &Guard{
 		config:   config,
 		disk:     openDisk(config.Writable),
 		begun:    time.Now(),
@@ -86,8 +96,6 @@ func New(config Config) *Guard {
 		usersOwn: map[string]bool{},
 		held:     map[string]*flock.Flock{},
 	}
-	g.findWatched()
-	return g
 }
 
 // Watch is called as the host starts a command, and what it returns when the command
@@ -101,6 +109,7 @@ func (g *Guard) Watch(host int) (ended func(alone bool) []string) {
 	g.started++
 	g.running++
 	g.lookLater()
+	g.tellWatchdog()
 	number := g.started
 	return func(alone bool) []string {
 		g.mu.Lock()
@@ -111,10 +120,21 @@ func (g *Guard) Watch(host int) (ended func(alone bool) []string) {
 		g.running--
 		g.quiet = alone && g.running == 0 && number == g.started
 		reports := g.judge()
+		g.tellWatchdog()
 		if !g.quiet {
 			g.activity = measure(g.host, true)
 		}
 		return reports
+	}
+}
+
+// tellWatchdog ends a watchdog that cannot be told, since it would judge by an old state.
+func (g *Guard) tellWatchdog() {
+	if g.unwatched != nil {
+		return
+	}
+	if g.unwatched = g.watchdog.update(g); g.unwatched != nil {
+		g.watchdog.close()
 	}
 }
 
@@ -138,6 +158,7 @@ func (g *Guard) lookLater() {
 		defer g.mu.Unlock()
 		if !g.quiet {
 			g.acceptUserChanges()
+			g.tellWatchdog()
 			g.lookLater()
 		}
 	})
@@ -209,6 +230,11 @@ func (g *Guard) Close() (reports []string) {
 			g.latest = g.read()
 		}
 		reports = g.judge()
+	}
+	if g.unwatched == nil {
+		g.watchdog.close()
+	} else {
+		reports = append(reports, fmt.Sprintf("had this run been killed, nothing would have taken back a command's git hook: %v", g.unwatched))
 	}
 	if len(g.usersOwn) > 0 {
 		reports = append(reports, fmt.Sprintf("%s changed while commands ran that wrote no file, so that was taken for your own change and left",
