@@ -138,6 +138,8 @@ func (w *Workspace) SetUp(ctx context.Context, commands []string, confined bool)
 	online := w.Sandbox.With(func(policy *sandbox.Policy) {
 		if !confined {
 			hosts, bounded := w.Settings.Bounds.Hosts()
+			// An install script gets the machine's cloud credentials only if any command would.
+			policy.NoMetadata = !policy.Network && !slices.ContainsFunc(policy.Hosts, proxy.NamesMetadata)
 			policy.Network = !bounded
 			policy.Hosts = hosts
 		}

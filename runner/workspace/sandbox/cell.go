@@ -88,6 +88,7 @@ func (c *cell) start(can abilities) error {
 	gitFiles, gitConfig := c.guard.UserConfig()
 	c.view = newView(c.policy, c.found, gitFiles, gitConfig)
 	confinement := host.Confinement{Landlock: can.landlock, Network: c.policy.Network, Proxy: !c.policy.Network, ProxyLoopback: len(c.policy.Hosts) > 0}
+	confinement.NoMetadata = c.policy.Network && c.policy.NoMetadata
 	if can.namespaces {
 		err := c.startPrivate(confinement)
 		switch {

@@ -71,6 +71,8 @@ type Policy struct {
 	// Network opens the whole network, and Hosts these HOST[:PORT]s.
 	Network bool
 	Hosts   []string
+	// NoMetadata keeps a cloud's metadata service out of Network, on Linux.
+	NoMetadata bool
 	// ProxyEnv names the machine's own proxy for Hosts, with any password that Env must lack.
 	ProxyEnv env.List
 	// Masker, if set, masks output before it is cut or stored.

@@ -34,6 +34,8 @@ type Confinement struct {
 	Namespaces bool
 	// Network lifts the limit to loopback.
 	Network bool
+	// NoMetadata keeps a cloud's metadata service out of that network, on Linux.
+	NoMetadata bool
 	// Proxy asks for [Host.Proxy], to which connections to other addresses are led.
 	Proxy bool
 	// ProxyLoopback offers the proxy the connections to a private loopback too,

@@ -71,6 +71,8 @@ func (s *supervisor) rules() filter {
 	internet := pass
 	if s.sharesLoopback() {
 		internet = ask
+	}
+	if s.sharesLoopback() || s.NoMetadata {
 		// Fast Open connects with no connect to check. This is what a kernel without it says.
 		fastOpen := func(flags uint32) filter {
 			return when(masked(argument(flags), unix.MSG_FASTOPEN), oneOf(unix.MSG_FASTOPEN), refuse(unix.EOPNOTSUPP))

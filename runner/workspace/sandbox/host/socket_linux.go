@@ -26,8 +26,11 @@ const (
 func (s *supervisor) sharesLoopback() bool { return !s.Namespaces && !s.Network }
 
 func (s *supervisor) watchesConnect() bool {
-	return s.sharesLoopback() || s.Proxy || s.Landlock < LandlockUnixSockets
+	return s.sharesLoopback() || s.Proxy || s.decidesConnect()
 }
+
+// decidesConnect says that the kernel would allow connections that commands must not make.
+func (s *supervisor) decidesConnect() bool { return s.Landlock < LandlockUnixSockets || s.NoMetadata }
 
 // loopbackSocket makes a socket that can reach no other interface.
 // Unbinding it takes a capability that commands lack.
@@ -110,14 +113,30 @@ func (s *supervisor) connect(c *call) error {
 		return err
 	}
 	switch family := binary.NativeEndian.Uint16(address); {
-	case family == unix.AF_UNIX && s.Landlock < LandlockUnixSockets:
+	case s.NoMetadata && asksForMetadata(address):
+		return unix.ENETUNREACH
+	case family == unix.AF_UNIX && s.decidesConnect():
 		return s.connectUnix(c, address)
-	case family == unix.AF_INET && len(address) >= 8 && !s.Network:
-		return s.connectInternet(c, address, address[4:8])
-	case family == unix.AF_INET6 && len(address) >= 24 && !s.Network:
-		return s.connectInternet(c, address, address[8:24])
+	case ipOf(address) != nil && !s.Network:
+		return s.connectInternet(c, address, ipOf(address))
 	}
 	return s.connectAsChecked(c, address)
+}
+
+// ipOf is nil for a socket address that is not the internet's.
+func ipOf(address []byte) []byte {
+	switch family := binary.NativeEndian.Uint16(address); {
+	case family == unix.AF_INET && len(address) >= 8:
+		return address[4:8]
+	case family == unix.AF_INET6 && len(address) >= 24:
+		return address[8:24]
+	}
+	return nil
+}
+
+// asksForMetadata leaves DNS alone, which clouds serve at the same addresses.
+func asksForMetadata(address []byte) bool {
+	return IsMetadata(ipOf(address)) && binary.BigEndian.Uint16(address[2:]) != dnsPort
 }
 
 func (s *supervisor) readAddress(c *call) ([]byte, error) {
@@ -129,7 +148,7 @@ func (s *supervisor) readAddress(c *call) ([]byte, error) {
 	local := unix.Iovec{Base: &address[0]}
 	local.SetLen(size)
 	_, err := unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(c.args[1]), Len: size}}, 0)
-	if err == unix.EPERM && s.Landlock >= LandlockUnixSockets {
+	if err == unix.EPERM && !s.decidesConnect() {
 		return nil, errProceed // a program that guards its memory only misses the proxy
 	}
 	// The thread's id may have passed to another while we read.
@@ -139,8 +158,7 @@ func (s *supervisor) readAddress(c *call) ([]byte, error) {
 // describe does without net/netip, which is initialised last of all: the host
 // would wait for most of the program's packages.
 func describe(ip []byte) (host string, isLocal bool) {
-	const mapped = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff"
-	ip = bytes.TrimPrefix(ip, []byte(mapped))
+	ip = bytes.TrimPrefix(ip, []byte(mappedIPv4))
 	significant := string(bytes.TrimLeft(ip, "\x00"))
 	if len(ip) == 4 {
 		return fmt.Sprintf("%d.%d.%d.%d", ip[0], ip[1], ip[2], ip[3]), ip[0] == 127 || significant == ""
@@ -240,7 +258,7 @@ func (s *supervisor) connectUnix(c *call, address []byte) error {
 // which another of its threads cannot change. Docker's own filter forbids
 // borrowing the socket, and there the call can only be let through.
 func (s *supervisor) connectAsChecked(c *call, address []byte) error {
-	if s.Landlock >= LandlockUnixSockets {
+	if !s.decidesConnect() {
 		return errProceed // Landlock and the socket's binding hold, whatever the address
 	}
 	process, err := unix.PidfdOpen(int(c.number("status", "Tgid", 10)), 0)

@@ -35,7 +35,7 @@ func (m *message) fields() []any {
 	return []any{
 		&m.kind, &m.id, &m.number, &m.text, &m.alone,
 		&c.Path, &c.Dir, &c.Args, &c.Env,
-		&f.Landlock, &f.Namespaces, &f.Network, &f.Proxy, &f.ProxyLoopback,
+		&f.Landlock, &f.Namespaces, &f.Network, &f.NoMetadata, &f.Proxy, &f.ProxyLoopback,
 		&f.Readable, &f.Writable, &f.Shared, &f.Mounts, &f.Pinned, &f.ReadOnly, &f.Covered, &f.Covers,
 	}
 }

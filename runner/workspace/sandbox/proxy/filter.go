@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/blitz-runner/blitz/runner/kit/spelling"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/host"
 )
 
 var errNotAllowed = errors.New("not allowed; the user can open it with --allow-host")
@@ -91,11 +92,14 @@ func (r rule) reaches(ip netip.Addr) bool {
 	return !IsMetadata(ip)
 }
 
-// IsMetadata reports whether a cloud may hand out the machine's credentials at an
-// address: on the link, or at one of Alibaba, Azure, Oracle, AWS or Google.
-func IsMetadata(ip netip.Addr) bool {
-	prefixes := []string{"100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", "fd00:ec2::/32", "fd20:ce::254/128"}
-	return ip.IsLinkLocalUnicast() || slices.ContainsFunc(prefixes, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) })
+// IsMetadata reports whether a cloud may hand out the machine's credentials at an address.
+func IsMetadata(ip netip.Addr) bool { return host.IsMetadata(ip.AsSlice()) }
+
+// NamesMetadata reports whether a HOST[:PORT] spells out such an address.
+func NamesMetadata(text string) bool {
+	r, _ := parseRule(text)
+	ip, err := netip.ParseAddr(r.host)
+	return err == nil && IsMetadata(ip)
 }
 
 // A filter decides what may be reached. It is safe for concurrent use.
