@@ -25,9 +25,21 @@ func init() {
 		if g.watchSubmodules() {
 			g.latest = g.read()
 		}
-		g.judge() // Nobody is left to tell, but what it takes back is kept.
+		// If files have only gone, whoever killed the run may be deleting its workspace.
+		if g.hasNewVersion() {
+			g.judge() // Nobody is left to tell, but what it takes back is kept.
+		}
 	}
 	syscall.Exit(0)
+}
+
+func (g *Guard) hasNewVersion() bool {
+	for path, f := range g.latest.files {
+		if g.accepted[path] != f {
+			return true
+		}
+	}
+	return false
 }
 
 // awaitEnd waits for the host, which ends the commands and then itself.
