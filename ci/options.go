@@ -97,6 +97,7 @@ func ReadOptions(environ env.List, prefix string) (Options, error) {
 	for _, name := range []string{"allow-paths", "max-patch-bytes"} {
 		o.Spelling.Run[name] = before + name
 	}
+	o.Spelling.NoFlags = true
 	o.Runner.Spelling = o.Spelling
 	return o, r.err
 }

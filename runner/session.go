@@ -19,10 +19,19 @@ type Session struct{ kernel *session.Session }
 func Open(ctx context.Context, config Config) (*Session, error) {
 	kernel, err := session.Open(ctx, config.sessionOptions())
 	if err != nil {
-		return nil, err
+		return nil, respelledError{err, config.Spelling}
 	}
 	return &Session{kernel}, nil
 }
+
+// A respelledError names options as its front end's users write them.
+type respelledError struct {
+	error
+	spelling Spelling
+}
+
+func (e respelledError) Error() string { return e.spelling.Respell(e.error.Error()) }
+func (e respelledError) Unwrap() error { return e.error }
 
 // ID is the session's id, for Config.Resume.
 func (s *Session) ID() string { return s.kernel.Seam.ID() }

@@ -30,7 +30,7 @@ func (w *Worker) spelling() option.Spelling {
 	names["max-patch-bytes"] = "a worker's limit"
 	names["base"] = "publish.base" + inFile
 	names["branch"] = "publish.branch" + inFile
-	return option.Spelling{Run: names, Prompt: optionsUnder("limits").Names(option.Worker, "", inFile)}
+	return option.Spelling{Run: names, Prompt: optionsUnder("limits").Names(option.Worker, "", inFile), NoFlags: true}
 }
 
 // newKeys returns the struct that the options' keys are decoded into.

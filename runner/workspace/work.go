@@ -132,6 +132,7 @@ func (w *Workspace) announceBlockedWork() {
 	if len(paths) == 0 {
 		return
 	}
-	const text = "the agent wrote %s (blocked files in all: %d), which files_changed, checkpoints and patches leave out; if it holds no secret, use --expose %[1]s"
-	w.Notice("sandbox", fmt.Sprintf(text, pathpolicy.Shorten(w.Dir, paths[0]), len(paths)))
+	const text = "the agent wrote %s (blocked files in all: %d), which files_changed, checkpoints and patches leave out; if it holds no secret, use %s"
+	name := pathpolicy.Shorten(w.Dir, paths[0])
+	w.Notice("sandbox", fmt.Sprintf(text, name, len(paths), w.Options.Spelling.With("expose", name)))
 }

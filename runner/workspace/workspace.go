@@ -208,12 +208,13 @@ func (w *Workspace) openFiles() (err error) {
 	}
 	w.Secrets = masking.New(w.Masker, w.Files, w.Paths)
 	w.withheld = &withheld.Variables{
-		Env:     w.Options.Env,
-		Passed:  w.Passed(),
-		Dir:     w.Dir,
-		Files:   w.Secrets.BlockedFiles,
-		Sandbox: w.Sandbox,
-		Notice:  func(text string) { w.Notice("sandbox", text) },
+		Env:      w.Options.Env,
+		Passed:   w.Passed(),
+		Dir:      w.Dir,
+		Files:    w.Secrets.BlockedFiles,
+		Sandbox:  w.Sandbox,
+		Spelling: w.Options.Spelling,
+		Notice:   func(text string) { w.Notice("sandbox", text) },
 	}
 	return nil
 }

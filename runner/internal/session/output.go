@@ -134,5 +134,9 @@ func (s *Session) newResult(err error) *streamio.Result {
 	result.SessionID = s.Seam.ID()
 	result.TotalCostUSD = s.Log.State().Spend.CostUSD()
 	result.Error = s.out.masker.Mask(result.Error)
+	// The errors of the other statuses quote a model, or have their options' names already.
+	if result.Status == streamio.Failed || result.Status == streamio.UsageError || result.Status == streamio.NeedsApproval {
+		result.Error = s.Limits.spelling.Respell(result.Error)
+	}
 	return result
 }

@@ -2,6 +2,7 @@ package option
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 )
 
@@ -12,6 +13,25 @@ type Spelling struct {
 	// Run has the names for a whole run, and Prompt those of one prompt's limits.
 	Run    map[string]string
 	Prompt map[string]string
+	// NoFlags says that these users have only the options in Run.
+	NoFlags bool
+}
+
+// Offers reports whether these users can set an option.
+func (s Spelling) Offers(flag string) bool { return !s.NoFlags || s.Run[flag] != "" }
+
+// Respell renames the flags in an error from a part that knows no front end. It leaves
+// alone what may be someone's command or its output: quotes, and all after the first line.
+func (s Spelling) Respell(text string) string {
+	if len(s.Run) == 0 {
+		return text
+	}
+	first, _, _ := strings.Cut(text, "\n")
+	quoteOrFlag := regexp.MustCompile("`[^`]*`" + `|"(?:[^"\\]|\\.)*"|\B--[a-z][a-z-]*`)
+	respelled := quoteOrFlag.ReplaceAllStringFunc(first, func(found string) string {
+		return cmp.Or(s.Run[strings.TrimPrefix(found, "--")], found)
+	})
+	return respelled + text[len(first):]
 }
 
 // Of names an option: "--max-turns".

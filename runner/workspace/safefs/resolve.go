@@ -75,6 +75,8 @@ func (w *FS) Resolve(name string, access Access) (Path, error) {
 		}
 	}
 	switch {
+	case r == nil && !w.spelling.Offers("add-dir"):
+		return Path{}, fmt.Errorf("%s is outside the workspace %s", name, w.Dir())
 	case r == nil:
 		return Path{}, fmt.Errorf("%s is outside the workspace %s; the user can add its folder with --add-dir", name, w.Dir())
 	case access != Read && r.readOnly:
@@ -90,6 +92,9 @@ func (w *FS) blockedError(name, path, pattern string) error {
 	}
 	if w.isSealed != nil && w.isSealed(path) {
 		return fmt.Errorf("%s is blocked by the organisation's policy (%s), and no option opens it", name, pattern)
+	}
+	if w.rootOf(path) == nil && !w.spelling.Offers("add-dir") {
+		return fmt.Errorf("%s is outside the workspace, and is blocked because it may hold secrets (%s)", name, pattern)
 	}
 	remedy := w.spelling.With("expose", w.name(path))
 	if w.rootOf(path) == nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/host"
 )
 
-// hints explain what the sandbox refused, and name the flag that would allow it.
+// hints explain what the sandbox refused, and name the option that would allow it.
 // Only the user can give one, and the wording says so. Hosts come from the proxy's
 // own record. The kernel keeps none of files, so a path in an error is held against the view.
 func (c *cell) hints(command string, result Result) (hints []string) {
@@ -26,7 +26,7 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 	}
 	if c.proxy != nil {
 		for _, target := range c.proxy.Refused() {
-			hints = append(hints, refusalHint(target, command+" "+result.Output))
+			hints = append(hints, c.refusalHint(target, command+" "+result.Output))
 		}
 	}
 	hints = append(hints, c.guard.Hint(result.Output))
@@ -52,9 +52,10 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 		case has("dial udp"):
 			hints = append(hints, c.lookUpHint(line))
 		case c.proxy == nil && has("could not resolve host", "getaddrinfo", "nodename nor servname", "no such host", "unknownhostexception"):
-			hints = append(hints, "commands have no network beyond loopback; the user can open it with --allow-host HOST[:PORT] or --allow-network")
+			hints = append(hints, "commands have no network beyond loopback; the user can open it with "+
+				c.policy.Spelling.With("allow-host", "HOST[:PORT]")+c.ifOffered(" or ", "allow-network"))
 		case c.private && has("connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect"):
-			hints = append(hints, serverHint(command+" "+result.Output))
+			hints = append(hints, c.serverHint(command+" "+result.Output))
 		default:
 			continue
 		}
@@ -67,19 +68,28 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 
 // refusalHint is sure only of a host that the command or its output names. Go and npm
 // ask their registries in passing, which has nothing to do with a test that fails.
-func refusalHint(target, text string) string {
+func (c *cell) refusalHint(target, text string) string {
 	name, _, err := net.SplitHostPort(target)
 	if err != nil {
 		name = target
 	}
 	if strings.Contains(text, name) {
-		return hostHint(target)
+		return c.hostHint(target)
 	}
-	return "this matters only if the output shows a network error: " + hostHint(target)
+	return "this matters only if the output shows a network error: " + c.hostHint(target)
 }
 
-func hostHint(target string) string {
-	return fmt.Sprintf("%s is not an allowed host; the user can open it with --allow-host %[1]s, or all hosts with --allow-network", target)
+func (c *cell) hostHint(target string) string {
+	return target + " is not an allowed host; the user can open it with " +
+		c.policy.Spelling.With("allow-host", target) + c.ifOffered(", or all hosts with ", "allow-network")
+}
+
+// ifOffered names a further option after some words, if the user has that option.
+func (c *cell) ifOffered(words, flag string) string {
+	if !c.policy.Spelling.Offers(flag) {
+		return ""
+	}
+	return words + c.policy.Spelling.Of(flag)
 }
 
 // lookUpHint reads the error of Go's own resolver, whose datagrams never reach the proxy without namespaces.
@@ -89,11 +99,11 @@ func (c *cell) lookUpHint(line string) string {
 	if !found || c.proxy != nil && c.proxy.Allows(name) {
 		return ""
 	}
-	return hostHint(name)
+	return c.hostHint(name)
 }
 
 // serverHint names a port in the text on which a server listens outside the commands' private loopback.
-func serverHint(text string) string {
+func (c *cell) serverHint(text string) string {
 	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		sockets, _ := os.ReadFile(table)
 		for line := range strings.Lines(string(sockets)) {
@@ -105,7 +115,8 @@ func serverHint(text string) string {
 			_, hex, _ := strings.Cut(fields[local], ":")
 			port, _ := strconv.ParseUint(hex, 16, 16)
 			if regexp.MustCompile(fmt.Sprintf(`(?i)(:|/|port[ =]|, )%d\b`, port)).MatchString(text) {
-				return fmt.Sprintf("the server on port %d runs outside the sandbox; the user can open it with --allow-host localhost:%[1]d", port)
+				return fmt.Sprintf("the server on port %d runs outside the sandbox; the user can open it with %s",
+					port, c.policy.Spelling.With("allow-host", fmt.Sprint("localhost:", port)))
 			}
 		}
 	}
@@ -125,7 +136,7 @@ func (c *cell) opener(what, path string) string {
 	if c.policy.Paths.Sealed(path) {
 		return "the organisation's policy keeps " + what + " closed"
 	}
-	return "the user can open " + what + " with --expose " + c.name(path)
+	return "the user can open " + what + " with " + c.policy.Spelling.With("expose", c.name(path))
 }
 
 // pathHint explains an error by the last path in its line that the sandbox closes.
@@ -172,11 +183,11 @@ func (c *cell) closedHint(path string, denied bool) string {
 	case info != nil && info.Mode()&(os.ModeSocket|os.ModeDevice) != 0 && !c.found.canWrite(path):
 		return fmt.Sprintf("the machine's Unix sockets and devices are closed; the user can open this one by adding %s to sandbox.shell_writable_paths", path)
 	case info != nil && !c.shows(path) && !(denied && isOwn) && !c.leadsToShown(path):
-		return fmt.Sprintf("%s is outside the sandbox; the user can open it with sandbox.shell_readable_paths, or for writing with --add-dir", path)
+		return path + " is outside the sandbox; the user can open it with sandbox.shell_readable_paths" + c.ifOffered(", or for writing with ", "add-dir")
 	case !denied || isOwn && !c.shows(path):
 		return ""
 	case !c.found.canWrite(path) && !isOwn:
-		return "commands can write only the workspace, $HOME and $TMPDIR; the user can open another folder with --add-dir or sandbox.shell_writable_paths"
+		return "commands can write only the workspace, $HOME and $TMPDIR; the user can open another folder with sandbox.shell_writable_paths" + c.ifOffered(" or ", "add-dir")
 	case c.private && withinAny(gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()), path):
 		return c.name(path) + " belongs to another run's worktree, which is read-only to commands"
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/host"
 )
 
-var errNotAllowed = errors.New("not allowed; the user can open it with --allow-host")
+var errNotAllowed = errors.New("not allowed; only the user can add it to the allowed hosts")
 
 // A rule allows a host, on one port or on any.
 type rule struct {

@@ -16,6 +16,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/tool"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/runner/workspace/secret"
@@ -38,6 +39,8 @@ type Variables struct {
 	Dir     string
 	Files   func() map[string][]byte
 	Sandbox Sandbox
+	// Spelling is how hints name an option.
+	Spelling option.Spelling
 	// Notice tells the user, once of each variable.
 	Notice func(text string)
 
@@ -92,9 +95,9 @@ func (v *Variables) hints(needs func(name string) bool) (hints []string) {
 			continue
 		}
 		if env.List(secret.Scrub(v.Env, []string{name})).Get(name) == "" {
-			hints = append(hints, name+" holds a model key or a forge token, which commands never get; the user can give them a separate credential, under another name, with --pass-env")
+			hints = append(hints, name+" holds a model key or a forge token, which commands never get; the user can give them a separate credential, under another name, with "+v.Spelling.Of("pass-env"))
 		} else {
-			hints = append(hints, fmt.Sprintf("%s is withheld from commands, since it looks like a credential; the user can hand it over with --pass-env %[1]s", name))
+			hints = append(hints, name+" is withheld from commands, since it looks like a credential; the user can hand it over with "+v.Spelling.With("pass-env", name))
 		}
 	}
 	files := v.Files()
@@ -102,7 +105,7 @@ func (v *Variables) hints(needs func(name string) bool) (hints []string) {
 		names := secret.Variables(files[file])
 		at := slices.IndexFunc(names, func(name string) bool { return v.Env.Get(name) == "" && needs(name) })
 		if at >= 0 && v.Sandbox.Hides(pathpolicy.Absolute(v.Dir, file)) {
-			hints = append(hints, fmt.Sprintf("%s is set in %s, which is withheld from commands; the user can open it with --expose %[2]s", names[at], file))
+			hints = append(hints, fmt.Sprintf("%s is set in %s, which is withheld from commands; the user can open it with %s", names[at], file, v.Spelling.With("expose", file)))
 		}
 	}
 	return hints
