@@ -79,16 +79,17 @@ func (b *batch) stage(c Change) error {
 	old, like, err := openRegular(dir, name, os.O_WRONLY)
 	switch {
 	case err == nil:
-		_ = old.Close()
+		defer func() { _ = old.Close() }()
 	case errors.Is(err, fs.ErrNotExist):
 		s.existed = false
 	case !errors.Is(err, syscall.ETXTBSY):
 		return err
 	}
-	return s.write(c.Data, cmp.Or(c.Like, like))
+	return s.write(c.Data, cmp.Or(c.Like, like), old)
 }
 
-func (s *step) write(data []byte, like fs.FileInfo) error {
+// write stages the content. old is the file that it replaces, or nil.
+func (s *step) write(data []byte, like fs.FileInfo, old *os.File) error {
 	perm := fs.FileMode(0o666)
 	if like != nil {
 		perm = 0o600
@@ -101,6 +102,9 @@ func (s *step) write(data []byte, like fs.FileInfo) error {
 	if _, err = f.Write(data); err == nil && like != nil {
 		// The owner comes first, because changing it clears the set-id bits.
 		keepOwner(f, like)
+		if old != nil {
+			keepAttributes(f, old)
+		}
 		err = f.Chmod(like.Mode())
 	}
 	return errors.Join(cause(err), f.Close())
