@@ -3,6 +3,8 @@ package sandbox_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -158,14 +160,24 @@ func TestWhatACommandPlantedIsTakenBackAfterAKill(t *testing.T) {
 		live.Signal(syscall.SIGKILL)
 		live.Wait()
 
-		for deadline := time.Now().Add(20 * time.Second); p.Read(".git/hooks/pre-push") != "the user's"; time.Sleep(5 * time.Millisecond) {
+		for deadline := time.Now().Add(20 * time.Second); holdsAFileIn(p.BlitzHome); time.Sleep(5 * time.Millisecond) {
 			if time.Now().After(deadline) {
-				m.Fatal("the planted hook has stayed")
+				m.Fatal("the watchdog has not ended")
 			}
 		}
+		blitztest.Equal(m, "the user's hook", p.Read(".git/hooks/pre-push"), "the user's")
 		blitztest.Equal(m, "a planted hook is left", p.Exists(".git/hooks/pre-commit") || p.Exists(".git/hooks/zz-last"), false)
 		blitztest.Contains(m, p.Read(".git/config"), "Kept")
 		blitztest.Lacks(m, p.Read(".git/config"), "hooksPath")
 		blitztest.Equal(m, "the work", p.Read("src/main.txt"), "work")
+	})
+}
+
+// holdsAFileIn finds a run's watchdog by its journal.
+func holdsAFileIn(dir string) bool {
+	links, _ := filepath.Glob("/proc/[0-9]*/fd/3")
+	return slices.ContainsFunc(links, func(link string) bool {
+		file, _ := os.Readlink(link)
+		return strings.HasPrefix(file, dir+"/")
 	})
 }
