@@ -65,9 +65,9 @@ func newClient(h *Hub, server Server) *client {
 		c.Optional = true // It could never start, so it would stop every run.
 	} else if c.expanded, c.invalid = expand(&c.Server, &h.config); c.invalid != nil {
 		c.invalid = &streamio.Failure{Status: streamio.UsageError, Err: c.invalid}
-	} else if c.Command != "" {
+	} else if c.Command != "" && !c.confined {
 		c.pins = pin(&c.Server, h.config.dirOf(&c.Server), h.config.filesOf(&c.Server))
-	} else if c.URL != "" && !hasAuthorization(c.Headers) {
+	} else if c.URL != "" && !c.confined && !hasAuthorization(c.Headers) {
 		c.login = h.openLogin(c.expanded.URL)
 	}
 	can := &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{

@@ -18,9 +18,6 @@ func (c *client) command() (sandbox.Command, error) {
 	if !filepath.IsAbs(s.Cwd) {
 		command.Dir = filepath.Join(dir, s.Cwd)
 	}
-	if c.confined {
-		return command, nil
-	}
 	if err := c.pins.verify(dir); err != nil || !c.startsApart() {
 		return command, err
 	}
@@ -39,11 +36,11 @@ func (c *client) command() (sandbox.Command, error) {
 
 // startsApart reports whether the program must not start in the workspace. Nearly
 // every launcher takes scripts, packages or settings from the folder that it
-// starts in, and nobody has vouched for these.
+// starts in, and nobody has vouched for these. In the sandbox, they can do no harm.
 func (c *client) startsApart() bool {
 	config := &c.hub.config
 	trusted := config.Trusted && (config.Project == nil || c.project && config.ProjectDir != "")
-	return c.expanded.Cwd == "" && !trusted
+	return c.expanded.Cwd == "" && !trusted && !c.confined
 }
 
 // namesPath reports whether a word of the command line is meant as a path in the

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
@@ -48,6 +49,7 @@ func TestAnEnabledServerOfAnUntrustedCheckoutIsConfined(t *testing.T) {
 	lines, _ := script(t, p, 0)
 	bt.Equal(t, "what ran without trust", made(), []string{"inside"})
 	bt.Contains(t, fmt.Sprint(lines), "${DEPLOY_TOKEN}, a credential", "--trust-project")
+	bt.Equal(t, "servers that started elsewhere", strings.Count(fmt.Sprint(lines), "started outside the workspace"), 1)
 	script(t, p, 0, "--trust-project")
 	bt.Equal(t, "what ran with trust", made(), []string{"inside", "outside", "greedy"})
 }
