@@ -7,6 +7,7 @@ import (
 
 // Words splits a command's arguments as for $1 to $9, however many they are.
 func Words(args string) (all []string) {
+	args = strings.TrimSpace(args)
 	for {
 		words, rests := CutWords(args)
 		if len(words) == 0 {

@@ -10,6 +10,7 @@ import (
 func FuzzWords(f *testing.F) {
 	f.Add(`a "b c" it's 'd e' “f g” "`)
 	f.Add("1 2 3 4 5 6 7 8 9 10\t11\n12")
+	f.Add(" 0")
 	f.Fuzz(func(t *testing.T, args string) {
 		words := Words(args)
 		if !strings.ContainsAny(args, "\"'“”‘’„") && !slices.Equal(words, strings.Fields(args)) {

@@ -21,7 +21,7 @@ type remote struct {
 	base    http.RoundTripper
 	address *url.URL
 	headers map[string]string
-	// login is nil when the headers carry the credentials.
+	// login is nil when the headers carry the credentials, or the server is to get none.
 	login *oauth.Login
 	// streamable says that a GET only opens a stream that the session can do without.
 	streamable bool
