@@ -209,7 +209,7 @@ func TestPruningKeepsTheLatestThatFit(t *testing.T) {
 		}
 		return names
 	}
-	pruneIfDue(builds, 100_000)
+	pruneIfDue(t.Context(), builds, 100_000)
 	if got := left(); !slices.Equal(got, []string{"busy-1", "new", "small"}) {
 		t.Errorf("%v are left", got)
 	}

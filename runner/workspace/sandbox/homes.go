@@ -26,6 +26,8 @@ type home struct {
 	// shared holds those caches of the repository that many programs can write at once.
 	shared string
 	locks  []*flock.Flock
+	// stopPruning is nil unless this run prunes the cache.
+	stopPruning func()
 
 	mu sync.Mutex
 	// writer is the cell that has the layers mounted for writing.
@@ -64,7 +66,7 @@ func (r *run) takeHome(policy Policy, found *survey) (*home, error) {
 		return nil, err
 	}
 	if !found.canWrite(builds) && !policy.Sealed {
-		go pruneIfDue(builds, policy.MaxCache)
+		h.stopPruning = startPruning(builds, policy.MaxCache)
 	}
 	r.home = h
 	return h, nil
@@ -73,10 +75,14 @@ func (r *run) takeHome(policy Policy, found *survey) (*home, error) {
 func (r *run) releaseHome() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.home != nil {
-		r.home.unlock()
-		r.home = nil
+	if r.home == nil {
+		return
 	}
+	if r.home.stopPruning != nil {
+		r.home.stopPruning()
+	}
+	r.home.unlock()
+	r.home = nil
 }
 
 // lockHome takes the first home of a repository that no other run has.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -20,9 +21,26 @@ const (
 	trashName = "trash"
 )
 
+// startPruning prunes in the background. Once stop has returned, no more files are
+// made; the trash may still be emptying, which no run should wait for.
+func startPruning(builds string, limit int64) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	pruned := make(chan struct{})
+	trash := filepath.Join(builds, trashName)
+	go removeTree(trash)
+	go func() {
+		pruneIfDue(ctx, builds, limit)
+		close(pruned)
+		removeTree(trash)
+	}()
+	return func() {
+		cancel()
+		<-pruned
+	}
+}
+
 // pruneIfDue may be cut off by the end of the run, and is then still due.
-func pruneIfDue(builds string, limit int64) {
-	removeTree(filepath.Join(builds, trashName))
+func pruneIfDue(ctx context.Context, builds string, limit int64) {
 	stamp := filepath.Join(builds, "pruned")
 	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()) < pruneEvery {
 		return
@@ -33,14 +51,15 @@ func pruneIfDue(builds string, limit int64) {
 		return
 	}
 	defer func() { _ = lock.Unlock() }()
-	prune(builds, limit)
-	_ = os.WriteFile(stamp, []byte("\n"), 0o600)
-	removeTree(filepath.Join(builds, trashName))
+	prune(ctx, builds, limit)
+	if ctx.Err() == nil {
+		_ = os.WriteFile(stamp, []byte("\n"), 0o600)
+	}
 }
 
 // prune keeps the most recently used folders that fit the limit, if there is one,
 // and none that has been unused for a month.
-func prune(builds string, limit int64) {
+func prune(ctx context.Context, builds string, limit int64) {
 	entries, _ := os.ReadDir(builds)
 	var folders []fs.FileInfo
 	for _, entry := range entries {
@@ -54,7 +73,10 @@ func prune(builds string, limit int64) {
 		dir := filepath.Join(builds, info.Name())
 		var size int64
 		if limit > 0 {
-			size = sizeOf(dir)
+			size = sizeOf(ctx, dir)
+		}
+		if ctx.Err() != nil {
+			return
 		}
 		if time.Since(info.ModTime()) <= stale.Month && kept+size <= limit {
 			kept += size
@@ -64,14 +86,14 @@ func prune(builds string, limit int64) {
 	}
 }
 
-func sizeOf(dir string) (size int64) {
+func sizeOf(ctx context.Context, dir string) (size int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
 				size += info.Size()
 			}
 		}
-		return nil
+		return ctx.Err()
 	})
 	return size
 }
