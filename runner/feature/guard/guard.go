@@ -97,7 +97,7 @@ func (f Finding) judged(ctx context.Context, verdict check.Verdict, err error) (
 		return f, err
 	case err != nil:
 		f.Reason = "it could not be checked: " + err.Error()
-		if f.Kind == "rule" || f.Action != Block {
+		if f.Action != Block {
 			f.Action = Unchecked
 		}
 	case verdict.Passes():

@@ -71,5 +71,7 @@ func TestARuleWithAMisspeltWhenIsNotTakenForPlainText(t *testing.T) {
 		".blitz/rules/b.md": "---\non: after_agent\naction: block\n---\nNo TODOs.",
 	})
 	p.Script(bt.Say("Done."))
-	bt.Contains(t, p.Exec("Look.").Notices(), `a.md:2: unknown key "wehn"`, `b.md:2: unknown key "on"`)
+	bt.Contains(t, p.Exec("Look.").Want(streamio.UsageError).Error, `b.md:2: unknown key "on"`)
+	p.Write(".blitz/rules/b.md", "No TODOs.")
+	bt.Contains(t, p.Exec("Look.").Notices(), `a.md:2: unknown key "wehn"`)
 }

@@ -43,9 +43,18 @@ func TestWhatAFailedRuleDoes(t *testing.T) {
 		contains(t, out.Notices(), "rule: the rule tested: no test")
 	})
 	t.Run("no verdict", func(t *testing.T) {
-		out := project(t, rule("when: before_agent; action: block"), say("Hard to say."), say("Done.")).Exec("Go on.")
+		out := project(t, rule("when: before_agent; action: revise"), say("Hard to say."), say("Done.")).Exec("Go on.")
 		out.Want(streamio.Success)
 		contains(t, out.Notices(), "could not be checked")
+	})
+	t.Run("no verdict on a rule that blocks", func(t *testing.T) {
+		out := project(t, rule("when: after_agent; action: block"), say("Done."), say("Hard to say.")).Exec("Go on.")
+		contains(t, out.Want(streamio.Blocked).Error, "could not be checked")
+	})
+	t.Run("a broken file that blocks", func(t *testing.T) {
+		result := project(t, rule("when: later; action: Block"), say("Done.")).Exec("Go on.").Want(streamio.UsageError)
+		contains(t, result.Error, "tested.md:2")
+		same(t, result.Usage.ModelCalls, 0)
 	})
 	t.Run("a broken file", func(t *testing.T) {
 		out := project(t, rule("when: later"), say("Done.")).Exec("Go on.")
