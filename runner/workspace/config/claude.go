@@ -43,7 +43,8 @@ func (l *Loaded) readClaude(project fs.FS) error {
 			} `json:"permissions"`
 			Sandbox struct {
 				Filesystem struct {
-					DenyRead []string `json:"denyRead"`
+					DenyRead  []string `json:"denyRead"`
+					DenyWrite []any    `json:"denyWrite"`
 				} `json:"filesystem"`
 			} `json:"sandbox"`
 			DisabledServers []string `json:"disabledMcpjsonServers"`
@@ -69,6 +70,9 @@ func (l *Loaded) readClaude(project fs.FS) error {
 		for _, path := range settings.Sandbox.Filesystem.DenyRead {
 			l.Sandbox.BlockedPaths = append(l.Sandbox.BlockedPaths, ClaudePath(path))
 		}
+		if len(settings.Sandbox.Filesystem.DenyWrite) > 0 {
+			l.ignore(name, "sandbox.filesystem.denyWrite is for Claude Code's sandbox, and is not applied", "use a deny rule, such as write(docs/**)")
+		}
 		l.DisabledProjectServers = append(l.DisabledProjectServers, settings.DisabledServers...)
 	}
 	return nil
@@ -90,7 +94,7 @@ func claudeError(name string, text []byte, err error) error {
 		offset = syntax.Offset
 	}
 	if json.Valid(text) {
-		problem = "permissions.deny, permissions.ask, sandbox.filesystem.denyRead and disabledMcpjsonServers must be lists of strings"
+		problem = "permissions.deny, permissions.ask, sandbox.filesystem's paths and disabledMcpjsonServers must be lists of strings"
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			offset = mismatch.Offset
 		}

@@ -98,6 +98,13 @@ func TestClosedPathsAndServersHoldOnEveryFrontEnd(t *testing.T) {
 	script(t, p, 0, "--setting-sources=", "--settings", ".claude/settings.json", "--allowedTools", "Bash", "--worktree")
 }
 
+func TestExecNamesThePathsThatItsSandboxLeavesWritable(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{".claude/settings.json": `{"sandbox": {"filesystem": {"denyWrite": ["docs"]}}}`})
+	p.Script(bt.Say("Hello."))
+	bt.Contains(t, p.Exec("Go.").Notices(), ".claude/settings.json: sandbox.filesystem.denyWrite", "write(docs/**)")
+}
+
 func TestARestrictionThatCannotApplyIsRefused(t *testing.T) {
 	t.Parallel()
 	for settings, problem := range map[string]string{
