@@ -148,10 +148,13 @@ func looseKeyLines(text string) (found []Found) {
 
 func isBase64(c byte) bool { return IsAlnum(c) || c == '+' || c == '/' || c == '=' }
 
-// looksLikeBase64 is false of a hash in hex, and of a name.
+// looksLikeBase64 is false of a hash in hex, and of a name. Two in five of base64's
+// characters are small letters, and over two in three of a name's.
 func looksLikeBase64(text string) bool {
 	counts := countClasses(text)
-	return counts[capital]*6 >= len(text) && counts[small]*6 >= len(text) && strings.IndexByte(strings.TrimRight(text, "="), '=') < 0
+	hasBothCases := counts[capital]*6 >= len(text) && counts[small]*6 >= len(text)
+	isWords := counts[small]*3 > len(text)*2
+	return hasBothCases && !isWords && !strings.Contains(strings.TrimRight(text, "="), "=")
 }
 
 // standsAlone reports whether a value, between two texts, is all of a line or of a string.

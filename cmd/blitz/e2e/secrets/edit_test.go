@@ -115,3 +115,12 @@ func TestTheMiddleOfAPrivateKeyIsMaskedAndCanBeEditedAround(t *testing.T) {
 		blitztest.Equal(t, "the file", p.Read("deploy.txt"), strings.Replace(content, lines[1], lines[1]+"\n# here", 1))
 	}
 }
+
+func TestANameAsWideAsAKeysLineIsShown(t *testing.T) {
+	t.Parallel()
+	const test = "TestASignedCommitOfManyFilesTakesFewWritesAndOutlastsLostAnswers"
+	const module = "app/UserProfile/AccountSettings/TwoFactorAuth/RecoveryCodeListV2"
+	p := unconfined(t, blitztest.Files{"names.txt": "=== RUN   " + test + "\nimport List from '" + module + "'\n"})
+	p.Script(blitztest.Shell("cat names.txt"), blitztest.Say("Done."))
+	blitztest.Contains(t, p.Exec("--permission-mode", "bypass", "Look.").Stdout, test, module)
+}
