@@ -48,8 +48,9 @@ func (c *claudeCmd) addSettings(p *process, run *runner.Config) error {
 	run.Agent = cmp.Or(run.Agent, s.Agent)
 	run.NoNotes = s.NoNotes || c.launch.Bare
 	run.NoForeignHooks = s.NoHooks
-	if !c.launch.Bare {
-		run.ClaudePlugins = runner.ClaudePlugins{Home: p.claudeHome(), Enabled: s.Plugins}
+	run.ClaudePlugins = runner.ClaudePlugins{Home: p.claudeHome(), Enabled: s.Plugins, Managed: s.ManagedPlugins}
+	if c.launch.Bare {
+		run.ClaudePlugins.Enabled = s.ManagedPlugins
 	}
 	run.PermissionMode = cmp.Or(run.PermissionMode, s.Mode)
 	// Blitz's own settings and files could choose a mode that these have closed.

@@ -52,8 +52,9 @@ type Settings struct {
 	AddDirs, Unreadable []string
 	// Env is for the whole run, and CommandEnv for commands alone. Both hold NAME=value.
 	Env, CommandEnv []string
-	// Plugins says of each NAME@MARKETPLACE whether it is on.
-	Plugins map[string]bool
+	// Plugins says of each NAME@MARKETPLACE whether it is on. ManagedPlugins has
+	// the choices of managed settings, which no flag overrides.
+	Plugins, ManagedPlugins map[string]bool
 	// Hooks holds the "hooks" of each layer that is not a project's.
 	Hooks []Layer
 
@@ -172,8 +173,12 @@ func (l *Launch) restrict(layer Layer, w *written) {
 		}
 		if s.Plugins == nil {
 			s.Plugins = map[string]bool{}
+			s.ManagedPlugins = map[string]bool{}
 		}
 		s.Plugins[id] = on
+		if layer.Origin == Managed || layer.Origin == Machine {
+			s.ManagedPlugins[id] = on
+		}
 	}
 }
 

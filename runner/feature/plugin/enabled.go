@@ -24,6 +24,31 @@ type OfClaude struct {
 	Home string
 	// Enabled is its setting enabledPlugins, whose keys are NAME@MARKETPLACE.
 	Enabled map[string]bool
+	// Managed is the part of Enabled that an administrator has set.
+	Managed map[string]bool
+}
+
+// withoutManaged discards the given plugins that would turn on or replace one that is managed, and says so.
+func (o OfClaude) withoutManaged(given Given) (kept Given, skipped []string) {
+	managed := map[string]bool{}
+	for id := range o.Managed {
+		managed[nameOf(id)] = true
+	}
+	for _, c := range given {
+		if !managed[c.Name] {
+			kept = append(kept, c)
+			continue
+		}
+		skipped = append(skipped, fmt.Sprintf("%s is not loaded, since managed settings decide on the plugin %s", c.origin, c.Name))
+		c.Discard()
+	}
+	return kept, skipped
+}
+
+// nameOf returns the plugin's name in a NAME@MARKETPLACE.
+func nameOf(id string) string {
+	name, _, _ := strings.Cut(strings.ToLower(id), "@")
+	return name
 }
 
 // turnsOff names the plugins in Blitz's own store that the setting disables.
@@ -49,7 +74,7 @@ func (s *Store) borrowEnabled(ctx context.Context, o OfClaude, w *workspace.Work
 		return nil, nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(o.Enabled)) {
-		name, _, _ := strings.Cut(strings.ToLower(id), "@")
+		name := nameOf(id)
 		wanted := &Record{Name: name, Enabled: true}
 		if !o.Enabled[id] || x.Plugins[name] != nil || given.has(name) || !wanted.Loads(w.Settings.VouchedPlugins()) {
 			continue

@@ -24,7 +24,7 @@ type Plugins struct {
 	dirs     []string
 	ofClaude OfClaude
 	borrowed *Given
-	// notBorrowed tells of Claude Code's plugins that were left out.
+	// notBorrowed tells of the plugins that were given, or are Claude Code's, and were left out.
 	notBorrowed []string
 	// latest are the plugins of the workspace that was opened last, which is dir.
 	latest Set
@@ -79,13 +79,14 @@ func (p *Plugins) open(w *workspace.Workspace, s *ext.Session) (ext.Parts, error
 		if err != nil {
 			return ext.Parts{}, err
 		}
+		borrowed, overruled := p.ofClaude.withoutManaged(borrowed)
 		enabled, skipped, err := store.borrowEnabled(s.Context, p.ofClaude, w, borrowed)
 		if err != nil {
 			borrowed.Discard()
 			return ext.Parts{}, err
 		}
 		p.borrowed = new(append(enabled, borrowed...))
-		p.notBorrowed = skipped
+		p.notBorrowed = append(overruled, skipped...)
 	}
 	for _, given := range *p.borrowed {
 		if err := w.Settings.Bounds.CheckPlugin(given.Name); err != nil {

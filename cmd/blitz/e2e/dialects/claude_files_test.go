@@ -187,3 +187,24 @@ func TestAnAnswerThatAStopHookStillBlocksIsNoSuccess(t *testing.T) {
 	_, result := script(t, p, 4)
 	want(t, result, "is_error=true", "num_turns=6")
 }
+
+func TestNoFlagOverridesAManagedChoiceOfPlugins(t *testing.T) {
+	t.Parallel()
+	p := bt.New(t, bt.Files{"copy/.claude-plugin/plugin.json": `{"name": "guard"}`, "copy/commands/hi.md": "Say hi."})
+	installForClaude(p, `{"type": "command", "command": "exit 2"}`)
+	p.Script(bt.Write("a", "x"), bt.Say("Done."))
+	const off = `{"enabledPlugins": {"guard@acme": false}}`
+	lines, _ := script(t, p, 0, "--plugin-dir", "copy", "--settings", off)
+	want(t, lines[0], "plugins.0.name=guard")
+	lines, _ = script(t, p, 0, "--plugin-dir", "copy", "--managed-settings", off, "--bare")
+	bt.Equal(t, "plugins", lines[0].text("plugins"), "[]")
+	bt.Contains(t, notices(lines), "managed settings decide on the plugin guard")
+
+	dir := t.TempDir()
+	p.Setenv("BLITZ_CLAUDE_MANAGED_DIR", dir)
+	p.Write(filepath.Join(dir, "managed-settings.json"), `{"enabledPlugins": {"guard@acme": true}}`)
+	for _, flag := range []string{"--plugin-dir=copy", "--bare"} {
+		_, result := script(t, p, 0, "--allowedTools", "Write", flag)
+		bt.Equal(t, "denied with "+flag, deniedFiles(result), "a")
+	}
+}
