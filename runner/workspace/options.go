@@ -89,6 +89,7 @@ type Prepared struct {
 func (o Options) Settings() config.Options {
 	settings := config.Options{Env: o.Env, Dir: o.Dir, Project: o.Project, ProjectDir: o.ProjectDir, TrustProject: o.TrustProject, Declared: o.Declared}
 	settings.NoClaudeLocal = o.NoClaudeLocal
+	settings.Spelling = o.Spelling
 	if o.NeedTrust != nil {
 		settings.Runnable = func(asked config.Settings, project fs.FS) []string { return o.NeedTrust(o, asked, project) }
 	}

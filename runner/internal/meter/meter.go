@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/blitz-runner/blitz/limits"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/model"
 	"github.com/blitz-runner/blitz/runner/model/transport"
 	"github.com/blitz-runner/blitz/streamio"
@@ -49,6 +50,8 @@ type Model struct {
 	CutsAt func(context.Context) int64
 	// Flex asks for the provider's half-price tier first.
 	Flex bool
+	// Spelling is how errors name an option.
+	Spelling option.Spelling
 
 	// standardUntil is when the flex tier is next asked for, after a refusal.
 	standardUntil atomic.Pointer[time.Time]
@@ -121,10 +124,12 @@ func (m *Meter) Check(budget *limits.Budget) error {
 	if name == "" || !budget.NeedsPrice() {
 		return nil
 	}
-	return streamio.Fail(streamio.UsageError, "the cap on cost cannot be kept, because %s has no known price; "+
-		"if it is a known model under another name, say which with --price-as MODEL, "+
-		"or add its price in dollars per million tokens to .env.toml in BLITZ_HOME:\n"+
-		"  [pricing.%q]\n  input_per_mtok = 2.0\n  output_per_mtok = 10.0", name, name)
+	remedy := "add its price in dollars per million tokens to .env.toml in BLITZ_HOME"
+	if spelling := m.primary.Spelling; spelling.Offers("price-as") {
+		remedy = "if it is a known model under another name, say which with " + spelling.With("price-as", "MODEL") + ", or " + remedy
+	}
+	return streamio.Fail(streamio.UsageError, "the cap on cost cannot be kept, because %s has no known price; %s:\n"+
+		"  [pricing.%q]\n  input_per_mtok = 2.0\n  output_per_mtok = 10.0", name, remedy, name)
 }
 
 // Generate makes a call. It fails with a [*streamio.Failure] when the budget

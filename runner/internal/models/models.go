@@ -216,6 +216,7 @@ func (s *Set) Resolve(name, priceAs string) (*provider.Model, *meter.Model, erro
 	metered := &meter.Model{
 		Name: resolved.Name, Provider: resolved.Provider, Spec: spec, Free: resolved.Free, Flex: s.flex && resolved.Flex,
 		MinOutput: resolved.MinTokens, ThinksAtLength: resolved.ThinksAtLength(), Describe: resolved.Limits, CutsAt: resolved.CutsAt,
+		Spelling: s.workspace.Options.Spelling,
 	}
 	if err := s.bind(resolved, metered, priceAs); err != nil {
 		return nil, nil, err
@@ -247,6 +248,7 @@ func (s *Set) Announce() {
 		s.workspace.Notice("service_tier", current.Name+" has no flex tier, so it runs at the standard price")
 	}
 	if name := s.Current().Meter.Unpriced(); name != "" {
-		s.workspace.Notice("unpriced", name+" has no known price, so its cost is not counted and the default cap on cost does not apply; use --price-as or [pricing]")
+		remedy := "give its price in [pricing]" + s.workspace.Options.Spelling.IfOffered(", or use ", "price-as")
+		s.workspace.Notice("unpriced", name+" has no known price, so its cost is not counted and the default cap on cost does not apply; "+remedy)
 	}
 }

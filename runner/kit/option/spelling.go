@@ -20,6 +20,14 @@ type Spelling struct {
 // Offers reports whether these users can set an option.
 func (s Spelling) Offers(flag string) bool { return !s.NoFlags || s.Run[flag] != "" }
 
+// IfOffered names a further option after some words, or is empty if these users lack it.
+func (s Spelling) IfOffered(words, flag string) string {
+	if !s.Offers(flag) {
+		return ""
+	}
+	return words + s.Of(flag)
+}
+
 // Respell renames the flags in an error from a part that knows no front end. It leaves
 // alone what may be someone's command or its output: quotes, and all after the first line.
 func (s Spelling) Respell(text string) string {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/kit/env"
+	"github.com/blitz-runner/blitz/runner/kit/option"
 	"github.com/blitz-runner/blitz/runner/permission"
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
 	"github.com/blitz-runner/blitz/streamio"
@@ -36,6 +37,8 @@ type Options struct {
 	// Declared are the keys that features and options add. Without them, a file
 	// that has one is an error.
 	Declared []Declaration
+	// Spelling is how warnings name an option.
+	Spelling option.Spelling
 
 	// machinePolicy, if set, is a test's stand-in for the one in /etc.
 	machinePolicy string

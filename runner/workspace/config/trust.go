@@ -77,7 +77,7 @@ func (l *Loaded) decideTrust(asked []setting, project fs.FS) error {
 	l.Warnings = append(l.Warnings, Warning{
 		Code:   "untrusted",
 		Text:   fmt.Sprintf("the project %s, so these do not apply: %s", state, strings.Join(append(slices.Compact(names), t.Files...), ", ")),
-		Remedy: "review them with blitz trust, or pass --trust-project",
+		Remedy: "review them with blitz trust" + l.options.Spelling.IfOffered(", or pass ", "trust-project"),
 	})
 	return nil
 }

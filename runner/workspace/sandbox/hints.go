@@ -53,7 +53,7 @@ func (c *cell) hints(command string, result Result) (hints []string) {
 			hints = append(hints, c.lookUpHint(line))
 		case c.proxy == nil && has("could not resolve host", "getaddrinfo", "nodename nor servname", "no such host", "unknownhostexception"):
 			hints = append(hints, "commands have no network beyond loopback; the user can open it with "+
-				c.policy.Spelling.With("allow-host", "HOST[:PORT]")+c.ifOffered(" or ", "allow-network"))
+				c.policy.Spelling.With("allow-host", "HOST[:PORT]")+c.policy.Spelling.IfOffered(" or ", "allow-network"))
 		case c.private && has("connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect"):
 			hints = append(hints, c.serverHint(command+" "+result.Output))
 		default:
@@ -81,15 +81,7 @@ func (c *cell) refusalHint(target, text string) string {
 
 func (c *cell) hostHint(target string) string {
 	return target + " is not an allowed host; the user can open it with " +
-		c.policy.Spelling.With("allow-host", target) + c.ifOffered(", or all hosts with ", "allow-network")
-}
-
-// ifOffered names a further option after some words, if the user has that option.
-func (c *cell) ifOffered(words, flag string) string {
-	if !c.policy.Spelling.Offers(flag) {
-		return ""
-	}
-	return words + c.policy.Spelling.Of(flag)
+		c.policy.Spelling.With("allow-host", target) + c.policy.Spelling.IfOffered(", or all hosts with ", "allow-network")
 }
 
 // lookUpHint reads the error of Go's own resolver, whose datagrams never reach the proxy without namespaces.
@@ -183,11 +175,11 @@ func (c *cell) closedHint(path string, denied bool) string {
 	case info != nil && info.Mode()&(os.ModeSocket|os.ModeDevice) != 0 && !c.found.canWrite(path):
 		return fmt.Sprintf("the machine's Unix sockets and devices are closed; the user can open this one by adding %s to sandbox.shell_writable_paths", path)
 	case info != nil && !c.shows(path) && !(denied && isOwn) && !c.leadsToShown(path):
-		return path + " is outside the sandbox; the user can open it with sandbox.shell_readable_paths" + c.ifOffered(", or for writing with ", "add-dir")
+		return path + " is outside the sandbox; the user can open it with sandbox.shell_readable_paths" + c.policy.Spelling.IfOffered(", or for writing with ", "add-dir")
 	case !denied || isOwn && !c.shows(path):
 		return ""
 	case !c.found.canWrite(path) && !isOwn:
-		return "commands can write only the workspace, $HOME and $TMPDIR; the user can open another folder with sandbox.shell_writable_paths" + c.ifOffered(" or ", "add-dir")
+		return "commands can write only the workspace, $HOME and $TMPDIR; the user can open another folder with sandbox.shell_writable_paths" + c.policy.Spelling.IfOffered(" or ", "add-dir")
 	case c.private && withinAny(gitguard.ReadOnly(c.policy.Paths.ProtectedPaths()), path):
 		return c.name(path) + " belongs to another run's worktree, which is read-only to commands"
 	}

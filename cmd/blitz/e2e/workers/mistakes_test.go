@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	bt "github.com/blitz-runner/blitz/cmd/blitz/blitztest"
+	"github.com/blitz-runner/blitz/runner/model/modeltest"
+	"github.com/blitz-runner/blitz/streamio"
 )
 
 func TestAWorkerThatCouldNotDoWhatItSaysIsNotEnabled(t *testing.T) {
@@ -27,4 +29,16 @@ func TestAProjectsPolicyThatDoesNotApplyIsNamed(t *testing.T) {
 	s.Write(".blitz/workers/other/WORKER.md", "---\nallow_hosts: [b.example]\n---\nWork.")
 	s.Write(".blitz/settings.toml", "[workers.policy]\nallow_hosts = ['a.example']\nallow_publish = false")
 	bt.Contains(t, s.workers("enable", "other").WantCode(0).Stderr, "workers.policy.allow_hosts", "workers.policy.allow_publish")
+}
+
+func TestAWorkerIsToldOfNoFlagThatItLacks(t *testing.T) {
+	s := newSite(t, "model: anthropic/house-alias\nlimits: {max_cost_usd: 1}")
+	s.serve(func(*modeltest.Request) modeltest.Reply { return modeltest.Say("Done.") })
+	s.Write(".blitz/settings.toml", "permissions.allow = ['shell']")
+	out := s.workers("enable", "job")
+	bt.Contains(t, out.Stderr, "blitz trust")
+	bt.Lacks(t, out.Stderr, "--trust-project")
+	reason := s.run(streamio.UsageError, 2).Reason
+	bt.Contains(t, reason, "no known price", "[pricing.")
+	bt.Lacks(t, reason, "--price-as")
 }
