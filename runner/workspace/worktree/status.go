@@ -99,11 +99,11 @@ func (s *Set) uncommitted(ctx context.Context, g *git.Git, r record) ([]string, 
 	if err != nil {
 		return nil, err
 	}
-	kept := exists(r.kept())
+	if !exists(r.kept()) {
+		ignored = withoutCaches(ignored)
+	}
 	for _, name := range ignored {
-		if kept || !pathpolicy.IsInstalledOrCached(name) {
-			names[name] = true
-		}
+		names[name] = true
 	}
 	// Git is kept out of submodules, so any that is there may hold work.
 	staged, err := g.List(ctx, git.Command{Args: []string{"ls-files", "-z", "--stage"}})
@@ -113,4 +113,19 @@ func (s *Set) uncommitted(ctx context.Context, g *git.Git, r record) ([]string, 
 		}
 	}
 	return slices.Sorted(maps.Keys(names)), err
+}
+
+// withoutCaches drops dependencies and caches from a list of ignored files. It knows a cache
+// by its name, or by the tag that tools such as Cargo put in its folder.
+func withoutCaches(ignored []string) []string {
+	var tagged []string
+	for _, name := range ignored {
+		if folder, found := strings.CutSuffix(name, "/CACHEDIR.TAG"); found {
+			tagged = append(tagged, folder+"/")
+		}
+	}
+	return slices.DeleteFunc(ignored, func(name string) bool {
+		isTagged := slices.ContainsFunc(tagged, func(folder string) bool { return strings.HasPrefix(name, folder) })
+		return isTagged || pathpolicy.IsInstalledOrCached(name)
+	})
 }
