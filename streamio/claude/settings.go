@@ -239,6 +239,16 @@ func (l *Launch) takeProjects(layer Layer, w *written) {
 	l.leaveOut(layer, left, "a project cannot choose that; set it in ~/.claude/settings.json")
 }
 
+// choosesPlugins is false of managed settings that only turn plugins off, which they may.
+func (w *written) choosesPlugins(origin Origin) bool {
+	for _, value := range w.EnabledPlugins {
+		if origin != Managed || isOn(value) {
+			return true
+		}
+	}
+	return false
+}
+
 // widening names the keys that do more than restrict.
 func (w *written) widening(origin Origin) (keys []string) {
 	for key, given := range map[string]bool{
@@ -246,7 +256,7 @@ func (w *written) widening(origin Origin) (keys []string) {
 		"fallbackModel":                     len(w.FallbackModel) > 0,
 		"effortLevel":                       w.EffortLevel != "",
 		"agent":                             w.Agent != "",
-		"enabledPlugins":                    len(w.EnabledPlugins) > 0 && (origin != Managed || slices.ContainsFunc(slices.Collect(maps.Values(w.EnabledPlugins)), isOn)),
+		"enabledPlugins":                    w.choosesPlugins(origin),
 		"env":                               len(w.Env) > 0,
 		"permissions.allow":                 len(w.Permissions.Allow) > 0,
 		"permissions.additionalDirectories": len(w.Permissions.AdditionalDirectories) > 0,
