@@ -7,6 +7,7 @@ package subagent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -83,6 +84,10 @@ func kind() markdown.Kind {
 }
 
 func parse(file *markdown.File) (*Definition, error) {
+	// As a failed download or a cut write leaves it, with none of the bounds that its name stands for.
+	if strings.Trim(file.Text, "- \t\r\n\ufeff") == "" {
+		return nil, errors.New("it is empty; write the agent's instructions and bounds there, or delete it")
+	}
 	agent := &Definition{Prompt: file.Body, Source: file.Label, Trusted: file.Trusted, File: file, ofProject: file.Source.Origin == markdown.Project}
 	if err := file.DecodeRestricted(agent); err != nil {
 		return nil, err

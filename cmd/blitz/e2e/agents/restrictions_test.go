@@ -56,6 +56,8 @@ func TestAFileWhoseRestrictionCannotApplyDoesNotRun(t *testing.T) {
 		`did you mean "explorer"?`:                               commandFile("---\nagent: explorr\n---\nAudit."),
 		"SKILL.md:3: allowed-tools would not apply":              {".claude/skills/audit/SKILL.md", "```\n---\nallowed-tools: Read\n---\nAudit.\n```", []string{"/audit"}},
 		"mode cannot be applied in a TOML command":               {".gemini/commands/audit.toml", "prompt = 'Audit.'\nmode = 'plan'", []string{"/audit"}},
+		"reviewer.md: it is empty":                               {".blitz/agents/reviewer.md", "", []string{"--agent", "reviewer", "Look."}},
+		"auditor.md: it is empty":                                {".claude/agents/auditor.md", "---\n---\n", []string{"--agent", "auditor", "Look."}},
 		`coder.md:2: unknown key "tols"`:                         {".blitz/agents/coder.md", "---\ntols: Read\n---\nAudit.", []string{"Look."}},
 	} {
 		result := file.tryToWrite(t).Want(streamio.UsageError)
