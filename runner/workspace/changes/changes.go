@@ -58,6 +58,8 @@ type turn struct {
 	running int
 	// behind says that the span's end may lack changes of the turn's own.
 	behind bool
+	// idle says that the transcript has the span's end as [transcript.Change.Idle].
+	idle bool
 	// narrow says that the span covers only the files that tools have named.
 	narrow bool
 	// partial says that the span's end rests on the system's reports of changes, which
@@ -109,6 +111,7 @@ func (t *Tracker) Call(ctx context.Context, effect permission.Effect) (done func
 		}
 		turn.span.To = end
 		turn.timeline.endCalls()
+		t.recordIdle()
 	}, nil
 }
 
@@ -149,6 +152,9 @@ func failure(ctx context.Context, err error) error {
 
 // prepare brings the open span up to the moment before a call.
 func (t *Tracker) prepare(ctx context.Context, paths []string, declared bool) (err error) {
+	if err := t.recordBusy(); err != nil {
+		return err
+	}
 	// A patch or a commit must know which files git ignores, which takes a scan.
 	narrow := declared && !t.exported() && !t.othersUnseen() && !slices.ContainsFunc(paths, checkpoint.NeedsScan)
 	switch {

@@ -7,6 +7,22 @@ import (
 	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
+// recordIdle notes the span's end when the last call has returned. Should the run be
+// killed before the next, whatever changes after this is known to be someone else's.
+func (t *Tracker) recordIdle() {
+	t.turn.idle = true
+	_ = t.record(transcript.Checkpoint{ID: string(t.turn.span.To), Idle: true}) // The log's next entry reports a failure.
+}
+
+// recordBusy takes that back before a call.
+func (t *Tracker) recordBusy() error {
+	if t.turn == nil || !t.turn.idle {
+		return nil
+	}
+	t.turn.idle = false
+	return t.record(transcript.Checkpoint{Idle: true})
+}
+
 // closeKilledTurn takes the checkpoint that a killed run could not. If it fails,
 // the turn's span stays open, which those who need it report.
 func (t *Tracker) closeKilledTurn(ctx context.Context) {
@@ -17,6 +33,13 @@ func (t *Tracker) closeKilledTurn(ctx context.Context) {
 	last := all[len(all)-1]
 	if last.After != "" || last.Workspace != t.Dir {
 		return
+	}
+	if last.Idle != "" {
+		end, err := t.Store.Seal(ctx, checkpoint.Span{From: checkpoint.ID(last.Before), To: checkpoint.ID(last.Idle)})
+		if err == nil {
+			_ = t.record(transcript.Checkpoint{ID: string(end), AtEnd: true})
+			return
+		}
 	}
 	span := checkpoint.Span{From: checkpoint.ID(last.Before), To: checkpoint.ID(last.Before)}
 	var err error

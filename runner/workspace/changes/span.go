@@ -194,6 +194,7 @@ func (t *Tracker) follow(ctx context.Context) {
 	turn.span.To = end
 	turn.behind = false
 	turn.partial = partial
+	t.recordIdle()
 }
 
 // prepareScan has the next checkpoint scan every file, if the span's end is partial.

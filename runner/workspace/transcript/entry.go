@@ -182,6 +182,9 @@ type Checkpoint struct {
 	AtEnd     bool   `json:"at_end,omitempty"`
 	// Late marks an end that was taken after the turn's run had been killed.
 	Late bool `json:"late,omitempty"`
+	// Idle marks one that sets [Change.Idle], and is neither start nor end. It has no
+	// ID if a call is about to run.
+	Idle bool `json:"idle,omitempty"`
 }
 
 // A Compaction shortens the messages from index From up to To. It replaces

@@ -119,6 +119,8 @@ type Change struct {
 	Before, After string
 	// Late says that After may hold others' edits too.
 	Late bool
+	// Idle holds all of the change so far, for as long as no call runs.
+	Idle string
 }
 
 // apply folds in one entry. An entry that a later rewind took back is dead:
@@ -267,6 +269,8 @@ func (s *State) checkpoint(c *Checkpoint) {
 		last = &s.Changes[len(s.Changes)-1]
 	}
 	switch {
+	case c.Idle:
+		last.Idle = c.ID
 	case c.AtEnd:
 		last.After = c.ID
 		last.Late = c.Late
