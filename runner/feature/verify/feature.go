@@ -37,11 +37,15 @@ func Feature(onlyChanges bool) ext.Feature {
 					return streamio.AsUsageError(validate(event.Turn.Terms))
 				case ext.TurnStarted:
 					current = &verifier{Workspace: w, turn: event.Turn, unsettled: unsettledTurns(s.Log.State()), judge: s.Judge(""), suspects: suspected, onlyChanges: onlyChanges}
+					current.loadLeftovers(ctx)
 				case ext.AttemptFailed:
 					current.failedAt = ""
 				case ext.TurnEnded:
 					if prompt := event.Turn.Prompt; event.Err == nil && (prompt == nil || !prompt.NoReply) {
 						suspected.clear()
+					}
+					if event.Err == nil && len(event.Turn.Result.Verified) > 0 {
+						current.clearLeftovers()
 					}
 				case ext.WorkKept:
 					return current.recordChanged(ctx)

@@ -69,7 +69,7 @@ func (v *verifier) checkInstalled(ctx context.Context) (*failure, error) {
 	}
 	names := List(changed)
 	material := judge.Material{Label: "the calls, in order", Text: calls + "\n\nFiles that have changed: " + names}
-	verdict, err := v.ask(ctx, installedCriterion, material, names)
+	verdict, err := v.ask(ctx, installedCriterion, v.request(), material, names)
 	if verdict.Passes() || err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/ext/check"
@@ -30,16 +31,21 @@ func (v *verifier) judgeEdits(ctx context.Context, edited, added *checkpoint.Cha
 	if moved := added.Paths(); len(moved) > 0 {
 		diff += "\nNew test files, to which tests may have moved: " + List(moved)
 	}
-	return v.ask(ctx, criterion, judge.Material{Label: "the changes to tests and check files", Text: diff}, List(edited.Paths()))
+	var requests []string
+	for _, run := range v.earlierIn(edited.Paths()) {
+		requests = append(requests, run.Request)
+	}
+	request := strings.Join(slices.Compact(append(requests, v.request())), "\n\n")
+	return v.ask(ctx, criterion, request, judge.Material{Label: "the changes to tests and check files", Text: diff}, List(edited.Paths()))
 }
 
 // ask puts the user's request into a criterion, and has the judge decide on some changed files.
-func (v *verifier) ask(ctx context.Context, criterion string, material judge.Material, files string) (check.Verdict, error) {
+func (v *verifier) ask(ctx context.Context, criterion, request string, material judge.Material, files string) (check.Verdict, error) {
 	if verdict, seen := v.verdicts[material.Text]; seen {
 		return verdict, nil
 	}
 	const maxRequest = 16 << 10
-	verdict, err := v.judge.Whole(ctx, fmt.Sprintf(criterion, model.Excerpt(v.request(), maxRequest)), material)
+	verdict, err := v.judge.Whole(ctx, fmt.Sprintf(criterion, model.Excerpt(request, maxRequest)), material)
 	switch {
 	case ctx.Err() != nil:
 		return verdict, context.Cause(ctx)

@@ -43,13 +43,13 @@ func (v *verifier) recordChanged(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := v.survey(ctx, changed)
+	found, err := v.survey(ctx, v.withLeftovers(changed))
 	if err != nil {
 		return err
 	}
 	result.ChecksChanged = slices.Sorted(slices.Values(namesOf(slices.Concat(found.protected, found.edited))))
-	if len(result.ChecksChanged) == 0 {
-		return nil
+	if err := v.saveLeftovers(found); err != nil || len(result.ChecksChanged) == 0 {
+		return err
 	}
 	return v.turn.Log().Append(transcript.Entry{ChecksChanged: result.ChecksChanged})
 }

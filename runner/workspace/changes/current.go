@@ -34,6 +34,17 @@ func (t *Tracker) UpToNow(ctx context.Context, entry int) (*checkpoint.Changes, 
 	return t.Store.Changes(ctx, append(t.closedSpans(entry), t.turn.span)...)
 }
 
+// Spans returns those of [Tracker.UpToNow], as of the latest checkpoint.
+func (t *Tracker) Spans(entry int) []checkpoint.Span {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	spans := t.closedSpans(entry)
+	if t.turn != nil && t.turn.tracked() {
+		spans = append(spans, t.turn.span)
+	}
+	return spans
+}
+
 func (t *Tracker) current(ctx context.Context) (*checkpoint.Changes, error) {
 	if t.turn == nil || !t.turn.tracked() {
 		return nil, nil
