@@ -82,11 +82,7 @@ func (t *Tracker) finish(ctx context.Context, ended *Ended) error {
 	defer stopCopying()
 	ctx, cancel := Graced(ctx, checkpointGrace)
 	defer cancel()
-	if err := t.prepareScan(ctx); err != nil {
-		return err
-	}
-	t.Store.StopWatching() // That takes the system a while, which the scan can use.
-	if err := t.catchUp(ctx, copying.Done()); err != nil {
+	if err := t.reachEnd(ctx, copying); err != nil {
 		return err
 	}
 	if err := t.seal(ctx); err != nil {
@@ -99,6 +95,28 @@ func (t *Tracker) finish(ctx context.Context, ended *Ended) error {
 	ended.Files = changes.Paths()
 	if t.exported() {
 		ended.Ignored, ended.Blocked, err = t.uncovered(ctx)
+	}
+	return err
+}
+
+// reachEnd takes the turn's last checkpoint. What the system has reported comes
+// first, since a stop may leave no time to scan a large workspace.
+func (t *Tracker) reachEnd(ctx, copying context.Context) error {
+	turn := t.turn
+	if turn.behind && turn.running == 0 && !t.staysBusy() {
+		t.follow(ctx, copying.Done())
+	}
+	if turn.behind {
+		t.Store.StopWatching()
+		return t.catchUp(ctx, copying.Done())
+	}
+	err := t.prepareScan(copying)
+	t.Store.StopWatching() // That takes the system a while, which the scan can use.
+	if err == nil {
+		err = t.catchUp(copying, nil)
+	}
+	if copying.Err() != nil {
+		return nil // The scan could only have added the rare write that is not reported.
 	}
 	return err
 }

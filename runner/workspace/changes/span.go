@@ -114,7 +114,7 @@ func (t *Tracker) leaveOutOthers(ctx context.Context, only []string) (err error)
 		now, err = t.Store.AdvanceOnly(ctx, turn.span, only)
 	} else {
 		t.Store.Watch()
-		now, _, err = t.Store.Follow(ctx, turn.span)
+		now, _, err = t.Store.Follow(ctx, turn.span, nil)
 	}
 	if err != nil {
 		return err
@@ -178,16 +178,19 @@ func (t *Tracker) run(ctx context.Context, ended func()) (done func()) {
 		turn.running--
 		ended()
 		if t.turn == turn && turn.running == 0 && !t.staysBusy() {
-			t.follow(ctx)
+			t.follow(ctx, nil)
 		}
 	}
 }
 
 // follow moves the span's end past the calls that have just ended, without a scan if it can.
-func (t *Tracker) follow(ctx context.Context) {
+func (t *Tracker) follow(ctx context.Context, hurry <-chan struct{}) {
 	turn := t.turn
 	turn.timeline.endCalls()
-	end, partial, err := t.Store.Follow(ctx, turn.span)
+	if ctx.Err() != nil {
+		return // To try and fail would make the turn's end start with a scan.
+	}
+	end, partial, err := t.Store.Follow(ctx, turn.span, hurry)
 	if err != nil {
 		return // The next checkpoint tries again, and reports a failure.
 	}

@@ -15,17 +15,17 @@ func TestAHurriedCheckpointListsWhatItCouldNotCopy(t *testing.T) {
 	s := checkpoint.Open(p.config)
 	from, err := s.Take(t.Context())
 	must(t, err)
-	p.Sh("echo work > new")
+	p.Sh("echo fix > small; seq 100000 > new")
 	hurry := make(chan struct{})
 	close(hurry)
 	to, err := s.Advance(t.Context(), checkpoint.Span{From: from, To: from}, hurry)
 	must(t, err)
-	if restored := p.undo("new", checkpoint.Span{From: from, To: to}); !slices.Equal(restored.Skipped, []string{"new"}) {
+	if restored := p.undo("new small", checkpoint.Span{From: from, To: to}); !slices.Equal(restored.Skipped, []string{"new"}) {
 		t.Errorf("Restore = %+v", restored)
 	}
-	p.Want("cat new", "work")
+	p.Want("ls; tail -1 new", "new\n100000")
 	p.undo("new", p.turn("echo more >> new"))
-	p.Want("cat new", "work")
+	p.Want("tail -1 new", "100000")
 }
 
 func TestAPatchThatRanOutOfTimeNamesWhatItLacksAndCanGoOn(t *testing.T) {

@@ -24,6 +24,13 @@ const (
 	borrowFromBytes = 2 << 20
 )
 
+// A hurried checkpoint still copies this many files up to this size, which takes
+// no time. Otherwise a slow scan would leave even a one-line fix without a copy.
+const (
+	hurriedFiles    = 200
+	hurriedFileSize = 128 << 10
+)
+
 // BeginTurn lets pruning remove what only earlier turns needed.
 func (s *Store) BeginTurn() {
 	s.mu.Lock()
@@ -76,7 +83,7 @@ type taking struct {
 	first *snapshot
 	// reports, if set, are all that has changed since previous.
 	reports *reports
-	// hurry, once it is closed, leaves the files that are still unread without a copy.
+	// hurry, once it is closed, leaves most files that are still unread without a copy.
 	hurry <-chan struct{}
 	// loading is the reading that goes on beside a turn's first scan, which
 	// does not need previous.
@@ -291,7 +298,7 @@ func (t *taking) captureAll(ctx context.Context, pending []pendingFile) error {
 			buffer := make([]byte, 32<<10)
 			for i := next.Add(1); i <= int64(len(pending)) && ctx.Err() == nil; i = next.Add(1) {
 				file := pending[i-1]
-				if t.hurried() {
+				if t.hurried() && (i > hurriedFiles || file.size > hurriedFileSize) {
 					file.flags |= racy // The next checkpoint reads it.
 					continue
 				}

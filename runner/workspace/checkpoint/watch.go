@@ -30,7 +30,7 @@ func (s *Store) StopWatching() {
 // reported a change. It then says that the result is partial: the system reports no
 // write to a mapped file that stays open, and none through a new hard link, so only
 // a later Advance is sure to hold everything.
-func (s *Store) Follow(ctx context.Context, span Span) (id ID, partial bool, err error) {
+func (s *Store) Follow(ctx context.Context, span Span, hurry <-chan struct{}) (id ID, partial bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	paths, complete := s.watcher.drain()
@@ -49,6 +49,7 @@ func (s *Store) Follow(ctx context.Context, span Span) (id ID, partial bool, err
 		return "", false, err
 	}
 	defer t.pack.discard()
+	t.hurry = hurry
 	if partial {
 		t.reports = newReports(paths)
 	}

@@ -24,7 +24,7 @@ func startFollowing(t *testing.T, config checkpoint.Config) *follower {
 	start, err := store.Take(t.Context())
 	must(t, err)
 	f := &follower{store: store, span: checkpoint.Span{From: start, To: start}}
-	if _, partial, _ := store.Follow(t.Context(), f.span); !partial {
+	if _, partial, _ := store.Follow(t.Context(), f.span, nil); !partial {
 		store.StopWatching()
 		t.Skip("this folder cannot be watched")
 	}
@@ -34,7 +34,7 @@ func startFollowing(t *testing.T, config checkpoint.Config) *follower {
 // step returns what following found, and what only a scan after it did.
 func (f *follower) step(t *testing.T) (found, missed []string, partial bool) {
 	before := f.span.To
-	followed, partial, err := f.store.Follow(t.Context(), f.span)
+	followed, partial, err := f.store.Follow(t.Context(), f.span, nil)
 	must(t, err)
 	f.span.To = followed
 	f.span.To, err = f.store.Advance(t.Context(), f.span, nil)
@@ -56,7 +56,7 @@ func TestFollowingReportsFindsWhatAScanFinds(t *testing.T) {
 		"mv out/moved back; echo more >> back/er/a", "mkdir -p new/er/est; touch new/er/est/c", "echo c > new/.gitignore",
 	} {
 		p.Sh("cat .gitignore; touch out/ignored")
-		if id, _, _ := f.store.Follow(t.Context(), f.span); id != f.span.To {
+		if id, _, _ := f.store.Follow(t.Context(), f.span, nil); id != f.span.To {
 			t.Errorf("before %q, a read or an ignored file made a checkpoint", change)
 		}
 		p.Sh(change)
@@ -110,10 +110,10 @@ func TestACheckpointThatIsCutShortLosesNoReport(t *testing.T) {
 	p.Sh("echo more >> saved")
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	if _, _, err := f.store.Follow(stopped, f.span); err == nil {
+	if _, _, err := f.store.Follow(stopped, f.span, nil); err == nil {
 		t.Fatal("a stopped checkpoint was taken")
 	}
-	_, _, err := f.store.Follow(t.Context(), f.span)
+	_, _, err := f.store.Follow(t.Context(), f.span, nil)
 	must(t, err)
 	if paths := f.store.Unreported([]string{"saved"}); len(paths) > 0 {
 		t.Errorf("%q count as unreported", paths)
