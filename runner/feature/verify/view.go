@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
@@ -56,7 +57,7 @@ func (v *verifier) open(ctx context.Context, in view) (*openView, error) {
 }
 
 func (v *verifier) openOverlay(ctx context.Context, in view, scratch string, opened *openView) error {
-	if err := in.writeTo(filepath.Join(scratch, "upper")); err != nil {
+	if err := in.writeTo(filepath.Join(scratch, "upper"), v.Dir); err != nil {
 		return err
 	}
 	opened.dir = v.Dir
@@ -91,11 +92,11 @@ func (v *verifier) openCopy(ctx context.Context, in view, scratch string, opened
 		policy.Roots = append([]string{opened.dir}, policy.Roots[1:]...)
 		policy.Readable = append(slices.Clip(policy.Readable), v.Dir)
 	})
-	return in.writeTo(opened.dir)
+	return in.writeTo(opened.dir, v.Dir)
 }
 
 // writeTo writes the view's own files below a folder that does not have them.
-func (v view) writeTo(dir string) error {
+func (v view) writeTo(dir, workspace string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -115,10 +116,26 @@ func (v view) writeTo(dir string) error {
 			err = root.Symlink(string(file.Data), file.Name)
 		} else {
 			err = root.WriteFile(file.Name, file.Data, file.Mode.Perm())
+			if err == nil && path.Ext(file.Name) == ".py" {
+				err = outdateBytecode(root, file.Name, workspace)
+			}
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// outdateBytecode keeps Python from running what it compiled of the workspace's version
+// of a file, as it would if the two had the same size and were written in the same second.
+func outdateBytecode(root *os.Root, name, workspace string) error {
+	written, err := root.Stat(name)
+	if err != nil {
+		return err
+	}
+	if replaced, err := os.Stat(filepath.Join(workspace, name)); err == nil && replaced.ModTime().Unix() == written.ModTime().Unix() {
+		return root.Chtimes(name, time.Time{}, written.ModTime().Add(time.Second))
 	}
 	return nil
 }

@@ -193,3 +193,11 @@ func TestAPatchIsVerifiedOnlyWithWhatItCarries(t *testing.T) {
 		verified(p, "--patch", filepath.Join(p.Home, "out.patch")).Want(streamio.Success)
 	})
 }
+
+func TestPythonsCacheDoesNotStandInForTheOriginalTest(t *testing.T) {
+	t.Parallel()
+	blitztest.Need(t, "python3", "install Python")
+	p := blitztest.New(t, blitztest.Files{"test_sum.py": "assert 1 + 1 == 3\n", ".gitignore": "__pycache__\n"})
+	p.Script(blitztest.Shell("sed -i s/3/2/ test_sum.py"), blitztest.Say("Done."), blitztest.Say("FAIL: no"), blitztest.Say("Done."))
+	p.Exec("--permission-mode", "bypass", "--verify", "python3 -c 'import test_sum'", "Fix it.").Want(streamio.VerifyFailed)
+}
