@@ -134,7 +134,7 @@ func (s *server) stop() {
 	s.failure = fmt.Errorf("%s: %w", s.Command, cause)
 	// What a server says after it has read the workspace could quote any file.
 	if in.refusal != nil {
-		s.failure = fmt.Errorf("%w\n%s", s.failure, <-in.said)
+		s.failure = fmt.Errorf("%w\n%s", s.failure, in.process.Explain(<-in.said))
 	}
 }
 

@@ -11,9 +11,25 @@ import (
 	"strings"
 
 	"github.com/blitz-runner/blitz/runner/workspace/pathpolicy"
+	"github.com/blitz-runner/blitz/runner/workspace/sandbox/clean"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/gitguard"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/host"
 )
+
+// Explain adds to the complaint of a program that failed what the sandbox had to do with that.
+func (p *Process) Explain(complaint string) string {
+	if p.cell == nil {
+		return complaint
+	}
+	return withNotes(complaint, p.cell.hints("", Result{Output: complaint, ExitCode: 1}))
+}
+
+func withNotes(output string, notes []string) string {
+	for _, note := range notes {
+		output = strings.TrimSuffix(output, "\n") + "\n[sandbox: " + clean.Text(note) + "]\n"
+	}
+	return output
+}
 
 // hints explain what the sandbox refused, and name the option that would allow it.
 // Only the user can give one, and the wording says so. Hosts come from the proxy's

@@ -11,7 +11,6 @@ import (
 
 	"github.com/blitz-runner/blitz/runner/kit/child"
 	"github.com/blitz-runner/blitz/runner/kit/env"
-	"github.com/blitz-runner/blitz/runner/workspace/sandbox/clean"
 	"github.com/blitz-runner/blitz/runner/workspace/sandbox/gitguard"
 )
 
@@ -162,9 +161,7 @@ func (j *Job) Read() (Result, error) {
 	result.NotStarted = j.shellComplained(code, result.Output)
 	if cell := j.process.cell; cell != nil {
 		result.Undone = slices.ContainsFunc(j.process.reports, gitguard.TellsOfUndoing)
-		for _, note := range append(cell.hints(j.text, result), j.process.reports...) {
-			result.Output = strings.TrimSuffix(result.Output, "\n") + "\n[sandbox: " + clean.Text(note) + "]\n"
-		}
+		result.Output = withNotes(result.Output, append(cell.hints(j.text, result), j.process.reports...))
 		j.process.reports = nil
 	}
 	return result, err

@@ -100,7 +100,8 @@ func TestInteropGoplsRevealsNoClosedFile(t *testing.T) {
 func TestInteropPyrightFollowsAnEdit(t *testing.T) {
 	server := filepath.Join(blitztest.NPMPackage(t, "pyright", "1.1.407"), "langserver.index.js")
 	p := blitztest.New(t, blitztest.Files{"price.py": "def total(net: int) -> int:\n    return net\n", "order.py": "from price import total\n\ntotal(1)\n"})
-	p.Settings(fmt.Sprintf("[lsp.python]\ncommand = '%q %q --stdio'", blitztest.Need(t, "node", "install Node.js"), server))
+	p.Settings(fmt.Sprintf("[sandbox]\nshell_readable_paths = [%q]\n[lsp.python]\ncommand = '%q %q --stdio'",
+		filepath.Dir(server), blitztest.Need(t, "node", "install Node.js"), server))
 	got := play(t, p, append(acceptEdits(), "--timeout", "50"), ask("diagnostics", "order.py", 0, ""), ask("definition", "order.py", 3, "total"), ask("hover", "order.py", 3, "total"), edit("order.py", "(1)", "('one')"))
 	for i, want := range []string{"No errors or warnings.", "price.py:1: def total", "(net: int) -> int", "New diagnostics:\norder.py:3: error"} {
 		blitztest.Contains(t, got[i], want)

@@ -1,6 +1,8 @@
 package toolbox_test
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +36,14 @@ func TestAServerThatIsBrokenStopsNoEdit(t *testing.T) {
 	if starts := strings.Count(p.Read("starts"), "\n"); starts != 3 || p.Read("a.go") != "package b\n" {
 		t.Errorf("%d starts, and a.go holds %q", starts, p.Read("a.go"))
 	}
+}
+
+func TestAServerThatTheSandboxHidesSaysHowToOpenIt(t *testing.T) {
+	p := blitztest.New(t, blitztest.Files{"a.go": "package a\n"})
+	server := p.Write(filepath.Join(p.Home, "editor", "server.sh"), "exit 3")
+	p.Settings(fmt.Sprintf("[lsp.go]\ncommand = 'bash %s'", server))
+	got := play(t, p, acceptEdits(), ask("hover", "a.go", 1, "a"))
+	blitztest.Contains(t, got[0], "server.sh", "shell_readable_paths")
 }
 
 func TestASilentLanguageServerDoesNotOutlastTheDeadline(t *testing.T) {
