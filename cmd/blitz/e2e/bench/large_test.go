@@ -98,6 +98,7 @@ func BenchmarkLargeFile(b *testing.B) {
 
 func BenchmarkLargeSession(b *testing.B) {
 	p := blitztest.New(b, blitztest.Files{"lines.txt": numbered(5001, "line %d\n", "")})
+	p.Settings("[compaction]\nby_price = false") // The model has no reply to spare for a summary.
 	b.Run("FiveThousandSteps", func(b *testing.B) {
 		model := withReplies(b, p, steps(5000, "read_file", `{"path":"lines.txt","start_line":%d,"end_line":%[1]d}`))
 		timeRuns(b, `"model_calls":5001`, func() *exec.Cmd { return model.exec("--max-turns", "10000", "--name", "long") })

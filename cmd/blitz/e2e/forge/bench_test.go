@@ -21,11 +21,11 @@ func BenchmarkFirstRequest(b *testing.B) {
 			for b.Loop() {
 				w := newWorld(b, kind, nil)
 				event := w.Pushed(w.Pull(writer, "feature", manyFiles(300)), writer)
-				asked := make(chan time.Time, 2)
+				asked := make(chan time.Time, len(reviewed()))
 				w.before = func(int) { asked <- time.Now() }
 				variables := slices.Concat(w.model(reviewed()...).Env(), event)
 				started := time.Now()
-				state := w.runWith(variables).want("success").State
+				state := w.runWith(variables).want("incomplete").State // The model reads no more of the diff than it was given.
 				cpu += state.UserTime() + state.SystemTime()
 				times = append(times, (<-asked).Sub(started))
 			}

@@ -45,7 +45,8 @@ func BenchmarkResume(b *testing.B) {
 				w.WriteHeader(http.StatusUnauthorized)
 			}))
 			defer server.Close()
-			p.Settings("[llm.anthropic]\ncontext_window = 100000000\napi_key = 'dummy-key'\nbase_url = '" + server.URL + "'")
+			// A summary would take the place of the request that is timed.
+			p.Settings("[compaction]\nby_price = false\n[llm.anthropic]\ncontext_window = 100000000\napi_key = 'dummy-key'\nbase_url = '" + server.URL + "'")
 			id := store(b, p, steps)
 			var total time.Duration
 			for b.Loop() {
