@@ -40,7 +40,7 @@ linters:
       settings:
         ruleguard:
           failOn: all
-          rules: ${base-path}/lint/rules.go
+          rules: ${base-path}/ci/lint/rules.go
     godox:
       keywords: [FIXME, "TODO:"] # todo alone is the name of a tool
     nolintlint:
