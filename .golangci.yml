@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop]
+  build-tags: [grpcnotrace, interop] # the first as in the Makefile, to share its build cache
   allow-serial-runners: true
 
 issues:

@@ -7,7 +7,8 @@ FUZZTIME ?= 1m
 
 # One set of flags for every target, so that all of them share Go's build cache.
 # Only the race detector (make test RACE=1) needs cgo. The tag drops gRPC's debug
-# pages, which a library of ours links and would set up at every start.
+# pages, which a library of ours links and would set up at every start. A second
+# -tags replaces the first, so whoever adds a tag repeats this one.
 export CGO_ENABLED := $(if $(RACE),1,0)
 export GOFLAGS     := $(GOFLAGS) -trimpath -tags=grpcnotrace
 
@@ -45,7 +46,7 @@ test: test-binary ## Run the offline tests; RACE=1 adds the race detector, PKGS=
 # A cache shared with another checkout brings back findings under that one's paths.
 lint: ## Run gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet -tags interop $(PKGS)
+	go vet -tags grpcnotrace,interop $(PKGS)
 	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' golangci-lint run $(PKGS)
 
 bench: test-binary ## Run the benchmarks, one package at a time; BENCH= picks some
@@ -61,8 +62,8 @@ fuzz: ## Fuzz every target in turn, for FUZZTIME each; PKGS= and FUZZ= pick some
 	done; test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
 
 interop: test-binary cross ## Test against other people's programs, which it may download
-	$(TESTED) go test -v -timeout 60m -tags interop -run Interop $(PKGS)
-	@set -e; for module in $(NESTED); do $(TESTED) go -C $$module test -v -timeout 60m -tags interop ./...; done
+	$(TESTED) go test -v -timeout 60m -tags grpcnotrace,interop -run Interop $(PKGS)
+	@set -e; for module in $(NESTED); do $(TESTED) go -C $$module test -v -timeout 60m -tags grpcnotrace,interop ./...; done
 
 cross: ## Check that macOS and Windows compile
 	GOOS=darwin GOARCH=arm64 go build ./...
