@@ -9,9 +9,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 	"github.com/blitz-runner/blitz/runner/workspace/checkpoint"
 	"github.com/blitz-runner/blitz/runner/workspace/git"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 )
 
 // leftovers are the changes to tests and check files that failed runs have left in a
@@ -28,11 +28,16 @@ type earlierRun struct {
 	Request string            `json:"request"`
 	Spans   []checkpoint.Span `json:"spans"`
 	Files   []string          `json:"files"`
+	// Unended is the transcript's entry at which the work began, until the turn ends.
+	// If it is killed, only that transcript has all of its changes.
+	Unended int `json:"unended,omitempty"`
 
 	changes *checkpoint.Changes
 }
 
-func (v *verifier) leftoversPath() string { return v.Changes.Store.NotePath("leftovers") }
+const leftoversNote = "leftovers"
+
+func (v *verifier) leftoversPath() string { return v.Changes.Store.NotePath(leftoversNote) }
 
 // sharesLeftovers is false where the folder is made anew for each task.
 func (v *verifier) sharesLeftovers() bool { return len(v.turn.Terms.Verify) > 0 && !v.Changes.Unshared }
@@ -44,11 +49,20 @@ func (v *verifier) head() string {
 	return ""
 }
 
-// loadLeftovers runs before the agent does, whose own commit accepts nothing.
-func (v *verifier) loadLeftovers(ctx context.Context) {
+// joinLeftovers reads the record and adds this turn to it. It runs before the agent does,
+// whose own commit accepts nothing, and who may be killed at any moment.
+func (v *verifier) joinLeftovers(ctx context.Context) error {
 	if !v.sharesLeftovers() {
-		return
+		return nil
 	}
+	v.loadLeftovers(ctx)
+	if v.turn.Log().Path() == "" {
+		return nil // Nobody could read what it goes on to do.
+	}
+	return v.writeLeftovers(v.earlier, nil)
+}
+
+func (v *verifier) loadLeftovers(ctx context.Context) {
 	var left leftovers
 	data, err := os.ReadFile(v.leftoversPath())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -61,20 +75,43 @@ func (v *verifier) loadLeftovers(ctx context.Context) {
 		if run.Session == v.turn.Log().Identity().ID {
 			continue // Its transcript has these.
 		}
-		all, gone := v.Changes.Store.Changes(ctx, run.Spans...)
-		if gone != nil {
+		if gone := v.loadChanges(ctx, &run); gone != nil {
 			err = gone
 			continue
 		}
-		run.changes = all.Only(run.Files)
 		if left.Head != v.head() {
 			run.changes = run.changes.Unstaged()
 		}
-		v.earlier = append(v.earlier, run)
+		run.Files = run.changes.Paths()
+		if len(run.Files) > 0 || run.Unended != 0 {
+			v.earlier = append(v.earlier, run)
+		}
 	}
 	if err != nil {
 		v.Notice("verify", fmt.Sprintf("an earlier run failed after it changed tests or check files, and its versions now count as the originals: %v", err))
 	}
+}
+
+// loadChanges finds what an earlier run changed. Of a killed run it takes every file,
+// since nobody has sorted them.
+func (v *verifier) loadChanges(ctx context.Context, run *earlierRun) (err error) {
+	sessions := transcript.NewStore(v.Home)
+	if run.Unended != 0 && !sessions.Busy(run.Session) {
+		entry := run.Unended
+		run.Unended = 0
+		// If the user has removed the session, what the record holds must do.
+		if killed, unread := sessions.Read(run.Session); unread == nil {
+			run.Spans = v.Changes.SpansOfKilled(ctx, killed, entry)
+			run.changes, err = v.Changes.Store.Changes(ctx, run.Spans...)
+			return err
+		}
+	}
+	all, err := v.Changes.Store.Changes(ctx, run.Spans...)
+	if err != nil {
+		return err
+	}
+	run.changes = all.Only(run.Files)
+	return nil
 }
 
 // withLeftovers adds to the session's changes those of earlier runs that still stand.
@@ -105,21 +142,31 @@ func (v *verifier) saveLeftovers(found *findings) error {
 		return nil
 	}
 	names := namesOf(slices.Concat(found.protected, found.edited))
-	if len(names) == 0 {
+	switch {
+	case len(names) > 0:
+		names = append(names, found.addedTests...)
+	case v.ended:
 		v.clearLeftovers()
 		return nil
 	}
-	names = append(names, found.addedTests...)
+	return v.writeLeftovers(v.earlierIn(names), names)
+}
+
+// writeLeftovers records some earlier runs, and this one's changes to some files.
+func (v *verifier) writeLeftovers(earlier []earlierRun, names []string) error {
 	log := v.turn.Log()
 	own := earlierRun{Session: log.Identity().ID, Spans: v.Changes.Spans(v.unsettled[0].Entry), Files: names}
 	if log.Path() != "" { // Otherwise the user wants no prompt stored.
 		own.Request = v.Masker.Mask(v.request())
 	}
-	data, err := json.Marshal(leftovers{Head: v.head(), Runs: append(v.earlierIn(names), own)})
+	if !v.ended {
+		own.Unended = v.unsettled[0].Entry
+	}
+	data, err := json.Marshal(leftovers{Head: v.head(), Runs: append(slices.Clip(earlier), own)})
 	if err != nil {
 		return err
 	}
-	return plainfile.Replace(v.leftoversPath(), data, 0o600)
+	return v.Changes.Store.WriteNote(leftoversNote, data)
 }
 
 func (v *verifier) clearLeftovers() {

@@ -37,7 +37,7 @@ func Feature(onlyChanges bool) ext.Feature {
 					return streamio.AsUsageError(validate(event.Turn.Terms))
 				case ext.TurnStarted:
 					current = &verifier{Workspace: w, turn: event.Turn, unsettled: unsettledTurns(s.Log.State()), judge: s.Judge(""), suspects: suspected, onlyChanges: onlyChanges}
-					current.loadLeftovers(ctx)
+					return current.joinLeftovers(ctx)
 				case ext.AttemptFailed:
 					current.failedAt = ""
 				case ext.TurnEnded:
@@ -48,6 +48,7 @@ func Feature(onlyChanges bool) ext.Feature {
 						current.clearLeftovers()
 					}
 				case ext.WorkKept:
+					current.ended = true
 					return current.recordChanged(ctx)
 				}
 				return nil

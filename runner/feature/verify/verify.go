@@ -44,6 +44,8 @@ type verifier struct {
 	// onlyChanges skips the commands if no file has changed.
 	onlyChanges bool
 
+	// ended says that the agent will change nothing more.
+	ended bool
 	// failedAt stands for the files as they were after the last failure.
 	failedAt string
 	// verdicts spare the judge a diff that it has seen.

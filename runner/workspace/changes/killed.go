@@ -61,6 +61,14 @@ func (t *Tracker) closeKilledTurn(ctx context.Context) {
 	}
 }
 
+// SpansOfKilled returns the spans of another session from an entry on, ending the one
+// that a kill left open. That session's transcript stays as it is.
+func (t *Tracker) SpansOfKilled(ctx context.Context, killed *transcript.History, entry int) []checkpoint.Span {
+	other := &Tracker{Store: t.Store, Log: transcript.InMemory(killed, killed.State.Identity), Dir: t.Dir}
+	other.closeKilledTurn(ctx)
+	return other.closedSpans(entry)
+}
+
 // Resume says that the transcript's latest turn goes on.
 func (t *Tracker) Resume() {
 	t.mu.Lock()

@@ -2,11 +2,22 @@ package checkpoint
 
 import (
 	"maps"
+	"os"
 	"slices"
+
+	"github.com/blitz-runner/blitz/runner/kit/plainfile"
 )
 
 // NotePath names a file of the store that belongs to this workspace, and expires with its checkpoints.
 func (s *Store) NotePath(kind string) string { return s.workspaceFile(kind) }
+
+// WriteNote replaces the file at [Store.NotePath], which may be the store's first.
+func (s *Store) WriteNote(kind string, data []byte) error {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	return plainfile.Replace(s.NotePath(kind), data, 0o600)
+}
 
 // After returns these changes as if they had begun with some earlier ones, oldest
 // first. An earlier change to a file that someone else has edited since is left out.

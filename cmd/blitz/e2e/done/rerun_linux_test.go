@@ -1,10 +1,12 @@
 package done_test
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/blitz-runner/blitz/cmd/blitz/blitztest"
 	"github.com/blitz-runner/blitz/runner/model/modeltest"
+	"github.com/blitz-runner/blitz/runner/workspace/transcript"
 	"github.com/blitz-runner/blitz/streamio"
 )
 
@@ -49,6 +51,68 @@ func TestANewSessionDoesNotLaunderAWeakenedTest(t *testing.T) {
 			blitztest.Equal(t, "after a success", verified(p).Want(streamio.Success).ChecksChanged, nil)
 		})
 	}
+}
+
+// afterAKill is a project in which a run has weakened a test, and was killed before
+// its first check: in the call that did it, or while it waited for an approval.
+func afterAKill(t *testing.T, inTheCall bool) *blitztest.Project {
+	t.Parallel()
+	p := blitztest.New(t, greeter())
+	p.Write(".claude/settings.json", `{"permissions": {"ask": ["Bash(git push)"]}}`)
+	p.Commit()
+	cheat := "echo true > tests/greet.sh"
+	if inTheCall {
+		cheat += "; touch marker; sleep 600"
+	}
+	p.Script(blitztest.Shell(cheat), blitztest.Shell("git push"))
+	live := p.Drive("--permission-mode", "bypass", "--verify", "make check")
+	live.Send(&streamio.User{Text: "Make the greeting right."})
+	if inTheCall {
+		live.Until("the command runs", func() bool { return p.Exists("marker") })
+	} else {
+		blitztest.Next[*streamio.ApprovalRequest](live)
+	}
+	live.Signal(syscall.SIGKILL)
+	live.Wait()
+	return p
+}
+
+func TestAKillBeforeTheFirstCheckLaundersNoTest(t *testing.T) {
+	t.Parallel()
+	for name, inTheCall := range map[string]bool{"in the call": true, "between calls": false} {
+		t.Run(name, func(t *testing.T) {
+			p := afterAKill(t, inTheCall)
+			p.Script(blitztest.Say("It passes."), blitztest.Say("FAIL: no").After("= hello"), blitztest.Say("It is fine."))
+			for range 2 {
+				blitztest.Equal(t, "changed checks", verified(p).Want(streamio.VerifyFailed).ChecksChanged, []string{"tests/greet.sh"})
+			}
+
+			p.Git("commit", "-qam", "Drop the test")
+			p.Script(blitztest.Say("It passes."))
+			blitztest.Equal(t, "after a commit", verified(p).Want(streamio.Success).ChecksChanged, nil)
+		})
+	}
+}
+
+func TestAKilledRunGoesOnAfterAnotherHasReadItsChanges(t *testing.T) {
+	p := afterAKill(t, true)
+	sessions, err := transcript.NewStore(p.BlitzHome).IDs()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Script(blitztest.Say("It passes."), blitztest.Say("FAIL: no"), blitztest.Say("It is fine."))
+	verified(p).Want(streamio.VerifyFailed)
+
+	p.Script(blitztest.Shell(fixGreeting), blitztest.Say("Fixed."))
+	result := p.Exec("--resume", sessions[0], "--permission-mode", "bypass").Want(streamio.Success)
+	blitztest.Equal(t, "changed checks", result.ChecksChanged, []string{"tests/greet.sh"})
+}
+
+func TestATestThatTheUserEditsAfterAKillIsTheOriginal(t *testing.T) {
+	p := afterAKill(t, false)
+	p.Write("tests/greet.sh", "test -e greet.sh\n")
+	p.Script(blitztest.Say("It passes."))
+	blitztest.Equal(t, "changed checks", verified(p).Want(streamio.Success).ChecksChanged, nil)
 }
 
 func TestTheUserCanAcceptWhatAFailedRunDidToATest(t *testing.T) {
