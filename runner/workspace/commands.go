@@ -82,11 +82,14 @@ func (w *Workspace) Passed() []string {
 	return slices.Concat(w.Options.PassEnv, w.Settings.Sandbox.PassEnv)
 }
 
-// CheckMode refuses a mode that the organisation's policy forbids, and those that
-// lean on the sandbox, unless something confines commands.
+// CheckMode refuses a mode that the organisation's policy or the project forbids, and
+// those that lean on the sandbox, unless something confines commands.
 func (w *Workspace) CheckMode(mode permission.Mode) error {
 	if err := w.checkModeBound(mode); err != nil {
 		return err
+	}
+	if file, closed := w.Settings.ClosedModes[mode]; closed {
+		return fmt.Errorf("%s closes %s mode; use another, such as sandboxed", file, mode)
 	}
 	switch shell := w.Protections.Shell; {
 	case shell == sandbox.On:

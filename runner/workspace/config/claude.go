@@ -25,8 +25,9 @@ func (l *Loaded) ClaudeFiles() []string {
 	return ClaudeFiles()
 }
 
-// readClaude takes the rules, closed paths and disabled servers from Claude Code's settings.
+// readClaude takes the rules, closed paths and modes, and disabled servers from Claude Code's settings.
 func (l *Loaded) readClaude(project fs.FS) error {
+	l.ClosedModes = map[permission.Mode]string{}
 	for _, name := range l.ClaudeFiles() {
 		text, err := readFile(project, name, maxFileBytes)
 		if err != nil {
@@ -40,6 +41,9 @@ func (l *Loaded) readClaude(project fs.FS) error {
 			Permissions struct {
 				Deny []string `json:"deny"`
 				Ask  []string `json:"ask"`
+
+				DisableBypass string `json:"disableBypassPermissionsMode"`
+				DisableAuto   string `json:"disableAutoMode"`
 			} `json:"permissions"`
 			Sandbox struct {
 				Filesystem struct {
@@ -48,6 +52,7 @@ func (l *Loaded) readClaude(project fs.FS) error {
 				} `json:"filesystem"`
 			} `json:"sandbox"`
 			DisabledServers []string `json:"disabledMcpjsonServers"`
+			DisableAuto     string   `json:"disableAutoMode"`
 		}
 		if err := json.Unmarshal(text, &settings); err != nil {
 			return claudeError(name, text, err)
@@ -73,6 +78,12 @@ func (l *Loaded) readClaude(project fs.FS) error {
 		if len(settings.Sandbox.Filesystem.DenyWrite) > 0 {
 			l.ignore(name, "sandbox.filesystem.denyWrite is for Claude Code's sandbox, and is not applied", "use a deny rule, such as write(docs/**)")
 		}
+		if settings.Permissions.DisableBypass != "" {
+			l.ClosedModes[permission.Bypass] = name
+		}
+		if settings.DisableAuto != "" || settings.Permissions.DisableAuto != "" {
+			l.ClosedModes[permission.Auto] = name
+		}
 		l.DisabledProjectServers = append(l.DisabledProjectServers, settings.DisabledServers...)
 	}
 	return nil
@@ -94,7 +105,7 @@ func claudeError(name string, text []byte, err error) error {
 		offset = syntax.Offset
 	}
 	if json.Valid(text) {
-		problem = "permissions.deny, permissions.ask, sandbox.filesystem's paths and disabledMcpjsonServers must be lists of strings"
+		problem = "permissions.deny, permissions.ask, sandbox.filesystem's paths and disabledMcpjsonServers must be lists of strings, and a key that disables a mode must be \"disable\""
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			offset = mismatch.Offset
 		}

@@ -61,6 +61,8 @@ type Loaded struct {
 	Bounds   Bounds
 	// DisabledProjectServers names those of .mcp.json that the project's settings for Claude Code turn off.
 	DisabledProjectServers []string
+	// ClosedModes are the modes that those settings turn off, each with the file that does so.
+	ClosedModes map[permission.Mode]string
 
 	options   Options
 	workspace string

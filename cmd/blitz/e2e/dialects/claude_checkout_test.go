@@ -157,3 +157,25 @@ func TestAProjectsModeMayBeSpeltAnyWay(t *testing.T) {
 	lines, _ = script(t, p, 0, "--trust-project")
 	want(t, lines[0], "permissionMode=acceptEdits")
 }
+
+func TestAModeThatTheProjectClosesIsRefusedInExecToo(t *testing.T) {
+	t.Parallel()
+	for settings, mode := range map[string]string{
+		`{"permissions": {"disableBypassPermissionsMode": "disable"}}`: "bypass",
+		`{"permissions": {"disableAutoMode": "disable"}}`:              "auto",
+		`{"disableAutoMode": "disable"}`:                               "auto",
+	} {
+		p := bt.New(t, bt.Files{".claude/settings.local.json": settings})
+		p.Script(bt.Write("made", "x"), bt.Say("Done."))
+		refused := p.Exec("--permission-mode", mode, "Go.").Want(streamio.UsageError)
+		bt.Contains(t, refused.Error, ".claude/settings.local.json closes "+mode+" mode")
+
+		live := p.Drive()
+		live.Send(&streamio.Command{Name: "mode", Args: []string{mode}})
+		bt.Contains(t, bt.Next[*streamio.CommandResult](live).Text, "closes "+mode+" mode")
+		live.Finish()
+		bt.Equal(t, "a file was made", p.Exists("made"), false)
+
+		p.Exec("--permission-mode", "accept-edits", "Go.").Want(streamio.Success)
+	}
+}
